@@ -1,0 +1,43 @@
+# How every target of the project is compiled. Flags stay on our own targets.
+
+function(fpgacm_set_flags target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
+  # Internal headers are named from the root ("cm/engine.hpp") or from src ("host/loop.hpp").
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+    -Wno-missing-field-initializers $<$<BOOL:${FPGACM_WERROR}>:-Werror>)
+  if(FPGACM_SANITIZE)
+    target_compile_options(${target} PRIVATE
+      -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
+    target_link_options(${target} PUBLIC -fsanitize=address,undefined)
+  endif()
+endfunction()
+
+# fpgacm_library(NAME SOURCES ... LINKS ...) makes fpgacm_NAME, also known as fpgacm::NAME.
+# Headers under the folder's include/ are its public ones.
+function(fpgacm_library name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LINKS" ${ARGN})
+  add_library(fpgacm_${name} STATIC ${ARG_SOURCES})
+  add_library(fpgacm::${name} ALIAS fpgacm_${name})
+  fpgacm_set_flags(fpgacm_${name})
+  target_link_libraries(fpgacm_${name} PUBLIC ${ARG_LINKS})
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
+    target_include_directories(fpgacm_${name} PUBLIC
+      $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+  endif()
+endfunction()
+
+# A library that also runs on a soft CPU.
+function(fpgacm_core_library name)
+  fpgacm_library(${name} ${ARGN})
+  target_compile_options(fpgacm_${name} PRIVATE -fno-exceptions -fno-rtti)
+endfunction()
+
+# A library under src/.
+function(fpgacm_host_library name)
+  fpgacm_library(${name} ${ARGN})
+  target_include_directories(fpgacm_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+endfunction()

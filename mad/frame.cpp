@@ -1,0 +1,198 @@
+#include "mad/frame.hpp"
+
+namespace fpgacm::mad {
+namespace {
+
+// An answer should not inherit a hop limit that routers have counted down.
+constexpr std::uint8_t kReplyHopLimit = 255;
+
+void store_little_endian(MutableBytes out, std::uint32_t value) {
+  for (std::uint8_t& byte : out) {
+    byte = static_cast<std::uint8_t>(value);
+    value >>= 8U;
+  }
+}
+
+std::uint32_t load_little_endian(Bytes bytes) {
+  std::uint32_t value = 0;
+  for (std::size_t i = bytes.size(); i-- > 0;) value = value << 8U | bytes[i];
+  return value;
+}
+
+std::uint16_t length16(std::size_t size) { return static_cast<std::uint16_t>(size); }
+
+// Each encoder is given the frame from its own header through the ICRC.
+
+Encoded encode_grh(const Path& path, std::uint8_t next_header, MutableBytes out) {
+  return encode_at(Grh{.traffic_class = path.traffic_class,
+                       .flow_label = path.flow_label,
+                       .payload_length = length16(out.size() - Grh::kSize),
+                       .next_header = next_header,
+                       .hop_limit = path.hop_limit,
+                       .sgid = path.local_gid,
+                       .dgid = path.remote_gid},
+                   out);
+}
+
+Encoded encode_infiniband(const Path& path, MutableBytes out) {
+  const Encoded lrh =
+      encode_at(Lrh{.sl = path.sl,
+                    .next_header = path.is_global() ? LinkNext::kGrh : LinkNext::kBth,
+                    .dlid = path.remote_lid,
+                    .packet_length = length16(out.size() / 4),
+                    .slid = path.local_lid},
+                out);
+  if (!lrh || !path.is_global()) return lrh;
+  return encode_grh(path, kNextHeaderBth, out.subspan(Lrh::kSize));
+}
+
+std::uint16_t internet_checksum(Bytes header) {
+  std::uint32_t sum = 0;
+  for (unsigned i = 0; i < header.size(); i += 2) sum += read_narrow(header.data(), at(i), 16);
+  sum = (sum & 0xffffU) + (sum >> 16U);
+  return static_cast<std::uint16_t>(~(sum + (sum >> 16U)));
+}
+
+Encoded encode_ipv4(const Path& path, MutableBytes out) {
+  Ipv4Header header{.type_of_service = path.traffic_class,
+                    .total_length = length16(out.size()),
+                    .time_to_live = path.hop_limit,
+                    .source = static_cast<std::uint32_t>(path.local_gid.guid().value),
+                    .destination = static_cast<std::uint32_t>(path.remote_gid.guid().value)};
+  if (const Encoded unsummed = encode_at(header, out); !unsummed) return unsummed;
+  header.checksum = internet_checksum(out.first(Ipv4Header::kSize));
+  return encode_at(header, out);
+}
+
+Encoded encode_roce_v2(const Path& path, std::uint16_t source_port, MutableBytes out) {
+  const Encoded ip =
+      path.remote_gid.is_ipv4() ? encode_ipv4(path, out) : encode_grh(path, kNextHeaderUdp, out);
+  if (!ip) return ip;
+  const MutableBytes udp = out.subspan(link_headers_size(Link::kRoceV2, path) - UdpHeader::kSize);
+  return encode_at(UdpHeader{.source_port = source_port, .length = length16(udp.size())}, udp);
+}
+
+Encoded encode_link_headers(const Framing& framing, const Path& path, MutableBytes out) {
+  if (framing.link == Link::kInfiniBand) return encode_infiniband(path, out);
+  if (framing.link == Link::kRoceV1) return encode_grh(path, kNextHeaderBth, out);
+  return encode_roce_v2(path, framing.udp_source_port, out);
+}
+
+// What the headers ahead of the BTH say.
+struct Envelope {
+  Path path;
+  std::size_t bth_offset = 0;
+  std::size_t end = 0;  // Of the ICRC.
+};
+using Opened = Expected<Envelope, FrameError>;
+
+Opened open_grh(Bytes bytes, std::uint8_t next_header) {
+  if (bytes.size() < Grh::kSize) return FrameError::kTruncated;
+  const auto grh = decode_at<Grh>(bytes);
+  if (grh.version != 6 || grh.next_header != next_header) return FrameError::kOtherTraffic;
+  return Envelope{.path = {.local_gid = grh.dgid,
+                           .remote_gid = grh.sgid,
+                           .flow_label = grh.flow_label,
+                           .traffic_class = grh.traffic_class,
+                           .hop_limit = kReplyHopLimit},
+                  .bth_offset = Grh::kSize,
+                  .end = Grh::kSize + grh.payload_length};
+}
+
+Opened open_infiniband(Bytes bytes) {
+  if (bytes.size() < Lrh::kSize) return FrameError::kTruncated;
+  const auto lrh = decode_at<Lrh>(bytes);
+  if (lrh.next_header < LinkNext::kBth) return FrameError::kOtherTraffic;
+  Opened opened = lrh.next_header == LinkNext::kGrh
+                      ? open_grh(bytes.subspan(Lrh::kSize), kNextHeaderBth)
+                      : Opened{Envelope{}};
+  if (!opened) return opened;
+  opened->path.local_lid = lrh.dlid;
+  opened->path.remote_lid = lrh.slid;
+  opened->path.sl = lrh.sl;
+  opened->bth_offset += Lrh::kSize;
+  opened->end = std::size_t{lrh.packet_length} * 4;
+  return opened;
+}
+
+Opened open_ipv4(Bytes bytes) {
+  if (bytes.size() < Ipv4Header::kSize) return FrameError::kTruncated;
+  const auto ip = decode_at<Ipv4Header>(bytes);
+  const bool plain = ip.header_words == 5 && !ip.more_fragments && ip.fragment_offset == 0;
+  if (!plain || ip.protocol != kNextHeaderUdp) return FrameError::kOtherTraffic;
+  return Envelope{.path = {.local_gid = Gid::from_ipv4(ip.destination),
+                           .remote_gid = Gid::from_ipv4(ip.source),
+                           .traffic_class = ip.type_of_service,
+                           .hop_limit = kReplyHopLimit},
+                  .bth_offset = Ipv4Header::kSize,
+                  .end = ip.total_length};
+}
+
+Opened open_roce_v2(Bytes bytes) {
+  const bool ipv4 = !bytes.empty() && bytes[0] >> 4U == 4;
+  Opened opened = ipv4 ? open_ipv4(bytes) : open_grh(bytes, kNextHeaderUdp);
+  if (!opened) return opened;
+  if (bytes.size() < opened->bth_offset + UdpHeader::kSize) return FrameError::kTruncated;
+  const auto udp = decode_at<UdpHeader>(bytes, opened->bth_offset);
+  if (udp.destination_port != kRoceV2Port) return FrameError::kOtherTraffic;
+  if (opened->bth_offset + udp.length != opened->end) return FrameError::kMalformed;
+  opened->bth_offset += UdpHeader::kSize;
+  return opened;
+}
+
+Opened open(Link link, Bytes bytes) {
+  if (link == Link::kInfiniBand) return open_infiniband(bytes);
+  return link == Link::kRoceV1 ? open_grh(bytes, kNextHeaderBth) : open_roce_v2(bytes);
+}
+
+}  // namespace
+
+std::size_t link_headers_size(Link link, const Path& path) {
+  if (link == Link::kInfiniBand) return Lrh::kSize + (path.is_global() ? Grh::kSize : 0);
+  if (link == Link::kRoceV1) return Grh::kSize;
+  return (path.remote_gid.is_ipv4() ? Ipv4Header::kSize : Grh::kSize) + UdpHeader::kSize;
+}
+
+Expected<Bytes, FrameError> encode_frame(const Framing& framing, const Packet& packet,
+                                         MutableBytes out) {
+  const std::size_t bth_offset = link_headers_size(framing.link, packet.path);
+  const std::size_t covered = bth_offset + encoded_size(packet);
+  const std::size_t end = covered + kIcrcSize;
+  const std::size_t size = end + (framing.link == Link::kInfiniBand ? kVcrcSize : 0);
+  if (packet.payload.size() > kMaxPayload || size > out.size()) return FrameError::kNoRoom;
+  if (!encode_link_headers(framing, packet.path, out.first(end)) ||
+      !encode_packet(packet, out.subspan(bth_offset))) {
+    return FrameError::kTooWide;
+  }
+  store_little_endian(out.subspan(covered, kIcrcSize),
+                      icrc(framing.link, out.first(covered), framing.crc32));
+  if (size > end) store_little_endian(out.subspan(end, kVcrcSize), vcrc(out.first(end)));
+  return Bytes{out.first(size)};
+}
+
+Expected<Frame, FrameError> decode_frame(Link link, Bytes bytes) {
+  const Opened opened = open(link, bytes);
+  if (!opened) return opened.error();
+  if (opened->end < opened->bth_offset + Bth::kSize + kIcrcSize) return FrameError::kMalformed;
+  if (opened->end > bytes.size()) return FrameError::kTruncated;
+  const Bytes covered = bytes.first(opened->end - kIcrcSize);
+  std::optional<Packet> packet = decode_packet(covered.subspan(opened->bth_offset));
+  if (!packet) return FrameError::kMalformed;
+  packet->path = opened->path;
+  packet->path.pkey = packet->bth.pkey;
+  return Frame{*packet, covered, opened->bth_offset, bytes.subspan(covered.size())};
+}
+
+std::uint32_t Frame::stored_icrc() const { return load_little_endian(trailer.first(kIcrcSize)); }
+
+bool icrc_is_right(Link link, const Frame& frame, Crc32 crc32) {
+  return frame.stored_icrc() == icrc(link, frame.covered, crc32);
+}
+
+bool vcrc_is_right(const Frame& frame) {
+  if (frame.trailer.size() < kIcrcSize + kVcrcSize) return false;
+  const Bytes through_icrc{frame.covered.data(), frame.covered.size() + kIcrcSize};
+  return load_little_endian(frame.trailer.subspan(kIcrcSize, kVcrcSize)) == vcrc(through_icrc);
+}
+
+}  // namespace fpgacm::mad

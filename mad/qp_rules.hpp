@@ -1,0 +1,47 @@
+// From a REQ and its REP to what each side programs into its queue pair.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include <fpgacm/qp_attributes.hpp>
+
+#include "mad/cm_messages.hpp"
+
+namespace fpgacm::mad {
+
+/// Empty for RD, and for an extended type other than XRC.
+std::optional<QpType> qp_type_of(const Req& req);
+void set_qp_type(Req& req, QpType type);
+
+/// An XRC target's QPN travels in the EECN field.
+constexpr Qpn qpn_of(const Rep& rep, QpType type) {
+  return type == QpType::kXrc ? rep.local_eecn : rep.local_qpn;
+}
+
+/// Sets the REP's QPN, and the fields that the QP type fixes.
+void set_qp(Rep& rep, QpType type, Qpn qpn);
+
+/// QP 0 and QP 1 belong to management, and the highest QPN to multicast.
+constexpr bool is_data_qp(Qpn qpn) { return qpn.value > 1 && qpn.value < Qpn::kMax; }
+
+/// On RoCE, Linux fills a REQ's LIDs with this.
+inline constexpr Lid kPermissiveLid{0xffff};
+
+constexpr bool has_alternate_path(const Req& req) { return req.alternate.local_lid.value != 0; }
+
+/// A path as a REQ or a LAP carries it. `ack_delay` is that of the sender's adapter.
+template <class WirePath>
+WirePath to_wire(const Path& path, std::uint8_t ack_delay);
+
+/// A REQ's or LAP's path as its receiver sees it, with the P_Key and MTU of `like`.
+template <class WirePath>
+Path from_wire(const WirePath& wire, const Path& like);
+
+/// The passive side's data path. `arrival` is the path that the REQ came by.
+Path passive_path(const Req& req, const Path& arrival);
+
+/// `path` is the data path as that side sees it. The REQ must have a known QP type.
+QpAttributes qp_attributes(Role role, const Req& req, const Rep& rep, const Path& path);
+
+}  // namespace fpgacm::mad
