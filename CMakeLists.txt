@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.22)
+project(fpgacm
+  VERSION 0.1.0
+  DESCRIPTION "InfiniBand and RoCEv2 connection manager for FPGA peers"
+  LANGUAGES C CXX)
+
+option(FPGACM_BUILD_HOST "Build the host library and the program (needs rdma-core)" ON)
+option(FPGACM_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(FPGACM_WERROR "Treat warnings as errors" OFF)
+option(FPGACM_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Targets.cmake)
+
+add_subdirectory(mad)
+
+if(FPGACM_BUILD_HOST)
+  add_subdirectory(src)
+endif()
+
+if(FPGACM_BUILD_HOST AND FPGACM_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

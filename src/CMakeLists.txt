@@ -1,0 +1,4 @@
+find_package(fmt REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+add_subdirectory(text)

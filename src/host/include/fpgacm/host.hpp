@@ -1,0 +1,233 @@
+// The host's side: find a peer, connect to it or accept it, and learn what to program.
+//
+//   auto host = Host::open();
+//   auto link = host->connect(Guid{0x0002c90300a1b2c3}, kDefaultService);
+//   if (!link) std::puts(to_string(link.error()).c_str());
+//
+// A Host has no thread of its own. It answers its peers only while one of its functions runs, so
+// call `poll` or `wait` now and then. Use a Host and its Connections from one thread at a time.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include <fpgacm/error.hpp>
+#include <fpgacm/ids.hpp>
+#include <fpgacm/path.hpp>
+#include <fpgacm/qp_attributes.hpp>
+#include <fpgacm/text.hpp>
+
+namespace fpgacm {
+
+namespace host {
+class Core;
+struct Access;
+}  // namespace host
+
+using Milliseconds = std::chrono::milliseconds;
+inline constexpr Milliseconds kDefaultTimeout{5000};
+inline constexpr Milliseconds kForever = Milliseconds::max();
+
+/// A port or node GUID, or a GID. An IP address is a GID.
+using Peer = std::variant<Guid, Gid>;
+
+Result<Peer> parse_peer(std::string_view text);
+std::string to_string(const Peer& peer);
+
+/// What carries the CM's messages.
+enum class Backend : std::uint8_t { kAuto, kUmad, kKernel, kUdp, kEmbedded };
+
+std::string to_string(Backend backend);
+
+struct HostOptions {
+  Backend backend = Backend::kAuto;
+  std::string ca;           ///< The adapter; empty for the first that has an active port.
+  int port = 0;             ///< From 1; 0 for the first active port.
+  std::optional<Gid> bind;  ///< The local GID or IP address.
+  std::string record;       ///< A capture file to write, for Wireshark.
+  /// Open connections and those in TimeWait. All their memory is allocated at the start.
+  std::size_t max_connections = 1024;
+  /// Told of each step, in words: the back end chosen, the path found, a retry and its cause.
+  std::function<void(std::string_view)> log;
+};
+
+struct PathOptions {
+  std::optional<Lid> dlid;   ///< Makes a static path to this LID, with no SA.
+  std::optional<PKey> pkey;  ///< The partition; by default, the SA chooses.
+  std::optional<Mtu> mtu;    ///< An upper limit; of a static path, its MTU.
+  std::uint8_t sl = 0;       ///< Of a static path.
+};
+
+/// This side's queue pair, as the handshake describes it to the peer.
+struct QpOptions {
+  /// Run the handshake only, and leave `Connection::info().qp` for the caller to program.
+  bool handshake_only = false;
+  std::optional<Qpn> qpn;  ///< With `handshake_only`; by default, one that is made up.
+  std::optional<Psn> psn;  ///< The first PSN to receive; by default, a random one.
+  std::uint8_t responder_resources = 4;  ///< RDMA READs that the peer may have outstanding.
+  std::uint8_t initiator_depth = 4;      ///< RDMA READs that we may have outstanding.
+  std::uint8_t retry_count = 7;
+  std::uint8_t rnr_retry_count = 7;  ///< 7 is without end.
+  std::uint8_t min_rnr_timer = 12;   ///< As in verbs: 12 is 0.64 ms.
+};
+
+struct ConnectOptions {
+  QpType qp_type = QpType::kRc;
+  QpOptions qp;
+  PathOptions path;
+  /// At most 92 bytes; 56 to a service in an IP range, where the IP CM header goes first.
+  std::vector<std::uint8_t> private_data;
+  Milliseconds timeout = kDefaultTimeout;  ///< For all of it: path, handshake and recoveries.
+  /// How long each side waits before it sends a message again; rounded up to 4.096 us x 2^n.
+  Milliseconds response_timeout{500};
+  std::uint8_t max_retries = 15;  ///< Of each message; at most 15.
+};
+
+struct AcceptOptions {
+  QpOptions qp;
+  std::vector<std::uint8_t> private_data;  ///< At most 196 bytes.
+};
+
+/// Names a connection in events. A Host never reuses one.
+enum class ConnectionId : std::uint64_t {};
+
+struct ConnectionInfo {
+  ServiceId service;
+  Guid remote_ca_guid;
+  /// This side's. Until the handshake ends, only `type`, `role`, `path` and `dest_qp_num` may be
+  /// set.
+  QpAttributes qp;
+  /// The peer's, where the back end can see the whole handshake.
+  std::optional<QpAttributes> remote_qp;
+  /// From the peer's REQ or REP, less any IP CM header. Zero-padded: the wire gives no length.
+  std::vector<std::uint8_t> private_data;
+};
+
+struct Event {
+  /// Later releases may add kinds: ignore those that you do not know.
+  enum class Kind : std::uint8_t {
+    kRequest,       ///< A peer wants to connect: `accept` or `reject` it.
+    kEstablished,   ///< Follows `start_connect` or `start_accept`; or else `kFailed` does.
+    kFailed,        ///< The connection never came up, and `error` says why.
+    kDisconnected,  ///< Once for each connection that was established.
+  };
+
+  Kind kind = Kind::kFailed;
+  ConnectionId connection{};
+  ConnectionInfo info;
+  std::optional<Error> error;
+};
+
+/// Owns a connection: destroying it cancels or disconnects, without waiting for the peer.
+/// It may outlive its Host.
+class Connection {
+ public:
+  enum class State : std::uint8_t { kConnecting, kEstablished, kDisconnecting, kClosed };
+
+  Connection(Connection&& other) noexcept;
+  Connection& operator=(Connection&& other) noexcept;
+  ~Connection();
+
+  [[nodiscard]] ConnectionId id() const { return id_; }
+  [[nodiscard]] State state() const;
+  [[nodiscard]] const ConnectionInfo& info() const;
+
+  /// Cancels or disconnects, and returns at once. `kFailed` or `kDisconnected` follows.
+  void start_disconnect();
+  /// Waits for the peer's answer. The connection is closed on this side even if none comes.
+  Result<> disconnect(Milliseconds timeout = kDefaultTimeout);
+
+ private:
+  friend class Host;
+  Connection(std::shared_ptr<host::Core> core, ConnectionId id);
+
+  std::shared_ptr<host::Core> core_;
+  ConnectionId id_;
+};
+
+struct LocalPort {
+  Backend backend = Backend::kAuto;
+  std::string name;
+  Guid node_guid;
+  Guid port_guid;
+  Gid gid;
+  Lid lid;
+};
+
+/// One port of a node that the SA knows.
+struct Node {
+  enum class Type : std::uint8_t { kUnknown = 0, kAdapter = 1, kSwitch = 2, kRouter = 3 };
+
+  Type type = Type::kUnknown;
+  Guid node_guid;
+  Guid port_guid;
+  Lid lid;
+  int port = 0;
+  std::string description;  ///< The node's own bytes: escape them before you print them.
+};
+
+/// A count that is worth showing when something goes wrong, such as "cm.dropped.malformed".
+struct Counter {
+  std::string name;
+  std::uint64_t value = 0;
+};
+
+class Host {
+ public:
+  static Result<Host> open(const HostOptions& options = {});
+
+  Host(Host&&) noexcept = default;
+  Host& operator=(Host&&) noexcept = default;
+  ~Host() = default;
+
+  [[nodiscard]] LocalPort port() const;
+  [[nodiscard]] std::vector<Counter> counters() const;
+  /// An error once the port has gone or the recording could not be written.
+  [[nodiscard]] Result<> health() const;
+
+  // Blocking. Other connections are served meanwhile, and their events kept for `poll`.
+  // A signal ends the wait with kCancelled.
+
+  Result<Path> resolve(const Peer& peer, const PathOptions& options = {},
+                       Milliseconds timeout = kDefaultTimeout);
+  Result<std::vector<Node>> discover(Milliseconds timeout = kDefaultTimeout);
+  Result<Connection> connect(const Peer& peer, ServiceId service = kDefaultService,
+                             const ConnectOptions& options = {});
+  /// Takes the next request to a service that we listen on, and waits until it is established.
+  Result<Connection> accept(const AcceptOptions& options = {}, Milliseconds timeout = kForever);
+
+  // Pollable: these return at once, and the outcome is an event.
+
+  Result<> listen(ServiceId service);
+  Result<Connection> start_connect(const Peer& peer, ServiceId service = kDefaultService,
+                                   const ConnectOptions& options = {});
+  Result<Connection> start_accept(ConnectionId request, const AcceptOptions& options = {});
+  /// With REJ 28 and at most 148 bytes.
+  Result<> reject(ConnectionId request, Bytes private_data = {});
+
+  /// Does what is due, and returns the next event if there is one.
+  std::optional<Event> poll();
+  /// As `poll`, but sleeps until there is an event. Empty after `timeout` or a signal.
+  std::optional<Event> wait(Milliseconds timeout = kForever);
+
+  /// For your own loop: call `poll` until it is empty, then sleep in poll(2) until one of these
+  /// is readable or `poll_timeout` has passed.
+  [[nodiscard]] std::vector<int> descriptors() const;
+  [[nodiscard]] Milliseconds poll_timeout() const;
+
+ private:
+  friend struct host::Access;
+  explicit Host(std::shared_ptr<host::Core> core);
+
+  std::shared_ptr<host::Core> core_;
+};
+
+}  // namespace fpgacm

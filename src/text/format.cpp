@@ -1,0 +1,124 @@
+#include "text/format.hpp"
+
+#include <arpa/inet.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "mad/ip_cm.hpp"
+
+namespace fpgacm {
+
+std::string to_string(Guid guid) { return fmt::format("{:#018x}", guid.value); }
+std::string to_string(Lid lid) { return std::to_string(lid.value); }
+std::string to_string(Qpn qpn) { return fmt::format("{:#08x}", qpn.value); }
+std::string to_string(Psn psn) { return fmt::format("{:#08x}", psn.value); }
+std::string to_string(ServiceId service) { return fmt::format("{:#018x}", service.value); }
+std::string to_string(PKey pkey) { return fmt::format("{:#06x}", pkey.value); }
+std::string to_string(QKey qkey) { return fmt::format("{:#010x}", qkey.value); }
+std::string to_string(CommId id) { return fmt::format("{:#010x}", id.value); }
+
+std::string to_string(const Gid& gid) {
+  std::array<char, INET6_ADDRSTRLEN> buffer{};
+  if (gid.is_ipv4()) return inet_ntop(AF_INET, &gid.bytes[12], buffer.data(), buffer.size());
+  return inet_ntop(AF_INET6, gid.bytes.data(), buffer.data(), buffer.size());
+}
+
+std::string to_string(QpType type) {
+  if (type == QpType::kRc) return "rc";
+  return type == QpType::kUc ? "uc" : "xrc";
+}
+
+std::string to_string(const Error& error) {
+  return error.next_step.empty() ? error.cause : error.cause + ". " + error.next_step;
+}
+
+namespace text {
+namespace {
+
+constexpr std::string_view kHexDigits = "0123456789abcdef";
+
+void append_hex(std::string& out, std::uint8_t byte) {
+  out += kHexDigits[byte >> 4U];
+  out += kHexDigits[byte & 0xfU];
+}
+
+}  // namespace
+
+std::string hex(Bytes bytes) {
+  std::string out;
+  out.reserve(bytes.size() * 2);
+  for (const std::uint8_t byte : bytes) append_hex(out, byte);
+  return out;
+}
+
+Bytes without_trailing_zeros(Bytes bytes) {
+  while (!bytes.empty() && bytes.back() == 0) bytes = bytes.first(bytes.size() - 1);
+  return bytes;
+}
+
+std::string escape(Bytes outside_text) {
+  std::string out;
+  for (const std::uint8_t byte : outside_text) {
+    if (byte >= ' ' && byte <= '~' && byte != '\\') {
+      out += static_cast<char>(byte);
+    } else {
+      out += "\\x";
+      append_hex(out, byte);
+    }
+  }
+  return out;
+}
+
+std::string escape(std::string_view outside_text) {
+  return escape(
+      Bytes{reinterpret_cast<const std::uint8_t*>(outside_text.data()), outside_text.size()});
+}
+
+std::string quote(std::string_view outside_text) {
+  constexpr std::size_t kLongest = 200;
+  return fmt::format("'{}{}'", escape(outside_text.substr(0, kLongest)),
+                     outside_text.size() > kLongest ? "..." : "");
+}
+
+std::string service_name(ServiceId service) {
+  const auto space = mad::port_space(service);
+  const std::uint16_t port = mad::service_port(service);
+  if (space == PortSpace::kTcp) return fmt::format("tcp:{}", port);
+  if (space == PortSpace::kUdp) return fmt::format("udp:{}", port);
+  if (space == PortSpace::kIb) return fmt::format("ib:{}", port);
+  return to_string(service);
+}
+
+std::string rate_name(std::uint8_t code) {
+  static constexpr std::array<double, 25> kGigabits{0,   0,   2.5, 10,  30,  5,   20,  40,  60,
+                                                    80,  120, 14,  56,  112, 168, 25,  100, 200,
+                                                    300, 28,  50,  400, 600, 800, 1200};
+  if (code == 0) return "the port's rate";
+  if (code == 1 || code >= kGigabits.size()) return fmt::format("rate code {}", code);
+  return fmt::format("{:g} Gb/s", kGigabits[code]);
+}
+
+std::string duration(Duration length) {
+  const double seconds = std::chrono::duration<double>(length).count();
+  if (seconds >= 999.5) return fmt::format("{:.0f} s", seconds);
+  if (seconds >= 0.9995) return fmt::format("{:.3g} s", seconds);
+  if (seconds >= 0.9995e-3) return fmt::format("{:.3g} ms", seconds * 1e3);
+  return fmt::format("{:.3g} us", seconds * 1e6);
+}
+
+Error invalid_argument(std::string cause, std::string next_step) {
+  return {ErrorCode::kInvalidArgument, std::move(cause), std::move(next_step)};
+}
+
+Error system_error(std::string_view action, int error_number, std::string next_step) {
+  const bool denied = error_number == EACCES || error_number == EPERM;
+  return {denied ? ErrorCode::kPermissionDenied : ErrorCode::kSystem,
+          fmt::format("{}: {}", action, std::generic_category().message(error_number)),
+          std::move(next_step)};
+}
+
+}  // namespace text
+}  // namespace fpgacm

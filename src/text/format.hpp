@@ -1,0 +1,59 @@
+// Text for people. Including this lets fmt print whatever has a to_string.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <fpgacm/text.hpp>
+
+#include "mad/timing.hpp"
+
+namespace fpgacm::text {
+
+std::string hex(Bytes bytes);
+
+/// Private data has no length, so this is the best guess at what the sender wrote.
+Bytes without_trailing_zeros(Bytes bytes);
+
+/// Printable ASCII as it is, and a backslash or any other byte as `\xNN`: safe in a terminal.
+std::string escape(std::string_view outside_text);
+std::string escape(Bytes outside_text);
+
+/// Escaped, shortened if long, and in single quotes: for repeating input in an error.
+std::string quote(std::string_view outside_text);
+
+/// `tcp:7471` in an IP CM range, otherwise the number.
+std::string service_name(ServiceId service);
+
+/// "56 Gb/s", from a rate code.
+std::string rate_name(std::uint8_t code);
+
+/// "1.25 ms", "4.29 s".
+std::string duration(Duration length);
+
+Error invalid_argument(std::string cause, std::string next_step = {});
+
+/// "`action`: the words for `error_number`", as kPermissionDenied or kSystem.
+Error system_error(std::string_view action, int error_number, std::string next_step = {});
+
+template <class T>
+struct ToStringFormatter : fmt::formatter<fmt::string_view> {
+  auto format(const T& value, fmt::format_context& context) const {
+    return fmt::formatter<fmt::string_view>::format(to_string(value), context);
+  }
+};
+
+}  // namespace fpgacm::text
+
+template <class Tag, class Rep, unsigned Bits>
+struct fmt::formatter<fpgacm::Number<Tag, Rep, Bits>>
+    : fpgacm::text::ToStringFormatter<fpgacm::Number<Tag, Rep, Bits>> {};
+template <>
+struct fmt::formatter<fpgacm::Gid> : fpgacm::text::ToStringFormatter<fpgacm::Gid> {};
+template <>
+struct fmt::formatter<fpgacm::QpType> : fpgacm::text::ToStringFormatter<fpgacm::QpType> {};
+template <>
+struct fmt::formatter<fpgacm::Error> : fpgacm::text::ToStringFormatter<fpgacm::Error> {};

@@ -1,0 +1,21 @@
+// Numbers and bytes as people type them. Space around the text is ignored.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include <fpgacm/text.hpp>
+
+namespace fpgacm::text {
+
+std::string_view trim(std::string_view text);
+
+/// Decimal, or hex after `0x`. `what` names the value in the error.
+Result<std::uint64_t> parse_number(std::string_view text, std::string_view what, std::uint64_t min,
+                                   std::uint64_t max);
+
+/// Pairs of hex digits, after an optional `0x`, with or without colons or spaces between them.
+Result<std::vector<std::uint8_t>> parse_hex_bytes(std::string_view text);
+
+}  // namespace fpgacm::text

@@ -1,0 +1,76 @@
+// A port that moves packets, and its clock. Recording and faults are wrappers of the same shape.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <fpgacm/error.hpp>
+#include <fpgacm/ids.hpp>
+#include <fpgacm/path.hpp>
+
+#include "mad/crc.hpp"
+#include "mad/packet.hpp"
+#include "mad/timing.hpp"
+
+namespace fpgacm::transport {
+
+struct PortInfo {
+  std::string name;  ///< For people: "mlx5_0 port 1".
+  std::string ca;    ///< The adapter's name in verbs; empty if there is no adapter.
+  int number = 1;
+  mad::Link link = mad::Link::kInfiniBand;
+  Guid node_guid;
+  Guid port_guid;
+  Gid gid;
+  Lid lid;
+  Lid sm_lid;  ///< Zero where no subnet manager has set the port up, and on RoCE.
+  std::uint8_t sm_sl = 0;
+  Mtu mtu = Mtu::k4096;
+  std::vector<PKey> pkeys{kDefaultPKey};
+  /// Carries any packet. Otherwise only MADs, and data needs the adapter's own queue pairs.
+  bool carries_data = false;
+  /// An SA table arrives as one payload of any length, already acknowledged.
+  bool reassembles_tables = false;
+};
+
+/// Packets that went no further, by cause.
+struct Drops {
+  std::uint64_t malformed = 0;
+  std::uint64_t bad_crc = 0;
+  std::uint64_t wrong_pkey = 0;
+  std::uint64_t queue_full = 0;
+  std::uint64_t undeliverable = 0;
+};
+
+class Transport {
+ public:
+  Transport() = default;
+  Transport(const Transport&) = delete;
+  Transport& operator=(const Transport&) = delete;
+  virtual ~Transport() = default;
+
+  [[nodiscard]] virtual const PortInfo& port() const = 0;
+  /// Reads the port's state again, since a subnet manager can change its LIDs and P_Keys.
+  virtual Result<> refresh() { return {}; }
+
+  /// A packet that the network loses is no error.
+  virtual Result<> send(const mad::Packet& packet) = 0;
+  /// Never blocks. The payload is valid until the next call of `receive`.
+  virtual std::optional<mad::Packet> receive() = 0;
+
+  [[nodiscard]] virtual Time now() const = 0;
+  /// For poll(2), never epoll. Negative if there is none, as on virtual time.
+  [[nodiscard]] virtual int descriptor() const = 0;
+  /// Returns when a packet may have come, one of `others` is readable or `deadline` has passed.
+  /// False if it returned because of a signal, or because nothing can ever happen again.
+  virtual bool wait(Time deadline, std::span<const int> others) = 0;
+
+  [[nodiscard]] virtual Drops drops() const = 0;
+  /// Whether it is still sound: a port can vanish, and a recording can fill its disk.
+  [[nodiscard]] virtual Result<> health() const { return {}; }
+};
+
+}  // namespace fpgacm::transport

@@ -1,0 +1,1 @@
+fpgacm_tests(text LINKS fpgacm::text)
