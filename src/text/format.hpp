@@ -1,7 +1,7 @@
 // Text for people. Including this lets fmt print whatever has a to_string.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <string>
