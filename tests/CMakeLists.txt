@@ -1,21 +1,46 @@
 find_package(GTest REQUIRED)
-include(GoogleTest)
+find_package(PkgConfig REQUIRED)
+
+# Off by default, because clang-tidy and clangd cannot read GCC's precompiled headers.
+option(FPGACM_PRECOMPILE "Precompile GoogleTest's headers once for all tests" OFF)
+
+function(fpgacm_set_test_flags target)
+  fpgacm_set_flags(${target})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+  # Optimising a test takes far longer than running it. The code under test keeps its own flags.
+  target_compile_options(${target} PRIVATE -O0)
+endfunction()
 
 # fpgacm_tests(NAME [LABEL label] LINKS ...) builds the folder's *.cpp as NAME_tests.
 # The label is "unit" (no peer, no clock, all done in seconds) unless it says "interop".
+# The target unit_tests builds all those with the label "unit".
+add_custom_target(unit_tests)
 function(fpgacm_tests name)
   cmake_parse_arguments(ARG "" "LABEL" "LINKS" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(${name}_tests ${sources})
-  fpgacm_set_flags(${name}_tests)
-  target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(${name}_tests PRIVATE ${ARG_LINKS} GTest::gmock_main)
-  if(NOT ARG_LABEL)
+  fpgacm_set_test_flags(${name}_tests)
+  target_link_libraries(${name}_tests PRIVATE ${ARG_LINKS} fpgacm::test_support GTest::gmock_main)
+  if(FPGACM_PRECOMPILE)
+    target_precompile_headers(${name}_tests REUSE_FROM precompiled_headers)
+  endif()
+  if(NOT ARG_LABEL OR ARG_LABEL STREQUAL "unit")
     set(ARG_LABEL unit)
+    add_dependencies(unit_tests ${name}_tests)
   endif()
   add_test(NAME ${name} COMMAND ${name}_tests)
   set_tests_properties(${name} PROPERTIES LABELS ${ARG_LABEL} TIMEOUT 600)
 endfunction()
+
+if(FPGACM_PRECOMPILE)
+  # An executable, so that it is compiled with the same flags as the tests.
+  file(CONFIGURE OUTPUT precompiled_headers.cpp CONTENT "")
+  add_executable(precompiled_headers ${CMAKE_CURRENT_BINARY_DIR}/precompiled_headers.cpp)
+  fpgacm_set_test_flags(precompiled_headers)
+  target_link_libraries(precompiled_headers PRIVATE fpgacm::test_support GTest::gmock_main)
+  target_precompile_headers(precompiled_headers PRIVATE
+    <gmock/gmock.h> <fmt/format.h> <chrono> <deque> <filesystem> <fstream> <span> <thread>)
+endif()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(folder IN LISTS folders)
