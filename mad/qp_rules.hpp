@@ -41,6 +41,11 @@ Path from_wire(const WirePath& wire, const Path& like);
 /// The passive side's data path. `arrival` is the path that the REQ came by.
 Path passive_path(const Req& req, const Path& arrival);
 
+/// UC has no RNR NAKs, and an XRC initiator receives nothing.
+constexpr bool has_rnr_timer(const QpAttributes& qp) {
+  return qp.type == QpType::kRc || (qp.type == QpType::kXrc && qp.role == Role::kPassive);
+}
+
 /// `path` is the data path as that side sees it. The REQ must have a known QP type.
 QpAttributes qp_attributes(Role role, const Req& req, const Rep& rep, const Path& path);
 
