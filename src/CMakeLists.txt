@@ -2,3 +2,4 @@ find_package(fmt REQUIRED)
 find_package(PkgConfig REQUIRED)
 
 add_subdirectory(text)
+add_subdirectory(transport)

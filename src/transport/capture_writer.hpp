@@ -1,0 +1,33 @@
+// Writes packets as a pcap file: ERF records for InfiniBand, Ethernet frames for RoCE.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+#include "transport/descriptor.hpp"
+#include "transport/transport.hpp"
+
+namespace fpgacm::transport {
+
+/// Nothing is buffered, so the file is whole whenever the program ends.
+class CaptureWriter {
+ public:
+  /// Replaces the file if there is one.
+  static Result<CaptureWriter> create(const std::string& path, mad::Link link);
+
+  /// `packet.path` is as its sender sees it, and `time` counts from 1970. After a failure the file
+  /// still holds every earlier packet.
+  Result<> write(Time time, const mad::Packet& packet);
+
+ private:
+  CaptureWriter(Descriptor file, std::string path, mad::Link link);
+  Result<> append(Bytes bytes);
+
+  Descriptor file_;
+  std::string path_;
+  mad::Link link_;
+  off_t size_ = 0;
+};
+
+}  // namespace fpgacm::transport

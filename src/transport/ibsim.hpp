@@ -1,0 +1,17 @@
+// What the ibsim fabric simulator needs and a real port must never get.
+#pragma once
+
+#include "transport/descriptor.hpp"
+#include "transport/transport.hpp"
+
+namespace fpgacm::transport {
+
+/// True if ibsim's preload library is in this process. It then stands in for every adapter.
+bool under_ibsim();
+
+/// ibsim gives unsolicited MADs, and so all CM messages, only to a client that holds the port's
+/// issm device. On a real port that would announce a subnet manager, so there this does nothing.
+/// Keep the descriptor for as long as the port is open.
+Result<Descriptor> receive_unsolicited_under_ibsim(int umad_port, const PortInfo& port);
+
+}  // namespace fpgacm::transport

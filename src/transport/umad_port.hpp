@@ -1,0 +1,26 @@
+// Finds an adapter's port, and reads its addresses.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "transport/umad.hpp"
+
+namespace fpgacm::transport {
+
+struct GidEntry {
+  std::uint8_t index = 0;
+  Gid gid;
+};
+
+struct UmadPort {
+  PortInfo info;  ///< Its P_Keys are the port's whole table, so that they keep their indexes.
+  std::uint8_t lmc = 0;
+  /// On Ethernet, only the RoCEv2 entries.
+  std::vector<GidEntry> gids;
+};
+
+/// The first active port that fits the options; or else why the most promising one will not do.
+Result<UmadPort> find_umad_port(const UmadOptions& options);
+
+}  // namespace fpgacm::transport

@@ -1,0 +1,31 @@
+// A transport that passes everything to another. A wrapper overrides what it changes.
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "transport/transport.hpp"
+
+namespace fpgacm::transport {
+
+class Wrapper : public Transport {
+ public:
+  explicit Wrapper(std::unique_ptr<Transport> inner) : inner_(std::move(inner)) {}
+
+  [[nodiscard]] const PortInfo& port() const override { return inner_->port(); }
+  Result<> refresh() override { return inner_->refresh(); }
+  Result<> send(const mad::Packet& packet) override { return inner_->send(packet); }
+  std::optional<mad::Packet> receive() override { return inner_->receive(); }
+  [[nodiscard]] Time now() const override { return inner_->now(); }
+  [[nodiscard]] int descriptor() const override { return inner_->descriptor(); }
+  bool wait(Time deadline, std::span<const int> others) override {
+    return inner_->wait(deadline, others);
+  }
+  [[nodiscard]] Drops drops() const override { return inner_->drops(); }
+  [[nodiscard]] Result<> health() const override { return inner_->health(); }
+
+ private:
+  std::unique_ptr<Transport> inner_;
+};
+
+}  // namespace fpgacm::transport
