@@ -20,6 +20,7 @@ include(GNUInstallDirs)
 include(cmake/Targets.cmake)
 
 add_subdirectory(mad)
+add_subdirectory(sa)
 add_subdirectory(cm)
 
 if(FPGACM_BUILD_HOST)
