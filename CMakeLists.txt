@@ -21,6 +21,7 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(mad)
 add_subdirectory(sa)
+add_subdirectory(fpga_ref)
 add_subdirectory(cm)
 
 if(FPGACM_BUILD_HOST)

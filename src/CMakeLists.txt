@@ -3,3 +3,4 @@ find_package(PkgConfig REQUIRED)
 
 add_subdirectory(text)
 add_subdirectory(transport)
+add_subdirectory(device)

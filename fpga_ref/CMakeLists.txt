@@ -1,0 +1,3 @@
+fpgacm_core_library(ref
+  SOURCES config.cpp messages.cpp responder.cpp
+  LINKS fpgacm::mad)

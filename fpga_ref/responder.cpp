@@ -1,0 +1,406 @@
+#include "fpga_ref/responder.hpp"
+
+#include <algorithm>
+
+#include "mad/cm_codec.hpp"
+#include "mad/ip_cm.hpp"
+#include "mad/qp_rules.hpp"
+
+namespace fpgacm::ref {
+namespace {
+
+constexpr std::uint8_t bit_of(EventKind kind) {
+  return static_cast<std::uint8_t>(1U << static_cast<unsigned>(kind));
+}
+
+EventKind take_oldest_event(Slot& slot) {
+  EventKind kind = EventKind::kClosed;
+  if ((slot.events & bit_of(EventKind::kEstablished)) != 0) kind = EventKind::kEstablished;
+  if ((slot.events & bit_of(EventKind::kOpened)) != 0) kind = EventKind::kOpened;
+  slot.events ^= bit_of(kind);
+  return kind;
+}
+
+bool is_free(const Slot& slot) { return slot.state == State::kFree; }
+
+template <class Test>
+Slot* first_where(std::span<Slot> slots, Test test) {
+  for (Slot& slot : slots) {
+    if (test(slot)) return &slot;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Responder::Responder(const Config& config, std::span<Slot> slots)
+    : config_(config), slots_(slots), random_(config.seed) {
+  for (Slot& slot : slots_) slot = {};
+}
+
+// Messages in.
+
+void Responder::handle(const mad::Datagram& datagram) {
+  const mad::Header header = mad::header_of(datagram.mad);
+  if (!drained()) {
+    ++counters_.dropped_busy;
+    return;
+  }
+  if (!mad::is_cm_message(header)) {
+    ++counters_.dropped_malformed;
+    return;
+  }
+  received_ = datagram;
+  switch (mad::cm_attribute(header)) {
+    case mad::CmAttribute::kReq: on_req(/*may_park=*/true); break;
+    case mad::CmAttribute::kMra: on_mra(); break;
+    case mad::CmAttribute::kRej: on_rej(); break;
+    case mad::CmAttribute::kDreq: on_dreq(); break;
+    case mad::CmAttribute::kRtu: on_plain<mad::Rtu>(Input::kRtu); break;
+    case mad::CmAttribute::kDrep: on_plain<mad::Drep>(Input::kDrep); break;
+    case mad::CmAttribute::kLap: on_plain<mad::Lap>(Input::kLap); break;
+    default: ++counters_.dropped_unsupported;
+  }
+}
+
+void Responder::on_req(bool may_park) {
+  const auto req = mad::decode_cm<mad::Req>(received_.mad);
+  if (req.local_comm_id == CommId{}) {
+    ++counters_.dropped_malformed;
+    return;
+  }
+  if (is_parked(req.local_ca_guid, req.local_comm_id)) {
+    ++counters_.dropped_unexpected;
+    return;
+  }
+  if (meets_old_connection(req) || !is_acceptable(req)) return;
+
+  const bool first_in_line = parked_.comm_id == CommId{};
+  if (Slot* slot = find_free(); slot != nullptr && first_in_line) {
+    open(*slot, req);
+  } else if (may_park && first_in_line) {
+    park(req);
+  } else {
+    reject(req, RejectReason::kNoQp, counters_.rejected_full);
+  }
+}
+
+// A peer gives an ID or a QPN to one connection at a time. So a REQ that uses either is a repeat,
+// or shows that the peer has lost the connection that had it.
+bool Responder::meets_old_connection(const mad::Req& req) {
+  bool stale = false;
+  for (Slot& slot : slots_) {
+    if (is_free(slot) || slot.peer.ca_guid != req.local_ca_guid) continue;
+    const bool same_id = slot.peer.comm_id == req.local_comm_id;
+    const bool same_qpn = slot.peer.qpn == req.local_qpn;
+    if (same_id && same_qpn && slot.peer.starting_psn == req.starting_psn) {
+      deliver(&slot, Input::kRepeatedReq, 0);
+      return true;
+    }
+    if (same_id || same_qpn) stale = deliver(&slot, Input::kStaleReq, 0);
+  }
+  if (stale) reject(req, RejectReason::kStaleConnection, counters_.rejected_stale);
+  return stale;
+}
+
+bool Responder::is_acceptable(const mad::Req& req) {
+  const std::optional<QpType> type = mad::qp_type_of(req);
+  if (!listening_ || service_index(req.service_id) == config_.services.size()) {
+    reject(req, RejectReason::kInvalidServiceId, counters_.rejected_service);
+  } else if (!type || (config_.qp_types & mask_of(*type)) == 0) {
+    reject(req, RejectReason::kInvalidTransportType, counters_.rejected_qp_type);
+  } else if (!mad::is_data_qp(req.local_qpn)) {
+    reject(req, RejectReason::kUnsupportedRequest, counters_.rejected_qpn);
+  } else if (!is_valid(req.path_mtu) || req.path_mtu > config_.mtu) {
+    reject(req, RejectReason::kInvalidMtu, counters_.rejected_mtu);
+  } else {
+    return true;
+  }
+  return false;
+}
+
+void Responder::open(Slot& slot, const mad::Req& req) {
+  slot = {.peer = keep_request(config_, received_, req),
+          .comm_id = random_.comm_id(),
+          .starting_psn = random_.psn()};
+  slot.peer.service = static_cast<std::uint8_t>(service_index(req.service_id));
+  deliver(&slot, Input::kReq, mad::consumer_data(req.service_id, req.private_data).size());
+}
+
+// Every slot is held, perhaps by a peer that has died. A live one answers a repeated REP.
+void Responder::park(const mad::Req& req) {
+  parked_.datagram = received_;
+  parked_.ca_guid = req.local_ca_guid;
+  parked_.comm_id = req.local_comm_id;
+  ++counters_.probes;
+  for (Slot& slot : slots_) {
+    if (slot.timer != Timer::kProbe) apply(slot, Input::kProbe);
+  }
+}
+
+void Responder::reject(const mad::Req& req, RejectReason reason, std::uint32_t& counter) {
+  reply_ = {.send = Send::kRefusal, .reason = reason, .remote_comm_id = req.local_comm_id};
+  ++counter;
+}
+
+void Responder::on_mra() {
+  const auto mra = mad::decode_cm<mad::Mra>(received_.mad);
+  if (mra.message_acknowledged != mad::Acknowledged::kRep) {
+    ++counters_.dropped_unexpected;
+    return;
+  }
+  Slot* slot = find(mra.remote_comm_id, mra.local_comm_id);
+  if (!deliver(slot, Input::kMra, 0) || slot->timer != Timer::kService) return;
+  // The first wait also allows for the path. An MRA never shortens a wait.
+  const std::uint8_t cap = config_.max_service_timeout;
+  slot->timeout = std::max(std::min(mra.service_timeout, cap), slot->peer.response_timeout);
+  slot->ticks_left = ticks_of(slot->timeout, config_.tick_ns) +
+                     ticks_of(std::min(slot->peer.ack_timeout, cap), config_.tick_ns);
+}
+
+void Responder::on_rej() {
+  const auto rej = mad::decode_cm<mad::Rej>(received_.mad);
+  Slot* slot = find(rej.remote_comm_id, rej.local_comm_id);
+  // A peer that gives up before our REP reaches it can only name itself.
+  if (const auto ca_guid = mad::ari_guid(rej);
+      slot == nullptr && ca_guid && rej.reason == RejectReason::kTimeout) {
+    if (is_parked(*ca_guid, rej.local_comm_id)) {
+      parked_.comm_id = {};
+      return;
+    }
+    slot = find(*ca_guid, rej.local_comm_id);
+  }
+  if (deliver(slot, Input::kRej, rej.private_data.size())) slot->reason = rej.reason;
+}
+
+void Responder::on_dreq() {
+  const auto dreq = mad::decode_cm<mad::Dreq>(received_.mad);
+  Slot* slot = find(dreq.remote_comm_id, dreq.local_comm_id);
+  if (slot == nullptr) {
+    // Our DREP was lost, or we have restarted. Either way the peer waits for one.
+    reply_ = {.send = Send::kDrep,
+              .local_comm_id = dreq.remote_comm_id,
+              .remote_comm_id = dreq.local_comm_id};
+  } else if (dreq.remote_qpn != qpn_of(*slot)) {
+    ++counters_.dropped_wrong_qpn;
+  } else {
+    deliver(slot, Input::kDreq, dreq.private_data.size());
+  }
+}
+
+template <class Message>
+void Responder::on_plain(Input input) {
+  const auto message = mad::decode_cm<Message>(received_.mad);
+  deliver(find(message.remote_comm_id, message.local_comm_id), input, message.private_data.size());
+}
+
+// The table.
+
+bool Responder::deliver(Slot* slot, Input input, std::size_t private_data_size) {
+  const Transition* row = slot != nullptr ? apply(*slot, input) : nullptr;
+  if (row == nullptr) {
+    ++(slot != nullptr ? counters_.dropped_unexpected : counters_.dropped_unknown);
+    return false;
+  }
+  carrier_ = {slot, row->event, private_data_size};
+  return true;
+}
+
+const Transition* Responder::apply(Slot& slot, Input input) {
+  const Transition* row = find_transition(slot.state, input);
+  if (row == nullptr) return nullptr;
+  slot.state = row->next;
+  slot.send = row->send;
+  if (row->send == Send::kDrep || row->send == Send::kApr) {
+    // These answer the message in hand, with its TID and by its path.
+    reply_ = {
+        .send = row->send, .local_comm_id = slot.comm_id, .remote_comm_id = slot.peer.comm_id};
+    slot.send = Send::kNothing;
+  }
+  if (row->timer != Timer::kKeep) set_timer(slot, row->timer);
+  if (row->event != EventKind::kNone) raise(slot, *row);
+  return row;
+}
+
+void Responder::set_timer(Slot& slot, Timer timer) const {
+  slot.timer = timer;
+  if (timer == Timer::kResponse) {
+    slot.timeout = slot.peer.response_timeout;
+    slot.retries_left = slot.peer.max_retries;
+  } else if (timer == Timer::kProbe) {
+    slot.timeout = config_.probe_timeout;
+    slot.retries_left = config_.probe_retries;
+  }
+  slot.ticks_left = ticks_of(slot.timeout, config_.tick_ns);
+}
+
+void Responder::raise(Slot& slot, const Transition& row) {
+  slot.events |= bit_of(row.event);
+  slot.cause = row.cause;
+  if (row.event == EventKind::kOpened) ++counters_.opened;
+  if (row.event == EventKind::kEstablished) ++counters_.established;
+  if (row.event == EventKind::kClosed) ++counters_.closed;
+}
+
+// Time.
+
+void Responder::tick(Ticks elapsed) {
+  for (Slot& slot : slots_) {
+    if (slot.timer == Timer::kStop) continue;
+    if (elapsed < slot.ticks_left) {
+      slot.ticks_left -= elapsed;
+    } else if (slot.retries_left == 0) {
+      apply(slot, Input::kLastTimeout);
+    } else {
+      --slot.retries_left;
+      ++counters_.retransmitted;
+      slot.ticks_left = ticks_of(slot.timeout, config_.tick_ns);
+      apply(slot, Input::kTimeout);
+    }
+  }
+  if (parked_is_due() && drained()) {
+    received_ = parked_.datagram;
+    parked_.comm_id = {};
+    on_req(/*may_park=*/false);
+  }
+}
+
+Ticks Responder::ticks_until_due() const {
+  if (!drained() || parked_is_due()) return 0;
+  Ticks soonest = kNeverDue;
+  for (const Slot& slot : slots_) {
+    if (slot.timer != Timer::kStop) soonest = std::min(soonest, slot.ticks_left);
+  }
+  return soonest;
+}
+
+bool Responder::parked_is_due() const {
+  const auto is_probed = [](const Slot& slot) { return slot.timer == Timer::kProbe; };
+  return parked_.comm_id != CommId{} &&
+         (find_free() != nullptr || first_where(slots_, is_probed) == nullptr);
+}
+
+// The owner's calls.
+
+void Responder::data_arrived(std::size_t slot) {
+  if (slot < slots_.size()) apply(slots_[slot], Input::kData);
+}
+
+bool Responder::disconnect(std::size_t slot) {
+  if (refuse(slot)) return true;
+  return slot < slots_.size() && apply(slots_[slot], Input::kDisconnect) != nullptr;
+}
+
+bool Responder::set_private_data(std::size_t slot, Bytes data) {
+  return lend(slot, data, kMaxRepData);
+}
+
+bool Responder::refuse(std::size_t slot, RejectReason reason, Bytes data) {
+  if (!lend(slot, data, kMaxRefusalData)) return false;
+  slots_[slot].reason = reason;
+  apply(slots_[slot], Input::kRefuse);
+  return true;
+}
+
+bool Responder::lend(std::size_t slot, Bytes data, std::size_t limit) {
+  if (slot >= slots_.size() || slots_[slot].state != State::kOpened || data.size() > limit) {
+    return false;
+  }
+  slots_[slot].private_data = data.data();
+  slots_[slot].private_data_size = static_cast<std::uint8_t>(data.size());
+  return true;
+}
+
+// Outputs.
+
+std::optional<Event> Responder::poll_event() {
+  std::optional<Event> event;
+  Slot* slot = first_where(slots_, [](const Slot& each) { return each.events != 0; });
+  if (slot == nullptr) return event;
+
+  event.emplace();
+  event->kind = take_oldest_event(*slot);
+  event->slot = index_of(*slot);
+  event->service = config_.services[slot->peer.service];
+  event->peer_ca_guid = slot->peer.ca_guid;
+  event->qp = qp_attributes_of(config_, *slot, qpn_of(*slot));
+  if (event->kind == EventKind::kClosed) {
+    event->cause = slot->cause;
+    event->reason = slot->reason;
+  }
+  if (carrier_.slot == slot && carrier_.kind == event->kind) {
+    event->private_data = Bytes{received_.mad}.last(carrier_.size);
+    carrier_ = {};
+  }
+  return event;
+}
+
+std::optional<mad::Datagram> Responder::poll_transmit() {
+  std::optional<mad::Datagram> out;
+  if (reply_.send != Send::kNothing) {
+    write_reply(config_, reply_, received_, out.emplace());
+    reply_ = {};
+    return out;
+  }
+  for (Slot& slot : slots_) {
+    if (slot.state == State::kOpened && slot.events == 0) apply(slot, Input::kAccept);
+    if (slot.send == Send::kNothing) continue;
+    write_message(config_, slot, qpn_of(slot), out.emplace());
+    slot.send = Send::kNothing;
+    break;
+  }
+  return out;
+}
+
+bool Responder::drained() const {
+  const auto has_output = [](const Slot& slot) {
+    return slot.events != 0 || slot.send != Send::kNothing || slot.state == State::kOpened;
+  };
+  return reply_.send == Send::kNothing && first_where(slots_, has_output) == nullptr;
+}
+
+bool Responder::idle() const {
+  return std::all_of(slots_.begin(), slots_.end(), is_free) && ticks_until_due() == kNeverDue;
+}
+
+// Look-ups.
+
+Slot* Responder::find(CommId ours, CommId theirs) const {
+  return first_where(slots_, [&](const Slot& slot) {
+    return !is_free(slot) && slot.comm_id == ours && slot.peer.comm_id == theirs;
+  });
+}
+
+Slot* Responder::find(Guid ca_guid, CommId theirs) const {
+  return first_where(slots_, [&](const Slot& slot) {
+    return !is_free(slot) && slot.peer.ca_guid == ca_guid && slot.peer.comm_id == theirs;
+  });
+}
+
+Slot* Responder::find_free() const { return first_where(slots_, is_free); }
+
+bool Responder::is_parked(Guid ca_guid, CommId theirs) const {
+  return theirs != CommId{} && parked_.comm_id == theirs && parked_.ca_guid == ca_guid;
+}
+
+std::size_t Responder::service_index(ServiceId service) const {
+  std::size_t index = 0;
+  while (index < config_.services.size() && config_.services[index] != service) ++index;
+  return index;
+}
+
+std::size_t Responder::index_of(const Slot& slot) const {
+  return static_cast<std::size_t>(&slot - slots_.data());
+}
+
+Qpn Responder::qpn_of(const Slot& slot) const {
+  return Qpn{config_.first_qpn.value + static_cast<std::uint32_t>(index_of(slot))};
+}
+
+std::optional<std::size_t> Responder::slot_of(Qpn qpn) const {
+  const std::size_t index = qpn.value - config_.first_qpn.value;
+  if (index >= slots_.size() || is_free(slots_[index])) return std::nullopt;
+  return index;
+}
+
+}  // namespace fpgacm::ref

@@ -1,0 +1,3 @@
+fpgacm_host_library(soft_device
+  SOURCES device.cpp
+  LINKS fpgacm::ref fpgacm::text)

@@ -1,0 +1,77 @@
+// The reference FPGA, run on a transport and by that transport's clock.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <fpgacm/error.hpp>
+
+#include "fpga_ref/responder.hpp"
+#include "transport/transport.hpp"
+
+namespace fpgacm::device {
+
+struct Options {
+  std::vector<ServiceId> services{kDefaultService, kDefaultIpService};
+  std::size_t slots = 16;
+  Mtu mtu = Mtu::k4096;  ///< Lowered to the port's.
+  std::vector<QpType> qp_types{QpType::kRc, QpType::kUc, QpType::kXrc};
+  std::vector<std::uint8_t> private_data;  ///< Of every REP.
+  std::optional<std::uint64_t> seed;       ///< Random if absent, as at a real boot.
+  /// Called from `service`, with private data that lasts for the call. It may call `disconnect`.
+  std::function<void(const ref::Event&)> on_event;
+};
+
+struct Counters {
+  ref::Counters cm;
+  std::uint64_t data_packets = 0;   ///< From a connection's peer to its QP.
+  std::uint64_t stray_packets = 0;  ///< Neither that nor a MAD.
+  std::uint64_t send_failures = 0;
+};
+
+class Device {
+ public:
+  /// The most packets that one call of `service` takes, so that a flood cannot starve its caller.
+  static constexpr std::size_t kPacketsPerCall = 64;
+
+  /// The transport must outlive the device.
+  static Result<std::unique_ptr<Device>> create(transport::Transport& transport, Options options);
+
+  /// Does what is due, and never blocks. A message that cannot be sent counts as lost, since any
+  /// peer can name an address that leads nowhere: the only error is that of an unsound transport.
+  Result<> service();
+  /// When to call `service` again if no packet comes first.
+  [[nodiscard]] Time next_deadline() const;
+
+  /// Takes effect at the next `service`. In answer to `kOpened`, it refuses the connection.
+  bool disconnect(std::size_t slot);
+  /// For shutting down: also stops listening. Go on calling `service` until `idle`.
+  void disconnect_all();
+
+  [[nodiscard]] bool idle() const { return responder_.idle(); }
+  [[nodiscard]] Counters counters() const;
+  [[nodiscard]] const Options& options() const { return options_; }
+
+ private:
+  Device(transport::Transport& transport, Options options);
+
+  void advance_clock();
+  void take(const mad::Packet& packet);
+  void drain();
+  void dispatch(const ref::Event& event);
+
+  transport::Transport& transport_;
+  Options options_;
+  std::vector<ref::Slot> slots_;
+  ref::Responder responder_;
+  Time last_tick_;
+  bool backlog_ = false;  ///< The last `service` may have left packets waiting.
+  bool dispatching_ = false;
+  Counters counters_;
+};
+
+}  // namespace fpgacm::device
