@@ -108,7 +108,7 @@ void Engine::on_rep(const Input& in, const mad::Rep& rep) {
   if (slot->role == Role::kActive && slot->knows_peer) {
     ++counters_.duplicates;
     if (slot->state == State::kRepReceived) send_mra(*slot);
-    if (slot->state == State::kEstablished) answer(in, mad::Rtu{slot->local_id, slot->remote_id});
+    if (slot->state == State::kEstablished) send_rtu(*slot);
     return;
   }
   if (slot->state != State::kReqSent) {
@@ -141,9 +141,13 @@ Outcome<> Engine::confirm(Handle connection) {
   const auto found = slot_for_call(connection, {State::kRepReceived});
   if (!found) return found.error();
   Slot& slot = **found;
-  send(slot, slot.tid, mad::Rtu{slot.local_id, slot.remote_id});
+  send_rtu(slot);
   establish(slot);
   return {};
+}
+
+void Engine::send_rtu(const Slot& slot) {
+  send(slot, slot.tid, mad::Rtu{slot.local_id, slot.remote_id});
 }
 
 bool Engine::recover(const Input& in, Slot& slot, const mad::Rej& rej) {

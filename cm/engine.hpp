@@ -107,6 +107,7 @@ class Engine {
   void send_new_req(Time now, Slot& slot);
   void on_rep(const Input& in, const mad::Rep& rep);
   void on_stale_rep(const Input& in, Slot& slot, Slot& old, const mad::Rep& rep);
+  void send_rtu(const Slot& slot);
   bool recover(const Input& in, Slot& slot, const mad::Rej& rej);
   bool follow_redirect(const Input& in, Slot& slot, const mad::Rej& rej);
   void back_off(const Input& in, Slot& slot, Cause cause, Duration pause);

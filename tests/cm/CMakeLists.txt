@@ -1,0 +1,1 @@
+fpgacm_tests(cm LINKS fpgacm::cm)
