@@ -7,3 +7,5 @@ fpgacm_host_library(transport
 
 # Fortified builds call __poll_chk, which ibsim's preload library does not intercept.
 set_source_files_properties(real_time.cpp PROPERTIES COMPILE_OPTIONS -U_FORTIFY_SOURCE)
+
+add_subdirectory(fabric)

@@ -8,8 +8,6 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -110,6 +108,7 @@ class Fabric : public std::enable_shared_from_this<Fabric> {
 
   explicit Fabric(const Settings& settings);
 
+  [[nodiscard]] Lid sm_lid() const;
   [[nodiscard]] Port* find(Lid lid) const;
   [[nodiscard]] Port* find(Guid port) const;
   [[nodiscard]] std::vector<PortConfig> ports() const;
@@ -122,6 +121,7 @@ class Fabric : public std::enable_shared_from_this<Fabric> {
 
   Settings settings_;
   Time now_{};
+  std::uint64_t received_ = 0;
   SaState sa_state_ = SaState::kUp;
   std::function<void(Transit&)> hook_;
   std::map<Lid, Port*> ports_;

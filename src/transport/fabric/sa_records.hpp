@@ -1,0 +1,24 @@
+// What the embedded SA knows: the records that match a query, as OpenSM would choose them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "sa/records.hpp"
+#include "transport/fabric/fabric.hpp"
+
+namespace fpgacm::fabric {
+
+struct Matches {
+  std::uint16_t status = 0;
+  std::size_t stride = 0;
+  std::vector<std::uint8_t> bytes;
+};
+
+/// Goes by the components that `sa/records.hpp` names. A port sees only those it can talk to.
+Matches find_records(std::span<const PortConfig> ports, const PortConfig& asker,
+                     const mad::Mad& query);
+
+}  // namespace fpgacm::fabric
