@@ -1,0 +1,1 @@
+fpgacm_tests(device LINKS fpgacm::soft_device fpgacm::fabric)

@@ -1,0 +1,1 @@
+fpgacm_tests(fpga_ref LINKS fpgacm::ref)
