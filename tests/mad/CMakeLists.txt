@@ -1,0 +1,1 @@
+fpgacm_tests(mad LINKS fpgacm::mad)
