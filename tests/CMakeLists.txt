@@ -23,6 +23,8 @@ function(fpgacm_tests name)
   target_link_libraries(${name}_tests PRIVATE ${ARG_LINKS} fpgacm::test_support GTest::gmock_main)
   if(FPGACM_PRECOMPILE)
     target_precompile_headers(${name}_tests REUSE_FROM precompiled_headers)
+    # A test with flags of its own reads the plain headers instead.
+    target_compile_options(${name}_tests PRIVATE -Wno-error=invalid-pch)
   endif()
   if(NOT ARG_LABEL OR ARG_LABEL STREQUAL "unit")
     set(ARG_LABEL unit)

@@ -1,0 +1,57 @@
+# shellcheck shell=bash
+# What the other scripts share. They source it.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# packages_for STEP...: their names in packages.txt, one a line.
+packages_for() {
+  local step
+  for step in "$@"; do
+    awk -v step="$step" '$1 == step { for (i = 2; i <= NF; i++) print $i }' "$root/scripts/packages.txt"
+  done | sort -u
+}
+
+# install_packages STEP...: installs those that are missing.
+install_packages() {
+  local wanted missing=() package as_root=()
+  mapfile -t wanted < <(packages_for "$@")
+  if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu, so nothing is installed for you. If the build fails," >&2
+    echo "install your distribution's equivalents of: ${wanted[*]}" >&2
+    return
+  fi
+  for package in "${wanted[@]}"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "Packages are missing, and there is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+      exit 2
+    fi
+    as_root=(sudo)
+  fi
+  echo "Installing ${missing[*]}" >&2
+  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120)
+  # One unreachable source need not stop us: the install says whether it mattered.
+  "${apt[@]}" update >&2 || true
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2
+}
+
+# configure FOLDER CMAKE_OPTION...: a new folder gets Ninja, and ccache if there is one.
+configure() {
+  local folder=$1 first_time=()
+  shift
+  if [[ ! -f $folder/CMakeCache.txt ]]; then
+    command -v ninja >/dev/null && first_time+=(-GNinja)
+    command -v ccache >/dev/null && first_time+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
+  fi
+  cmake -S "$root" -B "$folder" --log-level=WARNING "${first_time[@]}" "$@" >&2
+}
+
+# build FOLDER TARGET
+build() {
+  cmake --build "$1" --parallel "$(nproc)" --target "$2"
+}

@@ -1,0 +1,86 @@
+"""run_tidy.py BUILD_FOLDER FILE...: clang-tidy, one translation unit a folder.
+
+clang-tidy spends most of its time in the standard library, fmt and GoogleTest. Joining the files
+that share a folder and flags pays for those once.
+"""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path.cwd()
+ANALYZER = [
+    "--checks=clang-analyzer-core.*,clang-analyzer-cplusplus.*,clang-analyzer-unix.*",
+    *(f"--extra-arg={word}" for word in ["-Xclang", "-analyzer-config", "-Xclang", "mode=shallow"]),
+]
+
+
+def read_flags(build):
+    """Each compiled source's command, less its input and output."""
+    flags = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        words = shlex.split(entry["command"])
+        flags[Path(entry["file"]).resolve()] = tuple(words[1 : words.index("-o")])
+    return flags
+
+
+def nearest_flags(file, flags):
+    """A header, or a source that is built some other way, borrows from its nearest neighbour."""
+    if file in flags:
+        return flags[file]
+    if file.suffix == ".c":
+        return tuple(f"-I{folder}" for folder in [ROOT, *ROOT.glob("*/include")])
+    candidates = (source for source in flags if source.suffix == ".cpp")
+    return flags[max(candidates, key=lambda source: len(os.path.commonpath([source, file])))]
+
+
+def make_units(files, flags):
+    units = defaultdict(list)
+    for file in files:
+        folder = Path(str(file.parent.relative_to(ROOT)).split("/include/")[0])
+        units[folder, file.suffix == ".c", nearest_flags(file, flags)].append(file)
+    return sorted(units.items(), key=lambda unit: -sum(file.stat().st_size for file in unit[1]))
+
+
+def tidy(source, files, flags, analyze):
+    source.parent.mkdir(parents=True, exist_ok=True)
+    source.write_text("".join(f'#include "{file}"  // NOLINT\n' for file in files))
+    command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", "--header-filter=.*"]
+    command += [*(ANALYZER if analyze else []), source, "--", *flags, "-w"]
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    return (result.stdout or f"clang-tidy failed on {source}\n") if result.returncode else ""
+
+
+def check_unit(build, number, unit):
+    (folder, is_c, flags), files = unit
+    # The analyzer looks into included sources only if the includer has this name.
+    source = build / "units" / f"UnifiedSource-{os.getpid()}-{number}.{'c' if is_c else 'cpp'}"
+    analyze = folder.parts[:1] != ("tests",)
+    start = time.monotonic()
+    findings = tidy(source, files, flags, analyze)
+    note = ""
+    if "[clang-diagnostic-error]" in findings and len(files) > 1:
+        clash = next(line for line in findings.splitlines() if "[clang-diagnostic-error]" in line)
+        note = f", one by one since they do not compile together: {clash}"
+        findings = "".join(tidy(source, [file], flags, analyze) for file in files)
+    source.unlink()
+    seconds = time.monotonic() - start
+    print(f"{findings}clang-tidy {folder}: {len(files)} files in {seconds:.0f} s{note}", flush=True)
+    return not findings
+
+
+def main():
+    build = Path(sys.argv[1]).resolve()
+    units = make_units([Path(name).resolve() for name in sys.argv[2:]], read_flags(build))
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        passed = list(pool.map(lambda item: check_unit(build, *item), enumerate(units)))
+    sys.exit(0 if all(passed) else 1)
+
+
+main()
