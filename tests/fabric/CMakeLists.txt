@@ -1,0 +1,1 @@
+fpgacm_tests(fabric LINKS fpgacm::fabric)

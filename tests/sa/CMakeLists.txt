@@ -1,0 +1,1 @@
+fpgacm_tests(sa LINKS fpgacm::fabric)
