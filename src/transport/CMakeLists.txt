@@ -1,9 +1,9 @@
 pkg_check_modules(UMAD REQUIRED IMPORTED_TARGET libibumad)
 
 fpgacm_host_library(transport
-  SOURCES capture_writer.cpp faults.cpp ibsim.cpp real_time.cpp record.cpp umad.cpp umad_address.cpp
-          umad_port.cpp
-  LINKS fpgacm::mad fpgacm::text PkgConfig::UMAD)
+  SOURCES capture_writer.cpp faults.cpp ibsim.cpp real_time.cpp record.cpp table.cpp umad.cpp
+          umad_address.cpp umad_port.cpp
+  LINKS fpgacm::sa fpgacm::text PkgConfig::UMAD)
 
 # Fortified builds call __poll_chk, which ibsim's preload library does not intercept.
 set_source_files_properties(real_time.cpp PROPERTIES COMPILE_OPTIONS -U_FORTIFY_SOURCE)

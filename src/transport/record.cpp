@@ -1,6 +1,5 @@
 #include "transport/record.hpp"
 
-#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -10,34 +9,6 @@
 
 namespace fpgacm::transport {
 namespace {
-
-constexpr std::size_t kSegmentData = mad::kMadSize - kTableHeaderSize;
-// An RMPP payload length also counts the SA header of each segment.
-constexpr std::size_t kSaHeaderSize = 20;
-
-std::size_t segment_count(Bytes table) {
-  return std::max<std::size_t>(1,
-                               (table.size() - kTableHeaderSize + kSegmentData - 1) / kSegmentData);
-}
-
-mad::Mad segment_of(Bytes table, std::size_t index) {
-  const Bytes records = table.subspan(kTableHeaderSize);
-  const Bytes rest = records.subspan(index * kSegmentData);
-  const Bytes data = rest.first(std::min(rest.size(), kSegmentData));
-  const bool first = index == 0;
-  const bool last = data.size() == rest.size();
-  std::size_t length = last ? data.size() + kSaHeaderSize : 0;
-  if (first) length = records.size() + segment_count(table) * kSaHeaderSize;
-
-  mad::Mad segment{};
-  std::copy_n(table.begin(), kTableHeaderSize, segment.begin());
-  std::copy(data.begin(), data.end(), segment.begin() + kTableHeaderSize);
-  mad::write_bits(segment.data(), mad::at(24), 16, 0x0101);
-  mad::write_bits(segment.data(), mad::at(26, 5), 3, 1U | (first ? 2U : 0U) | (last ? 4U : 0U));
-  mad::write_bits(segment.data(), mad::at(28), 32, index + 1);
-  mad::write_bits(segment.data(), mad::at(32), 32, length);
-  return segment;
-}
 
 class Recorder final : public Wrapper {
  public:

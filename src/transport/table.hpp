@@ -7,15 +7,10 @@
 
 namespace fpgacm::transport {
 
-/// The MAD, RMPP and SA headers.
-inline constexpr std::size_t kTableHeaderSize = 56;
+bool is_table(Bytes payload);
 
-constexpr bool is_table(Bytes payload) {
-  if (payload.size() < kTableHeaderSize) return false;
-  const auto header = mad::decode_at<mad::Header>(payload);
-  return header.mgmt_class == mad::MadClass::kSa && header.status == 0 &&
-         (header.method == mad::Method::kGetTableResp ||
-          header.method == mad::Method::kGetMultiResp);
-}
+/// The RMPP segments that carried a table. `index` is from 0.
+std::size_t segment_count(Bytes table);
+mad::Mad segment_of(Bytes table, std::size_t index);
 
 }  // namespace fpgacm::transport

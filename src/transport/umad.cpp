@@ -31,8 +31,8 @@ constexpr std::size_t kSaAgents = 8;
 constexpr std::uint8_t kRmppVersion = 1;
 
 // A CM message holds its TID until the adapter has sent it, which takes microseconds.
-constexpr int kSameTidTries = 50;
-constexpr Duration kSameTidPause = 200us;
+constexpr int kSameTidTries = 10;
+constexpr Duration kSameTidPause = 500us;
 
 // So that a flood of MADs to drop cannot keep `receive` from returning.
 constexpr int kMaxReadsAtOnce = 256;
@@ -100,7 +100,6 @@ class Umad final : public RealTimeTransport {
   }
 
   Result<> register_cm() {
-    // NOLINTNEXTLINE(google-runtime-int): libibumad's type.
     std::array<long, 16 / sizeof(long)> methods{1L << static_cast<unsigned>(mad::Method::kSend)};
     const int agent = umad_register(id_, static_cast<int>(mad::MadClass::kCm), mad::kClassVersion,
                                     0, methods.data());
@@ -192,9 +191,8 @@ class Umad final : public RealTimeTransport {
 
   // With no wait: no CM message counts as a response, so the kernel would repeat every one.
   int send_cm() {
-    const Time give_up = now() + kSameTidTries * kSameTidPause;
     int error = write(cm_agents_.front(), 0);
-    for (int i = 1; i < kSameTidTries && error == EINVAL && (i == 1 || now() < give_up); ++i) {
+    for (int i = 1; i < kSameTidTries && error == EINVAL; ++i) {
       std::this_thread::sleep_for(kSameTidPause);
       error = write(cm_agents_.front(), 0);
     }

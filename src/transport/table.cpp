@@ -1,0 +1,47 @@
+#include "transport/table.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "sa/records.hpp"
+
+namespace fpgacm::transport {
+
+bool is_table(Bytes payload) {
+  if (payload.size() < sa::kDataOffset) return false;
+  const auto header = mad::decode_at<mad::Header>(payload);
+  return header.mgmt_class == mad::MadClass::kSa && header.status == 0 &&
+         (header.method == mad::Method::kGetTableResp ||
+          header.method == mad::Method::kGetMultiResp);
+}
+
+std::size_t segment_count(Bytes table) {
+  const std::size_t records = table.size() - sa::kDataOffset;
+  return std::max<std::size_t>(1, (records + sa::kDataSize - 1) / sa::kDataSize);
+}
+
+mad::Mad segment_of(Bytes table, std::size_t index) {
+  const Bytes records = table.subspan(sa::kDataOffset);
+  const Bytes rest = records.subspan(index * sa::kDataSize);
+  const Bytes data = rest.first(std::min(rest.size(), sa::kDataSize));
+  const bool last = data.size() == rest.size();
+  // A length also counts the SA header: the first segment's covers them all, the last its own.
+  std::size_t length = last ? data.size() + sa::SaHeader::kSize : 0;
+  if (index == 0) length = records.size() + segment_count(table) * sa::SaHeader::kSize;
+
+  sa::Headers headers = sa::headers_of(table);
+  headers.rmpp = {.version = sa::kRmppVersion,
+                  .type = sa::RmppType::kData,
+                  .response_time = sa::kNoResponseTime,
+                  .last = last,
+                  .first = index == 0,
+                  .active = true,
+                  .segment = static_cast<std::uint32_t>(index + 1),
+                  .length_or_window = static_cast<std::uint32_t>(length)};
+  mad::Mad segment{};
+  std::ignore = sa::encode_headers(headers, segment);  // Each value fits.
+  std::copy(data.begin(), data.end(), segment.begin() + sa::kDataOffset);
+  return segment;
+}
+
+}  // namespace fpgacm::transport

@@ -1,0 +1,1 @@
+fpgacm_tests(transport LINKS fpgacm::transport)
