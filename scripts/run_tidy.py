@@ -17,7 +17,7 @@ from pathlib import Path
 ROOT = Path.cwd()
 ANALYZER = [
     "--checks=clang-analyzer-core.*,clang-analyzer-cplusplus.*,clang-analyzer-unix.*",
-    *(f"--extra-arg={word}" for word in ["-Xclang", "-analyzer-config", "-Xclang", "mode=shallow"]),
+    *(f"--extra-arg={word}" for word in ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000"]),
 ]
 
 
