@@ -55,6 +55,8 @@ class Transport {
   [[nodiscard]] virtual const PortInfo& port() const = 0;
   /// Reads the port's state again, since a subnet manager can change its LIDs and P_Keys.
   virtual Result<> refresh() { return {}; }
+  /// Starts to receive the port's CM messages, which only one program at a time can.
+  virtual Result<> claim_cm() { return {}; }
 
   /// A packet that the network loses is no error.
   virtual Result<> send(const mad::Packet& packet) = 0;

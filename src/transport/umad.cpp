@@ -99,7 +99,8 @@ class Umad final : public RealTimeTransport {
     return {};
   }
 
-  Result<> register_cm() {
+  Result<> claim_cm() override {
+    if (!cm_agents_.empty()) return {};
     std::array<long, 16 / sizeof(long)> methods{1L << static_cast<unsigned>(mad::Method::kSend)};
     const int agent = umad_register(id_, static_cast<int>(mad::MadClass::kCm), mad::kClassVersion,
                                     0, methods.data());
@@ -285,7 +286,7 @@ Result<std::unique_ptr<Transport>> open_umad(const UmadOptions& options) {
   auto umad = std::make_unique<Umad>(id, std::move(*port), options);
   if (auto registered = umad->register_sa(); !registered) return registered.error();
   if (options.cm) {
-    if (auto registered = umad->register_cm(); !registered) return registered.error();
+    if (auto registered = umad->claim_cm(); !registered) return registered.error();
   }
   return std::unique_ptr<Transport>{std::move(umad)};
 }

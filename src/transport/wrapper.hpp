@@ -14,6 +14,7 @@ class Wrapper : public Transport {
 
   [[nodiscard]] const PortInfo& port() const override { return inner_->port(); }
   Result<> refresh() override { return inner_->refresh(); }
+  Result<> claim_cm() override { return inner_->claim_cm(); }
   Result<> send(const mad::Packet& packet) override { return inner_->send(packet); }
   std::optional<mad::Packet> receive() override { return inner_->receive(); }
   [[nodiscard]] Time now() const override { return inner_->now(); }

@@ -86,8 +86,9 @@ struct ConnectOptions {
   /// At most 92 bytes; 56 to a service in an IP range, where the IP CM header goes first.
   std::vector<std::uint8_t> private_data;
   Milliseconds timeout = kDefaultTimeout;  ///< For all of it: path, handshake and recoveries.
-  /// How long each side waits before it sends a message again; rounded up to 4.096 us x 2^n.
-  Milliseconds response_timeout{500};
+  /// How long each side waits before it sends a message again. By default, the retries are spread
+  /// over `timeout`, but at least 100 ms apart.
+  std::optional<Milliseconds> response_timeout;
   std::uint8_t max_retries = 15;  ///< Of each message; at most 15.
 };
 

@@ -1,0 +1,103 @@
+#include "host/core.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "host/engine_driver.hpp"
+
+namespace fpgacm::host {
+namespace {
+
+// So that a flood cannot starve the timers or the caller.
+constexpr int kPacketsPerService = 256;
+
+bool is_sa(const mad::Packet& packet) {
+  return mad::is_management(packet) && packet.payload.size() >= mad::Header::kSize &&
+         mad::decode_at<mad::Header>(packet.payload).mgmt_class == mad::MadClass::kSa;
+}
+
+}  // namespace
+
+Core::Core(std::unique_ptr<transport::Transport> transport, const HostOptions& options,
+           std::uint64_t seed)
+    : options_(options),
+      seed_(seed),
+      log_(options.log),
+      transport_(std::move(transport)),
+      resolver_(*transport_, log_, seed + 1) {}
+
+Result<Driver*> Core::driver() {
+  if (!driver_) {
+    if (const auto claimed = transport_->claim_cm(); !claimed) return claimed.error();
+    driver_ = make_engine_driver(
+        {*transport_, resolver_, sessions_, log_, options_.max_connections, seed_});
+  }
+  return driver_.get();
+}
+
+void Core::close(Session& session, Time deadline) {
+  using State = Connection::State;
+  if (session.state == State::kDisconnecting || session.state == State::kClosed) return;
+  session.state = State::kDisconnecting;
+  driver_->close(session, deadline);
+}
+
+void Core::service() {
+  int budget = kPacketsPerService;
+  for (; budget > 0; --budget) {
+    const auto packet = transport_->receive();
+    if (!packet) break;
+    route(*packet);
+  }
+  backlog_ = budget == 0;
+  resolver_.service();
+  if (driver_) driver_->service();
+}
+
+void Core::route(const mad::Packet& packet) {
+  if (is_sa(packet)) return resolver_.handle(packet);
+  if (driver_) driver_->handle(packet);
+}
+
+bool Core::run_until(const std::function<bool()>& done, Time deadline) {
+  for (service(); !done(); service()) {
+    if (transport_->now() >= deadline) return false;
+    const std::vector<int> others = driver_ ? driver_->descriptors() : std::vector<int>{};
+    if (!transport_->wait(std::min(deadline, next_deadline()), others)) return false;
+  }
+  return true;
+}
+
+Time Core::next_deadline() const {
+  if (backlog_) return transport_->now();
+  return std::min(resolver_.next_deadline(), driver_ ? driver_->next_deadline() : kNever);
+}
+
+Time Core::deadline_after(Milliseconds timeout) const {
+  if (timeout >= std::chrono::duration_cast<Milliseconds>(kNever)) return kNever;
+  return after(transport_->now(), std::max(timeout, Milliseconds::zero()));
+}
+
+std::vector<int> Core::descriptors() const {
+  std::vector<int> all = driver_ ? driver_->descriptors() : std::vector<int>{};
+  if (transport_->descriptor() >= 0) all.push_back(transport_->descriptor());
+  return all;
+}
+
+std::vector<Counter> Core::counters() const {
+  const transport::Drops drops = transport_->drops();
+  const sa::Counters& sa = resolver_.counters();
+  std::vector<Counter> counters{{"port.dropped.malformed", drops.malformed},
+                                {"port.dropped.bad_crc", drops.bad_crc},
+                                {"port.dropped.wrong_pkey", drops.wrong_pkey},
+                                {"port.dropped.queue_full", drops.queue_full},
+                                {"port.dropped.undeliverable", drops.undeliverable},
+                                {"sa.requests", sa.requests},
+                                {"sa.cache_hits", sa.cache_hits},
+                                {"sa.dropped.malformed", sa.malformed},
+                                {"sa.dropped.unmatched", sa.unmatched}};
+  if (driver_) driver_->add_counters(counters);
+  return counters;
+}
+
+}  // namespace fpgacm::host

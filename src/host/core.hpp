@@ -1,0 +1,52 @@
+// A Host's insides and its event loop, shared by the Host and its Connections.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include <fpgacm/host.hpp>
+
+#include "host/driver.hpp"
+
+namespace fpgacm::host {
+
+class Core {
+ public:
+  Core(std::unique_ptr<transport::Transport> transport, const HostOptions& options,
+       std::uint64_t seed);
+
+  /// Starts the back end at its first use: resolving alone must not claim the port's CM.
+  Result<Driver*> driver();
+  /// Cancels or disconnects, unless that is under way.
+  void close(Session& session, Time deadline);
+
+  /// Does what is due, and never blocks.
+  void service();
+  /// Serves and sleeps until `done`. False at the deadline, or on a signal.
+  bool run_until(const std::function<bool()>& done, Time deadline = kNever);
+  [[nodiscard]] Time next_deadline() const;
+  [[nodiscard]] Time deadline_after(Milliseconds timeout) const;
+  [[nodiscard]] std::vector<int> descriptors() const;
+  [[nodiscard]] std::vector<Counter> counters() const;
+
+  [[nodiscard]] Backend backend() const { return options_.backend; }
+  [[nodiscard]] transport::Transport& transport() const { return *transport_; }
+  Resolver& resolver() { return resolver_; }
+  Sessions& sessions() { return sessions_; }
+
+ private:
+  void route(const mad::Packet& packet);
+
+  HostOptions options_;
+  std::uint64_t seed_;
+  Log log_;
+  std::unique_ptr<transport::Transport> transport_;
+  Resolver resolver_;
+  Sessions sessions_;
+  std::unique_ptr<Driver> driver_;
+  bool backlog_ = false;  ///< The last `service` may have left packets waiting.
+};
+
+}  // namespace fpgacm::host

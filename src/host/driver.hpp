@@ -1,0 +1,51 @@
+// A back end: it runs the handshakes, and reports their outcomes to `Sessions`.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <fpgacm/host.hpp>
+
+#include "host/log.hpp"
+#include "host/resolver.hpp"
+#include "host/sessions.hpp"
+#include "transport/transport.hpp"
+
+namespace fpgacm::host {
+
+/// The parts of a Host that a back end works with. They outlive it.
+struct Environment {
+  transport::Transport& transport;
+  Resolver& resolver;
+  Sessions& sessions;
+  const Log& log;
+  std::size_t max_connections;
+  std::uint64_t seed;
+};
+
+class Driver {
+ public:
+  Driver() = default;
+  Driver(const Driver&) = delete;
+  Driver& operator=(const Driver&) = delete;
+  virtual ~Driver() = default;
+
+  // After an error, nothing has changed. The private data is known to fit.
+  virtual Result<> listen(ServiceId service) = 0;
+  virtual Result<> connect(Session& session, const Peer& peer, const ConnectOptions& options,
+                           Time deadline) = 0;
+  virtual Result<> accept(Session& session, const AcceptOptions& options) = 0;
+  virtual Result<> reject(Session& session, Bytes private_data) = 0;
+  /// Cancels, or disconnects by `deadline` at the latest.
+  virtual void close(Session& session, Time deadline) = 0;
+
+  /// A packet from the transport that is not the SA's.
+  virtual void handle(const mad::Packet& packet) = 0;
+  virtual void service() = 0;
+  [[nodiscard]] virtual Time next_deadline() const = 0;
+  /// Besides the transport's.
+  [[nodiscard]] virtual std::vector<int> descriptors() const { return {}; }
+  virtual void add_counters(std::vector<Counter>& /*counters*/) const {}
+};
+
+}  // namespace fpgacm::host

@@ -1,0 +1,331 @@
+#include "host/engine_driver.hpp"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+#include <utility>
+
+#include "cm/engine.hpp"
+#include "host/failures.hpp"
+#include "host/private_data.hpp"
+#include "mad/ip_cm.hpp"
+#include "mad/partition.hpp"
+#include "mad/qp_rules.hpp"
+#include "text/reject_text.hpp"
+
+namespace fpgacm::host {
+namespace {
+
+using namespace std::chrono_literals;
+
+cm::Timers timers_for(const ConnectOptions& options, Time deadline) {
+  const Milliseconds spread = std::clamp<Milliseconds>(options.timeout / (options.max_retries + 1) + 1ms, 100ms, 1h);
+  const Duration wait = std::clamp<Milliseconds>(options.response_timeout.value_or(spread), 1ms, 1h);
+  const std::uint8_t exponent = mad::exponent_of(wait);
+  return {exponent, exponent, options.max_retries, wait, deadline};
+}
+
+cm::LocalQp local_qp(const QpOptions& options, Qpn qpn) {
+  return {.qpn = qpn,
+          .psn = options.psn,
+          .responder_resources = options.responder_resources,
+          .initiator_depth = options.initiator_depth,
+          .retry_count = options.retry_count,
+          .rnr_retry_count = options.rnr_retry_count,
+          .min_rnr_timer = options.min_rnr_timer};
+}
+
+Result<> check_handshake_only(const QpOptions& options) {
+  if (options.handshake_only) return {};
+  return Error{ErrorCode::kUnsupported, "this back end makes no queue pairs",
+               "Give --no-qp (QpOptions::handshake_only), and program your own from the result"};
+}
+
+bool blames_the_path(RejectReason reason) {
+  return reason >= RejectReason::kInvalidGid && reason <= RejectReason::kInvalidPacketRate;
+}
+
+// What the driver keeps for a session, beside the engine's slot.
+struct Link {
+  Session* session = nullptr;
+  std::string peer;  // For messages.
+  Time started{};
+  Time deadline = kNever;
+  PathOptions path_options;
+  std::optional<Resolver::Ticket> resolving;
+  std::optional<cm::Handle> handle;
+  std::optional<Error> fault;  // Our own reason for closing it.
+};
+
+class EngineDriver final : public Driver {
+ public:
+  explicit EngineDriver(const Environment& environment)
+      : env_(environment),
+        random_(~env_.seed),
+        last_qpn_(random_.next()),
+        slots_(env_.max_connections),
+        table_links_(env_.max_connections),
+        engine_({.ca_guid = port().node_guid, .seed = env_.seed, .max_mtu = port().mtu},
+                {slots_, table_links_, outbox_, events_, services_}) {}
+
+  Result<> listen(ServiceId service) override {
+    if (engine_.listen(service)) return {};
+    return Error{ErrorCode::kExhausted, fmt::format("a host has at most {} services", kMaxServices)};
+  }
+
+  Result<> connect(Session& session, const Peer& peer, const ConnectOptions& options,
+                   Time deadline) override {
+    if (auto supported = check_handshake_only(options.qp); !supported) return supported;
+    if (links_.size() >= env_.max_connections) return refusal_error({cm::Refusal::Code::kFull});
+    Link& link = links_[session.id] = {&session, to_string(peer), now(), deadline, options.path};
+    resolve(link, peer, [this, &link, options](const Path& path) {
+      return send_req(link, path, options);
+    });
+    return {};
+  }
+
+  Result<> accept(Session& session, const AcceptOptions& options) override {
+    if (auto supported = check_handshake_only(options.qp); !supported) return supported;
+    Link& link = links_.at(session.id);
+    const auto accepted = engine_.accept(now(), *link.handle, local_qp(options.qp, qpn(options.qp)),
+                                         options.private_data);
+    if (!accepted) return refusal_error(accepted.error());
+    take_attributes(link);
+    drain();
+    return {};
+  }
+
+  Result<> reject(Session& session, Bytes private_data) override {
+    const auto rejected = engine_.reject(*links_.at(session.id).handle, {.private_data = private_data});
+    if (!rejected) return refusal_error(rejected.error());
+    drain();
+    return {};
+  }
+
+  void close(Session& session, Time deadline) override {
+    Link& link = links_.at(session.id);
+    if (!link.handle) return end(link, cancelled());
+    // It refuses only if our DREQ is already out, for a stale connection.
+    static_cast<void>(engine_.close(now(), *link.handle, deadline));
+    drain();
+  }
+
+  void handle(const mad::Packet& packet) override {
+    const auto datagram = mad::datagram_of(packet);
+    if (!datagram) {
+      ++stray_packets_;
+      return;
+    }
+    engine_.handle_datagram(now(), *datagram);
+    drain();
+  }
+
+  void service() override {
+    for (const Time due = now(); engine_.next_deadline() <= due;) {
+      engine_.handle_timeout(due);
+      drain();
+    }
+  }
+
+  [[nodiscard]] Time next_deadline() const override { return engine_.next_deadline(); }
+
+  void add_counters(std::vector<Counter>& counters) const override {
+    const cm::Counters& cm = engine_.counters();
+    counters.insert(counters.end(), {{"cm.received", cm.received},
+                                     {"cm.sent", cm.sent},
+                                     {"cm.resent", cm.resent},
+                                     {"cm.duplicates", cm.duplicates},
+                                     {"cm.stale", cm.stale},
+                                     {"cm.rejected_when_full", cm.rejected_when_full},
+                                     {"cm.dropped.malformed", cm.malformed},
+                                     {"cm.dropped.unmatched", cm.unmatched},
+                                     {"cm.dropped.unexpected", cm.unexpected},
+                                     {"cm.dropped.overflow", cm.overflow},
+                                     {"cm.dropped.not_a_mad", stray_packets_},
+                                     {"cm.dropped.unsent", unsent_}});
+  }
+
+ private:
+  [[nodiscard]] Time now() const { return env_.transport.now(); }
+  [[nodiscard]] const transport::PortInfo& port() const { return env_.transport.port(); }
+
+  // Made-up QPNs count upwards, since a repeat would make the peer think a connection stale.
+  Qpn qpn(const QpOptions& options) {
+    if (options.qpn) return *options.qpn;
+    while (!mad::is_data_qp(Qpn{++last_qpn_ & Qpn::kMax})) {
+    }
+    return Qpn{last_qpn_ & Qpn::kMax};
+  }
+
+  void resolve(Link& link, const Peer& peer, std::function<Result<>(const Path&)> use) {
+    const auto done = [this, &link, use = std::move(use)](const Result<Path>& path) {
+      link.resolving.reset();
+      const Result<> used = path ? use(*path) : path.error();
+      if (!used) abort(link, used.error());
+      drain();
+    };
+    link.resolving = env_.resolver.resolve(peer, link.path_options, link.deadline, done);
+  }
+
+  Result<> send_req(Link& link, const Path& path, const ConnectOptions& options) {
+    const ServiceId service = link.session->info.service;
+    const auto source_port = static_cast<std::uint16_t>(random_.next() | 0x8000U);
+    const auto data = with_ip_cm_header(service, path, source_port, options.private_data);
+    const auto handle =
+        engine_.connect(now(), {path, service, options.qp_type, local_qp(options.qp, qpn(options.qp)),
+                                timers_for(options, link.deadline), data});
+    if (!handle) return refusal_error(handle.error());
+    link.session->info.qp.path = path;
+    adopt(link, *handle);
+    return {};
+  }
+
+  void adopt(Link& link, cm::Handle handle) {
+    link.handle = handle;
+    by_handle_[handle] = &link;
+  }
+
+  void abort(Link& link, Error error) {
+    if (!link.handle) return end(link, std::move(error));
+    link.fault = std::move(error);
+    static_cast<void>(engine_.close(now(), *link.handle));  // If it is closing already, so be it.
+  }
+
+  void end(Link& link, std::optional<Error> error) {
+    Session& session = *link.session;
+    if (link.resolving) env_.resolver.cancel(*link.resolving);
+    if (link.handle) by_handle_.erase(*link.handle);
+    links_.erase(session.id);
+    env_.sessions.closed(session, std::move(error));
+  }
+
+  void drain() {
+    for (;;) {
+      while (const auto event = engine_.poll_event()) dispatch(*event);
+      const auto datagram = engine_.poll_transmit();
+      if (!datagram) return;
+      const auto sent = env_.transport.send(mad::packet_of(*datagram));
+      if (!sent) on_unsent(*datagram, sent.error());
+    }
+  }
+
+  // An answer that cannot be sent is as good as lost, but a REQ's sender should hear why.
+  void on_unsent(const mad::Datagram& datagram, const Error& error) {
+    ++unsent_;
+    if (mad::cm_attribute(mad::header_of(datagram.mad)) != mad::CmAttribute::kReq) return;
+    const CommId id = mad::decode_cm<mad::Req>(datagram.mad).local_comm_id;
+    for (const auto& [handle, link] : by_handle_) {
+      if (engine_.inspect(handle)->local_id == id) return abort(*link, error);
+    }
+  }
+
+  void dispatch(const cm::Event& event) {
+    using Kind = cm::Event::Kind;
+    if (event.kind == Kind::kRequest) return on_request(event);
+    const auto found = by_handle_.find(event.connection);
+    if (found == by_handle_.end()) return;  // A request that we turned down unseen.
+    Link& link = *found->second;
+    switch (event.kind) {
+      case Kind::kReply: return on_reply(link, mad::decode_cm<mad::Rep>(event.message));
+      case Kind::kRetrying: return env_.log("trying again, since {}", why(link, event).cause);
+      case Kind::kNeedsPath: return on_redirect(link, event.redirect);
+      case Kind::kEstablished: return env_.sessions.established(*link.session);
+      default: return on_end(link, event);
+    }
+  }
+
+  void on_request(const cm::Event& event) {
+    const cm::Slot& slot = *engine_.inspect(event.connection);
+    const mad::Req& req = slot.req;
+    if (!mad::find_pkey(port().pkeys, req.pkey)) {
+      static_cast<void>(engine_.reject(event.connection, {RejectReason::kInvalidGid, port().gid.bytes}));
+      return;
+    }
+    const Bytes data = mad::consumer_data(req.service_id, req.private_data);
+    Session& session = env_.sessions.requested({.service = req.service_id,
+                                                .remote_ca_guid = req.local_ca_guid,
+                                                .qp = {.type = *mad::qp_type_of(req),
+                                                       .role = Role::kPassive,
+                                                       .path = slot.data_path,
+                                                       .dest_qp_num = req.local_qpn},
+                                                .private_data = {data.begin(), data.end()}});
+    adopt(links_[session.id] = {&session, to_string(slot.data_path.remote_gid), now()},
+          event.connection);
+  }
+
+  void on_reply(Link& link, const mad::Rep& rep) {
+    link.session->info.remote_ca_guid = rep.local_ca_guid;
+    link.session->info.private_data.assign(rep.private_data.begin(), rep.private_data.end());
+    take_attributes(link);
+    if (const auto confirmed = engine_.confirm(*link.handle); !confirmed) {
+      abort(link, refusal_error(confirmed.error()));
+    }
+  }
+
+  void take_attributes(Link& link) {
+    QpAttributes& qp = link.session->info.qp = *engine_.attributes(*link.handle);
+    // The REQ names the partition. Whether we are a full member of it is our own table's to say.
+    if (const auto index = mad::find_pkey(port().pkeys, qp.path.pkey)) {
+      qp.path.pkey = port().pkeys[*index];
+    }
+    link.session->info.remote_qp = engine_.remote_attributes(*link.handle);
+  }
+
+  void on_redirect(Link& link, const Gid& gid) {
+    env_.log("{} redirects us to {}", link.peer, gid);
+    link.path_options.dlid.reset();
+    resolve(link, gid, [this, &link](const Path& path) -> Result<> {
+      const auto rerouted = engine_.reroute(now(), *link.handle, path);
+      if (!rerouted) return refusal_error(rerouted.error());
+      link.session->info.qp.path = path;
+      return {};
+    });
+  }
+
+  void on_end(Link& link, const cm::Event& event) {
+    const bool orderly = event.cause == cm::Cause::kLocal || event.cause == cm::Cause::kRemote;
+    if (link.fault || (orderly && link.session->was_established)) return end(link, link.fault);
+    Error error = why(link, event);
+    if (error.code == ErrorCode::kTimedOut ||
+        (error.rejection && blames_the_path(error.rejection->reason))) {
+      env_.resolver.forget(link.session->info.qp.path);
+    }
+    end(link, std::move(error));
+  }
+
+  [[nodiscard]] Error why(const Link& link, const cm::Event& event) const {
+    const Session& session = *link.session;
+    if (event.cause == cm::Cause::kRejected) {
+      const auto rej = mad::decode_cm<mad::Rej>(event.message);
+      return text::rejection_error(link.peer, text::rejection_of(rej));
+    }
+    if (event.cause == cm::Cause::kStale) return peer_rebooted(link.peer);
+    if (event.cause == cm::Cause::kLocal) return cancelled();
+    if (session.was_established) return no_drep(link.peer);
+    if (session.undecided) return {ErrorCode::kTimedOut, "the request was not accepted in time"};
+    if (session.info.qp.role == Role::kPassive) return no_rtu(link.peer);
+    return no_answer(link.peer, session.info.qp.path, now() - link.started);
+  }
+
+  Environment env_;
+  mad::Random random_;
+  std::uint32_t last_qpn_;
+  std::vector<cm::Slot> slots_;
+  std::vector<cm::Links> table_links_;
+  std::array<mad::Datagram, 32> outbox_;
+  std::array<cm::Event, 32> events_;
+  std::array<ServiceId, kMaxServices> services_;
+  cm::Engine engine_;
+  std::unordered_map<ConnectionId, Link> links_;
+  std::map<cm::Handle, Link*> by_handle_;
+  std::uint64_t stray_packets_ = 0;
+  std::uint64_t unsent_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Driver> make_engine_driver(const Environment& environment) {
+  return std::make_unique<EngineDriver>(environment);
+}
+
+}  // namespace fpgacm::host

@@ -1,0 +1,126 @@
+#include "host/failures.hpp"
+
+#include "text/format.hpp"
+
+namespace fpgacm::host {
+namespace {
+
+constexpr const char* kStartSm =
+    "Start a subnet manager (opensm), or give the peer's LID with --dlid";
+constexpr const char* kSeeSmLog = "See the subnet manager's log, or give the peer's LID with --dlid";
+
+}  // namespace
+
+Error sa_error(const sa::Failure& failure, std::string_view subject,
+               const transport::PortInfo& port) {
+  using fmt::format;
+  switch (failure.cause) {
+    case sa::Cause::kUnknownPeer:
+      return {ErrorCode::kUnknownPeer, format("the SA does not know {}", subject),
+              "Compare it with the GUIDs in 'fpgacm discover', and check that the peer's link is "
+              "up and that it shares a partition with this port"};
+    case sa::Cause::kNoPath:
+      return {ErrorCode::kNoPath, format("the SA knows {}, but has no path to it", subject),
+              "Check that both ports are in the partition, at least one as a full member"};
+    case sa::Cause::kNoSmLid:
+      return {ErrorCode::kNoSubnetManager, format("no subnet manager has set up {}", port.name),
+              kStartSm};
+    case sa::Cause::kNotMember:
+      return {ErrorCode::kNoPath,
+              format("{} is not a member of partition {}", port.name, PKey{failure.detail}),
+              "Add the port to it in the subnet manager, or choose another with --pkey"};
+    case sa::Cause::kSilence:
+      return {ErrorCode::kNoSubnetManager,
+              format("no subnet manager answers at LID {}", port.sm_lid), kStartSm};
+    case sa::Cause::kBusy:
+      return {ErrorCode::kTimedOut, "the SA says that it is busy",
+              "Try again, with a longer --timeout"};
+    case sa::Cause::kOutOfTime:
+      return {ErrorCode::kTimedOut, format("the SA was too slow to answer for {}", subject),
+              "Try again, with a longer --timeout"};
+    case sa::Cause::kStatus:
+      return {ErrorCode::kProtocol,
+              format("the SA refused the query for {} with status {:#06x}", subject, failure.detail),
+              kSeeSmLog};
+    case sa::Cause::kBadTable:
+      return {ErrorCode::kProtocol, format("the SA's table for {} did not arrive whole", subject),
+              kSeeSmLog};
+    case sa::Cause::kBadRedirect:
+      return {ErrorCode::kProtocol, "the SA redirects in a loop, or to a place that we cannot reach",
+              kSeeSmLog};
+    case sa::Cause::kBadRecord: break;
+  }
+  return {ErrorCode::kProtocol, format("the SA's record for {} has no usable LID or MTU", subject),
+          kSeeSmLog};
+}
+
+Error no_sa(const transport::PortInfo& port) {
+  return {ErrorCode::kUnsupported, fmt::format("{} is RoCE, which has no SA to ask", port.name),
+          "Address the peer by its IP address"};
+}
+
+Result<> check_path_options(const Peer& peer, const PathOptions& options,
+                            const transport::PortInfo& port) {
+  constexpr Lid kLastUnicast{0xbfff};
+  if (options.dlid && (*options.dlid == Lid{} || *options.dlid > kLastUnicast)) {
+    return text::invalid_argument(
+        fmt::format("LID {} is not a port's: those run from 1 to {}", *options.dlid, kLastUnicast));
+  }
+  if (options.sl > 15) return text::invalid_argument("the service level must be from 0 to 15");
+  if (options.mtu && !is_valid(*options.mtu)) {
+    return text::invalid_argument("the MTU must be 256, 512, 1024, 2048 or 4096");
+  }
+  const Gid* gid = std::get_if<Gid>(&peer);
+  if (port.link == mad::Link::kInfiniBand && gid != nullptr && gid->is_ipv4()) {
+    return text::invalid_argument(
+        fmt::format("{} is an IPv4 address, but {} is InfiniBand", *gid, port.name),
+        "Give the peer's GUID ('fpgacm discover' lists them), or choose a RoCE port");
+  }
+  return {};
+}
+
+Error refusal_error(const cm::Refusal& refusal) {
+  using Code = cm::Refusal::Code;
+  if (refusal.code == Code::kTooWide || refusal.code == Code::kTooLong) {
+    return text::invalid_argument(fmt::format("the value of {} does not fit its field", refusal.field));
+  }
+  if (refusal.code == Code::kWrongState) {
+    return {ErrorCode::kDisconnected, "the connection has already ended"};
+  }
+  return {ErrorCode::kExhausted, "every connection slot is in use or in TimeWait",
+          "Close some connections, or raise HostOptions::max_connections"};
+}
+
+Error no_answer(std::string_view peer, const Path& path, Duration waited) {
+  const bool has_lid = path.remote_lid != Lid{};
+  return {ErrorCode::kTimedOut,
+          fmt::format("{}{} did not answer the REQ within {}", peer,
+                      has_lid ? fmt::format(" at LID {}", path.remote_lid) : "",
+                      text::duration(waited)),
+          has_lid ? "Check that it runs a CM on QP 1, accepts our P_Key and sends right CRCs; "
+                    "--record shows what we sent, and --timeout waits longer"
+                  : "Check that it is up, that UDP port 4791 is open both ways, and that its ICRC "
+                    "is right; --record shows what we sent, and --timeout waits longer"};
+}
+
+Error no_rtu(std::string_view peer) {
+  return {ErrorCode::kTimedOut, fmt::format("{} did not finish the handshake with an RTU", peer),
+          "Check that our REP reaches it; --record shows what we sent"};
+}
+
+Error no_drep(std::string_view peer) {
+  return {ErrorCode::kTimedOut, fmt::format("{} did not answer the DREQ", peer),
+          "The connection is closed here; the peer may hold its end until we next connect"};
+}
+
+Error peer_rebooted(std::string_view peer) {
+  return {ErrorCode::kDisconnected,
+          fmt::format("{} used the same QPN for two connections, so the older is stale", peer),
+          "It has probably rebooted: connect again. If not, two nodes may share a GUID"};
+}
+
+Error cancelled() { return {ErrorCode::kCancelled, "the connection was cancelled on this side"}; }
+
+Error interrupted() { return {ErrorCode::kCancelled, "the wait was interrupted"}; }
+
+}  // namespace fpgacm::host

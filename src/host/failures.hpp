@@ -1,0 +1,28 @@
+// The engines' typed failures in words: the cause, and the next step.
+#pragma once
+
+#include <string_view>
+
+#include <fpgacm/host.hpp>
+
+#include "cm/types.hpp"
+#include "sa/query.hpp"
+#include "transport/transport.hpp"
+
+namespace fpgacm::host {
+
+/// `subject` is what was asked about: a peer, or "the subnet's nodes".
+Error sa_error(const sa::Failure& failure, std::string_view subject, const transport::PortInfo& port);
+Error no_sa(const transport::PortInfo& port);
+Result<> check_path_options(const Peer& peer, const PathOptions& options,
+                            const transport::PortInfo& port);
+
+Error refusal_error(const cm::Refusal& refusal);
+Error no_answer(std::string_view peer, const Path& path, Duration waited);
+Error no_rtu(std::string_view peer);
+Error no_drep(std::string_view peer);
+Error peer_rebooted(std::string_view peer);
+Error cancelled();
+Error interrupted();
+
+}  // namespace fpgacm::host

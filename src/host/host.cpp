@@ -1,0 +1,232 @@
+// The public API. Each blocking call is its pollable twin and a wait.
+#include <algorithm>
+#include <utility>
+
+#include <fpgacm/host.hpp>
+
+#include "host/core.hpp"
+#include "host/failures.hpp"
+#include "host/private_data.hpp"
+#include "mad/cm_messages.hpp"
+#include "mad/qp_rules.hpp"
+
+namespace fpgacm {
+namespace {
+
+using host::Session;
+
+Result<> check_qp(const QpOptions& qp) {
+  if (qp.qpn && !mad::is_data_qp(*qp.qpn)) {
+    return text::invalid_argument(
+        fmt::format("QPN {} cannot carry data: those run from 2 to 0xfffffe", *qp.qpn));
+  }
+  if (qp.psn && !qp.psn->fits()) return text::invalid_argument("a PSN has only 24 bits");
+  if (qp.retry_count > 7 || qp.rnr_retry_count > 7) {
+    return text::invalid_argument("a retry count must be from 0 to 7");
+  }
+  if (qp.min_rnr_timer > 31) return text::invalid_argument("min_rnr_timer must be from 0 to 31");
+  return {};
+}
+
+Result<> check_connect(ServiceId service, const ConnectOptions& options) {
+  if (auto valid = check_qp(options.qp); !valid) return valid;
+  if (options.max_retries > 15) return text::invalid_argument("max_retries must be from 0 to 15");
+  return host::check_request_room(options.private_data, sizeof(mad::Req::private_data), service);
+}
+
+Result<> check_accept(const AcceptOptions& options) {
+  if (auto valid = check_qp(options.qp); !valid) return valid;
+  return host::check_room(options.private_data, sizeof(mad::Rep::private_data), "a REP");
+}
+
+Result<Session*> find_request(host::Core& core, ConnectionId id) {
+  Session* session = core.sessions().find(id);
+  if (session != nullptr && session->undecided) return session;
+  return Error{ErrorCode::kDisconnected, "that request has been answered, or its sender has given up"};
+}
+
+// Waits without raising the events that the caller is about to get as a result.
+bool await_quietly(host::Core& core, Session& session, const std::function<bool()>& done,
+                   Time deadline = kNever) {
+  session.quiet = true;
+  core.sessions().withdraw_events(session);
+  const bool finished = core.run_until(done, deadline);
+  session.quiet = false;
+  return finished;
+}
+
+Result<Connection> await_established(host::Core& core, Result<Connection> started, Time deadline) {
+  if (!started) return started;
+  Session& session = *core.sessions().find(started->id());
+  const auto settled = [&] { return session.state != Connection::State::kConnecting; };
+  if (!await_quietly(core, session, settled, deadline)) {
+    if (core.transport().now() < deadline) return host::interrupted();
+    return host::no_rtu(to_string(session.info.qp.path.remote_gid));
+  }
+  if (!session.was_established) return session.error.value_or(host::cancelled());
+  // It came and went in one turn of the loop, and the caller is still owed its kDisconnected.
+  if (session.state == Connection::State::kClosed) core.sessions().closed(session, session.error);
+  return started;
+}
+
+template <class T, class Start>
+Result<T> await_resolver(host::Core& core, Start start) {
+  std::optional<Result<T>> result;
+  const auto ticket = start([&](Result<T> outcome) { result = std::move(outcome); });
+  if (core.run_until([&] { return result.has_value(); })) return std::move(*result);
+  core.resolver().cancel(ticket);
+  return host::interrupted();
+}
+
+}  // namespace
+
+Connection::Connection(std::shared_ptr<host::Core> core, ConnectionId id)
+    : core_(std::move(core)), id_(id) {}
+
+Connection::Connection(Connection&& other) noexcept = default;
+
+Connection& Connection::operator=(Connection&& other) noexcept {
+  Connection taken{std::move(other)};
+  std::swap(core_, taken.core_);
+  std::swap(id_, taken.id_);
+  return *this;
+}
+
+Connection::~Connection() {
+  if (!core_) return;
+  start_disconnect();
+  core_->sessions().disown(*core_->sessions().find(id_));
+}
+
+Connection::State Connection::state() const {
+  return core_ ? core_->sessions().find(id_)->state : State::kClosed;
+}
+
+const ConnectionInfo& Connection::info() const {
+  static const ConnectionInfo kMovedFrom;
+  return core_ ? core_->sessions().find(id_)->info : kMovedFrom;
+}
+
+void Connection::start_disconnect() {
+  if (core_) core_->close(*core_->sessions().find(id_), core_->deadline_after(kDefaultTimeout));
+}
+
+Result<> Connection::disconnect(Milliseconds timeout) {
+  if (state() == State::kClosed) return {};
+  Session& session = *core_->sessions().find(id_);
+  const Time deadline = core_->deadline_after(timeout);
+  core_->close(session, deadline);
+  if (!core_->run_until([&] { return session.state == State::kClosed; }, deadline)) {
+    if (core_->transport().now() < deadline) return host::interrupted();
+    return host::no_drep(to_string(session.info.qp.path.remote_gid));
+  }
+  if (session.was_established && session.error) return *session.error;
+  return {};
+}
+
+Host::Host(std::shared_ptr<host::Core> core) : core_(std::move(core)) {}
+
+LocalPort Host::port() const {
+  const transport::PortInfo& port = core_->transport().port();
+  return {core_->backend(), port.name, port.node_guid, port.port_guid, port.gid, port.lid};
+}
+
+std::vector<Counter> Host::counters() const { return core_->counters(); }
+
+Result<> Host::health() const { return core_->transport().health(); }
+
+Result<Path> Host::resolve(const Peer& peer, const PathOptions& options, Milliseconds timeout) {
+  return await_resolver<Path>(*core_, [&](const auto& done) {
+    return core_->resolver().resolve(peer, options, core_->deadline_after(timeout), done);
+  });
+}
+
+Result<std::vector<Node>> Host::discover(Milliseconds timeout) {
+  return await_resolver<std::vector<Node>>(*core_, [&](const auto& done) {
+    return core_->resolver().list_nodes(core_->deadline_after(timeout), done);
+  });
+}
+
+Result<Connection> Host::connect(const Peer& peer, ServiceId service,
+                                 const ConnectOptions& options) {
+  // The back end keeps the deadline, since it knows which step ran out of time.
+  return await_established(*core_, start_connect(peer, service, options), kNever);
+}
+
+Result<Connection> Host::accept(const AcceptOptions& options, Milliseconds timeout) {
+  if (const auto valid = check_accept(options); !valid) return valid.error();
+  const Time deadline = core_->deadline_after(timeout);
+  host::Sessions& sessions = core_->sessions();
+  if (!core_->run_until([&] { return sessions.next_request() != nullptr; }, deadline)) {
+    if (core_->transport().now() < deadline) return host::interrupted();
+    return Error{ErrorCode::kTimedOut, "no peer asked to connect in time",
+                 "Check that it uses this port's address and a ServiceID that we listen on"};
+  }
+  return await_established(*core_, start_accept(sessions.next_request()->id, options), deadline);
+}
+
+Result<> Host::listen(ServiceId service) {
+  const auto driver = core_->driver();
+  return driver ? (*driver)->listen(service) : driver.error();
+}
+
+Result<Connection> Host::start_connect(const Peer& peer, ServiceId service,
+                                       const ConnectOptions& options) {
+  if (const auto valid = check_connect(service, options); !valid) return valid.error();
+  const auto driver = core_->driver();
+  if (!driver) return driver.error();
+  Session& session = core_->sessions().open();
+  session.info = {.service = service, .qp = {.type = options.qp_type}};
+  Connection connection{core_, session.id};
+  const auto started =
+      (*driver)->connect(session, peer, options, core_->deadline_after(options.timeout));
+  if (started) return connection;
+  core_->sessions().closed(session);
+  return started.error();
+}
+
+Result<Connection> Host::start_accept(ConnectionId request, const AcceptOptions& options) {
+  if (const auto valid = check_accept(options); !valid) return valid.error();
+  const auto found = find_request(*core_, request);
+  if (!found) return found.error();
+  Session& session = **found;
+  if (const auto accepted = (*core_->driver())->accept(session, options); !accepted) {
+    return accepted.error();
+  }
+  core_->sessions().withdraw_events(session);
+  session.undecided = false;
+  session.owned = true;
+  return Connection{core_, request};
+}
+
+Result<> Host::reject(ConnectionId request, Bytes private_data) {
+  if (auto fits = host::check_room(private_data, sizeof(mad::Rej::private_data), "a REJ"); !fits) {
+    return fits;
+  }
+  const auto found = find_request(*core_, request);
+  if (!found) return found.error();
+  core_->sessions().disown(**found);
+  return (*core_->driver())->reject(**found, private_data);
+}
+
+std::optional<Event> Host::poll() {
+  if (!core_->sessions().has_events()) core_->service();
+  return core_->sessions().pop_event();
+}
+
+std::optional<Event> Host::wait(Milliseconds timeout) {
+  core_->run_until([&] { return core_->sessions().has_events(); }, core_->deadline_after(timeout));
+  return core_->sessions().pop_event();
+}
+
+std::vector<int> Host::descriptors() const { return core_->descriptors(); }
+
+Milliseconds Host::poll_timeout() const {
+  // Short enough for poll(2)'s int.
+  constexpr Duration kLongest = std::chrono::hours{1};
+  if (core_->sessions().has_events()) return Milliseconds::zero();
+  const Duration left = core_->next_deadline() - core_->transport().now();
+  return std::chrono::ceil<Milliseconds>(std::clamp(left, Duration::zero(), kLongest));
+}
+
+}  // namespace fpgacm

@@ -1,0 +1,37 @@
+// An InfiniBand subnet inside your process, with an SA and reference FPGAs: for trying the API and
+// for tests. Its time is virtual, so a timeout passes at once. Use all of it from one thread.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include <fpgacm/host.hpp>
+
+namespace fpgacm {
+
+struct EmbeddedDeviceOptions {
+  std::vector<ServiceId> services{kDefaultService};
+  std::size_t slots = 16;
+  Mtu mtu = Mtu::k4096;
+};
+
+/// Its devices and hosts run whenever one of its hosts waits.
+class EmbeddedFabric {
+ public:
+  EmbeddedFabric();
+  EmbeddedFabric(EmbeddedFabric&& other) noexcept;
+  EmbeddedFabric& operator=(EmbeddedFabric&& other) noexcept;
+  ~EmbeddedFabric();
+
+  /// Adding a GUID again reboots that device.
+  Result<> add_device(Guid guid, const EmbeddedDeviceOptions& options = {});
+  Result<Host> add_host(Guid guid, const HostOptions& options = {});
+
+ private:
+  friend struct host::Access;
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace fpgacm

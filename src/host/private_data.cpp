@@ -1,0 +1,32 @@
+#include "host/private_data.hpp"
+
+#include "mad/ip_cm.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm::host {
+
+Result<> check_room(Bytes data, std::size_t room, std::string_view message) {
+  if (data.size() <= room) return {};
+  return text::invalid_argument(
+      fmt::format("the private data is {} bytes, but {} holds {}", data.size(), message, room),
+      "Shorten it, or send the rest once connected");
+}
+
+Result<> check_request_room(Bytes data, std::size_t room, ServiceId service) {
+  if (!mad::port_space(service)) return check_room(data, room, "the request");
+  return check_room(data, room - mad::IpCmHeader::kSize, "a request with an IP CM header");
+}
+
+std::vector<std::uint8_t> with_ip_cm_header(ServiceId service, const Path& path,
+                                            std::uint16_t source_port, Bytes data) {
+  std::vector<std::uint8_t> bytes;
+  if (mad::port_space(service)) {
+    bytes.resize(mad::IpCmHeader::kSize);
+    const auto header = mad::make_ip_cm_header(path.local_gid, source_port, path.remote_gid);
+    static_cast<void>(mad::encode_at(header, bytes));  // No value of it can be too wide.
+  }
+  bytes.insert(bytes.end(), data.begin(), data.end());
+  return bytes;
+}
+
+}  // namespace fpgacm::host

@@ -1,0 +1,23 @@
+// Fitting the user's private data into a message, behind the IP CM header where there is one.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include <fpgacm/error.hpp>
+#include <fpgacm/path.hpp>
+
+namespace fpgacm::host {
+
+/// `message` names what has only `room` bytes for it.
+Result<> check_room(Bytes data, std::size_t room, std::string_view message);
+
+/// As `check_room`, less the IP CM header if the service's range calls for one.
+Result<> check_request_room(Bytes data, std::size_t room, ServiceId service);
+
+/// The private data of a request to `service`: the header if its range calls for one, then `data`.
+std::vector<std::uint8_t> with_ip_cm_header(ServiceId service, const Path& path,
+                                            std::uint16_t source_port, Bytes data);
+
+}  // namespace fpgacm::host

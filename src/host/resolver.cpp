@@ -1,0 +1,209 @@
+#include "host/resolver.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "host/failures.hpp"
+
+namespace fpgacm::host {
+namespace {
+
+// Reading a real port takes hundreds of system calls, too many for every connect.
+constexpr Duration kRefreshInterval = std::chrono::seconds{1};
+
+sa::LocalPort local_port(const transport::PortInfo& port) {
+  return {.gid = port.gid,
+          .lid = port.lid,
+          .sm_lid = port.sm_lid,
+          .sm_sl = port.sm_sl,
+          .mtu = port.mtu,
+          .pkeys = sa::PKeyTable{port.pkeys},
+          .reassembles_tables = port.reassembles_tables};
+}
+
+Node to_node(const sa::NodeRecord& record) {
+  const auto type = static_cast<Node::Type>(record.node_type);
+  const auto& text = record.description;
+  return {.type = type <= Node::Type::kRouter ? type : Node::Type::kUnknown,
+          .node_guid = record.node_guid,
+          .port_guid = record.port_guid,
+          .lid = record.lid,
+          .port = record.port_number,
+          .description = {text.begin(), std::find(text.begin(), text.end(), 0)}};
+}
+
+const char* how_found(sa::Source source) {
+  if (source == sa::Source::kNodeGuid) return "as a node GUID, through NodeRecord";
+  if (source == sa::Source::kCache) return "in the cache";
+  return source == sa::Source::kGid ? "as a GID" : "as a port GUID";
+}
+
+}  // namespace
+
+Resolver::Resolver(transport::Transport& transport, const Log& log, std::uint64_t seed)
+    : transport_(transport),
+      log_(log),
+      client_(local_port(transport.port()), slots_, cache_, seed) {}
+
+Resolver::Ticket Resolver::resolve(const Peer& peer, const PathOptions& options, Time deadline,
+                                   Done<Path> done) {
+  const Result<> port = refresh_port();
+  return add({.start = [this, target = sa::Target{peer, options.pkey},
+                        deadline] { return client_.resolve(transport_.now(), target, deadline); },
+              .finish = [this, peer, options, done = std::move(done)](
+                            const auto& outcome) { done(to_path(peer, options, outcome)); },
+              .deadline = deadline,
+              .outcome = port ? without_sa(peer, options) : port.error()});
+}
+
+std::optional<Result<sa::Outcome>> Resolver::without_sa(const Peer& peer,
+                                                        const PathOptions& options) const {
+  if (const auto usable = check_path_options(peer, options, transport_.port()); !usable) {
+    return usable.error();
+  }
+  if (!options.dlid) return std::nullopt;
+  const Gid* gid = std::get_if<Gid>(&peer);
+  auto path = sa::static_path(client_.port(), *options.dlid,
+                              gid != nullptr ? gid->guid() : std::get<Guid>(peer), options.pkey);
+  if (!path) return sa::Outcome{path.error()};
+  if (gid != nullptr) path->remote_gid = *gid;
+  if (options.mtu) path->mtu = std::min(*options.mtu, transport_.port().mtu);
+  path->sl = options.sl;
+  return sa::Outcome{sa::Resolved{*path}};
+}
+
+Result<Path> Resolver::to_path(const Peer& peer, const PathOptions& options,
+                               const Result<sa::Outcome>& outcome) const {
+  if (!outcome) return outcome.error();
+  if (const auto* failure = std::get_if<sa::Failure>(&*outcome)) {
+    return sa_error(*failure, to_string(peer), transport_.port());
+  }
+  auto [path, source] = std::get<sa::Resolved>(*outcome);
+  path.mtu = std::min(path.mtu, options.mtu.value_or(path.mtu));
+  log_("found {} {}: LID {}, MTU {}", to_string(peer),
+       options.dlid ? "by a static path" : how_found(source), path.remote_lid, mtu_bytes(path.mtu));
+  return path;
+}
+
+Resolver::Ticket Resolver::list_nodes(Time deadline, Done<std::vector<Node>> done) {
+  const auto records = std::make_shared<std::vector<sa::NodeRecord>>(kMaxNodes);
+  const auto finish = [this, records, done = std::move(done)](const Result<sa::Outcome>& outcome) {
+    if (!outcome) return done(outcome.error());
+    if (const auto* failure = std::get_if<sa::Failure>(&*outcome)) {
+      return done(sa_error(*failure, "the subnet's nodes", transport_.port()));
+    }
+    const auto& list = std::get<sa::NodeList>(*outcome);
+    if (list.total > list.stored) {
+      return done(sa_error({sa::Cause::kBadTable}, "the subnet's nodes", transport_.port()));
+    }
+    if (list.walked_to) log_("the SA's table was cut short; asked for LIDs 1 to {}", *list.walked_to);
+    std::vector<Node> nodes(list.stored);
+    std::transform(records->begin(), records->begin() + std::ssize(nodes), nodes.begin(), to_node);
+    done(std::move(nodes));
+  };
+  Waiter waiter{[this, records, deadline] {
+                  return client_.list_nodes(transport_.now(), *records, deadline);
+                },
+                finish, deadline};
+  if (const Result<> port = refresh_port(); !port) waiter.outcome = port.error();
+  if (transport_.port().link != mad::Link::kInfiniBand) waiter.outcome = no_sa(transport_.port());
+  return add(std::move(waiter));
+}
+
+Resolver::Ticket Resolver::add(Waiter waiter) {
+  has_news_ = true;
+  const Ticket ticket{++last_ticket_};
+  waiters_.emplace(ticket, std::move(waiter));
+  return ticket;
+}
+
+void Resolver::cancel(Ticket ticket) {
+  const auto waiter = waiters_.extract(ticket);
+  if (waiter && waiter.mapped().query) {
+    client_.cancel(*waiter.mapped().query);
+    has_news_ = true;
+  }
+}
+
+void Resolver::forget(const Path& path) {
+  client_.forget(path);
+  next_refresh_ = {};  // It may be our own LID that has changed.
+}
+
+Result<> Resolver::refresh_port() {
+  const Time now = transport_.now();
+  if (now < next_refresh_) return {};
+  if (auto refreshed = transport_.refresh(); !refreshed) return refreshed;
+  next_refresh_ = now + kRefreshInterval;
+  client_.set_port(now, local_port(transport_.port()));
+  return {};
+}
+
+void Resolver::handle(const mad::Packet& packet) {
+  client_.handle_mad(transport_.now(), packet.path, packet.payload);
+  send_queries();
+}
+
+void Resolver::service() {
+  if (waiters_.empty()) return;
+  has_news_ = false;
+  for (auto& [ticket, waiter] : waiters_) {
+    if (!waiter.query && !waiter.outcome) waiter.query = waiter.start();
+  }
+  const Time now = transport_.now();
+  client_.handle_timeout(now);
+  send_queries();
+  while (const auto event = client_.poll_event()) {
+    for (auto& [ticket, waiter] : waiters_) {
+      if (waiter.query != event->query) continue;
+      waiter.query.reset();
+      waiter.outcome = event->outcome;
+    }
+    has_news_ = true;
+  }
+  // A shared query lasts until the latest of its waiters' deadlines.
+  settle([&](const Waiter& waiter) { return now >= waiter.deadline; },
+         sa::Outcome{sa::Failure{sa::Cause::kSilence}});
+  report();
+}
+
+void Resolver::send_queries() {
+  while (const auto datagram = client_.poll_transmit()) {
+    if (const auto sent = transport_.send(mad::packet_of(*datagram)); !sent) {
+      settle([](const Waiter& waiter) { return waiter.query.has_value(); }, sent.error());
+    }
+  }
+}
+
+void Resolver::settle(const std::function<bool(const Waiter&)>& which,
+                      const Result<sa::Outcome>& outcome) {
+  for (auto& [ticket, waiter] : waiters_) {
+    if (waiter.outcome || !which(waiter)) continue;
+    if (waiter.query) client_.cancel(*std::exchange(waiter.query, std::nullopt));
+    waiter.outcome = outcome;
+    has_news_ = true;
+  }
+}
+
+// A callback may add and cancel waiters, so no iterator is held across one.
+void Resolver::report() {
+  for (auto next = waiters_.begin(); next != waiters_.end();) {
+    const Ticket ticket = next->first;
+    if (next->second.outcome) {
+      const auto done = waiters_.extract(next);
+      done.mapped().finish(*done.mapped().outcome);
+    }
+    next = waiters_.upper_bound(ticket);
+  }
+}
+
+Time Resolver::next_deadline() const {
+  if (waiters_.empty()) return kNever;
+  if (has_news_) return transport_.now();
+  Time next = client_.next_deadline();
+  for (const auto& [ticket, waiter] : waiters_) next = std::min(next, waiter.deadline);
+  return next;
+}
+
+}  // namespace fpgacm::host

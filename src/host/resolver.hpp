@@ -1,0 +1,74 @@
+// From a peer to a path: through the SA, or by hand where there is none.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include <fpgacm/host.hpp>
+
+#include "host/log.hpp"
+#include "sa/client.hpp"
+#include "transport/transport.hpp"
+
+namespace fpgacm::host {
+
+class Resolver {
+ public:
+  enum class Ticket : std::uint64_t {};
+  template <class T>
+  using Done = std::function<void(Result<T>)>;
+
+  /// The most ports that `list_nodes` returns: a subnet has no more unicast LIDs.
+  static constexpr std::size_t kMaxNodes = 0xbfff;
+
+  Resolver(transport::Transport& transport, const Log& log, std::uint64_t seed);
+
+  // `done` is called once, from `service`, unless the ticket is cancelled.
+  Ticket resolve(const Peer& peer, const PathOptions& options, Time deadline, Done<Path> done);
+  Ticket list_nodes(Time deadline, Done<std::vector<Node>> done);
+  void cancel(Ticket ticket);
+
+  /// The path led nowhere, so the next `resolve` must ask again.
+  void forget(const Path& path);
+
+  void handle(const mad::Packet& packet);
+  void service();
+  [[nodiscard]] Time next_deadline() const;
+  [[nodiscard]] const sa::Counters& counters() const { return client_.counters(); }
+
+ private:
+  struct Waiter {
+    /// Starts the SA's part; empty while the client has no free slot.
+    std::function<std::optional<sa::QueryId>()> start;
+    std::function<void(const Result<sa::Outcome>&)> finish;
+    Time deadline = kNever;
+    std::optional<sa::QueryId> query;
+    std::optional<Result<sa::Outcome>> outcome;
+  };
+
+  Ticket add(Waiter waiter);
+  Result<> refresh_port();
+  [[nodiscard]] std::optional<Result<sa::Outcome>> without_sa(const Peer& peer,
+                                                              const PathOptions& options) const;
+  Result<Path> to_path(const Peer& peer, const PathOptions& options,
+                       const Result<sa::Outcome>& outcome) const;
+  void send_queries();
+  void settle(const std::function<bool(const Waiter&)>& which, const Result<sa::Outcome>& outcome);
+  void report();
+
+  transport::Transport& transport_;
+  const Log& log_;
+  std::array<sa::QuerySlot, 64> slots_;
+  std::array<sa::CacheEntry, 256> cache_;
+  sa::Client client_;
+  std::map<Ticket, Waiter> waiters_;
+  std::uint64_t last_ticket_ = 0;
+  Time next_refresh_{};
+  bool has_news_ = false;  ///< A waiter was added, or a slot freed, since `service` last looked.
+};
+
+}  // namespace fpgacm::host

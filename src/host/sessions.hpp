@@ -1,0 +1,62 @@
+// What the user knows of each connection, whichever back end carries it, and its events.
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include <fpgacm/host.hpp>
+
+namespace fpgacm::host {
+
+struct Notice {
+  Event::Kind kind;
+  ConnectionId connection;
+};
+
+struct Session {
+  ConnectionId id{};
+  Connection::State state = Connection::State::kConnecting;
+  ConnectionInfo info;
+  std::optional<Error> error;  ///< Why it closed, unless that was orderly.
+  bool was_established = false;
+  bool undecided = false;  ///< A request that is neither accepted nor rejected.
+  bool owned = false;      ///< A Connection refers to it.
+  bool quiet = false;      ///< It raises no events: a blocking call or nobody awaits the outcome.
+  std::vector<std::list<Notice>::iterator> notices;  ///< Its events that wait to be polled.
+};
+
+/// A session lasts until it is closed, has no owner and has no event waiting. So there are never
+/// more events than three for each Connection and each slot of the back end.
+class Sessions {
+ public:
+  /// For a connection that we start. It is owned.
+  Session& open();
+  [[nodiscard]] Session* find(ConnectionId id);
+
+  // The back end reports through these three. `closed` may destroy the session.
+  Session& requested(ConnectionInfo info);
+  void established(Session& session);
+  void closed(Session& session, std::optional<Error> error = {});
+
+  /// Nobody wants to hear of it again. May destroy the session.
+  void disown(Session& session);
+  void withdraw_events(Session& session);
+
+  [[nodiscard]] bool has_events() const { return !notices_.empty(); }
+  std::optional<Event> pop_event();
+  /// The oldest request that has not been polled.
+  [[nodiscard]] Session* next_request();
+
+ private:
+  void raise(Session& session, Event::Kind kind);
+  void drop_if_done(const Session& session);
+
+  std::unordered_map<ConnectionId, Session> sessions_;
+  std::list<Notice> notices_;
+  std::uint64_t last_id_ = 0;
+};
+
+}  // namespace fpgacm::host
