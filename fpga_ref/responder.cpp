@@ -184,6 +184,7 @@ void Responder::on_dreq() {
   } else if (dreq.remote_qpn != qpn_of(*slot)) {
     ++counters_.dropped_wrong_qpn;
   } else {
+    apply(*slot, Input::kRtu);  // Only a peer that got our REP can disconnect.
     deliver(slot, Input::kDreq, dreq.private_data.size());
   }
 }

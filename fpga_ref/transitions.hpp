@@ -95,7 +95,6 @@ inline constexpr auto kTransitions = [] {
     {S::kRepSent,     I::kTimeout,     S::kRepSent,     M::kRep,     T::kKeep},
     {S::kRepSent,     I::kLastTimeout, S::kFree,        M::kGiveUp,  T::kStop, E::kClosed, C::kNoRtu},
     {S::kRepSent,     I::kDisconnect,  S::kFree,        M::kCancel,  T::kStop, E::kClosed, C::kDisconnected},
-    {S::kRepSent,     I::kDreq,        S::kFree,        M::kDrep,    T::kStop, E::kClosed, C::kPeerDisconnected},
     {S::kRepSent,     I::kRej,         S::kFree,        M::kNothing, T::kStop, E::kClosed, C::kPeerRejected},
     {S::kRepSent,     I::kStaleReq,    S::kFree,        M::kDreq,    T::kStop, E::kClosed, C::kPeerRestarted},
 
@@ -104,7 +103,6 @@ inline constexpr auto kTransitions = [] {
     {S::kMraReceived, I::kTimeout,     S::kMraReceived, M::kRep,     T::kKeep},
     {S::kMraReceived, I::kLastTimeout, S::kFree,        M::kGiveUp,  T::kStop, E::kClosed, C::kNoRtu},
     {S::kMraReceived, I::kDisconnect,  S::kFree,        M::kCancel,  T::kStop, E::kClosed, C::kDisconnected},
-    {S::kMraReceived, I::kDreq,        S::kFree,        M::kDrep,    T::kStop, E::kClosed, C::kPeerDisconnected},
     {S::kMraReceived, I::kRej,         S::kFree,        M::kNothing, T::kStop, E::kClosed, C::kPeerRejected},
     {S::kMraReceived, I::kStaleReq,    S::kFree,        M::kDreq,    T::kStop, E::kClosed, C::kPeerRestarted},
 
@@ -122,7 +120,6 @@ inline constexpr auto kTransitions = [] {
     {S::kProbing,     I::kTimeout,     S::kProbing,     M::kRep,     T::kKeep},
     {S::kProbing,     I::kLastTimeout, S::kFree,        M::kDreq,    T::kStop, E::kClosed, C::kPeerSilent},
     {S::kProbing,     I::kDisconnect,  S::kDreqSent,    M::kDreq,    T::kProbe},
-    {S::kProbing,     I::kDreq,        S::kFree,        M::kDrep,    T::kStop, E::kClosed, C::kPeerDisconnected},
     {S::kProbing,     I::kRej,         S::kFree,        M::kNothing, T::kStop, E::kClosed, C::kPeerRejected},
     {S::kProbing,     I::kStaleReq,    S::kFree,        M::kDreq,    T::kStop, E::kClosed, C::kPeerRestarted},
 
