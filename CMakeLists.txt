@@ -30,5 +30,6 @@ endif()
 
 if(FPGACM_BUILD_HOST AND FPGACM_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()

@@ -1,0 +1,9 @@
+# Each source file is a program that uses the public API only.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} ${source})
+  fpgacm_set_flags(example_${name})
+  target_link_libraries(example_${name} PRIVATE fpgacm::host)
+endforeach()
+add_test(NAME example_handshake COMMAND example_handshake)

@@ -1,0 +1,1 @@
+fpgacm_tests(host LINKS fpgacm::host)

@@ -1,0 +1,54 @@
+// A host and a reference FPGA on the embedded fabric.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <string>
+#include <vector>
+
+#include <fpgacm/embedded.hpp>
+
+#include "host/access.hpp"
+#include "mad/cm_codec.hpp"
+#include "support/printers.hpp"
+#include "transport/fabric/fabric.hpp"
+
+namespace fpgacm {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+inline constexpr Guid kPc{0x0002c90300000010};
+inline constexpr Guid kOtherPc{0x0002c90300000020};
+inline constexpr Guid kBoard{0x0002c90300a1b2c3};
+inline const ConnectOptions kConnectNoQp{.qp = {.handshake_only = true}};
+inline const AcceptOptions kAcceptNoQp{.qp = {.handshake_only = true}};
+
+template <class T>
+T must(Result<T> result) {
+  if (!result) throw std::runtime_error(to_string(result.error()));
+  if constexpr (!std::is_void_v<T>) return std::move(*result);
+}
+
+inline std::uint64_t count(const Host& host, const std::string& name) {
+  for (const Counter& counter : host.counters()) {
+    if (counter.name == name) return counter.value;
+  }
+  throw std::runtime_error("no counter " + name);
+}
+
+class Bench : public testing::Test {
+ protected:
+  Bench() { must(embedded.add_device(kBoard)); }
+
+  Result<Connection> connect(const Peer& peer = kBoard, ServiceId service = kDefaultService) {
+    return pc.connect(peer, service, options);
+  }
+
+  EmbeddedFabric embedded;
+  fabric::Fabric& wire = host::Access::fabric(embedded);
+  Host pc = must(embedded.add_host(kPc));
+  ConnectOptions options = kConnectNoQp;
+};
+
+}  // namespace fpgacm
