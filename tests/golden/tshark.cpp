@@ -1,16 +1,14 @@
 #include "golden/tshark.hpp"
 
-#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <pcap/pcap.h>
 
-#include <cstdlib>
-#include <fstream>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 
 #include "golden/tshark_names.hpp"
-#include "support/temp_folder.hpp"
+#include "support/process.hpp"
 #include "text/parse.hpp"
 
 namespace fpgacm::test {
@@ -63,19 +61,14 @@ std::vector<std::uint8_t> record_of(const CapturedFrame& frame) {
 
 }  // namespace
 
-bool have_tshark() { return std::system("command -v tshark >/dev/null") == 0; }
+bool have_tshark() { return !find_program("tshark").empty(); }
 
 std::vector<Dissection> dissect(const std::filesystem::path& file) {
-  const TempFolder folder;
-  std::filesystem::copy_file(file, folder.file("in"));
-  const std::string command = fmt::format(
-      "cd '{}' && tshark -n -o ip.check_checksum:TRUE -T pdml -r in >out 2>errors || "
-      "{{ cat errors >&2; exit 1; }}",
-      folder.path().string());
-  if (std::system(command.c_str()) != 0) throw std::runtime_error("tshark failed");
+  const Outcome tshark =
+      run({{"tshark", "-n", "-o", "ip.check_checksum:TRUE", "-T", "pdml", "-r", file.string()}});
+  if (tshark.status != 0) throw std::runtime_error("tshark failed: " + tshark.err);
   std::vector<Dissection> packets;
-  std::ifstream pdml{folder.file("out")};
-  for (std::string line; std::getline(pdml, line);) {
+  for (const std::string& line : lines_of(tshark.out)) {
     if (line == "<packet>") packets.emplace_back();
     if (packets.empty()) continue;
     packets.back().emplace(xml_attribute(line, "name"), xml_attribute(line, "show"));
