@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "sa/records.hpp"
 #include "text/format.hpp"
 #include "transport/ibsim.hpp"
 #include "transport/real_time.hpp"
@@ -24,11 +25,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The kernel delivers an answer only while its query waits, and until then refuses the same TID
-// from the same agent. So a query waits long, and one that is sent again takes the next agent.
-constexpr int kSaWaitMs = 10'000;
-constexpr std::size_t kSaAgents = 8;
-constexpr std::uint8_t kRmppVersion = 1;
+constexpr int kNoAgent = -1;
+
+// The kernel delivers an answer only while its query waits. The caller has its own retries, each
+// with a new TID, so this need only outlast the slowest answer that is still of use.
+constexpr int kSaWaitMs = 30'000;
 
 // A CM message holds its TID until the adapter has sent it, which takes microseconds.
 constexpr int kSameTidTries = 10;
@@ -90,22 +91,19 @@ class Umad final : public RealTimeTransport {
   }
 
   Result<> register_sa() {
-    while (port_.info.link == mad::Link::kInfiniBand && sa_agents_.size() < kSaAgents) {
-      const int agent = umad_register(id_, static_cast<int>(mad::MadClass::kSa), mad::kClassVersion,
-                                      kRmppVersion, nullptr);
-      if (agent < 0) return text::system_error("cannot register with the SA class", errno);
-      sa_agents_.push_back(agent);
-    }
+    if (port_.info.link != mad::Link::kInfiniBand) return {};
+    sa_agent_ = umad_register(id_, static_cast<int>(mad::MadClass::kSa), mad::kClassVersion,
+                              sa::kRmppVersion, nullptr);
+    if (sa_agent_ < 0) return text::system_error("cannot register with the SA class", errno);
     return {};
   }
 
   Result<> claim_cm() override {
-    if (!cm_agents_.empty()) return {};
+    if (cm_agent_ >= 0) return {};
     std::array<long, 16 / sizeof(long)> methods{1L << static_cast<unsigned>(mad::Method::kSend)};
-    const int agent = umad_register(id_, static_cast<int>(mad::MadClass::kCm), mad::kClassVersion,
-                                    0, methods.data());
-    if (agent < 0) return cm_class_taken(port_.info);
-    cm_agents_.push_back(agent);
+    cm_agent_ = umad_register(id_, static_cast<int>(mad::MadClass::kCm), mad::kClassVersion, 0,
+                              methods.data());
+    if (cm_agent_ < 0) return cm_class_taken(port_.info);
     auto issm = receive_unsolicited_under_ibsim(id_, port_.info);
     if (!issm) return issm.error();
     issm_ = std::move(*issm);
@@ -127,8 +125,8 @@ class Umad final : public RealTimeTransport {
 
   Result<> send(const mad::Packet& packet) override {
     if (!health_) return health_;
-    const std::vector<int>& agents = agents_for(packet);
-    if (agents.empty()) {
+    const int agent = agent_for(packet);
+    if (agent < 0) {
       return Error{ErrorCode::kUnsupported,
                    fmt::format("{} is not open for this kind of packet", port_.info.name),
                    "umad carries SA queries, and CM messages if it was opened for them"};
@@ -140,7 +138,7 @@ class Umad final : public RealTimeTransport {
     outgoing_.clear();
     outgoing_.address() = *address;
     std::copy(packet.payload.begin(), packet.payload.end(), outgoing_.payload().begin());
-    const int error = &agents == &sa_agents_ ? send_sa() : send_cm();
+    const int error = write(agent);
     if (error == 0) return {};
     ++drops_.undeliverable;
     if (is_loss(error)) return {};
@@ -161,43 +159,28 @@ class Umad final : public RealTimeTransport {
   }
 
  private:
-  const std::vector<int>& agents_for(const mad::Packet& packet) const {
-    static const std::vector<int> kNone;
+  [[nodiscard]] int agent_for(const mad::Packet& packet) const {
     if (packet.bth.opcode != mad::opcode(mad::Service::kUd, mad::Operation::kSendOnly) ||
         packet.payload.size() != mad::kMadSize) {
-      return kNone;
+      return kNoAgent;
     }
     const auto mgmt_class = mad::decode_at<mad::Header>(packet.payload).mgmt_class;
-    if (mgmt_class == mad::MadClass::kSa) return sa_agents_;
-    return mgmt_class == mad::MadClass::kCm ? cm_agents_ : kNone;
+    if (mgmt_class == mad::MadClass::kSa) return sa_agent_;
+    return mgmt_class == mad::MadClass::kCm ? cm_agent_ : kNoAgent;
   }
 
   bool refresh_if_due() { return now() >= next_refresh_ && refresh(); }
 
-  // These three return 0 or an errno.
-
-  int write(int agent, int wait_ms) {
-    errno = 0;
-    if (umad_send(id_, agent, outgoing_.get(), mad::kMadSize, wait_ms, 0) >= 0) return 0;
-    return errno != 0 ? errno : EIO;
-  }
-
-  int send_sa() {
-    int error = EINVAL;
-    for (std::size_t i = 0; i < sa_agents_.size() && error == EINVAL; ++i) {
-      error = write(sa_agents_[i], kSaWaitMs);
-    }
-    return error;
-  }
-
-  // With no wait: no CM message counts as a response, so the kernel would repeat every one.
-  int send_cm() {
-    int error = write(cm_agents_.front(), 0);
-    for (int i = 1; i < kSameTidTries && error == EINVAL; ++i) {
+  // Returns 0 or an errno.
+  int write(int agent) {
+    // No CM message counts as a response, so the kernel would wait for one in vain.
+    const int wait_ms = agent == sa_agent_ ? kSaWaitMs : 0;
+    for (int tries = 1;; ++tries) {
+      errno = EIO;
+      if (umad_send(id_, agent, outgoing_.get(), mad::kMadSize, wait_ms, 0) >= 0) return 0;
+      if (errno != EINVAL || tries == kSameTidTries) return errno;
       std::this_thread::sleep_for(kSameTidPause);
-      error = write(cm_agents_.front(), 0);
     }
-    return error;
   }
 
   // The size of what is now in `incoming_`; empty if nothing has come.
@@ -263,8 +246,8 @@ class Umad final : public RealTimeTransport {
   int id_;
   UmadPort port_;
   UmadOptions same_port_;
-  std::vector<int> sa_agents_;
-  std::vector<int> cm_agents_;
+  int sa_agent_ = kNoAgent;
+  int cm_agent_ = kNoAgent;
   Descriptor issm_;
   UmadBuffer outgoing_;
   UmadBuffer incoming_;

@@ -76,6 +76,10 @@ TEST_F(Umad, TheSaWorksWhileIbCmIsLoaded) {
   EXPECT_TRUE(send(MadClass::kSa));
   EXPECT_EQ(send(MadClass::kCm).error().code, ErrorCode::kUnsupported);
   EXPECT_EQ(fake.sent.size(), 1U);
+  EXPECT_EQ(port->claim_cm().error().code, ErrorCode::kCmClassTaken);
+  fake.ib_cm_loaded = false;
+  EXPECT_TRUE(port->claim_cm());
+  EXPECT_TRUE(send(MadClass::kCm));
 }
 
 TEST_F(Umad, ARealPortNeverPosesAsASubnetManager) {
@@ -108,12 +112,13 @@ TEST_F(Umad, ACmMessageGoesOutOnceEvenIfItsTidIsBrieflyInUse) {
   EXPECT_EQ(port->drops().undeliverable, 1U);
 }
 
-TEST_F(Umad, AQueryCanBeSentAgainWhileTheKernelWaitsForItsAnswer) {
+TEST_F(Umad, TheKernelWaitsForAQuerysAnswerButDoesNotRepeatIt) {
   ASSERT_NO_FATAL_FAILURE(open());
-  for (int i = 0; i < 5; ++i) EXPECT_TRUE(send(MadClass::kSa));
-  ASSERT_EQ(fake.sent.size(), 5U);
-  EXPECT_GT(fake.sent[4].timeout_ms, 0);
-  EXPECT_EQ(fake.sent[4].retries, 0);
+  EXPECT_TRUE(send(MadClass::kSa));
+  EXPECT_TRUE(send(MadClass::kSa));  // Refused as a repeat, which is no error.
+  ASSERT_EQ(fake.sent.size(), 1U);
+  EXPECT_GT(fake.sent[0].timeout_ms, 0);
+  EXPECT_EQ(fake.sent[0].retries, 0);
 }
 
 TEST_F(Umad, APartitionIsFoundOnceThePortHasJoinedIt) {
