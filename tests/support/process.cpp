@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -37,19 +36,13 @@ Channel output_channel() {
   return {Descriptor{ends[0]}, Descriptor{ends[1]}};
 }
 
-// A socket, so that writing to a process that has died need not raise SIGPIPE.
-Channel input_channel() {
-  std::array<int, 2> ends{};
-  check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0, "socketpair");
-  return {Descriptor{ends[0]}, Descriptor{ends[1]}};
-}
-
 [[noreturn]] void become(const std::string& program, Launch launch, std::array<int, 3> streams) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   for (int i = 0; i < 3; ++i) dup2(streams[i], i);
   for (std::string& setting : launch.environment) putenv(setting.data());
   std::vector<char*> arguments(launch.arguments.size() + 1);
-  for (std::size_t i = 0; i < launch.arguments.size(); ++i) arguments[i] = launch.arguments[i].data();
+  for (std::size_t i = 0; i < launch.arguments.size(); ++i)
+    arguments[i] = launch.arguments[i].data();
   if (launch.folder.empty() || chdir(launch.folder.c_str()) == 0) {
     execv(program.c_str(), arguments.data());
   }
@@ -86,13 +79,12 @@ std::vector<std::string> lines_of(const std::string& text) {
 Process::Process(const Launch& launch) {
   const std::string program = find_program(launch.arguments.at(0));
   if (program.empty()) throw std::runtime_error(launch.arguments[0] + " is not installed");
-  Channel in = input_channel();
+  const Descriptor in{open("/dev/null", O_RDONLY | O_CLOEXEC)};
   Channel out = output_channel();
   Channel err = output_channel();
   pid_ = fork();
   check(pid_ >= 0, "fork");
-  if (pid_ == 0) become(program, launch, {in.theirs.get(), out.theirs.get(), err.theirs.get()});
-  in_ = std::move(in.ours);
+  if (pid_ == 0) become(program, launch, {in.get(), out.theirs.get(), err.theirs.get()});
   out_ = std::move(out.ours);
   err_ = std::move(err.ours);
 }
@@ -104,10 +96,6 @@ Process::~Process() {
 
 void Process::signal(int number) const {
   if (pid_ > 0) kill(pid_, number);
-}
-
-void Process::write(std::string_view text) {
-  check(send(in_.get(), text.data(), text.size(), MSG_NOSIGNAL) >= 0, "write to a process");
 }
 
 // False once the deadline has passed or both streams have ended.

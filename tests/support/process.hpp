@@ -48,8 +48,6 @@ class Process {
   /// The next line of standard output that holds `text`. Empty at the deadline or the output's end.
   std::optional<std::string> wait_for_line(std::string_view text,
                                            std::chrono::milliseconds patience = kPatience);
-  /// Writes to standard input, which stays open while the process lives.
-  void write(std::string_view text);
   void signal(int number) const;
   /// As when a reader such as head(1) has had enough.
   void close_output() { out_.reset(); }
@@ -58,16 +56,12 @@ class Process {
   Outcome finish(std::chrono::milliseconds patience = kPatience);
   Outcome stop(int signal_number = SIGTERM);
 
-  /// What it has written so far, as far as it has been read.
-  [[nodiscard]] const Outcome& so_far() const { return outcome_; }
-
  private:
   using Clock = std::chrono::steady_clock;
 
   bool read_some(Clock::time_point deadline);
 
   pid_t pid_ = -1;
-  transport::Descriptor in_;
   transport::Descriptor out_;
   transport::Descriptor err_;
   Outcome outcome_;

@@ -1,0 +1,15 @@
+find_package(CLI11 REQUIRED)
+
+# A command is a file in commands/ that registers itself.
+file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)
+add_executable(fpgacm
+  ${commands} command.cpp command_line.cpp main.cpp output.cpp report.cpp shared_options.cpp
+  signals.cpp)
+fpgacm_set_flags(fpgacm)
+target_include_directories(fpgacm PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(fpgacm PRIVATE
+  fpgacm::host fpgacm::soft_device fpgacm::fabric fpgacm::transport fpgacm::text CLI11::CLI11)
+set_source_files_properties(command_line.cpp PROPERTIES
+  COMPILE_DEFINITIONS FPGACM_VERSION="${PROJECT_VERSION}")
+set_target_properties(fpgacm PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS fpgacm RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})

@@ -1,0 +1,138 @@
+#include <algorithm>
+#include <array>
+
+#include <fpgacm/embedded.hpp>
+
+#include "cli/command.hpp"
+#include "cli/report.hpp"
+#include "cli/shared_options.hpp"
+#include "host/access.hpp"
+#include "mad/catalog.hpp"
+#include "sa/records.hpp"
+#include "text/format.hpp"
+#include "transport/fabric/fabric.hpp"
+
+namespace fpgacm::cli {
+namespace {
+
+constexpr Guid kHostGuid{0x0002'c903'0000'0001};
+constexpr Guid kFpgaGuid{0x0002'c903'00a1'b2c3};
+
+// The fields worth showing of each message, by their names in its table.
+struct Step {
+  std::string_view type;
+  std::string_view meaning;
+  std::array<std::string_view, 4> fields;
+};
+
+constexpr std::array kSteps{
+    Step{"SA_GET", "PathRecord query: how do I reach this GUID?", {"dgid"}},
+    Step{"SA_GET_RESP", "PathRecord answer", {"dlid", "sl", "pkey", "mtu"}},
+    Step{"REQ", "connect me to this service", {"service_id", "local_qpn", "starting_psn"}},
+    Step{"REP", "accepted, and here is my queue pair", {"local_qpn", "starting_psn"}},
+    Step{"RTU", "ready to use", {"local_comm_id", "remote_comm_id"}},
+    Step{"DREQ", "disconnect", {"remote_qpn"}},
+    Step{"DREP", "disconnected", {"local_comm_id", "remote_comm_id"}}};
+
+std::string_view name_of(Lid lid, Lid host_lid) {
+  if (lid == fabric::kSmLid) return "SA";
+  return lid == host_lid ? "host" : "FPGA";
+}
+
+std::string value_of(const mad::FieldInfo& field, Bytes body) {
+  if (field.format == mad::Format::kGid) {
+    Gid gid;
+    std::copy_n(&body[field.offset / 8], gid.bytes.size(), gid.bytes.begin());
+    return to_string(gid);
+  }
+  const std::uint64_t value = mad::read_bits(body.data(), field.offset, field.width);
+  if (field.format == mad::Format::kHex) return fmt::format("0x{:0{}x}", value, field.width / 4);
+  const bool is_mtu = std::string_view{field.name} == "mtu";
+  return std::to_string(is_mtu ? mtu_bytes(static_cast<Mtu>(value)) : value);
+}
+
+void show(Output& output, Time time, const mad::Datagram& sent, Lid host_lid) {
+  const mad::Header header = mad::header_of(sent.mad);
+  const bool is_sa = header.mgmt_class == mad::MadClass::kSa;
+  constexpr mad::FormatInfo kPathRecord = mad::describe<sa::PathRecord>();
+  const mad::FormatInfo* format = is_sa ? &kPathRecord : mad::find_cm_format(header.attribute_id);
+  if (format == nullptr) return;
+  const std::string_view sa_type = mad::is_response(header.method) ? "SA_GET_RESP" : "SA_GET";
+  const std::string_view type = is_sa ? sa_type : format->name;
+  const auto* known = std::find_if(kSteps.begin(), kSteps.end(),
+                                   [&](const Step& step) { return step.type == type; });
+  const Step step = known != kSteps.end() ? *known : Step{type};
+
+  const Bytes body = Bytes{sent.mad}.subspan(is_sa ? sa::kDataOffset : mad::Header::kSize);
+  text::Json fields;
+  std::string words;
+  for (const mad::FieldInfo& field : format->fields) {
+    if (std::count(step.fields.begin(), step.fields.end(), field.name) == 0) continue;
+    const std::string value = value_of(field, body);
+    if (field.format == mad::Format::kDecimal) {
+      fields.add(field.name, std::stoull(value));
+    } else {
+      fields.add(field.name, value);
+    }
+    words += fmt::format("  {} {}", field.name, value);
+  }
+  const std::string_view from = name_of(sent.path.local_lid, host_lid);
+  const std::string_view to = name_of(sent.path.remote_lid, host_lid);
+  output.result(event("message")
+                    .add("time_ns", time.count())
+                    .add("src", from)
+                    .add("dst", to)
+                    .add("type", type)
+                    .add("fields", fields),
+                fmt::format("{:>7}  {:>4} -> {:<4}  {:<11}  {}\n{:34}{}", text::duration(time),
+                            from, to, type, step.meaning, "", words));
+}
+
+class Demo final : public Command {
+ public:
+  void declare(Options& options) override { declare_record(options, record_); }
+
+  Result<> run(Output& output) override {
+    EmbeddedFabric subnet;
+    auto host = subnet.add_host(kHostGuid, {.record = record_});
+    if (!host) return host.error();
+    if (auto added = subnet.add_device(kFpgaGuid); !added) return added;
+
+    fabric::Fabric& wire = host::Access::fabric(subnet);
+    wire.set_hook([&output, &wire, host_lid = host->port().lid](const fabric::Transit& transit) {
+      if (const auto sent = mad::datagram_of(transit.packet))
+        show(output, wire.now(), *sent, host_lid);
+    });
+    return connect_and_disconnect(*host, output);
+  }
+
+ private:
+  Result<> connect_and_disconnect(Host& host, Output& output) const {
+    output.words(fmt::format(
+        "A host connects to the reference FPGA, knowing only its GUID, {}.\n"
+        "The InfiniBand subnet is simulated in this process, and the times are virtual.\n",
+        kFpgaGuid));
+    auto connection = host.connect(kFpgaGuid, kDefaultService, {.qp = {.handshake_only = true}});
+    if (!connection) return connection.error();
+    const auto number = static_cast<std::uint64_t>(connection->id());
+    output.words("");
+    report_established(output, number, connection->info());
+    output.words("");
+    if (auto closed = connection->disconnect(); !closed) return closed;
+    output.words("");
+    report_disconnected(output, number);
+    if (auto sound = host.health(); !sound) return sound;
+    if (!record_.empty())
+      output.words("Open " + text::quote(record_) + " in Wireshark to see the packets.");
+    return {};
+  }
+
+  std::string record_;
+};
+
+const Registration<Demo> kDemo{"demo",
+                               "Connect to the reference FPGA on a simulated subnet, step by step",
+                               "fpgacm demo --record demo.pcap"};
+
+}  // namespace
+}  // namespace fpgacm::cli

@@ -1,0 +1,133 @@
+#include "device/device.hpp"
+
+#include <algorithm>
+
+#include "cli/command.hpp"
+#include "cli/report.hpp"
+#include "cli/shared_options.hpp"
+#include "cli/signals.hpp"
+#include "text/format.hpp"
+#include "text/reject_text.hpp"
+#include "transport/record.hpp"
+#include "transport/umad.hpp"
+
+namespace fpgacm::cli {
+namespace {
+
+using transport::Transport;
+
+Result<std::unique_ptr<Transport>> open_transport(const HostOptions& options) {
+  if (options.backend != Backend::kAuto && options.backend != Backend::kUmad) {
+    return Error{
+        ErrorCode::kUnsupported,
+        fmt::format("the device cannot run on the {} transport", to_string(options.backend)),
+        "Use --transport umad"};
+  }
+  auto port = transport::open_umad({.ca = options.ca, .port = options.port, .bind = options.bind});
+  if (!port || options.record.empty()) return port;
+  return transport::record(std::move(*port), options.record);
+}
+
+LocalPort local_port(const transport::PortInfo& port) {
+  return {Backend::kUmad, port.name, port.node_guid, port.port_guid, port.gid, port.lid};
+}
+
+// Tells of slots as `listen` tells of connections.
+class SlotReporter {
+ public:
+  SlotReporter(Output& output, std::size_t slots) : output_(output), slots_(slots) {}
+
+  void operator()(const ref::Event& event) {
+    Slot& slot = slots_[event.slot];
+    if (event.kind == ref::EventKind::kOpened) {
+      slot = {.number = ++opened_,
+              .info = {.service = event.service,
+                       .remote_ca_guid = event.peer_ca_guid,
+                       .qp = event.qp,
+                       .private_data = {event.private_data.begin(), event.private_data.end()}}};
+    } else if (event.kind == ref::EventKind::kEstablished) {
+      slot.established = true;
+      report_established(output_, slot.number, slot.info);
+    } else if (slot.established) {
+      report_disconnected(output_, slot.number);
+    } else {
+      report_failed(output_, slot.number, failure_of(event));
+    }
+  }
+
+ private:
+  struct Slot {
+    std::uint64_t number = 0;
+    ConnectionInfo info;
+    bool established = false;
+  };
+
+  static Error failure_of(const ref::Event& event) {
+    if (event.cause == ref::Cause::kPeerRejected) {
+      return text::rejection_error(
+          "the peer", {.reason = event.reason,
+                       .private_data = {event.private_data.begin(), event.private_data.end()}});
+    }
+    if (event.cause == ref::Cause::kNoRtu) {
+      return {ErrorCode::kTimedOut, "the peer did not answer the REP with an RTU",
+              "Check that the REP reaches it; --record shows what was sent"};
+    }
+    return {ErrorCode::kDisconnected, "it closed before the peer's RTU came"};
+  }
+
+  Output& output_;
+  std::vector<Slot> slots_;
+  std::uint64_t opened_ = 0;
+};
+
+class DeviceCommand final : public Command {
+ public:
+  void declare(Options& options) override {
+    serve_.declare(options);
+    declare_private_data(options, device_.private_data, "REP", ref::kMaxRepData);
+    options.value({"--mtu", "BYTES", "The largest MTU to accept, 256 to 4096 (default: 4096)"},
+                  device_.mtu, parse_mtu);
+    declare_timeout(options, timeout_, "peers when stopping");
+    port_.declare(options);
+  }
+
+  Result<> run(Output& output) override {
+    const auto opened = open_transport(port_.host_options());
+    if (!opened) return opened.error();
+    Transport& port = **opened;
+    device_.services = serve_.services();
+    std::erase_if(device_.qp_types, [&](QpType type) { return !serve_.accepts(type); });
+    device_.on_event = SlotReporter{output, device_.slots};
+    const auto created = device::Device::create(port, device_);
+    if (!created) return created.error();
+    device::Device& device = **created;
+
+    report_listening(output, local_port(port.port()), device_.services);
+    while (!stop_requested() && device.service() && output.health()) {
+      port.wait(device.next_deadline(), {});
+    }
+    disconnect_all(device, port);
+    return port.health();
+  }
+
+ private:
+  void disconnect_all(device::Device& device, Transport& port) const {
+    begin_shutdown();
+    device.disconnect_all();
+    const Time deadline = after(port.now(), timeout_);
+    while (device.service() && !device.idle() && port.now() < deadline) {
+      port.wait(std::min(deadline, device.next_deadline()), {});
+    }
+  }
+
+  ServiceOptions serve_;
+  device::Options device_;
+  Milliseconds timeout_ = kDefaultTimeout;
+  PortOptions port_;
+};
+
+const Registration<DeviceCommand> kDevice{
+    "device", "Run the reference FPGA on a port until stopped", "fpgacm device --transport umad"};
+
+}  // namespace
+}  // namespace fpgacm::cli

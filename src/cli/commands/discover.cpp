@@ -1,0 +1,57 @@
+#include "cli/command.hpp"
+#include "cli/report.hpp"
+#include "cli/shared_options.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm::cli {
+namespace {
+
+std::string_view name_of(Node::Type type) {
+  if (type == Node::Type::kAdapter) return "adapter";
+  if (type == Node::Type::kSwitch) return "switch";
+  return type == Node::Type::kRouter ? "router" : "unknown";
+}
+
+std::string row(const auto&... cells) {
+  return fmt::format("{:<18}  {:<18}  {:>4}  {:>5}  {:<7}  {}", cells...);
+}
+
+void report_node(Output& output, const Node& node) {
+  output.result(event("node")
+                    .add("port_guid", node.port_guid)
+                    .add("node_guid", node.node_guid)
+                    .add("port", node.port)
+                    .add("lid", node.lid)
+                    .add("type", name_of(node.type))
+                    .add("description", node.description),
+                row(node.port_guid, node.node_guid, node.port, node.lid, name_of(node.type),
+                    text::escape(node.description)));
+}
+
+class Discover final : public Command {
+ public:
+  void declare(Options& options) override {
+    declare_timeout(options, timeout_, "the SA");
+    port_.declare(options);
+  }
+
+  Result<> run(Output& output) override {
+    auto host = Host::open(port_.host_options());
+    if (!host) return host.error();
+    const auto nodes = host->discover(timeout_);
+    if (!nodes) return nodes.error();
+    output.words(row("PORT GUID", "NODE GUID", "PORT", "LID", "TYPE", "DESCRIPTION"));
+    for (const Node& node : *nodes) report_node(output, node);
+    return host->health();
+  }
+
+ private:
+  Milliseconds timeout_ = kDefaultTimeout;
+  PortOptions port_;
+};
+
+const Registration<Discover> kDiscover{"discover", "List the nodes that the SA knows",
+                                       "fpgacm discover -C mlx5_0 -P 1"};
+
+}  // namespace
+}  // namespace fpgacm::cli

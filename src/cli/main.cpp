@@ -1,0 +1,39 @@
+#include <string>
+#include <vector>
+
+#include "cli/command_line.hpp"
+#include "cli/output.hpp"
+#include "cli/signals.hpp"
+
+namespace fpgacm::cli {
+namespace {
+
+constexpr int kFailure = 1;
+constexpr int kBadUsage = 2;
+
+Result<> run(const std::vector<std::string>& arguments, Output& output) {
+  const auto invocation = parse_command_line(arguments);
+  if (!invocation) return invocation.error();
+  if (invocation->command) return invocation->command->run(output);
+  output.line(invocation->text);
+  return {};
+}
+
+int exit_status(const std::vector<std::string>& arguments) {
+  Output output{wants_json(arguments)};
+  Result<> outcome = run(arguments, output);
+  if (outcome && output.reader_left()) return kFailure;
+  if (outcome) outcome = output.health();
+  if (outcome) return 0;
+  output.error(outcome.error());
+  return outcome.error().code == ErrorCode::kInvalidArgument ? kBadUsage : kFailure;
+}
+
+}  // namespace
+}  // namespace fpgacm::cli
+
+int main(int argc, char** argv) {
+  fpgacm::cli::reserve_standard_streams();
+  fpgacm::cli::handle_signals();
+  return fpgacm::cli::exit_status({argv + (argc > 0 ? 1 : 0), argv + argc});
+}

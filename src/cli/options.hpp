@@ -1,0 +1,82 @@
+// How a command declares its options, without seeing the library that parses them.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <fpgacm/error.hpp>
+
+namespace fpgacm::cli {
+
+struct Option {
+  enum class Kind : std::uint8_t { kFlag, kOnce, kRepeated, kRequired };
+
+  Kind kind = Kind::kFlag;
+  std::string names;  ///< "-C,--ca", or "PEER" for a positional argument.
+  std::string value_name;
+  std::string help;
+  std::function<Result<>(std::string_view)> apply;
+};
+
+/// What the help says of an option.
+struct Usage {
+  std::string names;
+  std::string value_name;
+  std::string help;
+};
+
+/// Each `parse` takes a string_view and returns a Result of what `target` can be given.
+class Options {
+ public:
+  void flag(std::string names, std::string help, bool& target) {
+    add(Option::Kind::kFlag, {std::move(names), "", std::move(help)}, [&target](std::string_view) {
+      target = true;
+      return Result<>{};
+    });
+  }
+
+  template <class T, class Parse>
+  void value(Usage usage, T& target, Parse parse) {
+    add(Option::Kind::kOnce, std::move(usage), assign(target, parse));
+  }
+
+  template <class T, class Parse>
+  void required(Usage usage, T& target, Parse parse) {
+    add(Option::Kind::kRequired, std::move(usage), assign(target, parse));
+  }
+
+  template <class T, class Parse>
+  void repeated(Usage usage, std::vector<T>& target, Parse parse) {
+    add(Option::Kind::kRepeated, std::move(usage), [&target, parse](std::string_view text) {
+      return assign(target.emplace_back(), parse)(text);
+    });
+  }
+
+  [[nodiscard]] const std::vector<Option>& all() const { return options_; }
+
+ private:
+  using Apply = decltype(Option::apply);
+
+  template <class T, class Parse>
+  static Apply assign(T& target, Parse parse) {
+    return [&target, parse](std::string_view text) -> Result<> {
+      auto parsed = parse(text);
+      if (!parsed) return parsed.error();
+      target = std::move(*parsed);
+      return {};
+    };
+  }
+
+  void add(Option::Kind kind, Usage usage, Apply apply) {
+    options_.push_back({kind, std::move(usage.names), std::move(usage.value_name),
+                        std::move(usage.help), std::move(apply)});
+  }
+
+  std::vector<Option> options_;
+};
+
+}  // namespace fpgacm::cli

@@ -1,0 +1,103 @@
+#include "cli/output.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <string>
+
+#include "cli/signals.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm::cli {
+namespace {
+
+// Returns 0 or an errno.
+int write_line(int fd, std::string_view line) {
+  const std::string whole = std::string{line} + '\n';
+  for (std::string_view rest = whole; !rest.empty();) {
+    const ssize_t written = ::write(fd, rest.data(), rest.size());
+    if (written >= 0) {
+      rest.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno == EAGAIN && !stop_requested()) {
+      pollfd writable{.fd = fd, .events = POLLOUT};
+      ::poll(&writable, 1, -1);
+    } else if (errno != EINTR || stop_requested()) {  // A stalled reader must not prevent a stop.
+      return errno;
+    }
+  }
+  return 0;
+}
+
+std::string_view name_of(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::kInvalidArgument: return "invalid_argument";
+    case ErrorCode::kUnsupported: return "unsupported";
+    case ErrorCode::kNoAdapter: return "no_adapter";
+    case ErrorCode::kPortDown: return "port_down";
+    case ErrorCode::kPermissionDenied: return "permission_denied";
+    case ErrorCode::kCmClassTaken: return "cm_class_taken";
+    case ErrorCode::kNoSubnetManager: return "no_subnet_manager";
+    case ErrorCode::kUnknownPeer: return "unknown_peer";
+    case ErrorCode::kNoPath: return "no_path";
+    case ErrorCode::kTimedOut: return "timed_out";
+    case ErrorCode::kRejected: return "rejected";
+    case ErrorCode::kCancelled: return "cancelled";
+    case ErrorCode::kDisconnected: return "disconnected";
+    case ErrorCode::kExhausted: return "exhausted";
+    case ErrorCode::kProtocol: return "protocol";
+    case ErrorCode::kSystem: break;
+  }
+  return "system";
+}
+
+}  // namespace
+
+void Output::line(std::string_view line) {
+  if (failure_ == 0) failure_ = write_line(STDOUT_FILENO, line);
+}
+
+void Output::result(const text::Json& json, std::string_view words) {
+  line(json_ ? json.str() : words);
+}
+
+void Output::words(std::string_view lines) {
+  if (!json_) line(lines);
+}
+
+void Output::note(std::string_view line) {
+  write_line(STDERR_FILENO, fmt::format("fpgacm: {}", line));
+}
+
+void Output::error(const Error& error) {
+  note(error.next_step.empty() ? error.cause : error.cause + "\n  " + error.next_step);
+  if (json_) line(text::Json{}.add("event", "error").add("error", json_of(error)).str());
+}
+
+Result<> Output::health() const {
+  if (failure_ == 0) return {};
+  return text::system_error("cannot write to standard output", failure_);
+}
+
+bool Output::reader_left() const { return failure_ == EPIPE; }
+
+text::Json json_of(const Error& error) {
+  text::Json json;
+  json.add("code", name_of(error.code)).add("cause", error.cause).add("next_step", error.next_step);
+  if (const auto& rejection = error.rejection) {
+    json.add("reason", static_cast<unsigned>(rejection->reason))
+        .add("additional_info", text::hex(rejection->additional_info))
+        .add("private_data", text::hex(rejection->private_data));
+  }
+  return json;
+}
+
+void reserve_standard_streams() {
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
+    // Read-only, so that writing to it still fails.
+    if (::fcntl(fd, F_GETFD) < 0 && ::open("/dev/null", O_RDONLY) < 0) return;
+  }
+}
+
+}  // namespace fpgacm::cli

@@ -1,0 +1,41 @@
+// What the program prints: results on standard output, all else on standard error.
+#pragma once
+
+#include <string_view>
+
+#include <fpgacm/error.hpp>
+
+#include "text/json.hpp"
+
+namespace fpgacm::cli {
+
+/// Nothing is buffered, so a reader at the end of a pipe sees each line at once.
+class Output {
+ public:
+  explicit Output(bool json) : json_(json) {}
+
+  /// Prints the one or the other.
+  void result(const text::Json& json, std::string_view words);
+  /// Left out of JSON output.
+  void words(std::string_view lines);
+  void line(std::string_view line);
+  void error(const Error& error);
+  static void note(std::string_view line);
+
+  /// An error once standard output has failed. A command that runs for long should then end.
+  [[nodiscard]] Result<> health() const;
+  /// The reader has left, as head(1) does, which needs no message.
+  [[nodiscard]] bool reader_left() const;
+
+ private:
+  bool json_;
+  int failure_ = 0;
+};
+
+/// `code`, `cause` and `next_step`, and for a REJ its `reason` and data.
+text::Json json_of(const Error& error);
+
+/// Keeps a file that we open from taking the number of a standard stream that was closed.
+void reserve_standard_streams();
+
+}  // namespace fpgacm::cli

@@ -1,0 +1,154 @@
+#include "cli/shared_options.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+
+#include "cli/output.hpp"
+#include "mad/partition.hpp"
+#include "text/format.hpp"
+#include "text/parse.hpp"
+
+namespace fpgacm::cli {
+namespace {
+
+constexpr std::uint64_t kLastUnicastLid = 0xbfff;
+constexpr std::uint64_t kLastPort = 254;
+constexpr std::uint64_t kLongestTimeoutMs = 86'400'000;
+
+// A parser of a T that is made from a `Rep`.
+template <class T, class Rep = T>
+auto number(std::string_view what, std::uint64_t min, std::uint64_t max) {
+  return [=](std::string_view text) -> Result<T> {
+    const auto value = text::parse_number(text, what, min, max);
+    if (!value) return value.error();
+    return T{static_cast<Rep>(*value)};
+  };
+}
+
+template <class T, class Name>
+Result<T> choose(std::string_view text, std::initializer_list<T> choices, Name name_of) {
+  std::string names;
+  for (const T choice : choices) {
+    if (name_of(choice) == text::trim(text)) return choice;
+    names += (names.empty() ? "" : ", ") + name_of(choice);
+  }
+  return text::invalid_argument(fmt::format("{} is not one of {}", text::quote(text), names));
+}
+
+Result<Backend> parse_backend(std::string_view text) {
+  return choose(text, {Backend::kAuto, Backend::kUmad, Backend::kKernel, Backend::kUdp},
+                [](Backend backend) { return to_string(backend); });
+}
+
+Result<std::string> parse_name(std::string_view text) {
+  if (text.empty()) return text::invalid_argument("the name is empty");
+  return std::string{text};
+}
+
+Result<PKey> parse_pkey(std::string_view text) {
+  auto pkey = number<PKey, std::uint16_t>("P_Key", 1, PKey::kMax)(text);
+  if (!pkey || mad::same_partition(*pkey, *pkey)) return pkey;
+  return text::invalid_argument(fmt::format("the P_Key {} names no partition", *pkey));
+}
+
+}  // namespace
+
+Result<QpType> parse_qp_type(std::string_view text) {
+  return choose(text, {QpType::kRc, QpType::kUc, QpType::kXrc},
+                [](QpType type) { return to_string(type); });
+}
+
+Result<Mtu> parse_mtu(std::string_view text) {
+  return choose(text, {Mtu::k256, Mtu::k512, Mtu::k1024, Mtu::k2048, Mtu::k4096},
+                [](Mtu mtu) { return std::to_string(mtu_bytes(mtu)); });
+}
+
+void PortOptions::declare(Options& options) {
+  options.value({"--transport", "NAME", "auto (default), umad, kernel or udp"}, host_.backend,
+                parse_backend);
+  options.value({"-C,--ca", "NAME", "The adapter (default: the first with an active port)"},
+                host_.ca, parse_name);
+  options.value({"-P,--port", "N", "The adapter's port, from 1 (default: the first active)"},
+                host_.port, number<int>("port", 1, kLastPort));
+  options.value({"--bind", "ADDR", "The local GID or IP address"}, host_.bind, parse_gid);
+  declare_record(options, host_.record);
+  options.flag("-v,--verbose", "Tell each step on standard error", verbose_);
+}
+
+HostOptions PortOptions::host_options() const {
+  HostOptions options = host_;
+  if (verbose_) options.log = Output::note;
+  return options;
+}
+
+void ServiceOptions::declare(Options& options) {
+  options.repeated({"--service-id", "ID",
+                    fmt::format("A service; may be repeated (default: {} and {})", kDefaultService,
+                                text::service_name(kDefaultIpService))},
+                   services_, parse_service_id);
+  options.repeated({"--qp-type", "TYPE", "Accept only rc, uc or xrc; may be repeated"}, qp_types_,
+                   parse_qp_type);
+}
+
+std::vector<ServiceId> ServiceOptions::services() const {
+  if (services_.empty()) return {kDefaultService, kDefaultIpService};
+  std::vector<ServiceId> unique;
+  for (const ServiceId service : services_) {
+    if (std::find(unique.begin(), unique.end(), service) == unique.end()) unique.push_back(service);
+  }
+  return unique;
+}
+
+bool ServiceOptions::accepts(QpType type) const {
+  return qp_types_.empty() ||
+         std::find(qp_types_.begin(), qp_types_.end(), type) != qp_types_.end();
+}
+
+void declare_peer(Options& options, Peer& peer) {
+  options.required({"PEER", "", "A port or node GUID, a GID, or an IP address"}, peer, parse_peer);
+}
+
+void declare_path(Options& options, PathOptions& path) {
+  options.value({"--dlid", "LID", "Make a static path to this LID, without asking the SA"},
+                path.dlid, number<Lid, std::uint16_t>("LID", 1, kLastUnicastLid));
+  options.value({"--pkey", "PKEY", "The partition, such as 0x8001 (default: the SA chooses)"},
+                path.pkey, parse_pkey);
+  options.value({"--mtu", "BYTES", "The largest MTU, 256 to 4096; with --dlid, the MTU"}, path.mtu,
+                parse_mtu);
+  options.value({"--sl", "N", "With --dlid, the service level (default: 0)"}, path.sl,
+                number<std::uint8_t>("service level", 0, 15));
+}
+
+Result<> check_path(const PathOptions& path) {
+  if (path.sl == 0 || path.dlid) return {};
+  return text::invalid_argument("--sl needs --dlid", "Leave it out: the SA chooses a path's SL");
+}
+
+void declare_timeout(Options& options, Milliseconds& timeout, const std::string& of_what) {
+  options.value({"--timeout", "MS",
+                 fmt::format("How long to wait for {} (default: {})", of_what, timeout.count())},
+                timeout, number<Milliseconds, std::int64_t>("timeout", 1, kLongestTimeoutMs));
+}
+
+void declare_record(Options& options, std::string& file) {
+  options.value({"--record", "FILE", "Write all packets to a capture file for Wireshark"}, file,
+                parse_name);
+}
+
+void declare_no_qp(Options& options, QpOptions& qp) {
+  options.flag("--no-qp", "Run the handshake only, with a made-up queue pair", qp.handshake_only);
+}
+
+void declare_private_data(Options& options, std::vector<std::uint8_t>& data,
+                          const std::string& message, std::size_t most) {
+  const auto parse = [=](std::string_view text) -> Result<std::vector<std::uint8_t>> {
+    auto bytes = text::parse_hex_bytes(text);
+    if (!bytes || bytes->size() <= most) return bytes;
+    return text::invalid_argument(
+        fmt::format("{} bytes are too many: a {} holds {}", bytes->size(), message, most));
+  };
+  options.value({"--private-data", "HEX", fmt::format("Up to {} bytes for the {}", most, message)},
+                data, parse);
+}
+
+}  // namespace fpgacm::cli

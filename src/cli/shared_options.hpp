@@ -1,0 +1,52 @@
+// The options that mean the same in every command that has them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <fpgacm/host.hpp>
+
+#include "cli/options.hpp"
+
+namespace fpgacm::cli {
+
+/// --transport, --ca, --port, --bind, --record and --verbose.
+class PortOptions {
+ public:
+  void declare(Options& options);
+  [[nodiscard]] HostOptions host_options() const;
+
+ private:
+  HostOptions host_;
+  bool verbose_ = false;
+};
+
+/// --service-id and --qp-type, each any number of times, for the side that accepts.
+class ServiceOptions {
+ public:
+  void declare(Options& options);
+  /// Without repeats; by default, the two well-known services.
+  [[nodiscard]] std::vector<ServiceId> services() const;
+  [[nodiscard]] bool accepts(QpType type) const;
+
+ private:
+  std::vector<ServiceId> services_;
+  std::vector<QpType> qp_types_;
+};
+
+void declare_peer(Options& options, Peer& peer);
+/// --dlid, --pkey, --mtu and --sl.
+void declare_path(Options& options, PathOptions& path);
+/// Refuses a combination that would be ignored.
+Result<> check_path(const PathOptions& path);
+void declare_timeout(Options& options, Milliseconds& timeout, const std::string& of_what);
+void declare_record(Options& options, std::string& file);
+void declare_no_qp(Options& options, QpOptions& qp);
+void declare_private_data(Options& options, std::vector<std::uint8_t>& data,
+                          const std::string& message, std::size_t most);
+
+Result<QpType> parse_qp_type(std::string_view text);
+Result<Mtu> parse_mtu(std::string_view text);
+
+}  // namespace fpgacm::cli
