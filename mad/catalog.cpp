@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "mad/buffer_record.hpp"
 #include "mad/cm_messages.hpp"
 #include "mad/header.hpp"
 #include "mad/ip_cm.hpp"
@@ -23,9 +24,10 @@ constexpr std::array kCmFormats{
 };
 
 constexpr std::array kHeaderFormats{
-    describe<Header>(),     describe<IpCmHeader>(), describe<Lrh>(),  describe<Grh>(),
-    describe<Ipv4Header>(), describe<UdpHeader>(),  describe<Bth>(),  describe<Deth>(),
-    describe<Xrceth>(),     describe<Reth>(),       describe<Aeth>(), describe<Immediate>(),
+    describe<Header>(),       describe<IpCmHeader>(), describe<Lrh>(),  describe<Grh>(),
+    describe<Ipv4Header>(),   describe<UdpHeader>(),  describe<Bth>(),  describe<Deth>(),
+    describe<Xrceth>(),       describe<Reth>(),       describe<Aeth>(), describe<Immediate>(),
+    describe<BufferRecord>(),
 };
 
 }  // namespace

@@ -1,0 +1,40 @@
+// What a device or a listener does with a connection once it has accepted it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "data/endpoint.hpp"
+
+namespace fpgacm::data {
+
+/// One connection's application.
+class App {
+ public:
+  App() = default;
+  App(const App&) = delete;
+  App& operator=(const App&) = delete;
+  virtual ~App() = default;
+
+  /// The handshake is over, so it may send. After an error from either, the owner disconnects.
+  virtual Result<> start() { return {}; }
+  /// Gets successful completions only, and none before `start`.
+  virtual Result<> on_completion(const Completion& completion) = 0;
+};
+
+struct OpenedApp {
+  std::unique_ptr<App> app;
+  std::vector<std::uint8_t> private_data;  ///< For the REP; if empty, the owner's own.
+};
+
+/// Called before the REP is sent, to allocate memory and post receives. The endpoint outlives the
+/// app. An error refuses the connection, with REJ 28 and as much of its cause as fits.
+using AppFactory = std::function<Result<OpenedApp>(Endpoint& endpoint, Bytes request_data)>;
+
+/// Why a completion failed, in words.
+Error completion_error(Completion::Status status);
+
+}  // namespace fpgacm::data

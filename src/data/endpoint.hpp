@@ -1,0 +1,87 @@
+// A queue pair, whether an adapter's or our own data engine's, and what makes them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <fpgacm/error.hpp>
+#include <fpgacm/qp_attributes.hpp>
+#include <fpgacm/work.hpp>
+
+#include "mad/packet.hpp"
+#include "mad/timing.hpp"
+
+struct ibv_qp;
+
+namespace fpgacm::data {
+
+struct Memory {
+  MutableBytes bytes;
+  RemoteBuffer remote;
+};
+
+/// How much may be posted and not yet polled.
+struct Depths {
+  std::uint32_t send = 64;
+  std::uint32_t receive = 64;
+};
+
+class Endpoint {
+ public:
+  Endpoint() = default;
+  Endpoint(const Endpoint&) = delete;
+  Endpoint& operator=(const Endpoint&) = delete;
+  virtual ~Endpoint() = default;
+
+  [[nodiscard]] virtual Qpn qpn() const = 0;
+  [[nodiscard]] virtual QpType type() const = 0;
+  [[nodiscard]] virtual ibv_qp* verbs() const { return nullptr; }
+
+  /// Takes it to RTS. Receives may be posted before this, and work only after.
+  virtual Result<> activate(const QpAttributes& attributes) = 0;
+  /// Takes it to the error state for good: what is posted completes as flushed.
+  virtual void stop() = 0;
+
+  /// Zeroed, registered memory that lasts as long as the endpoint.
+  virtual Result<Memory> allocate(std::size_t size, Access access) = 0;
+  // The bytes of these two must be empty, or lie in memory from `allocate`.
+  virtual Result<> post_receive(std::uint64_t id, MutableBytes buffer) = 0;
+  virtual Result<> post(const Work& work) = 0;
+  /// Never blocks. Each receive and each `Work` has one completion.
+  virtual std::optional<Completion> poll() = 0;
+};
+
+struct AdapterLimits {
+  std::uint8_t responder_resources = 0;
+  std::uint8_t initiator_depth = 0;
+  std::uint8_t ack_delay = 15;
+};
+
+/// Its endpoints keep alive what they need of it.
+class Adapter {
+ public:
+  Adapter() = default;
+  Adapter(const Adapter&) = delete;
+  Adapter& operator=(const Adapter&) = delete;
+  virtual ~Adapter() = default;
+
+  [[nodiscard]] virtual AdapterLimits limits() const = 0;
+  virtual Result<std::shared_ptr<Endpoint>> create(QpType type, Role role, Depths depths) = 0;
+  /// The user's own queue pair, in RESET or INIT. Only `activate` and `stop` act on it.
+  virtual Result<std::shared_ptr<Endpoint>> adopt(ibv_qp* qp) = 0;
+
+  /// A packet from the transport that is not a MAD.
+  virtual void handle(const mad::Packet& /*packet*/) {}
+  /// Sends what is due. Until the next call, any new completion makes a descriptor readable, or
+  /// comes of `handle`.
+  virtual void service() = 0;
+  [[nodiscard]] virtual Time next_deadline() const { return kNever; }
+  [[nodiscard]] virtual std::vector<int> descriptors() const { return {}; }
+  /// A queue pair that has had its first packet, which stands for the RTU. Each is named once.
+  virtual std::optional<Qpn> poll_first_data() = 0;
+};
+
+}  // namespace fpgacm::data
