@@ -22,8 +22,8 @@ void nudge_every(timespec interval) {
   timer_settime(nudge_timer, 0, &setting, nullptr);
 }
 
-// A signal that lands just ahead of poll(2) would not wake it, and ppoll is of no use under ibsim.
-// So a timer goes on raising SIGALRM until the program has noticed.
+// A signal that lands just ahead of poll(2) would not wake it, and the waits are the library's,
+// not ours to turn into ppoll. So a timer goes on raising SIGALRM until the program has noticed.
 void on_stop(int /*number*/) {
   requested = 1;
   set_handler(SIGINT, SIG_DFL);

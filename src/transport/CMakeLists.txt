@@ -5,7 +5,4 @@ fpgacm_host_library(transport
           umad_address.cpp umad_port.cpp
   LINKS fpgacm::sa fpgacm::text PkgConfig::UMAD)
 
-# Fortified builds call __poll_chk, which ibsim's preload library does not intercept.
-set_source_files_properties(real_time.cpp PROPERTIES COMPILE_OPTIONS -U_FORTIFY_SOURCE)
-
 add_subdirectory(fabric)

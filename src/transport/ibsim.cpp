@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "text/format.hpp"
+#include "transport/real_time.hpp"
 
 namespace fpgacm::transport {
 namespace {
@@ -37,6 +38,14 @@ Result<Descriptor> receive_unsolicited_under_ibsim(int umad_port, const PortInfo
   Descriptor issm{::open(path.data(), O_RDWR | O_NONBLOCK | O_CLOEXEC)};
   if (!issm) return text::system_error("cannot open ibsim's issm device", errno);
   return issm;
+}
+
+bool wait_under_ibsim(int umad_port, Time deadline, std::span<const int> others) {
+  while (umad_poll(umad_port, 0) < 0 && steady_now() < deadline) {
+    const Woken woken = wait_readable(others, steady_now() + std::chrono::milliseconds{1});
+    if (woken != Woken::kDeadline) return woken == Woken::kReadable;
+  }
+  return true;
 }
 
 }  // namespace fpgacm::transport

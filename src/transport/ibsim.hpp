@@ -1,6 +1,9 @@
 // What the ibsim fabric simulator needs and a real port must never get.
 #pragma once
 
+#include <cstddef>
+#include <span>
+
 #include "transport/descriptor.hpp"
 #include "transport/transport.hpp"
 
@@ -13,5 +16,12 @@ bool under_ibsim();
 /// issm device. On a real port that would announce a subnet manager, so there this does nothing.
 /// Keep the descriptor for as long as the port is open.
 Result<Descriptor> receive_unsolicited_under_ibsim(int umad_port, const PortInfo& port);
+
+/// As `Transport::wait`. Given one of its own descriptors, ibsim's poll watches no other and
+/// sleeps through signals, so this looks at it only in passing, every millisecond.
+bool wait_under_ibsim(int umad_port, Time deadline, std::span<const int> others);
+
+/// ibsim 0.10 delivers only this much of a MAD. In place of the rest come bytes of its own heap.
+inline constexpr std::size_t kIbsimIntactBytes = 224;
 
 }  // namespace fpgacm::transport

@@ -23,19 +23,20 @@ int poll_timeout(Time deadline) {
 
 Time steady_now() { return std::chrono::steady_clock::now().time_since_epoch(); }
 
-bool wait_readable(std::span<const int> descriptors, Time deadline) {
+Woken wait_readable(std::span<const int> descriptors, Time deadline) {
   std::vector<pollfd> watched;
   for (const int fd : descriptors) {
     if (fd >= 0) watched.push_back({.fd = fd, .events = POLLIN});
   }
-  // Not ppoll or epoll: only poll can watch the descriptors of ibsim.
-  return ::poll(watched.data(), watched.size(), poll_timeout(deadline)) >= 0;
+  const int ready = ::poll(watched.data(), watched.size(), poll_timeout(deadline));
+  if (ready < 0) return Woken::kSignal;
+  return ready > 0 ? Woken::kReadable : Woken::kDeadline;
 }
 
 bool RealTimeTransport::wait(Time deadline, std::span<const int> others) {
   std::vector<int> all(others.begin(), others.end());
   all.push_back(descriptor());
-  return wait_readable(all, deadline);
+  return wait_readable(all, deadline) != Woken::kSignal;
 }
 
 }  // namespace fpgacm::transport

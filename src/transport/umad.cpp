@@ -7,7 +7,6 @@
 #include <array>
 #include <cerrno>
 #include <chrono>
-#include <cstring>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -47,6 +46,7 @@ class UmadBuffer {
 
   void reserve(std::size_t size) { bytes_.resize(sizeof(ib_user_mad_t) + size); }
   void clear() { std::fill_n(bytes_.begin(), sizeof(ib_user_mad_t) + mad::kMadSize, 0); }
+  void clear_from(std::size_t offset) { std::fill(payload().begin() + offset, payload().end(), 0); }
   void* get() { return bytes_.data(); }
   ib_mad_addr_t& address() { return *umad_get_mad_addr(get()); }
   MutableBytes payload() { return MutableBytes{bytes_}.subspan(sizeof(ib_user_mad_t)); }
@@ -115,6 +115,11 @@ class Umad final : public RealTimeTransport {
   [[nodiscard]] Drops drops() const override { return drops_; }
   [[nodiscard]] Result<> health() const override { return health_; }
 
+  bool wait(Time deadline, std::span<const int> others) override {
+    if (simulated_ && health_) return wait_under_ibsim(id_, deadline, others);
+    return RealTimeTransport::wait(deadline, others);
+  }
+
   Result<> refresh() override {
     next_refresh_ = now() + kRefreshInterval;
     auto port = find_umad_port(same_port_);
@@ -153,6 +158,7 @@ class Umad final : public RealTimeTransport {
     for (int i = 0; i < kMaxReadsAtOnce && health_; ++i) {
       const auto size = read();
       if (!size) break;
+      if (simulated_) incoming_.clear_from(kIbsimIntactBytes);
       if (auto packet = packet_of(*size)) return packet;
     }
     return std::nullopt;
@@ -185,7 +191,7 @@ class Umad final : public RealTimeTransport {
 
   // The size of what is now in `incoming_`; empty if nothing has come.
   std::optional<std::size_t> read() {
-    // ibsim's read blocks, whatever the timeout.
+    // With nothing to read, ibsim blocks or sets no errno, depending on its version.
     if (umad_poll(id_, 0) < 0) return std::nullopt;
     for (;;) {
       incoming_.clear();
@@ -244,6 +250,7 @@ class Umad final : public RealTimeTransport {
   }
 
   int id_;
+  bool simulated_ = under_ibsim();
   UmadPort port_;
   UmadOptions same_port_;
   int sa_agent_ = kNoAgent;
