@@ -1,0 +1,4 @@
+# "interop", because tshark reads what the demo records.
+fpgacm_tests(cli LABEL interop LINKS fpgacm::text)
+target_compile_definitions(cli_tests PRIVATE FPGACM_PROGRAM="$<TARGET_FILE:fpgacm>")
+add_dependencies(cli_tests fpgacm)
