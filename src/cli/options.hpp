@@ -40,18 +40,18 @@ class Options {
   }
 
   template <class T, class Parse>
-  void value(Usage usage, T& target, Parse parse) {
-    add(Option::Kind::kOnce, std::move(usage), assign(target, parse));
+  void value(const Usage& usage, T& target, Parse parse) {
+    add(Option::Kind::kOnce, usage, assign(target, parse));
   }
 
   template <class T, class Parse>
-  void required(Usage usage, T& target, Parse parse) {
-    add(Option::Kind::kRequired, std::move(usage), assign(target, parse));
+  void required(const Usage& usage, T& target, Parse parse) {
+    add(Option::Kind::kRequired, usage, assign(target, parse));
   }
 
   template <class T, class Parse>
-  void repeated(Usage usage, std::vector<T>& target, Parse parse) {
-    add(Option::Kind::kRepeated, std::move(usage), [&target, parse](std::string_view text) {
+  void repeated(const Usage& usage, std::vector<T>& target, Parse parse) {
+    add(Option::Kind::kRepeated, usage, [&target, parse](std::string_view text) {
       return assign(target.emplace_back(), parse)(text);
     });
   }
@@ -71,9 +71,8 @@ class Options {
     };
   }
 
-  void add(Option::Kind kind, Usage usage, Apply apply) {
-    options_.push_back({kind, std::move(usage.names), std::move(usage.value_name),
-                        std::move(usage.help), std::move(apply)});
+  void add(Option::Kind kind, const Usage& usage, Apply apply) {
+    options_.push_back({kind, usage.names, usage.value_name, usage.help, std::move(apply)});
   }
 
   std::vector<Option> options_;

@@ -182,11 +182,15 @@ TEST_P(Passive, EndsWhenItsReaderLeaves) {
 }
 
 TEST_F(OpenSm, TheHostLowersItsMtuToTheDevices) {
-  Process device{program(subnet(), "fpga", {"device", "--mtu", "512"})};
+  Process device{program(subnet(), "fpga", {"device", "--mtu", "512", "-v"})};
   next_event(device, "listening");
   EXPECT_EQ(result_of(on_host({"connect", kFpga, "--no-qp"})).at("local").at("path").at("mtu"),
             512);
-  EXPECT_EQ(device.stop().status, 0);
+  EXPECT_THAT(device.stop().err, HasSubstr("MTU 1,"));
+}
+
+TEST_F(OpenSm, WithoutVerbsAQueuePairIsRefused) {
+  expect_failure(on_host({"connect", kFpga}), "unsupported", "queue pair");
 }
 
 TEST_F(OpenSm, ASignalCancelsAConnect) {

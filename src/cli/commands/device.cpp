@@ -32,6 +32,17 @@ LocalPort local_port(const transport::PortInfo& port) {
   return {Backend::kUmad, port.name, port.node_guid, port.port_guid, port.gid, port.lid};
 }
 
+std::string summary_of(const ref::Counters& count) {
+  return fmt::format(
+      "{} connections opened, {} established, {} messages sent again\n"
+      "  rejected: service {}, QP type {}, QPN {}, MTU {}, stale {}, full {}\n"
+      "  dropped: malformed {}, unsupported {}, unknown {}, wrong QPN {}, unexpected {}",
+      count.opened, count.established, count.retransmitted, count.rejected_service,
+      count.rejected_qp_type, count.rejected_qpn, count.rejected_mtu, count.rejected_stale,
+      count.rejected_full, count.dropped_malformed, count.dropped_unsupported,
+      count.dropped_unknown, count.dropped_wrong_qpn, count.dropped_unexpected);
+}
+
 // Tells of slots as `listen` tells of connections.
 class SlotReporter {
  public:
@@ -92,7 +103,8 @@ class DeviceCommand final : public Command {
   }
 
   Result<> run(Output& output) override {
-    const auto opened = open_transport(port_.host_options());
+    const HostOptions options = port_.host_options();
+    const auto opened = open_transport(options);
     if (!opened) return opened.error();
     Transport& port = **opened;
     device_.services = serve_.services();
@@ -107,6 +119,7 @@ class DeviceCommand final : public Command {
       port.wait(device.next_deadline(), {});
     }
     disconnect_all(device, port);
+    if (options.log) options.log(summary_of(device.counters().cm));
     return port.health();
   }
 
