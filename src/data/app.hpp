@@ -11,6 +11,8 @@
 
 namespace fpgacm::data {
 
+inline constexpr Duration kPause = std::chrono::seconds{1};
+
 /// One connection's application.
 class App {
  public:
@@ -23,10 +25,14 @@ class App {
   virtual Result<> start() { return {}; }
   /// Gets successful completions only, and none before `start`.
   virtual Result<> on_completion(const Completion& completion) = 0;
+  /// Nothing has completed for `kPause`. It comes once for each such pause.
+  virtual Result<> on_pause() { return {}; }
+  /// It wants the owner to disconnect.
+  [[nodiscard]] virtual bool finished() const { return false; }
 };
 
 struct OpenedApp {
-  std::unique_ptr<App> app;
+  std::unique_ptr<App> app;                ///< Null if it has nothing to do on this connection.
   std::vector<std::uint8_t> private_data;  ///< For the REP; if empty, the owner's own.
 };
 

@@ -19,6 +19,14 @@ struct Access {
   static Result<Host> open(std::unique_ptr<transport::Transport> transport,
                            const HostOptions& options);
   static const std::shared_ptr<Core>& core(Host& host) { return host.core_; }
+  static QueuePair queue_pair(std::shared_ptr<Core> core,
+                              std::shared_ptr<data::Endpoint> endpoint) {
+    return {std::move(core), std::move(endpoint)};
+  }
+  static const std::shared_ptr<Core>& core(const QueuePair& qp) { return qp.core_; }
+  static const std::shared_ptr<data::Endpoint>& endpoint(const QueuePair& qp) {
+    return qp.endpoint_;
+  }
   static fabric::Fabric& fabric(EmbeddedFabric& embedded);
 };
 

@@ -35,10 +35,17 @@ Result<Driver*> Core::driver() {
   return driver_.get();
 }
 
+Result<data::Adapter*> Core::adapter() {
+  if (!adapter_)
+    return Error{ErrorCode::kUnsupported, "this back end makes no queue pairs", "Give --no-qp"};
+  return adapter_.get();
+}
+
 void Core::close(Session& session, Time deadline) {
   using State = Connection::State;
   if (session.state == State::kDisconnecting || session.state == State::kClosed) return;
   session.state = State::kDisconnecting;
+  if (adapter_) adapter_->service();  // An ACK that we owe should not come after the DREQ.
   driver_->close(session, deadline);
 }
 
@@ -52,25 +59,36 @@ void Core::service() {
   backlog_ = budget == 0;
   resolver_.service();
   if (driver_) driver_->service();
+  if (adapter_) serve_adapter();
+}
+
+void Core::serve_adapter() {
+  adapter_->service();
+  while (const auto qpn = adapter_->poll_first_data()) {
+    Session* session = sessions_.find(*qpn);
+    if (session == nullptr || session->info.qp.role != Role::kPassive) continue;
+    if (session->state == Connection::State::kConnecting) driver_->data_arrived(*session);
+  }
 }
 
 void Core::route(const mad::Packet& packet) {
   if (is_sa(packet)) return resolver_.handle(packet);
+  if (adapter_ && !mad::is_management(packet)) return adapter_->handle(packet);
   if (driver_) driver_->handle(packet);
 }
 
 bool Core::run_until(const std::function<bool()>& done, Time deadline) {
   for (service(); !done(); service()) {
     if (transport_->now() >= deadline) return false;
-    const std::vector<int> others = driver_ ? driver_->descriptors() : std::vector<int>{};
-    if (!transport_->wait(std::min(deadline, next_deadline()), others)) return false;
+    if (!transport_->wait(std::min(deadline, next_deadline()), own_descriptors())) return false;
   }
   return true;
 }
 
 Time Core::next_deadline() const {
   if (backlog_) return transport_->now();
-  return std::min(resolver_.next_deadline(), driver_ ? driver_->next_deadline() : kNever);
+  return std::min({resolver_.next_deadline(), driver_ ? driver_->next_deadline() : kNever,
+                   adapter_ ? adapter_->next_deadline() : kNever});
 }
 
 Time Core::deadline_after(Milliseconds timeout) const {
@@ -78,8 +96,15 @@ Time Core::deadline_after(Milliseconds timeout) const {
   return after(transport_->now(), std::max(timeout, Milliseconds::zero()));
 }
 
+std::vector<int> Core::own_descriptors() const {
+  std::vector<int> all = adapter_ ? adapter_->descriptors() : std::vector<int>{};
+  if (!driver_) return all;
+  for (const int descriptor : driver_->descriptors()) all.push_back(descriptor);
+  return all;
+}
+
 std::vector<int> Core::descriptors() const {
-  std::vector<int> all = driver_ ? driver_->descriptors() : std::vector<int>{};
+  std::vector<int> all = own_descriptors();
   if (transport_->descriptor() >= 0) all.push_back(transport_->descriptor());
   return all;
 }

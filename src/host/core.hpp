@@ -19,6 +19,8 @@ class Core {
 
   /// Starts the back end at its first use: resolving alone must not claim the port's CM.
   Result<Driver*> driver();
+  /// The same for what makes queue pairs.
+  Result<data::Adapter*> adapter();
   /// Cancels or disconnects, unless that is under way.
   void close(Session& session, Time deadline);
 
@@ -38,11 +40,14 @@ class Core {
 
  private:
   void route(const mad::Packet& packet);
+  void serve_adapter();
+  [[nodiscard]] std::vector<int> own_descriptors() const;
 
   HostOptions options_;
   std::uint64_t seed_;
   Log log_;
   std::unique_ptr<transport::Transport> transport_;
+  std::unique_ptr<data::Adapter> adapter_;
   Resolver resolver_;
   Sessions sessions_;
   std::unique_ptr<Driver> driver_;

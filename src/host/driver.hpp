@@ -30,7 +30,8 @@ class Driver {
   Driver& operator=(const Driver&) = delete;
   virtual ~Driver() = default;
 
-  // After an error, nothing has changed. The private data is known to fit.
+  // After an error, nothing has changed. The private data is known to fit. A driver activates
+  // the session's endpoint, from `info.qp`, before its REP or RTU leaves.
   virtual Result<> listen(ServiceId service) = 0;
   virtual Result<> connect(Session& session, const Peer& peer, const ConnectOptions& options,
                            Time deadline) = 0;
@@ -39,7 +40,10 @@ class Driver {
   /// Cancels, or disconnects by `deadline` at the latest.
   virtual void close(Session& session, Time deadline) = 0;
 
-  /// A packet from the transport that is not the SA's.
+  /// The session's queue pair has had its first packet, which stands for the RTU.
+  virtual void data_arrived(Session& session) = 0;
+
+  /// A packet to QP 1 that is not the SA's.
   virtual void handle(const mad::Packet& packet) = 0;
   virtual void service() = 0;
   [[nodiscard]] virtual Time next_deadline() const = 0;

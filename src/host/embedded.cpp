@@ -24,7 +24,9 @@ class AttachedDevice final : public Attached {
  public:
   AttachedDevice(fabric::Fabric& fabric, std::unique_ptr<transport::Transport> port,
                  std::unique_ptr<device::Device> device)
-      : Attached(fabric, port->port().port_guid), port_(std::move(port)), device_(std::move(device)) {}
+      : Attached(fabric, port->port().port_guid),
+        port_(std::move(port)),
+        device_(std::move(device)) {}
 
   // Its only error is an unsound transport, which a port of the fabric never is.
   void service() override { static_cast<void>(device_->service()); }

@@ -19,8 +19,10 @@ namespace {
 using namespace std::chrono_literals;
 
 cm::Timers timers_for(const ConnectOptions& options, Time deadline) {
-  const Milliseconds spread = std::clamp<Milliseconds>(options.timeout / (options.max_retries + 1) + 1ms, 100ms, 1h);
-  const Duration wait = std::clamp<Milliseconds>(options.response_timeout.value_or(spread), 1ms, 1h);
+  const Milliseconds spread =
+      std::clamp<Milliseconds>(options.timeout / (options.max_retries + 1) + 1ms, 100ms, 1h);
+  const Duration wait =
+      std::clamp<Milliseconds>(options.response_timeout.value_or(spread), 1ms, 1h);
   const std::uint8_t exponent = mad::exponent_of(wait);
   return {exponent, exponent, options.max_retries, wait, deadline};
 }
@@ -33,12 +35,6 @@ cm::LocalQp local_qp(const QpOptions& options, Qpn qpn) {
           .retry_count = options.retry_count,
           .rnr_retry_count = options.rnr_retry_count,
           .min_rnr_timer = options.min_rnr_timer};
-}
-
-Result<> check_handshake_only(const QpOptions& options) {
-  if (options.handshake_only) return {};
-  return Error{ErrorCode::kUnsupported, "this back end makes no queue pairs",
-               "Give --no-qp (QpOptions::handshake_only), and program your own from the result"};
 }
 
 bool blames_the_path(RejectReason reason) {
@@ -70,33 +66,35 @@ class EngineDriver final : public Driver {
 
   Result<> listen(ServiceId service) override {
     if (engine_.listen(service)) return {};
-    return Error{ErrorCode::kExhausted, fmt::format("a host has at most {} services", kMaxServices)};
+    return Error{ErrorCode::kExhausted,
+                 fmt::format("a host has at most {} services", kMaxServices)};
   }
 
   Result<> connect(Session& session, const Peer& peer, const ConnectOptions& options,
                    Time deadline) override {
-    if (auto supported = check_handshake_only(options.qp); !supported) return supported;
     if (links_.size() >= env_.max_connections) return refusal_error({cm::Refusal::Code::kFull});
     Link& link = links_[session.id] = {&session, to_string(peer), now(), deadline, options.path};
-    resolve(link, peer, [this, &link, options](const Path& path) {
-      return send_req(link, path, options);
-    });
+    resolve(link, peer,
+            [this, &link, options](const Path& path) { return send_req(link, path, options); });
     return {};
   }
 
   Result<> accept(Session& session, const AcceptOptions& options) override {
-    if (auto supported = check_handshake_only(options.qp); !supported) return supported;
     Link& link = links_.at(session.id);
-    const auto accepted = engine_.accept(now(), *link.handle, local_qp(options.qp, qpn(options.qp)),
-                                         options.private_data);
+    const auto accepted = engine_.accept(
+        now(), *link.handle, local_qp(options.qp, qpn(link, options.qp)), options.private_data);
     if (!accepted) return refusal_error(accepted.error());
-    take_attributes(link);
+    if (const auto active = activate(link); !active) {
+      engine_.poll_transmit();  // The REP must not leave.
+      abort(link, active.error());
+    }
     drain();
     return {};
   }
 
   Result<> reject(Session& session, Bytes private_data) override {
-    const auto rejected = engine_.reject(*links_.at(session.id).handle, {.private_data = private_data});
+    const auto rejected =
+        engine_.reject(*links_.at(session.id).handle, {.private_data = private_data});
     if (!rejected) return refusal_error(rejected.error());
     drain();
     return {};
@@ -108,6 +106,10 @@ class EngineDriver final : public Driver {
     // It refuses only if our DREQ is already out, for a stale connection.
     static_cast<void>(engine_.close(now(), *link.handle, deadline));
     drain();
+  }
+
+  void data_arrived(Session& session) override {
+    if (engine_.data_arrived(*links_.at(session.id).handle)) drain();
   }
 
   void handle(const mad::Packet& packet) override {
@@ -150,7 +152,8 @@ class EngineDriver final : public Driver {
   [[nodiscard]] const transport::PortInfo& port() const { return env_.transport.port(); }
 
   // Made-up QPNs count upwards, since a repeat would make the peer think a connection stale.
-  Qpn qpn(const QpOptions& options) {
+  Qpn qpn(const Link& link, const QpOptions& options) {
+    if (link.session->endpoint) return link.session->endpoint->qpn();
     if (options.qpn) return *options.qpn;
     while (!mad::is_data_qp(Qpn{++last_qpn_ & Qpn::kMax})) {
     }
@@ -171,9 +174,9 @@ class EngineDriver final : public Driver {
     const ServiceId service = link.session->info.service;
     const auto source_port = static_cast<std::uint16_t>(random_.next() | 0x8000U);
     const auto data = with_ip_cm_header(service, path, source_port, options.private_data);
-    const auto handle =
-        engine_.connect(now(), {path, service, options.qp_type, local_qp(options.qp, qpn(options.qp)),
-                                timers_for(options, link.deadline), data});
+    const auto handle = engine_.connect(
+        now(), {path, service, options.qp_type, local_qp(options.qp, qpn(link, options.qp)),
+                timers_for(options, link.deadline), data});
     if (!handle) return refusal_error(handle.error());
     link.session->info.qp.path = path;
     adopt(link, *handle);
@@ -238,7 +241,8 @@ class EngineDriver final : public Driver {
     const cm::Slot& slot = *engine_.inspect(event.connection);
     const mad::Req& req = slot.req;
     if (!mad::find_pkey(port().pkeys, req.pkey)) {
-      static_cast<void>(engine_.reject(event.connection, {RejectReason::kInvalidGid, port().gid.bytes}));
+      static_cast<void>(
+          engine_.reject(event.connection, {RejectReason::kInvalidGid, port().gid.bytes}));
       return;
     }
     const Bytes data = mad::consumer_data(req.service_id, req.private_data);
@@ -256,19 +260,20 @@ class EngineDriver final : public Driver {
   void on_reply(Link& link, const mad::Rep& rep) {
     link.session->info.remote_ca_guid = rep.local_ca_guid;
     link.session->info.private_data.assign(rep.private_data.begin(), rep.private_data.end());
-    take_attributes(link);
+    if (const auto active = activate(link); !active) return abort(link, active.error());
     if (const auto confirmed = engine_.confirm(*link.handle); !confirmed) {
       abort(link, refusal_error(confirmed.error()));
     }
   }
 
-  void take_attributes(Link& link) {
+  Result<> activate(Link& link) {
     QpAttributes& qp = link.session->info.qp = *engine_.attributes(*link.handle);
     // The REQ names the partition. Whether we are a full member of it is our own table's to say.
     if (const auto index = mad::find_pkey(port().pkeys, qp.path.pkey)) {
       qp.path.pkey = port().pkeys[*index];
     }
     link.session->info.remote_qp = engine_.remote_attributes(*link.handle);
+    return link.session->endpoint ? link.session->endpoint->activate(qp) : Result<>{};
   }
 
   void on_redirect(Link& link, const Gid& gid) {

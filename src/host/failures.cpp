@@ -7,7 +7,8 @@ namespace {
 
 constexpr const char* kStartSm =
     "Start a subnet manager (opensm), or give the peer's LID with --dlid";
-constexpr const char* kSeeSmLog = "See the subnet manager's log, or give the peer's LID with --dlid";
+constexpr const char* kSeeSmLog =
+    "See the subnet manager's log, or give the peer's LID with --dlid";
 
 }  // namespace
 
@@ -39,15 +40,16 @@ Error sa_error(const sa::Failure& failure, std::string_view subject,
       return {ErrorCode::kTimedOut, format("the SA was too slow to answer for {}", subject),
               "Try again, with a longer --timeout"};
     case sa::Cause::kStatus:
-      return {ErrorCode::kProtocol,
-              format("the SA refused the query for {} with status {:#06x}", subject, failure.detail),
-              kSeeSmLog};
+      return {
+          ErrorCode::kProtocol,
+          format("the SA refused the query for {} with status {:#06x}", subject, failure.detail),
+          kSeeSmLog};
     case sa::Cause::kBadTable:
       return {ErrorCode::kProtocol, format("the SA's table for {} did not arrive whole", subject),
               kSeeSmLog};
     case sa::Cause::kBadRedirect:
-      return {ErrorCode::kProtocol, "the SA redirects in a loop, or to a place that we cannot reach",
-              kSeeSmLog};
+      return {ErrorCode::kProtocol,
+              "the SA redirects in a loop, or to a place that we cannot reach", kSeeSmLog};
     case sa::Cause::kBadRecord: break;
   }
   return {ErrorCode::kProtocol, format("the SA's record for {} has no usable LID or MTU", subject),
@@ -82,7 +84,8 @@ Result<> check_path_options(const Peer& peer, const PathOptions& options,
 Error refusal_error(const cm::Refusal& refusal) {
   using Code = cm::Refusal::Code;
   if (refusal.code == Code::kTooWide || refusal.code == Code::kTooLong) {
-    return text::invalid_argument(fmt::format("the value of {} does not fit its field", refusal.field));
+    return text::invalid_argument(
+        fmt::format("the value of {} does not fit its field", refusal.field));
   }
   if (refusal.code == Code::kWrongState) {
     return {ErrorCode::kDisconnected, "the connection has already ended"};

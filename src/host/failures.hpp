@@ -12,7 +12,8 @@
 namespace fpgacm::host {
 
 /// `subject` is what was asked about: a peer, or "the subnet's nodes".
-Error sa_error(const sa::Failure& failure, std::string_view subject, const transport::PortInfo& port);
+Error sa_error(const sa::Failure& failure, std::string_view subject,
+               const transport::PortInfo& port);
 Error no_sa(const transport::PortInfo& port);
 Result<> check_path_options(const Peer& peer, const PathOptions& options,
                             const transport::PortInfo& port);

@@ -4,45 +4,34 @@
 
 #include <fpgacm/host.hpp>
 
+#include "host/access.hpp"
 #include "host/core.hpp"
+#include "host/equip.hpp"
 #include "host/failures.hpp"
 #include "host/private_data.hpp"
 #include "mad/cm_messages.hpp"
-#include "mad/qp_rules.hpp"
 
 namespace fpgacm {
 namespace {
 
 using host::Session;
 
-Result<> check_qp(const QpOptions& qp) {
-  if (qp.qpn && !mad::is_data_qp(*qp.qpn)) {
-    return text::invalid_argument(
-        fmt::format("QPN {} cannot carry data: those run from 2 to 0xfffffe", *qp.qpn));
-  }
-  if (qp.psn && !qp.psn->fits()) return text::invalid_argument("a PSN has only 24 bits");
-  if (qp.retry_count > 7 || qp.rnr_retry_count > 7) {
-    return text::invalid_argument("a retry count must be from 0 to 7");
-  }
-  if (qp.min_rnr_timer > 31) return text::invalid_argument("min_rnr_timer must be from 0 to 31");
-  return {};
-}
-
 Result<> check_connect(ServiceId service, const ConnectOptions& options) {
-  if (auto valid = check_qp(options.qp); !valid) return valid;
+  if (auto valid = host::check_qp(options.qp); !valid) return valid;
   if (options.max_retries > 15) return text::invalid_argument("max_retries must be from 0 to 15");
   return host::check_request_room(options.private_data, sizeof(mad::Req::private_data), service);
 }
 
 Result<> check_accept(const AcceptOptions& options) {
-  if (auto valid = check_qp(options.qp); !valid) return valid;
+  if (auto valid = host::check_qp(options.qp); !valid) return valid;
   return host::check_room(options.private_data, sizeof(mad::Rep::private_data), "a REP");
 }
 
 Result<Session*> find_request(host::Core& core, ConnectionId id) {
   Session* session = core.sessions().find(id);
   if (session != nullptr && session->undecided) return session;
-  return Error{ErrorCode::kDisconnected, "that request has been answered, or its sender has given up"};
+  return Error{ErrorCode::kDisconnected,
+               "that request has been answered, or its sender has given up"};
 }
 
 // Waits without raising the events that the caller is about to get as a result.
@@ -95,7 +84,13 @@ Connection& Connection::operator=(Connection&& other) noexcept {
 Connection::~Connection() {
   if (!core_) return;
   start_disconnect();
-  core_->sessions().disown(*core_->sessions().find(id_));
+  Session& session = *core_->sessions().find(id_);
+  // The DREP may come after the user has destroyed a queue pair of their own.
+  if (session.state != State::kClosed && session.endpoint) {
+    session.endpoint->stop();
+    core_->sessions().equip(session, nullptr);
+  }
+  core_->sessions().disown(session);
 }
 
 Connection::State Connection::state() const {
@@ -105,6 +100,11 @@ Connection::State Connection::state() const {
 const ConnectionInfo& Connection::info() const {
   static const ConnectionInfo kMovedFrom;
   return core_ ? core_->sessions().find(id_)->info : kMovedFrom;
+}
+
+std::optional<QueuePair> Connection::queue_pair() const {
+  if (!core_ || !core_->sessions().find(id_)->endpoint) return std::nullopt;
+  return host::Access::queue_pair(core_, core_->sessions().find(id_)->endpoint);
 }
 
 void Connection::start_disconnect() {
@@ -134,6 +134,15 @@ LocalPort Host::port() const {
 std::vector<Counter> Host::counters() const { return core_->counters(); }
 
 Result<> Host::health() const { return core_->transport().health(); }
+
+Result<QueuePair> Host::create_qp(const QueuePairOptions& options) {
+  const auto adapter = core_->adapter();
+  if (!adapter) return adapter.error();
+  auto endpoint =
+      (*adapter)->create(options.type, options.role, {options.send_depth, options.receive_depth});
+  if (!endpoint) return endpoint.error();
+  return host::Access::queue_pair(core_, std::move(*endpoint));
+}
 
 Result<Path> Host::resolve(const Peer& peer, const PathOptions& options, Milliseconds timeout) {
   return await_resolver<Path>(*core_, [&](const auto& done) {
@@ -178,8 +187,11 @@ Result<Connection> Host::start_connect(const Peer& peer, ServiceId service,
   Session& session = core_->sessions().open();
   session.info = {.service = service, .qp = {.type = options.qp_type}};
   Connection connection{core_, session.id};
-  const auto started =
-      (*driver)->connect(session, peer, options, core_->deadline_after(options.timeout));
+  ConnectOptions settled = options;
+  Result<> started = host::equip(*core_, session, settled.qp);
+  if (started) {
+    started = (*driver)->connect(session, peer, settled, core_->deadline_after(options.timeout));
+  }
   if (started) return connection;
   core_->sessions().closed(session);
   return started.error();
@@ -190,13 +202,21 @@ Result<Connection> Host::start_accept(ConnectionId request, const AcceptOptions&
   const auto found = find_request(*core_, request);
   if (!found) return found.error();
   Session& session = **found;
-  if (const auto accepted = (*core_->driver())->accept(session, options); !accepted) {
+  AcceptOptions settled = options;
+  if (const auto equipped = host::equip(*core_, session, settled.qp); !equipped) {
+    return equipped.error();
+  }
+  session.owned = true;  // So that it lasts even if the back end fails it at once.
+  if (const auto accepted = (*core_->driver())->accept(session, settled); !accepted) {
+    session.owned = false;
+    core_->sessions().equip(session, nullptr);
     return accepted.error();
   }
+  Connection connection{core_, request};
+  if (session.state == Connection::State::kClosed) return session.error.value_or(host::cancelled());
   core_->sessions().withdraw_events(session);
   session.undecided = false;
-  session.owned = true;
-  return Connection{core_, request};
+  return connection;
 }
 
 Result<> Host::reject(ConnectionId request, Bytes private_data) {

@@ -35,7 +35,8 @@ Result<Host> host::Access::open(std::unique_ptr<transport::Transport> transport,
 
 Result<Host> Host::open(const HostOptions& options) {
   if (options.backend == Backend::kEmbedded) {
-    return text::invalid_argument("a host on the embedded fabric comes from EmbeddedFabric::add_host");
+    return text::invalid_argument(
+        "a host on the embedded fabric comes from EmbeddedFabric::add_host");
   }
   if (options.backend != Backend::kAuto && options.backend != Backend::kUmad) {
     return Error{ErrorCode::kUnsupported,

@@ -97,7 +97,8 @@ Resolver::Ticket Resolver::list_nodes(Time deadline, Done<std::vector<Node>> don
     if (list.total > list.stored) {
       return done(sa_error({sa::Cause::kBadTable}, "the subnet's nodes", transport_.port()));
     }
-    if (list.walked_to) log_("the SA's table was cut short; asked for LIDs 1 to {}", *list.walked_to);
+    if (list.walked_to)
+      log_("the SA's table was cut short; asked for LIDs 1 to {}", *list.walked_to);
     std::vector<Node> nodes(list.stored);
     std::transform(records->begin(), records->begin() + std::ssize(nodes), nodes.begin(), to_node);
     done(std::move(nodes));

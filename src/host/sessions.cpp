@@ -14,6 +14,17 @@ Session* Sessions::find(ConnectionId id) {
   return found != sessions_.end() ? &found->second : nullptr;
 }
 
+Session* Sessions::find(Qpn qpn) {
+  const auto found = by_qpn_.find(qpn.value);
+  return found != by_qpn_.end() ? found->second : nullptr;
+}
+
+void Sessions::equip(Session& session, std::shared_ptr<data::Endpoint> endpoint) {
+  if (session.endpoint) by_qpn_.erase(session.endpoint->qpn().value);
+  if (endpoint) by_qpn_[endpoint->qpn().value] = &session;
+  session.endpoint = std::move(endpoint);
+}
+
 Session& Sessions::requested(ConnectionInfo info) {
   Session& session = open();
   session.owned = false;
@@ -31,6 +42,11 @@ void Sessions::established(Session& session) {
 
 void Sessions::closed(Session& session, std::optional<Error> error) {
   const bool never_seen = session.undecided && !session.notices.empty();
+  if (session.endpoint && session.state != Connection::State::kClosed) {
+    by_qpn_.erase(session.endpoint->qpn().value);
+    // One that never left INIT can serve the next attempt.
+    if (session.info.qp.qp_num != Qpn{}) session.endpoint->stop();
+  }
   session.state = Connection::State::kClosed;
   session.error = std::move(error);
   session.undecided = false;

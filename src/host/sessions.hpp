@@ -9,6 +9,8 @@
 
 #include <fpgacm/host.hpp>
 
+#include "data/endpoint.hpp"
+
 namespace fpgacm::host {
 
 struct Notice {
@@ -20,7 +22,8 @@ struct Session {
   ConnectionId id{};
   Connection::State state = Connection::State::kConnecting;
   ConnectionInfo info;
-  std::optional<Error> error;  ///< Why it closed, unless that was orderly.
+  std::shared_ptr<data::Endpoint> endpoint;  ///< Null for a handshake alone.
+  std::optional<Error> error;                ///< Why it closed, unless that was orderly.
   bool was_established = false;
   bool undecided = false;  ///< A request that is neither accepted nor rejected.
   bool owned = false;      ///< A Connection refers to it.
@@ -35,6 +38,10 @@ class Sessions {
   /// For a connection that we start. It is owned.
   Session& open();
   [[nodiscard]] Session* find(ConnectionId id);
+  /// The open session whose endpoint has this QPN.
+  [[nodiscard]] Session* find(Qpn qpn);
+  /// Gives the session an endpoint, or with null takes it back.
+  void equip(Session& session, std::shared_ptr<data::Endpoint> endpoint);
 
   // The back end reports through these three. `closed` may destroy the session.
   Session& requested(ConnectionInfo info);
@@ -55,6 +62,7 @@ class Sessions {
   void drop_if_done(const Session& session);
 
   std::unordered_map<ConnectionId, Session> sessions_;
+  std::unordered_map<std::uint32_t, Session*> by_qpn_;
   std::list<Notice> notices_;
   std::uint64_t last_id_ = 0;
 };

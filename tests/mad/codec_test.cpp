@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "mad/buffer_record.hpp"
 #include "mad/catalog.hpp"
 #include "mad/cm_codec.hpp"
 #include "mad/ip_cm.hpp"
@@ -51,7 +52,8 @@ TEST(Codec, EveryFormatKeepsAnyBytesExceptReservedBits) {
   const auto survivors =
       formats_that_survive_round_trips<Req, Mra, Rej, Rep, Rtu, Dreq, Drep, SidrReq, SidrRep, Lap,
                                        Apr, ClassPortInfo, Header, IpCmHeader, Lrh, Grh, Ipv4Header,
-                                       UdpHeader, Bth, Deth, Xrceth, Reth, Aeth, Immediate>();
+                                       UdpHeader, Bth, Deth, Xrceth, Reth, Aeth, Immediate,
+                                       BufferRecord>();
   EXPECT_EQ(survivors, catalog);
 }
 

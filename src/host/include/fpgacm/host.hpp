@@ -23,18 +23,10 @@
 #include <fpgacm/ids.hpp>
 #include <fpgacm/path.hpp>
 #include <fpgacm/qp_attributes.hpp>
+#include <fpgacm/queue_pair.hpp>
 #include <fpgacm/text.hpp>
 
 namespace fpgacm {
-
-namespace host {
-class Core;
-struct Access;
-}  // namespace host
-
-using Milliseconds = std::chrono::milliseconds;
-inline constexpr Milliseconds kDefaultTimeout{5000};
-inline constexpr Milliseconds kForever = Milliseconds::max();
 
 /// A port or node GUID, or a GID. An IP address is a GID.
 using Peer = std::variant<Guid, Gid>;
@@ -66,8 +58,14 @@ struct PathOptions {
   std::uint8_t sl = 0;       ///< Of a static path.
 };
 
-/// This side's queue pair, as the handshake describes it to the peer.
+/// This side's queue pair. Set at most one of the first three; with none, a queue pair is made, and
+/// `Connection::queue_pair` gives it. It is in RTS once the connection is established, and in the
+/// error state once that has closed.
 struct QpOptions {
+  /// From `Host::create_qp`, so that it can have buffers and receives before the handshake.
+  std::optional<QueuePair> queue_pair;
+  /// Your own, in RESET or INIT on the Host's adapter. It must outlive the Connection.
+  ibv_qp* verbs_qp = nullptr;
   /// Run the handshake only, and leave `Connection::info().qp` for the caller to program.
   bool handshake_only = false;
   std::optional<Qpn> qpn;  ///< With `handshake_only`; by default, one that is made up.
@@ -140,6 +138,8 @@ class Connection {
   [[nodiscard]] ConnectionId id() const { return id_; }
   [[nodiscard]] State state() const;
   [[nodiscard]] const ConnectionInfo& info() const;
+  /// Empty with `handshake_only`.
+  [[nodiscard]] std::optional<QueuePair> queue_pair() const;
 
   /// Cancels or disconnects, and returns at once. `kFailed` or `kDisconnected` follows.
   void start_disconnect();
@@ -193,6 +193,8 @@ class Host {
   [[nodiscard]] std::vector<Counter> counters() const;
   /// An error once the port has gone or the recording could not be written.
   [[nodiscard]] Result<> health() const;
+
+  Result<QueuePair> create_qp(const QueuePairOptions& options = {});
 
   // Blocking. Other connections are served meanwhile, and their events kept for `poll`.
   // A signal ends the wait with kCancelled.

@@ -1,0 +1,16 @@
+// Giving a connection its queue pair.
+#pragma once
+
+#include <fpgacm/host.hpp>
+
+#include "host/core.hpp"
+
+namespace fpgacm::host {
+
+Result<> check_qp(const QpOptions& options);
+
+/// Sets the session's endpoint from `options`, and leaves in them only what a driver may keep: the
+/// read depths lowered to the adapter's, and no QueuePair, which would hold the Host alive.
+Result<> equip(Core& core, Session& session, QpOptions& options);
+
+}  // namespace fpgacm::host

@@ -1,0 +1,53 @@
+#include <utility>
+
+#include <fpgacm/queue_pair.hpp>
+
+#include "data/app.hpp"
+#include "data/record.hpp"
+#include "host/core.hpp"
+#include "host/failures.hpp"
+
+namespace fpgacm {
+
+QueuePair::QueuePair(std::shared_ptr<host::Core> core, std::shared_ptr<data::Endpoint> endpoint)
+    : core_(std::move(core)), endpoint_(std::move(endpoint)) {}
+
+Qpn QueuePair::qpn() const { return endpoint_->qpn(); }
+
+ibv_qp* QueuePair::verbs() const { return endpoint_->verbs(); }
+
+Result<Buffer> QueuePair::allocate(std::size_t size, Access access) {
+  const auto memory = endpoint_->allocate(size, access);
+  if (!memory) return memory.error();
+  return Buffer{memory->bytes, memory->remote};
+}
+
+Result<> QueuePair::post_receive(std::uint64_t id, MutableBytes buffer) {
+  return endpoint_->post_receive(id, buffer);
+}
+
+Result<> QueuePair::post(const Work& work) { return endpoint_->post(work); }
+
+std::optional<Completion> QueuePair::poll() { return endpoint_->poll(); }
+
+Result<Completion> QueuePair::wait(Milliseconds timeout) {
+  const Time deadline = core_->deadline_after(timeout);
+  std::optional<Completion> completion = poll();
+  if (!completion &&
+      !core_->run_until([&] { return (completion = poll()).has_value(); }, deadline)) {
+    if (core_->transport().now() < deadline) return host::interrupted();
+    return Error{ErrorCode::kTimedOut,
+                 fmt::format("nothing completed within {} ms", timeout.count()),
+                 "Check that the peer is still up, and sends to our QPN from the agreed PSN"};
+  }
+  if (completion->status == Completion::Status::kSuccess) return *completion;
+  return data::completion_error(completion->status);
+}
+
+std::vector<std::uint8_t> to_private_data(const RemoteBuffer& buffer) {
+  return data::write_record(buffer, mad::BufferKind::kMemory);
+}
+
+Result<RemoteBuffer> buffer_in(Bytes private_data) { return data::read_record(private_data); }
+
+}  // namespace fpgacm
