@@ -72,12 +72,6 @@ Encoded encode_roce_v2(const Path& path, std::uint16_t source_port, MutableBytes
   return encode_at(UdpHeader{.source_port = source_port, .length = length16(udp.size())}, udp);
 }
 
-Encoded encode_link_headers(const Framing& framing, const Path& path, MutableBytes out) {
-  if (framing.link == Link::kInfiniBand) return encode_infiniband(path, out);
-  if (framing.link == Link::kRoceV1) return encode_grh(path, kNextHeaderBth, out);
-  return encode_roce_v2(path, framing.udp_source_port, out);
-}
-
 // What the headers ahead of the BTH say.
 struct Envelope {
   Path path;
@@ -151,6 +145,12 @@ std::size_t link_headers_size(Link link, const Path& path) {
   if (link == Link::kInfiniBand) return Lrh::kSize + (path.is_global() ? Grh::kSize : 0);
   if (link == Link::kRoceV1) return Grh::kSize;
   return (path.remote_gid.is_ipv4() ? Ipv4Header::kSize : Grh::kSize) + UdpHeader::kSize;
+}
+
+Encoded encode_link_headers(const Framing& framing, const Path& path, MutableBytes out) {
+  if (framing.link == Link::kInfiniBand) return encode_infiniband(path, out);
+  if (framing.link == Link::kRoceV1) return encode_grh(path, kNextHeaderBth, out);
+  return encode_roce_v2(path, framing.udp_source_port, out);
 }
 
 Expected<Bytes, FrameError> encode_frame(const Framing& framing, const Packet& packet,

@@ -33,6 +33,9 @@ struct Framing {
 Expected<Bytes, FrameError> encode_frame(const Framing& framing, const Packet& packet,
                                          MutableBytes out);
 
+/// Writes only the headers ahead of the BTH. `out` is the frame, through its ICRC.
+Encoded encode_link_headers(const Framing& framing, const Path& path, MutableBytes out);
+
 /// The views borrow the bytes that were decoded.
 struct Frame {
   Packet packet;  ///< Its path is as the receiver sees it, with hop limit 255 if it is global.

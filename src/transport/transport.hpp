@@ -17,6 +17,8 @@
 
 namespace fpgacm::transport {
 
+inline constexpr std::uint8_t kRoceHopLimit = 64;
+
 struct PortInfo {
   std::string name;  ///< For people: "mlx5_0 port 1".
   std::string ca;    ///< The adapter's name in verbs; empty if there is no adapter.
@@ -57,6 +59,14 @@ class Transport {
   virtual Result<> refresh() { return {}; }
   /// Starts to receive the port's CM messages, which only one program at a time can.
   virtual Result<> claim_cm() { return {}; }
+  /// The path to an IP address from a RoCE port, which has no SA to ask. Sends nothing.
+  virtual Result<Path> route_to(const Gid& remote);
+  /// The largest MTU that can be sent to a peer; the port's own if no route says otherwise.
+  Mtu mtu_towards(const Gid& remote) {
+    if (port().link == mad::Link::kInfiniBand) return port().mtu;
+    const Result<Path> route = route_to(remote);
+    return route ? route->mtu : port().mtu;
+  }
 
   /// A packet that the network loses is no error.
   virtual Result<> send(const mad::Packet& packet) = 0;

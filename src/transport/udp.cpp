@@ -1,0 +1,193 @@
+#include "transport/udp.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <map>
+#include <utility>
+
+#include "mad/partition.hpp"
+#include "text/format.hpp"
+#include "transport/real_time.hpp"
+#include "transport/udp_icrc.hpp"
+#include "transport/udp_socket.hpp"
+
+namespace fpgacm::transport {
+namespace {
+
+constexpr mad::Link kLink = mad::Link::kRoceV2;
+// So that a flood of rubbish cannot keep `receive` from returning.
+constexpr int kMostDropsPerCall = 256;
+constexpr std::size_t kMostScopes = 1024;
+
+// A peer finds stale connections by CA GUID, so it must be the same after a restart.
+Guid stable_guid(const Gid& address) {
+  std::string identity = to_string(address);
+  for (const char* file : {"/etc/machine-id", "/proc/sys/kernel/hostname"}) {
+    std::string line;
+    std::getline(std::ifstream{file}, line);
+    identity += ' ' + line;
+  }
+  std::uint64_t hash = 0xcbf2'9ce4'8422'2325;  // FNV-1a.
+  for (const char c : identity) hash = (hash ^ static_cast<std::uint8_t>(c)) * 0x100'0000'01b3U;
+  constexpr std::uint64_t kLocallyAdministered = std::uint64_t{0x02} << 56U;
+  return Guid{kLocallyAdministered | hash >> 8U};
+}
+
+Mtu smallest_mtu() {
+  Mtu mtu = Mtu::k4096;
+  for (const LocalAddress& local : local_addresses()) mtu = std::min(mtu, local.mtu);
+  return mtu;
+}
+
+PortInfo port_on(const std::optional<LocalAddress>& local) {
+  const Gid gid = local ? local->gid : Gid{};
+  const Guid guid = stable_guid(gid);
+  return {.name = local ? fmt::format("UDP port 4791 of {}", gid) : "UDP port 4791",
+          .link = kLink,
+          .node_guid = guid,
+          .port_guid = guid,
+          .gid = gid,
+          .mtu = local ? local->mtu : smallest_mtu(),
+          .carries_data = true};
+}
+
+Error not_local(const Gid& gid) {
+  std::string choices;
+  for (const LocalAddress& local : local_addresses()) choices += fmt::format(" {}", local.gid);
+  return text::invalid_argument(fmt::format("no interface that is up has the address {}", gid),
+                                "Give --bind one of this machine's addresses:" + choices);
+}
+
+bool needs_scope(const Path& path) {
+  return path.local_gid.is_link_local() || path.remote_gid.is_link_local();
+}
+
+class Udp final : public RealTimeTransport {
+ public:
+  Udp(UdpSocket socket, const std::optional<LocalAddress>& local)
+      : socket_(std::move(socket)), port_(port_on(local)) {}
+
+  [[nodiscard]] const PortInfo& port() const override { return port_; }
+  [[nodiscard]] int descriptor() const override { return socket_.descriptor(); }
+
+  Result<Path> route_to(const Gid& remote) override {
+    return ip_route(port_.gid.is_zero() ? std::nullopt : std::optional{port_.gid}, remote);
+  }
+
+  Result<> send(const mad::Packet& packet) override {
+    if (!packet.path.local_gid.is_zero()) return send_from_source(packet);
+    const auto route = route_to(packet.path.remote_gid);
+    if (!route) return route.error();
+    mad::Packet routed = packet;
+    routed.path.local_gid = route->local_gid;
+    return send_from_source(routed);
+  }
+
+  std::optional<mad::Packet> receive() override {
+    for (int dropped = 0; dropped < kMostDropsPerCall || socket_.has_backlog(); ++dropped) {
+      const auto arrival = socket_.receive();
+      if (!arrival) break;
+      if (auto packet = admit(*arrival)) return packet;
+    }
+    return std::nullopt;
+  }
+
+  bool wait(Time deadline, std::span<const int> others) override {
+    return socket_.has_backlog() || RealTimeTransport::wait(deadline, others);
+  }
+
+  [[nodiscard]] Drops drops() const override {
+    Drops drops = drops_;
+    drops.queue_full += socket_.overflows();
+    return drops;
+  }
+
+ private:
+  Result<> send_from_source(const mad::Packet& packet) {
+    const Path& path = packet.path;
+    const auto frame = mad::encode_frame({.link = kLink, .crc32 = fast_crc32}, packet, outgoing_);
+    if (!frame || path.local_gid.is_ipv4() != path.remote_gid.is_ipv4()) {
+      return text::invalid_argument(
+          fmt::format("a packet from {} to {} cannot be encoded", path.local_gid, path.remote_gid));
+    }
+    const int error =
+        socket_.send(path, scope_of(path), frame->subspan(mad::link_headers_size(kLink, path)));
+    if (error == 0) return {};
+    const bool full = error == EAGAIN || error == ENOBUFS;
+    ++(full ? drops_.queue_full : drops_.undeliverable);
+    // A link can come back, and EPERM is a firewall's drop: to the sender these are loss.
+    if (full || error == ENETUNREACH || error == EHOSTUNREACH || error == ENETDOWN ||
+        error == EPERM) {
+      return {};
+    }
+    return text::system_error(
+        fmt::format("cannot send {} bytes to {}", frame->size(), path.remote_gid), error,
+        error == EMSGSIZE ? "Lower --mtu, or raise the interface's MTU" : "");
+  }
+
+  // Puts the IP and UDP headers back, since the ICRC covers them.
+  static std::optional<mad::Frame> frame_of(const UdpSocket::Arrival& arrival) {
+    if (!arrival.usable || arrival.bytes.size() % 4 != 0) return std::nullopt;
+    const MutableBytes bytes =
+        arrival.bytes.subspan(UdpSocket::kHeadroom - mad::link_headers_size(kLink, arrival.path));
+    if (!mad::encode_link_headers({kLink, arrival.source_port}, arrival.path.reversed(), bytes)) {
+      return std::nullopt;
+    }
+    const auto frame = mad::decode_frame(kLink, bytes);
+    if (!frame || frame->packet.payload.size() > mad::kMaxPayload) return std::nullopt;
+    return *frame;
+  }
+
+  std::optional<mad::Packet> admit(const UdpSocket::Arrival& arrival) {
+    const auto frame = frame_of(arrival);
+    if (!frame) {
+      ++drops_.malformed;
+    } else if (!icrc_can_be_right(*frame)) {
+      ++drops_.bad_crc;
+    } else if (!mad::can_talk(frame->packet.bth.pkey, kDefaultPKey)) {
+      ++drops_.wrong_pkey;
+    } else {
+      if (needs_scope(arrival.path)) remember_scope(arrival.path, arrival.interface);
+      return frame->packet;
+    }
+    return std::nullopt;
+  }
+
+  // The link on which the peer was last heard, or else the one that has our address.
+  unsigned scope_of(const Path& path) {
+    if (!needs_scope(path)) return 0;
+    const auto known = scopes_.find({path.local_gid, path.remote_gid});
+    if (known != scopes_.end()) return known->second;
+    const auto local = find_local_address(path.local_gid);
+    if (local) remember_scope(path, local->index);
+    return local ? local->index : 0;
+  }
+
+  void remember_scope(const Path& path, unsigned interface) {
+    if (scopes_.size() >= kMostScopes) scopes_.clear();
+    scopes_[{path.local_gid, path.remote_gid}] = interface;
+  }
+
+  UdpSocket socket_;
+  PortInfo port_;
+  Drops drops_;
+  std::map<std::pair<Gid, Gid>, unsigned> scopes_;
+  std::array<std::uint8_t, mad::kMaxFrameSize> outgoing_{};
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Transport>> open_udp(const UdpOptions& options) {
+  std::optional<LocalAddress> local;
+  if (options.bind && !options.bind->is_zero() && *options.bind != Gid::from_ipv4(INADDR_ANY)) {
+    local = find_local_address(*options.bind);
+    if (!local) return not_local(*options.bind);
+  }
+  auto socket = UdpSocket::open(local);
+  if (!socket) return socket.error();
+  return std::unique_ptr<Transport>{std::make_unique<Udp>(std::move(*socket), local)};
+}
+
+}  // namespace fpgacm::transport

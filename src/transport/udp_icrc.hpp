@@ -1,0 +1,15 @@
+// The ICRC of a RoCEv2 packet whose IP header a UDP socket has partly hidden.
+#pragma once
+
+#include "mad/frame.hpp"
+
+namespace fpgacm::transport {
+
+/// Fits `mad::Crc32`, and uses the processor's carry-less multiply where there is one.
+std::uint32_t fast_crc32(std::uint32_t crc, const void* data, std::size_t size);
+
+/// Whether some identification and Don't Fragment bit would make an IPv4 frame's ICRC right. Those
+/// are 17 unknown bits, so one damaged packet in 2^15 passes. An IPv6 frame is checked in full.
+bool icrc_can_be_right(const mad::Frame& frame);
+
+}  // namespace fpgacm::transport
