@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "mad/partition.hpp"
 #include "mad/qp_rules.hpp"
 
 namespace fpgacm::cm {
@@ -98,8 +99,9 @@ void Engine::on_mra(const Input& in, const mad::Mra& mra) {
     return;
   }
   slot->mra_received = true;
-  slot->wait =
+  const Duration asked =
       mad::timeout_of(mra.service_timeout) + mad::timeout_of(slot->data_path.packet_lifetime + 1U);
+  slot->wait = std::max(asked, slot->interval);
   arm(in.now, *slot, slot->wait);
 }
 
@@ -183,7 +185,11 @@ std::optional<QpAttributes> Engine::remote_attributes(Handle connection) const {
   const Slot* slot = table_.find(connection);
   if (slot == nullptr || !has_rep(*slot)) return std::nullopt;
   const Role other = slot->role == Role::kActive ? Role::kPassive : Role::kActive;
-  return mad::qp_attributes(other, slot->req, slot->rep, slot->data_path.reversed());
+  Path path = slot->data_path.reversed();
+  path.pkey = slot->req.pkey;
+  // Two limited members could not have talked.
+  if (!mad::is_full_member(slot->data_path.pkey)) path.pkey.value |= mad::kFullMember;
+  return mad::qp_attributes(other, slot->req, slot->rep, path);
 }
 
 }  // namespace fpgacm::cm

@@ -95,6 +95,8 @@ class Engine {
   [[nodiscard]] const Counters& counters() const { return counters_; }
 
  private:
+  static constexpr Duration kShortestWait = std::chrono::milliseconds{1};
+
   /// A received message.
   struct Input {
     Time now;
@@ -114,7 +116,8 @@ class Engine {
 
   // passive.cpp
   void on_req(const Input& in, const mad::Req& req);
-  std::optional<mad::Rej> objection(Time now, const mad::Req& req);
+  [[nodiscard]] std::optional<mad::Rej> objection(const mad::Req& req) const;
+  bool end_stale(Time now, const mad::Req& req, Slot* same_id);
   void open_request(const Input& in, Slot& slot, const mad::Req& req);
   void on_rtu(const Input& in, const mad::Rtu& rtu);
   [[nodiscard]] std::span<ServiceId> services() const { return services_.first(service_count_); }

@@ -7,7 +7,11 @@
 namespace fpgacm::cm {
 namespace {
 
-constexpr Duration kShortestWait = std::chrono::milliseconds{1};
+// A peer that has rebooted may come back with the same ID, but hardly with the same PSN too.
+bool repeats(const mad::Req& req, const Slot& slot) {
+  return slot.role == Role::kPassive && req.local_qpn == slot.req.local_qpn &&
+         req.starting_psn == slot.req.starting_psn;
+}
 
 mad::Rep make_rep(const Slot& slot, const LocalQp& qp, const Config& config, Psn psn) {
   const mad::Req& req = slot.req;
@@ -41,12 +45,17 @@ void Engine::stop_listening(ServiceId service) {
 }
 
 void Engine::on_req(const Input& in, const mad::Req& req) {
-  if (Slot* same = table_.find(Index::kRemoteId, {req.local_ca_guid, req.local_comm_id.value})) {
+  Slot* same = table_.find(Index::kRemoteId, {req.local_ca_guid, req.local_comm_id.value});
+  if (same != nullptr && repeats(req, *same)) {
     ++counters_.duplicates;
     if (same->state == State::kReqReceived) send_mra(*same);
     return;
   }
-  std::optional<mad::Rej> rej = objection(in.now, req);
+  // Staleness comes last: a late copy of a REQ that drew REJ 26 has the QPN of the one that
+  // followed.
+  std::optional<mad::Rej> rej = objection(req);
+  if (!rej && end_stale(in.now, req, same))
+    rej = mad::Rej{.reason = RejectReason::kStaleConnection};
   if (!rej) {
     if (Slot* slot = table_.allocate()) return open_request(in, *slot, req);
     ++counters_.rejected_when_full;
@@ -56,17 +65,24 @@ void Engine::on_req(const Input& in, const mad::Req& req) {
   answer(in, *rej);
 }
 
-// Finding a stale connection also ends it, so that the peer's next REQ gets through.
-std::optional<mad::Rej> Engine::objection(Time now, const mad::Req& req) {
-  if (Slot* old = table_.find(Index::kRemoteQpn, {req.local_ca_guid, req.local_qpn.value})) {
-    ++counters_.stale;
-    abandon(now, *old, Cause::kStale);
-    return mad::Rej{.reason = RejectReason::kStaleConnection};
-  }
+// Ends a connection whose ID or QPN the peer uses again, so that its next REQ gets through.
+bool Engine::end_stale(Time now, const mad::Req& req, Slot* same_id) {
+  if (same_id != nullptr) table_.erase(Index::kRemoteId, *same_id);
+  Slot* old = same_id != nullptr && same_id->state != State::kTimeWait
+                  ? same_id
+                  : table_.find(Index::kRemoteQpn, {req.local_ca_guid, req.local_qpn.value});
+  if (old == nullptr) return false;
+  ++counters_.stale;
+  abandon(now, *old, Cause::kStale);
+  return true;
+}
+
+std::optional<mad::Rej> Engine::objection(const mad::Req& req) const {
   if (std::ranges::count(services(), req.service_id) == 0) {
     return mad::Rej{.reason = RejectReason::kInvalidServiceId};
   }
   if (!mad::qp_type_of(req)) return mad::Rej{.reason = RejectReason::kInvalidTransportType};
+  if (!mad::is_data_qp(req.local_qpn)) return mad::Rej{.reason = RejectReason::kUnsupportedRequest};
   if (!is_valid(req.path_mtu) || req.path_mtu > config_.max_mtu) {
     mad::Rej rej{.reason = RejectReason::kInvalidMtu};
     mad::set_ari(rej, config_.max_mtu);

@@ -55,6 +55,9 @@ void Engine::abandon(Time now, Slot& slot, Cause cause, Time deadline) {
   if (slot.state != State::kEstablished) return give_up(now, slot, cause);
   slot.closing = cause;
   slot.deadline = std::min(deadline, after(now, config_.patience));
+  // The interval suited the handshake, and may outlast this deadline: then no DREQ would be resent.
+  const Duration share = (slot.deadline - now) / (slot.req.max_cm_retries + 1);
+  slot.interval = std::min(slot.interval, std::max(share, kShortestWait));
   send_and_await(now, slot, State::kDreqSent);
 }
 

@@ -73,11 +73,14 @@ void Responder::on_req(bool may_park) {
     ++counters_.dropped_unexpected;
     return;
   }
-  if (meets_old_connection(req) || !is_acceptable(req)) return;
+  // Staleness comes last: a late copy of a REQ that drew REJ 26 has the QPN of the one that
+  // followed.
+  if (is_repeat(req) || !is_acceptable(req) || is_stale(req)) return;
 
   const bool first_in_line = parked_.comm_id == CommId{};
-  if (Slot* slot = find_free(); slot != nullptr && first_in_line) {
-    open(*slot, req);
+  const int promised = first_in_line ? 0 : 1;
+  if (std::count_if(slots_.begin(), slots_.end(), is_free) > promised) {
+    open(*find_free(), req);
   } else if (may_park && first_in_line) {
     park(req);
   } else {
@@ -85,19 +88,23 @@ void Responder::on_req(bool may_park) {
   }
 }
 
-// A peer gives an ID or a QPN to one connection at a time. So a REQ that uses either is a repeat,
-// or shows that the peer has lost the connection that had it.
-bool Responder::meets_old_connection(const mad::Req& req) {
+bool Responder::is_repeat(const mad::Req& req) {
+  Slot* slot = find(req.local_ca_guid, req.local_comm_id);
+  const bool repeat = slot != nullptr && slot->peer.qpn == req.local_qpn &&
+                      slot->peer.starting_psn == req.starting_psn;
+  if (repeat) deliver(slot, Input::kRepeatedReq, 0);
+  return repeat;
+}
+
+// A peer gives an ID or a QPN to one connection at a time. So a new REQ that uses either shows that
+// the peer has lost the connection that had it.
+bool Responder::is_stale(const mad::Req& req) {
   bool stale = false;
   for (Slot& slot : slots_) {
     if (is_free(slot) || slot.peer.ca_guid != req.local_ca_guid) continue;
-    const bool same_id = slot.peer.comm_id == req.local_comm_id;
-    const bool same_qpn = slot.peer.qpn == req.local_qpn;
-    if (same_id && same_qpn && slot.peer.starting_psn == req.starting_psn) {
-      deliver(&slot, Input::kRepeatedReq, 0);
-      return true;
+    if (slot.peer.comm_id == req.local_comm_id || slot.peer.qpn == req.local_qpn) {
+      stale = deliver(&slot, Input::kStaleReq, 0);
     }
-    if (same_id || same_qpn) stale = deliver(&slot, Input::kStaleReq, 0);
   }
   if (stale) reject(req, RejectReason::kStaleConnection, counters_.rejected_stale);
   return stale;

@@ -116,7 +116,8 @@ class Responder {
   };
 
   void on_req(bool may_park);
-  bool meets_old_connection(const mad::Req& req);
+  bool is_repeat(const mad::Req& req);
+  bool is_stale(const mad::Req& req);
   bool is_acceptable(const mad::Req& req);
   void open(Slot& slot, const mad::Req& req);
   void park(const mad::Req& req);

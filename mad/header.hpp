@@ -144,7 +144,7 @@ struct ClassPortInfo {
 inline constexpr std::uint16_t kClassPortInfoAttribute = 0x0001;
 
 /// A MAD and its addresses. `path` is always seen from this end, so the answer to a datagram goes
-/// back along the same `path`.
+/// back along the same `path`. Its P_Key is this port's own entry, not the one in the sender's BTH.
 struct Datagram {
   Path path;
   Qpn remote_qp = kManagementQp;

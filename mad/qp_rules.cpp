@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "mad/partition.hpp"
 #include "mad/timing.hpp"
 
 namespace fpgacm::mad {
@@ -132,6 +133,8 @@ Path passive_path(const Req& req, const Path& arrival) {
   Path path = from_wire(req.primary, Path{.pkey = req.pkey, .mtu = req.path_mtu});
   // The answer has a GRH exactly when the REQ had one, whatever its hop limit field says.
   path.hop_limit = arrival.hop_limit;
+  // The REQ shows its sender's membership. If that is limited, it drops data with the same key.
+  if (same_partition(req.pkey, arrival.pkey)) path.pkey = arrival.pkey;
   const bool roce = arrival.remote_lid == Lid{};
   if (roce || path.remote_lid == Lid{}) {
     path.local_lid = arrival.local_lid;

@@ -42,6 +42,20 @@ TEST_F(Active, OnlyTheFirstMraLengthensTheWait) {
   out<mad::Req>();
 }
 
+TEST_F(Active, AnMraNeverShortensTheWait) {
+  connect();
+  in(mad::Mra{kPeerId, our_id, mad::Acknowledged::kReq, 0});
+  EXPECT_EQ(sleep(), timeout_of(20) + 2 * timeout_of(18));
+  out<mad::Req>();
+}
+
+TEST_F(Active, ThePeerOfALimitedMemberIsAFullOne) {
+  params.path.pkey = PKey{0x7fff};
+  establish_active();
+  EXPECT_EQ(engine.attributes(handle)->path.pkey, PKey{0x7fff});
+  EXPECT_EQ(engine.remote_attributes(handle)->path.pkey, kDefaultPKey);
+}
+
 TEST_F(Active, TheDeadlineOutranksAnMra) {
   params.timers.deadline = now + 3s;
   connect();

@@ -32,6 +32,8 @@ TEST_F(Passive, RejectsWhatItCannotServe) {
       answer_to([](auto& req) { req.transport_service_type = mad::TransportService::kRd; }).reason,
       RejectReason::kInvalidTransportType);
   EXPECT_EQ(mad::ari_mtu(answer_to([](auto& req) { req.path_mtu = Mtu::k4096; })), Mtu::k2048);
+  EXPECT_EQ(answer_to([](auto& req) { req.local_qpn = Qpn{1}; }).reason,
+            RejectReason::kUnsupportedRequest);
   engine.stop_listening(kDefaultService);
   EXPECT_EQ(answer_to([](auto&) {}).reason, RejectReason::kInvalidServiceId);
   EXPECT_EQ(engine.slots_in_use(), 0U);
@@ -120,6 +122,41 @@ TEST_F(Passive, AStaleReqEndsTheOldConnectionAndTheNextGetsThrough) {
   event(Kind::kRequest);
 }
 
+TEST_F(Passive, APeerThatRebootsIntoTheSameIdIsStaleAndNotARepeat) {
+  establish_passive();
+  mad::Req req = peer_req();
+  ++req.starting_psn.value;
+  in(req);
+  out<mad::Dreq>();
+  EXPECT_EQ(out<mad::Rej>().reason, RejectReason::kStaleConnection);
+  accept(req);
+}
+
+TEST_F(Passive, TimeWaitDoesNotHoldUpANewReqWithTheSameId) {
+  establish_passive();
+  in(mad::Dreq{kPeerId, our_id, kOurQpn});
+  out<mad::Drep>();
+  event(Kind::kDisconnected, Cause::kRemote);
+  accept(peer_req(kPeerId, Qpn{0x23}));
+}
+
+TEST_F(Passive, ALateCopyOfARejectedReqSparesTheConnectionThatFollowedIt) {
+  mad::Req too_large = peer_req(CommId{1});
+  too_large.path_mtu = Mtu::k4096;
+  establish_passive();
+  in(too_large);
+  EXPECT_EQ(out<mad::Rej>().reason, RejectReason::kInvalidMtu);
+  EXPECT_EQ(engine.state(handle), State::kEstablished);
+}
+
+TEST_F(Passive, SendsDataWithItsOwnMembershipAndNotThePeers) {
+  mad::Req req = peer_req();
+  req.pkey = PKey{0x7fff};
+  accept(req);
+  EXPECT_EQ(engine.attributes(handle)->path.pkey, kDefaultPKey);
+  EXPECT_EQ(engine.remote_attributes(handle)->path.pkey, req.pkey);
+}
+
 TEST_F(Passive, DropsAndCountsWhatIsMalformed) {
   mad::Datagram good{kPath};
   ASSERT_TRUE(mad::encode_cm(peer_req(), 0, good.mad));
@@ -172,6 +209,16 @@ TEST_F(Teardown, ADreqThatOvertakesTheRtuCountsAsBoth) {
   out<mad::Drep>();
   event(Kind::kEstablished);
   event(Kind::kDisconnected, Cause::kRemote);
+}
+
+TEST_F(Teardown, FitsItsRetriesIntoAShortDeadline) {
+  establish_active();
+  ASSERT_TRUE(engine.close(now, handle, now + 3s));
+  for (int send = 0; send < 3; ++send) {
+    out<mad::Dreq>();
+    EXPECT_EQ(sleep(), 1s);
+  }
+  event(Kind::kDisconnected, Cause::kDeadline);
 }
 
 TEST_F(Teardown, ClosesWhenNoDrepComes) {

@@ -85,6 +85,24 @@ TEST(Responder, RejectsWhatItCannotServe) {
   EXPECT_TRUE(bench.responder.idle());
 }
 
+TEST(Responder, ALateCopyOfARejectedReqSparesTheConnectionThatFollowedIt) {
+  Bench bench{1, {.mtu = Mtu::k1024}};
+  Req too_large = req_from(1);
+  --too_large.local_comm_id.value;
+  too_large.path_mtu = Mtu::k4096;
+  EXPECT_EQ(bench.in(too_large), "REJ 26");
+  bench.connect(req_from(1));
+  EXPECT_EQ(bench.in(too_large), "REJ 26");
+}
+
+TEST(Responder, SendsDataWithItsOwnMembershipAndNotThePeers) {
+  Bench bench;
+  Req req = req_from(1);
+  req.pkey = PKey{0x7fff};
+  bench.open(req);
+  EXPECT_EQ(bench.event.qp.path.pkey, kDefaultPKey);
+}
+
 TEST(Responder, OwnerSetsPrivateDataOrRefuses) {
   const std::vector<std::uint8_t> data(kMaxRepData + 1, 0x5a);
   Bench bench{2};
@@ -280,6 +298,18 @@ TEST(Full, APeerThatDiedAheadOfItsRtuIsProbedToo) {
   EXPECT_EQ(bench.in(req_from(2)), "REP");
   for (int retry = 0; retry < 3; ++retry) EXPECT_EQ(bench.wait(kProbeWait), "REP");
   EXPECT_EQ(bench.wait(kProbeWait), "closed: no RTU, REJ 4, opened, REP");
+}
+
+TEST(Full, IsNotSaidWhileASlotIsFreeBeyondThatOfTheWaitingPeer) {
+  Bench bench{2};
+  const std::array reps{bench.connect(req_from(1)), bench.connect(req_from(2))};
+  EXPECT_EQ(bench.in(req_from(3)), "REP, REP");
+  for (const Rep& rep : reps) {  // In one burst, with no tick between.
+    bench.responder.handle(datagram_with(answer<Dreq>(rep)));
+    while (bench.responder.poll_event() || bench.responder.poll_transmit()) {
+    }
+  }
+  EXPECT_EQ(bench.in(req_from(4)), "opened, REP, opened, REP");
 }
 
 TEST(Full, TheWaitingPeerCanWithdraw) {
