@@ -16,11 +16,11 @@
 
 #include <fpgacm/expected.hpp>
 
-#include "cm/ring.hpp"
 #include "cm/table.hpp"
 #include "cm/types.hpp"
 #include "mad/cm_codec.hpp"
 #include "mad/random.hpp"
+#include "mad/ring.hpp"
 
 namespace fpgacm::cm {
 

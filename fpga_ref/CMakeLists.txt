@@ -1,3 +1,4 @@
 fpgacm_core_library(ref
-  SOURCES config.cpp messages.cpp responder.cpp
+  SOURCES data_requester.cpp data_responder.cpp data_rules.cpp queue_pair.cpp regions.cpp
+    config.cpp messages.cpp responder.cpp
   LINKS fpgacm::mad)

@@ -5,15 +5,22 @@
 #include <optional>
 #include <span>
 
-namespace fpgacm::cm {
+namespace fpgacm {
 
 template <class T>
 class Ring {
  public:
+  Ring() = default;
   explicit Ring(std::span<T> storage) : storage_(storage) {}
 
   [[nodiscard]] std::size_t room() const { return storage_.size() - count_; }
   [[nodiscard]] bool empty() const { return count_ == 0; }
+  [[nodiscard]] std::size_t size() const { return count_; }
+  /// Counted from the oldest.
+  T& operator[](std::size_t index) { return storage_[wrap(first_ + index)]; }
+  const T& operator[](std::size_t index) const { return storage_[wrap(first_ + index)]; }
+  /// Keeps the oldest `count`, which is at most `size()`.
+  void truncate(std::size_t count) { count_ = count; }
 
   /// False if it is full.
   bool push(const T& item) {
@@ -40,4 +47,4 @@ class Ring {
   std::size_t count_ = 0;
 };
 
-}  // namespace fpgacm::cm
+}  // namespace fpgacm

@@ -1,0 +1,193 @@
+#include "fpga_ref/data_responder.hpp"
+
+#include <algorithm>
+
+namespace fpgacm::ref {
+namespace {
+
+using mad::Operation;
+
+bool is_read(const mad::Packet& packet) {
+  return mad::operation_of(packet.bth.opcode) == Operation::kReadRequest;
+}
+
+std::uint32_t next_msn(std::uint32_t msn) { return plus(Psn{msn}, 1).value; }
+
+}  // namespace
+
+// Sequence.
+
+void DataResponder::handle(const mad::Packet& packet) {
+  if (!context_.reliable()) return on_unreliable(packet);
+  if (packet.bth.psn == expected_) return on_expected(packet);
+  if (is_before(packet.bth.psn, expected_)) return on_duplicate(packet);
+  on_gap(packet.bth.psn);
+}
+
+/// A gap or a fault loses the message. Any first packet starts the next, whatever its PSN.
+void DataResponder::on_unreliable(const mad::Packet& packet) {
+  const std::optional<Segment> segment = segment_of(mad::operation_of(packet.bth.opcode));
+  if (!segment) return count(Verdict::kInvalid);
+  if (segment->first || packet.bth.psn != expected_) message_.reset();
+  if (!segment->first && !message_) {
+    ++context_.counters.out_of_sequence;
+    return;
+  }
+  expected_ = packet.bth.psn;
+  const Verdict verdict = take_segment(packet, *segment);
+  count(verdict);
+  if (verdict != Verdict::kDone) message_.reset();
+  if (verdict == Verdict::kTooLong) context_.stopped = true;
+}
+
+void DataResponder::on_duplicate(const mad::Packet& packet) {
+  ++context_.counters.duplicates;
+  const Psn psn = packet.bth.psn;
+  if (!is_read(packet)) {
+    if (!answer_) answer_ = syndrome::kAck;
+    return;
+  }
+  if (context_.packets_for(packet.reth.dma_length) > distance(psn, expected_)) {
+    return count(Verdict::kInvalid);
+  }
+  // The peer has gone back, and will ask again for all that follows.
+  while (!reads_.empty()) {
+    const Read& newest = reads_[reads_.size() - 1];
+    if (!is_before(psn, plus(newest.psn, context_.packets_for(newest.source.size())))) break;
+    reads_.truncate(reads_.size() - 1);
+  }
+  count(take_read(packet, true));
+}
+
+/// One NAK for a gap, and another only if the peer has gone back and left the same gap again.
+void DataResponder::on_gap(Psn psn) {
+  ++context_.counters.out_of_sequence;
+  if (refused_ && is_before(*refused_, psn)) return;
+  refused_ = psn;
+  answer_ = syndrome::kSequence;
+}
+
+void DataResponder::on_expected(const mad::Packet& packet) {
+  // A NAK that has not left yet is out of date, but the peer is still owed what it acknowledged.
+  if (answer_) answer_ = syndrome::kAck;
+  refused_.reset();
+  const Verdict verdict = execute(packet);
+  count(verdict);
+  if (verdict == Verdict::kDone) {
+    if (is_read(packet)) {
+      answer_.reset();  // Its responses acknowledge.
+    } else if (packet.bth.acknowledge_request || !message_) {
+      answer_ = syndrome::kAck;
+    }
+  } else if (verdict == Verdict::kNoReceive) {
+    refused_ = expected_;
+    answer_ = syndrome::kRnr | (context_.qp.min_rnr_timer & syndrome::kDetailMask);
+  } else {
+    answer_ = verdict == Verdict::kNoAccess ? syndrome::kAccess : syndrome::kInvalid;
+    context_.stopped = true;
+  }
+}
+
+void DataResponder::count(Verdict verdict) {
+  DataCounters& counters = context_.counters;
+  if (verdict == Verdict::kNoReceive) ++counters.no_receive;
+  if (verdict == Verdict::kNoAccess) ++counters.access_errors;
+  if (verdict == Verdict::kInvalid || verdict == Verdict::kTooLong) ++counters.invalid_requests;
+}
+
+// Requests.
+
+DataResponder::Verdict DataResponder::execute(const mad::Packet& packet) {
+  // An XRC request names a shared receive queue, and we have none.
+  if (context_.qp.type == QpType::kXrc) return Verdict::kInvalid;
+  if (is_read(packet)) return message_ ? Verdict::kInvalid : take_read(packet, false);
+  const std::optional<Segment> segment = segment_of(mad::operation_of(packet.bth.opcode));
+  return segment ? take_segment(packet, *segment) : Verdict::kInvalid;
+}
+
+DataResponder::Verdict DataResponder::take_segment(const mad::Packet& packet, Segment segment) {
+  const std::size_t size = packet.payload.size();
+  const bool in_order = segment.first ? !message_ : message_ && message_->op == segment.op;
+  const bool sized = segment.last ? size <= context_.mtu() : size == context_.mtu();
+  if (!in_order || !sized) return Verdict::kInvalid;
+
+  const bool send = segment.op == Work::Op::kSend;
+  const Receive* receive = receives_.current();
+  if ((send || segment.immediate) && receive == nullptr) return Verdict::kNoReceive;
+  if (segment.first) {
+    const std::optional<MutableBytes> target =
+        send ? receive->buffer : translate(regions_, packet.reth, Access::kRemoteWrite);
+    if (!target) return Verdict::kNoAccess;
+    message_ = Message{segment.op, *target};
+  }
+
+  const MutableBytes room = message_->target.subspan(message_->filled);
+  if (send && size > room.size()) {
+    receives_.finish(Completion::Status::kTooLong);
+    return Verdict::kTooLong;
+  }
+  if (!send && (segment.last ? size != room.size() : size >= room.size())) return Verdict::kInvalid;
+  std::copy(packet.payload.begin(), packet.payload.end(), room.begin());
+  message_->filled += static_cast<std::uint32_t>(size);
+  expected_ = plus(expected_, 1);
+  if (segment.last) finish_message(packet, segment);
+  return Verdict::kDone;
+}
+
+void DataResponder::finish_message(const mad::Packet& packet, Segment segment) {
+  if (segment.op == Work::Op::kSend || segment.immediate) {
+    Completion& completion = receives_.current()->completion;
+    if (segment.op == Work::Op::kWrite) completion.kind = Completion::Kind::kWritten;
+    if (segment.immediate) completion.immediate = packet.immediate.data;
+    completion.length = message_->filled;
+    receives_.finish(Completion::Status::kSuccess);
+  }
+  message_.reset();
+  msn_ = next_msn(msn_);
+}
+
+DataResponder::Verdict DataResponder::take_read(const mad::Packet& packet, bool repeat) {
+  if (!context_.qp.remote_read || !packet.payload.empty() || packet.reth.dma_length > kMaxMessage) {
+    return Verdict::kInvalid;
+  }
+  const std::optional<MutableBytes> source = translate(regions_, packet.reth, Access::kRemoteRead);
+  if (!source) return Verdict::kNoAccess;
+  if (reads_.size() >= std::min(context_.qp.max_dest_rd_atomic, kMaxReads)) {
+    // A peer that keeps to the limit has no more need of the oldest, if that is a repeat.
+    if (reads_.empty() || !reads_[0].repeat) return Verdict::kInvalid;
+    reads_.pop();
+  }
+  if (!repeat) {
+    expected_ = plus(expected_, context_.packets_for(source->size()));
+    msn_ = next_msn(msn_);
+  }
+  reads_.push({.source = *source, .psn = packet.bth.psn, .msn = msn_, .repeat = repeat});
+  return Verdict::kDone;
+}
+
+// Answers.
+
+std::optional<mad::Packet> DataResponder::poll_transmit() {
+  // An ACK that overtook a READ's responses would say that they were lost.
+  if (is_reading()) return next_read_response();
+  if (!answer_) return std::nullopt;
+  const Psn psn = *answer_ == syndrome::kAck ? previous(expected_) : expected_;
+  mad::Packet packet = context_.packet(Operation::kAcknowledge, psn);
+  packet.aeth = {*answer_, msn_};
+  answer_.reset();
+  return packet;
+}
+
+mad::Packet DataResponder::next_read_response() {
+  Read& read = reads_[0];
+  const bool last = read.sent + 1 == context_.packets_for(read.source.size());
+  const Operation opening = last ? Operation::kReadResponseOnly : Operation::kReadResponseFirst;
+  const Operation later = last ? Operation::kReadResponseLast : Operation::kReadResponseMiddle;
+  mad::Packet packet = context_.packet(read.sent == 0 ? opening : later, plus(read.psn, read.sent));
+  packet.aeth = {syndrome::kAck, read.msn};
+  packet.payload = context_.slice(read.source, read.sent++);
+  if (last) reads_.pop();
+  return packet;
+}
+
+}  // namespace fpgacm::ref

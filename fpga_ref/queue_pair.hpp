@@ -1,0 +1,73 @@
+// The data engine: one connected queue pair, RC or UC. Feed it, then drain it:
+//
+//   qp.handle(packet);  // or tick, post, post_receive
+//   while (auto out = qp.poll_transmit()) send(*out);
+//   while (auto done = qp.poll_completion()) use(*done);
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "fpga_ref/data_requester.hpp"
+#include "fpga_ref/data_responder.hpp"
+
+namespace fpgacm::ref {
+
+enum class Posted : std::uint8_t {
+  kYes,
+  kFull,
+  kNotStarted,
+  kTooLong,
+  kNoReads,  ///< UC has none, and RC none if `max_rd_atomic` is 0.
+  kNoXrc,
+};
+
+class QueuePair {
+ public:
+  QueuePair() = default;
+  QueuePair(const QueuePair&) = delete;
+  QueuePair& operator=(const QueuePair&) = delete;
+
+  // The storage of each queue: lend it once, before the first post. It holds what is posted until
+  // its completion is polled.
+  void lend_works(std::span<Work> storage) { requester_.lend(storage); }
+  void lend_receives(std::span<Receive> storage) { receives_ = ReceiveQueue{storage}; }
+  /// The table may be replaced at any time, but memory that was once in it must last until `stop`.
+  void lend_regions(std::span<const Region> regions) { responder_.lend(regions); }
+
+  /// False if it has started or stopped before, or if the MTU, tick or window is not valid.
+  [[nodiscard]] bool start(const QpAttributes& attributes, const DataConfig& config);
+  /// For good. What is posted, now or later, completes as flushed.
+  void stop() { context_.stopped = true; }
+
+  [[nodiscard]] Posted post(const Work& work);
+  /// False if the queue is full.
+  [[nodiscard]] bool post_receive(std::uint64_t id, MutableBytes buffer) {
+    return receives_.post(id, buffer);
+  }
+
+  /// Takes a packet that came to this QPN. True if it was the peer's, and so a sign of life.
+  bool handle(const mad::Packet& packet);
+  /// Timers act in `poll_transmit`, so an answer that is handed in first still counts.
+  void tick(Ticks elapsed) { requester_.tick(elapsed); }
+
+  /// The payload is the posted memory itself: send it before any other call.
+  std::optional<mad::Packet> poll_transmit();
+  /// A failure comes ahead of the flushes that it causes.
+  std::optional<Completion> poll_completion();
+
+  /// When to call `tick` and drain: 0 for now, `kNeverDue` for never.
+  [[nodiscard]] Ticks ticks_until_due() const;
+  [[nodiscard]] bool running() const { return started_ && !context_.stopped; }
+  [[nodiscard]] const DataCounters& counters() const { return context_.counters; }
+
+ private:
+  Context context_;
+  ReceiveQueue receives_;
+  DataRequester requester_{context_};
+  DataResponder responder_{context_, receives_};
+  bool started_ = false;
+};
+
+}  // namespace fpgacm::ref
