@@ -73,6 +73,7 @@ Outcome<Handle> Engine::connect(Time now, const ConnectParams& params) {
   slot->min_rnr_timer = params.qp.min_rnr_timer;
   slot->interval = resend_interval(params);
   slot->deadline = params.timers.deadline;
+  slot->persist = params.timers.persist;
   slot->recoveries_left = params.timers.max_recoveries;
   send_new_req(now, *slot);
   return table_.handle_of(*slot);

@@ -61,8 +61,10 @@ void Engine::on_timer(Time now, Slot& slot) {
   if (slot.state == State::kTimeWait) return table_.release(slot);
   if (now >= slot.deadline) return give_up(now, slot, Cause::kDeadline);
   if (slot.state == State::kBackingOff) return send_new_req(now, slot);
-  if (slot.retries_left == 0) return give_up(now, slot, Cause::kNoAnswer);
-  --slot.retries_left;
+  if (!slot.persist || slot.state != State::kReqSent) {
+    if (slot.retries_left == 0) return give_up(now, slot, Cause::kNoAnswer);
+    --slot.retries_left;
+  }
   ++counters_.resent;
   send_awaited(slot);
   arm(now, slot, slot.wait);

@@ -18,6 +18,7 @@ struct Slot {
   Cause closing = Cause::kNone;  ///< Why our DREQ was sent.
   bool knows_peer = false;       ///< `remote_id` is set. Some devices do use ID 0.
   bool met_stale = false;        ///< An earlier attempt drew REJ 10.
+  bool persist = false;
   bool mra_sent = false;
   bool mra_received = false;
   std::uint8_t retries_left = 0;

@@ -64,6 +64,7 @@ struct Timers {
   /// In place of the protocol's wait, the response timeout plus two packet lifetimes.
   std::optional<Duration> resend_interval;
   Time deadline = kNever;
+  bool persist = false;  ///< Repeat the REQ until the deadline, however many retries that takes.
   std::uint8_t max_recoveries = 6;  ///< From REJ 10, 24, 25 and 26, together.
 };
 

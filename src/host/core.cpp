@@ -74,15 +74,24 @@ void Core::serve_adapter() {
 void Core::route(const mad::Packet& packet) {
   if (is_sa(packet)) return resolver_.handle(packet);
   if (adapter_ && !mad::is_management(packet)) return adapter_->handle(packet);
-  if (driver_) driver_->handle(packet);
+  if (driver_) return driver_->handle(packet);
+  ++unclaimed_;
 }
 
 bool Core::run_until(const std::function<bool()>& done, Time deadline) {
   for (service(); !done(); service()) {
-    if (transport_->now() >= deadline) return false;
+    if (transport_->now() >= deadline || port_is_gone()) return false;
     if (!transport_->wait(std::min(deadline, next_deadline()), own_descriptors())) return false;
   }
   return true;
+}
+
+// A recording that failed is unhealthy too, but its port still has something to wait on.
+bool Core::port_is_gone() const { return transport_->descriptor() < 0 && !transport_->health(); }
+
+Error Core::interruption() const {
+  if (port_is_gone()) return transport_->health().error();
+  return {ErrorCode::kCancelled, "the wait was interrupted"};
 }
 
 Time Core::next_deadline() const {
@@ -117,6 +126,7 @@ std::vector<Counter> Core::counters() const {
                                 {"port.dropped.wrong_pkey", drops.wrong_pkey},
                                 {"port.dropped.queue_full", drops.queue_full},
                                 {"port.dropped.undeliverable", drops.undeliverable},
+                                {"port.dropped.unclaimed", unclaimed_},
                                 {"sa.requests", sa.requests},
                                 {"sa.cache_hits", sa.cache_hits},
                                 {"sa.dropped.malformed", sa.malformed},

@@ -26,8 +26,10 @@ class Core {
 
   /// Does what is due, and never blocks.
   void service();
-  /// Serves and sleeps until `done`. False at the deadline, or on a signal.
+  /// Serves and sleeps until `done`. False at the deadline, on a signal, or if the port has gone.
   bool run_until(const std::function<bool()>& done, Time deadline = kNever);
+  /// Why `run_until` gave up before its deadline.
+  [[nodiscard]] Error interruption() const;
   [[nodiscard]] Time next_deadline() const;
   [[nodiscard]] Time deadline_after(Milliseconds timeout) const;
   [[nodiscard]] std::vector<int> descriptors() const;
@@ -41,6 +43,7 @@ class Core {
  private:
   void route(const mad::Packet& packet);
   void serve_adapter();
+  [[nodiscard]] bool port_is_gone() const;
   [[nodiscard]] std::vector<int> own_descriptors() const;
 
   HostOptions options_;
@@ -51,7 +54,8 @@ class Core {
   Resolver resolver_;
   Sessions sessions_;
   std::unique_ptr<Driver> driver_;
-  bool backlog_ = false;  ///< The last `service` may have left packets waiting.
+  std::uint64_t unclaimed_ = 0;  ///< Packets that came before any connect or listen.
+  bool backlog_ = false;         ///< The last `service` may have left packets waiting.
 };
 
 }  // namespace fpgacm::host

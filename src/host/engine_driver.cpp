@@ -19,12 +19,11 @@ namespace {
 using namespace std::chrono_literals;
 
 cm::Timers timers_for(const ConnectOptions& options, Time deadline) {
-  const Milliseconds spread =
-      std::clamp<Milliseconds>(options.timeout / (options.max_retries + 1) + 1ms, 100ms, 1h);
-  const Duration wait =
-      std::clamp<Milliseconds>(options.response_timeout.value_or(spread), 1ms, 1h);
+  const Duration wait = options.response_timeout
+                            ? std::clamp<Milliseconds>(*options.response_timeout, 1ms, 1h)
+                            : std::clamp<Milliseconds>(options.timeout / 16, 100ms, 1s);
   const std::uint8_t exponent = mad::exponent_of(wait);
-  return {exponent, exponent, options.max_retries, wait, deadline};
+  return {exponent, exponent, options.max_retries, wait, deadline, !options.response_timeout};
 }
 
 cm::LocalQp local_qp(const QpOptions& options, Qpn qpn) {

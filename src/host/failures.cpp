@@ -124,6 +124,4 @@ Error peer_rebooted(std::string_view peer) {
 
 Error cancelled() { return {ErrorCode::kCancelled, "the connection was cancelled on this side"}; }
 
-Error interrupted() { return {ErrorCode::kCancelled, "the wait was interrupted"}; }
-
 }  // namespace fpgacm::host

@@ -24,6 +24,5 @@ Error no_rtu(std::string_view peer);
 Error no_drep(std::string_view peer);
 Error peer_rebooted(std::string_view peer);
 Error cancelled();
-Error interrupted();
 
 }  // namespace fpgacm::host

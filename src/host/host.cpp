@@ -49,7 +49,7 @@ Result<Connection> await_established(host::Core& core, Result<Connection> starte
   Session& session = *core.sessions().find(started->id());
   const auto settled = [&] { return session.state != Connection::State::kConnecting; };
   if (!await_quietly(core, session, settled, deadline)) {
-    if (core.transport().now() < deadline) return host::interrupted();
+    if (core.transport().now() < deadline) return core.interruption();
     return host::no_rtu(to_string(session.info.qp.path.remote_gid));
   }
   if (!session.was_established) return session.error.value_or(host::cancelled());
@@ -64,7 +64,7 @@ Result<T> await_resolver(host::Core& core, Start start) {
   const auto ticket = start([&](Result<T> outcome) { result = std::move(outcome); });
   if (core.run_until([&] { return result.has_value(); })) return std::move(*result);
   core.resolver().cancel(ticket);
-  return host::interrupted();
+  return core.interruption();
 }
 
 }  // namespace
@@ -117,7 +117,7 @@ Result<> Connection::disconnect(Milliseconds timeout) {
   const Time deadline = core_->deadline_after(timeout);
   core_->close(session, deadline);
   if (!core_->run_until([&] { return session.state == State::kClosed; }, deadline)) {
-    if (core_->transport().now() < deadline) return host::interrupted();
+    if (core_->transport().now() < deadline) return core_->interruption();
     return host::no_drep(to_string(session.info.qp.path.remote_gid));
   }
   if (session.was_established && session.error) return *session.error;
@@ -167,7 +167,7 @@ Result<Connection> Host::accept(const AcceptOptions& options, Milliseconds timeo
   const Time deadline = core_->deadline_after(timeout);
   host::Sessions& sessions = core_->sessions();
   if (!core_->run_until([&] { return sessions.next_request() != nullptr; }, deadline)) {
-    if (core_->transport().now() < deadline) return host::interrupted();
+    if (core_->transport().now() < deadline) return core_->interruption();
     return Error{ErrorCode::kTimedOut, "no peer asked to connect in time",
                  "Check that it uses this port's address and a ServiceID that we listen on"};
   }

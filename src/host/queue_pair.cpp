@@ -5,7 +5,6 @@
 #include "data/app.hpp"
 #include "data/record.hpp"
 #include "host/core.hpp"
-#include "host/failures.hpp"
 
 namespace fpgacm {
 
@@ -35,7 +34,7 @@ Result<Completion> QueuePair::wait(Milliseconds timeout) {
   std::optional<Completion> completion = poll();
   if (!completion &&
       !core_->run_until([&] { return (completion = poll()).has_value(); }, deadline)) {
-    if (core_->transport().now() < deadline) return host::interrupted();
+    if (core_->transport().now() < deadline) return core_->interruption();
     return Error{ErrorCode::kTimedOut,
                  fmt::format("nothing completed within {} ms", timeout.count()),
                  "Check that the peer is still up, and sends to our QPN from the agreed PSN"};

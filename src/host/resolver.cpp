@@ -12,6 +12,9 @@ namespace {
 // Reading a real port takes hundreds of system calls, too many for every connect.
 constexpr Duration kRefreshInterval = std::chrono::seconds{1};
 
+// A quarter of an hour's worth, so that it is the caller's deadline that ends a query.
+constexpr std::uint8_t kSaAttempts = 255;
+
 sa::LocalPort local_port(const transport::PortInfo& port) {
   return {.gid = port.gid,
           .lid = port.lid,
@@ -44,7 +47,7 @@ const char* how_found(sa::Source source) {
 Resolver::Resolver(transport::Transport& transport, const Log& log, std::uint64_t seed)
     : transport_(transport),
       log_(log),
-      client_(local_port(transport.port()), slots_, cache_, seed) {}
+      client_(local_port(transport.port()), slots_, cache_, seed, {.attempts = kSaAttempts}) {}
 
 Resolver::Ticket Resolver::resolve(const Peer& peer, const PathOptions& options, Time deadline,
                                    Done<Path> done) {
@@ -171,7 +174,11 @@ void Resolver::service() {
 
 void Resolver::send_queries() {
   while (const auto datagram = client_.poll_transmit()) {
-    if (const auto sent = transport_.send(mad::packet_of(*datagram)); !sent) {
+    const auto sent = transport_.send(mad::packet_of(*datagram));
+    if (sent) continue;
+    log_("{}", sent.error().cause);
+    // One message that cannot go is as good as lost. A dead port ends every query.
+    if (sent.error().code == ErrorCode::kPortDown || !transport_.health()) {
       settle([](const Waiter& waiter) { return waiter.query.has_value(); }, sent.error());
     }
   }

@@ -49,6 +49,18 @@ TEST_F(Connect, ASilentPeerTakesExactlyTheTimeout) {
   }
 }
 
+TEST_F(Connect, ALongTimeoutWaitsOutTheSaAndThePeerWithoutSlowingRecovery) {
+  wire.set_hook([&](fabric::Transit& frame) {
+    const bool to_sa = frame.packet.path.remote_lid == fabric::kSmLid;
+    if (frame.packet.path.local_lid == fabric::kSmLid) return;
+    if (wire.now() < (to_sa ? 60s : 120s)) frame.delays.clear();
+  });
+  options.timeout = kForever;
+  const Connection link = must(connect());
+  EXPECT_LT(wire.now(), 122s);
+  wire.set_hook({});
+}
+
 TEST_F(Connect, NeedsNoSaWithAStaticPath) {
   options.path.dlid = must(pc.resolve(kBoard)).remote_lid;
   wire.set_sa_state(fabric::SaState::kAbsent);

@@ -84,8 +84,8 @@ struct ConnectOptions {
   /// At most 92 bytes; 56 to a service in an IP range, where the IP CM header goes first.
   std::vector<std::uint8_t> private_data;
   Milliseconds timeout = kDefaultTimeout;  ///< For all of it: path, handshake and recoveries.
-  /// How long each side waits before it sends a message again. By default, the retries are spread
-  /// over `timeout`, but at least 100 ms apart.
+  /// How long each side waits before it sends a message again. By default that is from 0.1 to 1 s,
+  /// and the REQ is repeated for all of `timeout`.
   std::optional<Milliseconds> response_timeout;
   std::uint8_t max_retries = 15;  ///< Of each message; at most 15.
 };
@@ -143,7 +143,8 @@ class Connection {
 
   /// Cancels or disconnects, and returns at once. `kFailed` or `kDisconnected` follows.
   void start_disconnect();
-  /// Waits for the peer's answer. The connection is closed on this side even if none comes.
+  /// Waits for the peer's answer. Even if none comes, this side closes: by `timeout`, or within 5 s
+  /// of an earlier `start_disconnect`.
   Result<> disconnect(Milliseconds timeout = kDefaultTimeout);
 
  private:
