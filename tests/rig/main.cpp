@@ -1,0 +1,65 @@
+// The rig by hand, and both ends of a command in a guest.
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <exception>
+#include <stdexcept>
+
+#include "rig/remote.hpp"
+#include "rig/rig.hpp"
+
+namespace fpgacm::test {
+namespace {
+
+constexpr const char* kUsage = R"(usage:
+  rig run GUESTS COMMAND...  boot 1 or 2 guests, and run COMMAND here, on their network
+  rig in GUEST COMMAND...    from such a COMMAND: run a program in guest 1 or 2
+)";
+
+int run_beside_guests(int guests, char** command) {
+  if (const std::string obstacle = Rig::prepare(); !obstacle.empty()) {
+    throw std::runtime_error(obstacle);
+  }
+  const Rig rig{guests};
+  const std::string folder = std::filesystem::path{FPGACM_RIG_PROGRAM}.parent_path();
+  const char* path = std::getenv("PATH");
+  setenv("PATH", fmt::format("{}:{}", folder, path != nullptr ? path : "/usr/bin").c_str(), 1);
+  setenv("SHARED", rig.shared().path().c_str(), 1);
+  setenv("FPGACM_RIG", rig.uses_kvm() ? "kvm" : "tcg", 1);
+  pid_t child = 0;
+  if (posix_spawnp(&child, command[0], nullptr, nullptr, command, environ) != 0) {
+    throw std::runtime_error(fmt::format("cannot run {}", command[0]));
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+int dispatch(int argc, char** argv) {
+  const Arguments words(argv + 1, argv + argc);
+  // Only as a guest's first process, and only on the rig's network: never on a real one.
+  if (words == Arguments{"agent"} && getpid() == 1) serve_commands();
+  if (words.size() >= 3 && (words[1] == "1" || words[1] == "2")) {
+    if (words[0] == "run") return run_beside_guests(std::stoi(words[1]), argv + 3);
+    if (words[0] == "in" && std::getenv("FPGACM_RIG") != nullptr) {
+      return run_remotely("192.0.2." + words[1], {words.begin() + 2, words.end()});
+    }
+  }
+  fmt::print(stderr, "{}", kUsage);
+  return 2;
+}
+
+}  // namespace
+}  // namespace fpgacm::test
+
+int main(int argc, char** argv) {
+  try {
+    return fpgacm::test::dispatch(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "rig: %s\n", error.what());
+    return 2;
+  }
+}

@@ -1,0 +1,159 @@
+#include "rig/rig.hpp"
+
+#include <fmt/format.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <stdexcept>
+
+#include "rig/remote.hpp"
+
+namespace fpgacm::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* kQemu = "qemu-system-x86_64";
+
+std::string cache_folder() {
+  const char* folder = std::getenv("FPGACM_GUEST_DIR");
+  return std::filesystem::absolute(folder != nullptr ? folder : FPGACM_GUEST_DIR);
+}
+
+std::string must(const Launch& launch) {
+  const Outcome outcome = run(launch);
+  if (outcome.status == 0) return outcome.out;
+  throw std::runtime_error(fmt::format("{}: {}", fmt::join(launch.arguments, " "), outcome.err));
+}
+
+void shell(const std::string& script) {
+  must({{"sh", "-ec", "PATH=$PATH:/usr/sbin:/sbin\n" + script}});
+}
+
+Arguments machine(bool use_kvm, const std::string& kernel_options) {
+  // clang-format off
+  return {kQemu, "-nodefaults", "-no-reboot", "-display", "none", "-serial", "stdio", "-m", "768",
+          "-accel", use_kvm ? "kvm" : "tcg", "-cpu", use_kvm ? "host" : "qemu64",
+          "-kernel", cache_folder() + "/vmlinuz",
+          "-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests " + kernel_options};
+  // clang-format on
+}
+
+// Nested in another hypervisor, /dev/kvm can open and yet not run a kernel.
+bool kvm_works() {
+  if (access("/dev/kvm", R_OK | W_OK) != 0) return false;
+  return Process{{machine(true, "")}}.wait_for_line("Unable to mount root", 3s).has_value();
+}
+
+Launch boot(int number, const std::string& shared, bool use_kvm) {
+  Arguments qemu = machine(
+      use_kvm, fmt::format(R"(rig_number={} rig_shared="{}" rig_cache="{}" rig_program="{}")",
+                           number, shared, cache_folder(), FPGACM_RIG_PROGRAM));
+  const std::string folder = "local,security_model=none,multidevs=remap,";
+  // clang-format off
+  qemu.insert(qemu.end(), {
+      "-initrd", cache_folder() + "/initramfs",
+      "-virtfs", folder + "mount_tag=root,readonly=on,path=/",
+      "-virtfs", folder + "mount_tag=shared,path=" + shared,
+      "-netdev", fmt::format("tap,id=link,ifname=tap{},script=no,downscript=no", number),
+      "-device", fmt::format("virtio-net-pci,netdev=link,romfile=,mac=02:00:00:00:00:{:02}", number)});
+  // clang-format on
+  return {qemu};
+}
+
+void make_network(int guests) {
+  if (unshare(CLONE_NEWNET) != 0) throw std::runtime_error("cannot make a network namespace");
+  shell(fmt::format(R"(
+      echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
+      ip link set lo up
+      ip link add br0 address 02:00:00:00:01:00 type bridge mcast_snooping 0
+      ip address add {}/24 dev br0
+      ip address add {}/64 dev br0 nodad
+      ip link set br0 up
+      for n in $(seq {}); do
+        ip tuntap add tap$n mode tap
+        ip link set tap$n addrgenmode none
+        ip link set tap$n master br0 txqueuelen 10000 up
+      done)",
+                    kRigIpv4, kRigIpv6, guests));
+}
+
+}  // namespace
+
+Guest::Guest(int number, const std::string& shared_folder, bool use_kvm)
+    : number_(number), qemu_(boot(number, shared_folder, use_kvm)) {}
+
+std::string Guest::ipv4() const { return fmt::format("192.0.2.{}", number_); }
+std::string Guest::ipv6() const { return fmt::format("2001:db8::{}", number_); }
+std::string Guest::link_local() const { return fmt::format("fe80::ff:fe00:{}", number_); }
+
+Launch Guest::command(const Arguments& arguments) const {
+  Launch launch{{FPGACM_RIG_PROGRAM, "in", std::to_string(number_)}};
+  launch.arguments.insert(launch.arguments.end(), arguments.begin(), arguments.end());
+  launch.environment = {"FPGACM_RIG=test"};
+  return launch;
+}
+
+void Guest::set_kernel_cm(bool loaded) {
+  if (loaded == kernel_cm_) return;
+  must(command(loaded ? Arguments{"modprobe", "rdma_ucm"}
+                      : Arguments{"rmmod", "rdma_ucm", "rdma_cm", "ib_cm"}));
+  kernel_cm_ = loaded;
+}
+
+void Guest::wait_until_booted() {
+  if (qemu_.wait_for_line(kAgentReady, 3 * kPatience)) return;
+  const Outcome outcome = qemu_.stop();
+  throw std::runtime_error("the guest did not boot:\n" + outcome.out + outcome.err);
+}
+
+std::string Rig::prepare() {
+  if (geteuid() != 0) return "the guests' network needs root";
+  for (const char* tool : {kQemu, "ip", "rdma", "nft", "unshare"}) {
+    if (find_program(tool).empty()) return fmt::format("{} is not installed", tool);
+  }
+  if (const Outcome tap =
+          run({{"unshare", "--net", find_program("ip"), "tuntap", "add", "mode", "tap"}});
+      tap.status != 0) {
+    return "cannot make a tap device in a network namespace: " + tap.err;
+  }
+  const Outcome built = Process{{{FPGACM_BUILD_GUEST, cache_folder()}}}.finish(10min);
+  return built.status == 0 ? "" : "cannot build the guest: " + built.err;
+}
+
+Rig::Rig(int guests) : kvm_(kvm_works()) {
+  make_network(guests);
+  for (int number = 1; number <= guests; ++number) {
+    guests_.push_back(std::make_unique<Guest>(number, shared_.path(), kvm_));
+  }
+  for (const auto& guest : guests_) guest->wait_until_booted();
+}
+
+// Between them, prerouting and output see each packet that crosses the bridge once.
+Loss::Loss(int percent) {
+  must({{"nft", fmt::format(R"(table bridge loss {{
+      chain lose {{ udp dport 4791 numgen random mod 100 < {} counter drop; }}
+      chain in {{ type filter hook prerouting priority 0; jump lose; }}
+      chain out {{ type filter hook output priority 0; jump lose; }}
+    }})",
+                            percent)}});
+}
+
+Loss::~Loss() { run({{"nft", "delete table bridge loss"}}); }
+
+long Loss::dropped() {
+  const std::string rules = must({{"nft", "list chain bridge loss lose"}});
+  const std::string label = "packets ";
+  return std::stol(rules.substr(rules.find(label) + label.size()));
+}
+
+Capture::Capture(const std::string& file)
+    : dumpcap_(
+          {{"sh", "-c", R"(exec dumpcap -q -P -i br0 -f 'udp port 4791' -w "$0" 2>&1)", file}}) {
+  if (!dumpcap_.wait_for_line("File: ")) throw std::runtime_error(dumpcap_.stop().out);
+}
+
+void Capture::stop() { dumpcap_.stop(SIGINT); }
+
+}  // namespace fpgacm::test
