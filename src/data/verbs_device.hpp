@@ -1,0 +1,44 @@
+// An open adapter, with what all its queue pairs share.
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "data/verbs_attributes.hpp"
+#include "transport/transport.hpp"
+
+namespace fpgacm::data {
+
+template <auto Destroy>
+struct Destroyer {
+  void operator()(auto* object) const { Destroy(object); }
+};
+
+/// An object of a C library, and the function that frees it.
+template <class T, auto Destroy>
+using Owned = std::unique_ptr<T, Destroyer<Destroy>>;
+
+struct VerbsDevice {
+  std::string name;  ///< Of the port, for messages.
+  std::uint8_t port = 1;
+  ibv_device_attr attributes{};
+  Owned<ibv_context, ibv_close_device> context;
+  Owned<ibv_pd, ibv_dealloc_pd> domain;
+  Owned<ibv_comp_channel, ibv_destroy_comp_channel> channel;
+};
+
+/// Neither its channel nor its asynchronous events ever block.
+Result<std::shared_ptr<VerbsDevice>> open_verbs_device(const transport::PortInfo& port);
+
+Result<ibv_port_attr> query_port(const VerbsDevice& device);
+Result<PortTables> read_tables(const VerbsDevice& device);
+
+/// For a call that pins memory: its next step is the locked-memory limit, where that may be why.
+Error pinning_error(std::string_view action, int error_number);
+
+Result<> set_nonblocking(int descriptor);
+
+}  // namespace fpgacm::data

@@ -1,0 +1,347 @@
+#include "data/verbs_endpoint.hpp"
+
+#include <endian.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <deque>
+#include <utility>
+
+#include "text/format.hpp"
+
+namespace fpgacm::data {
+namespace {
+
+constexpr std::size_t kLongestMessage = std::size_t{1} << 31U;
+
+// A failed completion keeps only its wr_id, so that says which queue it is from.
+constexpr std::uint64_t kSendQueue = 0;
+constexpr std::uint64_t kReceiveQueue = 1;
+
+Error no_xrc() {
+  return {ErrorCode::kUnsupported, "XRC queue pairs are not supported on an adapter",
+          "Run the handshake alone with --no-qp"};
+}
+
+Completion::Status status_of(ibv_wc_status status) {
+  using Status = Completion::Status;
+  switch (status) {
+    case IBV_WC_SUCCESS: return Status::kSuccess;
+    case IBV_WC_WR_FLUSH_ERR: return Status::kFlushed;
+    case IBV_WC_LOC_LEN_ERR: return Status::kTooLong;
+    case IBV_WC_RETRY_EXC_ERR: return Status::kNoAck;
+    case IBV_WC_RNR_RETRY_EXC_ERR: return Status::kNoReceive;
+    case IBV_WC_REM_ACCESS_ERR: return Status::kRemoteAccess;
+    case IBV_WC_REM_INV_REQ_ERR: return Status::kRemoteInvalid;
+    default: return Status::kFailed;
+  }
+}
+
+ibv_wr_opcode opcode_of(const Work& work) {
+  if (work.op == Work::Op::kRead) return IBV_WR_RDMA_READ;
+  if (work.op == Work::Op::kSend) return work.immediate ? IBV_WR_SEND_WITH_IMM : IBV_WR_SEND;
+  return work.immediate ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
+}
+
+int flags_of(Access access) {
+  int flags = IBV_ACCESS_LOCAL_WRITE;
+  if (access == Access::kRemoteWrite || access == Access::kRemoteReadWrite) {
+    flags |= IBV_ACCESS_REMOTE_WRITE;
+  }
+  if (access == Access::kRemoteRead || access == Access::kRemoteReadWrite) {
+    flags |= IBV_ACCESS_REMOTE_READ;
+  }
+  return flags;
+}
+
+std::uint64_t address_of(const void* memory) { return reinterpret_cast<std::uintptr_t>(memory); }
+
+struct Unmapper {
+  std::size_t size = 0;
+  void operator()(std::uint8_t* pages) const { munmap(pages, size); }
+};
+
+struct Region {
+  std::unique_ptr<std::uint8_t, Unmapper> pages;
+  Owned<ibv_mr, ibv_dereg_mr> registration;
+};
+
+// What is common to both kinds: the walk through the states.
+class VerbsEndpoint : public Endpoint {
+ public:
+  VerbsEndpoint(std::shared_ptr<VerbsDevice> device, QpType type)
+      : device_(std::move(device)), type_(type) {}
+
+  [[nodiscard]] QpType type() const final { return type_; }
+
+  Result<> activate(const QpAttributes& attributes) final {
+    if (used_) return text::invalid_argument("the queue pair has already served a connection");
+    const auto tables = read_tables(*device_);
+    if (!tables) return tables.error();
+    const auto steps = transitions_for(attributes, *tables);
+    if (!steps) return steps.error();
+    used_ = true;
+    for (const Transition& step : *steps) {
+      if (auto moved = modify(step); !moved) return moved;
+    }
+    return {};
+  }
+
+  void stop() final {
+    if (std::exchange(stopped_, true)) return;
+    used_ = true;
+    // It fails only once the adapter has gone, which has stopped the queue pair too.
+    static_cast<void>(modify({"ERR", {.qp_state = IBV_QPS_ERR}, IBV_QP_STATE}));
+  }
+
+ protected:
+  [[nodiscard]] const VerbsDevice& device() const { return *device_; }
+  [[nodiscard]] bool used() const { return used_; }
+
+  [[nodiscard]] Result<> modify(Transition step) const {
+    const int error = ibv_modify_qp(verbs(), &step.attributes, step.mask);
+    if (error == 0) return {};
+    const bool unreachable = error == ETIMEDOUT || error == ENETUNREACH || error == EHOSTUNREACH;
+    return text::system_error(
+        fmt::format("{} cannot take queue pair {} to {}", device_->name, qpn(), step.state), error,
+        unreachable ? "The kernel found no MAC address for the peer: check that it answers ARP, "
+                      "or add it with 'ip neigh'"
+                    : "Compare the path's MTU and the peer's read depths with 'ibv_devinfo -v'");
+  }
+
+ private:
+  std::shared_ptr<VerbsDevice> device_;
+  QpType type_;
+  bool used_ = false;
+  bool stopped_ = false;
+};
+
+class AdoptedEndpoint final : public VerbsEndpoint {
+ public:
+  AdoptedEndpoint(std::shared_ptr<VerbsDevice> device, QpType type, ibv_qp* qp)
+      : VerbsEndpoint(std::move(device), type), qp_(qp), qpn_(qp->qp_num) {}
+
+  [[nodiscard]] Qpn qpn() const override { return qpn_; }
+  [[nodiscard]] ibv_qp* verbs() const override { return qp_; }
+  Result<Memory> allocate(std::size_t /*size*/, Access /*access*/) override { return not_ours(); }
+  Result<> post_receive(std::uint64_t /*id*/, MutableBytes /*buffer*/) override {
+    return not_ours();
+  }
+  Result<> post(const Work& /*work*/) override { return not_ours(); }
+  std::optional<Completion> poll() override { return std::nullopt; }
+
+ private:
+  static Error not_ours() {
+    return {ErrorCode::kUnsupported, "the queue pair is your own, with its memory and completions",
+            "Use libibverbs on it"};
+  }
+
+  ibv_qp* qp_;
+  Qpn qpn_;
+};
+
+class MadeEndpoint final : public VerbsEndpoint {
+ public:
+  MadeEndpoint(std::shared_ptr<VerbsDevice> device, QpType type, Depths depths,
+               std::function<void(Qpn)> on_first_data)
+      : VerbsEndpoint(std::move(device), type),
+        works_{depths.send},
+        receives_{depths.receive},
+        on_first_data_(std::move(on_first_data)) {}
+
+  Result<> open() {
+    const auto entries = static_cast<int>(works_.depth + receives_.depth);
+    cq_.reset(ibv_create_cq(device().context.get(), std::max(entries, 1), this,
+                            device().channel.get(), 0));
+    if (!cq_) return pinning_error("cannot make a completion queue", errno);
+    if (const int error = ibv_req_notify_cq(cq_.get(), 0)) {
+      return text::system_error("cannot arm a completion queue", error);
+    }
+    ibv_qp_init_attr wanted{.send_cq = cq_.get(),
+                            .recv_cq = cq_.get(),
+                            .cap = {works_.depth, receives_.depth, 1, 1},
+                            .qp_type = type() == QpType::kUc ? IBV_QPT_UC : IBV_QPT_RC,
+                            .sq_sig_all = 1};
+    qp_.reset(ibv_create_qp(device().domain.get(), &wanted));
+    if (!qp_) return pinning_error("cannot make a queue pair", errno);
+    const auto tables = read_tables(device());
+    return tables ? modify(provisional_init(*tables)) : tables.error();
+  }
+
+  [[nodiscard]] Qpn qpn() const override { return Qpn{qp_->qp_num}; }
+  [[nodiscard]] ibv_qp* verbs() const override { return qp_.get(); }
+
+  Result<Memory> allocate(std::size_t size, Access access) override {
+    const std::size_t mapped = std::max<std::size_t>(size, 1);
+    const std::string action = fmt::format("cannot register {} bytes", size);
+    void* pages = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) return text::system_error(action, errno, "Ask for less");
+    Region region{{static_cast<std::uint8_t*>(pages), Unmapper{mapped}}};
+    region.registration.reset(ibv_reg_mr(device().domain.get(), pages, mapped, flags_of(access)));
+    if (!region.registration) return pinning_error(action, errno);
+    const Memory memory{{region.pages.get(), size},
+                        {address_of(pages), region.registration->rkey, size}};
+    regions_.push_back(std::move(region));
+    return memory;
+  }
+
+  Result<> post_receive(std::uint64_t id, MutableBytes buffer) override {
+    auto piece = prepare(receives_, "receive", buffer);
+    if (!piece) return piece.error();
+    ibv_recv_wr request{
+        .wr_id = kReceiveQueue, .sg_list = &*piece, .num_sge = buffer.empty() ? 0 : 1};
+    ibv_recv_wr* refused = nullptr;
+    return note_posted(receives_, id, ibv_post_recv(qp_.get(), &request, &refused));
+  }
+
+  Result<> post(const Work& work) override {
+    if (!used()) return text::invalid_argument("work can be posted only once connected");
+    if (work.op == Work::Op::kRead && (type() == QpType::kUc || work.immediate)) {
+      return text::invalid_argument("an RDMA READ needs RC, and has no immediate data");
+    }
+    auto piece = prepare(works_, "send", work.local);
+    if (!piece) return piece.error();
+    ibv_send_wr request{.wr_id = kSendQueue,
+                        .sg_list = &*piece,
+                        .num_sge = work.local.empty() ? 0 : 1,
+                        .opcode = opcode_of(work)};
+    request.imm_data = htobe32(work.immediate.value_or(0));
+    request.wr.rdma = {work.remote_address, work.rkey};
+    ibv_send_wr* refused = nullptr;
+    return note_posted(works_, work.id, ibv_post_send(qp_.get(), &request, &refused));
+  }
+
+  std::optional<Completion> poll() override {
+    if (completed_.empty()) collect();
+    if (completed_.empty()) return std::nullopt;
+    const ibv_wc done = completed_.front();
+    completed_.pop_front();
+    return completion_of(done);
+  }
+
+  // Some adapters signal at once if a queue is armed with entries in it, so it is emptied first.
+  // What slips in before the arming raises no event on others, so it is emptied again.
+  void rearm() {
+    collect();
+    ibv_req_notify_cq(cq_.get(), 0);
+    collect();
+  }
+
+ private:
+  // A queue completes in order.
+  struct Queue {
+    std::uint32_t depth = 0;
+    std::deque<std::uint64_t> ids;  // Posted, and not yet polled.
+  };
+
+  [[nodiscard]] Result<ibv_sge> prepare(const Queue& queue, const char* name, Bytes bytes) const {
+    if (queue.ids.size() >= queue.depth) {
+      return Error{ErrorCode::kExhausted,
+                   fmt::format("the {} queue holds only {} entries", name, queue.depth),
+                   "Poll for completions first, or make the queue deeper"};
+    }
+    if (bytes.empty()) return ibv_sge{};
+    if (bytes.size() > kLongestMessage) return text::invalid_argument("a message is at most 2 GiB");
+    const std::uint64_t start = address_of(bytes.data());
+    for (const Region& region : regions_) {
+      const ibv_mr& mr = *region.registration;
+      const std::uint64_t offset = start - address_of(mr.addr);
+      if (offset < mr.length && bytes.size() <= mr.length - offset) {
+        return ibv_sge{start, static_cast<std::uint32_t>(bytes.size()), mr.lkey};
+      }
+    }
+    return text::invalid_argument("the bytes do not lie in memory that this queue pair allocated");
+  }
+
+  static Result<> note_posted(Queue& queue, std::uint64_t id, int error) {
+    if (error != 0) return text::system_error("the adapter refused the work request", error);
+    queue.ids.push_back(id);
+    return {};
+  }
+
+  void collect() {
+    std::array<ibv_wc, 16> batch{};
+    for (int count = 0; (count = ibv_poll_cq(cq_.get(), batch.size(), batch.data())) > 0;) {
+      for (const ibv_wc& done : std::span{batch}.first(count)) keep(done);
+    }
+  }
+
+  void keep(const ibv_wc& done) {
+    // More than we posted: the user has gone round us, through `verbs`.
+    if (completed_.size() >= works_.ids.size() + receives_.ids.size()) return;
+    completed_.push_back(done);
+    if (done.wr_id == kReceiveQueue && done.status == IBV_WC_SUCCESS && on_first_data_) {
+      std::exchange(on_first_data_, nullptr)(qpn());
+    }
+  }
+
+  Completion completion_of(const ibv_wc& done) {
+    const bool received = done.wr_id == kReceiveQueue;
+    Completion completion{.kind = received ? Completion::Kind::kReceived : Completion::Kind::kWork,
+                          .status = status_of(done.status)};
+    if (auto& ids = (received ? receives_ : works_).ids; !ids.empty()) {
+      completion.id = ids.front();
+      ids.pop_front();
+    }
+    if (!received || done.status != IBV_WC_SUCCESS) return completion;
+    if (done.opcode == IBV_WC_RECV_RDMA_WITH_IMM) completion.kind = Completion::Kind::kWritten;
+    if ((done.wc_flags & IBV_WC_WITH_IMM) != 0) completion.immediate = be32toh(done.imm_data);
+    completion.length = done.byte_len;
+    return completion;
+  }
+
+  Queue works_;
+  Queue receives_;
+  std::deque<ibv_wc> completed_;
+  std::function<void(Qpn)> on_first_data_;
+  // The queue pair goes first, so that the adapter has let go of the rest.
+  std::vector<Region> regions_;
+  Owned<ibv_cq, ibv_destroy_cq> cq_;
+  Owned<ibv_qp, ibv_destroy_qp> qp_;
+};
+
+}  // namespace
+
+Result<std::shared_ptr<Endpoint>> make_verbs_endpoint(std::shared_ptr<VerbsDevice> device,
+                                                      QpType type, Depths depths,
+                                                      std::function<void(Qpn)> on_first_data) {
+  if (type == QpType::kXrc) return no_xrc();
+  const auto deepest = static_cast<std::uint32_t>(device->attributes.max_qp_wr);
+  if (std::max(depths.send, depths.receive) > deepest) {
+    return text::invalid_argument(
+        fmt::format("a queue of {} holds at most {} entries", device->name, deepest));
+  }
+  auto endpoint =
+      std::make_shared<MadeEndpoint>(std::move(device), type, depths, std::move(on_first_data));
+  if (const auto opened = endpoint->open(); !opened) return opened.error();
+  return std::shared_ptr<Endpoint>{std::move(endpoint)};
+}
+
+Result<std::shared_ptr<Endpoint>> adopt_verbs_qp(std::shared_ptr<VerbsDevice> device, ibv_qp* qp) {
+  const std::string_view theirs = ibv_get_device_name(qp->context->device);
+  if (theirs != ibv_get_device_name(device->context->device)) {
+    return text::invalid_argument(fmt::format("the queue pair is on {}, but the Host is on {}",
+                                              text::quote(theirs), device->name),
+                                  "Name its adapter in HostOptions::ca");
+  }
+  if (qp->qp_type == IBV_QPT_XRC_SEND || qp->qp_type == IBV_QPT_XRC_RECV) return no_xrc();
+  if (qp->qp_type != IBV_QPT_RC && qp->qp_type != IBV_QPT_UC) {
+    return text::invalid_argument("only an RC or UC queue pair can be connected");
+  }
+  ibv_qp_attr now{};
+  ibv_qp_init_attr at_creation{};
+  if (const int error = ibv_query_qp(qp, &now, IBV_QP_STATE, &at_creation)) {
+    return text::system_error("cannot read the queue pair's state", error);
+  }
+  if (now.qp_state != IBV_QPS_RESET && now.qp_state != IBV_QPS_INIT) {
+    return text::invalid_argument("the queue pair is in neither RESET nor INIT",
+                                  "Take it to RESET with ibv_modify_qp before you use it again");
+  }
+  const QpType type = qp->qp_type == IBV_QPT_UC ? QpType::kUc : QpType::kRc;
+  return std::shared_ptr<Endpoint>{std::make_shared<AdoptedEndpoint>(std::move(device), type, qp)};
+}
+
+void on_completion_event(void* cq_context) { static_cast<MadeEndpoint*>(cq_context)->rearm(); }
+
+}  // namespace fpgacm::data
