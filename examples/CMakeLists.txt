@@ -1,9 +1,10 @@
-# Each source file is a program that uses the public API only.
+# Each source file is a program that uses the public API only. Run with no arguments, it works on
+# the embedded fabric, and so is also a test.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   add_executable(example_${name} ${source})
   fpgacm_set_flags(example_${name})
   target_link_libraries(example_${name} PRIVATE fpgacm::host)
+  add_test(NAME example_${name} COMMAND example_${name})
 endforeach()
-add_test(NAME example_handshake COMMAND example_handshake)

@@ -3,7 +3,8 @@ find_package(CLI11 REQUIRED)
 # A command is a file in commands/ that registers itself.
 file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)
 add_executable(fpgacm
-  ${commands} command.cpp command_line.cpp main.cpp output.cpp report.cpp shared_options.cpp
+  ${commands} app_options.cpp receive.cpp
+  command.cpp command_line.cpp main.cpp output.cpp report.cpp shared_options.cpp
   signals.cpp)
 fpgacm_set_flags(fpgacm)
 target_include_directories(fpgacm PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -40,11 +40,6 @@ Result<Backend> parse_backend(std::string_view text) {
                 [](Backend backend) { return to_string(backend); });
 }
 
-Result<std::string> parse_name(std::string_view text) {
-  if (text.empty()) return text::invalid_argument("the name is empty");
-  return std::string{text};
-}
-
 Result<PKey> parse_pkey(std::string_view text) {
   auto pkey = number<PKey, std::uint16_t>("P_Key", 1, PKey::kMax)(text);
   if (!pkey || mad::same_partition(*pkey, *pkey)) return pkey;
@@ -52,6 +47,11 @@ Result<PKey> parse_pkey(std::string_view text) {
 }
 
 }  // namespace
+
+Result<std::string> parse_name(std::string_view text) {
+  if (text.empty()) return text::invalid_argument("the name is empty");
+  return std::string{text};
+}
 
 Result<QpType> parse_qp_type(std::string_view text) {
   return choose(text, {QpType::kRc, QpType::kUc, QpType::kXrc},

@@ -46,6 +46,7 @@ void declare_no_qp(Options& options, QpOptions& qp);
 void declare_private_data(Options& options, std::vector<std::uint8_t>& data,
                           const std::string& message, std::size_t most);
 
+Result<std::string> parse_name(std::string_view text);
 Result<QpType> parse_qp_type(std::string_view text);
 Result<Mtu> parse_mtu(std::string_view text);
 

@@ -1,8 +1,11 @@
+#include <algorithm>
 #include <map>
 #include <utility>
 
 #include <fpgacm/embedded.hpp>
 
+#include "data/stream.hpp"
+#include "data/test_apps.hpp"
 #include "device/device.hpp"
 #include "host/access.hpp"
 #include "host/core.hpp"
@@ -10,6 +13,16 @@
 
 namespace fpgacm {
 namespace {
+
+data::AppFactory app_for(const EmbeddedDeviceOptions& options) {
+  if (!options.stream) return data::open_echo;
+  const auto bytes = std::make_shared<std::vector<std::uint8_t>>(*options.stream);
+  const auto read = [bytes](std::uint64_t offset, MutableBytes out) {
+    std::copy_n(bytes->data() + offset, out.size(), out.begin());
+    return Result<>{};
+  };
+  return data::stream_sender([source = data::StreamSource{bytes->size(), read}] { return source; });
+}
 
 class Attached : public fabric::Party {
  public:
@@ -73,7 +86,7 @@ Result<> EmbeddedFabric::add_device(Guid guid, const EmbeddedDeviceOptions& opti
   auto port = parts_->fabric->add_port({.port_guid = guid, .description = "reference FPGA"});
   if (!port) return port.error();
   auto device = device::Device::create(
-      **port, {.services = options.services, .slots = options.slots, .mtu = options.mtu});
+      **port, {.services = options.services, .slots = options.slots, .mtu = options.mtu, .app = app_for(options)});
   if (!device) return device.error();
   parts_->devices[guid] =
       std::make_unique<AttachedDevice>(*parts_->fabric, std::move(*port), std::move(*device));

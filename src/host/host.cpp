@@ -239,6 +239,15 @@ std::optional<Event> Host::wait(Milliseconds timeout) {
   return core_->sessions().pop_event();
 }
 
+std::optional<Event> host::Access::wait(Host& host, Milliseconds timeout,
+                                        const std::function<Time(Time)>& each_turn) {
+  Core& core = *host.core_;
+  const Time deadline = std::min(core.deadline_after(timeout), each_turn(core.transport().now()));
+  core.run_until([&] { return each_turn(core.transport().now()) < deadline || core.sessions().has_events(); },
+                 deadline);
+  return core.sessions().pop_event();
+}
+
 std::vector<int> Host::descriptors() const { return core_->descriptors(); }
 
 Milliseconds Host::poll_timeout() const {

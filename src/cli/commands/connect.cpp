@@ -1,7 +1,9 @@
 #include "cli/command.hpp"
+#include "cli/receive.hpp"
 #include "cli/report.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/signals.hpp"
+#include "data/files.hpp"
 #include "mad/cm_messages.hpp"
 #include "text/format.hpp"
 
@@ -27,39 +29,73 @@ class Connect final : public Command {
                   parse_qp_type);
     declare_private_data(options, connect_.private_data, "REQ", sizeof(mad::Req::private_data));
     declare_no_qp(options, connect_.qp);
+    options.value({"--receive", "FILE", "Save the stream of 'fpgacm device --send'"}, receive_, parse_name);
     declare_path(options, connect_.path);
-    declare_timeout(options, connect_.timeout, "the path and the handshake");
+    declare_timeout(options, connect_.timeout, "the handshake, and then for each piece of data");
     port_.declare(options);
   }
 
   Result<> run(Output& output) override {
     if (auto sensible = check_path(connect_.path); !sensible) return sensible;
+    if (!receive_.empty() && (connect_.qp.handshake_only || connect_.qp_type != QpType::kRc)) {
+      return text::invalid_argument("--receive needs an RC queue pair", "Leave out --no-qp and --qp-type");
+    }
     auto host = Host::open(port_.host_options());
     if (!host) return host.error();
-    const LocalPort port = host->port();
-    auto connection =
-        host->connect(peer_, service_.value_or(default_service(peer_, port)), connect_);
-    if (!connection) return connection.error();
-    output.words(fmt::format("on {} through {}", port.name, to_string(port.backend)));
-    const auto number = static_cast<std::uint64_t>(connection->id());
-    report_established(output, number, connection->info());
-
-    begin_shutdown();
-    if (auto closed = connection->disconnect(connect_.timeout); !closed) return closed;
-    report_disconnected(output, number);
+    if (auto done = receive_.empty() ? visit(*host, output) : receive(*host, output); !done) return done;
     return host->health();
   }
 
  private:
+  Result<> visit(Host& host, Output& output) const {
+    auto connection = connect(host, connect_, output);
+    return connection ? disconnect(*connection, output) : connection.error();
+  }
+
+  Result<> receive(Host& host, Output& output) const {
+    const auto file = data::OutputFile::create(receive_);
+    if (!file) return file.error();
+    ConnectOptions options = connect_;
+    auto reception = Reception::prepare(host, options);
+    if (!reception) return reception.error();
+    auto connection = connect(host, options, output);
+    if (!connection) return connection.error();
+    const auto write = [&](Bytes bytes) { return (*file)->write(bytes); };
+    if (auto whole = reception->run(*connection, write, options.timeout); !whole) return whole;
+    if (auto saved = (*file)->commit(); !saved) return saved;
+    reception->report(output);
+    // The file is whole, so a peer that is gone by now is no failure.
+    if (const auto closed = disconnect(*connection, output); !closed) {
+      Output::note(to_string(closed.error()));
+    }
+    return {};
+  }
+
+  Result<Connection> connect(Host& host, const ConnectOptions& options, Output& output) const {
+    auto connection = host.connect(peer_, service_.value_or(default_service(peer_, host.port())), options);
+    if (!connection) return connection;
+    output.words(fmt::format("on {} through {}", host.port().name, to_string(host.port().backend)));
+    report_established(output, static_cast<std::uint64_t>(connection->id()), connection->info());
+    return connection;
+  }
+
+  Result<> disconnect(Connection& connection, Output& output) const {
+    begin_shutdown();
+    if (auto closed = connection.disconnect(connect_.timeout); !closed) return closed;
+    report_disconnected(output, static_cast<std::uint64_t>(connection.id()));
+    return {};
+  }
+
   Peer peer_;
   std::optional<ServiceId> service_;
   ConnectOptions connect_;
+  std::string receive_;
   PortOptions port_;
 };
 
 const Registration<Connect> kConnect{"connect",
                                      "Connect, print both sides' QP parameters, and disconnect",
-                                     "fpgacm connect 0x0002c90300a1b2c3 --no-qp"};
+                                     "fpgacm connect 0x0002c90300a1b2c3 --receive capture.bin"};
 
 }  // namespace
 }  // namespace fpgacm::cli

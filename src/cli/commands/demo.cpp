@@ -4,10 +4,12 @@
 #include <fpgacm/embedded.hpp>
 
 #include "cli/command.hpp"
+#include "cli/receive.hpp"
 #include "cli/report.hpp"
 #include "cli/shared_options.hpp"
 #include "host/access.hpp"
 #include "mad/catalog.hpp"
+#include "mad/random.hpp"
 #include "sa/records.hpp"
 #include "text/format.hpp"
 #include "transport/fabric/fabric.hpp"
@@ -88,6 +90,13 @@ void show(Output& output, Time time, const mad::Datagram& sent, Lid host_lid) {
                             from, to, type, step.meaning, "", words));
 }
 
+std::vector<std::uint8_t> make_samples() {
+  std::vector<std::uint8_t> samples(std::size_t{1} << 20U);
+  mad::Random random{1};
+  for (std::uint8_t& sample : samples) sample = static_cast<std::uint8_t>(random.next());
+  return samples;
+}
+
 class Demo final : public Command {
  public:
   void declare(Options& options) override { declare_record(options, record_); }
@@ -96,7 +105,7 @@ class Demo final : public Command {
     EmbeddedFabric subnet;
     auto host = subnet.add_host(kHostGuid, {.record = record_});
     if (!host) return host.error();
-    if (auto added = subnet.add_device(kFpgaGuid); !added) return added;
+    if (auto added = subnet.add_device(kFpgaGuid, {.stream = samples_}); !added) return added;
 
     fabric::Fabric& wire = host::Access::fabric(subnet);
     wire.set_hook([&output, &wire, host_lid = host->port().lid](const fabric::Transit& transit) {
@@ -112,11 +121,16 @@ class Demo final : public Command {
         "A host connects to the reference FPGA, knowing only its GUID, {}.\n"
         "The InfiniBand subnet is simulated in this process, and the times are virtual.\n",
         kFpgaGuid));
-    auto connection = host.connect(kFpgaGuid, kDefaultService, {.qp = {.handshake_only = true}});
+    ConnectOptions options;
+    auto reception = Reception::prepare(host, options);
+    if (!reception) return reception.error();
+    auto connection = host.connect(kFpgaGuid, kDefaultService, options);
     if (!connection) return connection.error();
     const auto number = static_cast<std::uint64_t>(connection->id());
     output.words("");
     report_established(output, number, connection->info());
+    output.words("");
+    if (auto verified = receive(*reception, *connection, output); !verified) return verified;
     output.words("");
     if (auto closed = connection->disconnect(); !closed) return closed;
     output.words("");
@@ -127,6 +141,20 @@ class Demo final : public Command {
     return {};
   }
 
+  Result<> receive(Reception& reception, const Connection& connection, Output& output) const {
+    std::vector<std::uint8_t> received;
+    const auto keep = [&](Bytes bytes) {
+      received.insert(received.end(), bytes.begin(), bytes.end());
+      return Result<>{};
+    };
+    if (auto whole = reception.run(connection, keep, kDefaultTimeout); !whole) return whole;
+    if (received != samples_) return Error{ErrorCode::kProtocol, "the data differs from the FPGA's"};
+    reception.report(output);
+    output.words("verified: every byte is as the FPGA had it");
+    return {};
+  }
+
+  std::vector<std::uint8_t> samples_ = make_samples();
   std::string record_;
 };
 

@@ -2,10 +2,13 @@
 #include <map>
 #include <tuple>
 
+#include "cli/app_options.hpp"
 #include "cli/command.hpp"
 #include "cli/report.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/signals.hpp"
+#include "data/app_runner.hpp"
+#include "host/access.hpp"
 #include "mad/cm_messages.hpp"
 #include "text/format.hpp"
 
@@ -20,12 +23,19 @@ class Listen final : public Command {
   void declare(Options& options) override {
     serve_.declare(options);
     declare_private_data(options, accept_.private_data, "REP", sizeof(mad::Rep::private_data));
+    apps_.declare(options);
     declare_no_qp(options, accept_.qp);
     declare_timeout(options, timeout_, "peers when stopping");
     port_.declare(options);
   }
 
   Result<> run(Output& output) override {
+    const auto app = apps_.factory();
+    if (!app) return app.error();
+    app_ = *app;
+    if (app_ && accept_.qp.handshake_only) {
+      return text::invalid_argument("--app and --send need a queue pair", "Leave out --no-qp");
+    }
     auto host = Host::open(port_.host_options());
     if (!host) return host.error();
     const std::vector<ServiceId> services = serve_.services();
@@ -33,11 +43,12 @@ class Listen final : public Command {
       if (auto listening = host->listen(service); !listening) return listening;
     }
     report_listening(output, host->port(), services);
-    while (!stop_requested() && !fatal_ && output.health() && host->health()) {
-      if (const auto event = host->wait(kHealthInterval)) handle(*host, *event, output);
+    while (!stop_requested() && output.health() && host->health()) {
+      const auto event = host::Access::wait(*host, kHealthInterval, [&](Time now) { return serve_apps(now, output); });
+      if (event) handle(*host, *event, output);
     }
     disconnect_all(*host, output);
-    return fatal_ ? Result<>{*fatal_} : host->health();
+    return host->health();
   }
 
  private:
@@ -52,11 +63,11 @@ class Listen final : public Command {
       case Event::Kind::kEstablished: report_established(output, number, event.info); break;
       case Event::Kind::kFailed:
         report_failed(output, number, event.error.value_or(Error{}));
-        connections_.erase(event.connection);
+        forget(event.connection);
         break;
       case Event::Kind::kDisconnected:
         report_disconnected(output, number);
-        connections_.erase(event.connection);
+        forget(event.connection);
         break;
     }
   }
@@ -69,15 +80,45 @@ class Listen final : public Command {
       return Error{ErrorCode::kRejected,
                    fmt::format("the peer asked for {}, which --qp-type leaves out", type)};
     }
-    auto connection = host.start_accept(request.connection, accept_);
+    auto connection = app_ ? accept_with_app(host, request) : host.start_accept(request.connection, accept_);
     if (connection) {
       connections_.emplace(request.connection, std::move(*connection));
       return {};
     }
-    // Our own options are at fault, so the next peer would fare no better.
-    if (connection.error().code == ErrorCode::kUnsupported) fatal_ = connection.error();
+            runners_.erase(request.connection);
     std::ignore = host.reject(request.connection);  // It may be gone already.
     return connection.error();
+  }
+
+  Result<Connection> accept_with_app(Host& host, const Event& request) {
+    const auto qp = host.create_qp({.type = request.info.qp.type, .role = Role::kPassive});
+    if (!qp) return qp.error();
+    const auto& endpoint = host::Access::endpoint(*qp);
+    auto opened = app_(*endpoint, request.info.private_data);
+    if (!opened) return opened.error();
+    AcceptOptions options = accept_;
+    options.qp.queue_pair = *qp;
+    if (!opened->private_data.empty()) options.private_data = opened->private_data;
+    if (opened->app) runners_.try_emplace(request.connection, endpoint, std::move(opened->app));
+    return host.start_accept(request.connection, options);
+  }
+
+  Time serve_apps(Time now, Output& output) {
+    Time next = kNever;
+    for (auto& [id, runner] : runners_) {
+      Connection& connection = connections_.at(id);
+      if (connection.state() != Connection::State::kEstablished) continue;
+      const Result<> served = runner.service(now);
+      if (!served) report_failed(output, static_cast<std::uint64_t>(id), served.error());
+      if (!served || runner.finished()) connection.start_disconnect();
+      next = std::min(next, runner.next_deadline());
+    }
+    return next;
+  }
+
+  void forget(ConnectionId id) {
+    runners_.erase(id);
+    connections_.erase(id);
   }
 
   void disconnect_all(Host& host, Output& output) {
@@ -93,17 +134,19 @@ class Listen final : public Command {
   }
 
   ServiceOptions serve_;
+  AppOptions apps_;
   AcceptOptions accept_;
   Milliseconds timeout_ = kDefaultTimeout;
   PortOptions port_;
 
   std::map<ConnectionId, Connection> connections_;
-  std::optional<Error> fatal_;
+  data::AppFactory app_;
+  std::map<ConnectionId, data::AppRunner> runners_;
   bool stopping_ = false;
 };
 
 const Registration<Listen> kListen{"listen", "Accept connections on this host until stopped",
-                                   "fpgacm listen --service-id tcp:7471 --no-qp"};
+                                   "fpgacm listen --service-id tcp:7471 --app echo"};
 
 }  // namespace
 }  // namespace fpgacm::cli

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include <fpgacm/host.hpp>
@@ -14,6 +16,9 @@ struct EmbeddedDeviceOptions {
   std::vector<ServiceId> services{kDefaultService};
   std::size_t slots = 16;
   Mtu mtu = Mtu::k4096;
+  /// Streamed to each host that connects with a buffer record, as by `fpgacm device --send`.
+  /// Without it, the device sends each SEND back, as by `--app echo`.
+  std::optional<std::vector<std::uint8_t>> stream;
 };
 
 /// Its devices and hosts run whenever one of its hosts waits.

@@ -1,0 +1,33 @@
+#include "cli/app_options.hpp"
+
+#include "cli/shared_options.hpp"
+#include "data/files.hpp"
+#include "data/test_apps.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm::cli {
+namespace {
+
+Result<data::AppFactory> parse_app(std::string_view name) {
+  if (name == "rping") return data::AppFactory{data::open_rping};
+  if (name == "echo") return data::AppFactory{data::open_echo};
+  return text::invalid_argument(text::quote(name) + " is not one of rping, echo");
+}
+
+}  // namespace
+
+void AppOptions::declare(Options& options) {
+  options.value({"--app", "NAME", "rping serves 'rping -c'; echo returns each SEND, and serves ucmatose"},
+                app_, parse_app);
+  options.value({"--send", "FILE", "Stream this file to each 'fpgacm connect --receive'"}, send_,
+                parse_name);
+}
+
+Result<data::AppFactory> AppOptions::factory() const {
+  if (send_.empty()) return app_;
+  if (app_) return text::invalid_argument("--app and --send exclude each other");
+  if (const auto readable = data::open_source(send_); !readable) return readable.error();
+  return data::stream_sender([path = send_] { return data::open_source(path); });
+}
+
+}  // namespace fpgacm::cli

@@ -1,0 +1,22 @@
+// --app and --send: what `device` and `listen` do with a connection.
+#pragma once
+
+#include <string>
+
+#include "cli/options.hpp"
+#include "data/app.hpp"
+
+namespace fpgacm::cli {
+
+class AppOptions {
+ public:
+  void declare(Options& options);
+  /// Empty if neither was given.
+  [[nodiscard]] Result<data::AppFactory> factory() const;
+
+ private:
+  data::AppFactory app_;
+  std::string send_;
+};
+
+}  // namespace fpgacm::cli

@@ -1,0 +1,94 @@
+#include "cli/receive.hpp"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdio>
+
+#include "cli/report.hpp"
+#include "cli/signals.hpp"
+#include "host/access.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double mebibytes(std::uint64_t bytes) { return static_cast<double>(bytes) / (1U << 20U); }
+
+// On standard error: one line that is rewritten on a terminal, and otherwise a line a second.
+class Progress {
+ public:
+  Progress() = default;
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() {
+    if (terminal_ && shown_) std::fputs("\r\x1b[K", stderr);
+  }
+
+  void update(std::uint64_t received, std::uint64_t size) {
+    const Clock::time_point now = Clock::now();
+    if (now - last_ < (terminal_ ? Milliseconds{100} : Milliseconds{1000})) return;
+    last_ = now;
+    shown_ = true;
+    const double rate = mebibytes(received) / std::chrono::duration<double>(now - start_).count();
+    const std::string line = fmt::format("receiving: {:.1f} of {:.1f} MiB, {:.1f} MiB/s",
+                                         mebibytes(received), mebibytes(size), rate);
+    std::fputs((terminal_ ? "\r" + line + "\x1b[K" : line + "\n").c_str(), stderr);
+  }
+
+  [[nodiscard]] Duration elapsed() const { return Clock::now() - start_; }
+
+ private:
+  bool terminal_ = isatty(STDERR_FILENO) != 0;
+  bool shown_ = false;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point last_ = start_;
+};
+
+}  // namespace
+
+Result<Reception> Reception::prepare(Host& host, ConnectOptions& options) {
+  const auto qp = host.create_qp();
+  if (!qp) return qp.error();
+  const auto stream = data::StreamReceiver::prepare(*host::Access::endpoint(*qp));
+  if (!stream) return stream.error();
+  options.qp.queue_pair = *qp;
+  const auto record = stream->request_data();
+  options.private_data.insert(options.private_data.begin(), record.begin(), record.end());
+  return Reception{*qp, *stream};
+}
+
+Result<> Reception::run(const Connection& connection, const data::StreamReceiver::Sink& sink,
+                        Milliseconds patience) {
+  if (auto begun = stream_.begin(connection.info().private_data); !begun) return begun;
+  Progress progress;
+  while (!stream_.done()) {
+    if (stop_requested()) return cut_short(connection, {ErrorCode::kCancelled, "interrupted"});
+    const auto completion = qp_.wait(patience);
+    const Result<> taken = completion ? stream_.take(*completion, sink) : completion.error();
+    if (!taken) return cut_short(connection, taken.error());
+    progress.update(stream_.received(), stream_.size());
+  }
+  elapsed_ = progress.elapsed();
+  return {};
+}
+
+Error Reception::cut_short(const Connection& connection, Error cause) const {
+  if (connection.state() == Connection::State::kClosed && cause.code != ErrorCode::kProtocol) {
+    cause = {ErrorCode::kDisconnected, "the peer disconnected", "See its log, and connect again"};
+  }
+  cause.cause = fmt::format("the transfer was cut after {} of {} bytes: {}", stream_.received(),
+                            stream_.size(), cause.cause);
+  return cause;
+}
+
+void Reception::report(Output& output) const {
+  const std::string crc = fmt::format("{:#010x}", stream_.crc());
+  output.result(event("received").add("bytes", stream_.size()).add("crc32", crc),
+                fmt::format("received {} bytes by RDMA WRITE in {}; CRC-32 {} is the sender's",
+                            stream_.size(), text::duration(elapsed_), crc));
+}
+
+}  // namespace fpgacm::cli

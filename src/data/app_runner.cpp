@@ -1,0 +1,30 @@
+#include "data/app_runner.hpp"
+
+namespace fpgacm::data {
+
+Result<> AppRunner::service(Time now) {
+  if (stopped_) return {};
+  Result<> result = run(now);
+  stopped_ = !result || finished();
+  if (stopped_) pause_at_ = kNever;
+  return result;
+}
+
+Result<> AppRunner::run(Time now) {
+  if (!std::exchange(started_, true)) {
+    pause_at_ = after(now, kPause);
+    if (auto started = app_->start(); !started) return started;
+  }
+  while (const auto completion = endpoint_->poll()) {
+    if (completion->status != Completion::Status::kSuccess) {
+      return completion_error(completion->status);
+    }
+    pause_at_ = after(now, kPause);
+    if (auto handled = app_->on_completion(*completion); !handled) return handled;
+  }
+  if (now < pause_at_) return {};
+  pause_at_ = kNever;
+  return app_->on_pause();
+}
+
+}  // namespace fpgacm::data
