@@ -1,0 +1,175 @@
+#include <filesystem>
+#include <fstream>
+#include <numeric>
+
+#include "data/files.hpp"
+#include "data/stream.hpp"
+#include "host/bench.hpp"
+#include "mad/buffer_record.hpp"
+#include "mad/random.hpp"
+#include "support/temp_folder.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm {
+namespace {
+
+using Blob = std::vector<std::uint8_t>;
+
+class Data : public Bench {
+ protected:
+  Data() { options.qp = {.queue_pair = qp}; }
+
+  Result<Blob> receive_stream() {
+    auto stream = must(data::StreamReceiver::prepare(*host::Access::endpoint(qp)));
+    options.private_data = stream.request_data();
+    const auto link = connect();
+    if (!link) return link.error();
+    if (const auto begun = stream.begin(link->info().private_data); !begun) return begun.error();
+    Blob received;
+    while (!stream.done()) {
+      const auto completion = qp.wait(1min);
+      if (!completion) return completion.error();
+      const auto taken = stream.take(*completion, [&](Bytes bytes) {
+        received.insert(received.end(), bytes.begin(), bytes.end());
+        return Result<>{};
+      });
+      if (!taken) return taken.error();
+    }
+    return received;
+  }
+
+  Blob offer(std::size_t size) {
+    Blob blob(size);
+    for (std::uint8_t& byte : blob) byte = static_cast<std::uint8_t>(random.next());
+    must(embedded.add_device(kBoard, {.stream = blob}));
+    return blob;
+  }
+
+  QueuePair qp = must(pc.create_qp());
+  mad::Random random{7};
+};
+
+class StreamOfSize : public Data, public testing::WithParamInterface<std::size_t> {};
+
+TEST_P(StreamOfSize, ArrivesWholeThoughOneFrameInTwentyIsLost) {
+  const Blob sent = offer(GetParam());
+  wire.set_hook([&](fabric::Transit& frame) {
+    if (random.next() % 20 == 0) frame.delays.clear();
+  });
+  EXPECT_EQ(must(receive_stream()), sent);
+  wire.set_hook({});
+}
+
+INSTANTIATE_TEST_SUITE_P(Sizes, StreamOfSize, testing::Values(0, 1, 4098, 65536, 9 * 65536 + 3));
+
+TEST_F(Data, APeerWithNoStreamIsNamedAsSuch) {
+  EXPECT_THAT(receive_stream().error().cause, HasSubstr("offers no stream"));
+}
+
+TEST_F(Data, DataThatChangedOnTheWayFailsTheChecksum) {
+  offer(100);
+  auto stream = must(data::StreamReceiver::prepare(*host::Access::endpoint(qp)));
+  options.private_data = stream.request_data();
+  const Connection link = must(connect());
+  must(stream.begin(link.info().private_data));
+  const auto ignore = [](Bytes) { return Result<>{}; };
+  must(stream.take(must(qp.wait()), ignore));
+  Completion end = must(qp.wait());
+  *end.immediate ^= 1U;
+  EXPECT_THAT(stream.take(end, ignore).error().cause, HasSubstr("CRC-32"));
+  EXPECT_THAT(stream.take({Completion::Kind::kWritten, {}, 0, 1, 1}, ignore).error().cause,
+              HasSubstr("with 0 left"));
+  EXPECT_FALSE(stream.done());
+}
+
+TEST_F(Data, ARecordOfALaterVersionIsRefusedInWords) {
+  offer(1);
+  options.private_data = to_private_data({0x1000, 1, 4096});
+  options.private_data[4] = 2;
+  EXPECT_THAT(connect().error().cause, HasSubstr("has version 2"));
+}
+
+TEST(BufferRecord, Version1KeepsItsBytes) {
+  const RemoteBuffer buffer{0x0102030405060708, 0xa1a2a3a4, 0x1112131415161718};
+  EXPECT_EQ(text::hex(to_private_data(buffer)),
+            "000046520100000001020304050607081112131415161718a1a2a3a4");
+  EXPECT_EQ(must(buffer_in(to_private_data(buffer))), buffer);
+  EXPECT_FALSE(buffer_in(Blob(92)));
+  EXPECT_FALSE(buffer_in(to_private_data({~0ULL, 1, 2})));
+}
+
+TEST_F(Data, EchoReturnsASendAndDisconnectingFlushesTheRest) {
+  const Buffer memory = must(qp.allocate(20'000));
+  std::iota(memory.bytes.begin(), memory.bytes.begin() + 10'000, 0);
+  must(qp.post_receive(1, memory.bytes.last(10'000)));
+  must(qp.post_receive(2));
+  Connection link = must(connect());
+  must(qp.post({.local = memory.bytes.first(10'000)}));
+  while (must(qp.wait()).kind != Completion::Kind::kReceived) {
+  }
+  EXPECT_TRUE(std::ranges::equal(memory.bytes.first(10'000), memory.bytes.last(10'000)));
+  must(link.disconnect());
+  EXPECT_EQ(qp.wait().error().code, ErrorCode::kDisconnected);
+}
+
+TEST_F(Data, EchoSpeaksFirstToAPeerThatWaitsAndThenHangsUp) {
+  const Buffer memory = must(qp.allocate(100));
+  for (int i = 0; i < 3; ++i) must(qp.post_receive(0, memory.bytes));
+  const Connection link = must(connect());
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(must(qp.wait()).kind, Completion::Kind::kReceived);
+  must(qp.post({.local = memory.bytes}));
+  EXPECT_EQ(pc.wait(5s).value().kind, Event::Kind::kDisconnected);
+}
+
+TEST_F(Data, DataEstablishesAListenerWhoseRtuIsLost) {
+  Host server = must(embedded.add_host(kOtherPc));
+  must(server.listen(kDefaultService));
+  QueuePair served = must(server.create_qp());
+  const Buffer window = must(served.allocate(4, Access::kRemoteWrite));
+  wire.set_hook([](fabric::Transit& frame) {
+    const auto datagram = mad::datagram_of(frame.packet);
+    if (datagram && mad::cm_attribute(mad::header_of(datagram->mad)) == mad::CmAttribute::kRtu) {
+      frame.delays.clear();
+    }
+  });
+  const Connection client = must(pc.start_connect(kOtherPc, kDefaultService, options));
+  const Connection link = must(server.start_accept(
+      server.wait(1s).value().connection, {{.queue_pair = served}, to_private_data(window.remote)}));
+  ASSERT_EQ(pc.wait(1s).value().kind, Event::Kind::kEstablished);
+  const RemoteBuffer target = must(buffer_in(client.info().private_data));
+  const Buffer source = must(qp.allocate(4));
+  source.bytes[3] = 9;
+  must(qp.post({Work::Op::kWrite, 0, source.bytes, target.address, target.rkey}));
+  must(qp.wait());
+  EXPECT_EQ(window.bytes[3], 9);
+  EXPECT_EQ(link.state(), Connection::State::kEstablished);
+}
+
+TEST_F(Data, AQueuePairServesOneConnectionButOutlivesARejection) {
+  EXPECT_FALSE(connect(kBoard, ServiceId{7}));
+  const Connection link = must(connect());
+  EXPECT_EQ(link.queue_pair()->qpn(), qp.qpn());
+  EXPECT_THAT(connect().error().cause, HasSubstr("already serves"));
+  options.qp_type = QpType::kUc;
+  EXPECT_THAT(connect().error().cause, HasSubstr("is rc, but the connection is uc"));
+}
+
+TEST(OutputFile, ReplacesAnOlderFileOnlyWhenWhole) {
+  const test::TempFolder folder;
+  const auto path = folder.path() / "out.bin";
+  std::ofstream{path} << "old";
+  for (const bool whole : {false, true}) {
+    {
+      const auto file = must(data::OutputFile::create(path));
+      must(file->write(Blob(10)));
+      if (whole) must(file->commit());
+    }
+    EXPECT_EQ(std::filesystem::file_size(path), whole ? 10U : 3U);
+    EXPECT_EQ(std::distance(std::filesystem::directory_iterator{folder.path()}, {}), 1);
+  }
+  EXPECT_EQ(data::OutputFile::create(folder.path()).error().code, ErrorCode::kInvalidArgument);
+  EXPECT_THAT(data::open_source(folder.path()).error().cause, HasSubstr("not a regular file"));
+}
+
+}  // namespace
+}  // namespace fpgacm
