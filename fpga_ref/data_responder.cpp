@@ -169,7 +169,7 @@ DataResponder::Verdict DataResponder::take_read(const mad::Packet& packet, bool 
 
 std::optional<mad::Packet> DataResponder::poll_transmit() {
   // An ACK that overtook a READ's responses would say that they were lost.
-  if (is_reading()) return next_read_response();
+  if (!reads_.empty()) return next_read_response();
   if (!answer_) return std::nullopt;
   const Psn psn = *answer_ == syndrome::kAck ? previous(expected_) : expected_;
   mad::Packet packet = context_.packet(Operation::kAcknowledge, psn);

@@ -22,11 +22,12 @@ class DataResponder {
 
   void lend(std::span<const Region> regions) { regions_ = regions; }
   void start() { expected_ = context_.qp.rq_psn; }
+  void drop_reads() { reads_.truncate(0); }
 
   void handle(const mad::Packet& packet);
-  /// The last ACK or NAK still goes out after the queue pair has stopped.
+  /// What is owed still goes out after the queue pair has stopped.
   std::optional<mad::Packet> poll_transmit();
-  [[nodiscard]] bool has_output() const { return answer_ || is_reading(); }
+  [[nodiscard]] bool has_output() const { return answer_ || !reads_.empty(); }
 
  private:
   enum class Verdict : std::uint8_t { kDone, kNoReceive, kInvalid, kTooLong, kNoAccess };
@@ -57,7 +58,6 @@ class DataResponder {
   void finish_message(const mad::Packet& packet, Segment segment);
   Verdict take_read(const mad::Packet& packet, bool repeat);
   mad::Packet next_read_response();
-  [[nodiscard]] bool is_reading() const { return !reads_.empty() && !context_.stopped; }
 
   Context& context_;
   ReceiveQueue& receives_;

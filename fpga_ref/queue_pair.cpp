@@ -1,11 +1,12 @@
 #include "fpga_ref/queue_pair.hpp"
 
+#include "mad/partition.hpp"
+
 namespace fpgacm::ref {
 namespace {
 
 bool is_from_peer(const Path& connection, const Path& arrival) {
-  constexpr unsigned kPartition = 0x7fff;
-  if (((connection.pkey.value ^ arrival.pkey.value) & kPartition) != 0) return false;
+  if (!mad::same_partition(connection.pkey, arrival.pkey)) return false;
   return arrival.is_global() ? arrival.remote_gid == connection.remote_gid
                              : arrival.remote_lid == connection.remote_lid;
 }
@@ -21,6 +22,11 @@ bool QueuePair::start(const QpAttributes& attributes, const DataConfig& config) 
   responder_.start();
   started_ = true;
   return true;
+}
+
+void QueuePair::stop() {
+  context_.stopped = true;
+  responder_.drop_reads();
 }
 
 Posted QueuePair::post(const Work& work) {

@@ -39,7 +39,7 @@ class QueuePair {
   /// False if it has started or stopped before, or if the MTU, tick or window is not valid.
   [[nodiscard]] bool start(const QpAttributes& attributes, const DataConfig& config);
   /// For good. What is posted, now or later, completes as flushed.
-  void stop() { context_.stopped = true; }
+  void stop();
 
   [[nodiscard]] Posted post(const Work& work);
   /// False if the queue is full.

@@ -299,6 +299,10 @@ bool Responder::disconnect(std::size_t slot) {
   return slot < slots_.size() && apply(slots_[slot], Input::kDisconnect) != nullptr;
 }
 
+bool Responder::abandon(std::size_t slot) {
+  return slot < slots_.size() && apply(slots_[slot], Input::kAbandon) != nullptr;
+}
+
 bool Responder::set_private_data(std::size_t slot, Bytes data) {
   return lend(slot, data, kMaxRepData);
 }

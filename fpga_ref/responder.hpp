@@ -79,6 +79,8 @@ class Responder {
   void data_arrived(std::size_t slot);
   /// False if the slot is free or closing already.
   bool disconnect(std::size_t slot);
+  /// For a QP whose retries ran out: one DREQ, and the slot is free. False unless established.
+  bool abandon(std::size_t slot);
   /// From now on a new REQ gets REJ 8.
   void stop_listening() { listening_ = false; }
 

@@ -33,6 +33,7 @@ enum class Input : std::uint8_t {
   kRefuse,
   kData,
   kDisconnect,
+  kAbandon,  ///< The QP has found the peer dead, so no DREP is worth waiting for.
   // From within.
   kProbe,  ///< A newcomer waits for a slot.
   kTimeout,
@@ -109,6 +110,7 @@ inline constexpr auto kTransitions = [] {
     {S::kEstablished, I::kLap,         S::kEstablished, M::kApr,     T::kKeep},
     {S::kEstablished, I::kProbe,       S::kProbing,     M::kRep,     T::kProbe},
     {S::kEstablished, I::kDisconnect,  S::kDreqSent,    M::kDreq,    T::kResponse},
+    {S::kEstablished, I::kAbandon,     S::kFree,        M::kDreq,    T::kStop, E::kClosed, C::kPeerSilent},
     {S::kEstablished, I::kDreq,        S::kFree,        M::kDrep,    T::kStop, E::kClosed, C::kPeerDisconnected},
     {S::kEstablished, I::kRej,         S::kFree,        M::kNothing, T::kStop, E::kClosed, C::kPeerRejected},
     {S::kEstablished, I::kStaleReq,    S::kFree,        M::kDreq,    T::kStop, E::kClosed, C::kPeerRestarted},
@@ -120,6 +122,7 @@ inline constexpr auto kTransitions = [] {
     {S::kProbing,     I::kTimeout,     S::kProbing,     M::kRep,     T::kKeep},
     {S::kProbing,     I::kLastTimeout, S::kFree,        M::kDreq,    T::kStop, E::kClosed, C::kPeerSilent},
     {S::kProbing,     I::kDisconnect,  S::kDreqSent,    M::kDreq,    T::kProbe},
+    {S::kProbing,     I::kAbandon,     S::kFree,        M::kDreq,    T::kStop, E::kClosed, C::kPeerSilent},
     {S::kProbing,     I::kRej,         S::kFree,        M::kNothing, T::kStop, E::kClosed, C::kPeerRejected},
     {S::kProbing,     I::kStaleReq,    S::kFree,        M::kDreq,    T::kStop, E::kClosed, C::kPeerRestarted},
 
@@ -151,9 +154,10 @@ constexpr const char* name_of(State state) {
 }
 
 constexpr const char* name_of(Input input) {
-  constexpr std::array kNames{
-      "REQ", "repeated REQ", "stale REQ", "RTU",  "MRA",        "REJ",   "DREQ",    "DREP",
-      "LAP", "accept",       "refuse",    "data", "disconnect", "probe", "timeout", "last timeout"};
+  constexpr std::array kNames{"REQ",     "repeated REQ", "stale REQ",  "RTU",     "MRA",
+                              "REJ",     "DREQ",         "DREP",       "LAP",     "accept",
+                              "refuse",  "data",         "disconnect", "abandon", "probe",
+                              "timeout", "last timeout"};
   static_assert(kNames.size() == static_cast<std::size_t>(Input::kLastTimeout) + 1);
   return kNames[static_cast<std::size_t>(input)];
 }

@@ -1,3 +1,3 @@
 fpgacm_host_library(soft_device
-  SOURCES device.cpp
-  LINKS fpgacm::ref fpgacm::text)
+  SOURCES device.cpp session.cpp
+  LINKS fpgacm::data fpgacm::ref fpgacm::text)

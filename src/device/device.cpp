@@ -25,12 +25,9 @@ ref::Config config_of(const Options& options, const transport::PortInfo& port) {
           .seed = options.seed.value_or(0),
           .tick_ns = static_cast<std::uint32_t>(kTick.count()),
           .mtu = std::min(options.mtu, port.mtu),
-          .qp_types = qp_types};
-}
-
-bool same_sender(const Path& connection, const Path& arrival) {
-  return arrival.is_global() ? arrival.remote_gid == connection.remote_gid
-                             : arrival.remote_lid == connection.remote_lid;
+          .qp_types = qp_types,
+          .responder_resources = ref::kMaxReads,
+          .initiator_depth = ref::kMaxReads};
 }
 
 }  // namespace
@@ -44,6 +41,11 @@ Result<std::unique_ptr<Device>> Device::create(transport::Transport& transport, 
   if (const char* fault = ref::find_fault(config_of(options, transport.port()), options.slots)) {
     return text::invalid_argument(fmt::format("the device cannot start: {}", fault));
   }
+  if (options.app && !transport.port().carries_data) {
+    return Error{ErrorCode::kUnsupported,
+                 "this transport carries only CM messages, so the device cannot move data on it",
+                 "Use the udp transport"};
+  }
   if (!options.seed) options.seed = random_seed();
   return std::unique_ptr<Device>{new Device{transport, std::move(options)}};
 }
@@ -53,6 +55,9 @@ Device::Device(transport::Transport& transport, Options options)
       options_(std::move(options)),
       slots_(options_.slots),
       responder_(config_of(options_, transport.port()), slots_),
+      adapter_(transport, ~*options_.seed),
+      sessions_(options_.slots),
+      replies_(options_.slots),
       last_tick_(transport.now()) {}
 
 Result<> Device::service() {
@@ -65,18 +70,25 @@ Result<> Device::service() {
     backlog_ = packet.has_value();
     if (packet) take(*packet);
   }
+  adapter_.service();
+  for (std::size_t slot = 0; slot < sessions_.size(); ++slot) run_session(slot);
+  drain();
   return transport_.health();
 }
 
 Time Device::next_deadline() const {
   const ref::Ticks due = backlog_ ? 0 : responder_.ticks_until_due();
-  return due == ref::kNeverDue ? kNever
-                               : std::max(after(last_tick_, due * kTick), transport_.now());
+  Time deadline = due == ref::kNeverDue ? kNever : after(last_tick_, due * kTick);
+  for (const auto& session : sessions_) {
+    if (session) deadline = std::min(deadline, session->next_deadline());
+  }
+  return std::max(std::min(deadline, adapter_.next_deadline()), transport_.now());
 }
 
 bool Device::disconnect(std::size_t slot) {
   // Catch up, or the DREQ's timer would start in the past. In a callback that has been done.
   if (!dispatching_) advance_clock();
+  if (slot < sessions_.size() && sessions_[slot]) sessions_[slot]->stop();
   return responder_.disconnect(slot);
 }
 
@@ -88,6 +100,7 @@ void Device::disconnect_all() {
 Counters Device::counters() const {
   Counters counters = counters_;
   counters.cm = responder_.counters();
+  counters.send_failures += adapter_.counters().send_failures;
   return counters;
 }
 
@@ -101,9 +114,11 @@ void Device::take(const mad::Packet& packet) {
   if (const auto datagram = mad::datagram_of(packet)) {
     responder_.handle(*datagram);
   } else if (const auto slot = responder_.slot_of(packet.bth.destination_qp);
-             slot && same_sender(slots_[*slot].peer.path, packet.path)) {
+             slot && adapter_.deliver(packet)) {
     ++counters_.data_packets;
     responder_.data_arrived(*slot);
+    drain();
+    run_session(*slot);  // Now, so that the app can post a receive for the next packet.
   } else {
     ++counters_.stray_packets;
   }
@@ -118,12 +133,51 @@ void Device::drain() {
 }
 
 void Device::dispatch(const ref::Event& event) {
-  if (event.kind == ref::EventKind::kOpened) {
-    // The length was checked at the start, so this fails only for a slot that was refused.
-    static_cast<void>(responder_.set_private_data(event.slot, options_.private_data));
-  }
+  std::unique_ptr<Session>& session = sessions_[event.slot];
+  if (event.kind == ref::EventKind::kClosed) session.reset();
   dispatching_ = true;
   if (options_.on_event) options_.on_event(event);
+  dispatching_ = false;
+  // After the callback, so that no app is made for a connection that it refuses.
+  if (event.kind == ref::EventKind::kOpened && slots_[event.slot].state == ref::State::kOpened) {
+    open(event);
+  }
+  if (event.kind == ref::EventKind::kEstablished && session) session->establish();
+}
+
+void Device::open(const ref::Event& event) {
+  std::vector<std::uint8_t>& reply = replies_[event.slot];
+  reply = options_.private_data;
+  if (transport_.port().carries_data) {
+    auto session = Session::open(adapter_, event, options_.app, reply);
+    if (!session) {
+      const std::string& cause = session.error().cause;
+      reply.assign(cause.begin(), cause.end());
+      reply.resize(std::min(reply.size(), ref::kMaxRefusalData));
+      static_cast<void>(responder_.refuse(event.slot, RejectReason::kConsumer, reply));
+      return report(event.slot, session.error());
+    }
+    sessions_[event.slot] = std::move(*session);
+  }
+  // Neither this nor `refuse` can fail: the slot is newly opened, and the lengths are checked.
+  static_cast<void>(responder_.set_private_data(event.slot, reply));
+}
+
+void Device::run_session(std::size_t slot) {
+  if (!sessions_[slot]) return;
+  const std::optional<Session::Ending> ending = sessions_[slot]->run(transport_.now());
+  if (!ending) return;
+  if (ending->peer_is_dead) {
+    responder_.abandon(slot);
+  } else {
+    responder_.disconnect(slot);
+  }
+  if (ending->error) report(slot, *ending->error);
+}
+
+void Device::report(std::size_t slot, const Error& error) {
+  dispatching_ = true;
+  if (options_.on_error) options_.on_error(slot, error);
   dispatching_ = false;
 }
 

@@ -10,6 +10,9 @@
 
 #include <fpgacm/error.hpp>
 
+#include "data/app.hpp"
+#include "data/soft_adapter.hpp"
+#include "device/session.hpp"
 #include "fpga_ref/responder.hpp"
 #include "transport/transport.hpp"
 
@@ -24,6 +27,10 @@ struct Options {
   std::optional<std::uint64_t> seed;       ///< Random if absent, as at a real boot.
   /// Called from `service`, with private data that lasts for the call. It may call `disconnect`.
   std::function<void(const ref::Event&)> on_event;
+  /// Without one, or where it gives none, a connection discards the messages that it receives.
+  data::AppFactory app;
+  /// Why the device refuses or ends a connection, ahead of its `kClosed`.
+  std::function<void(std::size_t slot, const Error&)> on_error;
 };
 
 struct Counters {
@@ -63,11 +70,17 @@ class Device {
   void take(const mad::Packet& packet);
   void drain();
   void dispatch(const ref::Event& event);
+  void open(const ref::Event& event);
+  void run_session(std::size_t slot);
+  void report(std::size_t slot, const Error& error);
 
   transport::Transport& transport_;
   Options options_;
   std::vector<ref::Slot> slots_;
   ref::Responder responder_;
+  data::SoftAdapter adapter_;
+  std::vector<std::unique_ptr<Session>> sessions_;  ///< By slot; null where no data can flow.
+  std::vector<std::vector<std::uint8_t>> replies_;  ///< By slot: what its REP or REJ borrows.
   Time last_tick_;
   bool backlog_ = false;  ///< The last `service` may have left packets waiting.
   bool dispatching_ = false;

@@ -78,6 +78,7 @@ TEST_F(OnFabric, ServesBothDefaultServicesWithItsPrivateData) {
   req.service_id = kDefaultIpService;
   EXPECT_EQ(connect(req).local_ca_guid, port_->port().node_guid);
   EXPECT_THAT(events_, ElementsAre("opened", "established", "opened", "established"));
+  fabric_->run_for(data::kPause);
   EXPECT_EQ(device_->next_deadline(), kNever);
 }
 

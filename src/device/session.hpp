@@ -1,0 +1,47 @@
+// The data side of one of the device's connections: its queue pair, and the app that uses it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "data/app.hpp"
+#include "data/soft_endpoint.hpp"
+#include "fpga_ref/responder.hpp"
+
+namespace fpgacm::device {
+
+class Session {
+ public:
+  struct Ending {
+    std::optional<Error> error;  ///< Absent if the app has finished.
+    bool peer_is_dead = false;
+  };
+
+  /// Answers `kOpened`. If the app has private data for the REP, that replaces `reply`.
+  static Result<std::unique_ptr<Session>> open(data::SoftAdapter& adapter, const ref::Event& event,
+                                               const data::AppFactory& factory,
+                                               std::vector<std::uint8_t>& reply);
+
+  /// The app starts at the next `run`.
+  void establish();
+  /// Gives the app what is due. Says once that the connection must end, and is stopped by then.
+  std::optional<Ending> run(Time now);
+  void stop();
+  [[nodiscard]] Time next_deadline() const { return pause_; }
+
+ private:
+  enum class State : std::uint8_t { kOpened, kEstablished, kRunning, kStopped };
+
+  std::optional<Ending> step(Time now);
+  [[nodiscard]] std::optional<Ending> judge(const Result<>& result) const;
+  [[nodiscard]] Error refusal() const;
+
+  std::shared_ptr<data::SoftEndpoint> endpoint_;
+  std::unique_ptr<data::App> app_;
+  State state_ = State::kOpened;
+  Time pause_ = kNever;  ///< When `on_pause` is due.
+};
+
+}  // namespace fpgacm::device
