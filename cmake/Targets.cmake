@@ -17,9 +17,12 @@ function(fpgacm_set_flags target)
 endfunction()
 
 # fpgacm_library(NAME SOURCES ... LINKS ...) makes fpgacm_NAME, also known as fpgacm::NAME.
-# Headers under the folder's include/ are its public ones.
+# SOURCES defaults to the folder's *.cpp. Headers under the folder's include/ are its public ones.
 function(fpgacm_library name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LINKS" ${ARGN})
+  if(NOT ARG_SOURCES)
+    file(GLOB ARG_SOURCES CONFIGURE_DEPENDS *.cpp)
+  endif()
   add_library(fpgacm_${name} STATIC ${ARG_SOURCES})
   add_library(fpgacm::${name} ALIAS fpgacm_${name})
   fpgacm_set_flags(fpgacm_${name})

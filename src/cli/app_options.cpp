@@ -17,8 +17,9 @@ Result<data::AppFactory> parse_app(std::string_view name) {
 }  // namespace
 
 void AppOptions::declare(Options& options) {
-  options.value({"--app", "NAME", "rping serves 'rping -c'; echo returns each SEND, and serves ucmatose"},
-                app_, parse_app);
+  options.value(
+      {"--app", "NAME", "rping serves 'rping -c'; echo returns each SEND, and serves ucmatose"},
+      app_, parse_app);
   options.value({"--send", "FILE", "Stream this file to each 'fpgacm connect --receive'"}, send_,
                 parse_name);
 }

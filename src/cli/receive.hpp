@@ -21,7 +21,8 @@ class Reception {
   void report(Output& output) const;
 
  private:
-  Reception(QueuePair qp, const data::StreamReceiver& stream) : qp_(std::move(qp)), stream_(stream) {}
+  Reception(QueuePair qp, const data::StreamReceiver& stream)
+      : qp_(std::move(qp)), stream_(stream) {}
 
   [[nodiscard]] Error cut_short(const Connection& connection, Error cause) const;
 

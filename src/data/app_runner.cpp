@@ -15,10 +15,11 @@ Result<> AppRunner::run(Time now) {
     pause_at_ = after(now, kPause);
     if (auto started = app_->start(); !started) return started;
   }
-  while (const auto completion = endpoint_->poll()) {
-    if (completion->status != Completion::Status::kSuccess) {
-      return completion_error(completion->status);
-    }
+  while (!finished()) {
+    const auto completion = endpoint_->poll();
+    if (!completion) break;
+    last_status_ = completion->status;
+    if (last_status_ != Completion::Status::kSuccess) return completion_error(last_status_);
     pause_at_ = after(now, kPause);
     if (auto handled = app_->on_completion(*completion); !handled) return handled;
   }

@@ -17,6 +17,7 @@ class AppRunner {
   Result<> service(Time now);
   [[nodiscard]] Time next_deadline() const { return pause_at_; }
   [[nodiscard]] bool finished() const { return app_->finished(); }
+  [[nodiscard]] Completion::Status last_status() const { return last_status_; }
 
  private:
   Result<> run(Time now);
@@ -24,6 +25,7 @@ class AppRunner {
   std::shared_ptr<Endpoint> endpoint_;
   std::unique_ptr<App> app_;
   Time pause_at_ = kNever;
+  Completion::Status last_status_ = Completion::Status::kSuccess;
   bool started_ = false;
   bool stopped_ = false;
 };

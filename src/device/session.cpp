@@ -42,6 +42,7 @@ Result<std::unique_ptr<Session>> Session::open(data::SoftAdapter& adapter, const
   auto endpoint = adapter.create_at(event.qp.qp_num, event.qp.type, {});
   if (!endpoint) return endpoint.error();
   session->endpoint_ = std::move(*endpoint);
+  std::unique_ptr<data::App> app;
   if (factory) {
     auto opened = factory(*session->endpoint_, event.private_data);
     if (!opened) return opened.error();
@@ -51,59 +52,39 @@ Result<std::unique_ptr<Session>> Session::open(data::SoftAdapter& adapter, const
                       opened->private_data.size(), ref::kMaxRepData));
     }
     if (!opened->private_data.empty()) reply = std::move(opened->private_data);
-    session->app_ = std::move(opened->app);
+    app = std::move(opened->app);
   }
-  if (!session->app_) {
+  if (!app) {
     auto discard = Discard::open(*session->endpoint_);
     if (!discard) return discard.error();
-    session->app_ = std::move(*discard);
+    app = std::move(*discard);
   }
   if (auto active = session->endpoint_->activate(event.qp); !active) return active.error();
+  session->runner_.emplace(session->endpoint_, std::move(app));
   return session;
 }
 
-void Session::establish() {
-  if (state_ == State::kOpened) state_ = State::kEstablished;
-}
+void Session::establish() { established_ = true; }
 
 void Session::stop() {
-  state_ = State::kStopped;
-  pause_ = kNever;
+  runner_.reset();
   endpoint_->stop();
 }
 
 std::optional<Session::Ending> Session::run(Time now) {
-  if (state_ == State::kOpened || state_ == State::kStopped) return std::nullopt;
-  std::optional<Ending> ending = step(now);
-  if (ending) stop();
+  if (!established_ || !runner_) return std::nullopt;
+  const Result<> served = runner_->service(now);
+  const Completion::Status status = runner_->last_status();
+  Ending ending{.peer_is_dead = status == Completion::Status::kNoAck};
+  if (!served && status != Completion::Status::kFlushed) {
+    ending.error = served.error();
+  } else if (!endpoint_->engine().running()) {
+    ending.error = refusal();
+  } else if (!runner_->finished()) {
+    return std::nullopt;
+  }
+  stop();
   return ending;
-}
-
-std::optional<Session::Ending> Session::step(Time now) {
-  if (state_ == State::kEstablished) {
-    state_ = State::kRunning;
-    pause_ = after(now, data::kPause);
-    if (auto ending = judge(app_->start())) return ending;
-  }
-  while (const std::optional<Completion> completion = endpoint_->poll()) {
-    const Completion::Status status = completion->status;
-    if (status == Completion::Status::kFlushed) break;
-    if (status != Completion::Status::kSuccess) {
-      return Ending{data::completion_error(status), status == Completion::Status::kNoAck};
-    }
-    pause_ = after(now, data::kPause);
-    if (auto ending = judge(app_->on_completion(*completion))) return ending;
-  }
-  if (!endpoint_->engine().running()) return Ending{refusal()};
-  if (now < pause_) return std::nullopt;
-  pause_ = kNever;
-  return judge(app_->on_pause());
-}
-
-std::optional<Session::Ending> Session::judge(const Result<>& result) const {
-  if (!result) return Ending{result.error()};
-  if (app_->finished()) return Ending{};
-  return std::nullopt;
 }
 
 /// A request that stops the queue pair has no completion of its own to say why.

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "data/app.hpp"
+#include "data/app_runner.hpp"
 #include "data/soft_endpoint.hpp"
 #include "fpga_ref/responder.hpp"
 
@@ -29,19 +29,14 @@ class Session {
   /// Gives the app what is due. Says once that the connection must end, and is stopped by then.
   std::optional<Ending> run(Time now);
   void stop();
-  [[nodiscard]] Time next_deadline() const { return pause_; }
+  [[nodiscard]] Time next_deadline() const { return runner_ ? runner_->next_deadline() : kNever; }
 
  private:
-  enum class State : std::uint8_t { kOpened, kEstablished, kRunning, kStopped };
-
-  std::optional<Ending> step(Time now);
-  [[nodiscard]] std::optional<Ending> judge(const Result<>& result) const;
   [[nodiscard]] Error refusal() const;
 
   std::shared_ptr<data::SoftEndpoint> endpoint_;
-  std::unique_ptr<data::App> app_;
-  State state_ = State::kOpened;
-  Time pause_ = kNever;  ///< When `on_pause` is due.
+  std::optional<data::AppRunner> runner_;  ///< Empty once stopped.
+  bool established_ = false;
 };
 
 }  // namespace fpgacm::device

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "data/soft_adapter.hpp"
+#include "data/verbs_adapter.hpp"
 #include "host/engine_driver.hpp"
 
 namespace fpgacm::host {
@@ -36,8 +38,13 @@ Result<Driver*> Core::driver() {
 }
 
 Result<data::Adapter*> Core::adapter() {
-  if (!adapter_)
-    return Error{ErrorCode::kUnsupported, "this back end makes no queue pairs", "Give --no-qp"};
+  if (!adapter_ && transport_->port().carries_data) {
+    adapter_ = data::make_soft_adapter(*transport_, seed_ + 2);
+  } else if (!adapter_) {
+    auto verbs = data::open_verbs_adapter(transport_->port());
+    if (!verbs) return verbs.error();
+    adapter_ = std::move(*verbs);
+  }
   return adapter_.get();
 }
 

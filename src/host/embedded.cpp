@@ -85,8 +85,10 @@ Result<> EmbeddedFabric::add_device(Guid guid, const EmbeddedDeviceOptions& opti
   parts_->devices.erase(guid);
   auto port = parts_->fabric->add_port({.port_guid = guid, .description = "reference FPGA"});
   if (!port) return port.error();
-  auto device = device::Device::create(
-      **port, {.services = options.services, .slots = options.slots, .mtu = options.mtu, .app = app_for(options)});
+  auto device = device::Device::create(**port, {.services = options.services,
+                                                .slots = options.slots,
+                                                .mtu = options.mtu,
+                                                .app = app_for(options)});
   if (!device) return device.error();
   parts_->devices[guid] =
       std::make_unique<AttachedDevice>(*parts_->fabric, std::move(*port), std::move(*device));

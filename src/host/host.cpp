@@ -243,8 +243,9 @@ std::optional<Event> host::Access::wait(Host& host, Milliseconds timeout,
                                         const std::function<Time(Time)>& each_turn) {
   Core& core = *host.core_;
   const Time deadline = std::min(core.deadline_after(timeout), each_turn(core.transport().now()));
-  core.run_until([&] { return each_turn(core.transport().now()) < deadline || core.sessions().has_events(); },
-                 deadline);
+  core.run_until(
+      [&] { return each_turn(core.transport().now()) < deadline || core.sessions().has_events(); },
+      deadline);
   return core.sessions().pop_event();
 }
 

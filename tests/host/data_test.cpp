@@ -133,8 +133,9 @@ TEST_F(Data, DataEstablishesAListenerWhoseRtuIsLost) {
     }
   });
   const Connection client = must(pc.start_connect(kOtherPc, kDefaultService, options));
-  const Connection link = must(server.start_accept(
-      server.wait(1s).value().connection, {{.queue_pair = served}, to_private_data(window.remote)}));
+  const Connection link =
+      must(server.start_accept(server.wait(1s).value().connection,
+                               {{.queue_pair = served}, to_private_data(window.remote)}));
   ASSERT_EQ(pc.wait(1s).value().kind, Event::Kind::kEstablished);
   const RemoteBuffer target = must(buffer_in(client.info().private_data));
   const Buffer source = must(qp.allocate(4));

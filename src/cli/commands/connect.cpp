@@ -29,7 +29,8 @@ class Connect final : public Command {
                   parse_qp_type);
     declare_private_data(options, connect_.private_data, "REQ", sizeof(mad::Req::private_data));
     declare_no_qp(options, connect_.qp);
-    options.value({"--receive", "FILE", "Save the stream of 'fpgacm device --send'"}, receive_, parse_name);
+    options.value({"--receive", "FILE", "Save the stream of 'fpgacm device --send'"}, receive_,
+                  parse_name);
     declare_path(options, connect_.path);
     declare_timeout(options, connect_.timeout, "the handshake, and then for each piece of data");
     port_.declare(options);
@@ -38,11 +39,13 @@ class Connect final : public Command {
   Result<> run(Output& output) override {
     if (auto sensible = check_path(connect_.path); !sensible) return sensible;
     if (!receive_.empty() && (connect_.qp.handshake_only || connect_.qp_type != QpType::kRc)) {
-      return text::invalid_argument("--receive needs an RC queue pair", "Leave out --no-qp and --qp-type");
+      return text::invalid_argument("--receive needs an RC queue pair",
+                                    "Leave out --no-qp and --qp-type");
     }
     auto host = Host::open(port_.host_options());
     if (!host) return host.error();
-    if (auto done = receive_.empty() ? visit(*host, output) : receive(*host, output); !done) return done;
+    if (auto done = receive_.empty() ? visit(*host, output) : receive(*host, output); !done)
+      return done;
     return host->health();
   }
 
@@ -72,7 +75,8 @@ class Connect final : public Command {
   }
 
   Result<Connection> connect(Host& host, const ConnectOptions& options, Output& output) const {
-    auto connection = host.connect(peer_, service_.value_or(default_service(peer_, host.port())), options);
+    auto connection =
+        host.connect(peer_, service_.value_or(default_service(peer_, host.port())), options);
     if (!connection) return connection;
     output.words(fmt::format("on {} through {}", host.port().name, to_string(host.port().backend)));
     report_established(output, static_cast<std::uint64_t>(connection->id()), connection->info());

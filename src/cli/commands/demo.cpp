@@ -148,7 +148,8 @@ class Demo final : public Command {
       return Result<>{};
     };
     if (auto whole = reception.run(connection, keep, kDefaultTimeout); !whole) return whole;
-    if (received != samples_) return Error{ErrorCode::kProtocol, "the data differs from the FPGA's"};
+    if (received != samples_)
+      return Error{ErrorCode::kProtocol, "the data differs from the FPGA's"};
     reception.report(output);
     output.words("verified: every byte is as the FPGA had it");
     return {};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/app_options.hpp"
 #include "cli/command.hpp"
 #include "cli/report.hpp"
 #include "cli/shared_options.hpp"
@@ -61,9 +62,13 @@ class SlotReporter {
       report_established(output_, slot.number, slot.info);
     } else if (slot.established) {
       report_disconnected(output_, slot.number);
-    } else {
+    } else if (event.cause != ref::Cause::kRefused) {  // `fail` has said why.
       report_failed(output_, slot.number, failure_of(event));
     }
+  }
+
+  void fail(std::size_t slot, const Error& error) {
+    report_failed(output_, slots_[slot].number, error);
   }
 
  private:
@@ -95,6 +100,7 @@ class DeviceCommand final : public Command {
  public:
   void declare(Options& options) override {
     serve_.declare(options);
+    apps_.declare(options);
     declare_private_data(options, device_.private_data, "REP", ref::kMaxRepData);
     options.value({"--mtu", "BYTES", "The largest MTU to accept, 256 to 4096 (default: 4096)"},
                   device_.mtu, parse_mtu);
@@ -104,12 +110,17 @@ class DeviceCommand final : public Command {
 
   Result<> run(Output& output) override {
     const HostOptions options = port_.host_options();
+    const auto app = apps_.factory();
+    if (!app) return app.error();
+    device_.app = *app;
     const auto opened = open_transport(options);
     if (!opened) return opened.error();
     Transport& port = **opened;
     device_.services = serve_.services();
     std::erase_if(device_.qp_types, [&](QpType type) { return !serve_.accepts(type); });
-    device_.on_event = SlotReporter{output, device_.slots};
+    SlotReporter reporter{output, device_.slots};
+    device_.on_event = std::ref(reporter);
+    device_.on_error = [&](std::size_t slot, const Error& error) { reporter.fail(slot, error); };
     const auto created = device::Device::create(port, device_);
     if (!created) return created.error();
     device::Device& device = **created;
@@ -134,6 +145,7 @@ class DeviceCommand final : public Command {
   }
 
   ServiceOptions serve_;
+  AppOptions apps_;
   device::Options device_;
   Milliseconds timeout_ = kDefaultTimeout;
   PortOptions port_;

@@ -44,7 +44,8 @@ class Listen final : public Command {
     }
     report_listening(output, host->port(), services);
     while (!stop_requested() && output.health() && host->health()) {
-      const auto event = host::Access::wait(*host, kHealthInterval, [&](Time now) { return serve_apps(now, output); });
+      const auto event = host::Access::wait(*host, kHealthInterval,
+                                            [&](Time now) { return serve_apps(now, output); });
       if (event) handle(*host, *event, output);
     }
     disconnect_all(*host, output);
@@ -80,12 +81,13 @@ class Listen final : public Command {
       return Error{ErrorCode::kRejected,
                    fmt::format("the peer asked for {}, which --qp-type leaves out", type)};
     }
-    auto connection = app_ ? accept_with_app(host, request) : host.start_accept(request.connection, accept_);
+    auto connection =
+        app_ ? accept_with_app(host, request) : host.start_accept(request.connection, accept_);
     if (connection) {
       connections_.emplace(request.connection, std::move(*connection));
       return {};
     }
-            runners_.erase(request.connection);
+    runners_.erase(request.connection);
     std::ignore = host.reject(request.connection);  // It may be gone already.
     return connection.error();
   }
