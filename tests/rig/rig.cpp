@@ -148,12 +148,15 @@ long Loss::dropped() {
   return std::stol(rules.substr(rules.find(label) + label.size()));
 }
 
-Capture::Capture(const std::string& file)
-    : dumpcap_(
-          {{"sh", "-c", R"(exec dumpcap -q -P -i br0 -f 'udp port 4791' -w "$0" 2>&1)", file}}) {
+Capture::Capture(const std::string& file, int packets)
+    : dumpcap_({{"sh", "-c", R"(exec dumpcap -q -P -i br0 -f 'udp port 4791' -w "$0" -c $1 2>&1)",
+                 file, std::to_string(packets)}}) {
   if (!dumpcap_.wait_for_line("File: ")) throw std::runtime_error(dumpcap_.stop().out);
 }
 
-void Capture::stop() { dumpcap_.stop(SIGINT); }
+void Capture::finish() {
+  const Outcome outcome = dumpcap_.finish();
+  if (outcome.status != 0) throw std::runtime_error("too few packets: " + outcome.out);
+}
 
 }  // namespace fpgacm::test

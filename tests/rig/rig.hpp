@@ -74,11 +74,12 @@ class Loss {
   [[nodiscard]] static long dropped();
 };
 
-/// Writes the RoCE packets on the rig's link to a pcap file, from construction until `stop`.
+/// Writes the next RoCE packets that this process's side sends or receives to a pcap file.
 class Capture {
  public:
-  explicit Capture(const std::string& file);
-  void stop();
+  Capture(const std::string& file, int packets);
+  /// Waits until there have been that many.
+  void finish();
 
  private:
   Process dumpcap_;

@@ -1,0 +1,1 @@
+fpgacm_tests(udp LABEL interop LINKS fpgacm::transport)

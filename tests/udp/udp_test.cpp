@@ -1,0 +1,251 @@
+// The udp transport on real sockets, in a network namespace of the test's own.
+#include "transport/udp.hpp"
+
+#include <gmock/gmock.h>
+#include <linux/if_ether.h>
+#include <sched.h>
+
+#include <fstream>
+
+#include "mad/random.hpp"
+#include "support/printers.hpp"
+#include "support/process.hpp"
+#include "support/skip.hpp"
+#include "text/format.hpp"
+#include "transport/descriptor.hpp"
+#include "transport/udp_icrc.hpp"
+#include "transport/udp_route.hpp"
+
+namespace fpgacm::transport {
+namespace {
+
+using testing::ElementsAreArray;
+using testing::HasSubstr;
+using Buffer = std::vector<std::uint8_t>;
+
+constexpr mad::Link kRoce = mad::Link::kRoceV2;
+constexpr std::array<std::uint8_t, 5> kPayload{1, 2, 3, 4, 5};
+
+Gid ip(std::string_view text) { return *parse_gid(text); }
+
+mad::Packet packet(std::string_view from, std::string_view to, Bytes payload = kPayload) {
+  return {
+      .path = {.local_gid = ip(from), .remote_gid = ip(to), .traffic_class = 0x68, .hop_limit = 9},
+      .bth = {.opcode = mad::opcode(mad::Service::kRc, mad::Operation::kSendOnly)},
+      .payload = payload};
+}
+
+Buffer frame_of(const mad::Packet& content, std::uint16_t source_port = mad::kRoceV2Port) {
+  Buffer bytes(mad::kMaxFrameSize);
+  bytes.resize(mad::encode_frame({kRoce, source_port}, content, bytes)->size());
+  return bytes;
+}
+
+bool passes(const Buffer& bytes) { return icrc_can_be_right(*mad::decode_frame(kRoce, bytes)); }
+
+TEST(HiddenIcrc, LinuxsPacketsPassWithoutTheirIdentification) {
+  int hidden = 0;
+  for (const auto& file : test::traces_in(test::linux_traces())) {
+    for (auto& [number, time, link, bytes] : test::read_frames(file)) {
+      if (!mad::decode_frame(link, bytes) || bytes[0] != 0x45) continue;
+      hidden += bytes[4] != 0 || bytes[5] != 0 ? 1 : 0;
+      bytes[4] = bytes[5] = 0;
+      EXPECT_TRUE(passes(bytes)) << file << " frame " << number;
+    }
+  }
+  EXPECT_GT(hidden, 50);
+}
+
+TEST(HiddenIcrc, AnyLengthToleratesTheHiddenBitsAndNoOthers) {
+  mad::Random random{1};
+  for (std::size_t size = 4; size <= mad::kMaxPayload; size += 4) {
+    Buffer bytes = frame_of(packet("192.0.2.1", "192.0.2.2", Buffer(size, 0x5a)));
+    bytes[4] = static_cast<std::uint8_t>(random.next());
+    bytes[5] = static_cast<std::uint8_t>(random.next());
+    bytes[6] = random.next() % 2 == 0 ? 0x40 : 0;
+    ASSERT_TRUE(passes(bytes)) << size;
+    bytes[bytes.size() - 1 - random.next() % size] ^=
+        static_cast<std::uint8_t>(1U << random.next() % 8);
+    ASSERT_FALSE(passes(bytes)) << size;
+  }
+}
+
+TEST(RoceMtu, LeavesRoomForTheHeaders) {
+  EXPECT_EQ(roce_mtu(1119), Mtu::k512);
+  EXPECT_EQ(roce_mtu(1500), Mtu::k1024);
+  EXPECT_EQ(roce_mtu(4191), Mtu::k2048);
+  EXPECT_EQ(roce_mtu(4192), Mtu::k4096);
+}
+
+bool enter_new_network() {
+  if (unshare(CLONE_NEWNET) == 0) return true;
+  const uid_t user = geteuid();
+  if (unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0) return false;
+  return (std::ofstream{"/proc/self/uid_map"} << fmt::format("0 {} 1", user) << std::flush).good();
+}
+
+class UdpPort : public testing::Test {
+ protected:
+  void SetUp() override {
+    SKIP_UNLESS(!test::find_program("ip").empty(), "iproute2 is not installed");
+    SKIP_UNLESS(enter_new_network(), "this user may not make a network namespace");
+    configure("link set lo up");
+    configure("address add 2001:db8::1 dev lo nodad");
+    configure("address add 2001:db8::2 dev lo nodad");
+  }
+
+  static void configure(const std::string& words) {
+    const test::Outcome outcome = test::run({{"sh", "-c", test::find_program("ip") + " " + words}});
+    ASSERT_EQ(outcome.status, 0) << words << ": " << outcome.err;
+  }
+
+  static void add_link(const std::string& name, int mtu, const std::string& address) {
+    configure(fmt::format("link add {} mtu {} type bridge", name, mtu));
+    configure(fmt::format("link set {} addrgenmode none", name));
+    configure(fmt::format("link set {} up", name));
+    configure(fmt::format("address add {} dev {} {}", address, name,
+                          address.find(':') == std::string::npos ? "" : "nodad"));
+  }
+
+  static std::unique_ptr<Transport> open(std::string_view bind = "::") {
+    auto port = open_udp({ip(bind)});
+    if (!port) throw std::runtime_error(to_string(port.error()));
+    return std::move(*port);
+  }
+
+  static mad::Packet next(Transport& port) {
+    for (const Time deadline = port.now() + test::kPatience; port.now() < deadline;) {
+      if (const auto arrived = port.receive()) return *arrived;
+      port.wait(deadline, {});
+    }
+    throw std::runtime_error("no packet came");
+  }
+};
+
+TEST_F(UdpPort, TwoBoundPortsShareAMachine) {
+  for (const auto& [here, there] :
+       {std::pair{"127.0.0.1", "127.0.0.2"}, {"2001:db8::1", "2001:db8::2"}}) {
+    const auto a = open(here);
+    const auto b = open(there);
+    EXPECT_NE(a->port().node_guid, b->port().node_guid);
+    ASSERT_TRUE(a->send(packet(here, there)));
+    const mad::Packet arrived = next(*b);
+    EXPECT_THAT(arrived.payload, ElementsAreArray(kPayload));
+    EXPECT_EQ(arrived.path.local_gid, ip(there));
+    EXPECT_EQ(arrived.path.remote_gid, ip(here));
+    EXPECT_EQ(arrived.path.traffic_class, 0x68);
+  }
+}
+
+TEST_F(UdpPort, TheIcrcIsRightForTheHeaderThatTheKernelWrites) {
+  const auto port = open();
+  for (const auto& [from, to] :
+       {std::pair{"127.0.0.7", "127.0.0.9"}, {"2001:db8::2", "2001:db8::1"}}) {
+    const bool ipv4 = ip(from).is_ipv4();
+    const Descriptor tap{socket(AF_PACKET, SOCK_DGRAM, htons(ipv4 ? ETH_P_IP : ETH_P_IPV6))};
+    for (int i = 0; i < 3; ++i) {  // An identification that counted up would show.
+      ASSERT_TRUE(port->send(packet(from, to)));
+      EXPECT_EQ(next(*port).path.local_gid, ip(to));
+      Buffer wire(200);
+      ASSERT_GT(recv(tap.get(), wire.data(), wire.size(), 0), 0);
+      const auto frame = mad::decode_frame(kRoce, wire);
+      ASSERT_TRUE(frame);
+      EXPECT_TRUE(mad::icrc_is_right(kRoce, *frame));
+      EXPECT_EQ(frame->packet.path.remote_gid, ip(from));
+      EXPECT_EQ(wire[ipv4 ? 8 : 7], 9) << "the hop limit";
+    }
+  }
+}
+
+TEST_F(UdpPort, BadDatagramsAreCountedByCause) {
+  const auto port = open();
+  for (const char* address : {"127.0.0.1", "2001:db8::1"}) {
+    const int family = family_of(ip(address));
+    const Descriptor sender{socket(family, SOCK_DGRAM, 0)};
+    const SocketAddress from = socket_address(family, ip(address), 50'000);
+    const SocketAddress to = socket_address(family, ip(address), mad::kRoceV2Port);
+    ASSERT_EQ(bind(sender.get(), &from.any, sizeof from), 0);
+    mad::Packet content = packet(address, address);
+    const auto datagram = [&] {
+      const Buffer frame = frame_of(content, 50'000);
+      return Buffer{frame.begin() + static_cast<long>(mad::link_headers_size(kRoce, content.path)),
+                    frame.end()};
+    };
+    const Buffer good = datagram();
+    Buffer damaged = good;
+    damaged[mad::Bth::kSize] ^= 1U;
+    content.path.pkey = PKey{0x8001};
+    for (const Buffer& bytes :
+         {Buffer{}, Buffer(12), Buffer(17), Buffer(9000), damaged, datagram(), good}) {
+      ASSERT_GE(sendto(sender.get(), bytes.data(), bytes.size(), 0, &to.any, sizeof to), 0);
+    }
+    EXPECT_THAT(next(*port).payload, ElementsAreArray(kPayload));
+  }
+  EXPECT_EQ(port->drops().malformed, 8U);
+  EXPECT_EQ(port->drops().bad_crc, 2U);
+  EXPECT_EQ(port->drops().wrong_pkey, 2U);
+}
+
+TEST_F(UdpPort, ABurstArrivesInOrderAndABatchNeverSleeps) {
+  const auto port = open();
+  mad::Packet sent = packet("127.0.0.1", "127.0.0.2");
+  for (; sent.bth.psn.value < 100; ++sent.bth.psn.value) ASSERT_TRUE(port->send(sent));
+  for (std::uint32_t psn = 0; psn < 100; ++psn) {
+    const Time deadline = port->now() + test::kPatience;
+    port->wait(deadline, {});
+    ASSERT_LT(port->now(), deadline);
+    EXPECT_EQ(next(*port).bth.psn, Psn{psn});
+  }
+}
+
+TEST_F(UdpPort, TheMtuIsTheInterfacesOrTheRoutes) {
+  add_link("small", 1500, "192.0.2.1/24");
+  add_link("jumbo", 9000, "198.51.100.1/24");
+  configure("route add 203.0.113.0/24 dev jumbo mtu 2200");
+  EXPECT_EQ(open("198.51.100.1")->port().mtu, Mtu::k4096);
+  const auto port = open();
+  EXPECT_EQ(port->port().mtu, Mtu::k1024);
+  EXPECT_EQ(*port->route_to(ip("192.0.2.9")), (Path{.local_gid = ip("192.0.2.1"),
+                                                    .remote_gid = ip("192.0.2.9"),
+                                                    .hop_limit = 64,
+                                                    .mtu = Mtu::k1024}));
+  EXPECT_EQ(port->mtu_towards(ip("198.51.100.9")), Mtu::k4096);
+  EXPECT_EQ(port->mtu_towards(ip("203.0.113.9")), Mtu::k2048);
+  const Result<> sent = port->send(packet("192.0.2.1", "192.0.2.9", Buffer(2048)));
+  ASSERT_FALSE(sent);
+  EXPECT_THAT(sent.error().next_step, HasSubstr("--mtu"));
+}
+
+TEST_F(UdpPort, ALinkLocalPeerNeedsBindOnlyIfThereAreSeveralLinks) {
+  add_link("one", 1500, "fe80::1/64");
+  EXPECT_EQ(open()->route_to(ip("fe80::9"))->local_gid, ip("fe80::1"));
+  add_link("two", 9000, "fe80::2/64");
+  const auto unsure = open()->route_to(ip("fe80::9"));
+  ASSERT_FALSE(unsure);
+  EXPECT_THAT(unsure.error().next_step, HasSubstr("fe80::2 (two)"));
+  EXPECT_EQ(open("fe80::2")->mtu_towards(ip("fe80::9")), Mtu::k4096);
+}
+
+TEST_F(UdpPort, TheGuidSurvivesARestart) {
+  const Guid first = open("127.0.0.2")->port().node_guid;
+  EXPECT_NE(first, Guid{});
+  EXPECT_EQ(open("127.0.0.2")->port().node_guid, first);
+}
+
+TEST_F(UdpPort, ErrorsNameTheNextStep) {
+  const auto expect = [](const auto& result, const char* cause, const char* next_step) {
+    ASSERT_FALSE(result) << cause;
+    EXPECT_THAT(result.error().cause, HasSubstr(cause));
+    EXPECT_THAT(result.error().next_step, HasSubstr(next_step));
+  };
+  expect(open_udp({ip("192.0.2.1")}), "has the address 192.0.2.1", "127.0.0.1");
+  expect(open()->route_to(ip("192.0.2.1")), "no route to 192.0.2.1", "ip route get");
+  const auto port = open("127.0.0.1");
+  expect(open_udp({}), "4791 is taken", "--bind");
+  expect(open_udp({ip("127.0.0.1")}), "is taken", "--bind");
+  expect(port->route_to(ip("::1")), "one is IPv4 and one IPv6", "--bind");
+  expect(port->route_to(ip("224.0.0.1")), "not the address of one host", "");
+}
+
+}  // namespace
+}  // namespace fpgacm::transport
