@@ -87,7 +87,7 @@ TEST(Output, AStandardOutputThatFailsIsAnError) {
                                   FPGACM_PROGRAM, folder.file("a.pcap")}});
     EXPECT_EQ(outcome.status, 1);
     EXPECT_THAT(outcome.err, HasSubstr("cannot write to standard output"));
-    EXPECT_EQ(read_frames(folder.file("a.pcap")).size(), 7U);
+    EXPECT_EQ(read_datagrams(folder.file("a.pcap")).size(), 5U);
   }
 }
 
@@ -105,13 +105,14 @@ TEST(Output, JsonStaysValidWhateverTheBytes) {
 
 TEST(Demo, ShowsEachStepInOrder) {
   Process demo{{{FPGACM_PROGRAM, "demo"}}};
-  for (const char* step : {"PathRecord query", "PathRecord answer", " REQ ", " REP ", " RTU ",
-                           "INIT", "RTR", "RTS", " DREQ ", " DREP ", "connection 1 disconnected"}) {
+  for (const char* step :
+       {"PathRecord query", "PathRecord answer", " REQ ", " REP ", " RTU ", "INIT", "RTR", "RTS",
+        "received 1048576 bytes", "verified", " DREQ ", " DREP ", "connection 1 disconnected"}) {
     EXPECT_TRUE(demo.wait_for_line(step)) << step;
   }
   EXPECT_EQ(demo.finish().status, 0);
   EXPECT_THAT(lines_of(program({"demo", "--json"}).out),
-              AllOf(testing::SizeIs(9), Each(StartsWith(R"({"event":")"))));
+              AllOf(testing::SizeIs(10), Each(StartsWith(R"({"event":")"))));
 }
 
 TEST(Demo, TsharkReadsItsRecording) {
@@ -124,8 +125,13 @@ TEST(Demo, TsharkReadsItsRecording) {
       run({{"tshark", "-n", "-r", folder.file("demo.pcap"), "-T", "fields", "-e", "_ws.col.Info",
             "-e", "_ws.malformed", "-e", "_ws.expert", "-e", "infiniband.cm.req.startpsn"}});
   ASSERT_EQ(read.status, 0) << read.err;
-  const auto sound = [](const std::string& info) { return ContainsRegex(info + "[^\t]*\t\t\t"); };
-  const std::vector<std::string> lines = lines_of(read.out);
+  const auto sound = [](const std::string& info) {
+    return ContainsRegex("^[^\t]*" + info + "[^\t]*\t\t\t");
+  };
+  std::vector<std::string> lines = lines_of(read.out);
+  EXPECT_THAT(lines, Each(sound("")));
+  EXPECT_GT(std::erase_if(lines, [](const std::string& line) { return line.starts_with("RC "); }),
+            256U);
   ASSERT_THAT(lines,
               ElementsAre(sound("Get\\(PathRecord"), sound("GetResp\\(PathRecord"),
                           sound(" ConnectRequest"), sound(" ConnectReply"), sound("ReadyToUse"),
