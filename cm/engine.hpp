@@ -65,6 +65,8 @@ class Engine {
   // The passive side.
   Outcome<> listen(ServiceId service);
   void stop_listening(ServiceId service);
+  /// The largest MTU for later REQs, where that depends on the route to their sender.
+  void set_max_mtu(Mtu mtu) { config_.max_mtu = mtu; }
   Outcome<> accept(Time now, Handle connection, const LocalQp& qp, Bytes private_data = {});
   /// Data has reached the QP, which proves that the REP arrived even if the RTU is late or lost.
   Outcome<> data_arrived(Handle connection);

@@ -83,6 +83,8 @@ class Responder {
   bool abandon(std::size_t slot);
   /// From now on a new REQ gets REJ 8.
   void stop_listening() { listening_ = false; }
+  /// The largest MTU for later REQs, where that depends on the route to their sender.
+  void set_mtu(Mtu mtu) { config_.mtu = mtu; }
 
   // These two answer `kOpened`, ahead of the next `poll_transmit`; with neither, the REP has no
   // data. `data` is borrowed until the slot has closed and the outputs are drained. They return

@@ -5,6 +5,7 @@
 #include <random>
 #include <utility>
 
+#include "mad/cm_codec.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::device {
@@ -112,6 +113,9 @@ void Device::advance_clock() {
 
 void Device::take(const mad::Packet& packet) {
   if (const auto datagram = mad::datagram_of(packet)) {
+    if (mad::cm_attribute(mad::header_of(datagram->mad)) == mad::Req::kAttribute) {
+      responder_.set_mtu(std::min(options_.mtu, transport_.mtu_towards(packet.path.remote_gid)));
+    }
     responder_.handle(*datagram);
   } else if (const auto slot = responder_.slot_of(packet.bth.destination_qp);
              slot && adapter_.deliver(packet)) {

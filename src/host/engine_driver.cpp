@@ -117,6 +117,9 @@ class EngineDriver final : public Driver {
       ++stray_packets_;
       return;
     }
+    if (mad::cm_attribute(mad::header_of(datagram->mad)) == mad::Req::kAttribute) {
+      engine_.set_max_mtu(env_.transport.mtu_towards(packet.path.remote_gid));
+    }
     engine_.handle_datagram(now(), *datagram);
     drain();
   }

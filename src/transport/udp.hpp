@@ -14,7 +14,7 @@ struct UdpOptions {
 };
 
 /// A bound port has the MTU of its interface. An unbound one has GID zero and the smallest MTU of
-/// the interfaces that are up, so that whatever it accepts fits wherever the peer is.
+/// the interfaces that are up, which suits any peer; `mtu_towards` tells what suits one.
 ///
 /// Packets are read in batches: call `receive` until it is empty before polling `descriptor`.
 Result<std::unique_ptr<Transport>> open_udp(const UdpOptions& options);

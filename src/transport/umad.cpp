@@ -128,6 +128,11 @@ class Umad final : public RealTimeTransport {
     return {};
   }
 
+  Result<Path> route_to(const Gid& remote) override {
+    if (port_.info.link == mad::Link::kInfiniBand) return Transport::route_to(remote);
+    return route_from(port_, same_port_.bind, remote);
+  }
+
   Result<> send(const mad::Packet& packet) override {
     if (!health_) return health_;
     const int agent = agent_for(packet);

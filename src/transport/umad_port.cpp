@@ -11,6 +11,7 @@
 #include "text/format.hpp"
 #include "text/parse.hpp"
 #include "transport/descriptor.hpp"
+#include "transport/udp_route.hpp"
 
 namespace fpgacm::transport {
 namespace {
@@ -166,6 +167,20 @@ Result<UmadPort> find_umad_port(const UmadOptions& options) {
   UmadPort port = best->port;
   port.info.gid = options.bind.value_or(port.info.gid);
   return port;
+}
+
+Result<Path> route_from(const UmadPort& port, const std::optional<Gid>& bind, const Gid& remote) {
+  Result<Path> preferred = ip_route(bind, remote);
+  if (bind || (preferred && fits(port, {.bind = preferred->local_gid}))) return preferred;
+  // The kernel would leave by another interface, or cannot tell which link is meant.
+  for (const auto& [index, gid] : port.gids) {
+    if (gid.is_ipv4() == remote.is_ipv4() && gid.is_link_local() == remote.is_link_local()) {
+      return ip_route(gid, remote);
+    }
+  }
+  return Error{ErrorCode::kNoPath,
+               fmt::format("{} has no address from which to reach {}", port.info.name, remote),
+               "Give its interface an address of that family, or choose another port with -C"};
 }
 
 }  // namespace fpgacm::transport

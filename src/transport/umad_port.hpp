@@ -23,4 +23,7 @@ struct UmadPort {
 /// The first active port that fits the options; or else why the most promising one will not do.
 Result<UmadPort> find_umad_port(const UmadOptions& options);
 
+/// The path from a RoCE port: its source is `bind`, or else whichever of the port's GIDs suits.
+Result<Path> route_from(const UmadPort& port, const std::optional<Gid>& bind, const Gid& remote);
+
 }  // namespace fpgacm::transport

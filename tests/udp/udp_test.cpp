@@ -15,6 +15,7 @@
 #include "transport/descriptor.hpp"
 #include "transport/udp_icrc.hpp"
 #include "transport/udp_route.hpp"
+#include "transport/umad_port.hpp"
 
 namespace fpgacm::transport {
 namespace {
@@ -224,6 +225,18 @@ TEST_F(UdpPort, ALinkLocalPeerNeedsBindOnlyIfThereAreSeveralLinks) {
   ASSERT_FALSE(unsure);
   EXPECT_THAT(unsure.error().next_step, HasSubstr("fe80::2 (two)"));
   EXPECT_EQ(open("fe80::2")->mtu_towards(ip("fe80::9")), Mtu::k4096);
+}
+
+TEST_F(UdpPort, AnAdaptersSourceIsItsGidThatSuitsThePeer) {
+  add_link("other", 9000, "fe80::2/64");
+  add_link("roce", 1500, "fe80::1/64");
+  configure("address add 192.0.2.1/24 dev roce");
+  configure("address add 198.51.100.1/24 dev roce");
+  const UmadPort port{.gids = {{0, ip("fe80::1")}, {1, ip("192.0.2.1")}, {2, ip("198.51.100.1")}}};
+  EXPECT_EQ(route_from(port, {}, ip("198.51.100.9"))->local_gid, ip("198.51.100.1"));
+  EXPECT_EQ(route_from(port, {}, ip("fe80::9"))->local_gid, ip("fe80::1"));
+  EXPECT_EQ(route_from(port, {}, ip("fe80::9"))->mtu, Mtu::k1024);
+  EXPECT_FALSE(route_from(port, {}, ip("2001:db8::2")));
 }
 
 TEST_F(UdpPort, TheGuidSurvivesARestart) {
