@@ -64,12 +64,15 @@ Outcome<Handle> Engine::connect(Time now, const ConnectParams& params) {
     return Refusal{Refusal::Code::kTooLong, "private_data"};
   }
   put_path(req, params.path, config_.ack_delay);
+  if (params.alternate)
+    req.alternate = mad::to_wire<mad::ReqPath>(*params.alternate, config_.ack_delay);
   if (!is_valid(params.path.mtu)) return Refusal{Refusal::Code::kTooWide, "path_mtu"};
   if (const auto fits = check_widths(req); !fits) return fits.error();
   Slot* slot = table_.allocate();
   if (slot == nullptr) return Refusal{Refusal::Code::kFull};
   slot->req = req;
   slot->data_path = slot->cm_path = params.path;
+  slot->alternate = params.alternate;
   slot->min_rnr_timer = params.qp.min_rnr_timer;
   slot->interval = resend_interval(params);
   slot->deadline = params.timers.deadline;
@@ -120,6 +123,7 @@ void Engine::on_rep(const Input& in, const mad::Rep& rep) {
   if (Slot* old = table_.find(Index::kRemoteQpn, {rep.local_ca_guid, remote_qpn(*slot).value})) {
     return on_stale_rep(in, *slot, *old, rep);
   }
+  if (rep.failover != mad::Failover::kAccepted) slot->alternate.reset();
   learn_peer(*slot, rep.local_comm_id);
   slot->state = State::kRepReceived;
   table_.set_timer(*slot, slot->deadline);

@@ -45,6 +45,8 @@ void Engine::handle_datagram(Time now, const mad::Datagram& datagram) {
     case CmAttribute::kRtu: return on_rtu(in, decode_cm<mad::Rtu>(mad));
     case CmAttribute::kDreq: return on_dreq(in, decode_cm<mad::Dreq>(mad));
     case CmAttribute::kDrep: return on_drep(in, decode_cm<mad::Drep>(mad));
+    case CmAttribute::kLap: return on_lap(in, decode_cm<mad::Lap>(mad));
+    case CmAttribute::kApr: return on_apr(in, decode_cm<mad::Apr>(mad));
     default: ++counters_.malformed;
   }
 }
@@ -82,7 +84,11 @@ void Engine::send_and_await(Time now, Slot& slot, State state) {
 void Engine::send_awaited(const Slot& slot) {
   if (slot.state == State::kReqSent) return send(slot, slot.tid, slot.req);
   if (slot.state == State::kRepSent) return send(slot, slot.tid, slot.rep);
-  send(slot, own_tid(slot), mad::Dreq{slot.local_id, slot.remote_id, remote_qpn(slot)});
+  if (awaits_apr(slot)) return send(slot, slot.lap_tid, lap_of(slot, *slot.proposed));
+  // We are not told when the adapter migrates, so every second DREQ tries the other path.
+  const bool other = slot.alternate && (slot.req.max_cm_retries - slot.retries_left) % 2 == 1;
+  send(mad::Datagram{other ? *slot.alternate : slot.cm_path, slot.cm_qp, slot.cm_qkey},
+       own_tid(slot), mad::Dreq{slot.local_id, slot.remote_id, remote_qpn(slot)});
 }
 
 void Engine::arm(Time now, Slot& slot, Duration wait) {
@@ -94,7 +100,8 @@ void Engine::on_mra(const Input& in, const mad::Mra& mra) {
   if (slot == nullptr) return;
   const auto of = mra.message_acknowledged;
   const bool awaited = (slot->state == State::kReqSent && of == mad::Acknowledged::kReq) ||
-                       (slot->state == State::kRepSent && of == mad::Acknowledged::kRep);
+                       (slot->state == State::kRepSent && of == mad::Acknowledged::kRep) ||
+                       (awaits_apr(*slot) && of == mad::Acknowledged::kLap);
   // Only the first counts, or a peer could hold us for ever.
   if (!awaited || slot->mra_received) {
     ++counters_.unexpected;
@@ -180,6 +187,7 @@ std::optional<QpAttributes> Engine::attributes(Handle connection) const {
   if (slot == nullptr || !has_rep(*slot)) return std::nullopt;
   QpAttributes qp = mad::qp_attributes(slot->role, slot->req, slot->rep, slot->data_path);
   if (mad::has_rnr_timer(qp)) qp.min_rnr_timer = slot->min_rnr_timer;
+  if (slot->alternate) mad::set_alternate(qp, *slot->alternate, slot->rep);
   return qp;
 }
 
@@ -191,7 +199,9 @@ std::optional<QpAttributes> Engine::remote_attributes(Handle connection) const {
   path.pkey = slot->req.pkey;
   // Two limited members could not have talked.
   if (!mad::is_full_member(slot->data_path.pkey)) path.pkey.value |= mad::kFullMember;
-  return mad::qp_attributes(other, slot->req, slot->rep, path);
+  QpAttributes qp = mad::qp_attributes(other, slot->req, slot->rep, path);
+  if (slot->alternate) mad::set_alternate(qp, slot->alternate->reversed(), slot->rep);
+  return qp;
 }
 
 }  // namespace fpgacm::cm

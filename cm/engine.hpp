@@ -61,6 +61,8 @@ class Engine {
   Outcome<Handle> connect(Time now, const ConnectParams& params);
   Outcome<> reroute(Time now, Handle connection, const Path& path);
   Outcome<> confirm(Handle connection);
+  /// Offers a new alternate path, by LAP. If the connection ends first, there is no answer.
+  Outcome<> propose_path(Time now, Handle connection, const Path& path, Time deadline = kNever);
 
   // The passive side.
   Outcome<> listen(ServiceId service);
@@ -70,6 +72,7 @@ class Engine {
   Outcome<> accept(Time now, Handle connection, const LocalQp& qp, Bytes private_data = {});
   /// Data has reached the QP, which proves that the REP arrived even if the RTU is late or lost.
   Outcome<> data_arrived(Handle connection);
+  Outcome<> answer_path(Handle connection, mad::AprStatus status);
 
   // Either side.
   /// Turns down a REQ or a REP.
@@ -123,6 +126,12 @@ class Engine {
   void open_request(const Input& in, Slot& slot, const mad::Req& req);
   void on_rtu(const Input& in, const mad::Rtu& rtu);
   [[nodiscard]] std::span<ServiceId> services() const { return services_.first(service_count_); }
+
+  // alternate.cpp
+  [[nodiscard]] mad::Lap lap_of(const Slot& slot, const Path& path) const;
+  void on_lap(const Input& in, const mad::Lap& lap);
+  void on_apr(const Input& in, const mad::Apr& apr);
+  void end_proposal(Slot& slot, Cause cause, const mad::Mad& message = {});
 
   // teardown.cpp
   void on_rej(const Input& in, const mad::Rej& rej);

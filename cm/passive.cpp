@@ -25,7 +25,7 @@ mad::Rep make_rep(const Slot& slot, const LocalQp& qp, const Config& config, Psn
                .rnr_retry_count = qp.rnr_retry_count,
                .srq = qp.srq,
                .local_ca_guid = config.ca_guid};
-  if (mad::has_alternate_path(req)) rep.failover = mad::Failover::kUnsupported;
+  if (mad::has_alternate_path(req) && !qp.migrates) rep.failover = mad::Failover::kUnsupported;
   mad::set_qp(rep, mad::qp_type_of(req).value_or(QpType::kRc), qp.qpn);
   return rep;
 }
@@ -116,6 +116,9 @@ Outcome<> Engine::accept(Time now, Handle connection, const LocalQp& qp, Bytes p
   }
   if (const auto fits = check_widths(rep); !fits) return fits;
   slot.rep = rep;
+  if (mad::has_alternate_path(slot.req) && qp.migrates) {
+    slot.alternate = mad::from_wire(slot.req.alternate, slot.data_path);
+  }
   slot.min_rnr_timer = qp.min_rnr_timer;
   slot.deadline = after(now, config_.patience);
   send_and_await(now, slot, State::kRepSent);

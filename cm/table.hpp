@@ -33,6 +33,9 @@ struct Slot {
   Time deadline = kNever;
 
   Path data_path;
+  std::optional<Path> alternate;
+  std::optional<Path> proposed;  ///< In a LAP that has no answer yet.
+  std::uint64_t lap_tid = 0;
   Path cm_path;
   Qpn cm_qp = mad::kManagementQp;
   QKey cm_qkey = mad::kManagementQKey;
@@ -117,6 +120,10 @@ class Table {
   std::uint32_t in_use_ = 0;
   std::uint32_t timers_ = 0;
 };
+
+constexpr bool awaits_apr(const Slot& slot) {
+  return slot.state == State::kEstablished && slot.role == Role::kActive && slot.proposed;
+}
 
 /// What the peer calls itself and its queue pair. Meaningful once `knows_peer` is set.
 Guid remote_guid(const Slot& slot);

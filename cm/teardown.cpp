@@ -63,6 +63,7 @@ void Engine::abandon(Time now, Slot& slot, Cause cause, Time deadline) {
 
 // Linux falls silent when its retries run out. We say so, since the peer may think us connected.
 void Engine::give_up(Time now, Slot& slot, Cause cause) {
+  if (awaits_apr(slot)) return end_proposal(slot, cause);
   if (slot.state == State::kDreqSent) {
     return finish(now, slot, slot.closing == Cause::kStale ? Cause::kStale : cause);
   }

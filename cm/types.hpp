@@ -54,6 +54,7 @@ struct LocalQp {
   std::uint8_t min_rnr_timer = 0;
   bool flow_control = true;
   bool srq = false;
+  bool migrates = false;  ///< On the passive side: it takes the alternate path of a REQ.
 };
 
 /// The defaults are those of Linux's RDMA CM.
@@ -75,6 +76,7 @@ struct ConnectParams {
   LocalQp qp;
   Timers timers;
   Bytes private_data;
+  std::optional<Path> alternate;  ///< It shares the P_Key and MTU of `path`.
 };
 
 struct RejectParams {
@@ -101,7 +103,7 @@ enum class Cause : std::uint8_t {
   kNone,
   kLocal,     ///< We cancelled, rejected or disconnected.
   kRemote,    ///< The peer disconnected.
-  kRejected,  ///< `Event::message` holds the REJ.
+  kRejected,  ///< `Event::message` holds the REJ, or the APR.
   kNoAnswer,  ///< The retries ran out.
   kDeadline,
   kStale,  ///< The peer used this connection's QPN for another, so it has lost this one.
@@ -110,10 +112,13 @@ enum class Cause : std::uint8_t {
 /// Each connection ends in exactly one `kFailed`, or one `kEstablished` and one `kDisconnected`.
 struct Event {
   enum class Kind : std::uint8_t {
-    kRequest,    ///< A REQ came: `accept` or `reject`.
-    kReply,      ///< A REP came: program the QP from `attributes`, then `confirm` or `reject`.
-    kRetrying,   ///< For information: we are recovering from `cause`.
-    kNeedsPath,  ///< Redirected to `redirect`: resolve it, then `reroute` or `close`.
+    kRequest,       ///< A REQ came: `accept` or `reject`.
+    kReply,         ///< A REP came: program the QP from `attributes`, then `confirm` or `reject`.
+    kRetrying,      ///< For information: we are recovering from `cause`.
+    kNeedsPath,     ///< Redirected to `redirect`: resolve it, then `reroute` or `close`.
+    kPathProposed,  ///< A LAP came: load `Slot::proposed` into the QP if you can, then
+                    ///< `answer_path`.
+    kPathAnswered,  ///< Ends `propose_path`. With no `cause`, load the new `attributes`.
     kEstablished,
     kFailed,
     kDisconnected,

@@ -151,4 +151,13 @@ QpAttributes qp_attributes(Role role, const Req& req, const Rep& rep, const Path
   return qp;
 }
 
+void set_alternate(QpAttributes& qp, const Path& path, const Rep& rep) {
+  qp.alt_path = path;
+  qp.alt_path->pkey = qp.path.pkey;
+  qp.alt_path->mtu = qp.path.mtu;
+  // The passive side's lifetime was derived from the ACK timeout that the active side sent.
+  const unsigned delay = qp.role == Role::kActive ? rep.target_ack_delay : 0;
+  qp.alt_timeout = qp.type == QpType::kUc ? 0 : ack_timeout(delay, path.packet_lifetime);
+}
+
 }  // namespace fpgacm::mad

@@ -49,4 +49,7 @@ constexpr bool has_rnr_timer(const QpAttributes& qp) {
 /// `path` is the data path as that side sees it. The REQ must have a known QP type.
 QpAttributes qp_attributes(Role role, const Req& req, const Rep& rep, const Path& path);
 
+/// Adds an alternate path, which takes the P_Key and MTU of the primary, and its ACK timeout.
+void set_alternate(QpAttributes& qp, const Path& path, const Rep& rep);
+
 }  // namespace fpgacm::mad

@@ -1,0 +1,29 @@
+// --name and --lease: the ServiceRecord of `device` and `listen`.
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "cli/options.hpp"
+#include "cli/shared_options.hpp"
+#include "text/parse.hpp"
+
+namespace fpgacm::cli {
+
+struct NameOptions {
+  void declare(Options& options) {
+    options.value({"--name", "NAME", "Register the first service with the SA, for 'connect --service'"},
+                  name, parse_name);
+    options.value({"--lease", "SECONDS", "How long the name outlives us if we die (default: 60)"},
+                  lease, [](std::string_view text) -> Result<std::chrono::seconds> {
+                    const auto seconds = text::parse_number(text, "lease", 1, 0xffff'fffe);
+                    if (!seconds) return seconds.error();
+                    return std::chrono::seconds{*seconds};
+                  });
+  }
+
+  std::string name;
+  std::chrono::seconds lease = kDefaultLease;
+};
+
+}  // namespace fpgacm::cli
