@@ -39,8 +39,8 @@ std::optional<QueryId> Client::resolve(Time now, const Target& target, Time dead
   return slot->id_;
 }
 
-std::optional<QueryId> Client::list_nodes(Time now, std::span<NodeRecord> out, Time deadline) {
-  QuerySlot* slot = open(NodeListing{out}, deadline);
+std::optional<QueryId> Client::start(Time now, const Job& job, Time deadline) {
+  QuerySlot* slot = open(job, deadline);
   if (slot == nullptr) return std::nullopt;
   ask(now, *slot);
   return slot->id_;

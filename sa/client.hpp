@@ -20,13 +20,14 @@
 #include "sa/port.hpp"
 #include "sa/query.hpp"
 #include "sa/resolution.hpp"
+#include "sa/service_query.hpp"
 
 namespace fpgacm::sa {
 
 /// A kind of query, as a series of exchanges. The client sends its `request()`, then calls
 /// `begin_answer()`, `take()` for each record, and `end_answer()`, which is told whether the table
 /// ended inside a record. That yields the outcome, or nothing if there is another request.
-using Job = std::variant<Resolution, NodeListing>;
+using Job = std::variant<Resolution, NodeListing, ServiceQuery>;
 
 /// Storage for one query. Only the client looks inside.
 class QuerySlot {
@@ -61,7 +62,13 @@ class Client {
   std::optional<QueryId> resolve(Time now, const Target& target, Time deadline = kNever);
 
   /// `out` must stay valid until the event or `cancel`.
-  std::optional<QueryId> list_nodes(Time now, std::span<NodeRecord> out, Time deadline = kNever);
+  std::optional<QueryId> list_nodes(Time now, std::span<NodeRecord> out, Time deadline = kNever) {
+    return start(now, NodeListing{out}, deadline);
+  }
+
+  std::optional<QueryId> ask_services(Time now, const ServiceQuery& query, Time deadline = kNever) {
+    return start(now, query, deadline);
+  }
 
   /// Takes back one call that returned `id`. With the last, the query ends and has no event.
   void cancel(QueryId id);
@@ -84,6 +91,7 @@ class Client {
   [[nodiscard]] const Counters& counters() const { return counters_; }
 
  private:
+  std::optional<QueryId> start(Time now, const Job& job, Time deadline);
   QuerySlot* share(const Target& target);
   QuerySlot* open(const Job& job, Time deadline);
   void ask(Time now, QuerySlot& slot);

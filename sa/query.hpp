@@ -48,6 +48,13 @@ struct NodeList {
   std::optional<Lid> walked_to;
 };
 
+/// Also the answer to a Set or a Delete.
+struct ServiceList {
+  std::size_t stored = 0;
+  std::size_t total = 0;
+  bool cut = false;  ///< The table ended inside a record, so there are more than `total`.
+};
+
 enum class Cause : std::uint8_t {
   kUnknownPeer,  ///< The SA shows this port no such GUID or GID.
   kNoPath,       ///< It knows the peer, but has no path to it (in that partition).
@@ -69,7 +76,7 @@ struct Failure {
   friend constexpr bool operator==(const Failure&, const Failure&) = default;
 };
 
-using Outcome = std::variant<Failure, Resolved, NodeList>;
+using Outcome = std::variant<Failure, Resolved, NodeList, ServiceList>;
 
 /// The end of a query.
 struct Event {

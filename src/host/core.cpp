@@ -13,11 +13,6 @@ namespace {
 // So that a flood cannot starve the timers or the caller.
 constexpr int kPacketsPerService = 256;
 
-bool is_sa(const mad::Packet& packet) {
-  return mad::is_management(packet) && packet.payload.size() >= mad::Header::kSize &&
-         mad::decode_at<mad::Header>(packet.payload).mgmt_class == mad::MadClass::kSa;
-}
-
 }  // namespace
 
 Core::Core(std::unique_ptr<transport::Transport> transport, const HostOptions& options,
@@ -64,6 +59,7 @@ void Core::service() {
     route(*packet);
   }
   backlog_ = budget == 0;
+  registry_.service();
   resolver_.service();
   if (driver_) driver_->service();
   if (adapter_) serve_adapter();
@@ -79,7 +75,7 @@ void Core::serve_adapter() {
 }
 
 void Core::route(const mad::Packet& packet) {
-  if (is_sa(packet)) return resolver_.handle(packet);
+  if (Resolver::takes(packet)) return resolver_.handle(packet);
   if (adapter_ && !mad::is_management(packet)) return adapter_->handle(packet);
   if (driver_) return driver_->handle(packet);
   ++unclaimed_;
@@ -103,7 +99,8 @@ Error Core::interruption() const {
 
 Time Core::next_deadline() const {
   if (backlog_) return transport_->now();
-  return std::min({resolver_.next_deadline(), driver_ ? driver_->next_deadline() : kNever,
+  return std::min({resolver_.next_deadline(), registry_.next_deadline(),
+                   driver_ ? driver_->next_deadline() : kNever,
                    adapter_ ? adapter_->next_deadline() : kNever});
 }
 

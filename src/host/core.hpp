@@ -9,6 +9,7 @@
 #include <fpgacm/host.hpp>
 
 #include "host/driver.hpp"
+#include "host/registry.hpp"
 
 namespace fpgacm::host {
 
@@ -38,6 +39,7 @@ class Core {
   [[nodiscard]] Backend backend() const { return options_.backend; }
   [[nodiscard]] transport::Transport& transport() const { return *transport_; }
   Resolver& resolver() { return resolver_; }
+  Registry& registry() { return registry_; }
   Sessions& sessions() { return sessions_; }
 
  private:
@@ -52,6 +54,7 @@ class Core {
   std::unique_ptr<transport::Transport> transport_;
   std::unique_ptr<data::Adapter> adapter_;
   Resolver resolver_;
+  Registry registry_{*transport_, resolver_, log_};
   Sessions sessions_;
   std::unique_ptr<Driver> driver_;
   std::uint64_t unclaimed_ = 0;  ///< Packets that came before any connect or listen.

@@ -5,6 +5,7 @@
 #include <fpgacm/host.hpp>
 
 #include "host/access.hpp"
+#include "host/await.hpp"
 #include "host/core.hpp"
 #include "host/equip.hpp"
 #include "host/failures.hpp"
@@ -56,15 +57,6 @@ Result<Connection> await_established(host::Core& core, Result<Connection> starte
   // It came and went in one turn of the loop, and the caller is still owed its kDisconnected.
   if (session.state == Connection::State::kClosed) core.sessions().closed(session, session.error);
   return started;
-}
-
-template <class T, class Start>
-Result<T> await_resolver(host::Core& core, Start start) {
-  std::optional<Result<T>> result;
-  const auto ticket = start([&](Result<T> outcome) { result = std::move(outcome); });
-  if (core.run_until([&] { return result.has_value(); })) return std::move(*result);
-  core.resolver().cancel(ticket);
-  return core.interruption();
 }
 
 }  // namespace
@@ -145,13 +137,13 @@ Result<QueuePair> Host::create_qp(const QueuePairOptions& options) {
 }
 
 Result<Path> Host::resolve(const Peer& peer, const PathOptions& options, Milliseconds timeout) {
-  return await_resolver<Path>(*core_, [&](const auto& done) {
+  return host::await_resolver<Path>(*core_, [&](const auto& done) {
     return core_->resolver().resolve(peer, options, core_->deadline_after(timeout), done);
   });
 }
 
 Result<std::vector<Node>> Host::discover(Milliseconds timeout) {
-  return await_resolver<std::vector<Node>>(*core_, [&](const auto& done) {
+  return host::await_resolver<std::vector<Node>>(*core_, [&](const auto& done) {
     return core_->resolver().list_nodes(core_->deadline_after(timeout), done);
   });
 }

@@ -106,10 +106,28 @@ Resolver::Ticket Resolver::list_nodes(Time deadline, Done<std::vector<Node>> don
     std::transform(records->begin(), records->begin() + std::ssize(nodes), nodes.begin(), to_node);
     done(std::move(nodes));
   };
-  Waiter waiter{[this, records, deadline] {
-                  return client_.list_nodes(transport_.now(), *records, deadline);
-                },
-                finish, deadline};
+  const auto start = [this, records, deadline] {
+    return client_.list_nodes(transport_.now(), *records, deadline);
+  };
+  return add_for_sa({start, finish, deadline});
+}
+
+Resolver::Ticket Resolver::ask(const sa::ServiceQuery& query, Time deadline,
+                               Done<sa::ServiceList> done) {
+  const auto finish = [this, done = std::move(done)](const Result<sa::Outcome>& outcome) {
+    if (!outcome) return done(outcome.error());
+    if (const auto* failure = std::get_if<sa::Failure>(&*outcome)) {
+      return done(sa_error(*failure, "service records", transport_.port()));
+    }
+    done(std::get<sa::ServiceList>(*outcome));
+  };
+  const auto start = [this, query, deadline] {
+    return client_.ask_services(transport_.now(), query, deadline);
+  };
+  return add_for_sa({start, finish, deadline});
+}
+
+Resolver::Ticket Resolver::add_for_sa(Waiter waiter) {
   if (const Result<> port = refresh_port(); !port) waiter.outcome = port.error();
   if (transport_.port().link != mad::Link::kInfiniBand) waiter.outcome = no_sa(transport_.port());
   return add(std::move(waiter));
@@ -142,6 +160,11 @@ Result<> Resolver::refresh_port() {
   next_refresh_ = now + kRefreshInterval;
   client_.set_port(now, local_port(transport_.port()));
   return {};
+}
+
+bool Resolver::takes(const mad::Packet& packet) {
+  return mad::is_management(packet) && packet.payload.size() >= mad::Header::kSize &&
+         mad::decode_at<mad::Header>(packet.payload).mgmt_class == mad::MadClass::kSa;
 }
 
 void Resolver::handle(const mad::Packet& packet) {

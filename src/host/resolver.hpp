@@ -30,11 +30,14 @@ class Resolver {
   // `done` is called once, from `service`, unless the ticket is cancelled.
   Ticket resolve(const Peer& peer, const PathOptions& options, Time deadline, Done<Path> done);
   Ticket list_nodes(Time deadline, Done<std::vector<Node>> done);
+  Ticket ask(const sa::ServiceQuery& query, Time deadline, Done<sa::ServiceList> done);
   void cancel(Ticket ticket);
 
   /// The path led nowhere, so the next `resolve` must ask again.
   void forget(const Path& path);
 
+  /// Whether a packet is the SA's, and so for `handle`.
+  static bool takes(const mad::Packet& packet);
   void handle(const mad::Packet& packet);
   void service();
   [[nodiscard]] Time next_deadline() const;
@@ -51,6 +54,7 @@ class Resolver {
   };
 
   Ticket add(Waiter waiter);
+  Ticket add_for_sa(Waiter waiter);
   Result<> refresh_port();
   [[nodiscard]] std::optional<Result<sa::Outcome>> without_sa(const Peer& peer,
                                                               const PathOptions& options) const;

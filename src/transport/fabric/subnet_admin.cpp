@@ -61,7 +61,10 @@ void SubnetAdmin::answer(const mad::Datagram& query) {
   if (asker == ports.end()) return;
   sa::Headers headers = sa::headers_of(query.mad);
   const bool table = headers.common.method == mad::Method::kGetTable;
-  Matches matches = find_records(ports, *asker, query.mad);
+  const bool of_services =
+      static_cast<sa::Attribute>(headers.common.attribute_id) == sa::Attribute::kServiceRecord;
+  Matches matches = of_services ? services_.serve(port_.now(), query.mad)
+                                : find_records(ports, *asker, query.mad);
   if (!table) matches = only_one(std::move(matches));
   if (table && transfers_.size() == kMaxTransfers) matches = {.status = sa::kStatusNoResources};
   if (state_ == SaState::kBusy) matches = {.status = mad::kStatusBusy};

@@ -9,6 +9,7 @@
 
 #include "sa/records.hpp"
 #include "transport/fabric/fabric.hpp"
+#include "transport/fabric/sa_services.hpp"
 
 namespace fpgacm::fabric {
 
@@ -47,6 +48,7 @@ class SubnetAdmin final : public Party {
   transport::Transport& port_;
   const SaState& state_;
   ListPorts list_ports_;
+  ServiceTable services_;
   std::map<std::pair<Lid, std::uint64_t>, Transfer> transfers_;  // By asker and TID.
 };
 

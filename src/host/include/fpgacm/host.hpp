@@ -176,6 +176,20 @@ struct Node {
   std::string description;  ///< The node's own bytes: escape them before you print them.
 };
 
+/// A ServiceRecord.
+struct NamedService {
+  std::string name;  ///< Its owner's bytes: escape them before you print them.
+  Gid gid;
+  ServiceId service;
+};
+
+struct ServiceListing {
+  std::vector<NamedService> services;
+  bool complete = true;  ///< False if the SA's answer was cut short, or has over 16,384.
+};
+
+inline constexpr std::chrono::seconds kDefaultLease{60};
+
 /// A count that is worth showing when something goes wrong, such as "cm.dropped.malformed".
 struct Counter {
   std::string name;
@@ -203,6 +217,15 @@ class Host {
   Result<Path> resolve(const Peer& peer, const PathOptions& options = {},
                        Milliseconds timeout = kDefaultTimeout);
   Result<std::vector<Node>> discover(Milliseconds timeout = kDefaultTimeout);
+  Result<ServiceListing> discover_services(Milliseconds timeout = kDefaultTimeout);
+  /// An error unless exactly one service has the name.
+  Result<NamedService> find_service(std::string_view name, Milliseconds timeout = kDefaultTimeout);
+  /// Gives the SA a name, of at most 64 bytes, for one of our services. The Host renews the lease
+  /// until `remove_name`; once the Host is gone, the name lasts until the lease runs out.
+  Result<> register_name(std::string_view name, ServiceId service,
+                         std::chrono::seconds lease = kDefaultLease,
+                         Milliseconds timeout = kDefaultTimeout);
+  Result<> remove_name(ServiceId service, Milliseconds timeout = kDefaultTimeout);
   Result<Connection> connect(const Peer& peer, ServiceId service = kDefaultService,
                              const ConnectOptions& options = {});
   /// Takes the next request to a service that we listen on, and waits until it is established.
