@@ -2,21 +2,13 @@
 //
 //   example_receive_writes            a simulated FPGA
 //   example_receive_writes PEER       a real one, or `fpgacm device --send FILE`
-#include <cstdlib>
 #include <iostream>
 
 #include <fpgacm/embedded.hpp>
 
-using namespace fpgacm;
+#include "must.hpp"
 
-template <class T>
-T must(Result<T> result) {
-  if (!result) {
-    std::cerr << to_string(result.error()) << '\n';
-    std::exit(1);
-  }
-  if constexpr (!std::is_void_v<T>) return *std::move(result);
-}
+using namespace fpgacm;
 
 bool receive(Host& host, const Peer& board, ServiceId service) {
   constexpr std::size_t kSlots = 8;

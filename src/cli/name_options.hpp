@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cli/options.hpp"
+#include "cli/output.hpp"
 #include "cli/shared_options.hpp"
 #include "text/parse.hpp"
 
@@ -25,5 +26,10 @@ struct NameOptions {
   std::string name;
   std::chrono::seconds lease = kDefaultLease;
 };
+
+/// A name that could not be removed is no failure, since its lease runs out.
+inline void note_if_kept(const Result<>& removed) {
+  if (!removed) Output::note("the name stays until its lease ends: " + removed.error().cause);
+}
 
 }  // namespace fpgacm::cli

@@ -47,6 +47,9 @@ std::string qp_table(const QpAttributes& ours, const std::optional<QpAttributes>
   const std::vector<QpRow> right = theirs ? rows_of(*theirs) : std::vector<QpRow>(left.size());
   std::string table = line({"", "", "this side"}, theirs ? "the peer" : "");
   for (std::size_t i = 0; i < left.size(); ++i) table += line(left[i], right[i].value);
+  if (const auto& path = ours.alt_path) {
+    table += fmt::format("\n  alternate path to {}, timeout {}", address_words(path->remote_lid, path->remote_gid), ours.alt_timeout);
+  }
   return table;
 }
 
@@ -71,7 +74,7 @@ Json json_of(const Path& path) {
 }
 
 Json json_of(const QpAttributes& qp) {
-  return Json{}
+  Json json = Json{}
       .add("qp_num", qp.qp_num)
       .add("remote_read", qp.remote_read)
       .add("path", json_of(qp.path))
@@ -84,6 +87,8 @@ Json json_of(const QpAttributes& qp) {
       .add("retry_cnt", qp.retry_cnt)
       .add("rnr_retry", qp.rnr_retry)
       .add("timeout", qp.timeout);
+  if (qp.alt_path) json.add("alt_path", json_of(*qp.alt_path)).add("alt_timeout", qp.alt_timeout);
+  return json;
 }
 
 std::string address_words(Lid lid, const Gid& gid) {

@@ -42,6 +42,12 @@ class Endpoint {
 
   /// Takes it to RTS. Receives may be posted before this, and work only after.
   virtual Result<> activate(const QpAttributes& attributes) = 0;
+  /// Whether it can have an alternate path, in `activate` or later.
+  [[nodiscard]] virtual bool migrates() const { return false; }
+  /// Loads the attributes' alternate path into an active queue pair.
+  virtual Result<> load_alternate(const QpAttributes& /*attributes*/) {
+    return Error{ErrorCode::kUnsupported, "this queue pair cannot fail over to another path"};
+  }
   /// Takes it to the error state for good: what is posted completes as flushed.
   virtual void stop() = 0;
 

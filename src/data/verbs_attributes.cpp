@@ -123,6 +123,14 @@ Transition provisional_init(const PortTables& port) {
   return to_init(port, in_use != port.pkeys.end() ? in_use - port.pkeys.begin() : 0, false);
 }
 
+Result<Transition> rearm(const QpAttributes& qp, const PortTables& port) {
+  const auto alternate = address_of(*qp.alt_path, port);
+  if (!alternate) return alternate.error();
+  Transition step{"RTS with an alternate path"};
+  add_alternate(*alternate, qp.alt_timeout, step, step);
+  return step;
+}
+
 Result<std::array<Transition, 3>> transitions_for(const QpAttributes& qp, const PortTables& port) {
   const auto primary = address_of(qp.path, port);
   if (!primary) return primary.error();

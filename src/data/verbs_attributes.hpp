@@ -37,6 +37,9 @@ Transition provisional_init(const PortTables& port);
 /// To INIT (from RESET or INIT), to RTR and to RTS.
 Result<std::array<Transition, 3>> transitions_for(const QpAttributes& qp, const PortTables& port);
 
+/// From RTS to RTS with a new alternate path, which `qp` must have.
+Result<Transition> rearm(const QpAttributes& qp, const PortTables& port);
+
 Gid gid_of(const ibv_gid& gid);
 
 }  // namespace fpgacm::data

@@ -88,6 +88,17 @@ class VerbsEndpoint : public Endpoint {
     return {};
   }
 
+  [[nodiscard]] bool migrates() const final {
+    return (device_->attributes.device_cap_flags & IBV_DEVICE_AUTO_PATH_MIG) != 0;
+  }
+
+  Result<> load_alternate(const QpAttributes& attributes) final {
+    const auto tables = read_tables(*device_);
+    if (!tables) return tables.error();
+    const auto step = rearm(attributes, *tables);
+    return step ? modify(*step) : step.error();
+  }
+
   void stop() final {
     if (std::exchange(stopped_, true)) return;
     used_ = true;

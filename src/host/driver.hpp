@@ -6,6 +6,7 @@
 
 #include <fpgacm/host.hpp>
 
+#include "host/failures.hpp"
 #include "host/log.hpp"
 #include "host/resolver.hpp"
 #include "host/sessions.hpp"
@@ -39,6 +40,12 @@ class Driver {
   virtual Result<> reject(Session& session, Bytes private_data) = 0;
   /// Cancels, or disconnects by `deadline` at the latest.
   virtual void close(Session& session, Time deadline) = 0;
+
+  /// Sends a LAP, and later sets the session's `path_answer`.
+  virtual Result<> propose_path(Session& /*session*/, const Path& /*path*/, Time /*deadline*/) {
+    return no_alternate_paths();
+  }
+  [[nodiscard]] virtual bool has_alternate_paths() const { return false; }
 
   /// The session's queue pair has had its first packet, which stands for the RTU.
   virtual void data_arrived(Session& session) = 0;

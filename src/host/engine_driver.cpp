@@ -26,16 +26,6 @@ cm::Timers timers_for(const ConnectOptions& options, Time deadline) {
   return {exponent, exponent, options.max_retries, wait, deadline, !options.response_timeout};
 }
 
-cm::LocalQp local_qp(const QpOptions& options, Qpn qpn) {
-  return {.qpn = qpn,
-          .psn = options.psn,
-          .responder_resources = options.responder_resources,
-          .initiator_depth = options.initiator_depth,
-          .retry_count = options.retry_count,
-          .rnr_retry_count = options.rnr_retry_count,
-          .min_rnr_timer = options.min_rnr_timer};
-}
-
 bool blames_the_path(RejectReason reason) {
   return reason >= RejectReason::kInvalidGid && reason <= RejectReason::kInvalidPacketRate;
 }
@@ -81,7 +71,7 @@ class EngineDriver final : public Driver {
   Result<> accept(Session& session, const AcceptOptions& options) override {
     Link& link = links_.at(session.id);
     const auto accepted = engine_.accept(
-        now(), *link.handle, local_qp(options.qp, qpn(link, options.qp)), options.private_data);
+        now(), *link.handle, local_qp(link, options.qp), options.private_data);
     if (!accepted) return refusal_error(accepted.error());
     if (const auto active = activate(link); !active) {
       engine_.poll_transmit();  // The REP must not leave.
@@ -105,6 +95,15 @@ class EngineDriver final : public Driver {
     // It refuses only if our DREQ is already out, for a stale connection.
     static_cast<void>(engine_.close(now(), *link.handle, deadline));
     drain();
+  }
+
+  [[nodiscard]] bool has_alternate_paths() const override { return true; }
+
+  Result<> propose_path(Session& session, const Path& path, Time deadline) override {
+    const auto proposed = engine_.propose_path(now(), *links_.at(session.id).handle, path, deadline);
+    if (!proposed) return refusal_error(proposed.error());
+    drain();
+    return {};
   }
 
   void data_arrived(Session& session) override {
@@ -162,6 +161,17 @@ class EngineDriver final : public Driver {
     return Qpn{last_qpn_ & Qpn::kMax};
   }
 
+  cm::LocalQp local_qp(const Link& link, const QpOptions& options) {
+    return {.qpn = qpn(link, options),
+            .psn = options.psn,
+            .responder_resources = options.responder_resources,
+            .initiator_depth = options.initiator_depth,
+            .retry_count = options.retry_count,
+            .rnr_retry_count = options.rnr_retry_count,
+            .min_rnr_timer = options.min_rnr_timer,
+            .migrates = link.session->can_migrate()};
+  }
+
   void resolve(Link& link, const Peer& peer, std::function<Result<>(const Path&)> use) {
     const auto done = [this, &link, use = std::move(use)](const Result<Path>& path) {
       link.resolving.reset();
@@ -177,8 +187,8 @@ class EngineDriver final : public Driver {
     const auto source_port = static_cast<std::uint16_t>(random_.next() | 0x8000U);
     const auto data = with_ip_cm_header(service, path, source_port, options.private_data);
     const auto handle = engine_.connect(
-        now(), {path, service, options.qp_type, local_qp(options.qp, qpn(link, options.qp)),
-                timers_for(options, link.deadline), data});
+        now(), {path, service, options.qp_type, local_qp(link, options.qp),
+                timers_for(options, link.deadline), data, options.alternate_path});
     if (!handle) return refusal_error(handle.error());
     link.session->info.qp.path = path;
     adopt(link, *handle);
@@ -234,6 +244,8 @@ class EngineDriver final : public Driver {
       case Kind::kReply: return on_reply(link, mad::decode_cm<mad::Rep>(event.message));
       case Kind::kRetrying: return env_.log("trying again, since {}", why(link, event).cause);
       case Kind::kNeedsPath: return on_redirect(link, event.redirect);
+      case Kind::kPathProposed: return on_path_proposed(link);
+      case Kind::kPathAnswered: return on_path_answered(link, event);
       case Kind::kEstablished: return env_.sessions.established(*link.session);
       default: return on_end(link, event);
     }
@@ -276,6 +288,41 @@ class EngineDriver final : public Driver {
     }
     link.session->info.remote_qp = engine_.remote_attributes(*link.handle);
     return link.session->endpoint ? link.session->endpoint->activate(qp) : Result<>{};
+  }
+
+  void on_path_proposed(Link& link) {
+    const cm::Slot& slot = *engine_.inspect(*link.handle);
+    QpAttributes qp = link.session->info.qp;
+    mad::set_alternate(qp, *slot.proposed, slot.rep);
+    auto status = mad::AprStatus::kUnsupported;
+    if (link.session->can_migrate()) {
+      status = load_alternate(link, qp) ? mad::AprStatus::kLoaded : mad::AprStatus::kRejected;
+    }
+    static_cast<void>(engine_.answer_path(*link.handle, status));  // It has just asked us to.
+    link.session->info.remote_qp = engine_.remote_attributes(*link.handle);
+  }
+
+  void on_path_answered(Link& link, const cm::Event& event) {
+    std::optional<Result<>>& answer = link.session->path_answer;
+    if (event.cause == cm::Cause::kNone) {
+      answer = load_alternate(link, *engine_.attributes(*link.handle));
+      link.session->info.remote_qp = engine_.remote_attributes(*link.handle);
+    } else if (event.cause == cm::Cause::kRejected) {
+      answer = path_declined(link.peer, mad::decode_cm<mad::Apr>(event.message).status);
+    } else {
+      answer = Error{ErrorCode::kTimedOut, link.peer + " did not answer the LAP",
+                     "Linux never does. The connection goes on as it was"};
+    }
+  }
+
+  static Result<> load_alternate(Link& link, const QpAttributes& offered) {
+    Session& session = *link.session;
+    QpAttributes qp = session.info.qp;
+    qp.alt_path = offered.alt_path;
+    qp.alt_timeout = offered.alt_timeout;
+    Result<> loaded = session.endpoint ? session.endpoint->load_alternate(qp) : Result<>{};
+    if (loaded) session.info.qp = qp;
+    return loaded;
   }
 
   void on_redirect(Link& link, const Gid& gid) {

@@ -1,6 +1,7 @@
 #include "host/failures.hpp"
 
 #include "text/format.hpp"
+#include "text/reject_text.hpp"
 
 namespace fpgacm::host {
 namespace {
@@ -120,6 +121,18 @@ Error peer_rebooted(std::string_view peer) {
   return {ErrorCode::kDisconnected,
           fmt::format("{} used the same QPN for two connections, so the older is stale", peer),
           "It has probably rebooted: connect again. If not, two nodes may share a GUID"};
+}
+
+Error no_alternate_paths() {
+  return {ErrorCode::kUnsupported, "this back end or queue pair cannot have an alternate path",
+          "Use --transport umad on an adapter that migrates paths, or --no-qp with umad or udp"};
+}
+
+Error path_declined(std::string_view peer, mad::AprStatus status) {
+  return {ErrorCode::kRejected,
+          fmt::format("{} declined the alternate path: APR status {}, {}", peer,
+                      static_cast<unsigned>(status), text::meaning_of(status)),
+          "The connection goes on as it was"};
 }
 
 Error cancelled() { return {ErrorCode::kCancelled, "the connection was cancelled on this side"}; }

@@ -6,6 +6,7 @@
 #include <fpgacm/host.hpp>
 
 #include "cm/types.hpp"
+#include "mad/cm_messages.hpp"
 #include "sa/query.hpp"
 #include "transport/transport.hpp"
 
@@ -23,6 +24,8 @@ Error no_answer(std::string_view peer, const Path& path, Duration waited);
 Error no_rtu(std::string_view peer);
 Error no_drep(std::string_view peer);
 Error peer_rebooted(std::string_view peer);
+Error no_alternate_paths();
+Error path_declined(std::string_view peer, mad::AprStatus status);
 Error cancelled();
 
 }  // namespace fpgacm::host

@@ -99,6 +99,24 @@ std::optional<QueuePair> Connection::queue_pair() const {
   return host::Access::queue_pair(core_, core_->sessions().find(id_)->endpoint);
 }
 
+Result<> Connection::set_alternate_path(const Path& path, Milliseconds timeout) {
+  if (state() != State::kEstablished || info().qp.role != Role::kActive) {
+    return text::invalid_argument("only the side that made a connection can set its alternate path, while it is established");
+  }
+  if (path.mtu < info().qp.path.mtu) {
+    return text::invalid_argument("the alternate path's MTU is below the connection's");
+  }
+  Session& session = *core_->sessions().find(id_);
+  if (!session.can_migrate()) return host::no_alternate_paths();
+  session.path_answer.reset();
+  const Time deadline = core_->deadline_after(timeout);
+  if (auto sent = (*core_->driver())->propose_path(session, path, deadline); !sent) return sent;
+  if (!core_->run_until([&] { return session.path_answer || session.state != State::kEstablished; })) {
+    return core_->interruption();
+  }
+  return session.path_answer.value_or(Error{ErrorCode::kDisconnected, "the connection has ended"});
+}
+
 void Connection::start_disconnect() {
   if (core_) core_->close(*core_->sessions().find(id_), core_->deadline_after(kDefaultTimeout));
 }
@@ -181,6 +199,10 @@ Result<Connection> Host::start_connect(const Peer& peer, ServiceId service,
   Connection connection{core_, session.id};
   ConnectOptions settled = options;
   Result<> started = host::equip(*core_, session, settled.qp);
+  if (const auto& alternate = options.alternate_path; started && alternate) {
+    if (!(*driver)->has_alternate_paths() || !session.can_migrate()) started = host::no_alternate_paths();
+    settled.path.mtu = std::min(alternate->mtu, options.path.mtu.value_or(Mtu::k4096));
+  }
   if (started) {
     started = (*driver)->connect(session, peer, settled, core_->deadline_after(options.timeout));
   }

@@ -19,11 +19,15 @@ struct Notice {
 };
 
 struct Session {
+  /// With no endpoint, loading a path is up to the user.
+  [[nodiscard]] bool can_migrate() const { return !endpoint || endpoint->migrates(); }
+
   ConnectionId id{};
   Connection::State state = Connection::State::kConnecting;
   ConnectionInfo info;
   std::shared_ptr<data::Endpoint> endpoint;  ///< Null for a handshake alone.
   std::optional<Error> error;                ///< Why it closed, unless that was orderly.
+  std::optional<Result<>> path_answer;  ///< To the last alternate path that we proposed.
   bool was_established = false;
   bool undecided = false;  ///< A request that is neither accepted nor rejected.
   bool owned = false;      ///< A Connection refers to it.

@@ -115,6 +115,17 @@ ReasonText reason_text(RejectReason reason) {
           "Check the byte order of the peer's Reason field, and its documentation"};
 }
 
+std::string_view meaning_of(mad::AprStatus status) {
+  static constexpr auto kMeanings = std::to_array<std::string_view>(
+      {"the path is loaded", "it knows no such connection", "it does not support alternate paths",
+       "it refuses the path", "it redirects us", "that is the current path",
+       "the QPN is not that of the connection", "it refuses the LID", "it refuses the GID",
+       "it refuses the flow label", "it refuses the traffic class", "it refuses the hop limit",
+       "it refuses the rate", "it refuses the service level"});
+  const auto code = static_cast<std::size_t>(status);
+  return code < kMeanings.size() ? kMeanings[code] : "a status that the protocol does not define";
+}
+
 Rejection rejection_of(const mad::Rej& rej) {
   const Bytes ari = mad::ari_of(rej);
   return {rej.reason, {ari.begin(), ari.end()}, {rej.private_data.begin(), rej.private_data.end()}};

@@ -18,6 +18,8 @@ struct ReasonText {
 /// A reason that the protocol does not define gets words that say so.
 ReasonText reason_text(RejectReason reason);
 
+std::string_view meaning_of(mad::AprStatus status);
+
 Rejection rejection_of(const mad::Rej& rej);
 
 /// "`who` rejected the connection: REJ 8, ...", with what the ARI and private data add.

@@ -20,7 +20,9 @@ ServiceId default_service(const Peer& peer, const LocalPort& port) {
 class Connect final : public Command {
  public:
   void declare(Options& options) override {
-    declare_peer(options, peer_);
+    options.value({"PEER", "", "A port or node GUID, a GID, or an IP address"}, peer_, parse_peer);
+    options.value({"--service", "NAME", "In place of PEER and --service-id: a name that the SA knows"}, name_, parse_name);
+    options.value({"--alternate", "PEER", "Another port of the peer, to fail over to"}, alternate_, parse_peer);
     options.value({"--service-id", "ID",
                    fmt::format("A number, or tcp:PORT (default: {}; for IP, {})", kDefaultService,
                                text::service_name(kDefaultIpService))},
@@ -42,14 +44,33 @@ class Connect final : public Command {
       return text::invalid_argument("--receive needs an RC queue pair",
                                     "Leave out --no-qp and --qp-type");
     }
+    if (name_.empty() ? !peer_ : peer_ || service_) {
+      return text::invalid_argument(name_.empty() ? "PEER is required" : "--service gives both the peer and the ServiceID",
+                                    "Give either PEER or --service NAME");
+    }
     auto host = Host::open(port_.host_options());
     if (!host) return host.error();
+    if (auto found = look_up(*host); !found) return found;
     if (auto done = receive_.empty() ? visit(*host, output) : receive(*host, output); !done)
       return done;
     return host->health();
   }
 
  private:
+  Result<> look_up(Host& host) {
+    if (!name_.empty()) {
+      const auto named = host.find_service(name_, connect_.timeout);
+      if (!named) return named.error();
+      peer_ = named->gid;
+      service_ = named->service;
+    }
+    if (!alternate_) return {};
+    const auto path = host.resolve(*alternate_, {.pkey = connect_.path.pkey}, connect_.timeout);
+    if (!path) return path.error();
+    connect_.alternate_path = *path;
+    return {};
+  }
+
   Result<> visit(Host& host, Output& output) const {
     auto connection = connect(host, connect_, output);
     return connection ? disconnect(*connection, output) : connection.error();
@@ -76,10 +97,11 @@ class Connect final : public Command {
 
   Result<Connection> connect(Host& host, const ConnectOptions& options, Output& output) const {
     auto connection =
-        host.connect(peer_, service_.value_or(default_service(peer_, host.port())), options);
+        host.connect(*peer_, service_.value_or(default_service(*peer_, host.port())), options);
     if (!connection) return connection;
     output.words(fmt::format("on {} through {}", host.port().name, to_string(host.port().backend)));
     report_established(output, static_cast<std::uint64_t>(connection->id()), connection->info());
+    if (alternate_ && !connection->info().qp.alt_path) output.words("the peer declined the alternate path");
     return connection;
   }
 
@@ -90,7 +112,9 @@ class Connect final : public Command {
     return {};
   }
 
-  Peer peer_;
+  std::optional<Peer> peer_;
+  std::string name_;
+  std::optional<Peer> alternate_;
   std::optional<ServiceId> service_;
   ConnectOptions connect_;
   std::string receive_;

@@ -1,12 +1,15 @@
 #include "device/device.hpp"
 
 #include <algorithm>
+#include <random>
 
 #include "cli/app_options.hpp"
 #include "cli/command.hpp"
+#include "cli/name_options.hpp"
 #include "cli/report.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/signals.hpp"
+#include "host/named_port.hpp"
 #include "text/format.hpp"
 #include "text/reject_text.hpp"
 #include "transport/record.hpp"
@@ -101,6 +104,7 @@ class DeviceCommand final : public Command {
   void declare(Options& options) override {
     serve_.declare(options);
     apps_.declare(options);
+    named_.declare(options);
     declare_private_data(options, device_.private_data, "REP", ref::kMaxRepData);
     options.value({"--mtu", "BYTES", "The largest MTU to accept, 256 to 4096 (default: 4096)"},
                   device_.mtu, parse_mtu);
@@ -113,10 +117,20 @@ class DeviceCommand final : public Command {
     const auto app = apps_.factory();
     if (!app) return app.error();
     device_.app = *app;
-    const auto opened = open_transport(options);
+    auto opened = open_transport(options);
     if (!opened) return opened.error();
-    Transport& port = **opened;
     device_.services = serve_.services();
+    if (named_.name.empty()) return serve(**opened, options, output);
+    host::NamedPort port{std::move(*opened), host::Log{options.log}, std::random_device{}()};
+    const ServiceId service = device_.services.front();
+    if (auto known = port.register_name(named_.name, service, named_.lease, timeout_); !known) return known;
+    Result<> served = serve(port, options, output);
+    note_if_kept(port.remove_name(service, timeout_));
+    return served;
+  }
+
+ private:
+  Result<> serve(Transport& port, const HostOptions& options, Output& output) {
     std::erase_if(device_.qp_types, [&](QpType type) { return !serve_.accepts(type); });
     SlotReporter reporter{output, device_.slots};
     device_.on_event = std::ref(reporter);
@@ -134,7 +148,6 @@ class DeviceCommand final : public Command {
     return port.health();
   }
 
- private:
   void disconnect_all(device::Device& device, Transport& port) const {
     begin_shutdown();
     device.disconnect_all();
@@ -146,6 +159,7 @@ class DeviceCommand final : public Command {
 
   ServiceOptions serve_;
   AppOptions apps_;
+  NameOptions named_;
   device::Options device_;
   Milliseconds timeout_ = kDefaultTimeout;
   PortOptions port_;

@@ -28,6 +28,16 @@ void report_node(Output& output, const Node& node) {
                     text::escape(node.description)));
 }
 
+void report_services(Output& output, const ServiceListing& listing) {
+  const auto line = [](const auto&... cells) { return fmt::format("{:<18}  {:<18}  {}", cells...); };
+  if (!listing.services.empty()) output.words("\n" + line("PORT GUID", "SERVICE ID", "NAME"));
+  for (const NamedService& named : listing.services) {
+    output.result(event("service").add("name", named.name).add("port_guid", named.gid.guid()).add("gid", named.gid).add("service_id", named.service),
+                  line(named.gid.guid(), text::service_name(named.service), text::escape(named.name)));
+  }
+  if (!listing.complete) Output::note("there are more services: the SA's answer was cut short");
+}
+
 class Discover final : public Command {
  public:
   void declare(Options& options) override {
@@ -42,6 +52,9 @@ class Discover final : public Command {
     if (!nodes) return nodes.error();
     output.words(row("PORT GUID", "NODE GUID", "PORT", "LID", "TYPE", "DESCRIPTION"));
     for (const Node& node : *nodes) report_node(output, node);
+    const auto services = host->discover_services(timeout_);
+    if (!services) return services.error();
+    report_services(output, *services);
     return host->health();
   }
 
@@ -50,7 +63,7 @@ class Discover final : public Command {
   PortOptions port_;
 };
 
-const Registration<Discover> kDiscover{"discover", "List the nodes that the SA knows",
+const Registration<Discover> kDiscover{"discover", "List the nodes and services that the SA knows",
                                        "fpgacm discover -C mlx5_0 -P 1"};
 
 }  // namespace

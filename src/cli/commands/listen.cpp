@@ -4,6 +4,7 @@
 
 #include "cli/app_options.hpp"
 #include "cli/command.hpp"
+#include "cli/name_options.hpp"
 #include "cli/report.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/signals.hpp"
@@ -24,6 +25,7 @@ class Listen final : public Command {
     serve_.declare(options);
     declare_private_data(options, accept_.private_data, "REP", sizeof(mad::Rep::private_data));
     apps_.declare(options);
+    named_.declare(options);
     declare_no_qp(options, accept_.qp);
     declare_timeout(options, timeout_, "peers when stopping");
     port_.declare(options);
@@ -42,6 +44,10 @@ class Listen final : public Command {
     for (const ServiceId service : services) {
       if (auto listening = host->listen(service); !listening) return listening;
     }
+    if (!named_.name.empty()) {
+      auto registered = host->register_name(named_.name, services.front(), named_.lease, timeout_);
+      if (!registered) return registered;
+    }
     report_listening(output, host->port(), services);
     while (!stop_requested() && output.health() && host->health()) {
       const auto event = host::Access::wait(*host, kHealthInterval,
@@ -49,6 +55,7 @@ class Listen final : public Command {
       if (event) handle(*host, *event, output);
     }
     disconnect_all(*host, output);
+    if (!named_.name.empty()) note_if_kept(host->remove_name(services.front(), timeout_));
     return host->health();
   }
 
@@ -137,6 +144,7 @@ class Listen final : public Command {
 
   ServiceOptions serve_;
   AppOptions apps_;
+  NameOptions named_;
   AcceptOptions accept_;
   Milliseconds timeout_ = kDefaultTimeout;
   PortOptions port_;

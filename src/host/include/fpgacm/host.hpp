@@ -88,6 +88,9 @@ struct ConnectOptions {
   /// and the REQ is repeated for all of `timeout`.
   std::optional<Milliseconds> response_timeout;
   std::uint8_t max_retries = 15;  ///< Of each message; at most 15.
+  /// From `Host::resolve`, for the adapter to fail over to. If the peer declines it, the connection
+  /// is made without, and `info().qp.alt_path` is empty.
+  std::optional<Path> alternate_path;
 };
 
 struct AcceptOptions {
@@ -140,6 +143,9 @@ class Connection {
   [[nodiscard]] const ConnectionInfo& info() const;
   /// Empty with `handshake_only`.
   [[nodiscard]] std::optional<QueuePair> queue_pair() const;
+
+  /// Offers the peer a new alternate path, and loads it if the peer does. For the side that connected.
+  Result<> set_alternate_path(const Path& path, Milliseconds timeout = kDefaultTimeout);
 
   /// Cancels or disconnects, and returns at once. `kFailed` or `kDisconnected` follows.
   void start_disconnect();

@@ -1,0 +1,80 @@
+#include "host/bench.hpp"
+
+namespace fpgacm {
+namespace {
+
+class Names : public Bench {
+ protected:
+  std::optional<Host> server = must(embedded.add_host(kOtherPc));
+};
+
+TEST_F(Names, OutliveTheirLeaseOnlyWhileTheirHostDoes) {
+  must(server->register_name("adc", ServiceId{7}, 3s));
+  wire.run_for(1min);
+  const NamedService found = must(pc.find_service("adc"));
+  EXPECT_EQ(found.gid.guid(), kOtherPc);
+  EXPECT_EQ(found.service, ServiceId{7});
+  server.reset();
+  wire.run_for(3s);
+  EXPECT_THAT(pc.find_service("adc").error().cause, HasSubstr("no service named 'adc'"));
+}
+
+TEST_F(Names, ComeBackAfterAnSaOutage) {
+  must(server->register_name("adc", ServiceId{7}, 3s));
+  wire.set_sa_state(fabric::SaState::kBusy);
+  wire.run_for(1min);
+  wire.set_sa_state(fabric::SaState::kUp);
+  wire.run_for(2s);
+  EXPECT_TRUE(pc.find_service("adc"));
+}
+
+TEST_F(Names, AreListedAndRemoved) {
+  for (std::uint64_t i = 1; i <= 5; ++i) must(server->register_name(std::string(64, 'a' + i % 4), ServiceId{i}));
+  EXPECT_EQ(must(pc.discover_services()).services.size(), 5U);
+  EXPECT_THAT(pc.find_service(std::string(64, 'b')).error().cause, HasSubstr("more than one"));
+  must(server->remove_name(ServiceId{1}));
+  wire.run_for(1min);
+  EXPECT_EQ(must(pc.find_service(std::string(64, 'b'))).service, ServiceId{5});
+  EXPECT_EQ(server->register_name(std::string(65, 'x'), ServiceId{9}).error().code, ErrorCode::kInvalidArgument);
+}
+
+class Alternate : public Bench {
+ protected:
+  Alternate() { must(server.listen(kDefaultService)); }
+
+  Host server = must(embedded.add_host(kOtherPc));
+  std::unique_ptr<transport::Transport> second_port =
+      must(wire.add_port({.port_guid = Guid{0x21}, .mtu = Mtu::k2048}));
+  Path other = must(pc.resolve(Guid{0x21}));
+};
+
+TEST_F(Alternate, IsDeclinedByTheDeviceInTheRepAndWithApr2) {
+  options.alternate_path = other;
+  Connection link = must(connect());
+  EXPECT_FALSE(link.info().qp.alt_path);
+  EXPECT_THAT(link.set_alternate_path(other).error().cause, HasSubstr("APR status 2"));
+  EXPECT_EQ(link.state(), Connection::State::kEstablished);
+}
+
+TEST_F(Alternate, ReachesAListenerInTheReqAndByLap) {
+  options.alternate_path = other;
+  Connection link = must(pc.start_connect(kOtherPc, kDefaultService, options));
+  const Connection served = must(server.accept(kAcceptNoQp));
+  EXPECT_EQ(link.info().qp.path.mtu, Mtu::k2048);
+  EXPECT_EQ(link.info().qp.alt_path.value().remote_lid, other.remote_lid);
+  EXPECT_EQ(served.info().qp.alt_path.value().local_lid, other.remote_lid);
+  EXPECT_EQ(served.info().qp.alt_timeout, link.info().qp.alt_timeout);
+  other.sl = 3;
+  must(link.set_alternate_path(other));
+  EXPECT_EQ(served.info().qp.alt_path.value().sl, 3);
+  EXPECT_THAT(link.set_alternate_path(link.info().qp.path).error().cause, HasSubstr("APR status 5"));
+  EXPECT_EQ(link.info().qp.alt_path.value().sl, 3);
+}
+
+TEST_F(Alternate, IsAnErrorWithAQueuePairThatCannotMigrate) {
+  options = {.alternate_path = other};
+  EXPECT_EQ(connect().error().code, ErrorCode::kUnsupported);
+}
+
+}  // namespace
+}  // namespace fpgacm
