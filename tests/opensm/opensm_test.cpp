@@ -209,7 +209,7 @@ TEST_F(OpenSm, TheHostLowersItsMtuToTheDevices) {
 }
 
 TEST_F(OpenSm, WithoutVerbsAQueuePairIsRefused) {
-  expect_failure(on_host({"connect", kFpga}), "unsupported", "queue pair");
+  expect_failure(on_host({"connect", kFpga}), "no_adapter", "--no-qp");
 }
 
 TEST_F(OpenSm, ASignalCancelsAConnect) {
