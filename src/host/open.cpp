@@ -5,6 +5,7 @@
 #include "host/access.hpp"
 #include "host/core.hpp"
 #include "transport/record.hpp"
+#include "transport/udp.hpp"
 #include "transport/umad.hpp"
 
 namespace fpgacm {
@@ -37,6 +38,11 @@ Result<Host> Host::open(const HostOptions& options) {
   if (options.backend == Backend::kEmbedded) {
     return text::invalid_argument(
         "a host on the embedded fabric comes from EmbeddedFabric::add_host");
+  }
+  if (options.backend == Backend::kUdp) {
+    auto udp = transport::open_udp({options.bind});
+    if (!udp) return udp.error();
+    return host::Access::open(std::move(*udp), options);
   }
   if (options.backend != Backend::kAuto && options.backend != Backend::kUmad) {
     return Error{ErrorCode::kUnsupported,

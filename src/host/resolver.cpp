@@ -65,8 +65,14 @@ std::optional<Result<sa::Outcome>> Resolver::without_sa(const Peer& peer,
   if (const auto usable = check_path_options(peer, options, transport_.port()); !usable) {
     return usable.error();
   }
-  if (!options.dlid) return std::nullopt;
   const Gid* gid = std::get_if<Gid>(&peer);
+  if (transport_.port().link != mad::Link::kInfiniBand) {
+    const auto route =
+        transport_.route_to(gid != nullptr ? *gid : Gid::link_local(std::get<Guid>(peer)));
+    if (!route) return route.error();
+    return sa::Outcome{sa::Resolved{*route, sa::Source::kGid}};
+  }
+  if (!options.dlid) return std::nullopt;
   auto path = sa::static_path(client_.port(), *options.dlid,
                               gid != nullptr ? gid->guid() : std::get<Guid>(peer), options.pkey);
   if (!path) return sa::Outcome{path.error()};

@@ -13,6 +13,7 @@
 #include "text/format.hpp"
 #include "text/reject_text.hpp"
 #include "transport/record.hpp"
+#include "transport/udp.hpp"
 #include "transport/umad.hpp"
 
 namespace fpgacm::cli {
@@ -21,19 +22,27 @@ namespace {
 using transport::Transport;
 
 Result<std::unique_ptr<Transport>> open_transport(const HostOptions& options) {
-  if (options.backend != Backend::kAuto && options.backend != Backend::kUmad) {
+  if (options.backend == Backend::kKernel) {
     return Error{
         ErrorCode::kUnsupported,
         fmt::format("the device cannot run on the {} transport", to_string(options.backend)),
-        "Use --transport umad"};
+        "Use --transport umad or udp"};
   }
-  auto port = transport::open_umad({.ca = options.ca, .port = options.port, .bind = options.bind});
+  auto port =
+      options.backend == Backend::kUdp
+          ? transport::open_udp({options.bind})
+          : transport::open_umad({.ca = options.ca, .port = options.port, .bind = options.bind});
   if (!port || options.record.empty()) return port;
   return transport::record(std::move(*port), options.record);
 }
 
 LocalPort local_port(const transport::PortInfo& port) {
-  return {Backend::kUmad, port.name, port.node_guid, port.port_guid, port.gid, port.lid};
+  return {port.ca.empty() ? Backend::kUdp : Backend::kUmad,
+          port.name,
+          port.node_guid,
+          port.port_guid,
+          port.gid,
+          port.lid};
 }
 
 std::string summary_of(const ref::Counters& count) {
@@ -123,7 +132,8 @@ class DeviceCommand final : public Command {
     if (named_.name.empty()) return serve(**opened, options, output);
     host::NamedPort port{std::move(*opened), host::Log{options.log}, std::random_device{}()};
     const ServiceId service = device_.services.front();
-    if (auto known = port.register_name(named_.name, service, named_.lease, timeout_); !known) return known;
+    if (auto known = port.register_name(named_.name, service, named_.lease, timeout_); !known)
+      return known;
     Result<> served = serve(port, options, output);
     note_if_kept(port.remove_name(service, timeout_));
     return served;
