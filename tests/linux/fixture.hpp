@@ -1,0 +1,49 @@
+// What the tests against Linux share. The guests boot once, for the first test that needs them.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "rig/rig.hpp"
+
+namespace fpgacm::test {
+
+using nlohmann::json;
+
+/// `fpgacm WORDS --json`, with time enough for a guest that is emulated on a busy machine.
+Arguments fpgacm(Arguments words);
+
+/// A program that has said that it is listening.
+std::unique_ptr<Process> listening(const Launch& launch);
+/// The reference device, outside the guests.
+std::unique_ptr<Process> device(Arguments options);
+
+/// The first such event that a run printed. Both throw, with the output, if there is none.
+json event_in(const Outcome& outcome, const std::string& name);
+json next_event(Process& process, const std::string& name);
+
+testing::AssertionResult succeeded(const Outcome& outcome);
+
+/// Each test starts with the kernel's CM loaded in both guests.
+class Linux : public testing::Test {
+ protected:
+  void SetUp() override;
+
+  static Rig& rig();
+  static Guest& guest() { return rig().guest(1); }
+  static Guest& other_guest() { return rig().guest(2); }
+};
+
+/// For the back ends that use an adapter, "kernel" and "umad". The first guest is set up for it.
+class Adapter : public Linux, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override;
+
+  /// fpgacm in the first guest, on that back end.
+  static Launch in_guest(Arguments words);
+};
+
+}  // namespace fpgacm::test
