@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "data/test_apps.hpp"
+#include "mad/qp_rules.hpp"
 #include "tests/fpga_ref/bench.hpp"
 #include "transport/fabric/fabric.hpp"
 
@@ -38,6 +40,7 @@ class OnFabric : public testing::Test, fabric::Party {
       events_.emplace_back(name_of(event.kind));
       if (refuse_) device_->disconnect(event.slot);
     };
+    options.on_error = [this](std::size_t, const Error& error) { events_.push_back(error.cause); };
     device_ = *Device::create(*port_, std::move(options));
     fabric_->attach(*this, port_->port().port_guid);
   }
@@ -154,6 +157,99 @@ TEST_F(OnFabric, ACallDoesBoundedWork) {
   EXPECT_EQ(device_->next_deadline(), fabric_->now());
   service();
   EXPECT_EQ(device_->counters().cm.dropped_unknown, Device::kPacketsPerCall + 1);
+}
+
+/// The host has a queue pair in software too.
+class WithData : public OnFabric {
+ protected:
+  void link(Options options) {
+    start(std::move(options));
+    mad::Req req = ref::req_from(1);
+    req.local_qpn = endpoint_->qpn();
+    req.retry_count = req.rnr_retry_count = 7;
+    ASSERT_TRUE(
+        endpoint_->activate(mad::qp_attributes(Role::kActive, req, connect(req), kToDevice)));
+  }
+  Completion complete() {
+    std::optional<Completion> completion;
+    for (int turn = 0; turn < 10'000 && !completion; ++turn) {
+      while (const auto packet = host_->receive()) adapter_->handle(*packet);
+      adapter_->service();
+      completion = endpoint_->poll();
+      if (!completion) fabric_->run_for(std::chrono::microseconds{10});
+    }
+    return completion.value();
+  }
+
+  std::unique_ptr<data::Adapter> adapter_ = data::make_soft_adapter(*host_, 1);
+  std::shared_ptr<data::Endpoint> endpoint_ = *adapter_->create(QpType::kRc, Role::kActive, {});
+  MutableBytes memory_ = endpoint_->allocate(20'000, Access::kLocal)->bytes;
+};
+
+TEST_F(WithData, WithNoAppMessagesAreTaken) {
+  link({});
+  EXPECT_EQ(adapter_->next_deadline(), kNever);
+  for (int i = 0; i < 20; ++i) ASSERT_TRUE(endpoint_->post({.local = memory_.first(i)}));
+  EXPECT_EQ(adapter_->next_deadline(), fabric_->now());
+  for (int i = 0; i < 20; ++i) EXPECT_EQ(complete().status, Completion::Status::kSuccess);
+  EXPECT_EQ(adapter_->next_deadline(), kNever);
+  EXPECT_EQ(adapter_->poll_first_data(), endpoint_->qpn());
+  EXPECT_FALSE(adapter_->poll_first_data());
+}
+
+TEST_F(WithData, AnAppEchoes) {
+  link({.app = data::open_echo});
+  memory_[9'998] = 42;
+  ASSERT_TRUE(endpoint_->post_receive(1, memory_.last(10'000)));
+  ASSERT_TRUE(endpoint_->post({.local = memory_.first(9'999)}));
+  EXPECT_EQ(complete().kind, Completion::Kind::kWork);
+  EXPECT_EQ(complete().length, 9'999U);
+  EXPECT_EQ(memory_[19'998], 42);
+}
+
+TEST_F(WithData, ADeadPeerLosesItsSlotWithoutADrep) {
+  link({.app = data::open_echo});
+  ASSERT_TRUE(endpoint_->post({}));
+  adapter_->service();
+  fabric_->run_for(milliseconds{20});
+  EXPECT_THAT(events_,
+              ElementsAre("opened", "established", HasSubstr("not acknowledge"), "closed"));
+  EXPECT_TRUE(device_->idle());
+}
+
+TEST_F(WithData, BothEndsLearnOfAWrongKey) {
+  link({});
+  ASSERT_TRUE(endpoint_->post({.op = Work::Op::kWrite, .local = memory_.first(1)}));
+  EXPECT_EQ(complete().status, Completion::Status::kRemoteAccess);
+  EXPECT_THAT(events_, ElementsAre("opened", "established", HasSubstr("may not reach")));
+}
+
+TEST_F(WithData, AnEndpointOutlivesItsAdapter) {
+  link({});
+  ASSERT_TRUE(endpoint_->post({}));
+  adapter_.reset();
+  host_.reset();
+  ASSERT_TRUE(endpoint_->post({.local = memory_}));
+  EXPECT_EQ(endpoint_->poll().value().status, Completion::Status::kFlushed);
+  EXPECT_EQ(endpoint_->poll().value().status, Completion::Status::kFlushed);
+}
+
+TEST_F(WithData, MisuseIsNamed) {
+  std::vector<std::uint8_t> foreign(1);
+  EXPECT_THAT(endpoint_->post_receive(0, foreign).error().cause, HasSubstr("registered memory"));
+  EXPECT_THAT(endpoint_->post({}).error().cause, HasSubstr("not connected"));
+  EXPECT_EQ(adapter_->adopt(nullptr).error().code, ErrorCode::kUnsupported);
+}
+
+TEST_F(OnFabric, AnAppsRefusalCarriesItsCause) {
+  start({.app = [](data::Endpoint&, Bytes) -> Result<data::OpenedApp> {
+    return Error{ErrorCode::kProtocol, std::string(200, 'x')};
+  }});
+  send(ref::req_from(1));
+  const auto rej = expect<mad::Rej>();
+  EXPECT_EQ(rej.reason, RejectReason::kConsumer);
+  EXPECT_THAT(rej.private_data, testing::Each('x'));
+  EXPECT_THAT(events_, ElementsAre("opened", HasSubstr("xxx"), "closed"));
 }
 
 TEST_F(OnFabric, BadOptionsAreNamed) {
