@@ -28,6 +28,7 @@ class ServiceOptions {
   void declare(Options& options);
   /// Without repeats; by default, the two well-known services.
   [[nodiscard]] std::vector<ServiceId> services() const;
+  [[nodiscard]] bool are_defaults() const { return services_.empty(); }
   [[nodiscard]] bool accepts(QpType type) const;
 
  private:

@@ -6,6 +6,7 @@
 #include "data/soft_adapter.hpp"
 #include "data/verbs_adapter.hpp"
 #include "host/engine_driver.hpp"
+#include "host/kernel_driver.hpp"
 
 namespace fpgacm::host {
 namespace {
@@ -24,12 +25,36 @@ Core::Core(std::unique_ptr<transport::Transport> transport, const HostOptions& o
       resolver_(*transport_, log_, seed + 1) {}
 
 Result<Driver*> Core::driver() {
-  if (!driver_) {
-    if (const auto claimed = transport_->claim_cm(); !claimed) return claimed.error();
-    driver_ = make_engine_driver(
-        {*transport_, resolver_, sessions_, log_, options_.max_connections, seed_});
+  if (driver_) return driver_.get();
+  const Environment environment{*transport_, resolver_, sessions_, log_, options_.max_connections,
+                                seed_};
+  Result<> started =
+      options_.backend == Backend::kKernel ? start_kernel(environment) : start_engine(environment);
+  if (!started && options_.backend == Backend::kAuto) {
+    log_("not using umad, since {}", started.error().cause);
+    const Result<> second = start_kernel(environment);
+    started = second ? second : neither(started.error(), second.error());
   }
+  if (!started) return started.error();
+  if (!transport_->port().ca.empty())
+    log_("using {} on {}", to_string(backend()), transport_->port().name);
   return driver_.get();
+}
+
+Result<> Core::start_engine(const Environment& environment) {
+  if (auto claimed = transport_->claim_cm(); !claimed) return claimed;
+  driver_ = make_engine_driver(environment);
+  if (options_.backend == Backend::kAuto) options_.backend = Backend::kUmad;
+  return {};
+}
+
+Result<> Core::start_kernel(const Environment& environment) {
+  if (!options_.record.empty()) return no_recording();
+  auto kernel = make_kernel_driver(environment, options_.bind);
+  if (!kernel) return kernel.error();
+  driver_ = std::move(*kernel);
+  options_.backend = Backend::kKernel;
+  return {};
 }
 
 Result<data::Adapter*> Core::adapter() {

@@ -18,7 +18,8 @@ class Core {
   Core(std::unique_ptr<transport::Transport> transport, const HostOptions& options,
        std::uint64_t seed);
 
-  /// Starts the back end at its first use: resolving alone must not claim the port's CM.
+  /// Starts the back end at its first use: resolving alone must not claim the port's CM. Only
+  /// then can `auto` choose between umad and kernel.
   Result<Driver*> driver();
   /// The same for what makes queue pairs.
   Result<data::Adapter*> adapter();
@@ -43,6 +44,8 @@ class Core {
   Sessions& sessions() { return sessions_; }
 
  private:
+  Result<> start_engine(const Environment& environment);
+  Result<> start_kernel(const Environment& environment);
   void route(const mad::Packet& packet);
   void serve_adapter();
   [[nodiscard]] bool port_is_gone() const;

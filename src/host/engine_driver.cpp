@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cm/engine.hpp"
+#include "host/driver_rules.hpp"
 #include "host/failures.hpp"
 #include "host/private_data.hpp"
 #include "mad/ip_cm.hpp"
@@ -26,10 +27,6 @@ cm::Timers timers_for(const ConnectOptions& options, Time deadline) {
   return {exponent, exponent, options.max_retries, wait, deadline, !options.response_timeout};
 }
 
-bool blames_the_path(RejectReason reason) {
-  return reason >= RejectReason::kInvalidGid && reason <= RejectReason::kInvalidPacketRate;
-}
-
 // What the driver keeps for a session, beside the engine's slot.
 struct Link {
   Session* session = nullptr;
@@ -47,7 +44,7 @@ class EngineDriver final : public Driver {
   explicit EngineDriver(const Environment& environment)
       : env_(environment),
         random_(~env_.seed),
-        last_qpn_(random_.next()),
+        qpns_(random_.next()),
         slots_(env_.max_connections),
         table_links_(env_.max_connections),
         engine_({.ca_guid = port().node_guid, .seed = env_.seed, .max_mtu = port().mtu},
@@ -70,8 +67,8 @@ class EngineDriver final : public Driver {
 
   Result<> accept(Session& session, const AcceptOptions& options) override {
     Link& link = links_.at(session.id);
-    const auto accepted = engine_.accept(
-        now(), *link.handle, local_qp(link, options.qp), options.private_data);
+    const auto accepted =
+        engine_.accept(now(), *link.handle, local_qp(link, options.qp), options.private_data);
     if (!accepted) return refusal_error(accepted.error());
     if (const auto active = activate(link); !active) {
       engine_.poll_transmit();  // The REP must not leave.
@@ -100,7 +97,8 @@ class EngineDriver final : public Driver {
   [[nodiscard]] bool has_alternate_paths() const override { return true; }
 
   Result<> propose_path(Session& session, const Path& path, Time deadline) override {
-    const auto proposed = engine_.propose_path(now(), *links_.at(session.id).handle, path, deadline);
+    const auto proposed =
+        engine_.propose_path(now(), *links_.at(session.id).handle, path, deadline);
     if (!proposed) return refusal_error(proposed.error());
     drain();
     return {};
@@ -152,17 +150,8 @@ class EngineDriver final : public Driver {
   [[nodiscard]] Time now() const { return env_.transport.now(); }
   [[nodiscard]] const transport::PortInfo& port() const { return env_.transport.port(); }
 
-  // Made-up QPNs count upwards, since a repeat would make the peer think a connection stale.
-  Qpn qpn(const Link& link, const QpOptions& options) {
-    if (link.session->endpoint) return link.session->endpoint->qpn();
-    if (options.qpn) return *options.qpn;
-    while (!mad::is_data_qp(Qpn{++last_qpn_ & Qpn::kMax})) {
-    }
-    return Qpn{last_qpn_ & Qpn::kMax};
-  }
-
   cm::LocalQp local_qp(const Link& link, const QpOptions& options) {
-    return {.qpn = qpn(link, options),
+    return {.qpn = qpns_.choose(*link.session, options),
             .psn = options.psn,
             .responder_resources = options.responder_resources,
             .initiator_depth = options.initiator_depth,
@@ -186,9 +175,9 @@ class EngineDriver final : public Driver {
     const ServiceId service = link.session->info.service;
     const auto source_port = static_cast<std::uint16_t>(random_.next() | 0x8000U);
     const auto data = with_ip_cm_header(service, path, source_port, options.private_data);
-    const auto handle = engine_.connect(
-        now(), {path, service, options.qp_type, local_qp(link, options.qp),
-                timers_for(options, link.deadline), data, options.alternate_path});
+    const auto handle =
+        engine_.connect(now(), {path, service, options.qp_type, local_qp(link, options.qp),
+                                timers_for(options, link.deadline), data, options.alternate_path});
     if (!handle) return refusal_error(handle.error());
     link.session->info.qp.path = path;
     adopt(link, *handle);
@@ -340,10 +329,7 @@ class EngineDriver final : public Driver {
     const bool orderly = event.cause == cm::Cause::kLocal || event.cause == cm::Cause::kRemote;
     if (link.fault || (orderly && link.session->was_established)) return end(link, link.fault);
     Error error = why(link, event);
-    if (error.code == ErrorCode::kTimedOut ||
-        (error.rejection && blames_the_path(error.rejection->reason))) {
-      env_.resolver.forget(link.session->info.qp.path);
-    }
+    if (blames_the_path(error)) env_.resolver.forget(link.session->info.qp.path);
     end(link, std::move(error));
   }
 
@@ -363,7 +349,7 @@ class EngineDriver final : public Driver {
 
   Environment env_;
   mad::Random random_;
-  std::uint32_t last_qpn_;
+  QpnChooser qpns_;
   std::vector<cm::Slot> slots_;
   std::vector<cm::Links> table_links_;
   std::array<mad::Datagram, 32> outbox_;

@@ -73,6 +73,10 @@ Result<> check_path_options(const Peer& peer, const PathOptions& options,
   if (options.mtu && !is_valid(*options.mtu)) {
     return text::invalid_argument("the MTU must be 256, 512, 1024, 2048 or 4096");
   }
+  if (port.link != mad::Link::kInfiniBand && options.dlid) {
+    return text::invalid_argument(fmt::format("{} is RoCE, which has no LIDs", port.name),
+                                  "Leave out --dlid, and give the peer's IP address");
+  }
   const Gid* gid = std::get_if<Gid>(&peer);
   if (port.link == mad::Link::kInfiniBand && gid != nullptr && gid->is_ipv4()) {
     return text::invalid_argument(
@@ -80,6 +84,23 @@ Result<> check_path_options(const Peer& peer, const PathOptions& options,
         "Give the peer's GUID ('fpgacm discover' lists them), or choose a RoCE port");
   }
   return {};
+}
+
+Error unreachable_guid(Guid guid, const Error& why) {
+  return {ErrorCode::kUnknownPeer,
+          fmt::format("RoCE has no SA, so {} can only stand for {}, but {}", guid,
+                      Gid::link_local(guid), why.cause),
+          "Give the peer's IP address"};
+}
+
+Error neither(const Error& first, const Error& second) {
+  return {first.code, fmt::format("{}; and {}", first.cause, second.cause),
+          fmt::format("{}. Or else: {}", first.next_step, second.next_step)};
+}
+
+Error no_recording() {
+  return {ErrorCode::kUnsupported, "the kernel back end cannot record, since it sees no packets",
+          "Use --transport umad or udp, or capture with tcpdump or ibdump"};
 }
 
 Error refusal_error(const cm::Refusal& refusal) {

@@ -19,6 +19,12 @@ Error no_sa(const transport::PortInfo& port);
 Result<> check_path_options(const Peer& peer, const PathOptions& options,
                             const transport::PortInfo& port);
 
+/// On RoCE. `why` is what went wrong with the link-local address that the GUID stands for.
+Error unreachable_guid(Guid guid, const Error& why);
+/// Two ways were tried.
+Error neither(const Error& first, const Error& second);
+Error no_recording();
+
 Error refusal_error(const cm::Refusal& refusal);
 Error no_answer(std::string_view peer, const Path& path, Duration waited);
 Error no_rtu(std::string_view peer);

@@ -1,9 +1,11 @@
-// Choosing and opening a Host's port.
+#include "host/open.hpp"
+
 #include <random>
 #include <utility>
 
 #include "host/access.hpp"
 #include "host/core.hpp"
+#include "host/kernel_port.hpp"
 #include "transport/record.hpp"
 #include "transport/udp.hpp"
 #include "transport/umad.hpp"
@@ -18,7 +20,70 @@ std::uint64_t boot_seed() {
   return std::uint64_t{entropy()} << 32U | entropy();
 }
 
+// `auto` takes udp only if there is no port to be had, and the user has not named one.
+bool falls_back_to_udp(const HostOptions& options, const Error& error) {
+  return options.backend == Backend::kAuto && error.code == ErrorCode::kNoAdapter &&
+         options.ca.empty() && options.port == 0;
+}
+
+Result<std::unique_ptr<transport::Transport>> open_udp(const HostOptions& options,
+                                                       const std::optional<Error>& no_adapter) {
+  if (!options.ca.empty() || options.port != 0) {
+    return text::invalid_argument("the udp transport has no adapter or port number",
+                                  "Choose an interface by its address, with --bind");
+  }
+  auto udp = transport::open_udp({options.bind});
+  if (!no_adapter) return udp;
+  if (!udp) return host::neither(*no_adapter, udp.error());
+  host::Log{options.log}("using udp, since {}", no_adapter->cause);
+  return udp;
+}
+
+Result<Host> open_udp_host(HostOptions options, const std::optional<Error>& no_adapter = {}) {
+  auto udp = open_udp(options, no_adapter);
+  if (!udp) return udp.error();
+  options.backend = Backend::kUdp;
+  auto opened = host::Access::open(std::move(*udp), options);
+  if (opened && no_adapter) host::Access::core(*opened)->resolver().lack_adapter(*no_adapter);
+  return opened;
+}
+
+// The kernel's CM needs the umad device only to ask the SA, so a port without one is still of use.
+Result<std::unique_ptr<transport::Transport>> open_adapter(const HostOptions& options) {
+  const transport::UmadOptions wanted{options.ca, options.port, options.bind, /*cm=*/false};
+  if (options.backend == Backend::kUmad) return transport::open_umad(wanted);
+  auto port = transport::find_umad_port(wanted);
+  if (!port) return port.error();
+  if (options.backend == Backend::kKernel && port->info.link != mad::Link::kInfiniBand) {
+    const Error no_sa = host::no_sa(port->info);
+    return host::make_silent_port(std::move(*port), options.bind, no_sa);
+  }
+  auto umad = transport::open_umad(wanted);
+  if (umad) return umad;
+  return host::make_silent_port(std::move(*port), options.bind, umad.error());
+}
+
 }  // namespace
+
+Result<host::BarePort> host::open_bare_port(const HostOptions& options) {
+  if (options.backend == Backend::kKernel || options.backend == Backend::kEmbedded) {
+    return Error{
+        ErrorCode::kUnsupported,
+        fmt::format("the device cannot run on the {} transport", to_string(options.backend)),
+        "Use --transport umad or udp"};
+  }
+  Backend backend = options.backend == Backend::kUdp ? Backend::kUdp : Backend::kUmad;
+  auto port = backend == Backend::kUdp
+                  ? open_udp(options, std::nullopt)
+                  : transport::open_umad({options.ca, options.port, options.bind});
+  if (!port && falls_back_to_udp(options, port.error())) {
+    backend = Backend::kUdp;
+    port = open_udp(options, port.error());
+  }
+  if (port && !options.record.empty()) port = transport::record(std::move(*port), options.record);
+  if (!port) return port.error();
+  return BarePort{std::move(*port), backend};
+}
 
 Result<Host> host::Access::open(std::unique_ptr<transport::Transport> transport,
                                 const HostOptions& options) {
@@ -39,23 +104,12 @@ Result<Host> Host::open(const HostOptions& options) {
     return text::invalid_argument(
         "a host on the embedded fabric comes from EmbeddedFabric::add_host");
   }
-  if (options.backend == Backend::kUdp) {
-    auto udp = transport::open_udp({options.bind});
-    if (!udp) return udp.error();
-    return host::Access::open(std::move(*udp), options);
-  }
-  if (options.backend != Backend::kAuto && options.backend != Backend::kUmad) {
-    return Error{ErrorCode::kUnsupported,
-                 fmt::format("there is no {} back end", to_string(options.backend)),
-                 "Use --transport umad"};
-  }
-  auto umad = transport::open_umad({options.ca, options.port, options.bind, /*cm=*/false});
-  if (!umad) return umad.error();
-  HostOptions chosen = options;
-  chosen.backend = Backend::kUmad;
-  const host::Log log{options.log};
-  log("using umad on {}", (*umad)->port().name);
-  return host::Access::open(std::move(*umad), chosen);
+  if (options.backend == Backend::kUdp) return open_udp_host(options);
+  if (options.backend == Backend::kKernel && !options.record.empty()) return host::no_recording();
+  auto port = open_adapter(options);
+  if (port) return host::Access::open(std::move(*port), options);
+  if (falls_back_to_udp(options, port.error())) return open_udp_host(options, port.error());
+  return port.error();
 }
 
 }  // namespace fpgacm

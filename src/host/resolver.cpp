@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "host/failures.hpp"
+#include "mad/partition.hpp"
 
 namespace fpgacm::host {
 namespace {
@@ -66,12 +67,7 @@ std::optional<Result<sa::Outcome>> Resolver::without_sa(const Peer& peer,
     return usable.error();
   }
   const Gid* gid = std::get_if<Gid>(&peer);
-  if (transport_.port().link != mad::Link::kInfiniBand) {
-    const auto route =
-        transport_.route_to(gid != nullptr ? *gid : Gid::link_local(std::get<Guid>(peer)));
-    if (!route) return route.error();
-    return sa::Outcome{sa::Resolved{*route, sa::Source::kGid}};
-  }
+  if (transport_.port().link != mad::Link::kInfiniBand) return by_route(peer, options);
   if (!options.dlid) return std::nullopt;
   auto path = sa::static_path(client_.port(), *options.dlid,
                               gid != nullptr ? gid->guid() : std::get<Guid>(peer), options.pkey);
@@ -82,6 +78,23 @@ std::optional<Result<sa::Outcome>> Resolver::without_sa(const Peer& peer,
   return sa::Outcome{sa::Resolved{*path}};
 }
 
+Result<sa::Outcome> Resolver::by_route(const Peer& peer, const PathOptions& options) const {
+  const Guid* guid = std::get_if<Guid>(&peer);
+  if (guid != nullptr && no_adapter_) return *no_adapter_;
+  const auto route =
+      transport_.route_to(guid != nullptr ? Gid::link_local(*guid) : std::get<Gid>(peer));
+  if (!route) return guid != nullptr ? unreachable_guid(*guid, route.error()) : route.error();
+  if (options.pkey && !mad::same_partition(*options.pkey, route->pkey)) {
+    return sa::Outcome{sa::Failure{sa::Cause::kNotMember, options.pkey->value}};
+  }
+  return sa::Outcome{sa::Resolved{*route, sa::Source::kGid}};
+}
+
+void Resolver::lack_adapter(Error why) {
+  why.next_step += ". A RoCE peer needs no adapter: give its IP address";
+  no_adapter_ = std::move(why);
+}
+
 Result<Path> Resolver::to_path(const Peer& peer, const PathOptions& options,
                                const Result<sa::Outcome>& outcome) const {
   if (!outcome) return outcome.error();
@@ -90,6 +103,11 @@ Result<Path> Resolver::to_path(const Peer& peer, const PathOptions& options,
   }
   auto [path, source] = std::get<sa::Resolved>(*outcome);
   path.mtu = std::min(path.mtu, options.mtu.value_or(path.mtu));
+  if (transport_.port().link != mad::Link::kInfiniBand) {
+    log_("the route to {} leaves from {}: MTU {}", path.remote_gid, path.local_gid,
+         mtu_bytes(path.mtu));
+    return path;
+  }
   log_("found {} {}: LID {}, MTU {}", to_string(peer),
        options.dlid ? "by a static path" : how_found(source), path.remote_lid, mtu_bytes(path.mtu));
   return path;
@@ -135,7 +153,9 @@ Resolver::Ticket Resolver::ask(const sa::ServiceQuery& query, Time deadline,
 
 Resolver::Ticket Resolver::add_for_sa(Waiter waiter) {
   if (const Result<> port = refresh_port(); !port) waiter.outcome = port.error();
-  if (transport_.port().link != mad::Link::kInfiniBand) waiter.outcome = no_sa(transport_.port());
+  if (transport_.port().link != mad::Link::kInfiniBand) {
+    waiter.outcome = no_adapter_.value_or(no_sa(transport_.port()));
+  }
   return add(std::move(waiter));
 }
 
@@ -207,7 +227,8 @@ void Resolver::send_queries() {
     if (sent) continue;
     log_("{}", sent.error().cause);
     // One message that cannot go is as good as lost. A dead port ends every query.
-    if (sent.error().code == ErrorCode::kPortDown || !transport_.health()) {
+    const bool dead = transport_.descriptor() < 0 && !transport_.port().ca.empty();
+    if (sent.error().code == ErrorCode::kPortDown || !transport_.health() || dead) {
       settle([](const Waiter& waiter) { return waiter.query.has_value(); }, sent.error());
     }
   }

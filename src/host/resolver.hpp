@@ -33,6 +33,9 @@ class Resolver {
   Ticket ask(const sa::ServiceQuery& query, Time deadline, Done<sa::ServiceList> done);
   void cancel(Ticket ticket);
 
+  /// Our port stands in for an adapter that was not found. What needs one fails with `why`.
+  void lack_adapter(Error why);
+
   /// The path led nowhere, so the next `resolve` must ask again.
   void forget(const Path& path);
 
@@ -58,6 +61,7 @@ class Resolver {
   Result<> refresh_port();
   [[nodiscard]] std::optional<Result<sa::Outcome>> without_sa(const Peer& peer,
                                                               const PathOptions& options) const;
+  Result<sa::Outcome> by_route(const Peer& peer, const PathOptions& options) const;
   Result<Path> to_path(const Peer& peer, const PathOptions& options,
                        const Result<sa::Outcome>& outcome) const;
   void send_queries();
@@ -71,6 +75,7 @@ class Resolver {
   sa::Client client_;
   std::map<Ticket, Waiter> waiters_;
   std::uint64_t last_ticket_ = 0;
+  std::optional<Error> no_adapter_;
   Time next_refresh_{};
   bool has_news_ = false;  ///< A waiter was added, or a slot freed, since `service` last looked.
 };

@@ -172,6 +172,14 @@ Result<UmadPort> find_umad_port(const UmadOptions& options) {
 Result<Path> route_from(const UmadPort& port, const std::optional<Gid>& bind, const Gid& remote) {
   Result<Path> preferred = ip_route(bind, remote);
   if (bind || (preferred && fits(port, {.bind = preferred->local_gid}))) return preferred;
+  if (const auto other =
+          preferred ? find_umad_port({.bind = preferred->local_gid}) : preferred.error()) {
+    return Error{ErrorCode::kNoPath,
+                 fmt::format("the route to {} leaves by {}, not {}", remote, other->info.name,
+                             port.info.name),
+                 fmt::format("Give -C {} -P {}, or insist on an address of this port with --bind",
+                             text::escape(other->info.ca), other->info.number)};
+  }
   // The kernel would leave by another interface, or cannot tell which link is meant.
   for (const auto& [index, gid] : port.gids) {
     if (gid.is_ipv4() == remote.is_ipv4() && gid.is_link_local() == remote.is_link_local()) {

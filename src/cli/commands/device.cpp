@@ -10,40 +10,14 @@
 #include "cli/shared_options.hpp"
 #include "cli/signals.hpp"
 #include "host/named_port.hpp"
+#include "host/open.hpp"
 #include "text/format.hpp"
 #include "text/reject_text.hpp"
-#include "transport/record.hpp"
-#include "transport/udp.hpp"
-#include "transport/umad.hpp"
 
 namespace fpgacm::cli {
 namespace {
 
 using transport::Transport;
-
-Result<std::unique_ptr<Transport>> open_transport(const HostOptions& options) {
-  if (options.backend == Backend::kKernel) {
-    return Error{
-        ErrorCode::kUnsupported,
-        fmt::format("the device cannot run on the {} transport", to_string(options.backend)),
-        "Use --transport umad or udp"};
-  }
-  auto port =
-      options.backend == Backend::kUdp
-          ? transport::open_udp({options.bind})
-          : transport::open_umad({.ca = options.ca, .port = options.port, .bind = options.bind});
-  if (!port || options.record.empty()) return port;
-  return transport::record(std::move(*port), options.record);
-}
-
-LocalPort local_port(const transport::PortInfo& port) {
-  return {port.ca.empty() ? Backend::kUdp : Backend::kUmad,
-          port.name,
-          port.node_guid,
-          port.port_guid,
-          port.gid,
-          port.lid};
-}
 
 std::string summary_of(const ref::Counters& count) {
   return fmt::format(
@@ -126,11 +100,13 @@ class DeviceCommand final : public Command {
     const auto app = apps_.factory();
     if (!app) return app.error();
     device_.app = *app;
-    auto opened = open_transport(options);
+    auto opened = host::open_bare_port(options);
     if (!opened) return opened.error();
+    backend_ = opened->backend;
     device_.services = serve_.services();
-    if (named_.name.empty()) return serve(**opened, options, output);
-    host::NamedPort port{std::move(*opened), host::Log{options.log}, std::random_device{}()};
+    if (named_.name.empty()) return serve(*opened->transport, options, output);
+    host::NamedPort port{std::move(opened->transport), host::Log{options.log},
+                         std::random_device{}()};
     const ServiceId service = device_.services.front();
     if (auto known = port.register_name(named_.name, service, named_.lease, timeout_); !known)
       return known;
@@ -149,7 +125,10 @@ class DeviceCommand final : public Command {
     if (!created) return created.error();
     device::Device& device = **created;
 
-    report_listening(output, local_port(port.port()), device_.services);
+    const transport::PortInfo& info = port.port();
+    report_listening(output,
+                     {backend_, info.name, info.node_guid, info.port_guid, info.gid, info.lid},
+                     device_.services);
     while (!stop_requested() && device.service() && output.health()) {
       port.wait(device.next_deadline(), {});
     }
@@ -173,6 +152,7 @@ class DeviceCommand final : public Command {
   device::Options device_;
   Milliseconds timeout_ = kDefaultTimeout;
   PortOptions port_;
+  Backend backend_ = Backend::kAuto;
 };
 
 const Registration<DeviceCommand> kDevice{

@@ -40,9 +40,17 @@ class Listen final : public Command {
     }
     auto host = Host::open(port_.host_options());
     if (!host) return host.error();
-    const std::vector<ServiceId> services = serve_.services();
-    for (const ServiceId service : services) {
-      if (auto listening = host->listen(service); !listening) return listening;
+    std::vector<ServiceId> services;
+    for (const ServiceId service : serve_.services()) {
+      Result<> listening = host->listen(service);
+      if (listening) {
+        services.push_back(service);
+      } else if (serve_.are_defaults() && service == kDefaultService &&
+                 host->port().backend == Backend::kKernel) {
+        Output::note(listening.error().cause);
+      } else {
+        return listening;
+      }
     }
     if (!named_.name.empty()) {
       auto registered = host->register_name(named_.name, services.front(), named_.lease, timeout_);

@@ -1,0 +1,15 @@
+// A port that moves no packets: all that the kernel back end needs where there is no SA to ask.
+#pragma once
+
+#include <memory>
+
+#include "transport/umad_port.hpp"
+
+namespace fpgacm::host {
+
+/// It needs no access to the umad device. Sending and claiming the CM fail with `why_not`.
+std::unique_ptr<transport::Transport> make_silent_port(transport::UmadPort port,
+                                                       const std::optional<Gid>& bind,
+                                                       Error why_not);
+
+}  // namespace fpgacm::host

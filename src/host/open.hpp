@@ -1,0 +1,20 @@
+// Choosing and opening a port.
+#pragma once
+
+#include <memory>
+
+#include <fpgacm/host.hpp>
+
+#include "transport/transport.hpp"
+
+namespace fpgacm::host {
+
+struct BarePort {
+  std::unique_ptr<transport::Transport> transport;
+  Backend backend = Backend::kUmad;
+};
+
+/// For a program that handles the CM's messages itself: umad with the CM class claimed, or udp.
+Result<BarePort> open_bare_port(const HostOptions& options);
+
+}  // namespace fpgacm::host
