@@ -151,6 +151,17 @@ Error not_active(const Candidate& candidate) {
 
 }  // namespace
 
+std::vector<PortState> list_umad_ports() {
+  std::vector<Candidate> ports;
+  for (const std::string& name : adapter_names()) add_ports(name, ports);
+  std::vector<PortState> states;
+  states.reserve(ports.size());
+  for (const Candidate& each : ports) {
+    states.push_back({each.port, each.state < kStateActive ? not_active(each) : Result<>{}});
+  }
+  return states;
+}
+
 Result<UmadPort> find_umad_port(const UmadOptions& options) {
   std::vector<Candidate> ports;
   for (const std::string& name : adapter_names()) add_ports(name, ports);

@@ -20,6 +20,14 @@ struct UmadPort {
   std::vector<GidEntry> gids;
 };
 
+struct PortState {
+  UmadPort port;
+  Result<> active;
+};
+
+/// Every port of every adapter.
+std::vector<PortState> list_umad_ports();
+
 /// The first active port that fits the options; or else why the most promising one will not do.
 Result<UmadPort> find_umad_port(const UmadOptions& options);
 

@@ -73,7 +73,7 @@ Launch Adapter::in_guest(Arguments words) {
   return guest().command(fpgacm(words));
 }
 
-INSTANTIATE_TEST_SUITE_P(Linux, Adapter, testing::Values("umad"),
+INSTANTIATE_TEST_SUITE_P(Linux, Adapter, testing::Values("kernel", "umad"),
                          [](const auto& test) { return test.param; });
 
 }  // namespace fpgacm::test

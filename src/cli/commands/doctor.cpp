@@ -1,0 +1,60 @@
+#include "doctor/doctor.hpp"
+
+#include "cli/command.hpp"
+#include "cli/report.hpp"
+#include "cli/shared_options.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm::cli {
+namespace {
+
+Result<> report(Output& output, const doctor::Examination& examination) {
+  for (const doctor::Finding& finding : examination.findings) {
+    std::string words =
+        fmt::format("{:<4}{:<15}{}", finding.ok ? "ok" : "no", finding.check, finding.summary);
+    if (!finding.next_step.empty()) words += fmt::format("\n{:<19}{}", "", finding.next_step);
+    output.result(event("check")
+                      .add("check", finding.check)
+                      .add("ok", finding.ok)
+                      .add("summary", finding.summary)
+                      .add("next_step", finding.next_step)
+                      .add("facts", finding.facts),
+                  words);
+  }
+  return examination.verdict;
+}
+
+class Doctor final : public Command {
+ public:
+  void declare(Options& options) override {
+    options.value({"PEER", "", "A GUID, a GID or an IP address to look at too"}, peer_, parse_peer);
+    declare_path(options, path_);
+    declare_timeout(options, timeout_, "the SA and the peer");
+    port_.declare(options);
+  }
+
+  Result<> run(Output& output) override {
+    if (auto sensible = check_path(path_); !sensible) return sensible;
+    const HostOptions options = port_.host_options();
+    if (!options.record.empty()) {
+      return text::invalid_argument("doctor does not record", "Give --record to path or connect");
+    }
+    Result<> host = report(output, doctor::examine_host(options));
+    if (!peer_) return host;
+    const Result<> peer = report(output, doctor::examine_peer(options, *peer_, path_, timeout_));
+    return host ? peer : host;
+  }
+
+ private:
+  std::optional<Peer> peer_;
+  PathOptions path_;
+  Milliseconds timeout_ = kDefaultTimeout;
+  PortOptions port_;
+};
+
+const Registration<Doctor> kDoctor{"doctor",
+                                   "Say what works on this host, and what to do about the rest",
+                                   "fpgacm doctor 0x0002c90300a1b2c3"};
+
+}  // namespace
+}  // namespace fpgacm::cli

@@ -1,0 +1,120 @@
+#include <sys/resource.h>
+
+#include <filesystem>
+
+#include "data/verbs_device.hpp"
+#include "doctor/doctor.hpp"
+#include "host/access.hpp"
+#include "host/core.hpp"
+#include "text/format.hpp"
+#include "transport/umad_port.hpp"
+
+namespace fpgacm::doctor {
+namespace {
+
+// A stream's ring and a few queue pairs fit in this.
+constexpr rlim_t kEnoughLockedMemory = rlim_t{8} << 20U;
+
+Finding port_finding(const transport::PortState& state) {
+  const transport::PortInfo& port = state.port.info;
+  const bool infiniband = port.link == mad::Link::kInfiniBand;
+  std::vector<Gid> gids;
+  for (const transport::GidEntry& entry : state.port.gids) gids.push_back(entry.gid);
+  Finding finding{"port", true,
+                  fmt::format("{} is active: {}", port.name, infiniband ? "InfiniBand" : "RoCE")};
+  if (infiniband) finding.summary += fmt::format(", LID {}, SM at LID {}", port.lid, port.sm_lid);
+  finding.summary += fmt::format(", GUID {}, GIDs {}", port.port_guid, fmt::join(gids, " "));
+  if (!state.active) {
+    finding = problem("port", state.active.error());
+  } else if (!infiniband && gids.empty()) {
+    finding = {"port", false, fmt::format("{} has no RoCEv2 GID", port.name),
+               "Give its network interface an IP address"};
+  }
+  finding.facts.add("ca", port.ca)
+      .add("port", port.number)
+      .add("link", infiniband ? "infiniband" : "roce")
+      .add("active", static_cast<bool>(state.active))
+      .add("port_guid", port.port_guid)
+      .add("lid", port.lid)
+      .add("sm_lid", port.sm_lid)
+      .add("gids", gids);
+  return finding;
+}
+
+Finding verbs_finding(const transport::PortInfo& port) {
+  const auto device = data::open_verbs_device(port);
+  if (!device) return problem("verbs", device.error());
+  const auto state = data::query_port(**device);
+  if (!state) return problem("verbs", state.error());
+  const std::uint32_t mtu = mtu_bytes(static_cast<Mtu>(state->active_mtu));
+  return {"verbs", true, fmt::format("libibverbs opens {}, whose MTU is {}", port.name, mtu), "",
+          text::Json{}.add("mtu", mtu)};
+}
+
+Finding memory_finding() {
+  rlimit limit{};
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  if (limit.rlim_cur == RLIM_INFINITY) return {"locked_memory", true, "there is no limit"};
+  const bool enough = limit.rlim_cur >= kEnoughLockedMemory;
+  return {"locked_memory", enough,
+          fmt::format("buffers and queues may take {} KiB in all", limit.rlim_cur >> 10U),
+          enough ? "" : "Raise 'ulimit -l', or memlock in /etc/security/limits.conf",
+          text::Json{}.add("bytes", limit.rlim_cur)};
+}
+
+// Really starts the back end, and lets go of it at once.
+Result<LocalPort> try_backend(HostOptions options, Backend backend) {
+  options.backend = backend;
+  options.log = nullptr;
+  auto opened = Host::open(options);
+  if (!opened) return opened.error();
+  if (const auto driver = host::Access::core(*opened)->driver(); !driver) return driver.error();
+  return opened->port();
+}
+
+Finding backend_finding(Backend backend, const Result<LocalPort>& port) {
+  if (!port) return problem(to_string(backend), port.error());
+  if (backend != Backend::kAuto) return {to_string(backend), true, "works on " + port->name};
+  return {"auto", true, "takes " + to_string(port->backend), "",
+          text::Json{}.add("transport", port->backend)};
+}
+
+Finding owner_finding(const Result<LocalPort>& umad) {
+  const auto owned_by = [](const char* owner, const char* words) {
+    return Finding{"cm_class", true, words, "", text::Json{}.add("owner", owner)};
+  };
+  if (umad) return owned_by("nobody", "nobody receives the port's CM messages");
+  std::error_code absent;
+  if (std::filesystem::exists("/sys/module/ib_cm", absent)) {
+    return owned_by("ib_cm", "the kernel's ib_cm receives the port's CM messages");
+  }
+  if (umad.error().code != ErrorCode::kCmClassTaken)
+    return owned_by("unknown", "ib_cm is not loaded");
+  return owned_by("other", "another program, or a built-in ib_cm, receives the port's CM messages");
+}
+
+void examine_backends(const HostOptions& options, bool has_port, Examination& result) {
+  for (const Backend backend : {Backend::kUmad, Backend::kKernel, Backend::kUdp, Backend::kAuto}) {
+    const auto port = try_backend(options, backend);
+    if (backend == Backend::kUmad && has_port) result.findings.push_back(owner_finding(port));
+    result.findings.push_back(backend_finding(backend, port));
+    if (backend == options.backend && !port) result.verdict = port.error();
+  }
+}
+
+}  // namespace
+
+Examination examine_host(const HostOptions& options) {
+  Examination result;
+  for (const auto& state : transport::list_umad_ports())
+    result.findings.push_back(port_finding(state));
+  const auto chosen = transport::find_umad_port({options.ca, options.port, options.bind});
+  if (chosen) {
+    result.findings.push_back(verbs_finding(chosen->info));
+    result.findings.push_back(memory_finding());
+  }
+  examine_backends(options, static_cast<bool>(chosen), result);
+  return result;
+}
+
+}  // namespace fpgacm::doctor

@@ -1,0 +1,1 @@
+fpgacm_tests(verbs LINKS fpgacm::host)
