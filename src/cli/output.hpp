@@ -14,6 +14,8 @@ class Output {
  public:
   explicit Output(bool json) : json_(json) {}
 
+  [[nodiscard]] bool is_json() const { return json_; }
+
   /// Prints the one or the other.
   void result(const text::Json& json, std::string_view words);
   /// Left out of JSON output.

@@ -48,7 +48,8 @@ std::string qp_table(const QpAttributes& ours, const std::optional<QpAttributes>
   std::string table = line({"", "", "this side"}, theirs ? "the peer" : "");
   for (std::size_t i = 0; i < left.size(); ++i) table += line(left[i], right[i].value);
   if (const auto& path = ours.alt_path) {
-    table += fmt::format("\n  alternate path to {}, timeout {}", address_words(path->remote_lid, path->remote_gid), ours.alt_timeout);
+    table += fmt::format("\n  alternate path to {}, timeout {}",
+                         address_words(path->remote_lid, path->remote_gid), ours.alt_timeout);
   }
   return table;
 }
@@ -75,18 +76,18 @@ Json json_of(const Path& path) {
 
 Json json_of(const QpAttributes& qp) {
   Json json = Json{}
-      .add("qp_num", qp.qp_num)
-      .add("remote_read", qp.remote_read)
-      .add("path", json_of(qp.path))
-      .add("dest_qp_num", qp.dest_qp_num)
-      .add("rq_psn", qp.rq_psn)
-      .add("max_dest_rd_atomic", qp.max_dest_rd_atomic)
-      .add("min_rnr_timer", qp.min_rnr_timer)
-      .add("sq_psn", qp.sq_psn)
-      .add("max_rd_atomic", qp.max_rd_atomic)
-      .add("retry_cnt", qp.retry_cnt)
-      .add("rnr_retry", qp.rnr_retry)
-      .add("timeout", qp.timeout);
+                  .add("qp_num", qp.qp_num)
+                  .add("remote_read", qp.remote_read)
+                  .add("path", json_of(qp.path))
+                  .add("dest_qp_num", qp.dest_qp_num)
+                  .add("rq_psn", qp.rq_psn)
+                  .add("max_dest_rd_atomic", qp.max_dest_rd_atomic)
+                  .add("min_rnr_timer", qp.min_rnr_timer)
+                  .add("sq_psn", qp.sq_psn)
+                  .add("max_rd_atomic", qp.max_rd_atomic)
+                  .add("retry_cnt", qp.retry_cnt)
+                  .add("rnr_retry", qp.rnr_retry)
+                  .add("timeout", qp.timeout);
   if (qp.alt_path) json.add("alt_path", json_of(*qp.alt_path)).add("alt_timeout", qp.alt_timeout);
   return json;
 }

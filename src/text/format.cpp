@@ -109,6 +109,16 @@ std::string duration(Duration length) {
   return fmt::format("{:.3g} us", seconds * 1e6);
 }
 
+std::string seconds(Duration length, unsigned decimals) {
+  constexpr std::int64_t kBillion = 1'000'000'000;
+  std::string out = length < Duration::zero() ? "-" : "";
+  out += fmt::format_int{std::abs(length.count() / kBillion)}.c_str();
+  out += '.';
+  // The added billion keeps the fraction's leading zeros.
+  return out.append(fmt::format_int{kBillion + std::abs(length.count() % kBillion)}.data() + 1,
+                    decimals);
+}
+
 Error invalid_argument(std::string cause, std::string next_step) {
   return {ErrorCode::kInvalidArgument, std::move(cause), std::move(next_step)};
 }

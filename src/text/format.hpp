@@ -34,6 +34,9 @@ std::string rate_name(std::uint8_t code);
 /// "1.25 ms", "4.29 s".
 std::string duration(Duration length);
 
+/// "12.000340": exact, and cut to `decimals` places, which are at most 9.
+std::string seconds(Duration length, unsigned decimals);
+
 Error invalid_argument(std::string cause, std::string next_step = {});
 
 /// "`action`: the words for `error_number`", as kPermissionDenied or kSystem.

@@ -24,9 +24,10 @@ class Json {
 
   [[nodiscard]] std::string str() const { return '{' + members_ + '}'; }
 
- private:
+  /// `value` is JSON already.
   Json& add_encoded(std::string_view key, std::string_view value);
 
+ private:
   template <class T>
   static std::string encode(const T& value) {
     if constexpr (std::is_same_v<T, bool>) {

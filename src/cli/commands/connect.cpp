@@ -21,8 +21,11 @@ class Connect final : public Command {
  public:
   void declare(Options& options) override {
     options.value({"PEER", "", "A port or node GUID, a GID, or an IP address"}, peer_, parse_peer);
-    options.value({"--service", "NAME", "In place of PEER and --service-id: a name that the SA knows"}, name_, parse_name);
-    options.value({"--alternate", "PEER", "Another port of the peer, to fail over to"}, alternate_, parse_peer);
+    options.value(
+        {"--service", "NAME", "In place of PEER and --service-id: a name that the SA knows"}, name_,
+        parse_name);
+    options.value({"--alternate", "PEER", "Another port of the peer, to fail over to"}, alternate_,
+                  parse_peer);
     options.value({"--service-id", "ID",
                    fmt::format("A number, or tcp:PORT (default: {}; for IP, {})", kDefaultService,
                                text::service_name(kDefaultIpService))},
@@ -45,8 +48,9 @@ class Connect final : public Command {
                                     "Leave out --no-qp and --qp-type");
     }
     if (name_.empty() ? !peer_ : peer_ || service_) {
-      return text::invalid_argument(name_.empty() ? "PEER is required" : "--service gives both the peer and the ServiceID",
-                                    "Give either PEER or --service NAME");
+      return text::invalid_argument(
+          name_.empty() ? "PEER is required" : "--service gives both the peer and the ServiceID",
+          "Give either PEER or --service NAME");
     }
     auto host = Host::open(port_.host_options());
     if (!host) return host.error();
@@ -101,7 +105,8 @@ class Connect final : public Command {
     if (!connection) return connection;
     output.words(fmt::format("on {} through {}", host.port().name, to_string(host.port().backend)));
     report_established(output, static_cast<std::uint64_t>(connection->id()), connection->info());
-    if (alternate_ && !connection->info().qp.alt_path) output.words("the peer declined the alternate path");
+    if (alternate_ && !connection->info().qp.alt_path)
+      output.words("the peer declined the alternate path");
     return connection;
   }
 

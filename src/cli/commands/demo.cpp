@@ -8,10 +8,9 @@
 #include "cli/report.hpp"
 #include "cli/shared_options.hpp"
 #include "host/access.hpp"
-#include "mad/catalog.hpp"
 #include "mad/random.hpp"
-#include "sa/records.hpp"
 #include "text/format.hpp"
+#include "trace/fields.hpp"
 #include "transport/fabric/fabric.hpp"
 
 namespace fpgacm::cli {
@@ -41,36 +40,22 @@ std::string_view name_of(Lid lid, Lid host_lid) {
   return lid == host_lid ? "host" : "FPGA";
 }
 
-std::string value_of(const mad::FieldInfo& field, Bytes body) {
-  if (field.format == mad::Format::kGid) {
-    Gid gid;
-    std::copy_n(&body[field.offset / 8], gid.bytes.size(), gid.bytes.begin());
-    return to_string(gid);
-  }
-  const std::uint64_t value = mad::read_bits(body.data(), field.offset, field.width);
-  if (field.format == mad::Format::kHex) return fmt::format("0x{:0{}x}", value, field.width / 4);
-  const bool is_mtu = std::string_view{field.name} == "mtu";
-  return std::to_string(is_mtu ? mtu_bytes(static_cast<Mtu>(value)) : value);
-}
-
 void show(Output& output, Time time, const mad::Datagram& sent, Lid host_lid) {
-  const mad::Header header = mad::header_of(sent.mad);
-  const bool is_sa = header.mgmt_class == mad::MadClass::kSa;
-  constexpr mad::FormatInfo kPathRecord = mad::describe<sa::PathRecord>();
-  const mad::FormatInfo* format = is_sa ? &kPathRecord : mad::find_cm_format(header.attribute_id);
-  if (format == nullptr) return;
-  const std::string_view sa_type = mad::is_response(header.method) ? "SA_GET_RESP" : "SA_GET";
-  const std::string_view type = is_sa ? sa_type : format->name;
+  const auto part = trace::body_of(sent.mad);
+  if (!part) return;
+  const std::string_view type = trace::type_of(sent.mad);
   const auto* known = std::find_if(kSteps.begin(), kSteps.end(),
                                    [&](const Step& step) { return step.type == type; });
   const Step step = known != kSteps.end() ? *known : Step{type};
 
-  const Bytes body = Bytes{sent.mad}.subspan(is_sa ? sa::kDataOffset : mad::Header::kSize);
+  const Bytes body = part->in(sent.mad);
   text::Json fields;
   std::string words;
-  for (const mad::FieldInfo& field : format->fields) {
+  for (const mad::FieldInfo& field : part->format->fields) {
     if (std::count(step.fields.begin(), step.fields.end(), field.name) == 0) continue;
-    const std::string value = value_of(field, body);
+    std::string value = trace::value_of(field, body);
+    if (trace::name_of(field) == "mtu")
+      value = std::to_string(mtu_bytes(static_cast<Mtu>(std::stoi(value))));
     if (field.format == mad::Format::kDecimal) {
       fields.add(field.name, std::stoull(value));
     } else {

@@ -29,11 +29,18 @@ void report_node(Output& output, const Node& node) {
 }
 
 void report_services(Output& output, const ServiceListing& listing) {
-  const auto line = [](const auto&... cells) { return fmt::format("{:<18}  {:<18}  {}", cells...); };
+  const auto line = [](const auto&... cells) {
+    return fmt::format("{:<18}  {:<18}  {}", cells...);
+  };
   if (!listing.services.empty()) output.words("\n" + line("PORT GUID", "SERVICE ID", "NAME"));
   for (const NamedService& named : listing.services) {
-    output.result(event("service").add("name", named.name).add("port_guid", named.gid.guid()).add("gid", named.gid).add("service_id", named.service),
-                  line(named.gid.guid(), text::service_name(named.service), text::escape(named.name)));
+    output.result(
+        event("service")
+            .add("name", named.name)
+            .add("port_guid", named.gid.guid())
+            .add("gid", named.gid)
+            .add("service_id", named.service),
+        line(named.gid.guid(), text::service_name(named.service), text::escape(named.name)));
   }
   if (!listing.complete) Output::note("there are more services: the SA's answer was cut short");
 }

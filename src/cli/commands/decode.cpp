@@ -1,0 +1,64 @@
+#include <unistd.h>
+
+#include "cli/command.hpp"
+#include "cli/signals.hpp"
+#include "cli/trace_options.hpp"
+#include "trace/printer.hpp"
+
+namespace fpgacm::cli {
+namespace {
+
+class Decode final : public Command {
+ public:
+  void declare(Options& options) override {
+    trace_.declare(options);
+    options.flag("-v,--verbose", "Show every field", verbose_);
+  }
+
+  Result<> run(Output& output) override {
+    using Style = trace::Printer::Style;
+    auto reader = trace_.open();
+    if (!reader) return reader.error();
+    trace::Printer printer{output.is_json() ? Style::kJson
+                                            : (verbose_ ? Style::kFields : Style::kLine)};
+    const std::size_t batch = isatty(STDOUT_FILENO) != 0 ? 0 : std::size_t{64} << 10U;
+    std::string lines;
+    std::uint64_t mads = 0;
+    while (const trace::Message* message = reader->next()) {
+      if (stop_requested()) break;
+      if (!message->is_mad()) continue;
+      ++mads;
+      printer.print(*message, lines);
+      if (lines.size() > batch && !flush(lines, output)) return {};
+    }
+    if (!flush(lines, output)) return {};
+    if (stop_requested()) return Error{ErrorCode::kCancelled, "interrupted"};
+    note_skipped(reader->tally(), mads);
+    return reader->outcome();
+  }
+
+ private:
+  static bool flush(std::string& lines, Output& output) {
+    if (!lines.empty()) output.line(std::string_view{lines}.substr(0, lines.size() - 1));
+    lines.clear();
+    return static_cast<bool>(output.health());
+  }
+
+  static void note_skipped(const trace::Tally& tally, std::uint64_t mads) {
+    if (tally.frames == mads && mads > 0) return;
+    Output::note(
+        fmt::format("{} of {} frames are CM or SA messages; skipped {} other RDMA packets, "
+                    "{} frames of other traffic and {} malformed",
+                    mads, tally.frames, tally.frames - mads - tally.other - tally.malformed,
+                    tally.other, tally.malformed));
+  }
+
+  TraceOptions trace_;
+  bool verbose_ = false;
+};
+
+const Registration<Decode> kDecode{"decode", "Print the CM and SA messages of a trace",
+                                   "fpgacm decode capture.pcap -v"};
+
+}  // namespace
+}  // namespace fpgacm::cli

@@ -1,0 +1,31 @@
+// FILE and --word-order, for the commands that read a trace.
+#pragma once
+
+#include <string>
+
+#include "cli/options.hpp"
+#include "cli/shared_options.hpp"
+#include "text/format.hpp"
+#include "trace/reader.hpp"
+
+namespace fpgacm::cli {
+
+struct TraceOptions {
+  void declare(Options& options) {
+    options.required({"FILE", "", "A capture, hex text or decode's JSON; - for standard input"},
+                     path, parse_name);
+    options.value({"--word-order", "ORDER", "Of hex words wider than a byte: big or little"},
+                  read.word_order, [](std::string_view text) -> Result<trace::WordOrder> {
+                    if (text == "big") return trace::WordOrder::kBig;
+                    if (text == "little") return trace::WordOrder::kLittle;
+                    return text::invalid_argument(text::quote(text) + " is not one of big, little");
+                  });
+  }
+
+  [[nodiscard]] Result<trace::Reader> open() const { return trace::Reader::open(path, read); }
+
+  std::string path;
+  trace::ReadOptions read;
+};
+
+}  // namespace fpgacm::cli

@@ -1,0 +1,47 @@
+// MADs as `fpgacm decode` shows them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "trace/fields.hpp"
+#include "trace/message.hpp"
+#include "trace/sa_tables.hpp"
+
+namespace fpgacm::trace {
+
+class Printer {
+ public:
+  enum class Style : std::uint8_t { kLine, kFields, kJson };
+
+  explicit Printer(Style style) : style_(style) {}
+
+  /// Appends whole lines. The message must be a MAD.
+  void print(const Message& message, std::string& out);
+
+ private:
+  struct Highlights {
+    const mad::FormatInfo* format = nullptr;
+    std::vector<const mad::FieldInfo*> fields;
+  };
+  struct Route {
+    Path path;
+    std::optional<mad::Link> link;
+    std::string words;
+  };
+
+  void print_line(const Message& message, std::string& out);
+  const std::vector<const mad::FieldInfo*>& highlights_of(const mad::FormatInfo& format);
+  const std::string& route_of(const Message& message);
+
+  Style style_;
+  SaTables tables_;
+  // Working these out anew for each line would take most of the time.
+  std::vector<Highlights> highlights_;
+  std::array<Route, 8> routes_;
+  std::size_t next_route_ = 0;
+};
+
+}  // namespace fpgacm::trace

@@ -1,0 +1,22 @@
+// Hex text marks no ends, so its messages are told apart by what they hold.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "trace/read/link_layer.hpp"
+
+namespace fpgacm::trace {
+
+struct Carving {
+  enum class Kind : std::uint8_t { kFrame, kPacket, kMad };  ///< A packet starts at its BTH.
+
+  Kind kind = Kind::kFrame;
+  LinkType type{};       ///< Of a frame.
+  std::size_t size = 0;  ///< Can exceed the bytes that there are.
+};
+
+/// What `bytes` start with, if that is a MAD or an InfiniBand or RoCE packet.
+std::optional<Carving> carve(Bytes bytes);
+
+}  // namespace fpgacm::trace

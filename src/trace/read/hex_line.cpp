@@ -1,0 +1,158 @@
+#include "trace/read/hex_line.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "text/parse.hpp"
+
+namespace fpgacm::trace {
+namespace {
+
+constexpr auto kNowhere = std::string_view::npos;
+
+bool is_hex_digit(char c) { return std::isxdigit(static_cast<unsigned char>(c)) != 0; }
+
+bool is_hex(std::string_view word) {
+  return !word.empty() && std::all_of(word.begin(), word.end(), is_hex_digit);
+}
+
+bool has_0x(std::string_view word) { return word.starts_with("0x") || word.starts_with("0X"); }
+
+// Without 0x, Verilog's 32'h, C's suffixes and underscores.
+std::string digits_of(std::string_view word) {
+  if (const std::size_t tick = word.find('\''); tick != kNowhere && tick + 1 < word.size() &&
+                                                (word[tick + 1] == 'h' || word[tick + 1] == 'H')) {
+    word.remove_prefix(tick + 2);
+  } else if (has_0x(word)) {
+    word = word.substr(2, word.find_last_not_of("uUlL") - 1);
+  }
+  std::string digits{word};
+  std::erase(digits, '_');
+  return digits;
+}
+
+void append_word(HexLine& line, std::string digits, std::size_t width) {
+  digits.insert(0, std::max(width, digits.size()) - digits.size(), '0');
+  if (digits.size() % 2 != 0) digits.insert(0, 1, '0');
+  const std::size_t start = line.bytes.size();
+  for (std::size_t i = 0; i < digits.size(); i += 2) {
+    std::from_chars(&digits[i], &digits[i] + 2, line.bytes.emplace_back(), 16);
+  }
+  line.reversed.insert(line.reversed.end(), line.bytes.rbegin(), line.bytes.rend() - start);
+}
+
+// Takes the next word off `rest`. `gap` becomes the number of separators before it.
+std::string_view take_word(std::string_view& rest, std::string_view separators, std::size_t& gap) {
+  gap = std::min(rest.size(), rest.find_first_not_of(separators));
+  rest.remove_prefix(gap);
+  const std::string_view word = rest.substr(0, rest.find_first_of(separators));
+  rest.remove_prefix(word.size());
+  return word;
+}
+
+// The words of a dump's line, up to its column of characters, which can look like hex too.
+void take_dump_words(std::string_view rest, HexLine& line) {
+  constexpr std::size_t kHalfLine = 8;  // Some dumps have a wider gap here.
+  std::size_t width = 0;
+  for (std::size_t gap = 0;;) {
+    const std::string digits = digits_of(take_word(rest, " \t", gap));
+    const bool column_ends =
+        gap > 2 || (gap == 2 && line.bytes.size() != kHalfLine) || digits.size() > width;
+    if (!is_hex(digits) || digits.size() % 2 != 0 || (width > 0 && column_ends)) return;
+    width = digits.size();
+    append_word(line, digits, width);
+  }
+}
+
+}  // namespace
+
+HexLine HexLineParser::parse(std::string_view line) {
+  line = text::trim(line);
+  if (line == "*" && offset_digits_ > 0) return {.repeats = true};
+  if (auto dump = in_comment_ ? std::nullopt : parse_dump_line(line)) return *dump;
+  const std::string code = without_comments(line);
+  HexLine words = parse_words(without_declaration(code));
+  if (code.find('}') != kNowhere) declared_digits_ = 0;
+  if (!words.bytes.empty()) offset_digits_ = 0;
+  return words;
+}
+
+std::optional<HexLine> HexLineParser::parse_dump_line(std::string_view line) {
+  std::size_t gap = 0;
+  std::string_view first = take_word(line, " \t", gap);
+  const bool has_colon = first.ends_with(':');
+  if (has_colon) first.remove_suffix(1);
+  const std::string digits = digits_of(first);
+  if (!is_hex(digits) || digits.size() < 4 || digits.size() > 16) return std::nullopt;
+  HexLine dump{.offset = 0};
+  std::from_chars(digits.data(), digits.data() + digits.size(), *dump.offset, 16);
+  std::string_view ahead = line;
+  const std::size_t word_digits = take_word(ahead, " \t", gap).size();
+  take_dump_words(line, dump);
+  // With no colon, an offset differs from a word by being wider than the words after it.
+  const bool marked =
+      has_colon || (word_digits < digits.size() && (*dump.offset == 0 || offset_digits_ > 0));
+  const bool closes = line.empty() && digits.size() == offset_digits_;
+  if (!closes && (!marked || dump.bytes.empty())) return std::nullopt;
+  offset_digits_ = digits.size();
+  return dump;
+}
+
+HexLine HexLineParser::parse_words(std::string_view code) {
+  HexLine line;
+  std::size_t words = 0;
+  std::size_t width = last_digits_;
+  for (std::size_t gap = 0;; ++words) {
+    std::string_view word = take_word(code, " \t,:;{}\"\\", gap);
+    if (word.empty()) break;
+    if (word.front() == '@') continue;  // An address for $readmemh.
+    if (word.size() == 3 && word.front() == 'x') word.remove_prefix(1);  // A string's \x01.
+    const std::string digits = digits_of(word);
+    if (!is_hex(digits)) {
+      const auto good =
+          static_cast<std::size_t>(std::count_if(digits.begin(), digits.end(), is_hex_digit));
+      const bool undefined = digits.find_first_not_of("0123456789abcdefABCDEFxXzZ") == kNowhere;
+      const bool like_data =
+          digits.size() == width && (undefined || words > 1 || good + 1 == width);
+      return {.bad_word = like_data || words > 3 ? std::string{word} : ""};
+    }
+    // A word may lack its leading zeros.
+    if (has_0x(word) || digits.size() % 2 == 0) width = std::max(digits.size(), declared_digits_);
+    append_word(line, digits, width);
+  }
+  last_digits_ = width;
+  return line;
+}
+
+std::string HexLineParser::without_comments(std::string_view line) {
+  std::string code;
+  for (; !line.empty(); line.remove_prefix(1)) {
+    if (line.starts_with(in_comment_ ? "*/" : "/*")) {
+      in_comment_ = !in_comment_;
+      line.remove_prefix(1);
+      code += ' ';
+    } else if (!in_comment_) {
+      if (line.starts_with("//") || line.starts_with("--") || line.front() == '#') break;
+      code += line.front();
+    }
+  }
+  return code;
+}
+
+std::string_view HexLineParser::without_declaration(std::string_view code) {
+  const std::size_t equals = code.find('=');
+  if (equals == kNowhere) return code;
+  const std::string_view declaration = code.substr(0, equals);
+  const auto is_of = [&](const std::string& bits) {
+    return declaration.find("int" + bits) != kNowhere ||
+           declaration.find("u" + bits + " ") != kNowhere;
+  };
+  declared_digits_ = 0;
+  for (const std::size_t bits : {16, 32, 64}) {
+    if (is_of(std::to_string(bits))) declared_digits_ = bits / 4;
+  }
+  return declaration.find('[') != kNowhere ? code.substr(equals + 1) : std::string_view{};
+}
+
+}  // namespace fpgacm::trace

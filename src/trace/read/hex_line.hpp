@@ -1,0 +1,38 @@
+// One line of hex text, in any of the ways that tools and people write it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fpgacm::trace {
+
+struct HexLine {
+  std::optional<std::uint64_t> offset;  ///< Of a dump's line.
+  std::vector<std::uint8_t> bytes;      ///< Each word with its most significant byte first.
+  std::vector<std::uint8_t> reversed;   ///< Each word the other way round.
+  bool repeats = false;                 ///< A dump's "*": the line above, up to the next offset.
+  std::string bad_word;                 ///< Set if the line is data with a mistake in it.
+};
+
+/// A comment, a title or a blank line gives no bytes.
+class HexLineParser {
+ public:
+  HexLine parse(std::string_view line);
+
+ private:
+  std::optional<HexLine> parse_dump_line(std::string_view line);
+  HexLine parse_words(std::string_view code);
+  std::string without_comments(std::string_view line);
+  std::string_view without_declaration(std::string_view code);
+
+  bool in_comment_ = false;
+  std::size_t offset_digits_ = 0;    ///< Of the line above, if that was a dump's.
+  std::size_t declared_digits_ = 0;  ///< Of the elements of the C array that we are in.
+  std::size_t last_digits_ = 0;
+};
+
+}  // namespace fpgacm::trace

@@ -1,0 +1,42 @@
+// From a captured frame to the InfiniBand or RoCE frame inside it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "mad/crc.hpp"
+#include "mad/timing.hpp"
+
+namespace fpgacm::trace {
+
+/// As pcap numbers them.
+enum class LinkType : std::uint16_t {
+  kEthernet = 1,
+  kRawIp = 101,
+  kSll = 113,
+  kErf = 197,
+  kIpv4 = 228,
+  kIpv6 = 229,
+  kInfiniBand = 247,
+  kSll2 = 276,
+};
+
+bool is_known(LinkType type);
+
+struct Inner {
+  mad::Link link;
+  Bytes bytes;
+};
+
+/// Empty if it cannot hold an RDMA packet.
+std::optional<Inner> strip_link_layer(LinkType type, Bytes bytes);
+
+inline constexpr std::size_t kErfHeaderSize = 16;
+/// From a whole ERF header, whose time is finer than that of the pcap record around it.
+Time erf_time(Bytes header);
+
+/// An unsigned number of `size` bytes, in a capture file's byte order.
+std::uint64_t load(Bytes bytes, std::size_t offset, std::size_t size, bool big_endian);
+
+}  // namespace fpgacm::trace

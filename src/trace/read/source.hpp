@@ -1,0 +1,66 @@
+// What the readers of the different forms of trace have in common.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trace/read/input.hpp"
+#include "trace/read/link_layer.hpp"
+#include "trace/reader.hpp"
+
+namespace fpgacm::trace {
+
+class Source {
+ public:
+  explicit Source(Input input) : input_(std::move(input)) {}
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  virtual ~Source() = default;
+
+  const Message* next();
+  [[nodiscard]] Result<> outcome() const;
+  [[nodiscard]] const Tally& tally() const { return tally_; }
+
+ protected:
+  /// Reads on a little, and calls at most one `yield`. False at the end.
+  virtual bool advance() = 0;
+
+  Input& input() { return input_; }
+  /// A frame, which may turn out to be other traffic. `original_size` is its size on the wire.
+  void yield_frame(LinkType type, Bytes bytes, std::size_t original_size, std::optional<Time> time);
+  void yield_message(const Message& message);
+  void skip_frame();
+  // These two end the trace, and return false for `advance` to pass on.
+  bool fail(std::string cause, std::string next_step = {});
+  bool fail_cut();
+
+ private:
+  void yield_snapped(const Inner& inner, std::size_t captured, std::size_t missing);
+
+  Input input_;
+  Tally tally_;
+  Message message_;
+  bool has_message_ = false;
+  bool ended_ = false;
+  std::optional<Time> origin_;
+  std::optional<Error> failure_;
+  std::vector<std::uint8_t> padded_;
+  std::uint64_t snapped_ = 0;
+  std::size_t snap_length_ = 0;
+  std::optional<LinkType> unknown_type_;
+};
+
+// Each `is_*` is given the first bytes of the input.
+bool is_pcap(Bytes start);
+bool is_pcapng(Bytes start);
+bool is_erf(Bytes start);
+std::unique_ptr<Source> pcap_source(Input input);
+std::unique_ptr<Source> pcapng_source(Input input);
+std::unique_ptr<Source> erf_source(Input input);
+std::unique_ptr<Source> hex_source(Input input, WordOrder order);
+std::unique_ptr<Source> json_source(Input input);
+
+}  // namespace fpgacm::trace

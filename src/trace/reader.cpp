@@ -1,0 +1,125 @@
+// Telling a trace's form from its first bytes.
+#include "trace/reader.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "text/format.hpp"
+#include "text/parse.hpp"
+#include "trace/read/carve.hpp"
+#include "trace/read/source.hpp"
+
+namespace fpgacm::trace {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::size_t kSniffSize = 512;
+
+std::string_view chars(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+std::optional<std::string_view> foreign_kind(std::string_view start) {
+  using Known = std::pair<std::string_view, std::string_view>;
+  static constexpr auto kKnown = std::to_array<Known>({{"\x7f"
+                                                        "ELF",
+                                                        "a program"},
+                                                       {"PK\x03\x04", "a zip archive"},
+                                                       {"%PDF", "a PDF document"},
+                                                       {"\x89PNG", "a PNG image"},
+                                                       {"\xff\xd8\xff", "a JPEG image"},
+                                                       {"\xfd"
+                                                        "7zXZ",
+                                                        "compressed with xz"},
+                                                       {"BZh", "compressed with bzip2"},
+                                                       {"\x28\xb5\x2f\xfd", "compressed with zstd"},
+                                                       {"\x1f\x8b", "gzipped twice"},
+                                                       {"snoop\0"sv, "a snoop capture"},
+                                                       {"$date", "a VCD waveform"},
+                                                       {"<", "XML or HTML"}});
+  for (const auto& [magic, kind] : kKnown) {
+    if (start.starts_with(magic)) return kind;
+  }
+  const auto is_control = [](char c) {
+    return c >= 0 && c < ' ' && (c < '\t' || c > '\r') && c != '\x1b';
+  };
+  if (std::any_of(start.begin(), start.end(), is_control)) return "binary data of an unknown kind";
+  return std::nullopt;
+}
+
+bool is_json(std::string_view start) {
+  start = text::trim(start);
+  if (start.starts_with('[')) start = text::trim(start.substr(1));
+  return start.starts_with('{') && text::trim(start.substr(1)).starts_with('"');
+}
+
+Input as_ascii(Input input) {
+  const std::string_view start = chars(input.peek(3));
+  if (start.starts_with("\xef\xbb\xbf")) input.skip(3);
+  const bool big_endian = start.starts_with("\xfe\xff");
+  if (!big_endian && !start.starts_with("\xff\xfe")) return input;
+  input.skip(2);
+  return Input::from_utf16(std::move(input), big_endian);
+}
+
+Result<std::unique_ptr<Source>> source_for(Input input, const ReadOptions& options) {
+  if (chars(input.peek(2)).starts_with("\x1f\x8b")) input = Input::gunzip(std::move(input));
+  // A live capture in a pipe may send no more than its header for a long time.
+  if (is_pcap(input.peek(4))) return pcap_source(std::move(input));
+  if (is_pcapng(input.peek(4))) return pcapng_source(std::move(input));
+  if (is_erf(input.peek(kSniffSize))) return erf_source(std::move(input));
+  input = as_ascii(std::move(input));
+  Bytes start = input.peek(kSniffSize);
+  start = start.first(std::min(start.size(), kSniffSize));
+  if (start.empty()) return input.failure().value_or(text::invalid_argument("it is empty"));
+  if (const auto kind = foreign_kind(chars(start))) {
+    if (carve(start))
+      return text::invalid_argument("it seems to be a MAD or a frame as raw bytes",
+                                    "Pipe it through xxd");
+    return text::invalid_argument(
+        fmt::format("it seems to be {}, not a trace", *kind),
+        "Give pcap, pcapng, ERF, hex text or the JSON of 'fpgacm decode', plain or gzipped");
+  }
+  if (is_json(chars(start))) return json_source(std::move(input));
+  return hex_source(std::move(input), options.word_order);
+}
+
+Error about(const std::string& name, const Error& error) {
+  return text::invalid_argument(name + ": " + error.cause, error.next_step);
+}
+
+}  // namespace
+
+Reader::Reader(std::unique_ptr<Source> source, std::string name)
+    : source_(std::move(source)), name_(std::move(name)) {}
+Reader::Reader(Reader&& other) noexcept = default;
+Reader& Reader::operator=(Reader&& other) noexcept = default;
+Reader::~Reader() = default;
+
+Result<Reader> Reader::open(const std::string& path, const ReadOptions& options) {
+  const std::string name = path == "-" ? "standard input" : text::quote(path);
+  auto input = Input::from_file(path);
+  if (!input) return about(name, input.error());
+  auto source = source_for(std::move(*input), options);
+  if (!source) return about(name, source.error());
+  return Reader{std::move(*source), name};
+}
+
+Result<Reader> Reader::open(Bytes bytes, const ReadOptions& options) {
+  auto source = source_for(Input::from_memory(bytes), options);
+  if (!source) return about("the trace", source.error());
+  return Reader{std::move(*source), "the trace"};
+}
+
+const Message* Reader::next() { return source_->next(); }
+
+Result<> Reader::outcome() const {
+  const Result<> outcome = source_->outcome();
+  return outcome ? outcome : about(name_, outcome.error());
+}
+
+const Tally& Reader::tally() const { return source_->tally(); }
+
+}  // namespace fpgacm::trace

@@ -1,0 +1,59 @@
+// Reads a trace in any form that we know, a packet at a time and in bounded memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <fpgacm/error.hpp>
+
+#include "trace/message.hpp"
+
+namespace fpgacm::trace {
+
+/// The largest record of a capture, line of text, or JSON object.
+inline constexpr std::size_t kMaxRecord = std::size_t{1} << 20U;
+
+enum class WordOrder : std::uint8_t { kUnstated, kBig, kLittle };
+
+struct ReadOptions {
+  /// Of hex text whose words are wider than a byte: which end of a word is first on the wire.
+  WordOrder word_order = WordOrder::kUnstated;
+};
+
+struct Tally {
+  std::uint64_t frames = 0;
+  std::uint64_t other = 0;      ///< Skipped: not InfiniBand or RoCE.
+  std::uint64_t malformed = 0;  ///< Skipped: its lengths contradict each other.
+};
+
+class Source;
+
+class Reader {
+ public:
+  /// "-" is standard input. Every error of a Reader is kInvalidArgument, and names the file.
+  static Result<Reader> open(const std::string& path, const ReadOptions& options = {});
+  /// `bytes` must outlive the reader.
+  static Result<Reader> open(Bytes bytes, const ReadOptions& options = {});
+
+  Reader(Reader&& other) noexcept;
+  Reader& operator=(Reader&& other) noexcept;
+  ~Reader();
+
+  /// Null at the end, which may be early: then see `outcome`.
+  const Message* next();
+  /// After the last message: an error if the file was cut or damaged, or a snap length cut its
+  /// MADs.
+  [[nodiscard]] Result<> outcome() const;
+  [[nodiscard]] const Tally& tally() const;
+
+ private:
+  Reader(std::unique_ptr<Source> source, std::string name);
+
+  std::unique_ptr<Source> source_;
+  std::string name_;
+};
+
+}  // namespace fpgacm::trace
