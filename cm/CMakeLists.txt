@@ -1,3 +1,3 @@
 fpgacm_core_library(cm
-  SOURCES active.cpp alternate.cpp engine.cpp passive.cpp table.cpp teardown.cpp
+  SOURCES active.cpp alternate.cpp engine.cpp passive.cpp sidr.cpp table.cpp teardown.cpp
   LINKS fpgacm::mad)

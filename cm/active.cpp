@@ -1,5 +1,6 @@
 // The side that sends the REQ.
 #include "cm/engine.hpp"
+#include "cm/redirect.hpp"
 #include "mad/qp_rules.hpp"
 
 namespace fpgacm::cm {
@@ -44,16 +45,6 @@ std::optional<Mtu> lower_mtu(Mtu refused, const mad::Rej& rej) {
   if (const auto named = mad::ari_mtu(rej); named && *named < refused) return named;
   if (refused <= Mtu::k256) return std::nullopt;
   return static_cast<Mtu>(static_cast<unsigned>(refused) - 1);
-}
-
-Path redirected(Path path, const mad::ClassDestination& to) {
-  if (!to.gid.is_zero()) path.remote_gid = to.gid;
-  if (to.pkey != PKey{}) path.pkey = to.pkey;
-  path.remote_lid = to.lid;
-  path.sl = to.sl;
-  path.traffic_class = to.traffic_class;
-  path.flow_label = to.flow_label;
-  return path;
 }
 
 }  // namespace
@@ -179,8 +170,7 @@ bool Engine::follow_redirect(const Input& in, Slot& slot, const mad::Rej& rej) {
   } else if (rej.reason == RejectReason::kPortAndCmRedirect) {
     to = mad::ari_class_port_info(rej).value_or(mad::ClassPortInfo{}).redirect;
   }
-  const bool has_lid =
-      to.lid != Lid{} && to.lid != mad::kPermissiveLid && slot.data_path.remote_lid != Lid{};
+  const bool has_lid = redirects_by_lid(slot.data_path, to);
   if (!has_lid && to.gid.is_zero()) return false;
   slot.cm_qp = to.qp != Qpn{} ? to.qp : mad::kManagementQp;
   slot.cm_qkey = to.qkey != QKey{} ? to.qkey : mad::kManagementQKey;

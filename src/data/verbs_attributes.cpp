@@ -117,6 +117,12 @@ Gid gid_of(const ibv_gid& gid) {
   return ours;
 }
 
+Result<ibv_ah_attr> address_vector(const Path& path, const PortTables& port) {
+  const auto address = address_of(path, port);
+  if (!address) return address.error();
+  return address->vector;
+}
+
 Transition provisional_init(const PortTables& port) {
   const auto in_use = std::find_if(port.pkeys.begin(), port.pkeys.end(),
                                    [](PKey pkey) { return mad::same_partition(pkey, pkey); });

@@ -40,6 +40,9 @@ Result<std::array<Transition, 3>> transitions_for(const QpAttributes& qp, const 
 /// From RTS to RTS with a new alternate path, which `qp` must have.
 Result<Transition> rearm(const QpAttributes& qp, const PortTables& port);
 
+/// For an address handle.
+Result<ibv_ah_attr> address_vector(const Path& path, const PortTables& port);
+
 Gid gid_of(const ibv_gid& gid);
 
 }  // namespace fpgacm::data

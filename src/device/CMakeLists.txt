@@ -1,3 +1,3 @@
 fpgacm_host_library(soft_device
-  SOURCES device.cpp session.cpp
+  SOURCES datagram_service.cpp device.cpp session.cpp
   LINKS fpgacm::data fpgacm::ref fpgacm::text)

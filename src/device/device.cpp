@@ -95,13 +95,16 @@ bool Device::disconnect(std::size_t slot) {
 
 void Device::disconnect_all() {
   responder_.stop_listening();
+  datagrams_.stop_listening();
   for (std::size_t slot = 0; slot < slots_.size(); ++slot) disconnect(slot);
 }
 
 Counters Device::counters() const {
   Counters counters = counters_;
   counters.cm = responder_.counters();
-  counters.send_failures += adapter_.counters().send_failures;
+  counters.send_failures += adapter_.counters().send_failures + datagrams_.send_failures();
+  counters.lookups = datagrams_.lookups();
+  counters.ud = datagrams_.counters();
   return counters;
 }
 
@@ -112,6 +115,7 @@ void Device::advance_clock() {
 }
 
 void Device::take(const mad::Packet& packet) {
+  if (datagrams_.take(packet)) return;
   if (const auto datagram = mad::datagram_of(packet)) {
     if (mad::cm_attribute(mad::header_of(datagram->mad)) == mad::Req::kAttribute) {
       responder_.set_mtu(std::min(options_.mtu, transport_.mtu_towards(packet.path.remote_gid)));

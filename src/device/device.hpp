@@ -12,6 +12,7 @@
 
 #include "data/app.hpp"
 #include "data/soft_adapter.hpp"
+#include "device/datagram_service.hpp"
 #include "device/session.hpp"
 #include "fpga_ref/responder.hpp"
 #include "transport/transport.hpp"
@@ -31,6 +32,10 @@ struct Options {
   data::AppFactory app;
   /// Why the device refuses or ends a connection, ahead of its `kClosed`.
   std::function<void(std::size_t slot, const Error&)> on_error;
+  /// Offer the UD queue pair on each service, with `private_data` if a SIDR_REP can hold it.
+  bool datagrams = true;
+  bool echo_datagrams = false;              ///< Otherwise they are counted and discarded.
+  std::vector<mad::SidrOffer> sidr_offers;  ///< Further answers to lookups, which take precedence.
 };
 
 struct Counters {
@@ -38,6 +43,8 @@ struct Counters {
   std::uint64_t data_packets = 0;   ///< From a connection's peer to its QP.
   std::uint64_t stray_packets = 0;  ///< Neither that nor a MAD.
   std::uint64_t send_failures = 0;
+  std::uint64_t lookups = 0;
+  ref::UdCounters ud;
 };
 
 class Device {
@@ -81,6 +88,7 @@ class Device {
   data::SoftAdapter adapter_;
   std::vector<std::unique_ptr<Session>> sessions_;  ///< By slot; null where no data can flow.
   std::vector<std::vector<std::uint8_t>> replies_;  ///< By slot: what its REP or REJ borrows.
+  DatagramService datagrams_{transport_, options_};
   Time last_tick_;
   bool backlog_ = false;  ///< The last `service` may have left packets waiting.
   bool dispatching_ = false;

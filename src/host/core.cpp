@@ -86,6 +86,7 @@ void Core::service() {
   backlog_ = budget == 0;
   registry_.service();
   resolver_.service();
+  datagrams_.service();
   if (driver_) driver_->service();
   if (adapter_) serve_adapter();
 }
@@ -101,6 +102,7 @@ void Core::serve_adapter() {
 
 void Core::route(const mad::Packet& packet) {
   if (Resolver::takes(packet)) return resolver_.handle(packet);
+  if (datagrams_.take(packet)) return;
   if (adapter_ && !mad::is_management(packet)) return adapter_->handle(packet);
   if (driver_) return driver_->handle(packet);
   ++unclaimed_;
@@ -136,6 +138,7 @@ Time Core::deadline_after(Milliseconds timeout) const {
 
 std::vector<int> Core::own_descriptors() const {
   std::vector<int> all = adapter_ ? adapter_->descriptors() : std::vector<int>{};
+  datagrams_.add_descriptors(all);
   if (!driver_) return all;
   for (const int descriptor : driver_->descriptors()) all.push_back(descriptor);
   return all;
@@ -160,6 +163,7 @@ std::vector<Counter> Core::counters() const {
                                 {"sa.cache_hits", sa.cache_hits},
                                 {"sa.dropped.malformed", sa.malformed},
                                 {"sa.dropped.unmatched", sa.unmatched}};
+  datagrams_.add_counters(counters);
   if (driver_) driver_->add_counters(counters);
   return counters;
 }

@@ -8,6 +8,7 @@
 
 #include <fpgacm/host.hpp>
 
+#include "host/datagrams.hpp"
 #include "host/driver.hpp"
 #include "host/registry.hpp"
 
@@ -41,6 +42,7 @@ class Core {
   [[nodiscard]] transport::Transport& transport() const { return *transport_; }
   Resolver& resolver() { return resolver_; }
   Registry& registry() { return registry_; }
+  Datagrams& datagrams() { return datagrams_; }
   Sessions& sessions() { return sessions_; }
 
  private:
@@ -60,6 +62,7 @@ class Core {
   Registry registry_{*transport_, resolver_, log_};
   Sessions sessions_;
   std::unique_ptr<Driver> driver_;
+  Datagrams datagrams_{*this, seed_ + 3};
   std::uint64_t unclaimed_ = 0;  ///< Packets that came before any connect or listen.
   bool backlog_ = false;         ///< The last `service` may have left packets waiting.
 };

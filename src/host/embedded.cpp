@@ -88,7 +88,8 @@ Result<> EmbeddedFabric::add_device(Guid guid, const EmbeddedDeviceOptions& opti
   auto device = device::Device::create(**port, {.services = options.services,
                                                 .slots = options.slots,
                                                 .mtu = options.mtu,
-                                                .app = app_for(options)});
+                                                .app = app_for(options),
+                                                .echo_datagrams = !options.stream});
   if (!device) return device.error();
   parts_->devices[guid] =
       std::make_unique<AttachedDevice>(*parts_->fabric, std::move(*port), std::move(*device));

@@ -19,6 +19,7 @@
 #include <variant>
 #include <vector>
 
+#include <fpgacm/datagram.hpp>
 #include <fpgacm/error.hpp>
 #include <fpgacm/ids.hpp>
 #include <fpgacm/path.hpp>
@@ -98,6 +99,13 @@ struct AcceptOptions {
   std::vector<std::uint8_t> private_data;  ///< At most 196 bytes.
 };
 
+struct LookupOptions {
+  PathOptions path;
+  /// At most 216 bytes; 180 to a service in an IP range.
+  std::vector<std::uint8_t> private_data;
+  Milliseconds timeout = kDefaultTimeout;
+};
+
 /// Names a connection in events. A Host never reuses one.
 enum class ConnectionId : std::uint64_t {};
 
@@ -144,7 +152,8 @@ class Connection {
   /// Empty with `handshake_only`.
   [[nodiscard]] std::optional<QueuePair> queue_pair() const;
 
-  /// Offers the peer a new alternate path, and loads it if the peer does. For the side that connected.
+  /// Offers the peer a new alternate path, and loads it if the peer does. For the side that
+  /// connected.
   Result<> set_alternate_path(const Path& path, Milliseconds timeout = kDefaultTimeout);
 
   /// Cancels or disconnects, and returns at once. `kFailed` or `kDisconnected` follows.
@@ -236,6 +245,22 @@ class Host {
                              const ConnectOptions& options = {});
   /// Takes the next request to a service that we listen on, and waits until it is established.
   Result<Connection> accept(const AcceptOptions& options = {}, Milliseconds timeout = kForever);
+
+  // Datagrams. All of a Host's services and sends share one UD queue pair.
+
+  /// Asks the peer, by SIDR, for the QPN and Q_Key of a service.
+  Result<LookupResult> lookup(const Peer& peer, ServiceId service = kDefaultService,
+                              const LookupOptions& options = {});
+  /// Answers lookups of the service from now on. Calling it again changes the answer.
+  Result<> serve_datagrams(ServiceId service, const ServeOptions& options = {});
+  Result<Qpn> datagram_qpn();
+  /// Looks the service up first, unless it has done so in the last 10 s.
+  Result<> send_to(const Peer& peer, ServiceId service, Bytes bytes,
+                   std::optional<std::uint32_t> immediate = {});
+  Result<> send_to(const DatagramAddress& address, Bytes bytes,
+                   std::optional<std::uint32_t> immediate = {});
+  /// kTimedOut if none comes. In your own loop, call it with a timeout of zero after `poll`.
+  Result<ReceivedDatagram> receive_from(Milliseconds timeout = kForever);
 
   // Pollable: these return at once, and the outcome is an event.
 

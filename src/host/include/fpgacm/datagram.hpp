@@ -1,0 +1,38 @@
+// Datagrams need no connection. As with UDP, one can be lost, and none is longer than the MTU.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include <fpgacm/ids.hpp>
+#include <fpgacm/path.hpp>
+
+namespace fpgacm {
+
+/// Where a datagram goes to, or came from.
+struct DatagramAddress {
+  Path path;
+  Qpn qpn;
+  QKey qkey;
+};
+
+/// What a peer says of one of its services.
+struct LookupResult {
+  DatagramAddress address;
+  std::vector<std::uint8_t> private_data;  ///< Zero-padded: the wire gives no length.
+};
+
+struct ReceivedDatagram {
+  std::vector<std::uint8_t> bytes;
+  std::optional<std::uint32_t> immediate;
+  DatagramAddress sender;  ///< Give it to `Host::send_to` to answer.
+};
+
+struct ServeOptions {
+  /// Hand out this number, of a UD queue pair or an XRC SRQ of your own, instead of the Host's.
+  std::optional<Qpn> qpn;
+  std::vector<std::uint8_t> private_data;  ///< At most 136 bytes.
+};
+
+}  // namespace fpgacm

@@ -1,0 +1,49 @@
+// SIDR on one back end: asking peers about their services, and answering for ours.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <fpgacm/host.hpp>
+
+#include "mad/packet.hpp"
+#include "mad/sidr.hpp"
+#include "mad/timing.hpp"
+
+namespace fpgacm::host {
+
+struct Question {
+  std::string peer;  ///< For messages.
+  ServiceId service;
+  Path path;
+  const LookupOptions& options;  ///< Its private data is known to fit.
+  Time deadline = kNever;
+};
+
+class Lookups {
+ public:
+  Lookups() = default;
+  Lookups(const Lookups&) = delete;
+  Lookups& operator=(const Lookups&) = delete;
+  virtual ~Lookups() = default;
+
+  /// Serves the Host until there is an outcome.
+  virtual Result<LookupResult> ask(const Question& question) = 0;
+  /// Makes the service's requests come to us.
+  virtual Result<> listen(ServiceId /*service*/) { return {}; }
+
+  /// A SIDR message from the transport. False if it is of no use.
+  virtual bool handle(const mad::Datagram& /*datagram*/) { return false; }
+  virtual void service() {}
+  [[nodiscard]] virtual std::vector<int> descriptors() const { return {}; }
+};
+
+/// `offers` is borrowed, and may change between calls.
+std::unique_ptr<Lookups> make_engine_lookups(Core& core, const std::vector<mad::SidrOffer>& offers,
+                                             std::uint64_t seed);
+
+Error lookup_refused(const Question& question, mad::SidrStatus status);
+Error lookup_unanswered(const Question& question);
+
+}  // namespace fpgacm::host
