@@ -193,6 +193,7 @@ mad::Packet DataRequester::next_segment() {
   const bool last = next_.packet + 1 == context_.packets_for(work.local.size());
   const Segment segment{work.op, next_.packet == 0, last, work.immediate.has_value()};
   mad::Packet packet = context_.packet(operation_of(segment), next_.psn);
+  packet.xrceth = {work.remote_srq};
   packet.reth = {work.remote_address, work.rkey, static_cast<std::uint32_t>(work.local.size())};
   packet.immediate.data = work.immediate.value_or(0);
   packet.payload = context_.slice(work.local, next_.packet);
@@ -211,6 +212,7 @@ mad::Packet DataRequester::next_read() {
   const std::size_t length = context_.slice(work.local, next_.packet, count).size();
   mad::Packet packet = context_.packet(Operation::kReadRequest, next_.psn);
   packet.bth.acknowledge_request = true;
+  packet.xrceth = {work.remote_srq};
   packet.reth = {work.remote_address + next_.packet * context_.mtu(), work.rkey,
                  static_cast<std::uint32_t>(length)};
   advance(next_, count);

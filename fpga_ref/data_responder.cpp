@@ -97,9 +97,17 @@ void DataResponder::count(Verdict verdict) {
 
 // Requests.
 
+/// Null if an XRC request names an SRQ that we do not have. An initiator has none.
+ReceiveQueue* DataResponder::queue_for(const mad::Packet& packet) const {
+  if (context_.qp.type != QpType::kXrc) return queues_.empty() ? nullptr : queues_.data();
+  const Srqn named = packet.xrceth.srq_number;
+  for (ReceiveQueue& queue : queues_) {
+    if (queue.number() == named && named != Srqn{}) return &queue;
+  }
+  return nullptr;
+}
+
 DataResponder::Verdict DataResponder::execute(const mad::Packet& packet) {
-  // An XRC request names a shared receive queue, and we have none.
-  if (context_.qp.type == QpType::kXrc) return Verdict::kInvalid;
   if (is_read(packet)) return message_ ? Verdict::kInvalid : take_read(packet, false);
   const std::optional<Segment> segment = segment_of(mad::operation_of(packet.bth.opcode));
   return segment ? take_segment(packet, *segment) : Verdict::kInvalid;
@@ -107,46 +115,50 @@ DataResponder::Verdict DataResponder::execute(const mad::Packet& packet) {
 
 DataResponder::Verdict DataResponder::take_segment(const mad::Packet& packet, Segment segment) {
   const std::size_t size = packet.payload.size();
-  const bool in_order = segment.first ? !message_ : message_ && message_->op == segment.op;
+  ReceiveQueue* const queue = queue_for(packet);
+  const bool continues = message_ && message_->op == segment.op && message_->queue == queue;
+  const bool in_order = segment.first ? !message_ : continues;
   const bool sized = segment.last ? size <= context_.mtu() : size == context_.mtu();
-  if (!in_order || !sized) return Verdict::kInvalid;
+  if (queue == nullptr || !in_order || !sized) return Verdict::kInvalid;
 
   const bool send = segment.op == Work::Op::kSend;
-  const Receive* receive = receives_.current();
+  const Receive* receive = queue->current();
   if ((send || segment.immediate) && receive == nullptr) return Verdict::kNoReceive;
   if (segment.first) {
     const std::optional<MutableBytes> target =
         send ? receive->buffer : translate(regions_, packet.reth, Access::kRemoteWrite);
     if (!target) return Verdict::kNoAccess;
-    message_ = Message{segment.op, *target};
+    message_ = Message{segment.op, *target, queue};
   }
 
   const MutableBytes room = message_->target.subspan(message_->filled);
   if (send && size > room.size()) {
-    receives_.finish(Completion::Status::kTooLong);
+    queue->finish(Completion::Status::kTooLong);
     return Verdict::kTooLong;
   }
   if (!send && (segment.last ? size != room.size() : size >= room.size())) return Verdict::kInvalid;
   std::copy(packet.payload.begin(), packet.payload.end(), room.begin());
   message_->filled += static_cast<std::uint32_t>(size);
   expected_ = plus(expected_, 1);
-  if (segment.last) finish_message(packet, segment);
+  if (segment.last) finish_message(packet, segment, *queue);
   return Verdict::kDone;
 }
 
-void DataResponder::finish_message(const mad::Packet& packet, Segment segment) {
+void DataResponder::finish_message(const mad::Packet& packet, Segment segment,
+                                   ReceiveQueue& queue) {
   if (segment.op == Work::Op::kSend || segment.immediate) {
-    Completion& completion = receives_.current()->completion;
+    Completion& completion = queue.current()->completion;
     if (segment.op == Work::Op::kWrite) completion.kind = Completion::Kind::kWritten;
     if (segment.immediate) completion.immediate = packet.immediate.data;
     completion.length = message_->filled;
-    receives_.finish(Completion::Status::kSuccess);
+    queue.finish(Completion::Status::kSuccess);
   }
   message_.reset();
   msn_ = next_msn(msn_);
 }
 
 DataResponder::Verdict DataResponder::take_read(const mad::Packet& packet, bool repeat) {
+  if (queue_for(packet) == nullptr) return Verdict::kInvalid;
   if (!context_.qp.remote_read || !packet.payload.empty() || packet.reth.dma_length > kMaxMessage) {
     return Verdict::kInvalid;
   }

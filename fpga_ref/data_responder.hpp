@@ -15,8 +15,9 @@ namespace fpgacm::ref {
 
 class DataResponder {
  public:
-  DataResponder(Context& context, ReceiveQueue& receives)
-      : context_(context), receives_(receives) {}
+  /// `queues` is the one receive queue, or an XRC target's SRQs. Its owner may replace it.
+  DataResponder(Context& context, const std::span<ReceiveQueue>& queues)
+      : context_(context), queues_(queues) {}
   DataResponder(const DataResponder&) = delete;
   DataResponder& operator=(const DataResponder&) = delete;
 
@@ -36,6 +37,7 @@ class DataResponder {
   struct Message {
     Work::Op op = Work::Op::kSend;
     MutableBytes target;
+    const ReceiveQueue* queue = nullptr;
     std::uint32_t filled = 0;
   };
   /// A READ whose responses are not all sent.
@@ -53,14 +55,15 @@ class DataResponder {
   void on_expected(const mad::Packet& packet);
   void count(Verdict verdict);
 
+  [[nodiscard]] ReceiveQueue* queue_for(const mad::Packet& packet) const;
   Verdict execute(const mad::Packet& packet);
   Verdict take_segment(const mad::Packet& packet, Segment segment);
-  void finish_message(const mad::Packet& packet, Segment segment);
+  void finish_message(const mad::Packet& packet, Segment segment, ReceiveQueue& queue);
   Verdict take_read(const mad::Packet& packet, bool repeat);
   mad::Packet next_read_response();
 
   Context& context_;
-  ReceiveQueue& receives_;
+  const std::span<ReceiveQueue>& queues_;
   std::span<const Region> regions_;
   Psn expected_;
   std::uint32_t msn_ = 0;

@@ -31,7 +31,9 @@ void QueuePair::stop() {
 
 Posted QueuePair::post(const Work& work) {
   if (!started_ && !context_.stopped) return Posted::kNotStarted;
-  if (context_.qp.type == QpType::kXrc) return Posted::kNoXrc;
+  if (context_.qp.type == QpType::kXrc && context_.qp.role == Role::kPassive) {
+    return Posted::kXrcTarget;
+  }
   if (work.local.size() > kMaxMessage) return Posted::kTooLong;
   if (work.op == Work::Op::kRead && (!context_.reliable() || context_.qp.max_rd_atomic == 0)) {
     return Posted::kNoReads;
@@ -68,11 +70,16 @@ std::optional<mad::Packet> QueuePair::poll_transmit() {
 
 std::optional<Completion> QueuePair::poll_completion() {
   std::optional<Completion> completion = requester_.poll_success();
-  if (!completion) completion = receives_.poll_completion();
+  for (ReceiveQueue& queue : queues_) {
+    if (!completion) completion = queue.poll_completion();
+  }
   if (!completion) completion = requester_.poll_failure();
   if (completion || !context_.stopped) return completion;
   completion = requester_.poll_flushed();
-  return completion ? completion : receives_.poll_flushed();
+  for (ReceiveQueue& queue : queues_) {
+    if (!completion) completion = queue.poll_flushed();
+  }
+  return completion;
 }
 
 Ticks QueuePair::ticks_until_due() const {

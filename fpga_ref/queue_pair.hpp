@@ -1,4 +1,4 @@
-// The data engine: one connected queue pair, RC or UC. Feed it, then drain it:
+// The data engine: one connected queue pair, RC, UC or XRC. Feed it, then drain it:
 //
 //   qp.handle(packet);  // or tick, post, post_receive
 //   while (auto out = qp.poll_transmit()) send(*out);
@@ -19,8 +19,8 @@ enum class Posted : std::uint8_t {
   kFull,
   kNotStarted,
   kTooLong,
-  kNoReads,  ///< UC has none, and RC none if `max_rd_atomic` is 0.
-  kNoXrc,
+  kNoReads,    ///< UC has none, and RC none if `max_rd_atomic` is 0.
+  kXrcTarget,  ///< It only receives.
 };
 
 class QueuePair {
@@ -33,6 +33,8 @@ class QueuePair {
   // its completion is polled.
   void lend_works(std::span<Work> storage) { requester_.lend(storage); }
   void lend_receives(std::span<Receive> storage) { receives_ = ReceiveQueue{storage}; }
+  /// For an XRC target, in place of `lend_receives`. Post to them directly.
+  void lend_srqs(std::span<ReceiveQueue> srqs) { queues_ = srqs; }
   /// The table may be replaced at any time, but memory that was once in it must last until `stop`.
   void lend_regions(std::span<const Region> regions) { responder_.lend(regions); }
 
@@ -65,8 +67,9 @@ class QueuePair {
  private:
   Context context_;
   ReceiveQueue receives_;
+  std::span<ReceiveQueue> queues_{&receives_, 1};
   DataRequester requester_{context_};
-  DataResponder responder_{context_, receives_};
+  DataResponder responder_{context_, queues_};
   bool started_ = false;
 };
 

@@ -20,12 +20,18 @@ struct Receive {
 class ReceiveQueue {
  public:
   ReceiveQueue() = default;
-  explicit ReceiveQueue(std::span<Receive> storage) : receives_(storage) {}
+  /// With a number, it is one of an XRC target's SRQs.
+  explicit ReceiveQueue(std::span<Receive> storage, Srqn number = {})
+      : receives_(storage), number_(number) {}
+
+  [[nodiscard]] Srqn number() const { return number_; }
 
   bool post(std::uint64_t id, MutableBytes buffer) {
-    return receives_.push(
-        {buffer,
-         {.kind = Completion::Kind::kReceived, .status = Completion::Status::kFlushed, .id = id}});
+    return receives_.push({buffer,
+                           {.kind = Completion::Kind::kReceived,
+                            .status = Completion::Status::kFlushed,
+                            .id = id,
+                            .srq = number_}});
   }
 
   /// The one that the next message takes, or null.
@@ -45,6 +51,7 @@ class ReceiveQueue {
 
  private:
   Ring<Receive> receives_;
+  Srqn number_;
   std::size_t finished_ = 0;
 };
 

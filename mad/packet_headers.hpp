@@ -171,7 +171,7 @@ struct Xrceth {
   static constexpr const char* kName = "XRCETH";
   static constexpr std::size_t kSize = 4;
 
-  std::uint32_t srq_number = 0;
+  Srqn srq_number;
 
   static constexpr void layout(auto& t) {
     t.reserved(at(0), 8);

@@ -150,6 +150,11 @@ void report_established(Output& output, std::uint64_t number, const ConnectionIn
   if (const Bytes data = text::without_trailing_zeros(info.private_data); !data.empty()) {
     words += "\n  the peer's private data: " + text::hex(data);
   }
+  if (info.qp.type == QpType::kXrc && info.qp.role == Role::kActive) {
+    const auto srq = srq_in(info.private_data);
+    if (srq) json.add("remote_srq", *srq);
+    words += "\n  the peer's SRQ: " + (srq ? to_string(*srq) : "not in its private data");
+  }
   output.result(json, words + qp_table(info.qp, info.remote_qp));
 }
 

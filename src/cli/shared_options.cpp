@@ -83,15 +83,16 @@ HostOptions PortOptions::host_options() const {
 
 void ServiceOptions::declare(Options& options) {
   options.repeated({"--service-id", "ID",
-                    fmt::format("A service; may be repeated (default: {} and {})", kDefaultService,
-                                text::service_name(kDefaultIpService))},
+                    fmt::format("A service; may be repeated (default: {}, {} and {})",
+                                kDefaultService, text::service_name(kDefaultIpService),
+                                text::service_name(kDefaultIbPortService))},
                    services_, parse_service_id);
   options.repeated({"--qp-type", "TYPE", "Accept only rc, uc or xrc; may be repeated"}, qp_types_,
                    parse_qp_type);
 }
 
 std::vector<ServiceId> ServiceOptions::services() const {
-  if (services_.empty()) return {kDefaultService, kDefaultIpService};
+  if (services_.empty()) return {kDefaultService, kDefaultIpService, kDefaultIbPortService};
   std::vector<ServiceId> unique;
   for (const ServiceId service : services_) {
     if (std::find(unique.begin(), unique.end(), service) == unique.end()) unique.push_back(service);

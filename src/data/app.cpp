@@ -21,7 +21,8 @@ Error completion_error(Completion::Status status) {
               "Check the R_Key, the address and length, and the buffer's access rights"};
     case Status::kRemoteInvalid:
       return {ErrorCode::kProtocol, "the peer found the request invalid",
-              "Check that its receive buffers are large enough and that it allows this operation"};
+              "Check that its receive buffers are large enough, that it allows this operation, "
+              "and with XRC the SRQ number"};
     default: return {ErrorCode::kSystem, "the queue pair failed", "See the kernel's log"};
   }
 }

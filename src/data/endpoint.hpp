@@ -26,7 +26,8 @@ struct Memory {
 /// How much may be posted and not yet polled.
 struct Depths {
   std::uint32_t send = 64;
-  std::uint32_t receive = 64;
+  std::uint32_t receive = 64;  ///< Of an XRC target, in each SRQ.
+  std::uint32_t srqs = 1;      ///< Of an XRC target.
 };
 
 class Endpoint {
@@ -58,6 +59,16 @@ class Endpoint {
   virtual Result<> post(const Work& work) = 0;
   /// Never blocks. Each receive and each `Work` has one completion.
   virtual std::optional<Completion> poll() = 0;
+
+  /// An XRC target's. `post_receive` posts to the first.
+  [[nodiscard]] virtual std::vector<Srqn> srqs() const { return {}; }
+  Result<> post_receive_to(Srqn srq, std::uint64_t id, MutableBytes buffer);
+
+ private:
+  /// By its place in `srqs`.
+  virtual Result<> post_receive_at(std::size_t /*srq*/, std::uint64_t id, MutableBytes buffer) {
+    return post_receive(id, buffer);
+  }
 };
 
 struct AdapterLimits {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "data/soft_endpoint.hpp"
+#include "data/srq.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::data {
@@ -28,16 +29,20 @@ AdapterLimits SoftAdapter::limits() const {
   return {.responder_resources = ref::kMaxReads, .initiator_depth = ref::kMaxReads};
 }
 
-Result<std::shared_ptr<Endpoint>> SoftAdapter::create(QpType type, Role /*role*/, Depths depths) {
+Result<std::shared_ptr<Endpoint>> SoftAdapter::create(QpType type, Role role, Depths depths) {
   do {
     last_qpn_.value = (last_qpn_.value + 1) & Qpn::kMax;
   } while (!is_usable(last_qpn_) || endpoints_.contains(last_qpn_.value));
-  const auto endpoint = create_at(last_qpn_, type, depths);
+  const auto endpoint = create_at(last_qpn_, type, depths, role);
   if (!endpoint) return endpoint.error();
   return std::shared_ptr<Endpoint>{*endpoint};
 }
 
-Result<std::shared_ptr<SoftEndpoint>> SoftAdapter::create_at(Qpn qpn, QpType type, Depths depths) {
+Result<std::shared_ptr<SoftEndpoint>> SoftAdapter::create_at(Qpn qpn, QpType type, Depths depths,
+                                                             Role role) {
+  const auto srqs = srqs_for(type, role, depths);
+  if (!srqs) return srqs.error();
+  depths.srqs = *srqs;
   if (std::max(depths.send, depths.receive) > kMaxDepth) {
     return text::invalid_argument(fmt::format("a queue holds at most {} entries", kMaxDepth));
   }

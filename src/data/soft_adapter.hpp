@@ -40,7 +40,8 @@ class SoftAdapter final : public Adapter {
   std::optional<Qpn> poll_first_data() override;
 
   /// For a device, whose QPNs are fixed.
-  Result<std::shared_ptr<SoftEndpoint>> create_at(Qpn qpn, QpType type, Depths depths);
+  Result<std::shared_ptr<SoftEndpoint>> create_at(Qpn qpn, QpType type, Depths depths,
+                                                  Role role = Role::kPassive);
   /// As `handle`. True if a queue pair took the packet as its peer's.
   bool deliver(const mad::Packet& packet);
   [[nodiscard]] const Counters& counters() const { return counters_; }

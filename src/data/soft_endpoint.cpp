@@ -4,6 +4,7 @@
 #include <chrono>
 #include <functional>
 
+#include "data/srq.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::data {
@@ -31,6 +32,14 @@ SoftEndpoint::SoftEndpoint(SoftAdapter& adapter, Qpn qpn, QpType type, Depths de
       random_(adapter.random_.next()),
       last_tick_(adapter.transport_.now()) {
   adapter.endpoints_.emplace(qpn.value, this);
+  if (depths.srqs == 0) return;
+  receives_.resize(std::size_t{depths.srqs} * depths.receive);
+  for (std::uint32_t i = 0; i < depths.srqs; ++i) {
+    const auto storage =
+        std::span{receives_}.subspan(std::size_t{i} * depths.receive, depths.receive);
+    srqs_.emplace_back(storage, Srqn{kFirstSrq.value + i});
+  }
+  engine_.lend_srqs(srqs_);
 }
 
 SoftEndpoint::~SoftEndpoint() {
@@ -44,6 +53,8 @@ Result<> SoftEndpoint::activate(const QpAttributes& attributes) {
   if (attributes.type != type_) {
     return text::invalid_argument("the queue pair is of another type than the connection");
   }
+  const Role role = srqs_.empty() ? Role::kActive : Role::kPassive;
+  if (auto suits = check_xrc_role(role, attributes); !suits) return suits;
   if (!is_valid(attributes.path.mtu)) return text::invalid_argument("the path has no valid MTU");
   const ref::DataConfig config{.tick_ns = static_cast<std::uint32_t>(kTick.count()),
                                .window = window_for(attributes.path.mtu)};
@@ -91,7 +102,22 @@ Result<> SoftEndpoint::check_owned(Bytes bytes) const {
                                 "Take it from allocate()");
 }
 
+std::vector<Srqn> SoftEndpoint::srqs() const {
+  std::vector<Srqn> numbers(srqs_.size());
+  std::transform(srqs_.begin(), srqs_.end(), numbers.begin(),
+                 std::mem_fn(&ref::ReceiveQueue::number));
+  return numbers;
+}
+
+Result<> SoftEndpoint::post_receive_at(std::size_t srq, std::uint64_t id, MutableBytes buffer) {
+  if (auto owned = check_owned(buffer); !owned) return owned;
+  if (srqs_[srq].post(id, buffer)) return {};
+  return queue_full("shared receive", depths_.receive);
+}
+
 Result<> SoftEndpoint::post_receive(std::uint64_t id, MutableBytes buffer) {
+  if (!srqs_.empty()) return post_receive_at(0, id, buffer);
+  if (type_ == QpType::kXrc) return initiator_cannot_receive();
   if (auto owned = check_owned(buffer); !owned) return owned;
   if (receives_.empty()) {
     receives_.resize(depths_.receive);
@@ -117,9 +143,7 @@ Result<> SoftEndpoint::post(const Work& work) {
     case ref::Posted::kNoReads:
       return Error{ErrorCode::kUnsupported, "this connection allows no RDMA READ",
                    "Use RC, with an initiator depth and peer's responder resources of at least 1"};
-    case ref::Posted::kNoXrc:
-      return Error{ErrorCode::kUnsupported, "the software data engine carries no XRC data",
-                   "Use RC or UC"};
+    case ref::Posted::kXrcTarget: return target_cannot_send();
   }
   if (adapter_ != nullptr) reschedule();
   return {};

@@ -14,6 +14,10 @@ namespace fpgacm::data {
 
 class SoftEndpoint final : public Endpoint {
  public:
+  /// SRQ numbers count from this in each XRC target, since no two of them share a domain.
+  static constexpr Srqn kFirstSrq{1};
+
+  /// `depths.srqs` is zero for all but an XRC target.
   SoftEndpoint(SoftAdapter& adapter, Qpn qpn, QpType type, Depths depths);
   ~SoftEndpoint() override;
 
@@ -25,6 +29,7 @@ class SoftEndpoint final : public Endpoint {
   Result<> post_receive(std::uint64_t id, MutableBytes buffer) override;
   Result<> post(const Work& work) override;
   std::optional<Completion> poll() override { return engine_.poll_completion(); }
+  [[nodiscard]] std::vector<Srqn> srqs() const override;
 
   [[nodiscard]] const ref::QueuePair& engine() const { return engine_; }
 
@@ -34,6 +39,7 @@ class SoftEndpoint final : public Endpoint {
     void operator()(void* block) const { std::free(block); }
   };
 
+  Result<> post_receive_at(std::size_t srq, std::uint64_t id, MutableBytes buffer) override;
   bool handle(const mad::Packet& packet);
   void transmit();
   void detach();
@@ -50,6 +56,7 @@ class SoftEndpoint final : public Endpoint {
   // Each queue is allocated at its first use, since many connections never carry data.
   std::vector<Work> works_;
   std::vector<ref::Receive> receives_;
+  std::vector<ref::ReceiveQueue> srqs_;
   std::vector<ref::Region> regions_;
   std::vector<std::unique_ptr<void, Free>> blocks_;
   Time last_tick_;

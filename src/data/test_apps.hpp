@@ -12,4 +12,7 @@ Result<OpenedApp> open_rping(Endpoint& endpoint, Bytes request_data);
 /// does, gets messages until it answers, and is disconnected when it has finished.
 Result<OpenedApp> open_echo(Endpoint& endpoint, Bytes request_data);
 
+/// Takes messages of up to 1 MiB, on every SRQ of an XRC target, and forgets them.
+Result<OpenedApp> open_discard(Endpoint& endpoint, Bytes request_data);
+
 }  // namespace fpgacm::data

@@ -25,8 +25,8 @@ class VerbsAdapter final : public Adapter {
             limits.local_ca_ack_delay};
   }
 
-  Result<std::shared_ptr<Endpoint>> create(QpType type, Role /*role*/, Depths depths) override {
-    auto endpoint = make_verbs_endpoint(device_, type, depths,
+  Result<std::shared_ptr<Endpoint>> create(QpType type, Role role, Depths depths) override {
+    auto endpoint = make_verbs_endpoint(device_, type, role, depths,
                                         [heard = heard_](Qpn qpn) { heard->insert(qpn); });
     if (endpoint) heard_->erase((*endpoint)->qpn());  // An earlier owner of the number.
     return endpoint;

@@ -8,6 +8,8 @@
 #include <deque>
 #include <utility>
 
+#include "data/srq.hpp"
+#include "data/verbs_xrc.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::data {
@@ -17,11 +19,12 @@ constexpr std::size_t kLongestMessage = std::size_t{1} << 31U;
 
 // A failed completion keeps only its wr_id, so that says which queue it is from.
 constexpr std::uint64_t kSendQueue = 0;
-constexpr std::uint64_t kReceiveQueue = 1;
+constexpr std::uint64_t kReceiveQueue = 1;  // Plus the place of an SRQ.
 
-Error no_xrc() {
-  return {ErrorCode::kUnsupported, "XRC queue pairs are not supported on an adapter",
-          "Run the handshake alone with --no-qp"};
+std::optional<QpType> type_of(ibv_qp_type type) {
+  if (type == IBV_QPT_XRC_SEND || type == IBV_QPT_XRC_RECV) return QpType::kXrc;
+  if (type == IBV_QPT_UC) return QpType::kUc;
+  return type == IBV_QPT_RC ? std::optional{QpType::kRc} : std::nullopt;
 }
 
 Completion::Status status_of(ibv_wc_status status) {
@@ -77,6 +80,8 @@ class VerbsEndpoint : public Endpoint {
 
   Result<> activate(const QpAttributes& attributes) final {
     if (used_) return text::invalid_argument("the queue pair has already served a connection");
+    const Role role = verbs()->qp_type == IBV_QPT_XRC_RECV ? Role::kPassive : Role::kActive;
+    if (auto suits = check_xrc_role(role, attributes); !suits) return suits;
     const auto tables = read_tables(*device_);
     if (!tables) return tables.error();
     const auto steps = transitions_for(attributes, *tables);
@@ -109,6 +114,7 @@ class VerbsEndpoint : public Endpoint {
  protected:
   [[nodiscard]] const VerbsDevice& device() const { return *device_; }
   [[nodiscard]] bool used() const { return used_; }
+  [[nodiscard]] bool stopped() const { return stopped_; }
 
   [[nodiscard]] Result<> modify(Transition step) const {
     const int error = ibv_modify_qp(verbs(), &step.attributes, step.mask);
@@ -158,24 +164,20 @@ class MadeEndpoint final : public VerbsEndpoint {
                std::function<void(Qpn)> on_first_data)
       : VerbsEndpoint(std::move(device), type),
         works_{depths.send},
-        receives_{depths.receive},
+        receives_(std::max(depths.srqs, 1U), Queue{depths.receive}),
         on_first_data_(std::move(on_first_data)) {}
 
-  Result<> open() {
-    const auto entries = static_cast<int>(works_.depth + receives_.depth);
+  Result<> open(bool xrc_target) {
+    const auto entries = static_cast<int>(works_.depth + receives_.size() * receives_[0].depth);
     cq_.reset(ibv_create_cq(device().context.get(), std::max(entries, 1), this,
                             device().channel.get(), 0));
     if (!cq_) return pinning_error("cannot make a completion queue", errno);
     if (const int error = ibv_req_notify_cq(cq_.get(), 0)) {
       return text::system_error("cannot arm a completion queue", error);
     }
-    ibv_qp_init_attr wanted{.send_cq = cq_.get(),
-                            .recv_cq = cq_.get(),
-                            .cap = {works_.depth, receives_.depth, 1, 1},
-                            .qp_type = type() == QpType::kUc ? IBV_QPT_UC : IBV_QPT_RC,
-                            .sq_sig_all = 1};
-    qp_.reset(ibv_create_qp(device().domain.get(), &wanted));
-    if (!qp_) return pinning_error("cannot make a queue pair", errno);
+    auto qp = xrc_target ? make_target() : make_qp();
+    if (!qp) return qp.error();
+    qp_ = std::move(*qp);
     const auto tables = read_tables(device());
     return tables ? modify(provisional_init(*tables)) : tables.error();
   }
@@ -198,18 +200,19 @@ class MadeEndpoint final : public VerbsEndpoint {
   }
 
   Result<> post_receive(std::uint64_t id, MutableBytes buffer) override {
-    auto piece = prepare(receives_, "receive", buffer);
-    if (!piece) return piece.error();
-    ibv_recv_wr request{
-        .wr_id = kReceiveQueue, .sg_list = &*piece, .num_sge = buffer.empty() ? 0 : 1};
-    ibv_recv_wr* refused = nullptr;
-    return note_posted(receives_, id, ibv_post_recv(qp_.get(), &request, &refused));
+    if (type() == QpType::kXrc && !xrc_) return initiator_cannot_receive();
+    return post_receive_at(0, id, buffer);
+  }
+
+  [[nodiscard]] std::vector<Srqn> srqs() const override {
+    return xrc_ ? xrc_->numbers() : std::vector<Srqn>{};
   }
 
   Result<> post(const Work& work) override {
+    if (xrc_) return target_cannot_send();
     if (!used()) return text::invalid_argument("work can be posted only once connected");
     if (work.op == Work::Op::kRead && (type() == QpType::kUc || work.immediate)) {
-      return text::invalid_argument("an RDMA READ needs RC, and has no immediate data");
+      return text::invalid_argument("an RDMA READ needs RC or XRC, and has no immediate data");
     }
     auto piece = prepare(works_, "send", work.local);
     if (!piece) return piece.error();
@@ -219,13 +222,14 @@ class MadeEndpoint final : public VerbsEndpoint {
                         .opcode = opcode_of(work)};
     request.imm_data = htobe32(work.immediate.value_or(0));
     request.wr.rdma = {work.remote_address, work.rkey};
+    request.qp_type.xrc.remote_srqn = work.remote_srq.value;
     ibv_send_wr* refused = nullptr;
     return note_posted(works_, work.id, ibv_post_send(qp_.get(), &request, &refused));
   }
 
   std::optional<Completion> poll() override {
     if (completed_.empty()) collect();
-    if (completed_.empty()) return std::nullopt;
+    if (completed_.empty()) return flush_srqs();
     const ibv_wc done = completed_.front();
     completed_.pop_front();
     return completion_of(done);
@@ -246,6 +250,46 @@ class MadeEndpoint final : public VerbsEndpoint {
     std::deque<std::uint64_t> ids;  // Posted, and not yet polled.
   };
 
+  Result<OwnedQp> make_qp() {
+    if (type() == QpType::kXrc) return make_xrc_initiator(device(), cq_.get(), works_.depth);
+    ibv_qp_init_attr wanted{.send_cq = cq_.get(),
+                            .recv_cq = cq_.get(),
+                            .cap = {works_.depth, receives_[0].depth, 1, 1},
+                            .qp_type = type() == QpType::kUc ? IBV_QPT_UC : IBV_QPT_RC,
+                            .sq_sig_all = 1};
+    OwnedQp qp{ibv_create_qp(device().domain.get(), &wanted)};
+    if (!qp) return pinning_error("cannot make a queue pair", errno);
+    return qp;
+  }
+
+  Result<OwnedQp> make_target() {
+    const auto srqs = static_cast<std::uint32_t>(receives_.size());
+    auto domain = XrcDomain::open(device(), cq_.get(), srqs, receives_[0].depth);
+    if (!domain) return domain.error();
+    return xrc_.emplace(std::move(*domain)).make_target();
+  }
+
+  Result<> post_receive_at(std::size_t srq, std::uint64_t id, MutableBytes buffer) override {
+    auto piece = prepare(receives_[srq], "receive", buffer);
+    if (!piece) return piece.error();
+    ibv_recv_wr request{
+        .wr_id = kReceiveQueue + srq, .sg_list = &*piece, .num_sge = buffer.empty() ? 0 : 1};
+    ibv_recv_wr* refused = nullptr;
+    return note_posted(receives_[srq], id,
+                       xrc_ ? ibv_post_srq_recv(xrc_->srq(srq), &request, &refused)
+                            : ibv_post_recv(qp_.get(), &request, &refused));
+  }
+
+  // An adapter leaves an SRQ's receives in it when a queue pair stops.
+  std::optional<Completion> flush_srqs() {
+    if (!xrc_ || !stopped()) return std::nullopt;
+    for (std::size_t srq = 0; srq < receives_.size(); ++srq) {
+      if (receives_[srq].ids.empty()) continue;
+      return completion_of({.wr_id = kReceiveQueue + srq, .status = IBV_WC_WR_FLUSH_ERR});
+    }
+    return std::nullopt;
+  }
+
   [[nodiscard]] Result<ibv_sge> prepare(const Queue& queue, const char* name, Bytes bytes) const {
     if (queue.ids.size() >= queue.depth) {
       return Error{ErrorCode::kExhausted,
@@ -265,9 +309,10 @@ class MadeEndpoint final : public VerbsEndpoint {
     return text::invalid_argument("the bytes do not lie in memory that this queue pair allocated");
   }
 
-  static Result<> note_posted(Queue& queue, std::uint64_t id, int error) {
+  Result<> note_posted(Queue& queue, std::uint64_t id, int error) {
     if (error != 0) return text::system_error("the adapter refused the work request", error);
     queue.ids.push_back(id);
+    ++outstanding_;
     return {};
   }
 
@@ -280,20 +325,27 @@ class MadeEndpoint final : public VerbsEndpoint {
 
   void keep(const ibv_wc& done) {
     // More than we posted: the user has gone round us, through `verbs`.
-    if (completed_.size() >= works_.ids.size() + receives_.ids.size()) return;
+    if (completed_.size() >= outstanding_) return;
     completed_.push_back(done);
-    if (done.wr_id == kReceiveQueue && done.status == IBV_WC_SUCCESS && on_first_data_) {
+    if (is_receive(done) && done.status == IBV_WC_SUCCESS && on_first_data_) {
       std::exchange(on_first_data_, nullptr)(qpn());
     }
   }
 
+  [[nodiscard]] bool is_receive(const ibv_wc& done) const {
+    return done.wr_id - kReceiveQueue < receives_.size();
+  }
+
   Completion completion_of(const ibv_wc& done) {
-    const bool received = done.wr_id == kReceiveQueue;
+    const bool received = is_receive(done);
+    const std::size_t srq = done.wr_id - kReceiveQueue;
     Completion completion{.kind = received ? Completion::Kind::kReceived : Completion::Kind::kWork,
                           .status = status_of(done.status)};
-    if (auto& ids = (received ? receives_ : works_).ids; !ids.empty()) {
+    if (received && xrc_) completion.srq = xrc_->numbers()[srq];
+    if (auto& ids = (received ? receives_[srq] : works_).ids; !ids.empty()) {
       completion.id = ids.front();
       ids.pop_front();
+      --outstanding_;
     }
     if (!received || done.status != IBV_WC_SUCCESS) return completion;
     if (done.opcode == IBV_WC_RECV_RDMA_WITH_IMM) completion.kind = Completion::Kind::kWritten;
@@ -303,21 +355,26 @@ class MadeEndpoint final : public VerbsEndpoint {
   }
 
   Queue works_;
-  Queue receives_;
+  std::vector<Queue> receives_;  // One, or one for each SRQ.
+  std::size_t outstanding_ = 0;  // In all of them.
   std::deque<ibv_wc> completed_;
   std::function<void(Qpn)> on_first_data_;
   // The queue pair goes first, so that the adapter has let go of the rest.
   std::vector<Region> regions_;
   Owned<ibv_cq, ibv_destroy_cq> cq_;
-  Owned<ibv_qp, ibv_destroy_qp> qp_;
+  std::optional<XrcDomain> xrc_;  // Of a target.
+  OwnedQp qp_;
 };
 
 }  // namespace
 
 Result<std::shared_ptr<Endpoint>> make_verbs_endpoint(std::shared_ptr<VerbsDevice> device,
-                                                      QpType type, Depths depths,
+                                                      QpType type, Role role, Depths depths,
                                                       std::function<void(Qpn)> on_first_data) {
-  if (type == QpType::kXrc) return no_xrc();
+  if (const auto has = check_xrc(*device); type == QpType::kXrc && !has) return has.error();
+  const auto srqs = srqs_for(type, role, depths);
+  if (!srqs) return srqs.error();
+  depths.srqs = *srqs;
   const auto deepest = static_cast<std::uint32_t>(device->attributes.max_qp_wr);
   if (std::max(depths.send, depths.receive) > deepest) {
     return text::invalid_argument(
@@ -325,7 +382,7 @@ Result<std::shared_ptr<Endpoint>> make_verbs_endpoint(std::shared_ptr<VerbsDevic
   }
   auto endpoint =
       std::make_shared<MadeEndpoint>(std::move(device), type, depths, std::move(on_first_data));
-  if (const auto opened = endpoint->open(); !opened) return opened.error();
+  if (const auto opened = endpoint->open(*srqs > 0); !opened) return opened.error();
   return std::shared_ptr<Endpoint>{std::move(endpoint)};
 }
 
@@ -336,10 +393,8 @@ Result<std::shared_ptr<Endpoint>> adopt_verbs_qp(std::shared_ptr<VerbsDevice> de
                                               text::quote(theirs), device->name),
                                   "Name its adapter in HostOptions::ca");
   }
-  if (qp->qp_type == IBV_QPT_XRC_SEND || qp->qp_type == IBV_QPT_XRC_RECV) return no_xrc();
-  if (qp->qp_type != IBV_QPT_RC && qp->qp_type != IBV_QPT_UC) {
-    return text::invalid_argument("only an RC or UC queue pair can be connected");
-  }
+  const std::optional<QpType> type = type_of(qp->qp_type);
+  if (!type) return text::invalid_argument("only an RC, UC or XRC queue pair can be connected");
   ibv_qp_attr now{};
   ibv_qp_init_attr at_creation{};
   if (const int error = ibv_query_qp(qp, &now, IBV_QP_STATE, &at_creation)) {
@@ -349,8 +404,7 @@ Result<std::shared_ptr<Endpoint>> adopt_verbs_qp(std::shared_ptr<VerbsDevice> de
     return text::invalid_argument("the queue pair is in neither RESET nor INIT",
                                   "Take it to RESET with ibv_modify_qp before you use it again");
   }
-  const QpType type = qp->qp_type == IBV_QPT_UC ? QpType::kUc : QpType::kRc;
-  return std::shared_ptr<Endpoint>{std::make_shared<AdoptedEndpoint>(std::move(device), type, qp)};
+  return std::shared_ptr<Endpoint>{std::make_shared<AdoptedEndpoint>(std::move(device), *type, qp)};
 }
 
 void on_completion_event(void* cq_context) { static_cast<MadeEndpoint*>(cq_context)->rearm(); }

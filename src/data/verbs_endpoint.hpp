@@ -11,7 +11,7 @@ namespace fpgacm::data {
 
 /// It is in INIT. `on_first_data` is called when its first receive completes.
 Result<std::shared_ptr<Endpoint>> make_verbs_endpoint(std::shared_ptr<VerbsDevice> device,
-                                                      QpType type, Depths depths,
+                                                      QpType type, Role role, Depths depths,
                                                       std::function<void(Qpn)> on_first_data);
 
 Result<std::shared_ptr<Endpoint>> adopt_verbs_qp(std::shared_ptr<VerbsDevice> device, ibv_qp* qp);

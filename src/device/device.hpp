@@ -20,7 +20,7 @@
 namespace fpgacm::device {
 
 struct Options {
-  std::vector<ServiceId> services{kDefaultService, kDefaultIpService};
+  std::vector<ServiceId> services{kDefaultService, kDefaultIpService, kDefaultIbPortService};
   std::size_t slots = 16;
   Mtu mtu = Mtu::k4096;  ///< Lowered to the port's.
   std::vector<QpType> qp_types{QpType::kRc, QpType::kUc, QpType::kXrc};

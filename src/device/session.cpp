@@ -2,48 +2,21 @@
 
 #include <utility>
 
+#include "data/srq.hpp"
+#include "data/test_apps.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::device {
-namespace {
-
-/// Takes messages and forgets them, so all of its receives can share one buffer.
-class Discard final : public data::App {
- public:
-  static constexpr std::size_t kLongestMessage = 1U << 20U;
-  static constexpr unsigned kReceives = 4;
-
-  Discard(data::Endpoint& endpoint, MutableBytes buffer) : endpoint_(endpoint), buffer_(buffer) {}
-
-  static Result<std::unique_ptr<data::App>> open(data::Endpoint& endpoint) {
-    const auto memory = endpoint.allocate(kLongestMessage, Access::kLocal);
-    if (!memory) return memory.error();
-    for (unsigned i = 0; i < kReceives; ++i) {
-      if (auto posted = endpoint.post_receive(0, memory->bytes); !posted) return posted.error();
-    }
-    return std::unique_ptr<data::App>{std::make_unique<Discard>(endpoint, memory->bytes)};
-  }
-
-  Result<> on_completion(const Completion& /*completion*/) override {
-    return endpoint_.post_receive(0, buffer_);
-  }
-
- private:
-  data::Endpoint& endpoint_;
-  MutableBytes buffer_;
-};
-
-}  // namespace
 
 Result<std::unique_ptr<Session>> Session::open(data::SoftAdapter& adapter, const ref::Event& event,
                                                const data::AppFactory& factory,
                                                std::vector<std::uint8_t>& reply) {
   auto session = std::make_unique<Session>();
-  auto endpoint = adapter.create_at(event.qp.qp_num, event.qp.type, {});
+  auto endpoint = adapter.create_at(event.qp.qp_num, event.qp.type, {.srqs = kSrqs});
   if (!endpoint) return endpoint.error();
   session->endpoint_ = std::move(*endpoint);
   std::unique_ptr<data::App> app;
-  if (factory) {
+  if (factory && event.qp.type != QpType::kXrc) {  // An app sends, and an XRC target cannot.
     auto opened = factory(*session->endpoint_, event.private_data);
     if (!opened) return opened.error();
     if (opened->private_data.size() > ref::kMaxRepData) {
@@ -55,10 +28,13 @@ Result<std::unique_ptr<Session>> Session::open(data::SoftAdapter& adapter, const
     app = std::move(opened->app);
   }
   if (!app) {
-    auto discard = Discard::open(*session->endpoint_);
+    auto discard = data::open_discard(*session->endpoint_, {});
     if (!discard) return discard.error();
-    app = std::move(*discard);
+    app = std::move(discard->app);
   }
+  auto whole = data::reply_data(*session->endpoint_, reply);
+  if (!whole) return whole.error();
+  reply = std::move(*whole);
   if (auto active = session->endpoint_->activate(event.qp); !active) return active.error();
   session->runner_.emplace(session->endpoint_, std::move(app));
   return session;

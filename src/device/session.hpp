@@ -14,6 +14,9 @@ namespace fpgacm::device {
 
 class Session {
  public:
+  /// Of each XRC connection.
+  static constexpr std::uint32_t kSrqs = 2;
+
   struct Ending {
     std::optional<Error> error;  ///< Absent if the app has finished.
     bool peer_is_dead = false;

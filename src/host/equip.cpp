@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "data/srq.hpp"
 #include "host/access.hpp"
 #include "mad/qp_rules.hpp"
 
@@ -61,6 +62,18 @@ Result<> equip(Core& core, Session& session, QpOptions& options) {
   options.responder_resources = std::min(options.responder_resources, limits.responder_resources);
   options.initiator_depth = std::min(options.initiator_depth, limits.initiator_depth);
   options.queue_pair.reset();
+  return {};
+}
+
+Result<> equip(Core& core, Session& session, AcceptOptions& options) {
+  if (auto equipped = equip(core, session, options.qp); !equipped) return equipped;
+  if (!session.endpoint) return {};
+  auto reply = data::reply_data(*session.endpoint, options.private_data);
+  if (!reply) {
+    core.sessions().equip(session, nullptr);
+    return reply.error();
+  }
+  options.private_data = std::move(*reply);
   return {};
 }
 

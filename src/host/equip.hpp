@@ -12,5 +12,7 @@ Result<> check_qp(const QpOptions& options);
 /// Sets the session's endpoint from `options`, and leaves in them only what a driver may keep: the
 /// read depths lowered to the adapter's, and no QueuePair, which would hold the Host alive.
 Result<> equip(Core& core, Session& session, QpOptions& options);
+/// The same, and an XRC target's first SRQ goes ahead of the private data.
+Result<> equip(Core& core, Session& session, AcceptOptions& options);
 
 }  // namespace fpgacm::host

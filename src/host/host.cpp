@@ -101,7 +101,8 @@ std::optional<QueuePair> Connection::queue_pair() const {
 
 Result<> Connection::set_alternate_path(const Path& path, Milliseconds timeout) {
   if (state() != State::kEstablished || info().qp.role != Role::kActive) {
-    return text::invalid_argument("only the side that made a connection can set its alternate path, while it is established");
+    return text::invalid_argument(
+        "only the side that made a connection can set its alternate path, while it is established");
   }
   if (path.mtu < info().qp.path.mtu) {
     return text::invalid_argument("the alternate path's MTU is below the connection's");
@@ -111,7 +112,8 @@ Result<> Connection::set_alternate_path(const Path& path, Milliseconds timeout) 
   session.path_answer.reset();
   const Time deadline = core_->deadline_after(timeout);
   if (auto sent = (*core_->driver())->propose_path(session, path, deadline); !sent) return sent;
-  if (!core_->run_until([&] { return session.path_answer || session.state != State::kEstablished; })) {
+  if (!core_->run_until(
+          [&] { return session.path_answer || session.state != State::kEstablished; })) {
     return core_->interruption();
   }
   return session.path_answer.value_or(Error{ErrorCode::kDisconnected, "the connection has ended"});
@@ -148,8 +150,8 @@ Result<> Host::health() const { return core_->transport().health(); }
 Result<QueuePair> Host::create_qp(const QueuePairOptions& options) {
   const auto adapter = core_->adapter();
   if (!adapter) return adapter.error();
-  auto endpoint =
-      (*adapter)->create(options.type, options.role, {options.send_depth, options.receive_depth});
+  auto endpoint = (*adapter)->create(options.type, options.role,
+                                     {options.send_depth, options.receive_depth, options.srqs});
   if (!endpoint) return endpoint.error();
   return host::Access::queue_pair(core_, std::move(*endpoint));
 }
@@ -200,7 +202,8 @@ Result<Connection> Host::start_connect(const Peer& peer, ServiceId service,
   ConnectOptions settled = options;
   Result<> started = host::equip(*core_, session, settled.qp);
   if (const auto& alternate = options.alternate_path; started && alternate) {
-    if (!(*driver)->has_alternate_paths() || !session.can_migrate()) started = host::no_alternate_paths();
+    if (!(*driver)->has_alternate_paths() || !session.can_migrate())
+      started = host::no_alternate_paths();
     settled.path.mtu = std::min(alternate->mtu, options.path.mtu.value_or(Mtu::k4096));
   }
   if (started) {
@@ -217,7 +220,7 @@ Result<Connection> Host::start_accept(ConnectionId request, const AcceptOptions&
   if (!found) return found.error();
   Session& session = **found;
   AcceptOptions settled = options;
-  if (const auto equipped = host::equip(*core_, session, settled.qp); !equipped) {
+  if (const auto equipped = host::equip(*core_, session, settled); !equipped) {
     return equipped.error();
   }
   session.owned = true;  // So that it lasts even if the back end fails it at once.

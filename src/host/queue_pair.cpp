@@ -4,6 +4,7 @@
 
 #include "data/app.hpp"
 #include "data/record.hpp"
+#include "data/srq.hpp"
 #include "host/core.hpp"
 
 namespace fpgacm {
@@ -25,7 +26,16 @@ Result<> QueuePair::post_receive(std::uint64_t id, MutableBytes buffer) {
   return endpoint_->post_receive(id, buffer);
 }
 
-Result<> QueuePair::post(const Work& work) { return endpoint_->post(work); }
+Result<> QueuePair::post(const Work& work) {
+  if (!work.remote_srq.fits()) return text::invalid_argument("an SRQ number has only 24 bits");
+  return endpoint_->post(work);
+}
+
+std::vector<Srqn> QueuePair::srqs() const { return endpoint_->srqs(); }
+
+Result<> QueuePair::post_receive(Srqn srq, std::uint64_t id, MutableBytes buffer) {
+  return endpoint_->post_receive_to(srq, id, buffer);
+}
 
 std::optional<Completion> QueuePair::poll() { return endpoint_->poll(); }
 
@@ -48,5 +58,13 @@ std::vector<std::uint8_t> to_private_data(const RemoteBuffer& buffer) {
 }
 
 Result<RemoteBuffer> buffer_in(Bytes private_data) { return data::read_record(private_data); }
+
+std::vector<std::uint8_t> to_private_data(Srqn srq) { return data::write_srq(srq); }
+
+Result<Srqn> srq_in(Bytes private_data) {
+  if (const auto srq = data::read_srq(private_data)) return *srq;
+  return Error{ErrorCode::kProtocol, "the private data does not start with an SRQ number",
+               "Have the target put it in the first four bytes, big-endian, or look it up by SIDR"};
+}
 
 }  // namespace fpgacm

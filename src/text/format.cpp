@@ -13,6 +13,7 @@ namespace fpgacm {
 
 std::string to_string(Guid guid) { return fmt::format("{:#018x}", guid.value); }
 std::string to_string(Lid lid) { return std::to_string(lid.value); }
+std::string to_string(Srqn srq) { return fmt::format("{:#08x}", srq.value); }
 std::string to_string(Qpn qpn) { return fmt::format("{:#08x}", qpn.value); }
 std::string to_string(Psn psn) { return fmt::format("{:#08x}", psn.value); }
 std::string to_string(ServiceId service) { return fmt::format("{:#018x}", service.value); }

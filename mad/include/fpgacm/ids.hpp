@@ -31,6 +31,7 @@ using Guid = Number<struct GuidTag, std::uint64_t, 64>;
 using Lid = Number<struct LidTag, std::uint16_t, 16>;
 using Qpn = Number<struct QpnTag, std::uint32_t, 24>;
 using Psn = Number<struct PsnTag, std::uint32_t, 24>;
+using Srqn = Number<struct SrqnTag, std::uint32_t, 24>;  ///< Of an XRC shared receive queue.
 using ServiceId = Number<struct ServiceIdTag, std::uint64_t, 64>;
 using PKey = Number<struct PKeyTag, std::uint16_t, 16>;
 using QKey = Number<struct QKeyTag, std::uint32_t, 32>;
@@ -88,6 +89,8 @@ constexpr ServiceId ip_service(PortSpace space, std::uint16_t port) {
 inline constexpr ServiceId kDefaultService{0x0200'4650'4741'0001};
 /// The well-known service of a peer addressed by IP.
 inline constexpr ServiceId kDefaultIpService = ip_service(PortSpace::kTcp, 7471);
+/// Its twin for UC and XRC, which Linux carries only in the IB port space.
+inline constexpr ServiceId kDefaultIbPortService = ip_service(PortSpace::kIb, 7471);
 
 /// Full membership of the default partition.
 inline constexpr PKey kDefaultPKey{0xffff};

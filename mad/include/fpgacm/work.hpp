@@ -35,6 +35,7 @@ struct Work {
   std::uint32_t rkey = 0;
   /// With a SEND or WRITE, in host byte order. It takes one of the peer's receives.
   std::optional<std::uint32_t> immediate;
+  Srqn remote_srq;  ///< With XRC, every operation names one of the target's SRQs.
 };
 
 struct Completion {
@@ -61,6 +62,7 @@ struct Completion {
   std::uint64_t id = 0;
   std::uint32_t length = 0;  ///< Of what was received or written.
   std::optional<std::uint32_t> immediate;
+  Srqn srq;  ///< Of an XRC target: the SRQ that the receive was posted to.
 };
 
 }  // namespace fpgacm

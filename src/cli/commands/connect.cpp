@@ -11,10 +11,11 @@ namespace fpgacm::cli {
 namespace {
 
 // On Ethernet every GID is an IP address; on InfiniBand only one that maps IPv4 is.
-ServiceId default_service(const Peer& peer, const LocalPort& port) {
+ServiceId default_service(const Peer& peer, const LocalPort& port, QpType type) {
   const Gid* gid = std::get_if<Gid>(&peer);
   const bool is_ip = gid != nullptr && (gid->is_ipv4() || port.lid == Lid{});
-  return is_ip ? kDefaultIpService : kDefaultService;
+  if (!is_ip) return kDefaultService;
+  return type == QpType::kRc ? kDefaultIpService : kDefaultIbPortService;
 }
 
 class Connect final : public Command {
@@ -26,10 +27,12 @@ class Connect final : public Command {
         parse_name);
     options.value({"--alternate", "PEER", "Another port of the peer, to fail over to"}, alternate_,
                   parse_peer);
-    options.value({"--service-id", "ID",
-                   fmt::format("A number, or tcp:PORT (default: {}; for IP, {})", kDefaultService,
-                               text::service_name(kDefaultIpService))},
-                  service_, parse_service_id);
+    options.value(
+        {"--service-id", "ID",
+         fmt::format("A number, or tcp:PORT (default: {}; for IP, {}, or with UC and XRC {})",
+                     kDefaultService, text::service_name(kDefaultIpService),
+                     text::service_name(kDefaultIbPortService))},
+        service_, parse_service_id);
     options.value({"--qp-type", "TYPE", "rc (default), uc or xrc"}, connect_.qp_type,
                   parse_qp_type);
     declare_private_data(options, connect_.private_data, "REQ", sizeof(mad::Req::private_data));
@@ -100,8 +103,8 @@ class Connect final : public Command {
   }
 
   Result<Connection> connect(Host& host, const ConnectOptions& options, Output& output) const {
-    auto connection =
-        host.connect(*peer_, service_.value_or(default_service(*peer_, host.port())), options);
+    auto connection = host.connect(
+        *peer_, service_.value_or(default_service(*peer_, host.port(), options.qp_type)), options);
     if (!connection) return connection;
     output.words(fmt::format("on {} through {}", host.port().name, to_string(host.port().backend)));
     report_established(output, static_cast<std::uint64_t>(connection->id()), connection->info());

@@ -9,6 +9,7 @@
 #include "cli/shared_options.hpp"
 #include "cli/signals.hpp"
 #include "data/app_runner.hpp"
+#include "data/test_apps.hpp"
 #include "host/access.hpp"
 #include "mad/cm_messages.hpp"
 #include "text/format.hpp"
@@ -96,8 +97,11 @@ class Listen final : public Command {
       return Error{ErrorCode::kRejected,
                    fmt::format("the peer asked for {}, which --qp-type leaves out", type)};
     }
+    // An app sends, and an XRC target cannot.
+    const bool target = type == QpType::kXrc && !accept_.qp.handshake_only;
+    const data::AppFactory app = target ? data::open_discard : app_;
     auto connection =
-        app_ ? accept_with_app(host, request) : host.start_accept(request.connection, accept_);
+        app ? accept_with_app(host, request, app) : host.start_accept(request.connection, accept_);
     if (connection) {
       connections_.emplace(request.connection, std::move(*connection));
       return {};
@@ -107,11 +111,12 @@ class Listen final : public Command {
     return connection.error();
   }
 
-  Result<Connection> accept_with_app(Host& host, const Event& request) {
+  Result<Connection> accept_with_app(Host& host, const Event& request,
+                                     const data::AppFactory& app) {
     const auto qp = host.create_qp({.type = request.info.qp.type, .role = Role::kPassive});
     if (!qp) return qp.error();
     const auto& endpoint = host::Access::endpoint(*qp);
-    auto opened = app_(*endpoint, request.info.private_data);
+    auto opened = app(*endpoint, request.info.private_data);
     if (!opened) return opened.error();
     AcceptOptions options = accept_;
     options.qp.queue_pair = *qp;

@@ -96,7 +96,7 @@ struct ConnectOptions {
 
 struct AcceptOptions {
   QpOptions qp;
-  std::vector<std::uint8_t> private_data;  ///< At most 196 bytes.
+  std::vector<std::uint8_t> private_data;  ///< At most 196 bytes; 192 after an SRQ number.
 };
 
 struct LookupOptions {

@@ -38,10 +38,11 @@ struct Buffer {
 
 struct QueuePairOptions {
   QpType type = QpType::kRc;
-  Role role = Role::kActive;  ///< Matters for XRC only.
+  Role role = Role::kActive;  ///< With XRC: an initiator, or with `kPassive` a target.
   // How much may be posted and not yet polled.
   std::uint32_t send_depth = 64;
   std::uint32_t receive_depth = 64;
+  std::uint32_t srqs = 1;  ///< Of an XRC target: 1 to 256, each of `receive_depth`.
 };
 
 /// Copies share one queue pair, which lasts, with its buffers, as long as any of them or its
@@ -57,6 +58,11 @@ class QueuePair {
   /// May be called before connecting. A WRITE with immediate data needs no buffer.
   Result<> post_receive(std::uint64_t id, MutableBytes buffer = {});
   Result<> post(const Work& work);
+
+  /// An XRC target's shared receive queues. The first is the one that the REP names, and that the
+  /// plain `post_receive` fills.
+  [[nodiscard]] std::vector<Srqn> srqs() const;
+  Result<> post_receive(Srqn srq, std::uint64_t id, MutableBytes buffer = {});
 
   /// Never blocks. In your own loop, call it until it is empty after each `Host::poll`.
   std::optional<Completion> poll();
@@ -75,5 +81,10 @@ class QueuePair {
 std::vector<std::uint8_t> to_private_data(const RemoteBuffer& buffer);
 /// The buffer record that a peer's private data starts with.
 Result<RemoteBuffer> buffer_in(Bytes private_data);
+
+/// Four bytes, big-endian. Accepting with an XRC QueuePair puts them first by itself.
+std::vector<std::uint8_t> to_private_data(Srqn srq);
+/// The SRQ number that an XRC target's private data starts with.
+Result<Srqn> srq_in(Bytes private_data);
 
 }  // namespace fpgacm

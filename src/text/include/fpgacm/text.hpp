@@ -14,6 +14,7 @@ namespace fpgacm {
 std::string to_string(Guid guid);
 std::string to_string(Lid lid);
 std::string to_string(Qpn qpn);
+std::string to_string(Srqn srq);
 std::string to_string(Psn psn);
 std::string to_string(ServiceId service);
 std::string to_string(PKey pkey);
