@@ -8,6 +8,7 @@ option(FPGACM_BUILD_HOST "Build the host library and the program (needs rdma-cor
 option(FPGACM_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(FPGACM_WERROR "Treat warnings as errors" OFF)
 option(FPGACM_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(FPGACM_FUZZ "With FPGACM_SANITIZE and Clang: build the libFuzzer targets too" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)

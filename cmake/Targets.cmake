@@ -14,6 +14,9 @@ function(fpgacm_set_flags target)
     target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
     target_link_options(${target} PUBLIC -fsanitize=address,undefined)
   endif()
+  if(FPGACM_FUZZ)
+    target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
+  endif()
 endfunction()
 
 # fpgacm_library(NAME SOURCES ... LINKS ...) makes fpgacm_NAME, also known as fpgacm::NAME.

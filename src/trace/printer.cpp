@@ -38,6 +38,7 @@ std::string gloss(const mad::FieldInfo& field, Bytes bytes) {
   if (!field.is_number()) return {};
   const std::string_view name = field.name;
   const std::uint64_t value = mad::read_bits(bytes.data(), field.offset, field.width);
+  if (value == 0) return {};
   if (name == "reason")
     return std::string{text::reason_text(static_cast<RejectReason>(value)).meaning};
   if (name == "service_id" && value >> 32U == 0) {

@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "mad/catalog.hpp"
+#include "mad/cm_codec.hpp"
 #include "text/format.hpp"
 #include "trace/read/carve.hpp"
 #include "trace/read/hex_line.hpp"
@@ -13,6 +15,12 @@ namespace {
 // With this much in hand, the next message is whole if it ever will be.
 constexpr std::size_t kEnoughBytes = 2 * mad::kMaxFrameSize;
 constexpr std::size_t kLongestRepeat = std::size_t{64} << 10U;
+
+bool starts_cm_message(Bytes bytes) {
+  if (bytes.size() < mad::Header::kSize) return false;
+  const auto header = mad::decode_at<mad::Header>(bytes);
+  return mad::is_cm_message(header) && mad::find_cm_format(header.attribute_id) != nullptr;
+}
 
 struct LineStart {
   std::uint64_t position;  // Among all bytes so far.
@@ -107,9 +115,10 @@ class HexSource final : public Source {
 
   bool take_message() {
     while (starts_.size() > 1 && starts_[1].position <= taken_) starts_.pop_front();
-    const std::size_t available = distance_to(&LineStart::starts_dump);
+    std::size_t available = distance_to(&LineStart::starts_dump);
     const std::optional<Carving> carving = carve(held().first(available));
     if (!carving) return skip_unknown(available);
+    if (carving->kind == Carving::Kind::kMad) available = before_next_mad(available);
     if (carving->size > available) {
       if (!outcome()) return false;  // A bad line is the cause.
       return fail(fmt::format("the message at line {} is cut short: it has {} of {} bytes",
@@ -154,6 +163,17 @@ class HexSource final : public Source {
                             line, order_ == WordOrder::kLittle ? "most" : "least"),
                 fmt::format("If that is how they were written, give --word-order {}",
                             order_ == WordOrder::kLittle ? "big" : "little"));
+  }
+
+  // A bare MAD has no checksum. If one lacks a line, only the start of the next can show it.
+  [[nodiscard]] std::size_t before_next_mad(std::size_t available) const {
+    for (const LineStart& line : starts_) {
+      if (line.position <= taken_) continue;
+      const std::size_t distance = line.position - taken_;
+      if (distance >= std::min(available, mad::kMadSize)) break;
+      if (line.may_start_message && starts_cm_message(held().subspan(distance))) return distance;
+    }
+    return available;
   }
 
   // To the next line that has the mark, or to the end of what is held.

@@ -11,6 +11,8 @@ namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
 
+constexpr std::string_view kSeparators = " \t,:;{}\"\\";
+
 bool is_hex_digit(char c) { return std::isxdigit(static_cast<unsigned char>(c)) != 0; }
 
 bool is_hex(std::string_view word) {
@@ -104,7 +106,7 @@ HexLine HexLineParser::parse_words(std::string_view code) {
   std::size_t words = 0;
   std::size_t width = last_digits_;
   for (std::size_t gap = 0;; ++words) {
-    std::string_view word = take_word(code, " \t,:;{}\"\\", gap);
+    std::string_view word = take_word(code, kSeparators, gap);
     if (word.empty()) break;
     if (word.front() == '@') continue;  // An address for $readmemh.
     if (word.size() == 3 && word.front() == 'x') word.remove_prefix(1);  // A string's \x01.
@@ -113,8 +115,10 @@ HexLine HexLineParser::parse_words(std::string_view code) {
       const auto good =
           static_cast<std::size_t>(std::count_if(digits.begin(), digits.end(), is_hex_digit));
       const bool undefined = digits.find_first_not_of("0123456789abcdefABCDEFxXzZ") == kNowhere;
+      const bool in_a_row =
+          words > 1 || (words == 0 && is_hex(digits_of(take_word(code, kSeparators, gap))));
       const bool like_data =
-          digits.size() == width && (undefined || words > 1 || good + 1 == width);
+          digits.size() == width && (undefined || in_a_row || (width > 2 && good + 1 == width));
       return {.bad_word = like_data || words > 3 ? std::string{word} : ""};
     }
     // A word may lack its leading zeros.

@@ -1,0 +1,1 @@
+fpgacm_tests(forms LABEL interop LINKS fpgacm::trace)

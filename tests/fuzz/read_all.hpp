@@ -1,0 +1,36 @@
+// Drives one of the trace parsers, and checks what must hold whatever the input.
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+#include <string>
+
+#include "trace/json_trace.hpp"
+#include "trace/printer.hpp"
+#include "trace/read/source.hpp"
+
+namespace fpgacm::fuzz {
+
+inline void require(bool condition) {
+  if (!condition) std::abort();
+}
+
+inline void require_plain(const std::string& text) {
+  require(std::all_of(text.begin(), text.end(),
+                      [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); }));
+}
+
+/// For a Reader or a Source.
+inline void read_all(auto& reader) {
+  constexpr int kMostPrinted = 2;  // Printing takes far longer than parsing.
+  trace::Printer printer{trace::Printer::Style::kFields};
+  std::string words;
+  int printed = 0;
+  while (const trace::Message* message = reader.next()) {
+    if (message->is_mad() && printed++ < kMostPrinted) printer.print(*message, words);
+  }
+  if (const auto outcome = reader.outcome(); !outcome) words += outcome.error().cause;
+  require_plain(words);
+}
+
+}  // namespace fpgacm::fuzz

@@ -1,0 +1,1 @@
+fpgacm_tests(trace LINKS fpgacm::trace)

@@ -1,0 +1,179 @@
+#include <algorithm>
+
+#include "mad/random.hpp"
+#include "sa/records.hpp"
+#include "trace/json_trace.hpp"
+#include "trace/read_back.hpp"
+
+namespace fpgacm::trace {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+std::string replaced(std::string text, const std::string& from, const std::string& to) {
+  for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
+    text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+std::string swapped(const std::string& digits) {
+  std::string out;
+  for (std::size_t i = digits.size(); i > 0; i -= 2) out += digits.substr(i - 2, 2);
+  return out;
+}
+
+class HexText : public testing::Test {
+ protected:
+  // Each MAD as `open`, then words of `size` bytes in the form `word`, then `close`.
+  [[nodiscard]] std::string written(std::size_t size, const std::string& word,
+                                    const std::string& open = "", const std::string& close = "",
+                                    bool little = false) const {
+    std::string text;
+    for (const std::string& mad : mads) {
+      text += open;
+      for (std::size_t i = 0; i < mad.size(); i += 2 * size) {
+        const std::string digits = mad.substr(i, 2 * size);
+        text += replaced(word, "%", little ? swapped(digits) : digits) +
+                ((i + 2 * size) % 32 == 0 ? "\n" : "");
+      }
+      text += close;
+    }
+    return text;
+  }
+
+  Lines mads = ReadBack{linux_capture("rc-private-data.pcap")}.mads;
+};
+
+TEST_F(HexText, EachFormGivesTheSameMadsHoweverItWasSaved) {
+  for (const std::string& form :
+       {written(256, "%"), written(1, "% "), written(1, "%:"), written(1, "\\x%", "\"", "\"\n"),
+        written(1, "0x%, ", "static const uint8_t mad[256] = { /* a REQ,\n 00 11 */\n", "};\n"),
+        replaced(written(4, "0x%UL, ", "uint32_t mad[] =\n{\n", "};\n"), "0x00000000", "0x0"),
+        written(1, "%\n"), written(4, "% // a word\n", "@0000\n"), written(8, "64'h%\n"),
+        written(64, "%")}) {
+    std::string upper = form;
+    std::transform(upper.begin(), upper.end(), upper.begin(),
+                   [](char c) { return c >= 'a' && c <= 'f' ? c - 32 : c; });
+    std::string utf16 = "\xff\xfe";
+    for (const char c : form) utf16 += std::string{c, 0};
+    for (const std::string& saved :
+         {form, upper, utf16, "\xef\xbb\xbf" + form, replaced(form, "\n", "\r\n"),
+          replaced(form, "\n", "\r"), replaced(form, "\n", "  \n\n\t"),
+          "A bad REQ from board 2, 12:30\n2026\n# 01 07\n" + form}) {
+      const ReadBack read{saved};
+      ASSERT_EQ(read.error, "") << saved.substr(0, 200);
+      ASSERT_EQ(read.mads, mads) << saved.substr(0, 200);
+    }
+  }
+}
+
+TEST_F(HexText, LittleEndianWordsNeedTheFlag) {
+  for (const std::size_t size : {2, 4, 8, 64}) {
+    const std::string text = written(size, "%\n", "", "", true);
+    EXPECT_THAT(ReadBack{text}.error, HasSubstr("--word-order little"));
+    EXPECT_EQ(ReadBack(text, {WordOrder::kLittle}).mads, mads);
+  }
+}
+
+TEST_F(HexText, MistakesAreNamedWithTheirLine) {
+  const std::string text = written(1, "% ");
+  EXPECT_THAT(ReadBack{text.substr(0, 3 * 300)}.error,
+              HasSubstr("message at line 17 is cut short"));
+  EXPECT_THAT(ReadBack{replaced(text, "01 07 02 03", "01 07 02 O3")}.error,
+              HasSubstr("line 1 has 'O3'"));
+  EXPECT_THAT(ReadBack{replaced(text, "\n00 10", "\nO0 10")}.error, HasSubstr("line 2 has 'O0'"));
+  EXPECT_THAT(ReadBack{"01070203\nxxxxxxxx\n"}.error, HasSubstr("line 2 has 'xxxxxxxx'"));
+  EXPECT_THAT(ReadBack{"0000: 01 07 02 03\n0008: 00\n"}.error,
+              HasSubstr("line 2 is at offset 0x8"));
+  EXPECT_THAT(ReadBack{"de ad be ef\n"}.error, HasSubstr("4 bytes of hex hold no MAD"));
+}
+
+TEST_F(HexText, AMadThatLacksALineDoesNotSwallowTheNext) {
+  std::string text = written(16, "%");
+  text.erase(33 * 10, 33);
+  const ReadBack read{text};
+  EXPECT_THAT(read.error, HasSubstr("message at line 1 is cut short: it has 240 of 256"));
+  EXPECT_THAT(read.mads, ElementsAre());
+}
+
+TEST_F(HexText, ALongRunStreams) {
+  std::string text;
+  for (int i = 0; i < 30; ++i) text += written(16, "%");
+  EXPECT_EQ(ReadBack{text}.mads.size(), 150U);
+}
+
+TEST(JsonTrace, Version1StillReads) {
+  const ReadBack stored{contents_of(test::source_root() / "tests/data/forms/version-1.json")};
+  EXPECT_EQ(stored.framed, ReadBack{linux_capture("rc-private-data.pcap")}.framed);
+}
+
+TEST(JsonTrace, AnyMadSurvivesAndPrintsAsPlainText) {
+  mad::Random random{5};
+  for (int i = 0; i < 400; ++i) {
+    mad::Datagram datagram;
+    for (std::uint8_t& byte : datagram.mad) byte = static_cast<std::uint8_t>(random.next());
+    datagram.mad[1] = i % 2 == 0 ? 7 : 3;
+    datagram.mad[16] = 0;
+    datagram.mad[17] =
+        std::array<std::uint8_t, 6>{1, 0x11, 0x31, 0x35, 0x10, 0x1a}[random.next() % 6];
+    const ReadBack read{json_of(Message{.packet = mad::packet_of(datagram)}).str()};
+    ASSERT_THAT(read.mads, ElementsAre(text::hex(datagram.mad))) << read.error;
+    ASSERT_TRUE(std::ranges::all_of(read.json + read.words,
+                                    [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); }));
+  }
+}
+
+TEST(JsonTrace, CanBeWrittenByHand) {
+  const ReadBack read{R"([{"type": "DREQ", "comment": "}", "fields": {"remote_qpn": 17}},
+                          {"type": "REQ", "fields": {"service_id": "tcp:1"}}])"};
+  EXPECT_EQ(read.error, "");
+  EXPECT_THAT(read.words,
+              testing::AllOf(HasSubstr("remote_qpn=0x000011"), HasSubstr("=0x0000000001060001")));
+}
+
+TEST(JsonTrace, AnEditThatCannotBeHonouredIsAnError) {
+  const std::string json = ReadBack{linux_capture("rc-private-data.pcap")}.json;
+  using Edit = std::array<const char*, 3>;
+  for (const auto& [from, to, words] :
+       {Edit{"\"local_qpn\":\"0x", "\"local_qpn\":\"0x1",
+             "line 1: the local_qpn must be a number from 0 to 16777215"},
+        Edit{"remote_qpn", "remote_qp", "line 4: DREQ has no field 'remote_qp'"},
+        Edit{"\"ip_version\":4", "\"ip_version\":6", "ip_cm no longer agrees"},
+        Edit{"\"version\":1", "\"version\":2", "only 1 is known"},
+        Edit{"\"RTU\"", "\"RTV\"", "'RTV' is not a type"},
+        Edit{"\"tid\":", "\"tid\"", "not valid JSON"},
+        Edit{"\"srq\":0", "\"srq\":-1", "srq must be a number"}}) {
+    EXPECT_THAT(ReadBack{replaced(json, from, to)}.error, HasSubstr(words));
+  }
+}
+
+TEST(SaTables, ShowsARecordThatStraddlesSegments) {
+  std::vector<std::uint8_t> table(2 * 112);
+  ASSERT_TRUE(mad::encode_at(sa::NodeRecord{.lid = Lid{7}, .description = {'a'}}, table));
+  sa::NodeRecord second{.lid = Lid{8}};
+  second.description.fill('b');
+  ASSERT_TRUE(mad::encode_at(second, table, 112));
+  table.resize(2 * sa::kDataSize);
+  std::string hex;
+  for (const std::uint32_t segment : {1, 1, 2}) {
+    mad::Mad mad{};
+    ASSERT_TRUE(sa::encode_headers(
+        {{.mgmt_class = mad::MadClass::kSa,
+          .method = mad::Method::kGetTableResp,
+          .attribute_id = 0x11},
+         {1, sa::RmppType::kData, 0, segment == 2, segment == 1, true, {}, segment, 20 + 24},
+         {.attribute_offset = 14}},
+        mad));
+    std::copy_n(&table[(segment - 1) * sa::kDataSize], sa::kDataSize, &mad[sa::kDataOffset]);
+    hex += text::hex(mad) + '\n';
+  }
+  const ReadBack read{hex};
+  EXPECT_THAT(read.words, HasSubstr('\'' + std::string(64, 'b') + '\''));
+  EXPECT_THAT(read.json, HasSubstr(R"("records":[{"lid":8,)"));
+  EXPECT_EQ(ReadBack{read.json}.mads, read.mads);
+}
+
+}  // namespace
+}  // namespace fpgacm::trace
