@@ -58,10 +58,11 @@ TEST_F(HexText, EachFormGivesTheSameMadsHoweverItWasSaved) {
                    [](char c) { return c >= 'a' && c <= 'f' ? c - 32 : c; });
     std::string utf16 = "\xff\xfe";
     for (const char c : form) utf16 += std::string{c, 0};
-    for (const std::string& saved :
-         {form, upper, utf16, "\xef\xbb\xbf" + form, replaced(form, "\n", "\r\n"),
-          replaced(form, "\n", "\r"), replaced(form, "\n", "  \n\n\t"),
-          "A bad REQ from board 2, 12:30\n2026\n# 01 07\n" + form}) {
+    for (const std::string& saved : {form, upper, utf16, replaced(form, " ", "\xc2\xa0"),
+                                     replaced(form, "07", "\x1b[1;31m07\x1b[0m"),
+                                     "\xef\xbb\xbf" + form, replaced(form, "\n", "\r\n"),
+                                     replaced(form, "\n", "\r"), replaced(form, "\n", "  \n\n\t"),
+                                     "A bad REQ from board 2, 12:30\n2026\n# 01 07\n" + form}) {
       const ReadBack read{saved};
       ASSERT_EQ(read.error, "") << saved.substr(0, 200);
       ASSERT_EQ(read.mads, mads) << saved.substr(0, 200);

@@ -44,6 +44,24 @@ void append_word(HexLine& line, std::string digits, std::size_t width) {
   line.reversed.insert(line.reversed.end(), line.bytes.rbegin(), line.bytes.rend() - start);
 }
 
+// A terminal adds colour codes, and a web page or an e-mail no-break spaces.
+std::string without_decoration(std::string_view line) {
+  std::string plain;
+  while (!line.empty()) {
+    std::size_t size = 1;
+    if (line.starts_with("\x1b[")) {
+      size = std::min(line.find_first_not_of("0123456789;", 2), line.size() - 1) + 1;
+    } else if (line.starts_with("\xc2\xa0") || line.starts_with('\xa0')) {
+      size = line.front() == '\xa0' ? 1 : 2;
+      plain += ' ';
+    } else {
+      plain += line.front();
+    }
+    line.remove_prefix(size);
+  }
+  return plain;
+}
+
 // Takes the next word off `rest`. `gap` becomes the number of separators before it.
 std::string_view take_word(std::string_view& rest, std::string_view separators, std::size_t& gap) {
   gap = std::min(rest.size(), rest.find_first_not_of(separators));
@@ -69,8 +87,9 @@ void take_dump_words(std::string_view rest, HexLine& line) {
 
 }  // namespace
 
-HexLine HexLineParser::parse(std::string_view line) {
-  line = text::trim(line);
+HexLine HexLineParser::parse(std::string_view pasted) {
+  const std::string plain = without_decoration(pasted);
+  const std::string_view line = text::trim(plain);
   if (line == "*" && offset_digits_ > 0) return {.repeats = true};
   if (auto dump = in_comment_ ? std::nullopt : parse_dump_line(line)) return *dump;
   const std::string code = without_comments(line);

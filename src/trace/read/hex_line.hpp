@@ -21,7 +21,7 @@ struct HexLine {
 /// A comment, a title or a blank line gives no bytes.
 class HexLineParser {
  public:
-  HexLine parse(std::string_view line);
+  HexLine parse(std::string_view pasted);
 
  private:
   std::optional<HexLine> parse_dump_line(std::string_view line);
