@@ -4,6 +4,7 @@
 
 #include "mad/buffer_record.hpp"
 #include "mad/cm_messages.hpp"
+#include "mad/exchange.hpp"
 #include "mad/header.hpp"
 #include "mad/ip_cm.hpp"
 #include "mad/packet_headers.hpp"
@@ -24,10 +25,13 @@ constexpr std::array kCmFormats{
 };
 
 constexpr std::array kHeaderFormats{
-    describe<Header>(),       describe<IpCmHeader>(), describe<Lrh>(),  describe<Grh>(),
-    describe<Ipv4Header>(),   describe<UdpHeader>(),  describe<Bth>(),  describe<Deth>(),
-    describe<Xrceth>(),       describe<Reth>(),       describe<Aeth>(), describe<Immediate>(),
-    describe<BufferRecord>(),
+    describe<Header>(),       describe<IpCmHeader>(),
+    describe<Lrh>(),          describe<Grh>(),
+    describe<Ipv4Header>(),   describe<UdpHeader>(),
+    describe<Bth>(),          describe<Deth>(),
+    describe<Xrceth>(),       describe<Reth>(),
+    describe<Aeth>(),         describe<Immediate>(),
+    describe<BufferRecord>(), describe<ExchangeMessage>(),
 };
 
 }  // namespace

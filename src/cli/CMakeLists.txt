@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 # A command is a file in commands/ that registers itself.
 file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)
 add_executable(fpgacm
-  ${commands} app_options.cpp receive.cpp
+  ${commands} app_options.cpp exchange_options.cpp receive.cpp
   command.cpp command_line.cpp main.cpp output.cpp report.cpp shared_options.cpp
   signals.cpp)
 fpgacm_set_flags(fpgacm)

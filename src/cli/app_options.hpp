@@ -13,6 +13,7 @@ class AppOptions {
   void declare(Options& options);
   /// Empty if neither was given.
   [[nodiscard]] Result<data::AppFactory> factory() const;
+  [[nodiscard]] bool streams() const { return !send_.empty(); }
 
  private:
   data::AppFactory app_;

@@ -1,9 +1,9 @@
 #include "cli/shared_options.hpp"
 
 #include <algorithm>
-#include <initializer_list>
 
 #include "cli/output.hpp"
+#include "cli/value_parsers.hpp"
 #include "mad/partition.hpp"
 #include "text/format.hpp"
 #include "text/parse.hpp"
@@ -14,26 +14,6 @@ namespace {
 constexpr std::uint64_t kLastUnicastLid = 0xbfff;
 constexpr std::uint64_t kLastPort = 254;
 constexpr std::uint64_t kLongestTimeoutMs = 86'400'000;
-
-// A parser of a T that is made from a `Rep`.
-template <class T, class Rep = T>
-auto number(std::string_view what, std::uint64_t min, std::uint64_t max) {
-  return [=](std::string_view text) -> Result<T> {
-    const auto value = text::parse_number(text, what, min, max);
-    if (!value) return value.error();
-    return T{static_cast<Rep>(*value)};
-  };
-}
-
-template <class T, class Name>
-Result<T> choose(std::string_view text, std::initializer_list<T> choices, Name name_of) {
-  std::string names;
-  for (const T choice : choices) {
-    if (name_of(choice) == text::trim(text)) return choice;
-    names += (names.empty() ? "" : ", ") + name_of(choice);
-  }
-  return text::invalid_argument(fmt::format("{} is not one of {}", text::quote(text), names));
-}
 
 Result<Backend> parse_backend(std::string_view text) {
   return choose(text, {Backend::kAuto, Backend::kUmad, Backend::kKernel, Backend::kUdp},

@@ -16,6 +16,7 @@ class PortOptions {
  public:
   void declare(Options& options);
   [[nodiscard]] HostOptions host_options() const;
+  void use(Backend backend) { host_.backend = backend; }
 
  private:
   HostOptions host_;
@@ -30,6 +31,9 @@ class ServiceOptions {
   [[nodiscard]] std::vector<ServiceId> services() const;
   [[nodiscard]] bool are_defaults() const { return services_.empty(); }
   [[nodiscard]] bool accepts(QpType type) const;
+  [[nodiscard]] QpType first_qp_type() const {
+    return qp_types_.empty() ? QpType::kRc : qp_types_.front();
+  }
 
  private:
   std::vector<ServiceId> services_;

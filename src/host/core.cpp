@@ -6,6 +6,7 @@
 #include "data/soft_adapter.hpp"
 #include "data/verbs_adapter.hpp"
 #include "host/engine_driver.hpp"
+#include "host/exchange_driver.hpp"
 #include "host/kernel_driver.hpp"
 
 namespace fpgacm::host {
@@ -28,6 +29,12 @@ Result<Driver*> Core::driver() {
   if (driver_) return driver_.get();
   const Environment environment{*transport_, resolver_, sessions_, log_, options_.max_connections,
                                 seed_};
+  if (options_.exchange.kind != Exchange::kCm) {
+    auto exchange = make_exchange_driver(environment, options_);
+    if (!exchange) return exchange.error();
+    driver_ = std::move(*exchange);
+    return driver_.get();
+  }
   Result<> started =
       options_.backend == Backend::kKernel ? start_kernel(environment) : start_engine(environment);
   if (!started && options_.backend == Backend::kAuto) {

@@ -7,6 +7,7 @@
 #include "mad/buffer_record.hpp"
 #include "mad/catalog.hpp"
 #include "mad/cm_codec.hpp"
+#include "mad/exchange.hpp"
 #include "mad/ip_cm.hpp"
 #include "mad/packet_headers.hpp"
 #include "support/printers.hpp"
@@ -53,7 +54,7 @@ TEST(Codec, EveryFormatKeepsAnyBytesExceptReservedBits) {
       formats_that_survive_round_trips<Req, Mra, Rej, Rep, Rtu, Dreq, Drep, SidrReq, SidrRep, Lap,
                                        Apr, ClassPortInfo, Header, IpCmHeader, Lrh, Grh, Ipv4Header,
                                        UdpHeader, Bth, Deth, Xrceth, Reth, Aeth, Immediate,
-                                       BufferRecord>();
+                                       ExchangeMessage, BufferRecord>();
   EXPECT_EQ(survivors, catalog);
 }
 

@@ -1,4 +1,5 @@
 #include "cli/command.hpp"
+#include "cli/exchange_options.hpp"
 #include "cli/receive.hpp"
 #include "cli/report.hpp"
 #include "cli/shared_options.hpp"
@@ -41,6 +42,7 @@ class Connect final : public Command {
                   parse_name);
     declare_path(options, connect_.path);
     declare_timeout(options, connect_.timeout, "the handshake, and then for each piece of data");
+    exchange_.declare(options);
     port_.declare(options);
   }
 
@@ -55,9 +57,13 @@ class Connect final : public Command {
           name_.empty() ? "PEER is required" : "--service gives both the peer and the ServiceID",
           "Give either PEER or --service NAME");
     }
-    auto host = Host::open(port_.host_options());
+    if (auto sensible = exchange_.check(!receive_.empty()); !sensible) return sensible;
+    auto host = Host::open(exchange_.applied_to(port_.host_options()));
     if (!host) return host.error();
     if (auto found = look_up(*host); !found) return found;
+    if (exchange_.kind() == Exchange::kPingpong || exchange_.kind() == Exchange::kManual) {
+      return exchange_.run(*host, *peer_, connect_, *exchange_.app({}), output);
+    }
     if (auto done = receive_.empty() ? visit(*host, output) : receive(*host, output); !done)
       return done;
     return host->health();
@@ -126,6 +132,7 @@ class Connect final : public Command {
   std::optional<ServiceId> service_;
   ConnectOptions connect_;
   std::string receive_;
+  ExchangeFlags exchange_{Role::kActive};
   PortOptions port_;
 };
 

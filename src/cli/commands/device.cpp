@@ -5,6 +5,7 @@
 
 #include "cli/app_options.hpp"
 #include "cli/command.hpp"
+#include "cli/listener.hpp"
 #include "cli/name_options.hpp"
 #include "cli/report.hpp"
 #include "cli/shared_options.hpp"
@@ -90,12 +91,19 @@ class DeviceCommand final : public Command {
     named_.declare(options);
     declare_private_data(options, device_.private_data, "REP", ref::kMaxRepData);
     options.value({"--mtu", "BYTES", "The largest MTU to accept, 256 to 4096 (default: 4096)"},
-                  device_.mtu, parse_mtu);
+                  mtu_, parse_mtu);
     declare_timeout(options, timeout_, "peers when stopping");
+    exchange_.declare(options);
     port_.declare(options);
   }
 
   Result<> run(Output& output) override {
+    if (auto sensible = exchange_.check(apps_.streams()); !sensible) return sensible;
+    if (exchange_.kind() != Exchange::kCm) {
+      return listen_as(
+          {serve_, apps_, named_, exchange_, port_, device_.private_data, mtu_, timeout_}, output);
+    }
+    device_.mtu = mtu_.value_or(device_.mtu);
     const HostOptions options = port_.host_options();
     const auto app = apps_.factory();
     if (!app) return app.error();
@@ -151,6 +159,8 @@ class DeviceCommand final : public Command {
   NameOptions named_;
   device::Options device_;
   Milliseconds timeout_ = kDefaultTimeout;
+  ExchangeFlags exchange_{Role::kPassive};
+  std::optional<Mtu> mtu_;
   PortOptions port_;
   Backend backend_ = Backend::kAuto;
 };

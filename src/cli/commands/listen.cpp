@@ -4,6 +4,7 @@
 
 #include "cli/app_options.hpp"
 #include "cli/command.hpp"
+#include "cli/listener.hpp"
 #include "cli/name_options.hpp"
 #include "cli/report.hpp"
 #include "cli/shared_options.hpp"
@@ -22,6 +23,19 @@ constexpr Milliseconds kHealthInterval{1000};
 
 class Listen final : public Command {
  public:
+  Listen() = default;
+  explicit Listen(const DeviceWithoutCm& device)
+      : serve_(device.serve),
+        apps_(device.apps),
+        named_(device.named),
+        accept_{.private_data = device.private_data},
+        timeout_(device.timeout),
+        exchange_(device.exchange),
+        mtu_(device.mtu),
+        port_(device.port) {
+    port_.use(Backend::kUdp);
+  }
+
   void declare(Options& options) override {
     serve_.declare(options);
     declare_private_data(options, accept_.private_data, "REP", sizeof(mad::Rep::private_data));
@@ -29,18 +43,32 @@ class Listen final : public Command {
     named_.declare(options);
     declare_no_qp(options, accept_.qp);
     declare_timeout(options, timeout_, "peers when stopping");
+    exchange_.declare(options);
+    options.value(
+        {"--mtu", "BYTES", "With --exchange: the largest MTU for udp, and otherwise the MTU"}, mtu_,
+        parse_mtu);
     port_.declare(options);
   }
 
   Result<> run(Output& output) override {
-    const auto app = apps_.factory();
+    if (auto sensible = exchange_.check(apps_.streams()); !sensible) return sensible;
+    if (mtu_ && exchange_.kind() == Exchange::kCm)
+      return text::invalid_argument("--mtu needs --exchange");
+    auto app = apps_.factory();
+    if (app && !accept_.qp.handshake_only) app = exchange_.app(*app);
     if (!app) return app.error();
     app_ = *app;
     if (app_ && accept_.qp.handshake_only) {
       return text::invalid_argument("--app and --send need a queue pair", "Leave out --no-qp");
     }
-    auto host = Host::open(port_.host_options());
+    auto host = Host::open(exchange_.applied_to(port_.host_options(), mtu_));
     if (!host) return host.error();
+    if (exchange_.kind() == Exchange::kManual) {
+      const ConnectOptions options{.qp_type = serve_.first_qp_type(),
+                                   .qp = accept_.qp,
+                                   .private_data = accept_.private_data};
+      return exchange_.run(*host, exchange_.peer(), options, app_, output);
+    }
     std::vector<ServiceId> services;
     for (const ServiceId service : serve_.services()) {
       Result<> listening = host->listen(service);
@@ -160,6 +188,8 @@ class Listen final : public Command {
   NameOptions named_;
   AcceptOptions accept_;
   Milliseconds timeout_ = kDefaultTimeout;
+  ExchangeFlags exchange_{Role::kPassive};
+  std::optional<Mtu> mtu_;
   PortOptions port_;
 
   std::map<ConnectionId, Connection> connections_;
@@ -172,4 +202,12 @@ const Registration<Listen> kListen{"listen", "Accept connections on this host un
                                    "fpgacm listen --service-id tcp:7471 --app echo"};
 
 }  // namespace
+
+Result<> listen_as(const DeviceWithoutCm& device, Output& output) {
+  const Backend backend = device.port.host_options().backend;
+  if (backend == Backend::kAuto || backend == Backend::kUdp) return Listen{device}.run(output);
+  return text::invalid_argument("with no CM, the device runs only on the udp transport",
+                                "On an adapter, use 'fpgacm listen'");
+}
+
 }  // namespace fpgacm::cli

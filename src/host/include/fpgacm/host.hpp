@@ -21,6 +21,7 @@
 
 #include <fpgacm/datagram.hpp>
 #include <fpgacm/error.hpp>
+#include <fpgacm/exchange.hpp>
 #include <fpgacm/ids.hpp>
 #include <fpgacm/path.hpp>
 #include <fpgacm/qp_attributes.hpp>
@@ -50,6 +51,7 @@ struct HostOptions {
   std::size_t max_connections = 1024;
   /// Told of each step, in words: the back end chosen, the path found, a retry and its cause.
   std::function<void(std::string_view)> log;
+  ExchangeOptions exchange;  ///< For peers that have no CM.
 };
 
 struct PathOptions {
@@ -92,6 +94,7 @@ struct ConnectOptions {
   /// From `Host::resolve`, for the adapter to fail over to. If the peer declines it, the connection
   /// is made without, and `info().qp.alt_path` is empty.
   std::optional<Path> alternate_path;
+  std::optional<ManualPeer> manual;  ///< For `Exchange::kManual`.
 };
 
 struct AcceptOptions {

@@ -1,0 +1,25 @@
+// What `listen` does, for `device` to do too when it has no CM.
+#pragma once
+
+#include "cli/app_options.hpp"
+#include "cli/exchange_options.hpp"
+#include "cli/name_options.hpp"
+#include "cli/shared_options.hpp"
+
+namespace fpgacm::cli {
+
+struct DeviceWithoutCm {
+  ServiceOptions serve;
+  AppOptions apps;
+  NameOptions named;
+  ExchangeFlags exchange{Role::kPassive};
+  PortOptions port;
+  std::vector<std::uint8_t> private_data;
+  std::optional<Mtu> mtu;
+  Milliseconds timeout{};
+};
+
+/// On the udp transport, whose queue pairs are the reference data engine's.
+Result<> listen_as(const DeviceWithoutCm& device, Output& output);
+
+}  // namespace fpgacm::cli

@@ -1,0 +1,1 @@
+fpgacm_tests(exchange LINKS fpgacm::host)
