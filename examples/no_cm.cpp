@@ -20,9 +20,11 @@ int main() {
   QueuePair board_qp = must(board.create_qp());
 
   // Each side names the PSN that it receives first, and then the one that it sends first.
-  const Connection pc_link = must(pc.connect(board_guid, {},
+  const Connection pc_link = must(pc.connect(
+      board_guid, {},
       {.qp = {.queue_pair = pc_qp, .psn = to_pc}, .manual = ManualPeer{board_qp.qpn(), to_board}}));
-  const Connection board_link = must(board.connect(pc_guid, {},
+  const Connection board_link = must(board.connect(
+      pc_guid, {},
       {.qp = {.queue_pair = board_qp, .psn = to_board}, .manual = ManualPeer{pc_qp.qpn(), to_pc}}));
 
   must(pc_qp.post_receive(0));

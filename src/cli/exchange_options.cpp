@@ -23,17 +23,18 @@ Result<Exchange> parse_exchange(std::string_view text) {
 // In the peer's terms, since that is where these go.
 void report_registers(Output& output, const QpAttributes& qp) {
   const Path& path = qp.path;
-  output.result(event("listening")
-                    .add("qpn", qp.qp_num)
-                    .add("send_psn", qp.sq_psn)
-                    .add("receive_psn", qp.rq_psn)
-                    .add("gid", path.local_gid)
-                    .add("lid", path.local_lid)
-                    .add("mtu", mtu_bytes(path.mtu)),
-                fmt::format("listening: the peer must send to QPN {} at {}, starting from PSN {}, and "
-                            "must expect PSN {} first; MTU {}",
-                            qp.qp_num, address_words(path.local_lid, path.local_gid), qp.rq_psn,
-                            qp.sq_psn, mtu_bytes(path.mtu)));
+  output.result(
+      event("listening")
+          .add("qpn", qp.qp_num)
+          .add("send_psn", qp.sq_psn)
+          .add("receive_psn", qp.rq_psn)
+          .add("gid", path.local_gid)
+          .add("lid", path.local_lid)
+          .add("mtu", mtu_bytes(path.mtu)),
+      fmt::format("listening: the peer must send to QPN {} at {}, starting from PSN {}, and "
+                  "must expect PSN {} first; MTU {}",
+                  qp.qp_num, address_words(path.local_lid, path.local_gid), qp.rq_psn, qp.sq_psn,
+                  mtu_bytes(path.mtu)));
 }
 
 // Serves until the app has finished, or has had no completion for `patience`, or a signal comes.
@@ -61,15 +62,23 @@ Result<> play(Host& host, data::AppRunner& runner, Duration patience) {
 void ExchangeFlags::declare(Options& options) {
   const auto qpn = number<Qpn, std::uint32_t>("QPN", 2, Qpn::kMax - 1);
   const auto psn = number<Psn, std::uint32_t>("PSN", 0, Psn::kMax);
-  options.value({"--exchange", "NAME", "cm (default); or with no CM: udp, pingpong or manual"}, exchange_.kind, parse_exchange);
-  options.value({"--exchange-port", "N", "Its port (default: 18516 for udp, 18515 for pingpong)"}, exchange_.port, number<std::uint16_t>("port", 1, UINT16_MAX));
-  options.value({"--size", "BYTES", "Of each ping-pong message (default: 4096)"}, size_, number<std::uint32_t>("size", 1, kLargestMessage));
-  options.value({"--iters", "N", "Ping-pong round trips (default: 1000)"}, iterations_, number<std::uint32_t>("iterations", 1, UINT32_MAX));
-  if (role_ == Role::kPassive) options.value({"--peer", "PEER", "manual: the peer's address"}, peer_, parse_peer);
+  options.value({"--exchange", "NAME", "cm (default); or with no CM: udp, pingpong or manual"},
+                exchange_.kind, parse_exchange);
+  options.value({"--exchange-port", "N", "Its port (default: 18516 for udp, 18515 for pingpong)"},
+                exchange_.port, number<std::uint16_t>("port", 1, UINT16_MAX));
+  options.value({"--size", "BYTES", "Of each ping-pong message (default: 4096)"}, size_,
+                number<std::uint32_t>("size", 1, kLargestMessage));
+  options.value({"--iters", "N", "Ping-pong round trips (default: 1000)"}, iterations_,
+                number<std::uint32_t>("iterations", 1, UINT32_MAX));
+  if (role_ == Role::kPassive)
+    options.value({"--peer", "PEER", "manual: the peer's address"}, peer_, parse_peer);
   options.value({"--peer-qpn", "QPN", "manual: the peer's QPN"}, peer_qpn_, qpn);
-  options.value({"--send-psn", "PSN", "manual: the first PSN that WE send and the peer expects"}, send_psn_, psn);
-  options.value({"--receive-psn", "PSN", "manual: the first PSN that the PEER sends and we expect"}, receive_psn_, psn);
-  options.value({"--qpn", "QPN", "manual: our own QPN, on the udp transport or with --no-qp"}, qpn_, qpn);
+  options.value({"--send-psn", "PSN", "manual: the first PSN that WE send and the peer expects"},
+                send_psn_, psn);
+  options.value({"--receive-psn", "PSN", "manual: the first PSN that the PEER sends and we expect"},
+                receive_psn_, psn);
+  options.value({"--qpn", "QPN", "manual: our own QPN, on the udp transport or with --no-qp"}, qpn_,
+                qpn);
 }
 
 Result<> ExchangeFlags::check(bool streams) const {
@@ -79,17 +88,21 @@ Result<> ExchangeFlags::check(bool streams) const {
     return text::invalid_argument("--peer and the QPN and PSN flags need --exchange manual");
   }
   if (manual && !(peer_qpn_ && send_psn_ && receive_psn_)) {
-    return text::invalid_argument("--exchange manual needs --peer-qpn, --send-psn and --receive-psn");
+    return text::invalid_argument(
+        "--exchange manual needs --peer-qpn, --send-psn and --receive-psn");
   }
-  if (manual && role_ == Role::kPassive && !has_peer) return text::invalid_argument("--exchange manual needs --peer");
+  if (manual && role_ == Role::kPassive && !has_peer)
+    return text::invalid_argument("--exchange manual needs --peer");
   if (exchange_.port != 0 && (manual || kind() == Exchange::kCm)) {
     return text::invalid_argument("--exchange-port needs --exchange udp or pingpong");
   }
   const bool has_private_data = kind() == Exchange::kCm || kind() == Exchange::kUdp;
-  if (has_private_data && plays()) return text::invalid_argument("--size and --iters need --exchange pingpong or manual");
+  if (has_private_data && plays())
+    return text::invalid_argument("--size and --iters need --exchange pingpong or manual");
   if (has_private_data || !streams) return {};
-  return text::invalid_argument(fmt::format("the {} exchange cannot carry a stream's buffer record", to_string(kind())),
-                                "Use --exchange udp or cm");
+  return text::invalid_argument(
+      fmt::format("the {} exchange cannot carry a stream's buffer record", to_string(kind())),
+      "Use --exchange udp or cm");
 }
 
 HostOptions ExchangeFlags::applied_to(HostOptions options, std::optional<Mtu> mtu) const {
@@ -99,10 +112,12 @@ HostOptions ExchangeFlags::applied_to(HostOptions options, std::optional<Mtu> mt
 }
 
 Result<data::AppFactory> ExchangeFlags::app(const data::AppFactory& other) const {
-  if (other && (size_ || iterations_)) return text::invalid_argument("--app excludes --size and --iters");
+  if (other && (size_ || iterations_))
+    return text::invalid_argument("--app excludes --size and --iters");
   if (other || !plays()) return other;
   const data::PingpongOptions usual;
-  return data::pingpong(role_, {size_.value_or(usual.size), iterations_.value_or(usual.iterations)});
+  return data::pingpong(role_,
+                        {size_.value_or(usual.size), iterations_.value_or(usual.iterations)});
 }
 
 Result<QueuePair> ExchangeFlags::make_qp(Host& host, QpType type) const {
@@ -111,7 +126,9 @@ Result<QueuePair> ExchangeFlags::make_qp(Host& host, QpType type) const {
   const auto adapter = core->adapter();
   if (!adapter) return adapter.error();
   auto* soft = dynamic_cast<data::SoftAdapter*>(*adapter);
-  if (soft == nullptr) return text::invalid_argument("an adapter chooses its own QPNs", "Leave out --qpn: ours is printed");
+  if (soft == nullptr)
+    return text::invalid_argument("an adapter chooses its own QPNs",
+                                  "Leave out --qpn: ours is printed");
   const auto endpoint = soft->create_at(*qpn_, type, {});
   if (!endpoint) return endpoint.error();
   return host::Access::queue_pair(core, *endpoint);
@@ -145,7 +162,8 @@ Result<> ExchangeFlags::run(Host& host, const Peer& peer, ConnectOptions options
     if (auto played = play(host, *runner, patience); !played) return played;
     if (plays() && runner->finished()) {
       const std::uint32_t iterations = iterations_.value_or(data::PingpongOptions{}.iterations);
-      output.result(event("pingpong").add("iterations", iterations), fmt::format("{} round trips", iterations));
+      output.result(event("pingpong").add("iterations", iterations),
+                    fmt::format("{} round trips", iterations));
     }
   } else if (!options.qp.handshake_only) {
     while (!stop_requested() && host.health()) host.wait();

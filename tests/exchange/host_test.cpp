@@ -19,11 +19,13 @@ using Kind = Event::Kind;
 using testing::HasSubstr;
 
 Gid address(std::uint32_t last) {
-  return Gid::from_ipv4(0x7f40'0000U | (static_cast<std::uint32_t>(getpid()) & 0xfffffU) << 2U | last);
+  return Gid::from_ipv4(0x7f40'0000U | (static_cast<std::uint32_t>(getpid()) & 0xfffffU) << 2U |
+                        last);
 }
 
 Host open(Exchange kind, std::uint32_t last) {
-  return std::move(*Host::open({.backend = Backend::kUdp, .bind = address(last), .exchange = {kind}}));
+  return std::move(
+      *Host::open({.backend = Backend::kUdp, .bind = address(last), .exchange = {kind}}));
 }
 
 // The next event of `host`, while `other` is served too.
@@ -70,9 +72,16 @@ TEST(UdpExchange, AReturningHostReplacesItsSession) {
   Host server = open(Exchange::kUdp, 1);
   Host client = open(Exchange::kUdp, 2);
   ASSERT_TRUE(server.listen(kDefaultService));
-  const mad::ExchangeMessage former{.type = mad::ExchangeType::kOpen, .transaction_id = 1, .service_id = kDefaultService,
-                                    .gid = address(2), .qpn = Qpn{9}, .mtu = Mtu::k1024, .pkey = kDefaultPKey};
-  ASSERT_EQ(ExchangeSocket::open(SOCK_DGRAM, address(2), 0)->send({{address(1), mad::kExchangePort}, former}), 0);
+  const mad::ExchangeMessage former{.type = mad::ExchangeType::kOpen,
+                                    .transaction_id = 1,
+                                    .service_id = kDefaultService,
+                                    .gid = address(2),
+                                    .qpn = Qpn{9},
+                                    .mtu = Mtu::k1024,
+                                    .pkey = kDefaultPKey};
+  ASSERT_EQ(ExchangeSocket::open(SOCK_DGRAM, address(2), 0)
+                ->send({{address(1), mad::kExchangePort}, former}),
+            0);
   const auto old = server.start_accept(next(server, client).connection);
   const auto active = client.start_connect(address(1));
   Event ended = next(server, client);
@@ -102,7 +111,8 @@ TEST(UdpExchange, ASecondAnswerThatDiffersMeansAReboot) {
 TEST(UdpExchange, RefusalAndSilenceAreErrors) {
   Host server = open(Exchange::kUdp, 1);
   Host client = open(Exchange::kUdp, 2);
-  EXPECT_EQ(client.connect(address(1), kDefaultService, {.timeout = 5ms}).error().code, ErrorCode::kTimedOut);
+  EXPECT_EQ(client.connect(address(1), kDefaultService, {.timeout = 5ms}).error().code,
+            ErrorCode::kTimedOut);
   EXPECT_THAT(client.connect(Guid{5}).error().cause, HasSubstr("cannot find a GUID"));
   ASSERT_TRUE(server.listen(kDefaultService));
   const auto active = client.start_connect(address(1));
@@ -135,7 +145,8 @@ TEST(EmbeddedExchange, OnlyManualIsCarried) {
   EXPECT_EQ(udp->listen(kDefaultService).error().code, ErrorCode::kUnsupported);
   auto manual = fabric.add_host(Guid{2}, {.exchange = {Exchange::kManual}});
   EXPECT_EQ(manual->connect(Guid{1}).error().code, ErrorCode::kInvalidArgument);
-  const auto link = manual->connect(Guid{1}, {}, {.qp = {.psn = Psn{1}}, .manual = ManualPeer{Qpn{9}, Psn{2}}});
+  const auto link =
+      manual->connect(Guid{1}, {}, {.qp = {.psn = Psn{1}}, .manual = ManualPeer{Qpn{9}, Psn{2}}});
   ASSERT_TRUE(link);
   EXPECT_EQ(link->info().qp.rq_psn, Psn{1});
   EXPECT_EQ(link->info().qp.sq_psn, Psn{2});

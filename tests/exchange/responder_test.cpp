@@ -12,9 +12,17 @@ using Message = mad::ExchangeMessage;
 using Type = mad::ExchangeType;
 
 Message open(std::uint64_t id, std::uint64_t replaces = 0, std::uint8_t host = 1) {
-  return {.type = Type::kOpen, .transaction_id = id, .replaces = replaces, .service_id = kDefaultIpService,
-          .gid = Gid::from_ipv4(0xc000'0200U + host), .qpn = Qpn{0x11}, .mtu = Mtu::k1024,
-          .receive_psn = Psn{0xabcdef}, .pkey = kDefaultPKey, .responder_resources = 4, .initiator_depth = 2};
+  return {.type = Type::kOpen,
+          .transaction_id = id,
+          .replaces = replaces,
+          .service_id = kDefaultIpService,
+          .gid = Gid::from_ipv4(0xc000'0200U + host),
+          .qpn = Qpn{0x11},
+          .mtu = Mtu::k1024,
+          .receive_psn = Psn{0xabcdef},
+          .pkey = kDefaultPKey,
+          .responder_resources = 4,
+          .initiator_depth = 2};
 }
 
 Message plain(Type type, std::uint64_t id) { return {.type = type, .transaction_id = id}; }
@@ -42,7 +50,8 @@ TEST(ExchangeMessage, HasTheDocumentedBytes) {
 }
 
 TEST(ExchangeMessage, EachSideSendsFromTheOthersPsnWithTheSmallerMtuAndDepths) {
-  const Message device{.qpn = Qpn{0x100}, .mtu = Mtu::k512, .receive_psn = Psn{5}, .responder_resources = 1};
+  const Message device{
+      .qpn = Qpn{0x100}, .mtu = Mtu::k512, .receive_psn = Psn{5}, .responder_resources = 1};
   const QpAttributes qp = mad::qp_attributes(Role::kActive, open(1), device, {});
   EXPECT_EQ(qp.sq_psn.value, 5U);
   EXPECT_EQ(qp.rq_psn.value, 0xabcdefU);
@@ -91,7 +100,8 @@ TEST_F(Exchange, AReturningHostReplacesItsSessionAndLateCopiesDoNot) {
   EXPECT_EQ(replaced.slot, slot);
   EXPECT_EQ(take(open(3, 2)).event, Event::kReplaced);
   responder.accept(slot, {});
-  for (const Message& late : {open(1), open(2), open(2, 1), plain(Type::kClose, 1), plain(Type::kClose, 2), plain(Type::kReady, 2)}) {
+  for (const Message& late : {open(1), open(2), open(2, 1), plain(Type::kClose, 1),
+                              plain(Type::kClose, 2), plain(Type::kReady, 2)}) {
     EXPECT_EQ(take(late).event, Event::kNone);
   }
   EXPECT_EQ(sent(take(open(3, 2))), Type::kAccept);
@@ -127,7 +137,8 @@ TEST_F(Exchange, RefusalsNameTheirCause) {
     return take(request).send->message.reason;
   };
   EXPECT_EQ(reason([](Message& m) { m.version = 2; }), RejectReason::kUnsupportedClassVersion);
-  EXPECT_EQ(reason([](Message& m) { m.qp_type = QpType::kXrc; }), RejectReason::kInvalidTransportType);
+  EXPECT_EQ(reason([](Message& m) { m.qp_type = QpType::kXrc; }),
+            RejectReason::kInvalidTransportType);
   EXPECT_EQ(reason([](Message& m) { m.qpn = Qpn{1}; }), RejectReason::kUnsupportedRequest);
   EXPECT_EQ(reason([](Message& m) { m.mtu = Mtu{6}; }), RejectReason::kInvalidMtu);
   EXPECT_EQ(reason([](Message& m) { m.service_id = {}; }), RejectReason::kInvalidServiceId);

@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "linux/files.hpp"
+#include "mad/frame.hpp"
 #include "support/traces.hpp"
 
 namespace fpgacm::test {
@@ -18,8 +19,9 @@ Arguments operator+(Arguments words, const Arguments& more) {
 class LoseFirst {
  public:
   LoseFirst(const std::string& hook, const std::string& match) {
-    EXPECT_TRUE(succeeded(run({{"nft", "table bridge first { chain lose { type filter hook " + hook +
-                                           " priority 0; " + match + " numgen inc mod 1000000 == 0 counter drop; }; }"}})));
+    EXPECT_TRUE(succeeded(run(
+        {{"nft", "table bridge first { chain lose { type filter hook " + hook + " priority 0; " +
+                     match + " numgen inc mod 1000000 == 0 counter drop; }; }"}})));
   }
   LoseFirst(const LoseFirst&) = delete;
   LoseFirst& operator=(const LoseFirst&) = delete;
@@ -32,11 +34,16 @@ class LoseFirst {
 class NoCm : public Linux {
  protected:
   // GID 1 is the guest's IPv4 address.
-  static Launch stock(const Arguments& words) { return guest().command(Arguments{"ibv_rc_pingpong", "-g", "1", "-e"} + words); }
+  static Launch stock(const Arguments& words) {
+    return guest().command(Arguments{"ibv_rc_pingpong", "-g", "1", "-e"} + words);
+  }
 
   static void await_stock_server() {
     for (int tries = 0; tries < 200; ++tries) {
-      if (guest().run({"grep", "-q", ":4853 0*:0000 0A", "/proc/net/tcp", "/proc/net/tcp6"}).status == 0) return;
+      if (guest()
+              .run({"grep", "-q", ":4853 0*:0000 0A", "/proc/net/tcp", "/proc/net/tcp6"})
+              .status == 0)
+        return;
       std::this_thread::sleep_for(std::chrono::milliseconds{100});
     }
     FAIL() << "ibv_rc_pingpong does not listen";
@@ -46,13 +53,16 @@ class NoCm : public Linux {
   static int stream(const Arguments& device_options = {}, const Arguments& host_options = {}) {
     const Files files{rig().shared(), kMebibyte};
     const std::string wire = rig().shared().file("no-cm.pcap");
-    const auto fpga = device(Arguments{"--exchange", "udp", "--send", files.source} + device_options);
+    const auto fpga =
+        device(Arguments{"--exchange", "udp", "--send", files.source} + device_options);
     Capture capture{wire, 1000};
-    const Outcome host = run(guest().command(fpgacm(files.receive() + Arguments{"--exchange", "udp"} + host_options)));
+    const Outcome host = run(
+        guest().command(fpgacm(files.receive() + Arguments{"--exchange", "udp"} + host_options)));
     files.expect_whole(host);
     capture.finish();
     for (const CapturedFrame& frame : read_frames(wire)) {
-      EXPECT_FALSE(mad::is_management(mad::decode_frame(frame.link, frame.bytes)->packet)) << frame.number;
+      EXPECT_FALSE(mad::is_management(mad::decode_frame(frame.link, frame.bytes)->packet))
+          << frame.number;
     }
     const json mtu = event_in(host, "established")["local"]["path"]["mtu"];
     EXPECT_EQ(next_event(*fpga, "established")["local"]["path"]["mtu"], mtu);
@@ -70,13 +80,15 @@ TEST_F(NoCm, StockPingpongPassesAgainstTheDevice) {
 }
 
 TEST_F(NoCm, StockPingpongPassesWithOtherSettings) {
-  const auto fpga = device({"--exchange", "pingpong", "--size", "777", "--iters", "9", "--mtu", "256", "--exchange-port", "4000"});
+  const auto fpga = device({"--exchange", "pingpong", "--size", "777", "--iters", "9", "--mtu",
+                            "256", "--exchange-port", "4000"});
   EXPECT_TRUE(succeeded(run(stock({"-s", "777", "-n", "9", "-m", "256", "-p", "4000", kRigIpv4}))));
 }
 
 TEST_F(NoCm, ConnectPassesAgainstTheStockServer) {
   const Arguments words{"connect", guest().ipv4(), "--exchange", "pingpong"};
-  for (const Launch& client : {Launch{fpgacm(words + Arguments{"--transport", "udp"})}, other_guest().command(fpgacm(words))}) {
+  for (const Launch& client : {Launch{fpgacm(words + Arguments{"--transport", "udp"})},
+                               other_guest().command(fpgacm(words))}) {
     Process server{stock({"--chk"})};
     await_stock_server();
     const Outcome ours = run(client);
@@ -108,11 +120,13 @@ TEST_F(NoCm, AFileStreamsWithTheSmallerMtu) {
 }
 
 TEST_F(NoCm, AVerbsQpIsConnectedByHand) {
-  Process host{guest().command(fpgacm({"listen", "--exchange", "manual", "--peer", kRigIpv4, "--peer-qpn", "0x123",
-                                                      "--send-psn", "100", "--receive-psn", "0xfffffe", "--iters", "5"}))};
+  Process host{guest().command(
+      fpgacm({"listen", "--exchange", "manual", "--peer", kRigIpv4, "--peer-qpn", "0x123",
+              "--send-psn", "100", "--receive-psn", "0xfffffe", "--iters", "5"}))};
   const std::string qpn = next_event(host, "listening")["qpn"];
-  EXPECT_TRUE(succeeded(run({fpgacm({"connect", guest().ipv4(), "--transport", "udp", "--exchange", "manual", "--qpn", "0x123",
-     "--peer-qpn", qpn, "--send-psn", "0xfffffe", "--receive-psn", "100", "--iters", "5"})})));
+  EXPECT_TRUE(succeeded(run({fpgacm({"connect", guest().ipv4(), "--transport", "udp", "--exchange",
+                                     "manual", "--qpn", "0x123", "--peer-qpn", qpn, "--send-psn",
+                                     "0xfffffe", "--receive-psn", "100", "--iters", "5"})})));
   EXPECT_EQ(event_in(host.finish(), "pingpong")["iterations"], 5);
 }
 
