@@ -1,0 +1,165 @@
+// The packages in real compilers, and the guide against them. The values expected of the Linux REQ
+// are those that tshark shows, but for the flow label, which it misreads: that is Linux's hash of
+// the two ports.
+#include <map>
+
+#include "export/constants.hpp"
+#include "exported.hpp"
+#include "support/skip.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm::exports {
+namespace {
+
+using testing::HasSubstr;
+
+mad::Mad linux_req() {
+  return test::read_datagrams(test::linux_traces() / "rping.pcap").at(0).datagram.mad;
+}
+
+TEST_F(Exported, TheCHeaderReadsAndWritesALinuxReq) {
+  write("req.inc", fmt::format("{}\n", fmt::join(linux_req(), ",")));
+  write("main.c", R"c(#include "fpgacm_wire.h"
+#include <stdio.h>
+#define SHOW(value) printf("%llx ", (unsigned long long)(value))
+static uint8_t mad[FPGACM_WIRE_MAD_SIZE] = {
+#include "req.inc"
+};
+int main(void) {
+  SHOW(FPGACM_WIRE_MAD_GET(mad, MAD_HEADER_ATTRIBUTE_ID) == FPGACM_WIRE_CM_ATTRIBUTE_REQ);
+  SHOW(FPGACM_WIRE_MAD_GET(mad, REQ_LOCAL_COMM_ID));
+  SHOW(FPGACM_WIRE_MAD_GET(mad, REQ_LOCAL_CA_GUID));
+  SHOW(FPGACM_WIRE_GET(mad + FPGACM_WIRE_MAD_HEADER_SIZE, REQ_STARTING_PSN));
+  SHOW(FPGACM_WIRE_MAD_GET(mad, REQ_PRIMARY_FLOW_LABEL));
+  SHOW(FPGACM_WIRE_MAD_GET(mad, REQ_PRIMARY_LOCAL_ACK_TIMEOUT));
+  SHOW(FPGACM_WIRE_GET(mad + FPGACM_WIRE_REQ_PRIVATE_DATA_MAD_BYTE, IP_CM_HEADER_IP_VERSION));
+  FPGACM_WIRE_MAD_SET(mad, REQ_TRANSPORT_SERVICE_TYPE, FPGACM_WIRE_TRANSPORT_UC);
+  SHOW(mad[67]);
+  FPGACM_WIRE_MAD_SET(mad, REQ_SERVICE_ID, FPGACM_WIRE_DEFAULT_SERVICE_ID);
+  SHOW(FPGACM_WIRE_MAD_GET(mad, REQ_SERVICE_ID));
+  return 0;
+}
+)c");
+  succeed({FPGACM_C_COMPILER, "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion",
+           "-Werror", "main.c", "-o", "main"});
+  EXPECT_EQ(succeed({folder.file("main")}),
+            "1 4039bacb 505400fffe000001 bc38e1 54b35 13 4 a2 200465047410001 ");
+}
+
+TEST_F(Exported, VerilatorTakesThePackage) {
+  SKIP_UNLESS(!test::find_program("verilator").empty(), "verilator is not installed");
+  write("top.sv", fmt::format(R"(module top #(parameter logic [23:0] PSN = 24'hbc38e1);
+  import fpgacm_wire_pkg::*;
+  localparam logic [MAD_SIZE * 8 - 1:0] MAD = 2048'h{};
+  if (MAD[REQ_STARTING_PSN_MAD_LSB +: REQ_STARTING_PSN_WIDTH] != PSN) $error("wrong PSN");
+  if (MAD[REQ_PATH_MTU_MAD_LSB +: REQ_PATH_MTU_WIDTH] != MTU_1024) $error("wrong MTU");
+  if (MANAGEMENT_QKEY != 32'h80010000 || REASON_INVALID_MTU != 16'd26) $error("wrong value");
+  if (DEFAULT_SERVICE_ID != 64'h0200465047410001) $error("wrong service");
+  if (SA_PATH_RECORD_DGID_MAD_BYTE != 64) $error("wrong offset");
+endmodule
+)",
+                              text::hex(linux_req())));
+  test::Arguments lint{"verilator", "--lint-only", "-Wall", "fpgacm_wire_pkg.sv", "top.sv"};
+  succeed(lint);
+  lint.emplace_back("-GPSN=24'h1");
+  EXPECT_THAT(run(lint).err, HasSubstr("wrong PSN"));
+}
+
+TEST_F(Exported, GhdlTakesThePackage) {
+  SKIP_UNLESS(!test::find_program("ghdl").empty(), "ghdl is not installed");
+  write("top.vhd", fmt::format(R"(library ieee;
+use ieee.std_logic_1164.all;
+use work.fpgacm_wire_pkg.all;
+entity top is end;
+architecture check of top is
+  constant mad : std_logic_vector(MAD_SIZE * 8 - 1 downto 0) := x"{}";
+begin
+  process begin
+    assert mad(REQ_STARTING_PSN_MAD_LSB + REQ_STARTING_PSN_WIDTH - 1
+               downto REQ_STARTING_PSN_MAD_LSB) = x"bc38e1" severity failure;
+    assert MANAGEMENT_QKEY = x"80010000" and TRANSPORT_UC = "01" severity failure;
+    assert DEFAULT_SERVICE_ID = x"0200465047410001" severity failure;
+    assert REP_LOCAL_QPN_BYTE = 12 and REP_LOCAL_QPN_MAD_BYTE = 36 severity failure;
+    report "all checked";
+    wait;
+  end process;
+end;
+)",
+                               text::hex(linux_req())));
+  for (const char* standard : {"--std=93", "--std=08"}) {
+    succeed({"ghdl", "-a", standard, "-Werror", "fpgacm_wire_pkg.vhd", "top.vhd"});
+    EXPECT_THAT(succeed({"ghdl", "--elab-run", standard, "top"}), HasSubstr("all checked"));
+  }
+}
+
+std::map<std::string, std::uint64_t> constants_by_name() {
+  std::map<std::string, std::uint64_t> all;
+  for (const Section& section : constants()) {
+    EXPECT_FALSE(section.constants.empty()) << section.title;
+    for (const Constant& constant : section.constants) {
+      EXPECT_TRUE(all.emplace(constant.name, constant.value).second) << constant.name;
+      EXPECT_TRUE(constant.width > 0 || section.title.find("Values of") != 0) << constant.name;
+    }
+  }
+  return all;
+}
+
+std::string guide() { return contents_of(test::source_root() / "docs/hardware-guide.md"); }
+
+TEST_F(Exported, TheGuideHasTheDiagram) {
+  EXPECT_THAT(guide(), HasSubstr("```mermaid\n" + read("states.mmd") + "```\n"))
+      << "Paste in the output of 'fpgacm export mermaid'";
+}
+
+// "REQ_PKEY" for "REQ.pkey", and empty for what is not of that form.
+std::string stem_of(std::string field) {
+  const std::size_t dot = field.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_4");
+  if (dot == 0 || dot == std::string::npos || field[dot] != '.') return {};
+  field[dot] = '_';
+  for (char& c : field) c = static_cast<char>(std::toupper(c));
+  return field;
+}
+
+TEST(Guide, NamesRealFieldsAtTheirOffsets) {
+  const auto all = constants_by_name();
+  std::size_t rows = 0;
+  for (const std::string& line : test::lines_of(guide())) {
+    std::istringstream parts{line};
+    std::string before;
+    for (std::string code; std::getline(parts, before, '`') && std::getline(parts, code, '`');) {
+      const std::string stem = stem_of(code);
+      if (stem.empty()) continue;
+      ASSERT_TRUE(all.contains(stem + "_BYTE")) << code;
+      if (before != "| " || !line.starts_with("| `" + code)) continue;
+      EXPECT_THAT(line, testing::StartsWith(
+                            fmt::format("| `{}` | {} | {} | {} |", code, all.at(stem + "_MAD_BYTE"),
+                                        all.at(stem + "_BIT"), all.at(stem + "_WIDTH"))));
+      ++rows;
+    }
+  }
+  EXPECT_GT(rows, 40);
+}
+
+TEST_F(Exported, StandardOutputHasWhatTheFileHas) {
+  EXPECT_EQ(succeed({FPGACM_PROGRAM, "export", "vhdl"}), read("fpgacm_wire_pkg.vhd"));
+  EXPECT_EQ(succeed({FPGACM_PROGRAM, "export", "json", "--json"}), read("vectors.json"));
+}
+
+TEST_F(Exported, BadUsageNamesItsCause) {
+  const std::map<test::Arguments, std::string> cases{
+      {{}, "no format was given"},
+      {{"verilog"}, "is not one of c, sv"},
+      {{"mask", "--word-bits", "24"}, "not a power of two"},
+      {{"mask", "--word-bits", "4096"}, "2048"},
+      {{"--out", "steps.hex/below"}, "cannot make the folder"}};
+  for (const auto& [given, cause] : cases) {
+    test::Arguments arguments{FPGACM_PROGRAM, "export"};
+    arguments.insert(arguments.end(), given.begin(), given.end());
+    const test::Outcome outcome = run(arguments);
+    EXPECT_EQ(outcome.status, 2) << cause;
+    EXPECT_THAT(outcome.err, HasSubstr(cause));
+  }
+}
+
+}  // namespace
+}  // namespace fpgacm::exports
