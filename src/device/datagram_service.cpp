@@ -6,6 +6,21 @@
 #include "mad/ip_cm.hpp"
 
 namespace fpgacm::device {
+namespace {
+
+/// SIDR can name a connection's SRQs, since each has the same ones. SRQ n is at port 7480 + n.
+void offer_srqs(const Options& options, std::vector<mad::SidrOffer>& offers) {
+  constexpr std::uint32_t kSrqPorts = 7480;
+  if (std::ranges::count(options.qp_types, QpType::kXrc) == 0) return;
+  for (std::uint32_t i = 0; i < Session::kSrqs; ++i) {
+    const std::uint32_t srq = data::SoftEndpoint::kFirstSrq.value + i;
+    const auto service = ip_service(PortSpace::kIb, static_cast<std::uint16_t>(kSrqPorts + srq));
+    if (std::ranges::count(options.services, service) > 0) continue;
+    offers.push_back({.service = service, .qpn = Qpn{srq}});
+  }
+}
+
+}  // namespace
 
 std::vector<ServiceId> datagram_services(std::span<const ServiceId> services) {
   std::vector<ServiceId> all{services.begin(), services.end()};
@@ -23,6 +38,7 @@ DatagramService::DatagramService(transport::Transport& transport, const Options&
       qp_(kDatagramQpn, mad::kDatagramQKey, std::min(options.mtu, transport.port().mtu)),
       enabled_(options.datagrams),
       echo_(options.echo_datagrams) {
+  offer_srqs(options, offers_);
   if (!enabled_) return;
   const Bytes data =
       options.private_data.size() <= mad::kMaxSidrRepData ? options.private_data : Bytes{};

@@ -171,11 +171,13 @@ TEST_F(QpTypes, TheDeviceTakesMessagesOnTwoSrqs) {
   const Connection board = must(connect());
   QueuePair qp = board.queue_pair().value();
   const Srqn first = must(srq_in(board.info().private_data));
-  for (std::uint32_t i = 0; i < 20; ++i) {
-    must(qp.post({.remote_srq = Srqn{first.value + i % 2}}));
+  const Srqn second{must(pc.lookup(kBoard, ip_service(PortSpace::kIb, 7482))).address.qpn.value};
+  EXPECT_NE(first, second);
+  for (int i = 0; i < 20; ++i) {
+    must(qp.post({.remote_srq = i % 2 == 0 ? first : second}));
     must(qp.wait());
   }
-  must(qp.post({.remote_srq = Srqn{first.value + 2}}));
+  must(qp.post({.remote_srq = Srqn{second.value + 1}}));
   EXPECT_FALSE(qp.wait());
 }
 

@@ -16,3 +16,10 @@ target_compile_definitions(linux_tests PRIVATE
   FPGACM_LISTENER="$<TARGET_FILE:linux_listener>"
   FPGACM_OWN_QP="$<TARGET_FILE:own_qp>")
 add_dependencies(linux_tests fpgacm rig linux_listener own_qp)
+
+add_executable(typed_peer peers/typed_peer.cpp)
+fpgacm_set_test_flags(typed_peer)
+target_link_libraries(typed_peer PRIVATE PkgConfig::PEER_RDMA)
+target_link_libraries(linux_tests PRIVATE fpgacm::host)
+target_compile_definitions(linux_tests PRIVATE FPGACM_TYPED_PEER="$<TARGET_FILE:typed_peer>")
+add_dependencies(linux_tests typed_peer)
