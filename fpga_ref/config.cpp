@@ -18,8 +18,7 @@ const char* find_fault(const Config& config, std::size_t slots) {
   }
   if (config.tick_ns == 0 || config.tick_ns > 1'000'000'000) return "a tick must be 1 ns to 1 s";
   if (!is_valid(config.mtu)) return "the MTU must be 256 to 4096";
-  if (config.qp_types == 0 || config.qp_types > kAllQpTypes)
-    return "QP types must be RC, UC or XRC";
+  if (config.qp_types > kAllQpTypes) return "QP types must be RC, UC or XRC";
   if (config.rnr_retry_count > 7) return "the RNR retry count must be 0 to 7";
   if (std::max({config.ack_delay, config.max_response_timeout, config.max_service_timeout,
                 config.probe_timeout}) > mad::kMaxExponent) {

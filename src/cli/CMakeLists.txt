@@ -5,7 +5,7 @@ file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)
 add_executable(fpgacm
   ${commands} app_options.cpp exchange_options.cpp receive.cpp
   command.cpp command_line.cpp main.cpp output.cpp report.cpp shared_options.cpp
-  signals.cpp)
+  datagrams.cpp signals.cpp)
 fpgacm_set_flags(fpgacm)
 target_include_directories(fpgacm PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fpgacm PRIVATE

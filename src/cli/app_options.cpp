@@ -17,11 +17,17 @@ Result<data::AppFactory> parse_app(std::string_view name) {
 }  // namespace
 
 void AppOptions::declare(Options& options) {
-  options.value(
-      {"--app", "NAME", "rping serves 'rping -c'; echo returns each SEND, and serves ucmatose"},
-      app_, parse_app);
+  options.value({"--app", "NAME",
+                 "rping serves 'rping -c'; echo returns each SEND and datagram, and serves "
+                 "ucmatose and udaddy"},
+                app_, parse_app);
   options.value({"--send", "FILE", "Stream this file to each 'fpgacm connect --receive'"}, send_,
                 parse_name);
+}
+
+bool AppOptions::echoes() const {
+  const auto* open = app_.target<decltype(&data::open_echo)>();
+  return open != nullptr && *open == data::open_echo;
 }
 
 Result<data::AppFactory> AppOptions::factory() const {

@@ -14,6 +14,7 @@ class AppOptions {
   /// Empty if neither was given.
   [[nodiscard]] Result<data::AppFactory> factory() const;
   [[nodiscard]] bool streams() const { return !send_.empty(); }
+  [[nodiscard]] bool echoes() const;
 
  private:
   data::AppFactory app_;

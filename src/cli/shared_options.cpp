@@ -20,6 +20,12 @@ Result<Backend> parse_backend(std::string_view text) {
                 [](Backend backend) { return to_string(backend); });
 }
 
+Result<std::optional<QpType>> parse_served_type(std::string_view text) {
+  using Type = std::optional<QpType>;
+  return choose<Type>(text, {QpType::kRc, QpType::kUc, QpType::kXrc, std::nullopt},
+                      [](Type type) { return type ? to_string(*type) : "ud"; });
+}
+
 Result<PKey> parse_pkey(std::string_view text) {
   auto pkey = number<PKey, std::uint16_t>("P_Key", 1, PKey::kMax)(text);
   if (!pkey || mad::same_partition(*pkey, *pkey)) return pkey;
@@ -67,8 +73,8 @@ void ServiceOptions::declare(Options& options) {
                                 kDefaultService, text::service_name(kDefaultIpService),
                                 text::service_name(kDefaultIbPortService))},
                    services_, parse_service_id);
-  options.repeated({"--qp-type", "TYPE", "Accept only rc, uc or xrc; may be repeated"}, qp_types_,
-                   parse_qp_type);
+  options.repeated({"--qp-type", "TYPE", "Accept only rc, uc, xrc or ud; may be repeated"},
+                   qp_types_, parse_served_type);
 }
 
 std::vector<ServiceId> ServiceOptions::services() const {
@@ -83,6 +89,16 @@ std::vector<ServiceId> ServiceOptions::services() const {
 bool ServiceOptions::accepts(QpType type) const {
   return qp_types_.empty() ||
          std::find(qp_types_.begin(), qp_types_.end(), type) != qp_types_.end();
+}
+
+bool ServiceOptions::names_datagrams() const {
+  return std::find(qp_types_.begin(), qp_types_.end(), std::nullopt) != qp_types_.end();
+}
+
+// On Ethernet every GID is an IP address; on InfiniBand only one that maps IPv4 is.
+bool is_ip_peer(const Peer& peer, const LocalPort& port) {
+  const Gid* gid = std::get_if<Gid>(&peer);
+  return gid != nullptr && (gid->is_ipv4() || port.lid == Lid{});
 }
 
 void declare_peer(Options& options, Peer& peer) {

@@ -32,15 +32,19 @@ class ServiceOptions {
   [[nodiscard]] bool are_defaults() const { return services_.empty(); }
   [[nodiscard]] bool accepts(QpType type) const;
   [[nodiscard]] QpType first_qp_type() const {
-    return qp_types_.empty() ? QpType::kRc : qp_types_.front();
+    return qp_types_.empty() ? QpType::kRc : qp_types_.front().value_or(QpType::kRc);
   }
+  [[nodiscard]] bool accepts_datagrams() const { return qp_types_.empty() || names_datagrams(); }
+  [[nodiscard]] bool names_datagrams() const;
 
  private:
   std::vector<ServiceId> services_;
-  std::vector<QpType> qp_types_;
+  std::vector<std::optional<QpType>> qp_types_;  ///< An empty one is UD.
 };
 
 void declare_peer(Options& options, Peer& peer);
+/// Which default service a peer has.
+bool is_ip_peer(const Peer& peer, const LocalPort& port);
 /// --dlid, --pkey, --mtu and --sl.
 void declare_path(Options& options, PathOptions& path);
 /// Refuses a combination that would be ignored.

@@ -42,6 +42,9 @@ Result<std::unique_ptr<Device>> Device::create(transport::Transport& transport, 
   if (const char* fault = ref::find_fault(config_of(options, transport.port()), options.slots)) {
     return text::invalid_argument(fmt::format("the device cannot start: {}", fault));
   }
+  if (options.qp_types.empty() && !options.datagrams) {
+    return text::invalid_argument("the device cannot start: it has no QP types to serve");
+  }
   if (options.app && !transport.port().carries_data) {
     return Error{ErrorCode::kUnsupported,
                  "this transport carries only CM messages, so the device cannot move data on it",

@@ -38,6 +38,7 @@ class Core {
   [[nodiscard]] std::vector<int> descriptors() const;
   [[nodiscard]] std::vector<Counter> counters() const;
 
+  [[nodiscard]] bool has_cm() const { return options_.exchange.kind == Exchange::kCm; }
   [[nodiscard]] Backend backend() const { return options_.backend; }
   [[nodiscard]] transport::Transport& transport() const { return *transport_; }
   Resolver& resolver() { return resolver_; }

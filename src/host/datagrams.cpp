@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/await.hpp"
+#include "host/kernel_lookups.hpp"
 #include "host/private_data.hpp"
 #include "mad/partition.hpp"
 #include "mad/qp_rules.hpp"
@@ -36,10 +37,18 @@ PKey default_pkey(const transport::PortInfo& port) {
 }  // namespace
 
 Result<Lookups*> Datagrams::lookups() {
-  if (!lookups_) {
-    if (const auto claimed = core_.driver(); !claimed) return claimed.error();
-    lookups_ = make_engine_lookups(core_, offers_, random_.next());
+  if (lookups_) return lookups_.get();
+  if (!core_.has_cm()) {
+    return Error{ErrorCode::kUnsupported,
+                 "lookups are part of the CM, which this Host does without",
+                 "Open a Host with no exchange"};
   }
+  if (const auto started = core_.driver(); !started) return started.error();
+  auto opened = core_.backend() == Backend::kKernel
+                    ? kernel::open_lookups(core_)
+                    : make_engine_lookups(core_, offers_, random_.next());
+  if (!opened) return opened.error();
+  lookups_ = std::move(*opened);
   return lookups_.get();
 }
 
@@ -75,18 +84,15 @@ Result<> Datagrams::serve(ServiceId service, const ServeOptions& options) {
     return fits;
   }
   if (options.qpn && !options.qpn->fits()) return text::invalid_argument("a QPN has 24 bits");
-  const bool known = offered_data_.contains(service);
-  if (!known && offers_.size() == kMostServices) {
+  if (!offered_data_.contains(service) && offers_.size() == kMostServices) {
     return Error{ErrorCode::kExhausted,
                  fmt::format("a host has at most {} datagram services", kMostServices)};
   }
-  const auto back_end = lookups();
-  if (!back_end) return back_end.error();
+  if (const auto back_end = lookups(); !back_end) return back_end.error();
+  if (auto listening = (*core_.driver())->listen_for_lookups(service, offers_); !listening)
+    return listening;
   if (!options.qpn) {
     if (const auto made = queue_pair(); !made) return made.error();
-  }
-  if (auto listening = known ? Result<>{} : (*back_end)->listen(service); !listening) {
-    return listening;
   }
   std::erase_if(offers_, [&](const mad::SidrOffer& offer) { return offer.service == service; });
   offered_data_[service] = options.private_data;
@@ -155,7 +161,6 @@ bool Datagrams::take(const mad::Packet& packet) {
 }
 
 void Datagrams::service() {
-  if (lookups_) lookups_->service();
   if (qp_) qp_->service();
 }
 
@@ -191,8 +196,8 @@ Result<> Host::serve_datagrams(ServiceId service, const ServeOptions& options) {
   return core_->datagrams().serve(service, options);
 }
 
-Result<Qpn> Host::datagram_qpn() {
-  const auto qp = core_->datagrams().queue_pair();
+Result<Qpn> Host::datagram_qpn(std::optional<PKey> pkey) {
+  const auto qp = core_->datagrams().queue_pair(pkey);
   if (!qp) return qp.error();
   return (*qp)->qpn();
 }

@@ -10,6 +10,7 @@
 #include "host/log.hpp"
 #include "host/resolver.hpp"
 #include "host/sessions.hpp"
+#include "mad/sidr.hpp"
 #include "transport/transport.hpp"
 
 namespace fpgacm::host {
@@ -46,6 +47,12 @@ class Driver {
     return no_alternate_paths();
   }
   [[nodiscard]] virtual bool has_alternate_paths() const { return false; }
+
+  /// For a back end whose SIDR_REQs do not come by the transport. It borrows `offers` for good.
+  virtual Result<> listen_for_lookups(ServiceId /*service*/,
+                                      const std::vector<mad::SidrOffer>& /*offers*/) {
+    return {};
+  }
 
   /// The session's queue pair has had its first packet, which stands for the RTU.
   virtual void data_arrived(Session& session) = 0;

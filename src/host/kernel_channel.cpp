@@ -57,8 +57,12 @@ Result<Channel> Channel::open() {
 }
 
 Result<Id> Channel::bind(Ends ends, std::optional<QpType> type) {
+  return bind_as(ends, verbs_type(type));
+}
+
+Result<Id> Channel::bind_as(Ends ends, int type) {
   rdma_cm_id* made = nullptr;
-  if (ends.space == RDMA_PS_TCP || type == QpType::kRc) {
+  if (ends.space != RDMA_PS_IB || type == IBV_QPT_RC) {
     if (rdma_create_id(channel_.get(), &made, nullptr, ends.space) != 0) return cannot_bind(errno);
     Id id{made};
     int one_family = 0;  // Whatever the system's default, `::` is to take IPv4 too.
@@ -69,7 +73,7 @@ Result<Id> Channel::bind(Ends ends, std::optional<QpType> type) {
   // Only rdma_create_ep takes a type. As "passive" it just binds, where otherwise it would block.
   rdma_addrinfo wanted{.ai_flags = RAI_PASSIVE,
                        .ai_family = ends.source.any.sa_family,
-                       .ai_qp_type = verbs_type(type),
+                       .ai_qp_type = type,
                        .ai_port_space = ends.space,
                        .ai_src_len = size_of(ends.source),
                        .ai_src_addr = &ends.source.any};
@@ -86,8 +90,18 @@ std::optional<CmEvent> Channel::poll() {
   const data::Owned<rdma_cm_event, rdma_ack_cm_event> event{taken};
   const Bytes data{static_cast<const std::uint8_t*>(event->param.conn.private_data),
                    event->param.conn.private_data_len};
-  return CmEvent{
-      event->event, event->status, event->id, event->listen_id, {data.begin(), data.end()}};
+  return CmEvent{event->event,
+                 event->status,
+                 event->id,
+                 event->listen_id,
+                 {data.begin(), data.end()},
+                 Qpn{event->param.ud.qp_num},
+                 QKey{event->param.ud.qkey}};
+}
+
+unsigned scope_of(const Gid& local) {
+  const auto address = local.is_link_local() ? transport::find_local_address(local) : std::nullopt;
+  return address ? address->index : 0;
 }
 
 Result<Path> route_of(const rdma_cm_id& id, bool infiniband) {

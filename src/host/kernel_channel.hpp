@@ -19,6 +19,8 @@ struct CmEvent {
   rdma_cm_id* id = nullptr;  ///< Of a request, a new one that the receiver must own.
   rdma_cm_id* listener = nullptr;
   std::vector<std::uint8_t> private_data;
+  Qpn qpn;  ///< With `qkey`, the answer to a lookup.
+  QKey qkey;
 };
 
 /// It must outlive its IDs.
@@ -28,6 +30,8 @@ class Channel {
 
   /// An ID bound to `ends.source`. With no type, it takes all that its port space carries.
   Result<Id> bind(Ends ends, std::optional<QpType> type);
+  /// The same for any `enum ibv_qp_type`.
+  Result<Id> bind_as(Ends ends, int type);
   std::optional<CmEvent> poll();
   [[nodiscard]] int descriptor() const { return channel_->fd; }
 
@@ -39,6 +43,9 @@ class Channel {
 
 /// For a call that returns 0, or else sets errno.
 Result<> checked(int result, std::string_view action);
+
+/// The interface of a link-local IP address, and otherwise 0.
+unsigned scope_of(const Gid& local);
 
 /// Once the ID has a route.
 Result<Path> route_of(const rdma_cm_id& id, bool infiniband);

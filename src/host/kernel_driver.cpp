@@ -10,6 +10,7 @@
 #include "host/engine_driver.hpp"
 #include "host/failures.hpp"
 #include "host/kernel_channel.hpp"
+#include "host/kernel_lookups.hpp"
 #include "host/private_data.hpp"
 #include "mad/ip_cm.hpp"
 #include "mad/partition.hpp"
@@ -21,6 +22,7 @@ namespace {
 using namespace std::chrono_literals;
 using kernel::checked;
 using kernel::CmEvent;
+using kernel::scope_of;
 
 constexpr int kEventsPerService = 256;
 constexpr int kBacklog = 1024;
@@ -30,11 +32,6 @@ constexpr int kMostRecoveries = 6;
 constexpr Duration kStalePause = 100ms;
 // The kernel never gives up on a request for us, though its sender will have long before this.
 constexpr Duration kLongestUndecided = 120s;
-
-unsigned scope_of(const Gid& local) {
-  const auto address = local.is_link_local() ? transport::find_local_address(local) : std::nullopt;
-  return address ? address->index : 0;
-}
 
 struct Link {
   Session* session = nullptr;
@@ -70,6 +67,20 @@ class KernelDriver final : public Driver {
 
   Result<> listen(ServiceId service) override {
     if (auto possible = kernel::check_listen(service); !possible) return possible;
+    Result<> listening = add_listener(service);
+    if (listening) connectable_.insert(service);
+    return listening;
+  }
+
+  Result<> listen_for_lookups(ServiceId service,
+                              const std::vector<mad::SidrOffer>& offers) override {
+    if (auto possible = kernel::check_lookup_listen(service); !possible) return possible;
+    offers_ = &offers;
+    return add_listener(service);
+  }
+
+  // One ID takes both the REQs and the SIDR_REQs of its service.
+  Result<> add_listener(ServiceId service) {
     const auto same = [&](const auto& entry) { return entry.second.service == service; };
     if (std::any_of(listeners_.begin(), listeners_.end(), same)) return {};
     if (listeners_.size() == kMaxServices) {
@@ -300,13 +311,18 @@ class KernelDriver final : public Driver {
       return env_.log("rejected a request that came by another port; to take it, give -C {} -P {}",
                       text::escape(adapter), id->port_num);
     }
+    const ServiceId service = listeners_.at(event.listener).service;
+    if (kernel::is_lookup(*id)) {
+      if (offers_ != nullptr) kernel::answer_lookup(*id, service, *offers_);
+      return;
+    }
+    if (!connectable_.contains(service)) return;
     if (links_.size() >= env_.max_connections) {
       ++rejected_when_full_;
       return;
     }
     const auto qp = kernel::attributes_of(*id, Role::kPassive, infiniband_);
     if (!qp) return env_.log("dropped a request: {}", qp.error().cause);
-    const ServiceId service = listeners_.at(event.listener).service;
     Bytes data = event.private_data;
     if (infiniband_) data = mad::consumer_data(service, data);
     Session& session = env_.sessions.requested({.service = service,
@@ -388,6 +404,8 @@ class KernelDriver final : public Driver {
   QpnChooser qpns_;
   kernel::Channel channel_;
   std::map<rdma_cm_id*, Listener> listeners_;
+  std::set<ServiceId> connectable_;
+  const std::vector<mad::SidrOffer>* offers_ = nullptr;
   std::unordered_map<ConnectionId, Link> links_;
   std::unordered_map<rdma_cm_id*, Link*> by_id_;
   std::set<std::pair<Time, ConnectionId>> timers_;

@@ -49,6 +49,7 @@ Address ip_address(const Gid& gid, std::uint16_t port, unsigned scope) {
 }
 
 rdma_port_space space_of(ServiceId service) {
+  if (mad::port_space(service) == PortSpace::kUdp) return RDMA_PS_UDP;
   return mad::port_space(service) == PortSpace::kTcp ? RDMA_PS_TCP : RDMA_PS_IB;
 }
 

@@ -30,12 +30,9 @@ class Lookups {
 
   /// Serves the Host until there is an outcome.
   virtual Result<LookupResult> ask(const Question& question) = 0;
-  /// Makes the service's requests come to us.
-  virtual Result<> listen(ServiceId /*service*/) { return {}; }
 
   /// A SIDR message from the transport. False if it is of no use.
   virtual bool handle(const mad::Datagram& /*datagram*/) { return false; }
-  virtual void service() {}
   [[nodiscard]] virtual std::vector<int> descriptors() const { return {}; }
 };
 

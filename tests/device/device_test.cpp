@@ -258,7 +258,7 @@ TEST_F(OnFabric, BadOptionsAreNamed) {
     return device ? "" : device.error().cause;
   };
   EXPECT_THAT(cause({.slots = 0}), HasSubstr("slots must be"));
-  EXPECT_THAT(cause({.qp_types = {}}), HasSubstr("QP types"));
+  EXPECT_THAT(cause({.qp_types = {}, .datagrams = false}), HasSubstr("QP types"));
   EXPECT_THAT(cause({.private_data = std::vector<std::uint8_t>(197)}), HasSubstr("197 bytes"));
 }
 

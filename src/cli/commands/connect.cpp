@@ -11,11 +11,8 @@
 namespace fpgacm::cli {
 namespace {
 
-// On Ethernet every GID is an IP address; on InfiniBand only one that maps IPv4 is.
 ServiceId default_service(const Peer& peer, const LocalPort& port, QpType type) {
-  const Gid* gid = std::get_if<Gid>(&peer);
-  const bool is_ip = gid != nullptr && (gid->is_ipv4() || port.lid == Lid{});
-  if (!is_ip) return kDefaultService;
+  if (!is_ip_peer(peer, port)) return kDefaultService;
   return type == QpType::kRc ? kDefaultIpService : kDefaultIbPortService;
 }
 

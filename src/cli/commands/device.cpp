@@ -5,6 +5,7 @@
 
 #include "cli/app_options.hpp"
 #include "cli/command.hpp"
+#include "cli/datagrams.hpp"
 #include "cli/listener.hpp"
 #include "cli/name_options.hpp"
 #include "cli/report.hpp"
@@ -29,6 +30,14 @@ std::string summary_of(const ref::Counters& count) {
       count.rejected_qp_type, count.rejected_qpn, count.rejected_mtu, count.rejected_stale,
       count.rejected_full, count.dropped_malformed, count.dropped_unsupported,
       count.dropped_unknown, count.dropped_wrong_qpn, count.dropped_unexpected);
+}
+
+std::string summary_of(std::uint64_t lookups, const ref::UdCounters& count) {
+  return fmt::format(
+      "{} lookups answered, {} datagrams received, {} sent\n"
+      "  dropped: malformed {}, wrong QPN {}, wrong Q_Key {}, too long {}",
+      lookups, count.received, count.sent, count.dropped_malformed, count.dropped_wrong_qpn,
+      count.dropped_wrong_qkey, count.dropped_too_long);
 }
 
 // Tells of slots as `listen` tells of connections.
@@ -126,6 +135,11 @@ class DeviceCommand final : public Command {
  private:
   Result<> serve(Transport& port, const HostOptions& options, Output& output) {
     std::erase_if(device_.qp_types, [&](QpType type) { return !serve_.accepts(type); });
+    device_.datagrams = serve_.accepts_datagrams();
+    device_.echo_datagrams = apps_.echoes();
+    if (device_.datagrams && apps_.echoes() && serve_.are_defaults()) {
+      device_.sidr_offers.push_back({kUdaddyService, device::kDatagramQpn});
+    }
     SlotReporter reporter{output, device_.slots};
     device_.on_event = std::ref(reporter);
     device_.on_error = [&](std::size_t slot, const Error& error) { reporter.fail(slot, error); };
@@ -142,6 +156,7 @@ class DeviceCommand final : public Command {
     }
     disconnect_all(device, port);
     if (options.log) options.log(summary_of(device.counters().cm));
+    if (options.log) options.log(summary_of(device.counters().lookups, device.counters().ud));
     return port.health();
   }
 

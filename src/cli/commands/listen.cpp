@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <chrono>
 #include <map>
 #include <tuple>
 
 #include "cli/app_options.hpp"
 #include "cli/command.hpp"
+#include "cli/datagrams.hpp"
 #include "cli/listener.hpp"
 #include "cli/name_options.hpp"
 #include "cli/report.hpp"
@@ -13,6 +15,7 @@
 #include "data/test_apps.hpp"
 #include "host/access.hpp"
 #include "mad/cm_messages.hpp"
+#include "mad/ip_cm.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {
@@ -54,6 +57,9 @@ class Listen final : public Command {
     if (auto sensible = exchange_.check(apps_.streams()); !sensible) return sensible;
     if (mtu_ && exchange_.kind() == Exchange::kCm)
       return text::invalid_argument("--mtu needs --exchange");
+    if (serve_.names_datagrams() && exchange_.kind() != Exchange::kCm) {
+      return text::invalid_argument("--qp-type ud and --exchange exclude each other");
+    }
     auto app = apps_.factory();
     if (app && !accept_.qp.handshake_only) app = exchange_.app(*app);
     if (!app) return app.error();
@@ -71,7 +77,7 @@ class Listen final : public Command {
     }
     std::vector<ServiceId> services;
     for (const ServiceId service : serve_.services()) {
-      Result<> listening = host->listen(service);
+      Result<> listening = is_for_datagrams(service) ? Result<>{} : host->listen(service);
       if (listening) {
         services.push_back(service);
       } else if (serve_.are_defaults() && service == kDefaultService &&
@@ -81,14 +87,17 @@ class Listen final : public Command {
         return listening;
       }
     }
+    if (auto offered = serve_datagrams(*host, services); !offered) return offered;
     if (!named_.name.empty()) {
       auto registered = host->register_name(named_.name, services.front(), named_.lease, timeout_);
       if (!registered) return registered;
     }
     report_listening(output, host->port(), services);
     while (!stop_requested() && output.health() && host->health()) {
-      const auto event = host::Access::wait(*host, kHealthInterval,
-                                            [&](Time now) { return serve_apps(now, output); });
+      const auto event = host::Access::wait(*host, kHealthInterval, [&](Time now) {
+        show_datagrams(*host, output, apps_.echoes());
+        return serve_apps(now, output);
+      });
       if (event) handle(*host, *event, output);
     }
     disconnect_all(*host, output);
@@ -97,6 +106,25 @@ class Listen final : public Command {
   }
 
  private:
+  [[nodiscard]] bool is_for_datagrams(ServiceId service) const {
+    return serve_.accepts_datagrams() && exchange_.kind() == Exchange::kCm &&
+           mad::port_space(service) == PortSpace::kUdp;
+  }
+
+  // Unless the user has asked for datagrams, connections go on without them.
+  Result<> serve_datagrams(Host& host, const std::vector<ServiceId>& services) const {
+    if (!serve_.accepts_datagrams() || exchange_.kind() != Exchange::kCm) return {};
+    std::vector<ServiceId> wanted = services;
+    if (apps_.echoes() && serve_.are_defaults()) wanted.push_back(kUdaddyService);
+    Result<> offered = offer_datagrams(host, wanted, accept_);
+    const auto needs_them = [&](ServiceId service) { return is_for_datagrams(service); };
+    if (offered || serve_.names_datagrams() ||
+        std::any_of(services.begin(), services.end(), needs_them))
+      return offered;
+    Output::note("not serving datagrams, since " + offered.error().cause);
+    return {};
+  }
+
   void handle(Host& host, const Event& event, Output& output) {
     const auto number = static_cast<std::uint64_t>(event.connection);
     switch (event.kind) {

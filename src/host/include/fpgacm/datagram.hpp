@@ -10,6 +10,9 @@
 
 namespace fpgacm {
 
+/// The well-known datagram service of a peer addressed by IP.
+inline constexpr ServiceId kDefaultIpDatagramService = ip_service(PortSpace::kUdp, 7471);
+
 /// Where a datagram goes to, or came from.
 struct DatagramAddress {
   Path path;

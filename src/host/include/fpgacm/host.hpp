@@ -256,7 +256,8 @@ class Host {
                               const LookupOptions& options = {});
   /// Answers lookups of the service from now on. Calling it again changes the answer.
   Result<> serve_datagrams(ServiceId service, const ServeOptions& options = {});
-  Result<Qpn> datagram_qpn();
+  /// An adapter's queue pair is in one partition: `pkey`'s, if this is its first use.
+  Result<Qpn> datagram_qpn(std::optional<PKey> pkey = {});
   /// Looks the service up first, unless it has done so in the last 10 s.
   Result<> send_to(const Peer& peer, ServiceId service, Bytes bytes,
                    std::optional<std::uint32_t> immediate = {});

@@ -1,0 +1,130 @@
+#include "host/kernel_lookups.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "host/core.hpp"
+#include "host/private_data.hpp"
+#include "mad/ip_cm.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm::host::kernel {
+namespace {
+
+constexpr int kResolveMs = 60'000;  // Our own deadline ends the wait.
+constexpr const char* kUseDatagramSpace = "Give --service-id udp:PORT or ib:PORT";
+
+bool is_datagram_ip_service(ServiceId service) {
+  const auto space = mad::port_space(service);
+  return space == PortSpace::kUdp || space == PortSpace::kIb;
+}
+
+class KernelLookups final : public Lookups {
+ public:
+  KernelLookups(Core& core, Channel channel)
+      : core_(core),
+        infiniband_(core.transport().port().link == mad::Link::kInfiniBand),
+        channel_(std::move(channel)) {}
+
+  Result<LookupResult> ask(const Question& question) override {
+    if (const auto possible = check(question); !possible) return possible.error();
+    const unsigned scope = infiniband_ ? 0 : scope_of(question.path.local_gid);
+    Ends ends = connecting_ends(infiniband_, question.service, question.path, scope);
+    const auto id = channel_.bind_as(ends, IBV_QPT_UD);
+    if (!id) return id.error();
+    auto event =
+        await(question, rdma_resolve_addr(id->get(), nullptr, &ends.destination.any, kResolveMs),
+              RDMA_CM_EVENT_ADDR_RESOLVED);
+    if (event) event = await(question, route(**id, question), RDMA_CM_EVENT_ROUTE_RESOLVED);
+    if (event) event = await(question, request(**id, question), RDMA_CM_EVENT_ESTABLISHED);
+    if (!event) return event.error();
+    auto path = infiniband_ ? question.path : route_of(**id, infiniband_);
+    if (!path) return path.error();
+    path->mtu = std::min(path->mtu, question.path.mtu);
+    return LookupResult{{*path, event->qpn, event->qkey}, event->private_data};
+  }
+
+  [[nodiscard]] std::vector<int> descriptors() const override { return {channel_.descriptor()}; }
+
+ private:
+  [[nodiscard]] Result<> check(const Question& question) const {
+    if (infiniband_) {
+      return check_connect(true, question.service, {.private_data = question.options.private_data});
+    }
+    if (is_datagram_ip_service(question.service)) return {};
+    return cannot(fmt::format("look up service {} over RoCE", text::service_name(question.service)),
+                  kUseDatagramSpace);
+  }
+
+  int route(rdma_cm_id& id, const Question& question) const {
+    if (!infiniband_) return rdma_resolve_route(&id, kResolveMs);
+    auto path = path_data(question.service, question.path);
+    return rdma_set_option(&id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH, &path, sizeof path);
+  }
+
+  int request(rdma_cm_id& id, const Question& question) const {
+    std::vector<std::uint8_t> data = question.options.private_data;
+    if (infiniband_) {  // For an IP address, the kernel writes the header.
+      data =
+          with_ip_cm_header(question.service, question.path, ntohs(rdma_get_src_port(&id)), data);
+    }
+    rdma_conn_param parameters{.private_data = data.data(),
+                               .private_data_len = static_cast<std::uint8_t>(data.size())};
+    return rdma_connect(&id, &parameters);
+  }
+
+  // `started` is what the call that leads to the event returned.
+  Result<CmEvent> await(const Question& question, int started, rdma_cm_event_type wanted) {
+    if (const auto call = checked(started, "look up the service"); !call) return call.error();
+    std::optional<CmEvent> event;
+    if (!core_.run_until([&] { return (event = channel_.poll()).has_value(); },
+                         question.deadline)) {
+      if (core_.transport().now() < question.deadline) return core_.interruption();
+    }
+    if (!event || event->status == -ETIMEDOUT) return lookup_unanswered(question);
+    if (event->type == wanted) return std::move(*event);
+    if (event->type == RDMA_CM_EVENT_UNREACHABLE && event->status > 0) {
+      return lookup_refused(question, static_cast<mad::SidrStatus>(event->status));
+    }
+    return text::system_error(fmt::format("the kernel's CM reports {} for {}",
+                                          rdma_event_str(event->type), question.peer),
+                              std::abs(event->status),
+                              "Check the route to it with 'fpgacm doctor PEER'");
+  }
+
+  Core& core_;
+  bool infiniband_;
+  Channel channel_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Lookups>> open_lookups(Core& core) {
+  auto channel = Channel::open();
+  if (!channel) return channel.error();
+  return std::unique_ptr<Lookups>{std::make_unique<KernelLookups>(core, std::move(*channel))};
+}
+
+Result<> check_lookup_listen(ServiceId service) {
+  if (is_datagram_ip_service(service) && mad::service_port(service) != 0) return {};
+  return cannot(fmt::format("answer lookups of service {}", text::service_name(service)),
+                kUseDatagramSpace);
+}
+
+// The library gives a new ID its listener's type, but only a UD queue pair is asked for a Q_Key.
+bool is_lookup(rdma_cm_id& id) {
+  StateAttributes init{{.qp_state = IBV_QPS_INIT}};
+  return rdma_init_qp_attr(&id, &init.values, &init.mask) == 0 && (init.mask & IBV_QP_QKEY) != 0;
+}
+
+void answer_lookup(rdma_cm_id& id, ServiceId service, std::span<const mad::SidrOffer> offers) {
+  const mad::SidrRep rep = mad::sidr_rep_for({.service_id = service}, offers);
+  if (rep.status != mad::SidrStatus::kSuccess) return;
+  rdma_conn_param parameters{.private_data = rep.private_data.data(),
+                             .private_data_len = mad::kMaxSidrRepData,
+                             .qp_num = rep.qpn.value};
+  rdma_accept(&id, &parameters);  // If it fails, the peer asks again.
+}
+
+}  // namespace fpgacm::host::kernel
