@@ -8,3 +8,5 @@ foreach(source IN LISTS sources)
   target_link_libraries(example_${name} PRIVATE fpgacm::host)
   add_test(NAME example_${name} COMMAND example_${name})
 endforeach()
+
+add_subdirectory(replay)

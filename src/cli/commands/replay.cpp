@@ -1,0 +1,105 @@
+#include "cli/command.hpp"
+#include "cli/shared_options.hpp"
+#include "cli/signals.hpp"
+#include "cli/trace_options.hpp"
+#include "host/open.hpp"
+#include "replay/live.hpp"
+#include "replay/play.hpp"
+
+namespace fpgacm::cli {
+namespace {
+
+Result<Side> parse_side(std::string_view name) {
+  for (const Side side : {Side::kActive, Side::kPassive, Side::kDevice}) {
+    if (name == to_string(side)) return side;
+  }
+  return text::invalid_argument(text::quote(name) + " is not one of active, passive, device");
+}
+
+class ReplayCommand final : public Command {
+ public:
+  void declare(Options& options) override {
+    trace_.declare(options);
+    options.value({"--as", "SIDE", "The side to play: active, passive or device"}, side_,
+                  parse_side);
+    options.value({"--to", "PEER", "Send the active side to this device, and compare its answers"},
+                  peer_, parse_peer);
+    declare_path(options, live_.path);
+    declare_timeout(options, live_.timeout, "the device, in all");
+    port_.declare(options);
+  }
+
+  Result<> run(Output& output) override {
+    if (auto sensible = check_options(); !sensible) return sensible;
+    auto reader = trace_.open();
+    if (!reader) return reader.error();
+    const auto script = replay::load(*reader);
+    if (!script) return script.error();
+    const auto replay = peer_ ? play_live(*script) : replay::play(*script, *side_);
+    if (!replay) return replay.error();
+    report(output, *replay);
+    if (!replay->difference) return {};
+    return Error{ErrorCode::kProtocol, to_string(*replay->difference)};
+  }
+
+ private:
+  [[nodiscard]] Result<> check_options() const {
+    if (peer_ && side_.value_or(Side::kActive) != Side::kActive)
+      return text::invalid_argument("--to plays the active side only", "Leave out --as");
+    if (peer_) return check_path(live_.path);
+    if (!side_) {
+      return text::invalid_argument("no side to play",
+                                    "Give --as active, passive or device, or --to PEER");
+    }
+    const HostOptions port = port_.host_options();
+    const PathOptions& path = live_.path;
+    if (port.backend != Backend::kAuto || !port.ca.empty() || port.port != 0 || port.bind ||
+        !port.record.empty() || path.dlid || path.pkey || path.mtu || path.sl != 0) {
+      return text::invalid_argument("without --to, a replay uses no port or path",
+                                    "Give --to PEER, or leave those options out");
+    }
+    return {};
+  }
+
+  Result<Replay> play_live(const replay::Script& script) {
+    const auto port = host::open_bare_port(port_.host_options());
+    if (!port) return port.error();
+    live_.peer = *peer_;
+    live_.before_closing = begin_shutdown;
+    return replay::play_at(*port->transport, script, live_);
+  }
+
+  void report(Output& output, const Replay& replay) const {
+    const std::string side = to_string(side_.value_or(Side::kActive));
+    text::Json json;
+    json.add("side", side).add("matched", replay.matched).add("skipped", replay.skipped);
+    if (const auto& difference = replay.difference) {
+      json.add("difference", text::Json{}
+                                 .add("frame", difference->frame)
+                                 .add("type", difference->type)
+                                 .add("field", difference->field)
+                                 .add("in_trace", difference->in_trace)
+                                 .add("replayed", difference->replayed));
+    }
+    output.result(json,
+                  fmt::format("{}: {} {} as in the trace, {}", peer_ ? to_string(*peer_) : side,
+                              replay.matched, replay.matched == 1 ? "message" : "messages",
+                              replay.difference ? "then a difference" : "no difference"));
+    if (replay.skipped == 0) return;
+    Output::note(
+        fmt::format("skipped {} of connections whose REQ the trace lacks", replay.skipped));
+  }
+
+  TraceOptions trace_;
+  std::optional<Side> side_;
+  std::optional<Peer> peer_;
+  replay::LiveOptions live_;
+  PortOptions port_;
+};
+
+const Registration<ReplayCommand> kReplay{"replay",
+                                          "Play one side of a trace again, and compare each field",
+                                          "fpgacm replay capture.pcap --as device"};
+
+}  // namespace
+}  // namespace fpgacm::cli
