@@ -1,0 +1,106 @@
+// What stands behind one SystemVerilog module, from the end of a reset to the start of the next.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <fpgacm/error.hpp>
+#include <fpgacm/qp_attributes.hpp>
+
+#include "hdl/wire.hpp"
+#include "mad/timing.hpp"
+
+namespace fpgacm::hdl {
+
+/// The module's parameters, which hold the defaults. Each module has only some of them.
+struct Settings {
+  Framing framing = Framing::kRoceV2;
+  std::uint64_t seed = 0;
+  Guid ca_guid;
+  ServiceId service;  ///< Zero for the well-known ones.
+  Mtu mtu = Mtu::k4096;
+  Gid address;
+  Gid peer_address;
+  Lid lid;
+  Lid peer_lid;
+  std::uint64_t mac = 0;
+  std::uint64_t peer_mac = 0;
+  Buffer private_data;
+  std::size_t slots = 0;
+  QpType qp_type = QpType::kRc;
+  Qpn qpn;
+  std::uint8_t cm_timeout = 0;
+  std::uint8_t cm_retries = 0;
+  Duration answer_time{};
+
+  [[nodiscard]] std::vector<ServiceId> services() const;
+};
+
+/// As `event_t` in the package.
+struct Event {
+  enum class Kind : std::uint8_t { kNone, kOpened, kEstablished, kClosed, kRejected, kTimedOut };
+
+  Kind kind = Kind::kNone;
+  std::size_t slot = 0;
+  RejectReason reason{};
+  QpAttributes qp;
+  Buffer private_data;
+};
+
+/// What waits for the simulation to take it.
+struct Outputs {
+  /// Of each queue.
+  static constexpr std::size_t kLimit = 256;
+
+  std::deque<Buffer> frames;
+  std::deque<Event> events;
+  std::deque<std::string> notes;
+};
+
+class Model {
+ public:
+  explicit Model(const Settings& settings)
+      : wire_(settings.framing, settings.mac, settings.peer_mac) {}
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+  virtual ~Model() = default;
+
+  /// Once a clock cycle, ahead of that cycle's other calls.
+  virtual void advance(Time now) = 0;
+  /// A frame on the module's input. For a scoreboard, that is one on its way to the design.
+  virtual void receive(Bytes frame);
+  /// For a scoreboard: a frame that the design sent.
+  virtual void observe(Bytes /*frame*/) {}
+  virtual void connect() {}
+  virtual void disconnect(std::size_t /*slot*/) {}
+  /// For a scoreboard: how many of the design's messages have passed.
+  [[nodiscard]] virtual std::uint32_t checked() const { return 0; }
+
+  Outputs& outputs() { return outputs_; }
+
+ protected:
+  virtual void take(const mad::Packet& packet) = 0;
+
+  void emit(const mad::Packet& packet);
+  void raise(Event event);
+  void note(std::string text);
+  Wire& wire() { return wire_; }
+
+ private:
+  Wire wire_;
+  Outputs outputs_;
+};
+
+using Made = Result<std::unique_ptr<Model>>;
+
+Made make_device(const Settings& settings);
+Made make_host(const Settings& settings);
+/// Its only note is the first fault that it finds.
+Made make_scoreboard(const Settings& settings);
+Made make_bridge(const Settings& settings);
+
+}  // namespace fpgacm::hdl

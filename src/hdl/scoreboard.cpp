@@ -1,0 +1,322 @@
+// Feeds the reference responder what a design receives, and holds the design to its answers.
+//
+// The two choose different IDs and QPNs, so those are translated on the way in and out. The
+// responder's timers never run: when to repeat a message or to give up is the design's choice.
+#include <algorithm>
+#include <utility>
+
+#include "fpga_ref/responder.hpp"
+#include "hdl/compare.hpp"
+#include "hdl/model.hpp"
+#include "mad/cm_codec.hpp"
+#include "text/format.hpp"
+#include "trace/fields.hpp"
+
+namespace fpgacm::hdl {
+namespace {
+
+using mad::CmAttribute;
+
+constexpr std::size_t kSlots = 256;
+constexpr std::size_t kMostRemembered = 4096;
+constexpr std::uint64_t kSeed = 0x5c0e'b0a2'd5ee'd001;
+
+// Every message of a connection but its REQ starts with the sender's ID and then the receiver's.
+constexpr unsigned kSender = mad::at(mad::Header::kSize);
+constexpr unsigned kReceiver = kSender + CommId::kBits;
+constexpr unsigned kDreqQpn = kReceiver + CommId::kBits;
+
+CommId id_at(const mad::Mad& mad, unsigned offset) {
+  return CommId{static_cast<std::uint32_t>(mad::read_bits(mad.data(), offset, CommId::kBits))};
+}
+void set_id(mad::Mad& mad, unsigned offset, CommId id) {
+  mad::write_bits(mad.data(), offset, CommId::kBits, id.value);
+}
+CmAttribute attribute_of(const mad::Mad& mad) { return mad::cm_attribute(mad::header_of(mad)); }
+
+// Reasons that depend on what only the design knows.
+bool is_own_refusal(RejectReason reason) {
+  return reason == RejectReason::kConsumer || reason == RejectReason::kNoQp ||
+         reason == RejectReason::kNoResources;
+}
+
+struct Connection {
+  std::size_t slot = 0;
+  ref::Slot opened;  ///< The model's, as the REQ left it.
+  Qpn model_qpn;
+  std::optional<mad::Mad> rep;  ///< The design's first, which holds its choices.
+  CommId design_id;
+  Qpn design_qpn;
+  std::optional<Time> closed;
+};
+
+struct Answer {
+  mad::Datagram datagram;
+  Time due;
+  bool required = true;
+};
+
+class Scoreboard final : public Model {
+ public:
+  explicit Scoreboard(const Settings& settings)
+      : Model(settings),
+        settings_(settings),
+        services_(settings.services()),
+        config_{.ca_guid = settings.ca_guid,
+                .services = services_,
+                .seed = kSeed,
+                .mtu = settings.mtu,
+                .responder_resources = UINT8_MAX,
+                .initiator_depth = UINT8_MAX},
+        responder_(config_, slots_) {}
+
+  void advance(Time now) override {
+    now_ = now;
+    for (const Answer& answer : answers_) {
+      if (!answer.required || now <= answer.due) continue;
+      fail(fmt::format("missing answer: no {} for the peer's connection {} within ANSWER_CYCLES",
+                       trace::type_of(answer.datagram.mad), id_at(answer.datagram.mad, kReceiver)));
+    }
+    std::erase_if(answers_, [&](const Answer& answer) { return now > answer.due; });
+    // A closed connection lingers, since the design's last messages may be on their way.
+    std::erase_if(connections_, [&](const Connection& connection) {
+      return connection.closed && now > *connection.closed + settings_.answer_time;
+    });
+  }
+
+  // A damaged frame must draw no answer, and is no fault of the design.
+  void receive(Bytes frame) override {
+    if (const auto packet = wire().decode(frame); packet && !failed_) take(*packet);
+  }
+
+  void observe(Bytes frame) override {
+    const auto packet = wire().decode(frame);
+    if (!packet && !packet.error().cause.empty()) fail(packet.error().cause);
+    if (failed_ || !packet || !mad::is_management(*packet)) return;
+    if (const Departure departure = check_envelope(*packet)) return fail(*departure);
+    mad::Datagram sent = mad::datagram_of(*packet).value_or(mad::Datagram{});
+    sent.path = sent.path.reversed();
+    if (mad::header_of(sent.mad).mgmt_class == mad::MadClass::kSa) return;
+    if (attribute_of(sent.mad) == CmAttribute::kSidrRep) return;
+    if (const Departure departure = judge(sent)) {
+      return fail(fmt::format("{} {}", trace::type_of(sent.mad), *departure));
+    }
+    ++checked_;
+  }
+
+  [[nodiscard]] std::uint32_t checked() const override { return checked_; }
+
+ private:
+  // What the design receives.
+
+  void take(const mad::Packet& packet) override {
+    if (auto datagram = mad::datagram_of(packet)) {
+      translate_for_model(datagram->mad);
+      responder_.handle(*datagram);
+    }
+    for (const Connection& connection : connections_) {
+      if (connection.rep && !connection.closed &&
+          connection.design_qpn == packet.bth.destination_qp) {
+        responder_.data_arrived(connection.slot);
+      }
+    }
+    drain(/*expecting=*/true);
+    if (answers_.size() + connections_.size() > kMostRemembered ||
+        responder_.counters().probes > 0) {
+      fail(fmt::format("cannot follow over {} connections or {} answers", kSlots, kMostRemembered));
+    }
+  }
+
+  void translate_for_model(mad::Mad& mad) {
+    const Connection* connection = find(id_at(mad, kSender), id_at(mad, kReceiver));
+    if (connection == nullptr || connection->closed || attribute_of(mad) == CmAttribute::kReq)
+      return;
+    set_id(mad, kReceiver, connection->opened.comm_id);
+    if (attribute_of(mad) != CmAttribute::kDreq) return;
+    const bool right = mad::decode_cm<mad::Dreq>(mad).remote_qpn == connection->design_qpn;
+    mad::write_bits(mad.data(), kDreqQpn, Qpn::kBits, right ? connection->model_qpn.value : 0);
+  }
+
+  void drain(bool expecting) {
+    while (const auto event = responder_.poll_event()) {
+      if (event->kind == ref::EventKind::kOpened) {
+        connections_.push_back({event->slot, slots_[event->slot], event->qp.qp_num});
+      } else if (event->kind == ref::EventKind::kClosed) {
+        close(event->slot);
+      }
+    }
+    while (const auto datagram = responder_.poll_transmit()) {
+      if (!expecting) continue;
+      // One answer will do for a question that is asked again before it.
+      const bool repeat = std::ranges::any_of(answers_, [&](const Answer& answer) {
+        return answer.required && answer.datagram.mad == datagram->mad;
+      });
+      answers_.push_back({*datagram, now_ + settings_.answer_time, !repeat});
+    }
+  }
+
+  void close(std::size_t slot) {
+    for (Connection& connection : connections_) {
+      if (connection.slot != slot || connection.closed) continue;
+      connection.closed = now_;
+      for (Answer& answer : answers_) {
+        if (id_at(answer.datagram.mad, kSender) == connection.opened.comm_id)
+          answer.required = false;
+      }
+    }
+  }
+
+  // What the design sends.
+
+  Departure judge(const mad::Datagram& sent) {
+    const CmAttribute attribute = attribute_of(sent.mad);
+    const CommId peer = id_at(sent.mad, kReceiver);
+    const auto same_type = [&](const Answer& a) {
+      return attribute_of(a.datagram.mad) == attribute;
+    };
+    const auto same_peer = [&](const Answer& a) {
+      return id_at(a.datagram.mad, kReceiver) == peer;
+    };
+
+    if (Answer* answer = awaited([&](const Answer& a) { return same_type(a) && same_peer(a); })) {
+      return settle(*answer, sent);
+    }
+    if (Answer* answer = awaited(same_peer); answer != nullptr && excuses(*answer, sent.mad)) {
+      return compare_addresses(answer->datagram.path, sent.path);
+    }
+    if (Connection* connection = find(peer, id_at(sent.mad, kSender))) {
+      if (may_volunteer(sent.mad)) return judge_volunteered(*connection, sent);
+    }
+    if (Answer* answer = awaited(same_type)) return settle(*answer, sent);
+    if (const Answer* answer = awaited(same_peer)) return wrong_type(*answer, sent.mad);
+    return fmt::format("is unexpected: nothing called for it (local_comm_id {}, remote_comm_id {})",
+                       id_at(sent.mad, kSender), peer);
+  }
+
+  static std::string wrong_type(const Answer& answer, const mad::Mad& sent) {
+    std::string text =
+        fmt::format("is unexpected: the model sends {}", trace::type_of(answer.datagram.mad));
+    if (attribute_of(sent) != CmAttribute::kRej) return text;
+    return fmt::format("with reason {} {}",
+                       static_cast<unsigned>(mad::decode_cm<mad::Rej>(sent).reason), text);
+  }
+
+  Departure settle(const Answer& answer, const mad::Datagram& sent) {
+    mad::Datagram model = answer.datagram;
+    answers_.erase(answers_.begin() + (&answer - answers_.data()));
+    if (Departure departure = compare_addresses(model.path, sent.path)) return departure;
+    Connection* connection = find_by_model(id_at(model.mad, kSender));
+    if (connection == nullptr) return compare_dictated(model.mad, sent.mad);
+    if (attribute_of(model.mad) == CmAttribute::kRep)
+      return judge_rep(*connection, model.mad, sent.mad);
+    set_id(model.mad, kSender, connection->rep ? connection->design_id : id_at(sent.mad, kSender));
+    return compare_dictated(model.mad, sent.mad);
+  }
+
+  Departure judge_rep(Connection& connection, const mad::Mad& model, const mad::Mad& sent) {
+    if (connection.rep) return compare_all(*connection.rep, sent);
+    if (Departure departure = compare_dictated(model, sent)) return departure;
+    const auto rep = mad::decode_cm<mad::Rep>(sent);
+    const Qpn qpn = connection.opened.peer.type == QpType::kXrc ? rep.local_eecn : rep.local_qpn;
+    for (const Connection& other : connections_) {
+      if (!other.rep || other.closed) continue;
+      if (other.design_id != rep.local_comm_id && other.design_qpn != qpn) continue;
+      return fmt::format("reuses the local_comm_id {} or the QPN {} of an open connection",
+                         other.design_id, other.design_qpn);
+    }
+    connection.rep = sent;
+    connection.design_id = rep.local_comm_id;
+    connection.design_qpn = qpn;
+    return std::nullopt;
+  }
+
+  // In place of the answer to a REQ, a design may ask for time, or refuse for a reason of its own.
+  bool excuses(Answer& answer, const mad::Mad& sent) {
+    const mad::Mad& model = answer.datagram.mad;
+    if (attribute_of(sent) == CmAttribute::kMra) {
+      const auto mra = mad::decode_cm<mad::Mra>(sent);
+      answer.due = std::max(answer.due, now_ + mad::timeout_of(mra.service_timeout));
+      return true;
+    }
+    const Connection* connection = find_by_model(id_at(model, kSender));
+    if (attribute_of(sent) != CmAttribute::kRej || connection == nullptr || connection->rep)
+      return false;
+    const auto rej = mad::decode_cm<mad::Rej>(sent);
+    if (rej.message_rejected != mad::Rejected::kReq || !is_own_refusal(rej.reason)) return false;
+    end_in_model(*connection);
+    return true;
+  }
+
+  static bool may_volunteer(const mad::Mad& sent) {
+    const CmAttribute attribute = attribute_of(sent);
+    return attribute == CmAttribute::kRep || attribute == CmAttribute::kDreq ||
+           attribute == CmAttribute::kRej;
+  }
+
+  // A design repeats its REP, disconnects or gives a handshake up when it sees fit.
+  Departure judge_volunteered(Connection& connection, const mad::Datagram& sent) {
+    ref::Slot slot = connection.opened;
+    slot.comm_id = connection.design_id;
+    slot.send = ref::Send::kDreq;
+    mad::Datagram dreq;
+    ref::write_message(config_, slot, connection.design_qpn, dreq);
+    if (Departure departure = compare_addresses(dreq.path, sent.path)) return departure;
+
+    const CmAttribute attribute = attribute_of(sent.mad);
+    if (attribute == CmAttribute::kRep) return judge_rep(connection, sent.mad, sent.mad);
+    end_in_model(connection);
+    return attribute == CmAttribute::kDreq ? compare_dictated(dreq.mad, sent.mad) : std::nullopt;
+  }
+
+  void end_in_model(const Connection& connection) {
+    if (connection.closed) return;
+    responder_.disconnect(connection.slot);
+    drain(/*expecting=*/false);
+  }
+
+  // Look-ups.
+
+  template <class Test>
+  Answer* awaited(Test test) {
+    const auto found = std::ranges::find_if(answers_, test);
+    return found != answers_.end() ? &*found : nullptr;
+  }
+
+  // The newest, in case the design has used an ID again.
+  Connection* find(CommId peer, CommId design) {
+    const auto found = std::find_if(connections_.rbegin(), connections_.rend(), [&](const auto& c) {
+      return c.rep && c.design_id == design && c.opened.peer.comm_id == peer;
+    });
+    return found != connections_.rend() ? &*found : nullptr;
+  }
+
+  Connection* find_by_model(CommId id) {
+    const auto found = std::ranges::find_if(
+        connections_, [&](const Connection& each) { return each.opened.comm_id == id; });
+    return found != connections_.end() ? &*found : nullptr;
+  }
+
+  // After one departure the model's state says nothing about the design's.
+  void fail(std::string text) {
+    if (!std::exchange(failed_, true)) note(std::move(text));
+  }
+
+  Settings settings_;
+  std::vector<ServiceId> services_;
+  ref::Config config_;
+  std::vector<ref::Slot> slots_{kSlots};
+  ref::Responder responder_;
+  std::vector<Connection> connections_;
+  std::vector<Answer> answers_;
+  Time now_{};
+  std::uint32_t checked_ = 0;
+  bool failed_ = false;
+};
+
+}  // namespace
+
+Made make_scoreboard(const Settings& settings) {
+  return std::unique_ptr<Model>{std::make_unique<Scoreboard>(settings)};
+}
+
+}  // namespace fpgacm::hdl

@@ -1,0 +1,83 @@
+#include "hdl/wire.hpp"
+
+#include "text/format.hpp"
+
+namespace fpgacm::hdl {
+namespace {
+
+constexpr std::uint16_t kEtherIpv4 = 0x0800;
+constexpr std::uint16_t kEtherIpv6 = 0x86dd;
+
+bool ipv4_checksum_is_right(Bytes frame) {
+  std::uint64_t sum = 0;
+  for (unsigned i = 0; i < mad::Ipv4Header::kSize; i += 2) {
+    sum += mad::read_bits(frame.data(), mad::at(i), 16);
+  }
+  return sum % 0xffff == 0;
+}
+
+Expected<mad::Packet, BadFrame> decode_mad(Bytes bytes) {
+  if (bytes.size() != mad::kMadSize) {
+    return BadFrame{fmt::format("a MAD of {} bytes, not {}", bytes.size(), mad::kMadSize)};
+  }
+  const mad::Datagram unaddressed;
+  mad::Packet packet = mad::packet_of(unaddressed);
+  packet.payload = bytes;
+  return packet;
+}
+
+Expected<mad::Packet, BadFrame> decode_checked(mad::Link link, Bytes bytes) {
+  const auto frame = mad::decode_frame(link, bytes);
+  if (!frame) {
+    if (frame.error() == mad::FrameError::kOtherTraffic) return BadFrame{};
+    return BadFrame{
+        fmt::format("a frame of {} bytes whose headers give another length", bytes.size())};
+  }
+  if (const std::uint32_t right = mad::icrc(link, frame->covered, mad::portable_crc32);
+      right != frame->stored_icrc()) {
+    return BadFrame{
+        fmt::format("bad ICRC: expected {:#010x}, got {:#010x}", right, frame->stored_icrc())};
+  }
+  if (link == mad::Link::kInfiniBand) {
+    // A link layer further out may be what adds the VCRC.
+    const bool has_vcrc = frame->trailer.size() > mad::kIcrcSize;
+    if (has_vcrc && !mad::vcrc_is_right(*frame)) return BadFrame{"bad VCRC"};
+  } else if (bytes[0] >> 4U == 4 && !ipv4_checksum_is_right(bytes)) {
+    return BadFrame{"bad IPv4 header checksum"};
+  }
+  return frame->packet;
+}
+
+}  // namespace
+
+Expected<mad::Packet, BadFrame> Wire::decode(Bytes frame) {
+  if (framing_ == Framing::kMad) return decode_mad(frame);
+  if (framing_ != Framing::kEthernet) return decode_checked(link(), frame);
+  if (frame.size() < kEthernetSize) return BadFrame{"a frame shorter than an Ethernet header"};
+  const std::uint64_t type = mad::read_bits(frame.data(), mad::at(12), 16);
+  if (type != kEtherIpv4 && type != kEtherIpv6) return BadFrame{};
+  auto packet = decode_checked(link(), frame.subspan(kEthernetSize));
+  if (packet) peer_mac_ = mad::read_bits(frame.data(), mad::at(6), 48);
+  return packet;
+}
+
+Buffer Wire::encode(const mad::Packet& packet) const {
+  if (framing_ == Framing::kMad) {
+    if (!mad::is_management(packet)) return {};
+    return {packet.payload.begin(), packet.payload.end()};
+  }
+  Buffer bytes(kLongestFrame);
+  std::size_t start = 0;
+  if (framing_ == Framing::kEthernet) {
+    mad::write_bits(bytes.data(), mad::at(0), 48, peer_mac_);
+    mad::write_bits(bytes.data(), mad::at(6), 48, mac_);
+    mad::write_bits(bytes.data(), mad::at(12), 16,
+                    packet.path.remote_gid.is_ipv4() ? kEtherIpv4 : kEtherIpv6);
+    start = kEthernetSize;
+  }
+  const auto frame = mad::encode_frame({link()}, packet, MutableBytes{bytes}.subspan(start));
+  bytes.resize(frame ? start + frame->size() : 0);
+  return bytes;
+}
+
+}  // namespace fpgacm::hdl

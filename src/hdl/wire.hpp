@@ -1,0 +1,48 @@
+// What one frame of a simulation's stream holds.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <fpgacm/expected.hpp>
+
+#include "mad/frame.hpp"
+
+namespace fpgacm::hdl {
+
+using Buffer = std::vector<std::uint8_t>;
+
+/// As `framing_e` in the SystemVerilog package.
+enum class Framing : std::uint8_t { kRoceV2, kEthernet, kInfiniBand, kMad };
+
+inline constexpr std::size_t kEthernetSize = 14;
+inline constexpr std::size_t kLongestFrame = kEthernetSize + mad::kMaxFrameSize;
+
+struct BadFrame {
+  std::string cause;  ///< Empty for what is no RDMA packet at all, such as ARP.
+};
+
+class Wire {
+ public:
+  Wire(Framing framing, std::uint64_t mac, std::uint64_t peer_mac)
+      : framing_(framing), mac_(mac), peer_mac_(peer_mac) {}
+
+  /// Checks every checksum. The packet borrows `frame`, and later frames go to its sender's MAC.
+  Expected<mad::Packet, BadFrame> decode(Bytes frame);
+  /// Empty if this framing cannot carry the packet.
+  [[nodiscard]] Buffer encode(const mad::Packet& packet) const;
+
+  [[nodiscard]] bool is_roce() const { return framing_ <= Framing::kEthernet; }
+  [[nodiscard]] mad::Link link() const {
+    return is_roce() ? mad::Link::kRoceV2 : mad::Link::kInfiniBand;
+  }
+
+ private:
+  Framing framing_;
+  std::uint64_t mac_;
+  std::uint64_t peer_mac_;
+};
+
+}  // namespace fpgacm::hdl

@@ -1,0 +1,116 @@
+// The scoreboard, with Linux's passive side as the design: it shares no code with the model.
+#include <gmock/gmock.h>
+
+#include "hdl/model.hpp"
+#include "hdl/settings.hpp"
+#include "support/traces.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm::hdl {
+namespace {
+
+using testing::HasSubstr;
+using testing::StartsWith;
+using Messages = std::vector<test::CapturedDatagram>;
+
+constexpr Duration kAnswerTime = std::chrono::seconds{60};
+
+Messages capture(const std::string& name) {
+  return test::read_datagrams(test::linux_traces() / (name + ".pcap"));
+}
+
+// The fault, or how many messages passed. Zero stands for the ServiceID of the first REQ.
+std::string verdict(const Messages& messages, ServiceId service = {}) {
+  const mad::Datagram& first = messages.front().datagram;
+  if (service == ServiceId{}) service = mad::decode_cm<mad::Req>(first.mad).service_id;
+  const Made made = make_scoreboard({.service = service, .answer_time = kAnswerTime});
+  Model& scoreboard = **made;
+  const Wire wire{Framing::kRoceV2, 0, 0};
+  for (const test::CapturedDatagram& message : messages) {
+    mad::Packet packet = mad::packet_of(message.datagram);
+    packet.path = packet.path.reversed();
+    scoreboard.advance(message.time);
+    if (packet.path.remote_gid == first.path.local_gid) {
+      scoreboard.receive(wire.encode(packet));
+    } else {
+      scoreboard.observe(wire.encode(packet));
+    }
+  }
+  scoreboard.advance(messages.back().time + 2 * kAnswerTime);
+  const auto& notes = scoreboard.outputs().notes;
+  return notes.empty() ? fmt::format("passed {}", scoreboard.checked()) : notes.front();
+}
+
+TEST(Scoreboard, PassesLinux) {
+  for (const char* name : {"rc-private-data", "rping", "uc", "xrc", "reject-by-consumer"}) {
+    EXPECT_THAT(verdict(capture(name)), testing::MatchesRegex("passed [1-9]")) << name;
+  }
+  EXPECT_EQ(verdict(capture("reject-no-listener"), ServiceId{1}), "passed 1");
+}
+
+// Linux sends whatever depths its program gives, and these two programs gave more than was asked.
+TEST(Scoreboard, PassesLinuxsMraAndRepeatedRepOnceTheDepthsAreWithinTheReqs) {
+  for (const char* name : {"mra", "lost-rtu"}) {
+    Messages messages = capture(name);
+    EXPECT_EQ(verdict(messages), "REP responder_resources: expected at most 1, got 2");
+    for (test::CapturedDatagram& message : messages) {
+      mad::Mad& mad = message.datagram.mad;
+      if (mad::cm_attribute(mad::header_of(mad)) == mad::CmAttribute::kRep) mad[48] = mad[49] = 1;
+    }
+    EXPECT_THAT(verdict(messages), testing::MatchesRegex("passed [3-9]")) << name;
+  }
+}
+
+TEST(Scoreboard, NamesTheDictatedFieldsOfARep) {
+  const std::vector<std::pair<std::size_t, const char*>> fields{
+      {2, "class_version"},
+      {3, "method"},
+      {5, "status"},
+      {15, "tid"},
+      {28, "remote_comm_id"},
+      {40, "local_eecn"},
+      {48, "responder_resources"},
+      {49, "initiator_depth"},
+  };
+  for (const auto& [offset, name] : fields) {
+    Messages messages = capture("rc-private-data");
+    messages[1].datagram.mad[offset] ^= 0x80U;
+    EXPECT_THAT(verdict(messages), StartsWith(fmt::format("REP {}: expected ", name)));
+  }
+}
+
+TEST(Scoreboard, HoldsTheDesignToItsOwnChoices) {
+  Messages messages = capture("rc-private-data");
+  messages.insert(messages.begin() + 2, messages[1]);
+  EXPECT_THAT(verdict(messages), StartsWith("passed"));
+  messages[2].datagram.mad[mad::Header::kSize + 20] ^= 1U;
+  EXPECT_THAT(verdict(messages), StartsWith("REP starting_psn: expected "));
+}
+
+TEST(Scoreboard, ReportsAWrongAddress) {
+  Messages messages = capture("rc-private-data");
+  messages[1].datagram.path.local_gid.bytes[15] ^= 0x40U;
+  EXPECT_THAT(verdict(messages), StartsWith("REP destination address: expected "));
+}
+
+TEST(Scoreboard, ReportsMissingAndUnexpectedMessages) {
+  Messages messages = capture("rc-private-data");
+  EXPECT_THAT(verdict({messages[0]}), StartsWith("missing answer: no REP"));
+  EXPECT_EQ(verdict(messages, ServiceId{1}), "REP is unexpected: the model sends REJ");
+  EXPECT_EQ(verdict(capture("reject-no-listener")),
+            "REJ with reason 8 is unexpected: the model sends REP");
+  messages[2].datagram.path = messages[1].datagram.path;
+  EXPECT_THAT(verdict(messages), StartsWith("RTU is unexpected: nothing called for it"));
+}
+
+TEST(Parameters, ABadOneIsNamed) {
+  Settings settings;
+  EXPECT_THAT(set_number(settings, "MTU", 1500).error().cause, HasSubstr("MTU is 1500"));
+  EXPECT_THAT(set_number(settings, "QPN", 1).error().cause, HasSubstr("QPN is 1"));
+  EXPECT_THAT(set_text(settings, "ADDRESS", "fpga").error().cause, StartsWith("ADDRESS: "));
+  EXPECT_THAT(make_host({.private_data = Buffer(57)}).error().cause, HasSubstr("1 bytes too long"));
+  EXPECT_THAT(make_bridge({.framing = Framing::kMad}).error().cause, HasSubstr("RoCEv2"));
+}
+
+}  // namespace
+}  // namespace fpgacm::hdl
