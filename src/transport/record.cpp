@@ -43,8 +43,9 @@ class Recorder final : public Wrapper {
       write(packet);
       return;
     }
-    for (std::size_t i = 0; i < segment_count(payload); ++i) {
-      const mad::Mad segment = segment_of(payload, i);
+    const Bytes records = payload.subspan(sa::kDataOffset);
+    for (std::size_t i = 0; i < segment_count(records); ++i) {
+      const mad::Mad segment = segment_of(sa::headers_of(payload), records, i);
       packet.payload = segment;
       write(packet);
     }

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "sa/records.hpp"
-
 namespace fpgacm::transport {
 
 bool is_table(Bytes payload) {
@@ -15,21 +13,18 @@ bool is_table(Bytes payload) {
           header.method == mad::Method::kGetMultiResp);
 }
 
-std::size_t segment_count(Bytes table) {
-  const std::size_t records = table.size() - sa::kDataOffset;
-  return std::max<std::size_t>(1, (records + sa::kDataSize - 1) / sa::kDataSize);
+std::size_t segment_count(Bytes records) {
+  return std::max<std::size_t>(1, (records.size() + sa::kDataSize - 1) / sa::kDataSize);
 }
 
-mad::Mad segment_of(Bytes table, std::size_t index) {
-  const Bytes records = table.subspan(sa::kDataOffset);
+mad::Mad segment_of(sa::Headers headers, Bytes records, std::size_t index) {
   const Bytes rest = records.subspan(index * sa::kDataSize);
   const Bytes data = rest.first(std::min(rest.size(), sa::kDataSize));
   const bool last = data.size() == rest.size();
   // A length also counts the SA header: the first segment's covers them all, the last its own.
   std::size_t length = last ? data.size() + sa::SaHeader::kSize : 0;
-  if (index == 0) length = records.size() + segment_count(table) * sa::SaHeader::kSize;
+  if (index == 0) length = records.size() + segment_count(records) * sa::SaHeader::kSize;
 
-  sa::Headers headers = sa::headers_of(table);
   headers.rmpp = {.version = sa::kRmppVersion,
                   .type = sa::RmppType::kData,
                   .response_time = sa::kNoResponseTime,

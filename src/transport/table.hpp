@@ -3,14 +3,14 @@
 
 #include <cstddef>
 
-#include "mad/header.hpp"
+#include "sa/records.hpp"
 
 namespace fpgacm::transport {
 
 bool is_table(Bytes payload);
 
-/// The RMPP segments that carried a table. `index` is from 0.
-std::size_t segment_count(Bytes table);
-mad::Mad segment_of(Bytes table, std::size_t index);
+/// The RMPP segments that carry a table's records. `index` is from 0.
+std::size_t segment_count(Bytes records);
+mad::Mad segment_of(sa::Headers headers, Bytes records, std::size_t index);
 
 }  // namespace fpgacm::transport

@@ -4,6 +4,7 @@
 
 #include "sa/rmpp.hpp"
 #include "transport/fabric/sa_records.hpp"
+#include "transport/table.hpp"
 
 namespace fpgacm::fabric {
 namespace {
@@ -27,7 +28,7 @@ Matches only_one(Matches matches) {
 }  // namespace
 
 std::uint32_t SubnetAdmin::Transfer::segments() const {
-  return table.empty() ? 1 : static_cast<std::uint32_t>((table.size() - 1) / sa::kDataSize + 1);
+  return static_cast<std::uint32_t>(transport::segment_count(table));
 }
 
 void SubnetAdmin::service() {
@@ -112,38 +113,22 @@ bool SubnetAdmin::handle_timeout(Transfer& transfer) {
 
 void SubnetAdmin::send_window(Transfer& transfer) {
   while (transfer.sent < std::min(transfer.window_end, transfer.segments())) {
-    send_segment(transfer, ++transfer.sent);
+    send({.path = transfer.path,
+          .mad = transport::segment_of(transfer.headers, transfer.table, transfer.sent++)});
   }
   transfer.deadline = after(port_.now(), kAckWait);
 }
 
-void SubnetAdmin::send_segment(const Transfer& transfer, std::uint32_t number) {
-  const Bytes rest = Bytes{transfer.table}.subspan((number - 1) * sa::kDataSize);
-  const Bytes data = rest.first(std::min(rest.size(), sa::kDataSize));
-  const bool first = number == 1;
-  const bool last = number == transfer.segments();
-  std::size_t length = 0;
-  if (first) length = transfer.segments() * sa::SaHeader::kSize + transfer.table.size();
-  if (last) length = sa::SaHeader::kSize + data.size();
-  sa::Headers headers = transfer.headers;
-  headers.rmpp = {.version = sa::kRmppVersion,
-                  .type = sa::RmppType::kData,
-                  .response_time = sa::kNoResponseTime,
-                  .last = last,
-                  .first = first,
-                  .active = true,
-                  .segment = number,
-                  .length_or_window = static_cast<std::uint32_t>(length)};
-  send(transfer.path, headers, data);
-}
-
 void SubnetAdmin::send(const Path& path, const sa::Headers& headers, Bytes data) {
-  if (state_ == SaState::kSilent || state_ == SaState::kAbsent) return;
   mad::Datagram datagram{.path = path};
   std::copy(data.begin(), data.end(), datagram.mad.begin() + sa::kDataOffset);
-  // Neither can fail: the headers and the path are those of a MAD that has arrived.
-  if (sa::encode_headers(headers, datagram.mad))
-    static_cast<void>(port_.send(mad::packet_of(datagram)));
+  if (sa::encode_headers(headers, datagram.mad)) send(datagram);
+}
+
+void SubnetAdmin::send(const mad::Datagram& datagram) {
+  if (state_ == SaState::kSilent || state_ == SaState::kAbsent) return;
+  // It cannot fail: the path is that of a MAD that has arrived.
+  static_cast<void>(port_.send(mad::packet_of(datagram)));
 }
 
 }  // namespace fpgacm::fabric

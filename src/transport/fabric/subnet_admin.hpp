@@ -42,8 +42,8 @@ class SubnetAdmin final : public Party {
   /// False once it has given up.
   bool handle_timeout(Transfer& transfer);
   void send_window(Transfer& transfer);
-  void send_segment(const Transfer& transfer, std::uint32_t number);
   void send(const Path& path, const sa::Headers& headers, Bytes data);
+  void send(const mad::Datagram& datagram);
 
   transport::Transport& port_;
   const SaState& state_;
