@@ -118,7 +118,8 @@ void declare_path(Options& options, PathOptions& path) {
 
 Result<> check_path(const PathOptions& path) {
   if (path.sl == 0 || path.dlid) return {};
-  return text::invalid_argument("--sl needs --dlid", "Leave it out: the SA chooses a path's SL");
+  return text::invalid_argument(
+      "--sl needs --dlid", "Leave it out: on InfiniBand the SA chooses the SL, and RoCE has none");
 }
 
 void declare_timeout(Options& options, Milliseconds& timeout, const std::string& of_what) {

@@ -77,6 +77,14 @@ Result<> check_path_options(const Peer& peer, const PathOptions& options,
     return text::invalid_argument(fmt::format("{} is RoCE, which has no LIDs", port.name),
                                   "Leave out --dlid, and give the peer's IP address");
   }
+  if (port.link != mad::Link::kInfiniBand && options.sl != 0) {
+    return text::invalid_argument(fmt::format("{} is RoCE, which has no service levels", port.name),
+                                  "Leave out --sl");
+  }
+  if (options.sl != 0 && !options.dlid) {
+    return text::invalid_argument("a service level needs a static path",
+                                  "Give --dlid too, or let the SA choose the SL");
+  }
   const Gid* gid = std::get_if<Gid>(&peer);
   if (port.link == mad::Link::kInfiniBand && gid != nullptr && gid->is_ipv4()) {
     return text::invalid_argument(

@@ -85,7 +85,9 @@ Result<sa::Outcome> Resolver::by_route(const Peer& peer, const PathOptions& opti
       transport_.route_to(guid != nullptr ? Gid::link_local(*guid) : std::get<Gid>(peer));
   if (!route) return guid != nullptr ? unreachable_guid(*guid, route.error()) : route.error();
   if (options.pkey && !mad::same_partition(*options.pkey, route->pkey)) {
-    return sa::Outcome{sa::Failure{sa::Cause::kNotMember, options.pkey->value}};
+    return text::invalid_argument(
+        fmt::format("{} is RoCE, whose only partition is {}", transport_.port().name, route->pkey),
+        "Leave out --pkey");
   }
   return sa::Outcome{sa::Resolved{*route, sa::Source::kGid}};
 }

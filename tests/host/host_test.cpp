@@ -68,6 +68,13 @@ TEST_F(Connect, NeedsNoSaWithAStaticPath) {
   EXPECT_EQ(must(connect()).state(), Connection::State::kEstablished);
 }
 
+TEST_F(Connect, TakesAServiceLevelOnlyWithAStaticPath) {
+  options.path.sl = 3;
+  EXPECT_THAT(connect().error().cause, HasSubstr("needs a static path"));
+  options.path.dlid = must(pc.resolve(kBoard)).remote_lid;
+  EXPECT_EQ(must(connect()).info().qp.path.sl, 3);
+}
+
 TEST_F(Connect, ForgetsAPathThatFailed) {
   must(must(connect()).disconnect());
   must(wire.set_lid(kBoard, Lid{77}));
