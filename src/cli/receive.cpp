@@ -1,5 +1,6 @@
 #include "cli/receive.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -49,6 +50,20 @@ class Progress {
 
 }  // namespace
 
+Result<> check_destination(const std::string& path) {
+  struct stat file {};
+  if (stat(path.c_str(), &file) != 0 || S_ISCHR(file.st_mode)) return {};
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    struct stat ours {};
+    if (fstat(stream, &ours) == 0 && ours.st_dev == file.st_dev && ours.st_ino == file.st_ino) {
+      return text::invalid_argument(
+          text::quote(path) + " also takes our messages, which would be mixed into the data",
+          "To feed a program, give a named pipe, or in bash --receive >(PROGRAM)");
+    }
+  }
+  return {};
+}
+
 Result<Reception> Reception::prepare(Host& host, ConnectOptions& options) {
   const auto qp = host.create_qp();
   if (!qp) return qp.error();
@@ -76,7 +91,8 @@ Result<> Reception::run(const Connection& connection, const data::StreamReceiver
 }
 
 Error Reception::cut_short(const Connection& connection, Error cause) const {
-  if (connection.state() == Connection::State::kClosed && cause.code != ErrorCode::kProtocol) {
+  const bool explained = cause.code == ErrorCode::kProtocol || cause.code == ErrorCode::kSystem;
+  if (connection.state() == Connection::State::kClosed && !explained) {
     cause = {ErrorCode::kDisconnected, "the peer disconnected", "See its log, and connect again"};
   }
   cause.cause = fmt::format("the transfer was cut after {} of {} bytes: {}", stream_.received(),

@@ -10,6 +10,9 @@
 
 namespace fpgacm::cli {
 
+/// An error if the file is our own standard output or error.
+Result<> check_destination(const std::string& path);
+
 class Reception {
  public:
   /// Makes the queue pair and its ring, and puts them in `options`.

@@ -17,6 +17,11 @@ void set_handler(int number, void (*handler)(int)) {
   sigaction(number, &action, nullptr);
 }
 
+bool is_ignored(int number) {
+  struct sigaction action {};
+  return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
 void nudge_every(timespec interval) {
   const itimerspec setting{.it_interval = interval, .it_value = interval};
   timer_settime(nudge_timer, 0, &setting, nullptr);
@@ -43,6 +48,7 @@ void handle_signals() {
   timer_create(CLOCK_MONOTONIC, &alarm, &nudge_timer);
   set_handler(SIGINT, on_stop);
   set_handler(SIGTERM, on_stop);
+  if (!is_ignored(SIGHUP)) set_handler(SIGHUP, on_stop);  // As it is under nohup(1).
 }
 
 bool stop_requested() { return requested != 0; }

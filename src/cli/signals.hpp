@@ -1,4 +1,4 @@
-// SIGINT and SIGTERM as a request to stop.
+// SIGINT, SIGTERM and SIGHUP as a request to stop.
 #pragma once
 
 namespace fpgacm::cli {

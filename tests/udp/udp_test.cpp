@@ -3,9 +3,6 @@
 
 #include <gmock/gmock.h>
 #include <linux/if_ether.h>
-#include <sched.h>
-
-#include <fstream>
 
 #include "mad/random.hpp"
 #include "support/printers.hpp"
@@ -16,6 +13,7 @@
 #include "transport/udp_icrc.hpp"
 #include "transport/udp_route.hpp"
 #include "transport/umad_port.hpp"
+#include "udp/network.hpp"
 
 namespace fpgacm::transport {
 namespace {
@@ -78,18 +76,11 @@ TEST(RoceMtu, LeavesRoomForTheHeaders) {
   EXPECT_EQ(roce_mtu(4192), Mtu::k4096);
 }
 
-bool enter_new_network() {
-  if (unshare(CLONE_NEWNET) == 0) return true;
-  const uid_t user = geteuid();
-  if (unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0) return false;
-  return (std::ofstream{"/proc/self/uid_map"} << fmt::format("0 {} 1", user) << std::flush).good();
-}
-
 class UdpPort : public testing::Test {
  protected:
   void SetUp() override {
     SKIP_UNLESS(!test::find_program("ip").empty(), "iproute2 is not installed");
-    SKIP_UNLESS(enter_new_network(), "this user may not make a network namespace");
+    SKIP_UNLESS(test::enter_new_network(), "this user may not make a network namespace");
     configure("link set lo up");
     configure("address add 2001:db8::1 dev lo nodad");
     configure("address add 2001:db8::2 dev lo nodad");

@@ -4,6 +4,7 @@
 #include "cli/report.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/signals.hpp"
+#include "cli/stand_in.hpp"
 #include "data/files.hpp"
 #include "mad/cm_messages.hpp"
 #include "text/format.hpp"
@@ -87,6 +88,7 @@ class Connect final : public Command {
   }
 
   Result<> receive(Host& host, Output& output) const {
+    if (auto apart = check_destination(receive_); !apart) return apart;
     const auto file = data::OutputFile::create(receive_);
     if (!file) return file.error();
     ConnectOptions options = connect_;
@@ -94,9 +96,12 @@ class Connect final : public Command {
     if (!reception) return reception.error();
     auto connection = connect(host, options, output);
     if (!connection) return connection.error();
-    const auto write = [&](Bytes bytes) { return (*file)->write(bytes); };
+    StandIn stand_in{host};
+    const auto write = [&](Bytes bytes) {
+      return stand_in.during([&] { return (*file)->write(bytes); });
+    };
     if (auto whole = reception->run(*connection, write, options.timeout); !whole) return whole;
-    if (auto saved = (*file)->commit(); !saved) return saved;
+    if (auto saved = stand_in.during([&] { return (*file)->commit(); }); !saved) return saved;
     reception->report(output);
     // The file is whole, so a peer that is gone by now is no failure.
     if (const auto closed = disconnect(*connection, output); !closed) {

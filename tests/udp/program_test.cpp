@@ -1,0 +1,96 @@
+// The built program at both ends of a transfer, on loopback.
+#include <gmock/gmock.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+
+#include "support/process.hpp"
+#include "support/skip.hpp"
+#include "support/temp_folder.hpp"
+#include "udp/network.hpp"
+
+namespace fpgacm::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Loopback : public testing::Test {
+ protected:
+  void SetUp() override {
+    SKIP_UNLESS(!find_program("ip").empty(), "iproute2 is not installed");
+    SKIP_UNLESS(enter_new_network(), "this user may not make a network namespace");
+    ASSERT_EQ(run({{"ip", "link", "set", "lo", "up"}}).status, 0);
+    std::ofstream{source} << "the rest is zeros";
+    std::filesystem::resize_file(source, 2'000'001);
+    device.emplace(Launch{
+        {FPGACM_PROGRAM, "device", "--transport", "udp", "--bind", "127.0.0.2", "--send", source}});
+    ASSERT_TRUE(device->wait_for_line("listening"));
+  }
+
+  static Launch connect(Arguments words) {
+    words.insert(words.begin(), {FPGACM_PROGRAM, "connect", "127.0.0.2", "--transport", "udp",
+                                 "--bind", "127.0.0.1"});
+    return {words};
+  }
+
+  void make_endless() const { std::filesystem::resize_file(source, std::uintmax_t{1} << 36U); }
+
+  void expect_cut(const Outcome& outcome, const std::string& cause) const {
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("the transfer was cut"), HasSubstr(cause)));
+    EXPECT_EQ(std::distance(std::filesystem::directory_iterator{folder.path()}, {}), 1);
+  }
+
+  TempFolder folder;
+  std::string source = folder.file("source");
+  std::string copy = folder.file("copy");
+  std::optional<Process> device;
+};
+
+TEST_F(Loopback, AReaderThatStallsOnlyHoldsTheSenderBack) {
+  ASSERT_EQ(mkfifo(copy.c_str(), 0600), 0);
+  Process host{connect({"--receive", copy})};
+  // For longer than the device's retries last.
+  EXPECT_EQ(run({{"sh", "-c", R"({ sleep 5; cmp - "$0"; } <"$1")", source, copy}}).status, 0);
+  const Outcome outcome = host.finish();
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
+TEST_F(Loopback, ASignalLeavesNoFile) {
+  make_endless();
+  std::signal(SIGHUP, SIG_DFL);  // The tests may be running under nohup.
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    Process host{connect({"--receive", copy})};
+    ASSERT_TRUE(host.wait_for_line("established"));
+    expect_cut(host.stop(number), "interrupted");
+    EXPECT_TRUE(device->wait_for_line("disconnected"));
+  }
+}
+
+TEST_F(Loopback, ADeviceThatIsStoppedSaysGoodbye) {
+  make_endless();
+  Process host{connect({"--receive", copy})};
+  ASSERT_TRUE(device->wait_for_line("established"));
+  EXPECT_EQ(device->stop().status, 0);
+  expect_cut(host.finish(), "the peer disconnected");
+}
+
+TEST_F(Loopback, AFullDiskIsNamed) {
+  expect_cut(run(connect({"--receive", "/dev/full"})), "No space left");
+}
+
+TEST_F(Loopback, WhatCannotBeHonouredIsRefused) {
+  const std::vector<std::pair<Arguments, std::string>> cases{
+      {{"--receive", "/dev/stdout"}, "mixed into the data"},
+      {{"--dlid", "3"}, "RoCE, which has no LIDs"},
+      {{"--sl", "3"}, "RoCE has none"},
+      {{"--pkey", "0x8001"}, "RoCE, whose only partition is 0xffff"}};
+  for (const auto& [words, cause] : cases) {
+    const Outcome outcome = run(connect(words));
+    EXPECT_EQ(outcome.status, 2) << cause;
+    EXPECT_THAT(outcome.err, HasSubstr(cause));
+  }
+}
+
+}  // namespace
+}  // namespace fpgacm::test
