@@ -69,7 +69,8 @@ Error cm_class_taken(const PortInfo& port) {
           fmt::format("the kernel's ib_cm module, or another program, already receives the CM "
                       "messages of {}",
                       port.name),
-          "Stop the other program, or unload ib_cm and the modules that use it (lsmod lists them)"};
+          "Connect or listen through ib_cm with --transport kernel. To use umad, stop the other "
+          "program, or unload ib_cm and the modules that use it (lsmod lists them)"};
 }
 
 // What a full queue or an unreachable neighbour gives: the packet is lost, and the port is sound.

@@ -20,6 +20,14 @@ TEST_F(Linux, KernelLowersItsMtu) {
   EXPECT_EQ(mtu(guest().run(on_kernel({"connect", kRigIpv6, "--mtu", "256"}))), 256);
 }
 
+TEST_F(Linux, KernelTriesAgainAfterRej10) {
+  const auto fpga = device({});
+  const Outcome outcome = guest().run({FPGACM_SAME_QPN, kRigIpv4});
+  EXPECT_TRUE(succeeded(outcome));
+  EXPECT_THAT(outcome.out, testing::ContainsRegex("trying again, since .*REJ 10"));
+  EXPECT_THAT(outcome.out, HasSubstr("the first is closed"));
+}
+
 TEST_F(Linux, KernelConnectsAndAcceptsEachQpType) {
   const auto listener =
       listening(other_guest().command(on_kernel({"listen", "--no-qp", "--service-id", "ib:9"})));
