@@ -1,0 +1,31 @@
+// Turns a trace into stories: one for each connection, lookup and failed SA query.
+#pragma once
+
+#include <utility>
+
+#include "trace/explain/connections.hpp"
+
+namespace fpgacm::trace {
+
+class Explainer {
+ public:
+  /// `sink` gets each story once: soon after it closes, or from `finish`.
+  explicit Explainer(Cases::Sink sink) : cases_(std::move(sink)) {}
+  Explainer(const Explainer&) = delete;
+  Explainer& operator=(const Explainer&) = delete;
+
+  void feed(const Message& message);
+  void finish() { cases_.finish(); }
+
+  /// Stories that are held in memory.
+  [[nodiscard]] std::size_t held() const { return cases_.size(); }
+
+ private:
+  Story* follow_mad(const Message& message);
+  Story* follow_data(const Message& message);
+
+  Cases cases_;
+  Connections connections_{cases_};
+};
+
+}  // namespace fpgacm::trace

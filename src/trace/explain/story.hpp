@@ -1,0 +1,94 @@
+// What a trace shows of one connection, lookup or query: its ladder, its findings and its end.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <fpgacm/qp_attributes.hpp>
+
+#include "trace/message.hpp"
+
+namespace fpgacm::trace {
+
+enum class Severity : std::uint8_t { kNote, kFault };
+
+/// A check states all of this where it makes its test. There is no other list of findings.
+struct Finding {
+  std::string_view code;  ///< Stable: scripts match on it.
+  std::uint64_t frame = 0;
+  std::string_view field;  ///< As `decode` names it.
+  std::string cause;
+  std::string fix;
+  Severity severity = Severity::kFault;
+  std::uint64_t count = 1;  ///< Repeats are counted, and the first is described.
+};
+
+/// An arrow of the ladder: a message and its repeats, or a run of one side's data packets.
+struct Rung {
+  std::uint64_t frame = 0;
+  std::optional<Time> time;
+  Role from = Role::kActive;
+  std::string_view type;
+  std::string detail;
+  std::uint64_t count = 1;
+  std::uint64_t bytes = 0;    ///< Of data.
+  std::uint64_t skipped = 0;  ///< Rungs left out just ahead of this one.
+
+  [[nodiscard]] bool is_data() const { return type == "data"; }
+};
+
+constexpr Role other(Role role) { return role == Role::kActive ? Role::kPassive : Role::kActive; }
+
+/// One value for each side.
+template <class T>
+struct BySide {
+  T active{};
+  T passive{};
+
+  T& operator[](Role role) { return role == Role::kActive ? active : passive; }
+  const T& operator[](Role role) const { return role == Role::kActive ? active : passive; }
+};
+
+struct Story {
+  /// A longer ladder loses its middle.
+  static constexpr std::size_t kMaxRungs = 48;
+
+  enum class Kind : std::uint8_t { kConnection, kLookup, kSaQuery, kOtherTraffic };
+  enum class Outcome : std::uint8_t { kEstablished, kClosed, kRejected, kUnanswered, kIncomplete };
+
+  Kind kind = Kind::kConnection;
+  std::uint64_t number = 0;  ///< From 1, in the order of reporting.
+  BySide<std::string> address;
+  std::string subject;
+  std::optional<ServiceId> service;
+  Outcome outcome = Outcome::kIncomplete;
+  std::optional<BySide<QpAttributes>> qp;
+  std::vector<Rung> ladder;
+  std::vector<Finding> findings;  ///< One for each code and field, which bounds them.
+
+  void add_message(const Message& message, Role from, std::string detail = {});
+  void add_data(const Message& message, Role from);
+
+  void fault(Finding finding);
+  void note(Finding finding);
+  /// Counts one more of a finding, if it is there. Saves working out its words again.
+  bool repeat(std::string_view code, std::string_view field);
+  /// Turns a fault into a note, as what followed has shown it to be harmless.
+  void excuse(std::string_view code, std::string_view because);
+  [[nodiscard]] std::size_t faults() const;
+
+ private:
+  void add_rung(Rung rung);
+};
+
+std::string_view name_of(Severity severity);
+std::string_view name_of(Story::Kind kind);
+std::string_view name_of(Story::Outcome outcome);
+std::string_view side_name(Role role);
+
+}  // namespace fpgacm::trace
