@@ -55,7 +55,8 @@ class Findings : public testing::Test {
       headers.common.status = frame == 1 ? 0 : status;
       headers.common.attribute_id = static_cast<std::uint16_t>(sa::Attribute::kPathRecord);
       ASSERT_TRUE(sa::encode_headers(headers, mad));
-      ASSERT_TRUE(encode_at(sa::PathRecord{.dgid = Gid::link_local(Guid{7})}, mad, sa::kDataOffset));
+      ASSERT_TRUE(
+          encode_at(sa::PathRecord{.dgid = Gid::link_local(Guid{7})}, mad, sa::kDataOffset));
       t[frame].payload.assign(mad.begin(), mad.end());
     }
   }
@@ -175,8 +176,6 @@ TEST_F(Findings, HandshakeFields) {
   expect_only("fault bad_path_mtu: frame 1, path_mtu");
   set(1, &Req::transport_service_type, TransportService::kRd);
   expect_only("fault bad_qp_type: frame 1, transport_service_type");
-  set(2, &Rep::initiator_depth, 200);
-  expect_only("note read_depth_too_high: frame 2, initiator_depth");
   t[2].payload[3] = 0x81;
   expect_only("fault bad_mad_header: frame 2, method");
   set(40, &Dreq::remote_qpn, Qpn{9});
@@ -258,9 +257,9 @@ TEST_F(Findings, Lookups) {
   t = lookup;
   t.keep({1, 1});
   expect_only("fault sidr_unanswered: frame 1, request_id");
-  for (const std::uint8_t status : {1, 2, 3, 5, 200}) {
+  for (const int status : {1, 2, 3, 5, 200}) {
     t = lookup;
-    set(2, &SidrRep::status, SidrStatus{status});
+    set(2, &SidrRep::status, static_cast<SidrStatus>(status));
     expect_only("fault sidr_refused: frame 2, status", "rejected, 1 fault");
   }
   t = lookup;
@@ -294,7 +293,8 @@ TEST_F(Findings, SaQueries) {
         header.attribute_id = static_cast<std::uint16_t>(sa::Attribute::kNodeRecord);
       },
       0);
-  t[3].edit<sa::NodeRecord>([](sa::NodeRecord& node) { node.node_guid = Guid{7}; }, sa::kDataOffset);
+  t[3].edit<sa::NodeRecord>([](sa::NodeRecord& node) { node.node_guid = Guid{7}; },
+                            sa::kDataOffset);
   expect_only("note sa_failed: frame 2, status", "node GUID");
 }
 
@@ -306,7 +306,8 @@ TEST_F(Findings, DirectionComesFromTheIdsEvenWhenBothSidesChoseTheSame) {
   const auto stories = t.stories();
   ASSERT_EQ(stories.size(), 1U);
   std::string arrows;
-  for (const trace::Rung& rung : stories[0].ladder) arrows += rung.from == Role::kActive ? '>' : '<';
+  for (const trace::Rung& rung : stories[0].ladder)
+    arrows += rung.from == Role::kActive ? '>' : '<';
   EXPECT_EQ(arrows, "><>><");
   EXPECT_EQ(verdict_of(stories[0]), "closed, no fault");
 }
@@ -332,6 +333,7 @@ TEST_F(Findings, WhatIsKeptIsBounded) {
 
   std::vector<std::size_t> frames{1};
   for (int i = 0; i < 100; ++i) frames.insert(frames.end(), {2, 3});
+  t = healthy;
   t.keep(frames);
   const auto ladder = t.stories().at(0).ladder;
   EXPECT_EQ(ladder.size(), trace::Story::kMaxRungs);

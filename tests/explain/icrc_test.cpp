@@ -4,7 +4,6 @@
 #include <gmock/gmock.h>
 
 #include "explain/edited_trace.hpp"
-#include "trace/explain/byte_order.hpp"
 
 namespace fpgacm::test {
 namespace {
@@ -32,13 +31,20 @@ std::vector<Wire> wires() {
                              {"hop limit", at + 7, {0xff}}});
     return more;
   };
-  return {{Link::kInfiniBand, false, false, {{"virtual lane", 0, {0xf0}}, {"BTH", 12, {0xff}}}},
-          {Link::kInfiniBand, false, true, grh(8, {{"LRH", 0, Buffer(8, 0xff)}, {"BTH", 52, {0xff}}})},
-          {Link::kRoceV1, false, true, grh(0, {{"BTH", 44, {0xff}}})},
-          {Link::kRoceV2, false, true, grh(0, {{"UDP checksum", 46, {0xff, 0xff}}, {"BTH", 52, {0xff}}})},
-          {Link::kRoceV2, true, true,
-           {{"TOS", 1, {0xff}}, {"TTL", 8, {0xff}}, {"IPv4 checksum", 10, {0xff, 0xff}},
-            {"UDP checksum", 26, {0xff, 0xff}}, {"BTH", 32, {0xff}}}}};
+  return {
+      {Link::kInfiniBand, false, false, {{"virtual lane", 0, {0xf0}}, {"BTH", 12, {0xff}}}},
+      {Link::kInfiniBand, false, true, grh(8, {{"LRH", 0, Buffer(8, 0xff)}, {"BTH", 52, {0xff}}})},
+      {Link::kRoceV1, false, true, grh(0, {{"BTH", 44, {0xff}}})},
+      {Link::kRoceV2, false, true,
+       grh(0, {{"UDP checksum", 46, {0xff, 0xff}}, {"BTH", 52, {0xff}}})},
+      {Link::kRoceV2,
+       true,
+       true,
+       {{"TOS", 1, {0xff}},
+        {"TTL", 8, {0xff}},
+        {"IPv4 checksum", 10, {0xff, 0xff}},
+        {"UDP checksum", 26, {0xff, 0xff}},
+        {"BTH", 32, {0xff}}}}};
 }
 
 struct Sender {
@@ -65,14 +71,17 @@ struct Sender {
 
   // The cause that is reported when the packet carries this ICRC.
   std::string diagnose(std::uint32_t icrc) {
-    for (std::size_t i = 0; i < 4; ++i) frame[covered + i] = static_cast<std::uint8_t>(icrc >> 8 * i);
+    for (std::size_t i = 0; i < 4; ++i)
+      frame[covered + i] = static_cast<std::uint8_t>(icrc >> 8 * i);
     const mad::Frame decoded = *mad::decode_frame(wire.link, frame);
     std::string cause;
     trace::Explainer explainer{[&](const trace::Story& story) {
-      for (const trace::Finding& each : story.findings) cause += each.code == "bad_icrc" ? each.cause : "";
+      for (const trace::Finding& each : story.findings)
+        cause += each.code == "bad_icrc" ? each.cause : "";
     }};
     const bool right = mad::icrc_is_right(wire.link, decoded);
-    explainer.feed({1, {}, wire.link, decoded.packet, right ? trace::Icrc::kOk : trace::Icrc::kBad, decoded});
+    explainer.feed(
+        {1, {}, wire.link, decoded.packet, right ? trace::Icrc::kOk : trace::Icrc::kBad, decoded});
     explainer.finish();
     return cause.substr(std::min(cause.size(), cause.find(": ")));
   }
@@ -89,7 +98,7 @@ void expect_each_mistake_named(Sender sender) {
   const Buffer input = sender.input();
   EXPECT_EQ(sender.diagnose(crc(input)), "");
   EXPECT_EQ(sender.diagnose(~crc(input)), ": the final inversion is left out");
-  EXPECT_EQ(sender.diagnose(trace::reverse_bytes(crc(input), 4)), ": the byte order is reversed");
+  EXPECT_EQ(sender.diagnose(__builtin_bswap32(crc(input))), ": the byte order is reversed");
   EXPECT_EQ(sender.diagnose(0), ": it was never computed");
   EXPECT_THAT(sender.diagnose(crc(input) + 1), HasSubstr("no usual mistake"));
   EXPECT_THAT(sender.diagnose(crc(Bytes{input}.subspan(8))),
@@ -114,7 +123,8 @@ TEST(Icrc, NamesEachMistakeInMadsAndDataOnEachLink) {
     Sender data{wire, rping[4]};
     expect_each_mistake_named(data);
     const Buffer input = data.input();
-    EXPECT_EQ(data.diagnose(crc(Bytes{input}.first(input.size() - 3))), ": the padding is left out");
+    EXPECT_EQ(data.diagnose(crc(Bytes{input}.first(input.size() - 3))),
+              ": the padding is left out");
   }
 }
 

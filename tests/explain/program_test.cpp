@@ -1,7 +1,7 @@
 // Whole traces, through the program.
 #include <gmock/gmock.h>
 
-#include <fstream>
+#include <map>
 
 #include "explain/edited_trace.hpp"
 #include "mad/random.hpp"
@@ -76,7 +76,7 @@ TEST(Program, ExplainsACutFileAndThenExitsWith2) {
   const std::string cut = folder.file("cut.pcap");
   std::filesystem::copy_file(linux_traces() / "rping.pcap", cut);
   std::filesystem::permissions(cut, std::filesystem::perms::owner_all);
-  std::filesystem::resize_file(cut, 2000);
+  std::filesystem::resize_file(cut, 1990);
   EXPECT_THAT(explain({cut, "--svg", cut}).err, HasSubstr("names the trace itself"));
   EXPECT_EQ(explain({cut, "--svg", folder.file("no/such.svg")}).status, 2);
   const Outcome outcome = explain({cut, "--svg", folder.file("cut.svg")});

@@ -165,12 +165,6 @@ void check_rep(Story& story, std::uint64_t frame, const mad::Req& req, const mad
                  "Unless they are one adapter, send the responder's own node GUID: do not echo "
                  "the REQ's"});
   }
-  if (type == QpType::kRc && rep.initiator_depth > req.responder_resources) {
-    story.note({"read_depth_too_high", frame, "initiator_depth",
-                format("the REP would have {} READs in flight, but the REQ offered to serve {}",
-                       rep.initiator_depth, req.responder_resources),
-                "Keep the REP's initiator depth within the REQ's responder resources"});
-  }
 }
 
 }  // namespace fpgacm::trace

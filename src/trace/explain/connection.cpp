@@ -103,6 +103,7 @@ void Connection::on_message(const Message& message, Role from) {
     }
     case CmAttribute::kRtu:
       has_rtu_ = true;
+      if (stage == Stage::kRequested && suspect) story.fault(*suspect);  // No better REP came.
       if (stage < Stage::kEstablished) enter(Stage::kEstablished, message);
       break;
     case CmAttribute::kDrep:

@@ -104,7 +104,8 @@ std::optional<std::string_view> output_mistake(std::uint32_t crc, std::uint32_t 
 std::string icrc_mistakes(mad::Link link, const mad::Frame& frame) {
   if (frame.stored_icrc() == 0) return "it was never computed";
   std::vector<std::uint8_t> input(link == mad::Link::kInfiniBand ? 0 : kLead, 0xff);
-  const auto all = possible_mistakes(link, frame, input.size() + frame.bth_offset);
+  const auto all =
+      possible_mistakes(link, frame, static_cast<unsigned>(input.size() + frame.bth_offset));
   input.insert(input.end(), frame.covered.begin(), frame.covered.end());
 
   std::string best;
