@@ -44,9 +44,11 @@ Result<Lookups*> Datagrams::lookups() {
                  "Open a Host with no exchange"};
   }
   if (const auto started = core_.driver(); !started) return started.error();
-  auto opened = core_.backend() == Backend::kKernel
-                    ? kernel::open_lookups(core_)
-                    : make_engine_lookups(core_, offers_, random_.next());
+  if (core_.backend() != Backend::kKernel) {
+    lookups_ = make_engine_lookups(core_, offers_, random_.next());
+    return lookups_.get();
+  }
+  auto opened = kernel::open_lookups(core_);
   if (!opened) return opened.error();
   lookups_ = std::move(*opened);
   return lookups_.get();
