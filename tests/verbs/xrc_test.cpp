@@ -44,9 +44,10 @@ int destroy(const char* what) {
 extern "C" {
 ibv_cq* ibv_create_cq(ibv_context*, int, void*, ibv_comp_channel*, int) { return &provider().cq; }
 // ibv_create_qp_ex comes here when it is given only a protection domain.
-ibv_qp* ibv_create_qp(ibv_pd*, ibv_qp_init_attr* wanted) {
-  provider().qp_wanted.qp_type = wanted->qp_type;
-  return &(provider().qp = {.context = &provider().context.context, .qp_type = wanted->qp_type});
+ibv_qp* ibv_create_qp(ibv_pd*, ibv_qp_init_attr* qp_init_attr) {
+  provider().qp_wanted.qp_type = qp_init_attr->qp_type;
+  return &(
+      provider().qp = {.context = &provider().context.context, .qp_type = qp_init_attr->qp_type});
 }
 int ibv_modify_qp(ibv_qp*, ibv_qp_attr*, int) { return 0; }
 int ibv_query_pkey(ibv_context*, std::uint8_t, int, __be16* pkey) {
