@@ -12,6 +12,11 @@ bool same_ends(const Path& a, const Path& b) {
          a.local_gid == b.local_gid && a.remote_gid == b.remote_gid;
 }
 
+// The umad device overwrites the upper half of the TID in each CM message that it sends.
+bool same_transaction(std::uint64_t a, std::uint64_t b) {
+  return static_cast<std::uint32_t>(a) == static_cast<std::uint32_t>(b);
+}
+
 }  // namespace
 
 mad::Lap Engine::lap_of(const Slot& slot, const Path& path) const {
@@ -38,7 +43,8 @@ Outcome<> Engine::propose_path(Time now, Handle connection, const Path& path, Ti
 void Engine::on_apr(const Input& in, const mad::Apr& apr) {
   Slot* slot = match_or_count(apr.remote_comm_id, apr.local_comm_id);
   if (slot == nullptr) return;
-  if (!awaits_apr(*slot)) {
+  // An APR names no path, so only its TID tells it from a late answer to an earlier LAP.
+  if (!awaits_apr(*slot) || !same_transaction(in.tid, slot->lap_tid)) {
     ++counters_.unexpected;
     return;
   }

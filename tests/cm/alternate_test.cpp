@@ -11,6 +11,13 @@ class Lap : public Script {
     return {kPeerId, our_id, kOurQpn, 20, mad::to_wire<mad::LapPath>(other.reversed(), 15)};
   }
 
+  /// Returns the TID of the LAP.
+  std::uint64_t propose() {
+    EXPECT_TRUE(engine.propose_path(now, handle, other));
+    out<mad::Lap>();
+    return mad::header_of(last_sent.mad).tid;
+  }
+
   Path other = kPath;
 };
 
@@ -29,9 +36,7 @@ TEST_F(Lap, IsResentAndThenGivenUpWithoutHarmToTheConnection) {
 
 TEST_F(Lap, OnceLoadedAlsoCarriesEverySecondDreq) {
   establish_active();
-  ASSERT_TRUE(engine.propose_path(now, handle, other));
-  out<mad::Lap>();
-  in(mad::Apr{kPeerId, our_id});
+  in(mad::Apr{kPeerId, our_id}, propose() ^ 0xffff'ffff'0000'0000);  // As through umad.
   event(Kind::kPathAnswered);
   ASSERT_TRUE(engine.close(now, handle));
   for (const Lid lid : {Lid{2}, Lid{9}, Lid{2}}) {
@@ -40,6 +45,20 @@ TEST_F(Lap, OnceLoadedAlsoCarriesEverySecondDreq) {
     sleep();
   }
   event(Kind::kDisconnected, Cause::kNoAnswer);
+}
+
+TEST_F(Lap, IsNotAnsweredByTheAprOfAnEarlierOne) {
+  establish_active();
+  const std::uint64_t first = propose();
+  in(mad::Apr{kPeerId, our_id}, first);
+  event(Kind::kPathAnswered);
+  other.remote_lid = Lid{10};
+  const std::uint64_t second = propose();
+  in(mad::Apr{kPeerId, our_id}, first);
+  expect_quiet();
+  in(mad::Apr{kPeerId, our_id, 0, mad::AprStatus::kUnsupported}, second);
+  event(Kind::kPathAnswered, Cause::kRejected);
+  EXPECT_EQ(engine.attributes(handle)->alt_path.value().remote_lid, Lid{9});
 }
 
 TEST_F(Lap, DrawsAnMraWhileUndecidedAndThenItsApr) {

@@ -35,9 +35,9 @@ class Script : public testing::Test {
   void TearDown() override { expect_quiet(); }
 
   template <class Message>
-  void in(const Message& message) {
+  void in(const Message& message, std::uint64_t tid = kPeerTid) {
     mad::Datagram datagram{kPath};
-    ASSERT_TRUE(mad::encode_cm(message, kPeerTid, datagram.mad));
+    ASSERT_TRUE(mad::encode_cm(message, tid, datagram.mad));
     engine.handle_datagram(now, datagram);
   }
 
