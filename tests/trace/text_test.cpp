@@ -70,6 +70,27 @@ TEST_F(HexText, EachFormGivesTheSameMadsHoweverItWasSaved) {
   }
 }
 
+TEST_F(HexText, WordsMayLackTheirLeadingZeros) {
+  for (const std::size_t size : {1, 2, 4, 8}) {
+    for (const std::string& prefix : Lines{"", "0x", std::to_string(8 * size) + "'h"}) {
+      std::string text = written(size, "<%\n");
+      for (std::size_t i = 0; i < 2 * size; ++i) text = replaced(text, "<0", "<");
+      text = replaced(replaced(text, "<\n", "<0\n"), "<", prefix);
+      EXPECT_EQ(ReadBack{text}.mads, mads) << text.substr(0, 200);
+    }
+  }
+}
+
+TEST_F(HexText, AMessageDoesNotRunOnAcrossAGapInAddresses) {
+  const auto with_address = [&](const std::string& address) {
+    return ReadBack{written(4, "%\n").insert(std::string_view{"01070203\n"}.size(), address)};
+  };
+  EXPECT_EQ(with_address("@1\n").mads, mads);
+  for (const char* address : {"@2\n", "@0 "})
+    EXPECT_THAT(with_address(address).error, HasSubstr("line 1 is cut short: it has 4 of 256"));
+  EXPECT_THAT(ReadBack{"01070203 @2 00000000\n"}.error, HasSubstr("line 1 has '@2'"));
+}
+
 TEST_F(HexText, LittleEndianWordsNeedTheFlag) {
   for (const std::size_t size : {2, 4, 8, 64}) {
     const std::string text = written(size, "%\n", "", "", true);

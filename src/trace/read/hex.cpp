@@ -78,8 +78,10 @@ class HexSource final : public Source {
     repeating_ = repeating_ || line.repeats;
     const bool starts_dump = line.offset && (!next_offset_ || *line.offset < *next_offset_);
     if (line.offset && !starts_dump && !fill_to(*line.offset)) return false;
+    jumped_ = jumped_ || line.jumps;
     if (line.bytes.empty()) return true;
-    starts_.push_back({taken_ + held().size(), line_, starts_dump, starts_dump || !line.offset});
+    starts_.push_back({taken_ + held().size(), line_, std::exchange(jumped_, false) || starts_dump,
+                       starts_dump || !line.offset});
     append(line);
     next_offset_.reset();
     if (line.offset) next_offset_ = *line.offset + line.bytes.size();
@@ -200,6 +202,7 @@ class HexSource final : public Source {
   std::optional<std::uint64_t> next_offset_;
   HexLine last_line_;
   bool repeating_ = false;
+  bool jumped_ = false;  // No message runs on across a gap in $readmemh's addresses.
 
   std::vector<std::uint8_t> bytes_;
   std::vector<std::uint8_t> other_order_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <utility>
 
 #include "text/parse.hpp"
 
@@ -32,6 +33,27 @@ std::string digits_of(std::string_view word) {
   std::string digits{word};
   std::erase(digits, '_');
   return digits;
+}
+
+// The digits that a Verilog literal such as 32'h1f declares, or 0.
+std::size_t literal_digits(std::string_view word) {
+  constexpr std::size_t kMostBits = 4096;
+  std::size_t bits = 0;
+  if (word.find('\'') != kNowhere) std::from_chars(word.data(), word.data() + word.size(), bits);
+  return bits <= kMostBits ? bits / 4 : 0;
+}
+
+std::uint64_t value_of(std::string_view digits) {
+  std::uint64_t value = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), value, 16);
+  return value;
+}
+
+// Hex but for undefined bits, or for one slip.
+bool is_nearly_hex(std::string_view digits) {
+  const auto good = std::count_if(digits.begin(), digits.end(), is_hex_digit);
+  return digits.find_first_not_of("0123456789abcdefABCDEFxXzZ") == kNowhere ||
+         (digits.size() > 2 && static_cast<std::size_t>(good) + 1 == digits.size());
 }
 
 void append_word(HexLine& line, std::string digits, std::size_t width) {
@@ -87,6 +109,22 @@ void take_dump_words(std::string_view rest, HexLine& line) {
 
 }  // namespace
 
+// An odd number of digits shows that zeros are left out, and a leading zero that they are not.
+std::size_t WordWidth::take(std::string_view digits) {
+  constexpr std::size_t kWidestWord = 128;  // Anything wider is a stream, and sets no width.
+  if (digits.size() % 2 != 0) {
+    unpadded_ = true;
+  } else if (digits.front() == '0') {
+    unpadded_ = false;
+  }
+  if (!unpadded_ || digits_ > kWidestWord) {
+    digits_ = digits.size();
+  } else if (digits.size() > digits_) {
+    digits_ = digits.size() + digits.size() % 2;
+  }
+  return digits_;
+}
+
 HexLine HexLineParser::parse(std::string_view pasted) {
   const std::string plain = without_decoration(pasted);
   const std::string_view line = text::trim(plain);
@@ -106,8 +144,7 @@ std::optional<HexLine> HexLineParser::parse_dump_line(std::string_view line) {
   if (has_colon) first.remove_suffix(1);
   const std::string digits = digits_of(first);
   if (!is_hex(digits) || digits.size() < 4 || digits.size() > 16) return std::nullopt;
-  HexLine dump{.offset = 0};
-  std::from_chars(digits.data(), digits.data() + digits.size(), *dump.offset, 16);
+  HexLine dump{.offset = value_of(digits)};
   std::string_view ahead = line;
   const std::size_t word_digits = take_word(ahead, " \t", gap).size();
   take_dump_words(line, dump);
@@ -123,28 +160,34 @@ std::optional<HexLine> HexLineParser::parse_dump_line(std::string_view line) {
 HexLine HexLineParser::parse_words(std::string_view code) {
   HexLine line;
   std::size_t words = 0;
-  std::size_t width = last_digits_;
+  WordWidth width = width_;
+  std::uint64_t address = address_;
   for (std::size_t gap = 0;; ++words) {
     std::string_view word = take_word(code, kSeparators, gap);
     if (word.empty()) break;
-    if (word.front() == '@') continue;  // An address for $readmemh.
+    if (word.front() == '@') {
+      const std::uint64_t given = value_of(digits_of(word.substr(1)));
+      if (std::exchange(address, given) != given) {
+        if (!line.bytes.empty()) return {.bad_word = std::string{word}};
+        line.jumps = true;
+      }
+      continue;
+    }
     if (word.size() == 3 && word.front() == 'x') word.remove_prefix(1);  // A string's \x01.
     const std::string digits = digits_of(word);
     if (!is_hex(digits)) {
-      const auto good =
-          static_cast<std::size_t>(std::count_if(digits.begin(), digits.end(), is_hex_digit));
-      const bool undefined = digits.find_first_not_of("0123456789abcdefABCDEFxXzZ") == kNowhere;
       const bool in_a_row =
           words > 1 || (words == 0 && is_hex(digits_of(take_word(code, kSeparators, gap))));
-      const bool like_data =
-          digits.size() == width && (undefined || in_a_row || (width > 2 && good + 1 == width));
+      const bool like_data = digits.size() == width.last() && (in_a_row || is_nearly_hex(digits));
       return {.bad_word = like_data || words > 3 ? std::string{word} : ""};
     }
-    // A word may lack its leading zeros.
-    if (has_0x(word) || digits.size() % 2 == 0) width = std::max(digits.size(), declared_digits_);
-    append_word(line, digits, width);
+    const std::size_t inferred = width.take(digits);
+    const std::size_t declared = std::max(literal_digits(word), declared_digits_);
+    append_word(line, digits, declared > 0 ? declared : inferred);
+    ++address;
   }
-  last_digits_ = width;
+  width_ = width;
+  address_ = address;
   return line;
 }
 
@@ -172,6 +215,7 @@ std::string_view HexLineParser::without_declaration(std::string_view code) {
            declaration.find("u" + bits + " ") != kNowhere;
   };
   declared_digits_ = 0;
+  width_ = {};
   for (const std::size_t bits : {16, 32, 64}) {
     if (is_of(std::to_string(bits))) declared_digits_ = bits / 4;
   }

@@ -15,7 +15,20 @@ struct HexLine {
   std::vector<std::uint8_t> bytes;      ///< Each word with its most significant byte first.
   std::vector<std::uint8_t> reversed;   ///< Each word the other way round.
   bool repeats = false;                 ///< A dump's "*": the line above, up to the next offset.
+  bool jumps = false;                   ///< A $readmemh address that does not follow on.
   std::string bad_word;                 ///< Set if the line is data with a mistake in it.
+};
+
+/// How wide words are, when some may lack their leading zeros.
+class WordWidth {
+ public:
+  /// In digits, for the next word.
+  std::size_t take(std::string_view digits);
+  [[nodiscard]] std::size_t last() const { return digits_; }
+
+ private:
+  std::size_t digits_ = 0;
+  bool unpadded_ = false;
 };
 
 /// A comment, a title or a blank line gives no bytes.
@@ -32,7 +45,8 @@ class HexLineParser {
   bool in_comment_ = false;
   std::size_t offset_digits_ = 0;    ///< Of the line above, if that was a dump's.
   std::size_t declared_digits_ = 0;  ///< Of the elements of the C array that we are in.
-  std::size_t last_digits_ = 0;
+  WordWidth width_;
+  std::uint64_t address_ = 0;  ///< Of the next word, as $readmemh counts.
 };
 
 }  // namespace fpgacm::trace
