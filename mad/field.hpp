@@ -24,6 +24,7 @@
 #include <fpgacm/ids.hpp>
 
 #include "mad/bits.hpp"
+#include "mad/small_codec.hpp"
 
 namespace fpgacm::mad {
 
@@ -136,6 +137,12 @@ struct Writer {
 template <class Message>
 constexpr Message decode(std::span<const std::uint8_t, Message::kSize> bytes) {
   Message message{};
+#ifdef FPGACM_SMALL_CODEC
+  if (!std::is_constant_evaluated()) {
+    small::read(small::kFields<Message>, bytes.data(), &message);
+    return message;
+  }
+#endif
   detail::Reader<Message> reader{message, bytes.data()};
   Message::layout(reader);
   return message;
@@ -145,6 +152,11 @@ constexpr Message decode(std::span<const std::uint8_t, Message::kSize> bytes) {
 template <class Message>
 constexpr Encoded encode(const Message& message, std::span<std::uint8_t, Message::kSize> bytes) {
   std::fill(bytes.begin(), bytes.end(), std::uint8_t{0});
+#ifdef FPGACM_SMALL_CODEC
+  if (!std::is_constant_evaluated()) {
+    return {small::write(small::kFields<Message>, &message, bytes.data()) ? nullptr : "a field"};
+  }
+#endif
   Encoded result;
   detail::Writer<Message> writer{message, bytes.data(), result};
   Message::layout(writer);
