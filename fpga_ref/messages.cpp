@@ -58,12 +58,6 @@ void write_rej(const Config& config, const Slot& slot, mad::Datagram& out) {
   write(rej, slot.peer.tid, out);
 }
 
-void address(const Path& path, mad::Datagram& out) {
-  out.path = path;
-  out.remote_qp = mad::kManagementQp;
-  out.qkey = mad::kManagementQKey;
-}
-
 }  // namespace
 
 Request keep_request(const Config& config, const mad::Datagram& datagram, const mad::Req& req) {
@@ -97,7 +91,7 @@ Request keep_request(const Config& config, const mad::Datagram& datagram, const 
 
 void write_message(const Config& config, const Slot& slot, Qpn qpn, mad::Datagram& out) {
   const Request& peer = slot.peer;
-  address(peer.path, out);
+  out.path = peer.path;
   out.path.remote_lid = peer.source_lid;
   out.path.local_lid = peer.destination_lid;
   out.path.pkey = peer.pkey;
@@ -116,7 +110,7 @@ void write_message(const Config& config, const Slot& slot, Qpn qpn, mad::Datagra
 void write_reply(const Config& config, const Reply& reply, const mad::Datagram& received,
                  mad::Datagram& out) {
   const std::uint64_t tid = mad::header_of(received.mad).tid;
-  address(received.path, out);
+  out.path = received.path;
 
   if (reply.send == Send::kDrep) {
     write(mad::Drep{reply.local_comm_id, reply.remote_comm_id}, tid, out);
@@ -136,13 +130,8 @@ void write_reply(const Config& config, const Reply& reply, const mad::Datagram& 
 
 QpAttributes qp_attributes_of(const Config& config, const Slot& slot, Qpn qpn) {
   const Request& peer = slot.peer;
-  mad::Req req{.local_qpn = peer.qpn,
-               .starting_psn = peer.starting_psn,
-               .retry_count = peer.retry_count,
-               .rnr_retry_count = peer.rnr_retry_count,
-               .primary = {.local_ack_timeout = peer.ack_timeout}};
-  mad::set_qp_type(req, peer.type);
-  return mad::qp_attributes(Role::kPassive, req, make_rep(config, slot, qpn), peer.path);
+  return mad::passive_attributes({peer.type, peer.qpn, peer.starting_psn, peer.retry_count, peer.rnr_retry_count, peer.ack_timeout},
+                                 make_rep(config, slot, qpn), peer.path);
 }
 
 }  // namespace fpgacm::ref

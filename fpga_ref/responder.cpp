@@ -56,9 +56,9 @@ void Responder::handle(const mad::Datagram& datagram) {
     case mad::CmAttribute::kMra: on_mra(); break;
     case mad::CmAttribute::kRej: on_rej(); break;
     case mad::CmAttribute::kDreq: on_dreq(); break;
-    case mad::CmAttribute::kRtu: on_plain<mad::Rtu>(Input::kRtu); break;
-    case mad::CmAttribute::kDrep: on_plain<mad::Drep>(Input::kDrep); break;
-    case mad::CmAttribute::kLap: on_plain<mad::Lap>(Input::kLap); break;
+    case mad::CmAttribute::kRtu: on_plain(Input::kRtu, sizeof(mad::Rtu::private_data)); break;
+    case mad::CmAttribute::kDrep: on_plain(Input::kDrep, sizeof(mad::Drep::private_data)); break;
+    case mad::CmAttribute::kLap: on_plain(Input::kLap, sizeof(mad::Lap::private_data)); break;
     default: ++counters_.dropped_unsupported;
   }
 }
@@ -196,10 +196,10 @@ void Responder::on_dreq() {
   }
 }
 
-template <class Message>
-void Responder::on_plain(Input input) {
-  const auto message = mad::decode_cm<Message>(received_.mad);
-  deliver(find(message.remote_comm_id, message.local_comm_id), input, message.private_data.size());
+// Of these messages only the two IDs matter, and they lie where an RTU's do.
+void Responder::on_plain(Input input, std::size_t private_data_size) {
+  const auto ids = mad::decode_cm<mad::Rtu>(received_.mad);
+  deliver(find(ids.remote_comm_id, ids.local_comm_id), input, private_data_size);
 }
 
 // The table.
@@ -372,7 +372,8 @@ bool Responder::drained() const {
 }
 
 bool Responder::idle() const {
-  return std::all_of(slots_.begin(), slots_.end(), is_free) && ticks_until_due() == kNeverDue;
+  const auto is_used = [](const Slot& slot) { return !is_free(slot); };
+  return first_where(slots_, is_used) == nullptr && ticks_until_due() == kNeverDue;
 }
 
 // Look-ups.

@@ -129,8 +129,7 @@ class Responder {
   void on_mra();
   void on_rej();
   void on_dreq();
-  template <class Message>
-  void on_plain(Input input);
+  void on_plain(Input input, std::size_t private_data_size);
 
   bool deliver(Slot* slot, Input input, std::size_t private_data_size);
   const Transition* apply(Slot& slot, Input input);

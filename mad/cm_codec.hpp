@@ -25,14 +25,18 @@ constexpr Message decode_cm(const Mad& mad) {
   return decode_at<Message>(mad, Header::kSize);
 }
 
-template <class Message>
-constexpr Encoded encode_cm(const Message& message, std::uint64_t tid, Mad& mad) {
+constexpr void encode_cm_header(CmAttribute attribute, std::uint64_t tid, Mad& mad) {
   const Header header{.mgmt_class = MadClass::kCm,
                       .method = Method::kSend,
                       .tid = tid,
-                      .attribute_id = static_cast<std::uint16_t>(Message::kAttribute)};
-  const Encoded head = encode_at(header, mad);
-  return head ? encode_at(message, mad, Header::kSize) : head;
+                      .attribute_id = static_cast<std::uint16_t>(attribute)};
+  static_cast<void>(encode_at(header, mad));  // Each member is as wide as its field.
+}
+
+template <class Message>
+constexpr Encoded encode_cm(const Message& message, std::uint64_t tid, Mad& mad) {
+  encode_cm_header(Message::kAttribute, tid, mad);
+  return encode_at(message, mad, Header::kSize);
 }
 
 constexpr Bytes ari_of(const Rej& rej) {

@@ -151,12 +151,12 @@ constexpr Message decode(std::span<const std::uint8_t, Message::kSize> bytes) {
 /// Reserved bits become zero. On failure `bytes` holds no message and must not be sent.
 template <class Message>
 constexpr Encoded encode(const Message& message, std::span<std::uint8_t, Message::kSize> bytes) {
-  std::fill(bytes.begin(), bytes.end(), std::uint8_t{0});
 #ifdef FPGACM_SMALL_CODEC
   if (!std::is_constant_evaluated()) {
-    return {small::write(small::kFields<Message>, &message, bytes.data()) ? nullptr : "a field"};
+    return {small::write(small::kFields<Message>, &message, bytes) ? nullptr : "a field"};
   }
 #endif
+  std::fill(bytes.begin(), bytes.end(), std::uint8_t{0});
   Encoded result;
   detail::Writer<Message> writer{message, bytes.data(), result};
   Message::layout(writer);

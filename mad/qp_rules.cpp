@@ -30,22 +30,6 @@ QpAttributes active_attributes(QpType type, const Req& req, const Rep& rep, cons
           .timeout = ack_timeout(rep.target_ack_delay, path.packet_lifetime)};
 }
 
-QpAttributes passive_attributes(QpType type, const Req& req, const Rep& rep, const Path& path) {
-  return {.type = type,
-          .role = Role::kPassive,
-          .qp_num = qpn_of(rep, type),
-          .remote_read = rep.responder_resources > 0,
-          .path = path,
-          .dest_qp_num = req.local_qpn,
-          .rq_psn = rep.starting_psn,
-          .max_dest_rd_atomic = rep.responder_resources,
-          .sq_psn = req.starting_psn,
-          .max_rd_atomic = rep.initiator_depth,
-          .retry_cnt = req.retry_count,
-          .rnr_retry = req.rnr_retry_count,
-          .timeout = finite(req.primary.local_ack_timeout)};
-}
-
 void clear_what_the_type_lacks(QpAttributes& qp) {
   const bool uc = qp.type == QpType::kUc;
   const bool xrc = qp.type == QpType::kXrc;
@@ -143,10 +127,31 @@ Path passive_path(const Req& req, const Path& arrival) {
   return path;
 }
 
+QpAttributes passive_attributes(const ReqTerms& req, const Rep& rep, const Path& path) {
+  QpAttributes qp{.type = req.type,
+          .role = Role::kPassive,
+          .qp_num = qpn_of(rep, req.type),
+          .remote_read = rep.responder_resources > 0,
+          .path = path,
+          .dest_qp_num = req.qpn,
+          .rq_psn = rep.starting_psn,
+          .max_dest_rd_atomic = rep.responder_resources,
+          .sq_psn = req.starting_psn,
+          .max_rd_atomic = rep.initiator_depth,
+          .retry_cnt = req.retry_count,
+          .rnr_retry = req.rnr_retry_count,
+          .timeout = finite(req.ack_timeout)};
+  clear_what_the_type_lacks(qp);
+  return qp;
+}
+
 QpAttributes qp_attributes(Role role, const Req& req, const Rep& rep, const Path& path) {
   const QpType type = qp_type_of(req).value_or(QpType::kRc);
-  QpAttributes qp = role == Role::kActive ? active_attributes(type, req, rep, path)
-                                          : passive_attributes(type, req, rep, path);
+  if (role == Role::kPassive) {
+    return passive_attributes({type, req.local_qpn, req.starting_psn, req.retry_count,
+                               req.rnr_retry_count, req.primary.local_ack_timeout}, rep, path);
+  }
+  QpAttributes qp = active_attributes(type, req, rep, path);
   clear_what_the_type_lacks(qp);
   return qp;
 }

@@ -46,6 +46,18 @@ constexpr bool has_rnr_timer(const QpAttributes& qp) {
   return qp.type == QpType::kRc || (qp.type == QpType::kXrc && qp.role == Role::kPassive);
 }
 
+/// All that the passive side's queue pair takes from the REQ, besides the path.
+struct ReqTerms {
+  QpType type = QpType::kRc;
+  Qpn qpn;
+  Psn starting_psn;
+  std::uint8_t retry_count = 0;
+  std::uint8_t rnr_retry_count = 0;
+  std::uint8_t ack_timeout = 0;
+};
+
+QpAttributes passive_attributes(const ReqTerms& req, const Rep& rep, const Path& path);
+
 /// `path` is the data path as that side sees it. The REQ must have a known QP type.
 QpAttributes qp_attributes(Role role, const Req& req, const Rep& rep, const Path& path);
 

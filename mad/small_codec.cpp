@@ -29,7 +29,9 @@ void read(std::span<const Field> fields, const std::uint8_t* bytes, void* messag
   }
 }
 
-bool write(std::span<const Field> fields, const void* message, std::uint8_t* bytes) {
+bool write(std::span<const Field> fields, const void* message, std::span<std::uint8_t> out) {
+  std::uint8_t* bytes = out.data();
+  std::memset(bytes, 0, out.size());
   const auto* members = static_cast<const std::uint8_t*>(message);
   for (const Field field : fields) {
     if (field.size == 0) std::memcpy(bytes + field.offset / 8, members + field.member, field.width);

@@ -18,8 +18,8 @@ struct Field {
 };
 
 void read(std::span<const Field> fields, const std::uint8_t* bytes, void* message);
-/// Into bytes that are zero. False if a value does not fit.
-bool write(std::span<const Field> fields, const void* message, std::uint8_t* bytes);
+/// False if a value does not fit.
+bool write(std::span<const Field> fields, const void* message, std::span<std::uint8_t> out);
 
 /// Finds where members lie, which offsetof cannot do for a pointer to a member.
 template <class Message>
