@@ -2,7 +2,7 @@
 
 function(fpgacm_set_flags target)
   target_compile_features(${target} PUBLIC cxx_std_20)
-  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ${has_os})
   # Internal headers are named from the root ("cm/engine.hpp") or from src ("host/loop.hpp").
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(${target} PRIVATE
@@ -13,6 +13,9 @@ function(fpgacm_set_flags target)
       -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
     target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
     target_link_options(${target} PUBLIC -fsanitize=address,undefined)
+  endif()
+  if(FPGACM_STACK_USAGE)
+    target_compile_options(${target} PRIVATE -fcallgraph-info=su)
   endif()
   if(FPGACM_FUZZ)
     target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
@@ -40,6 +43,9 @@ endfunction()
 function(fpgacm_core_library name)
   fpgacm_library(${name} ${ARGN})
   target_compile_options(fpgacm_${name} PRIVATE -fno-exceptions -fno-rtti)
+  if(NOT has_os)
+    target_compile_definitions(fpgacm_${name} PRIVATE FPGACM_SMALL_CODEC)
+  endif()
 endfunction()
 
 # A library under src/.

@@ -9,6 +9,7 @@ MAY_INCLUDE = {
     "sa": {"sa", "mad"},
     "cm": {"cm", "mad"},
     "fpga_ref": {"fpga_ref", "mad"},
+    "fpga_ref/c": {"fpga_ref", "sa", "cm", "mad"},  # The C API offers the active role too.
     "src": {"src", "sa", "cm", "fpga_ref", "mad"},
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)')
@@ -25,7 +26,7 @@ def layer_of(header, includer):
 
 
 def faults_in(file):
-    layer = file.parts[0]
+    layer = "fpga_ref/c" if file.is_relative_to("fpga_ref/c") else file.parts[0]
     if layer not in MAY_INCLUDE:
         return
     for number, line in enumerate(file.read_text().splitlines(), 1):

@@ -1,0 +1,65 @@
+// Between the C API's structs and ours.
+#pragma once
+
+#include <fpgacm/device.h>
+
+#include <bit>
+#include <cstddef>
+#include <cstring>
+#include <new>
+
+#include <fpgacm/qp_attributes.hpp>
+
+#include "mad/header.hpp"
+
+namespace fpgacm::c {
+
+// A path and a MAD are laid out alike in both languages, so they cross as they are.
+#define FPGACM_SAME_PLACE(member) \
+  static_assert(offsetof(fpgacm_path, member) == offsetof(Path, member))
+FPGACM_SAME_PLACE(remote_gid);
+FPGACM_SAME_PLACE(flow_label);
+FPGACM_SAME_PLACE(local_lid);
+FPGACM_SAME_PLACE(remote_lid);
+FPGACM_SAME_PLACE(pkey);
+FPGACM_SAME_PLACE(sl);
+FPGACM_SAME_PLACE(traffic_class);
+FPGACM_SAME_PLACE(hop_limit);
+FPGACM_SAME_PLACE(mtu);
+FPGACM_SAME_PLACE(rate);
+FPGACM_SAME_PLACE(packet_lifetime);
+#undef FPGACM_SAME_PLACE
+static_assert(offsetof(fpgacm_mad, qkey) == offsetof(mad::Datagram, qkey));
+static_assert(offsetof(fpgacm_mad, bytes) == offsetof(mad::Datagram, mad));
+
+/// The object that was made in the caller's storage.
+template <class T, class Storage>
+auto& held(Storage* storage) {
+  static_assert(sizeof(T) <= sizeof(Storage) && alignof(T) <= alignof(Storage));
+  using Held = std::conditional_t<std::is_const_v<Storage>, const T, T>;
+  return *std::launder(reinterpret_cast<Held*>(storage));
+}
+
+inline bool deliver(const std::optional<mad::Datagram>& datagram, fpgacm_mad* mad) {
+  static_assert(sizeof(*mad) == sizeof(*datagram));
+  if (datagram) std::memcpy(mad, &*datagram, sizeof(*mad));
+  return datagram.has_value();
+}
+
+inline void set_qp(fpgacm_qp& out, const QpAttributes& qp) {
+  std::memcpy(&out.path, &qp.path, sizeof(out.path));
+  out.qp_num = qp.qp_num.value;
+  out.dest_qp_num = qp.dest_qp_num.value;
+  out.rq_psn = qp.rq_psn.value;
+  out.sq_psn = qp.sq_psn.value;
+  out.type = static_cast<std::uint8_t>(qp.type);
+  out.active = qp.role == Role::kActive;
+  out.max_dest_rd_atomic = qp.max_dest_rd_atomic;
+  out.max_rd_atomic = qp.max_rd_atomic;
+  out.retry_cnt = qp.retry_cnt;
+  out.rnr_retry = qp.rnr_retry;
+  out.timeout = qp.timeout;
+  out.min_rnr_timer = qp.min_rnr_timer;
+}
+
+}  // namespace fpgacm::c

@@ -1,0 +1,82 @@
+#include "fpga_ref/c/bridge.hpp"
+#include "fpga_ref/responder.hpp"
+
+using namespace fpgacm;
+
+static_assert(FPGACM_DEFAULT_SERVICE == kDefaultService.value);
+static_assert(FPGACM_DEFAULT_IP_SERVICE == kDefaultIpService.value);
+static_assert(FPGACM_CLOSED == static_cast<int>(ref::EventKind::kClosed));
+static_assert(FPGACM_DISCONNECTED == static_cast<int>(ref::Cause::kDisconnected));
+static_assert(sizeof(ref::Slot) <= sizeof(fpgacm_slot));
+static_assert(offsetof(fpgacm_counters, dropped_busy) == offsetof(ref::Counters, dropped_busy));
+
+const char* fpgacm_device_init(fpgacm_device* device, const fpgacm_device_config* config,
+                               fpgacm_slot* slots, size_t slot_count) {
+  const ref::Config ours{
+      .ca_guid = Guid{config->node_guid},
+      .services = {reinterpret_cast<const ServiceId*>(config->services), config->service_count},
+      .seed = config->seed,
+      .tick_ns = config->tick_ns,
+      .first_qpn = Qpn{config->first_qpn},
+      .mtu = static_cast<Mtu>(config->mtu),
+      .qp_types = config->qp_types,
+      .responder_resources = config->responder_resources,
+      .initiator_depth = config->initiator_depth,
+      .ack_delay = config->ack_delay};
+  if (const char* fault = ref::find_fault(ours, slot_count)) return fault;
+  new (device) ref::Responder{ours, {reinterpret_cast<ref::Slot*>(slots), slot_count}};
+  return nullptr;
+}
+
+void fpgacm_device_handle(fpgacm_device* device, const fpgacm_mad* mad) {
+  c::held<ref::Responder>(device).handle(c::held<mad::Datagram>(mad));
+}
+
+void fpgacm_device_tick(fpgacm_device* device, uint32_t elapsed) {
+  c::held<ref::Responder>(device).tick(elapsed);
+}
+
+bool fpgacm_device_poll_event(fpgacm_device* device, fpgacm_event* event) {
+  const std::optional<ref::Event> ours = c::held<ref::Responder>(device).poll_event();
+  if (!ours) return false;
+  event->kind = static_cast<uint8_t>(ours->kind);
+  event->cause = static_cast<uint8_t>(ours->cause);
+  event->reason = static_cast<uint16_t>(ours->reason);
+  event->slot = static_cast<uint32_t>(ours->slot);
+  event->service_id = ours->service.value;
+  event->peer_guid = ours->peer_ca_guid.value;
+  event->private_data = ours->private_data.data();
+  event->private_data_size = ours->private_data.size();
+  c::set_qp(event->qp, ours->qp);
+  return true;
+}
+
+bool fpgacm_device_poll_mad(fpgacm_device* device, fpgacm_mad* mad) {
+  return c::deliver(c::held<ref::Responder>(device).poll_transmit(), mad);
+}
+
+uint32_t fpgacm_device_ticks_until_due(const fpgacm_device* device) {
+  return c::held<ref::Responder>(device).ticks_until_due();
+}
+
+bool fpgacm_device_accept(fpgacm_device* device, uint32_t slot, const uint8_t* data, size_t size) {
+  return c::held<ref::Responder>(device).set_private_data(slot, {data, size});
+}
+
+bool fpgacm_device_refuse(fpgacm_device* device, uint32_t slot, uint16_t reason,
+                          const uint8_t* data, size_t size) {
+  return c::held<ref::Responder>(device).refuse(slot, static_cast<RejectReason>(reason),
+                                                {data, size});
+}
+
+void fpgacm_device_data_arrived(fpgacm_device* device, uint32_t slot) {
+  c::held<ref::Responder>(device).data_arrived(slot);
+}
+
+bool fpgacm_device_disconnect(fpgacm_device* device, uint32_t slot) {
+  return c::held<ref::Responder>(device).disconnect(slot);
+}
+
+void fpgacm_device_counters(const fpgacm_device* device, fpgacm_counters* counters) {
+  std::memcpy(counters, &c::held<ref::Responder>(device).counters(), sizeof(*counters));
+}

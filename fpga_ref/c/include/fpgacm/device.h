@@ -1,0 +1,331 @@
+/* The device's side of fpgacm, for firmware and simulators. C99. Link libfpgacm_device.a.
+ *
+ * Feed it, then drain it, events first:
+ *
+ *   if (fpgacm_read_frame(&port, frame, size, &mad) == FPGACM_FRAME_MAD)
+ *     fpgacm_device_handle(&device, &mad);
+ *   fpgacm_device_tick(&device, elapsed);
+ *   while (fpgacm_device_poll_event(&device, &event)) program_the_core(&event);
+ *   while (fpgacm_device_poll_mad(&device, &mad))
+ *     send(frame, fpgacm_write_frame(&port, &mad, frame, sizeof frame));
+ *
+ * Ownership. All storage is yours, and nothing is allocated. An object must stay where it was
+ * initialised, and needs no clean-up. What a pointer argument points to is copied or used before
+ * the call returns, unless its comment says "borrowed". No pointer may be null unless its size is
+ * 0.
+ *
+ * Cost. No call blocks, recurses or calls back. The responder's calls take time linear in the
+ * number of slots, and at most 1 KiB of stack. Each section of this header is in objects of its
+ * own, and costs nothing unless you call it. The library needs memcpy, memmove, memset and memcmp,
+ * and nothing else: no C++ runtime, heap, clock or OS.
+ *
+ * Threading. There are no globals and no locks. Use each object from one thread, or from one
+ * interrupt level, at a time.
+ *
+ * Numbers are in the processor's byte order, and GIDs in the wire's. */
+#ifndef FPGACM_DEVICE_H
+#define FPGACM_DEVICE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define FPGACM_DEFAULT_SERVICE UINT64_C(0x0200465047410001)
+#define FPGACM_DEFAULT_IP_SERVICE UINT64_C(0x01061d2f) /* tcp:7471 */
+#define FPGACM_NEVER UINT32_MAX                        /* From a ticks_until_due: no timer runs. */
+#define FPGACM_MAX_MAD_FRAME 330
+#define FPGACM_MAX_FRAME 4192
+
+/* Storage whose content is ours. */
+#define FPGACM_STORAGE(bytes)     \
+  struct {                        \
+    uint64_t opaque[(bytes) / 8]; \
+  }
+
+enum { FPGACM_RC = 0, FPGACM_UC = 1, FPGACM_XRC = 2 };
+enum { FPGACM_MTU_256 = 1, FPGACM_MTU_512, FPGACM_MTU_1024, FPGACM_MTU_2048, FPGACM_MTU_4096 };
+
+/* A path as this end sees it. On RoCE the LIDs are 0, and IPv4 is ::ffff:a.b.c.d. */
+typedef struct {
+  uint8_t local_gid[16];
+  uint8_t remote_gid[16];
+  uint32_t flow_label;
+  uint16_t local_lid;
+  uint16_t remote_lid;
+  uint16_t pkey; /* Our own port's entry for the partition. */
+  uint8_t sl;
+  uint8_t traffic_class;
+  uint8_t hop_limit; /* Above 0, packets carry a GRH or an IP header. */
+  uint8_t mtu;
+  uint8_t rate;
+  uint8_t packet_lifetime;
+} fpgacm_path;
+
+/* A management datagram, for QP 1. */
+typedef struct {
+  fpgacm_path path;
+  uint32_t remote_qp; /* These two are set on what we send, and ignored on what we take. */
+  uint32_t qkey;
+  uint8_t bytes[256];
+} fpgacm_mad;
+
+/* What to write into the RDMA core's registers. The names are those of struct ibv_qp_attr. */
+typedef struct {
+  fpgacm_path path;
+  uint32_t qp_num;
+  uint32_t dest_qp_num;
+  uint32_t rq_psn; /* The first PSN that we receive: the one that we advertised. */
+  uint32_t sq_psn; /* The first PSN that we send: the one that the peer advertised. */
+  uint8_t type;
+  bool active; /* We made the connection. With XRC, that makes us the initiator. */
+  uint8_t max_dest_rd_atomic;
+  uint8_t max_rd_atomic;
+  uint8_t retry_cnt;
+  uint8_t rnr_retry;
+  uint8_t timeout;
+  uint8_t min_rnr_timer;
+} fpgacm_qp;
+
+/* An OPENED is followed by at most one ESTABLISHED, and then by one CLOSED. */
+enum {
+  FPGACM_OPENED = 1,      /* Program the QP now: data can overtake the RTU. */
+  FPGACM_ESTABLISHED = 2, /* The QP may send. */
+  FPGACM_CLOSED = 3       /* Stop the QP. */
+};
+
+enum {
+  FPGACM_PEER_DISCONNECTED = 1,
+  FPGACM_PEER_REJECTED = 2, /* See `reason`. */
+  FPGACM_PEER_RESTARTED = 3,
+  FPGACM_PEER_SILENT = 4,
+  FPGACM_NO_RTU = 5,
+  FPGACM_NO_DREP = 6,
+  FPGACM_REFUSED = 7,      /* By us. */
+  FPGACM_DISCONNECTED = 8, /* By us. */
+  FPGACM_UNKNOWN_PEER = 9, /* Dialling: the SA has no path to it. */
+  FPGACM_NO_SA = 10        /* Dialling: the SA gave no usable answer. */
+};
+
+typedef struct {
+  uint8_t kind;
+  uint8_t cause;   /* Of a CLOSED. */
+  uint16_t reason; /* Of a REJ. */
+  uint32_t slot;
+  uint64_t service_id;
+  uint64_t peer_guid;
+  /* The peer's, zero-padded and less any IP CM header. Valid until you next feed the object. */
+  const uint8_t* private_data;
+  size_t private_data_size;
+  fpgacm_qp qp;
+} fpgacm_event;
+
+/* ---- The responder: accepts connections. ---- */
+
+typedef FPGACM_STORAGE(128) fpgacm_slot;
+typedef FPGACM_STORAGE(896) fpgacm_device;
+
+typedef struct {
+  uint64_t node_guid;
+  uint64_t seed;            /* Of IDs and PSNs. It must differ at each boot. */
+  const uint64_t* services; /* Borrowed for the device's life. */
+  size_t service_count;
+  uint32_t tick_ns;
+  uint32_t first_qpn; /* Slot n has QP first_qpn + n. */
+  uint8_t mtu;
+  uint8_t qp_types;            /* 1 << FPGACM_RC, and so on. */
+  uint8_t responder_resources; /* RDMA READs that the core serves at once. */
+  uint8_t initiator_depth;     /* RDMA READs that it issues at once. */
+  uint8_t ack_delay;           /* 4.096 us x 2^n. */
+} fpgacm_device_config;
+
+/* They wrap. */
+typedef struct {
+  uint32_t opened, established, closed, retransmitted, probes;
+  uint32_t rejected_service, rejected_qp_type, rejected_qpn, rejected_mtu, rejected_stale,
+      rejected_full;
+  uint32_t dropped_malformed, dropped_unsupported, dropped_unknown, dropped_wrong_qpn,
+      dropped_unexpected;
+  uint32_t dropped_busy; /* Fed before it was drained. */
+} fpgacm_counters;
+
+/* Returns null, or what is wrong in words. The slots are borrowed for the device's life. */
+const char* fpgacm_device_init(fpgacm_device* device, const fpgacm_device_config* config,
+                               fpgacm_slot* slots, size_t slot_count);
+void fpgacm_device_handle(fpgacm_device* device, const fpgacm_mad* mad);
+void fpgacm_device_tick(fpgacm_device* device, uint32_t elapsed);
+bool fpgacm_device_poll_event(fpgacm_device* device, fpgacm_event* event);
+bool fpgacm_device_poll_mad(fpgacm_device* device, fpgacm_mad* mad);
+uint32_t fpgacm_device_ticks_until_due(const fpgacm_device* device);
+
+/* These two may answer an OPENED, before the next poll_mad; otherwise it is accepted with no data.
+ * The data is borrowed until the slot has closed and the device is drained. They return false if it
+ * is too late, or too long: a REP holds 196 bytes and a REJ 148. */
+bool fpgacm_device_accept(fpgacm_device* device, uint32_t slot, const uint8_t* data, size_t size);
+bool fpgacm_device_refuse(fpgacm_device* device, uint32_t slot, uint16_t reason,
+                          const uint8_t* data, size_t size);
+
+/* The slot's QP took a packet. That stands for a lost RTU, and shows that the peer lives. */
+void fpgacm_device_data_arrived(fpgacm_device* device, uint32_t slot);
+/* False if the slot is free or closing. */
+bool fpgacm_device_disconnect(fpgacm_device* device, uint32_t slot);
+void fpgacm_device_counters(const fpgacm_device* device, fpgacm_counters* counters);
+
+/* ---- Frames: for a core that hands over packets rather than MADs. ---- */
+
+enum {
+  FPGACM_INFINIBAND = 0, /* From the LRH through the VCRC. */
+  FPGACM_ROCE_V1 = 1,    /* From the GRH through the ICRC. */
+  FPGACM_ROCE_V2 = 2     /* From the IP header through the ICRC. Ethernet and ARP are yours. */
+};
+
+typedef struct {
+  uint8_t link;
+  uint16_t lid;    /* On InfiniBand. */
+  uint8_t gid[16]; /* On RoCE, the one address that we answer to. */
+  uint16_t pkey;
+  uint32_t dropped_malformed, dropped_bad_crc, dropped_not_ours; /* Start these at zero. */
+} fpgacm_port;
+
+enum { FPGACM_FRAME_DROPPED = 0, FPGACM_FRAME_MAD = 1, FPGACM_FRAME_DATA = 2 };
+
+/* Checks the frame's address, P_Key and ICRC. Fills in `mad` only for FPGACM_FRAME_MAD. */
+int fpgacm_read_frame(fpgacm_port* port, const uint8_t* frame, size_t size, fpgacm_mad* mad);
+/* Returns the frame's size, or 0 if it does not fit. */
+size_t fpgacm_write_frame(const fpgacm_port* port, const fpgacm_mad* mad, uint8_t* frame,
+                          size_t capacity);
+
+/* ---- The buffer record: an address, R_Key and length in private data. ---- */
+
+#define FPGACM_BUFFER_RECORD_SIZE 28
+
+typedef struct {
+  uint64_t address;
+  uint64_t length;
+  uint32_t rkey;
+} fpgacm_buffer;
+
+/* False unless the data starts with a record of memory, in a version that we know. */
+bool fpgacm_read_buffer_record(const uint8_t* data, size_t size, fpgacm_buffer* buffer);
+void fpgacm_write_buffer_record(const fpgacm_buffer* buffer,
+                                uint8_t record[FPGACM_BUFFER_RECORD_SIZE]);
+
+/* ---- SIDR: tells all comers the QPN of a datagram service. It keeps no state. ---- */
+
+typedef struct {
+  uint64_t service_id;
+  uint32_t qpn;
+  uint32_t qkey; /* Linux clients expect 0x01234567. */
+} fpgacm_offer;
+
+/* If `mad` is a SIDR_REQ, replaces it with the answer to send, and returns true. */
+bool fpgacm_answer_sidr(const fpgacm_offer* offers, size_t count, fpgacm_mad* mad);
+
+/* ---- The dialler: the active role, one connection at a time, for a board that calls out. ---- */
+
+typedef FPGACM_STORAGE(7168) fpgacm_dialler;
+
+typedef struct {
+  uint64_t node_guid;
+  uint64_t seed; /* It must differ at each boot. */
+  uint32_t tick_ns;
+} fpgacm_dialler_config;
+
+typedef struct {
+  /* With an sm_lid, the SA is asked for the way to peer_guid, and `path` needs only its local_gid,
+   * local_lid, pkey and mtu. With none, `path` is used as it is. */
+  fpgacm_path path;
+  uint16_t sm_lid;
+  uint64_t peer_guid;
+  uint64_t service_id; /* In an IP range, it gets an IP CM header, which leaves 56 bytes of 92. */
+  const uint8_t* private_data;
+  size_t private_data_size;
+  uint32_t qpn;
+  uint8_t type;
+  uint8_t responder_resources;
+  uint8_t initiator_depth;
+  uint32_t timeout; /* In ticks, for the path and the handshake together. */
+} fpgacm_call;
+
+/* These two return null, or what is wrong in words. A call that fails gives a CLOSED alone. */
+const char* fpgacm_dialler_init(fpgacm_dialler* dialler, const fpgacm_dialler_config* config);
+const char* fpgacm_dialler_connect(fpgacm_dialler* dialler, const fpgacm_call* call);
+/* Cancels or disconnects. */
+void fpgacm_dialler_disconnect(fpgacm_dialler* dialler);
+/* True if the MAD was the dialler's. On a board that also responds, give it the others. */
+bool fpgacm_dialler_handle(fpgacm_dialler* dialler, const fpgacm_mad* mad);
+void fpgacm_dialler_tick(fpgacm_dialler* dialler, uint32_t elapsed);
+bool fpgacm_dialler_poll_event(fpgacm_dialler* dialler, fpgacm_event* event);
+bool fpgacm_dialler_poll_mad(fpgacm_dialler* dialler, fpgacm_mad* mad);
+
+/* ---- The data engine: an RC or UC queue pair in software, for bring-up. ---- */
+
+#define FPGACM_ENGINE_DEPTH 16 /* Of works, and of receives, that are posted and not yet polled. \
+                                */
+#define FPGACM_ENGINE_REGIONS 4
+
+typedef FPGACM_STORAGE(3584) fpgacm_engine;
+
+enum { FPGACM_SEND = 0, FPGACM_WRITE = 1, FPGACM_READ = 2 };
+enum { FPGACM_REMOTE_WRITE = 1, FPGACM_REMOTE_READ = 2 };
+
+typedef struct {
+  uint8_t op;
+  bool has_immediate;
+  uint32_t immediate;
+  uint64_t id;
+  uint8_t* local; /* Borrowed until the completion. */
+  size_t size;
+  uint64_t remote_address;
+  uint32_t rkey;
+} fpgacm_work;
+
+enum { FPGACM_WORK_DONE = 0, FPGACM_RECEIVED = 1, FPGACM_WRITTEN = 2 };
+enum {
+  FPGACM_SUCCESS = 0, /* After any other, the queue pair has stopped. */
+  FPGACM_FLUSHED = 1,
+  FPGACM_TOO_LONG = 2,
+  FPGACM_NO_ACK = 3,
+  FPGACM_NO_RECEIVE = 4,
+  FPGACM_REMOTE_ACCESS = 5,
+  FPGACM_REMOTE_INVALID = 6,
+  FPGACM_FAILED = 7
+};
+
+typedef struct {
+  uint8_t kind;
+  uint8_t status;
+  bool has_immediate;
+  uint32_t immediate;
+  uint32_t length;
+  uint64_t id;
+} fpgacm_completion;
+
+/* Starts afresh, with nothing posted or exposed. False for XRC, or an MTU or tick that is invalid.
+ */
+bool fpgacm_engine_start(fpgacm_engine* engine, const fpgacm_qp* qp, uint32_t tick_ns);
+/* What is posted completes as flushed, and no memory is borrowed any more. */
+void fpgacm_engine_stop(fpgacm_engine* engine);
+/* Lets the peer reach `as->length` bytes at `memory`, which is borrowed until the stop. */
+bool fpgacm_engine_expose(fpgacm_engine* engine, uint8_t* memory, const fpgacm_buffer* as,
+                          uint8_t access);
+bool fpgacm_engine_post(fpgacm_engine* engine, const fpgacm_work* work);
+/* The buffer is borrowed until the completion. */
+bool fpgacm_engine_post_receive(fpgacm_engine* engine, uint64_t id, uint8_t* buffer, size_t size);
+/* For a frame that was read as FPGACM_FRAME_DATA. True if it came from this queue pair's peer. */
+bool fpgacm_engine_handle(fpgacm_engine* engine, const fpgacm_port* port, const uint8_t* frame,
+                          size_t size);
+void fpgacm_engine_tick(fpgacm_engine* engine, uint32_t elapsed);
+/* Returns the size of the next frame, or 0. The capacity must be the MTU plus 96. */
+size_t fpgacm_engine_poll_frame(fpgacm_engine* engine, const fpgacm_port* port, uint8_t* frame,
+                                size_t capacity);
+bool fpgacm_engine_poll_completion(fpgacm_engine* engine, fpgacm_completion* completion);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
