@@ -18,7 +18,7 @@ FOLDER = Path(sys.argv[1])
 PARTS = {
     "frames and CRCs": r"fpgacm_(read|write)_frame",
     "SIDR": r"fpgacm_answer_sidr",
-#    "UDP exchange": r"fpgacm_exchange_",
+    "UDP exchange": r"fpgacm_exchange_",
     "data engine, with its frames": r"fpgacm_engine_",
     "dialler": r"fpgacm_dialler_",
 }

@@ -8,4 +8,4 @@ set(CMAKE_BUILD_TYPE MinSizeRel CACHE STRING "Build type")
 
 set(CMAKE_ASM_FLAGS_INIT "${machine}")
 set(CMAKE_C_FLAGS_INIT "${machine} -ffunction-sections -fdata-sections")
-set(CMAKE_CXX_FLAGS_INIT "${CMAKE_C_FLAGS_INIT}")
+set(CMAKE_CXX_FLAGS_INIT "${CMAKE_C_FLAGS_INIT} -Wno-psabi")

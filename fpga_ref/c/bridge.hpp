@@ -7,9 +7,11 @@
 #include <cstddef>
 #include <cstring>
 #include <new>
+#include <optional>
 
 #include <fpgacm/qp_attributes.hpp>
 
+#include "fpga_ref/config.hpp"
 #include "mad/header.hpp"
 
 namespace fpgacm::c {
@@ -38,6 +40,19 @@ auto& held(Storage* storage) {
   static_assert(sizeof(T) <= sizeof(Storage) && alignof(T) <= alignof(Storage));
   using Held = std::conditional_t<std::is_const_v<Storage>, const T, T>;
   return *std::launder(reinterpret_cast<Held*>(storage));
+}
+
+inline ref::Config config_of(const fpgacm_device_config& config) {
+  return {.ca_guid = Guid{config.node_guid},
+      .services = {reinterpret_cast<const ServiceId*>(config.services), config.service_count},
+      .seed = config.seed,
+      .tick_ns = config.tick_ns,
+      .first_qpn = Qpn{config.first_qpn},
+      .mtu = static_cast<Mtu>(config.mtu),
+      .qp_types = config.qp_types,
+      .responder_resources = config.responder_resources,
+      .initiator_depth = config.initiator_depth,
+      .ack_delay = config.ack_delay};
 }
 
 inline bool deliver(const std::optional<mad::Datagram>& datagram, fpgacm_mad* mad) {

@@ -12,17 +12,7 @@ static_assert(offsetof(fpgacm_counters, dropped_busy) == offsetof(ref::Counters,
 
 const char* fpgacm_device_init(fpgacm_device* device, const fpgacm_device_config* config,
                                fpgacm_slot* slots, size_t slot_count) {
-  const ref::Config ours{
-      .ca_guid = Guid{config->node_guid},
-      .services = {reinterpret_cast<const ServiceId*>(config->services), config->service_count},
-      .seed = config->seed,
-      .tick_ns = config->tick_ns,
-      .first_qpn = Qpn{config->first_qpn},
-      .mtu = static_cast<Mtu>(config->mtu),
-      .qp_types = config->qp_types,
-      .responder_resources = config->responder_resources,
-      .initiator_depth = config->initiator_depth,
-      .ack_delay = config->ack_delay};
+  const ref::Config ours = c::config_of(*config);
   if (const char* fault = ref::find_fault(ours, slot_count)) return fault;
   new (device) ref::Responder{ours, {reinterpret_cast<ref::Slot*>(slots), slot_count}};
   return nullptr;

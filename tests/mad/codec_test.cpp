@@ -35,6 +35,11 @@ bool survives_round_trips() {
     test::fill_randomly(in, random);
     test::fill_randomly(out, random);
     if (!encode(decode<Message>(in), out)) return false;
+    Message small_message;
+    Octets<Message::kSize> small_out = in;
+    small::read(small::kFields<Message>, in.data(), &small_message);
+    if (!small::write(small::kFields<Message>, &small_message, small_out) || small_out != out) return false;
+    if (!encode(small_message, small_out) || small_out != out) return false;
     clear_reserved_bits(describe<Message>(), in);
     if (in != out) return false;
   }
@@ -56,6 +61,12 @@ TEST(Codec, EveryFormatKeepsAnyBytesExceptReservedBits) {
                                        UdpHeader, Bth, Deth, Xrceth, Reth, Aeth, Immediate,
                                        ExchangeMessage, BufferRecord>();
   EXPECT_EQ(survivors, catalog);
+}
+
+TEST(Codec, TheSmallOneRefusesWhatIsTooWideToo) {
+  Octets<Dreq::kSize> bytes{};
+  const Dreq dreq{.remote_qpn = Qpn{1U << 24U}};
+  EXPECT_FALSE(small::write(small::kFields<Dreq>, &dreq, bytes));
 }
 
 template <class Message>

@@ -224,6 +224,28 @@ typedef struct {
 /* If `mad` is a SIDR_REQ, replaces it with the answer to send, and returns true. */
 bool fpgacm_answer_sidr(const fpgacm_offer* offers, size_t count, fpgacm_mad* mad);
 
+/* ---- The UDP exchange: one connection, set up with no CM. The UDP stack is yours. ---- */
+
+#define FPGACM_EXCHANGE_PORT 18516
+#define FPGACM_EXCHANGE_SIZE 128
+
+typedef FPGACM_STORAGE(1280) fpgacm_exchange;
+
+typedef struct {
+  uint8_t ip[16]; /* IPv4 is ::ffff:a.b.c.d. */
+  uint16_t port;
+} fpgacm_udp_peer;
+
+/* These work as the responder's do, with slot 0. Private data is copied, and holds 64 bytes. */
+const char *fpgacm_exchange_init(fpgacm_exchange *exchange, const fpgacm_device_config *config, const fpgacm_port *port);
+void fpgacm_exchange_handle(fpgacm_exchange *exchange, const fpgacm_udp_peer *from, const uint8_t *datagram, size_t size);
+void fpgacm_exchange_tick(fpgacm_exchange *exchange, uint32_t elapsed);
+bool fpgacm_exchange_poll_event(fpgacm_exchange *exchange, fpgacm_event *event);
+bool fpgacm_exchange_accept(fpgacm_exchange *exchange, const uint8_t *data, size_t size);
+bool fpgacm_exchange_poll_datagram(fpgacm_exchange *exchange, fpgacm_udp_peer *to, uint8_t datagram[FPGACM_EXCHANGE_SIZE]);
+void fpgacm_exchange_data_arrived(fpgacm_exchange *exchange);
+void fpgacm_exchange_disconnect(fpgacm_exchange *exchange);
+
 /* ---- The dialler: the active role, one connection at a time, for a board that calls out. ---- */
 
 typedef FPGACM_STORAGE(7168) fpgacm_dialler;

@@ -1,0 +1,1 @@
+fpgacm_tests(c_api LINKS fpgacm::host fpgacm::device)
