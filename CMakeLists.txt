@@ -32,6 +32,8 @@ if(FPGACM_BUILD_HOST)
   add_subdirectory(src)
 endif()
 
+include(cmake/Install.cmake)
+
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL riscv32 AND PROJECT_IS_TOP_LEVEL)
   add_subdirectory(examples/firmware)
 endif()

@@ -8,22 +8,19 @@
 namespace fpgacm::ref {
 
 const char* find_fault(const Config& config, std::size_t slots) {
-  if (slots == 0 || slots > kMaxSlots) return "slots must be 1 to 4096";
-  if (config.services.empty() || config.services.size() > kMaxServices) {
-    return "services must be 1 to 255";
-  }
+  // The words are few because firmware pays for each.
+  if (slots - 1 >= kMaxSlots) return "slots: 1 to 4096";
+  if (config.services.size() - 1 >= kMaxServices) return "services: 1 to 255";
   const Qpn last_qpn{config.first_qpn.value + static_cast<std::uint32_t>(slots) - 1};
-  if (!mad::is_data_qp(config.first_qpn) || !mad::is_data_qp(last_qpn)) {
-    return "QPNs must be 2 to 0xfffffe";
-  }
-  if (config.tick_ns == 0 || config.tick_ns > 1'000'000'000) return "a tick must be 1 ns to 1 s";
-  if (!is_valid(config.mtu)) return "the MTU must be 256 to 4096";
-  if (config.qp_types > kAllQpTypes) return "QP types must be RC, UC or XRC";
-  if (config.rnr_retry_count > 7) return "the RNR retry count must be 0 to 7";
-  if (std::max({config.ack_delay, config.max_response_timeout, config.max_service_timeout,
-                config.probe_timeout}) > mad::kMaxExponent) {
-    return "timeout exponents must be 0 to 31";
-  }
+  if (!mad::is_data_qp(config.first_qpn) || !mad::is_data_qp(last_qpn))
+    return "QPNs: 2 to 0xfffffe";
+  if (config.tick_ns - 1 >= 1'000'000'000) return "tick: 1 ns to 1 s";
+  if (!is_valid(config.mtu)) return "bad MTU";
+  if (config.qp_types == 0 || config.qp_types > kAllQpTypes) return "bad QP types";
+  if (config.rnr_retry_count > 7) return "RNR retry: 0 to 7";
+  const unsigned exponents = config.ack_delay | config.max_response_timeout |
+                             config.max_service_timeout | config.probe_timeout;
+  if (exponents > mad::kMaxExponent) return "timeouts: 0 to 31";
   return nullptr;
 }
 

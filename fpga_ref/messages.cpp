@@ -19,7 +19,7 @@ void add_private_data(const Slot& slot, Message& message) {
   std::copy_n(slot.private_data, slot.private_data_size, message.private_data.begin());
 }
 
-mad::Rep make_rep(const Config& config, const Slot& slot, Qpn qpn) {
+[[gnu::noinline]] mad::Rep make_rep(const Config& config, const Slot& slot, Qpn qpn) {
   const Request& peer = slot.peer;
   mad::Rep rep{
       .local_comm_id = slot.comm_id,
@@ -130,7 +130,8 @@ void write_reply(const Config& config, const Reply& reply, const mad::Datagram& 
 
 QpAttributes qp_attributes_of(const Config& config, const Slot& slot, Qpn qpn) {
   const Request& peer = slot.peer;
-  return mad::passive_attributes({peer.type, peer.qpn, peer.starting_psn, peer.retry_count, peer.rnr_retry_count, peer.ack_timeout},
+  return mad::passive_attributes({peer.type, peer.qpn, peer.starting_psn, peer.retry_count,
+                                  peer.rnr_retry_count, peer.ack_timeout},
                                  make_rep(config, slot, qpn), peer.path);
 }
 

@@ -1,6 +1,7 @@
 #include "fpga_ref/responder.hpp"
 
 #include <algorithm>
+#include <new>
 
 #include "mad/cm_codec.hpp"
 #include "mad/ip_cm.hpp"
@@ -35,7 +36,7 @@ Slot* first_where(std::span<Slot> slots, Test test) {
 
 Responder::Responder(const Config& config, std::span<Slot> slots)
     : config_(config), slots_(slots), random_(config.seed) {
-  for (Slot& slot : slots_) slot = {};
+  for (Slot& slot : slots_) new (&slot) Slot;  // From C it is raw storage.
 }
 
 // Messages in.

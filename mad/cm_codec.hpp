@@ -46,7 +46,8 @@ constexpr Bytes ari_of(const Rej& rej) {
 /// For reason 4: a peer that never learnt our ID finds the connection by our CA GUID.
 constexpr void set_ari(Rej& rej, Guid ca_guid) {
   rej.ari_length = 8;
-  write_bits(rej.ari.data(), 0, 64, ca_guid.value);
+  for (std::size_t i = 8; i-- > 0; ca_guid.value >>= 8U)
+    rej.ari[i] = static_cast<std::uint8_t>(ca_guid.value);
 }
 
 /// For reasons 12, 18 and 25.
@@ -58,12 +59,14 @@ constexpr void set_ari(Rej& rej, const Gid& gid) {
 /// For reason 26: the largest MTU that the rejecting side takes.
 constexpr void set_ari(Rej& rej, Mtu mtu) {
   rej.ari_length = 1;
-  write_bits(rej.ari.data(), 0, 4, static_cast<std::uint8_t>(mtu));
+  rej.ari[0] = static_cast<std::uint8_t>(static_cast<unsigned>(mtu) << 4U);
 }
 
 constexpr std::optional<Guid> ari_guid(const Rej& rej) {
   if (rej.ari_length < 8) return std::nullopt;
-  return Guid{read_bits(rej.ari.data(), 0, 64)};
+  Guid guid;
+  for (std::size_t i = 0; i < 8; ++i) guid.value = guid.value << 8U | rej.ari[i];
+  return guid;
 }
 
 constexpr std::optional<Gid> ari_gid(const Rej& rej) {

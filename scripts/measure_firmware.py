@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
@@ -50,6 +51,22 @@ def code_size(pattern: str) -> int:
     return int(text) + int(data)
 
 
+@cache
+def functions_by_place() -> list[list[str]]:
+    places = defaultdict(list)
+    for number, part in enumerate(output_of(RISCV + "readelf", "-sW", archive("rv32imc")).split("File: ")):
+        for value, section, name in re.findall(r"(\w{8}) +\d+ FUNC +\w+ +\w+ +(\d+) (\S+)", part):
+            places[number, section, value].append(name)
+    return list(places.values())
+
+
+def aliases_of(title: str) -> list[str]:
+    """GCC gives constructors two names, and merges functions that are alike. A local one's title
+    in the graph starts with its file."""
+    file, colon, name = title.rpartition(":")
+    return [file + colon + alias for names in functions_by_place() if name in names for alias in names]
+
+
 def deepest_stack(pattern: str) -> int:
     """Over every chain of calls in GCC's call graph, from the matching functions."""
     graph = "".join(file.read_text() for file in (FOLDER / "rv32imc").rglob("*.ci"))
@@ -58,8 +75,9 @@ def deepest_stack(pattern: str) -> int:
 
     @cache
     def depth(name: str) -> int:
-        # A constructor is called by one name and defined by another.
-        name = name if name in frames else name.replace("C1E", "C2E")
+        if name == "__indirect_call":  # The one function pointer is that of the CRC.
+            return max(depth(each) for each in frames if "portable_crc32" in each)
+        name = next((each for each in (name, *aliases_of(name)) if each in frames), name)
         if name not in frames and name not in ALLOWED:
             sys.exit(f"the stack use of {name} is not known")
         return frames.get(name, 0) + max((depth(to) for caller, to in calls if caller == name), default=0)
@@ -76,14 +94,13 @@ def main() -> None:
     responder = r"fpgacm_device_"
     with_c = code_size(responder)
     limited = [
-        ("responder and codecs", code_size(r"_ZNK?6fpgacm3ref9Responder"), CODE_LIMIT),
+        ("responder and codecs", with_c, CODE_LIMIT),
         ("a connection", slot_size(), SLOT_LIMIT),
-        ("responder's stack, through C", deepest_stack(responder), STACK_LIMIT),
+        ("responder's stack", deepest_stack(responder), STACK_LIMIT),
     ]
     print("Bytes on RV32IMC at -Os")
     for name, size, limit in limited:
         print(f"  {name:<36}{size:>6}  (limit {limit})")
-    print(f"  {'responder and codecs, through C':<36}{with_c:>6}")
     for name, pattern in PARTS.items():
         added = code_size(f"{responder}|{pattern}") - with_c
         print(f"  + {name:<34}{added:>6}  (stack {deepest_stack(pattern)})")

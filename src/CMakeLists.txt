@@ -1,5 +1,4 @@
-find_package(fmt REQUIRED)
-find_package(PkgConfig REQUIRED)
+include(${PROJECT_SOURCE_DIR}/cmake/Dependencies.cmake)
 
 add_subdirectory(text)
 add_subdirectory(transport)

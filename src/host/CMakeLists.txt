@@ -1,5 +1,3 @@
-pkg_check_modules(rdmacm REQUIRED IMPORTED_TARGET GLOBAL librdmacm)
-
 fpgacm_host_library(host
   LINKS fpgacm::data fpgacm::cm fpgacm::sa fpgacm::transport fpgacm::fabric fpgacm::soft_device fpgacm::text
-        PkgConfig::rdmacm)
+        PkgConfig::fpgacm_rdma)

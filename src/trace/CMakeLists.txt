@@ -1,8 +1,7 @@
-find_package(ZLIB REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 fpgacm_host_library(trace
   SOURCES ${sources}
-  LINKS fpgacm::sa fpgacm::text PkgConfig::deflate ZLIB::ZLIB)
+  LINKS fpgacm::sa fpgacm::text fpgacm::deflate ZLIB::ZLIB)
 target_link_libraries(fpgacm_trace PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -257,7 +257,7 @@ TEST_F(OnFabric, BadOptionsAreNamed) {
     const auto device = Device::create(*port_, options);
     return device ? "" : device.error().cause;
   };
-  EXPECT_THAT(cause({.slots = 0}), HasSubstr("slots must be"));
+  EXPECT_THAT(cause({.slots = 0}), HasSubstr("slots: 1 to"));
   EXPECT_THAT(cause({.qp_types = {}, .datagrams = false}), HasSubstr("QP types"));
   EXPECT_THAT(cause({.private_data = std::vector<std::uint8_t>(197)}), HasSubstr("197 bytes"));
 }

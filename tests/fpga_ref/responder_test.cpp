@@ -340,11 +340,11 @@ TEST(Config, TicksAgreeWithWideArithmetic) {
 
 TEST(Config, FaultsAreNamed) {
   const std::span services{&kDefaultService, 1};
-  EXPECT_STREQ(find_fault({.services = services}, 0), "slots must be 1 to 4096");
-  EXPECT_STREQ(find_fault({}, 1), "services must be 1 to 255");
+  EXPECT_STREQ(find_fault({.services = services}, 0), "slots: 1 to 4096");
+  EXPECT_STREQ(find_fault({}, 1), "services: 1 to 255");
   EXPECT_STREQ(find_fault({.services = services, .first_qpn = Qpn{0xfffffe}}, 2),
-               "QPNs must be 2 to 0xfffffe");
-  EXPECT_STREQ(find_fault({.services = services, .tick_ns = 0}, 1), "a tick must be 1 ns to 1 s");
+               "QPNs: 2 to 0xfffffe");
+  EXPECT_STREQ(find_fault({.services = services, .tick_ns = 0}, 1), "tick: 1 ns to 1 s");
 }
 
 // Any of a peer's messages about the latest REP, now and then with a byte changed.

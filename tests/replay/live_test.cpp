@@ -2,7 +2,6 @@
 #include "replay/live.hpp"
 
 #include <gmock/gmock.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -10,6 +9,7 @@
 #include <fpgacm/embedded.hpp>
 
 #include "host/access.hpp"
+#include "support/network.hpp"
 #include "support/process.hpp"
 #include "support/skip.hpp"
 #include "transport/fabric/fabric.hpp"
@@ -97,16 +97,9 @@ TEST(ReplayCommand, ExitStatusAndJson) {
   EXPECT_EQ(replay_command("absent", {"--as", "device"}).status, 2);
 }
 
-bool enter_new_network() {
-  if (unshare(CLONE_NEWNET) == 0) return true;
-  const std::string map = "0 " + std::to_string(geteuid()) + " 1";
-  return unshare(CLONE_NEWUSER | CLONE_NEWNET) == 0 &&
-         (std::ofstream{"/proc/self/uid_map"} << map << std::flush).good();
-}
-
 TEST(ReplayCommand, PlaysAtTheDeviceOverUdp) {
   SKIP_UNLESS(!test::find_program("ip").empty(), "iproute2 is not installed");
-  SKIP_UNLESS(enter_new_network(), "this user may not make a network namespace");
+  SKIP_UNLESS(test::enter_new_network(), "this user may not make a network namespace");
   ASSERT_EQ(test::run({{test::find_program("ip"), "link", "set", "lo", "up"}}).status, 0);
   test::Process device{{{FPGACM_PROGRAM, "device", "--transport", "udp", "--bind", "127.0.0.2",
                          "--service-id", "tcp:7001", "--service-id", "udp:7004"}}};

@@ -36,7 +36,7 @@ Arguments machine(bool use_kvm, const std::string& kernel_options) {
   return {kQemu, "-nodefaults", "-no-reboot", "-display", "none", "-serial", "stdio", "-m", "768",
           "-accel", use_kvm ? "kvm" : "tcg", "-cpu", use_kvm ? "host" : "qemu64",
           "-kernel", cache_folder() + "/vmlinuz",
-          "-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests " + kernel_options};
+          "-append", "console=ttyS0 quiet panic=-1 no_timer_check mitigations=off cryptomgr.notests " + kernel_options};
   // clang-format on
 }
 

@@ -88,7 +88,10 @@ TEST_F(Container, EachLinkGivesTheSameMads) {
       const Bytes bytes = *mad::encode_frame({link}, packet, buffer);
       frames[i].bytes.assign(bytes.begin(), bytes.end());
     }
+    std::string hex;
+    for (const test::CapturedFrame& frame : frames) hex += text::hex(frame.bytes) + "\n";
     const ReadBack read{pcap(type, header)};
+    EXPECT_EQ(ReadBack{hex}.framed, read.framed);
     EXPECT_EQ(read.mads, original.mads);
     EXPECT_THAT(read.framed, testing::Each(HasSubstr(" ok ")));
     EXPECT_EQ(ReadBack{read.json}.json, read.json);

@@ -7,7 +7,7 @@
 #include "support/process.hpp"
 #include "support/skip.hpp"
 #include "support/temp_folder.hpp"
-#include "udp/network.hpp"
+#include "support/network.hpp"
 
 namespace fpgacm::test {
 namespace {

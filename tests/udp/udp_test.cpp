@@ -13,7 +13,7 @@
 #include "transport/udp_icrc.hpp"
 #include "transport/udp_route.hpp"
 #include "transport/umad_port.hpp"
-#include "udp/network.hpp"
+#include "support/network.hpp"
 
 namespace fpgacm::transport {
 namespace {

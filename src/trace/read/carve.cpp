@@ -49,6 +49,9 @@ std::optional<Carving> carve(Bytes bytes) {
                               LinkType::kSll2, LinkType::kInfiniBand, LinkType::kErf}) {
     if (const auto carving = carve_frame(type, padded, bytes.size())) return carving;
   }
+  if (const auto frame = mad::decode_frame(mad::Link::kRoceV1, padded)) {
+    return Carving{Carving::Kind::kFrame, LinkType::kGrh, frame->covered.size() + mad::kIcrcSize};
+  }
   const auto packet = mad::decode_packet(padded);
   if (packet && mad::is_management(*packet) && starts_mad(packet->payload)) {
     return Carving{Carving::Kind::kPacket, {}, kMadPacketHeaders + mad::kMadSize};

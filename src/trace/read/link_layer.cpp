@@ -57,6 +57,7 @@ std::optional<Inner> strip_link_layer(LinkType type, Bytes bytes) {
     case LinkType::kSll2: return by_ethertype(bytes, 0, 20);
     case LinkType::kErf: return from_erf(bytes);
     case LinkType::kInfiniBand: return Inner{mad::Link::kInfiniBand, bytes};
+    case LinkType::kGrh: return Inner{mad::Link::kRoceV1, bytes};
     case LinkType::kRawIp:
     case LinkType::kIpv4:
     case LinkType::kIpv6: return Inner{mad::Link::kRoceV2, bytes};

@@ -11,7 +11,7 @@
 namespace fpgacm::trace {
 
 /// As pcap numbers them.
-enum class LinkType : std::uint16_t {
+enum class LinkType : std::uint32_t {
   kEthernet = 1,
   kRawIp = 101,
   kSll = 113,
@@ -20,6 +20,7 @@ enum class LinkType : std::uint16_t {
   kIpv6 = 229,
   kInfiniBand = 247,
   kSll2 = 276,
+  kGrh = 0x10000,  ///< Ours, for RoCEv1 in hex text.
 };
 
 bool is_known(LinkType type);
