@@ -7,6 +7,8 @@ set(pkg_configs fpgacm-device)
 if(FPGACM_BUILD_HOST)
   list(APPEND libraries mad sa cm ref text transport fabric data soft_device host trace replay)
   list(APPEND pkg_configs fpgacm fpgacm-replay)
+  install(TARGETS fpgacm_dpi_shared)
+  install(DIRECTORY src/hdl/sv DESTINATION ${CMAKE_INSTALL_DATADIR}/fpgacm)
   install(FILES cmake/Dependencies.cmake DESTINATION ${package_folder})
 endif()
 

@@ -115,7 +115,7 @@ TEST_F(CApi, AcceptsWithDataAndGivesTheRegisterValues) {
 TEST_F(CApi, RefusesAndAnswersLookups) {
   board.on_event = [&](const fpgacm_event& event) { fpgacm_device_refuse(&board.device, event.slot, 27, nullptr, 0); };
   EXPECT_THAT(connect(kCBoard).error().cause, HasSubstr("REJ 27"));
-  EXPECT_EQ(must(pc.lookup(kCBoard, kDefaultService)).qpn, Qpn{0x77});
+  EXPECT_EQ(must(pc.lookup(kCBoard, kDefaultService)).address.qpn, Qpn{0x77});
   EXPECT_FALSE(pc.lookup(kCBoard, ServiceId{5}));
 }
 
