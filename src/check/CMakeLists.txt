@@ -1,0 +1,1 @@
+fpgacm_host_library(check LINKS fpgacm::host fpgacm::trace)

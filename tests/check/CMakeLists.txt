@@ -1,0 +1,1 @@
+fpgacm_tests(check LINKS fpgacm::check)
