@@ -10,7 +10,7 @@ add_executable(fpgacm
 fpgacm_set_flags(fpgacm)
 target_include_directories(fpgacm PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fpgacm PRIVATE
-  fpgacm::doctor fpgacm::replay fpgacm::host fpgacm::trace fpgacm::soft_device fpgacm::fabric fpgacm::transport fpgacm::text CLI11::CLI11)
+  fpgacm::check fpgacm::doctor fpgacm::replay fpgacm::host fpgacm::trace fpgacm::soft_device fpgacm::fabric fpgacm::transport fpgacm::text CLI11::CLI11)
 target_link_libraries(fpgacm PRIVATE fpgacm::export Threads::Threads)
 set_source_files_properties(command_line.cpp PROPERTIES
   COMPILE_DEFINITIONS FPGACM_VERSION="${PROJECT_VERSION}")

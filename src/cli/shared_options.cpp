@@ -61,6 +61,10 @@ void PortOptions::declare(Options& options) {
   options.flag("-v,--verbose", "Tell each step on standard error", verbose_);
 }
 
+void PortOptions::declare_allow(Options& options) {
+  options.repeated({"--allow", "PEER", "Let only this peer connect; may be repeated"}, host_.allowed_peers, parse_peer);
+}
+
 HostOptions PortOptions::host_options() const {
   HostOptions options = host_;
   if (verbose_) options.log = Output::note;

@@ -15,6 +15,8 @@ namespace fpgacm::cli {
 class PortOptions {
  public:
   void declare(Options& options);
+  /// --allow, for the side that accepts.
+  void declare_allow(Options& options);
   [[nodiscard]] HostOptions host_options() const;
   void use(Backend backend) { host_.backend = backend; }
 

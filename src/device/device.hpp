@@ -10,6 +10,7 @@
 
 #include <fpgacm/error.hpp>
 
+#include "data/allow_list.hpp"
 #include "data/app.hpp"
 #include "data/soft_adapter.hpp"
 #include "device/datagram_service.hpp"
@@ -36,6 +37,7 @@ struct Options {
   bool datagrams = true;
   bool echo_datagrams = false;              ///< Otherwise they are counted and discarded.
   std::vector<mad::SidrOffer> sidr_offers;  ///< Further answers to lookups, which take precedence.
+  std::vector<data::AllowedPeer> allowed_peers;  ///< If not empty, others cannot connect.
 };
 
 struct Counters {

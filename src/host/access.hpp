@@ -17,7 +17,7 @@ namespace fpgacm::host {
 struct Access {
   /// A Host with our engine on any transport. `options.backend` only names it.
   static Result<Host> open(std::unique_ptr<transport::Transport> transport,
-                           const HostOptions& options);
+                           const HostOptions& options, std::optional<std::uint64_t> seed = {});
   static const std::shared_ptr<Core>& core(Host& host) { return host.core_; }
   static QueuePair queue_pair(std::shared_ptr<Core> core,
                               std::shared_ptr<data::Endpoint> endpoint) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "data/allow_list.hpp"
 #include "data/soft_adapter.hpp"
 #include "data/verbs_adapter.hpp"
 #include "host/engine_driver.hpp"
@@ -89,13 +90,28 @@ void Core::service() {
     const auto packet = transport_->receive();
     if (!packet) break;
     route(*packet);
+    turn_strangers_away();
   }
   backlog_ = budget == 0;
   registry_.service();
   resolver_.service();
   datagrams_.service();
   if (driver_) driver_->service();
+  turn_strangers_away();
   if (adapter_) serve_adapter();
+}
+
+void Core::turn_strangers_away() {
+  for (const ConnectionId id : sessions_.take_new_requests()) {
+    Session* session = sessions_.find(id);
+    if (session == nullptr || !session->undecided) continue;
+    const ConnectionInfo& info = session->info;
+    if (data::is_allowed(options_.allowed_peers, info.remote_ca_guid, info.qp.path.remote_gid)) continue;
+    ++not_allowed_;
+    log_("{} is not on the allow-list", info.qp.path.remote_gid);
+    sessions_.disown(*session);
+    if (!driver_->reject(*session, {})) close(*session, transport_->now());
+  }
 }
 
 void Core::serve_adapter() {
@@ -166,7 +182,8 @@ std::vector<Counter> Core::counters() const {
                                 {"port.dropped.queue_full", drops.queue_full},
                                 {"port.dropped.undeliverable", drops.undeliverable},
                                 {"port.dropped.unclaimed", unclaimed_},
-                                {"sa.requests", sa.requests},
+                                {"cm.not_allowed", not_allowed_},
+{"sa.requests", sa.requests},
                                 {"sa.cache_hits", sa.cache_hits},
                                 {"sa.dropped.malformed", sa.malformed},
                                 {"sa.dropped.unmatched", sa.unmatched}};

@@ -50,6 +50,7 @@ class Core {
   Result<> start_engine(const Environment& environment);
   Result<> start_kernel(const Environment& environment);
   void route(const mad::Packet& packet);
+  void turn_strangers_away();
   void serve_adapter();
   [[nodiscard]] bool port_is_gone() const;
   [[nodiscard]] std::vector<int> own_descriptors() const;
@@ -65,6 +66,7 @@ class Core {
   std::unique_ptr<Driver> driver_;
   Datagrams datagrams_{*this, seed_ + 3};
   std::uint64_t unclaimed_ = 0;  ///< Packets that came before any connect or listen.
+  std::uint64_t not_allowed_ = 0;
   bool backlog_ = false;         ///< The last `service` may have left packets waiting.
 };
 

@@ -69,7 +69,7 @@ Result<host::BarePort> host::open_bare_port(const HostOptions& options) {
   if (options.backend == Backend::kKernel || options.backend == Backend::kEmbedded) {
     return Error{
         ErrorCode::kUnsupported,
-        fmt::format("the device cannot run on the {} transport", to_string(options.backend)),
+        fmt::format("this command cannot run on the {} transport", to_string(options.backend)),
         "Use --transport umad or udp"};
   }
   Backend backend = options.backend == Backend::kUdp ? Backend::kUdp : Backend::kUmad;
@@ -85,8 +85,20 @@ Result<host::BarePort> host::open_bare_port(const HostOptions& options) {
   return BarePort{std::move(*port), backend};
 }
 
-Result<Host> host::Access::open(std::unique_ptr<transport::Transport> transport,
-                                const HostOptions& options) {
+Result<Path> host::resolve_on(transport::Transport& port, const Peer& peer, const PathOptions& options, Time deadline) {
+  const Log log{{}};
+  const auto resolver = std::make_unique<Resolver>(port, log, boot_seed());
+  std::optional<Result<Path>> path;
+  resolver->resolve(peer, options, deadline, [&](Result<Path> found) { path = std::move(found); });
+  for (resolver->service(); !path; resolver->service()) {
+    if (!port.wait(resolver->next_deadline(), {})) return Error{ErrorCode::kCancelled, "interrupted"};
+    const auto packet = port.receive();
+    if (packet && Resolver::takes(*packet)) resolver->handle(*packet);
+  }
+  return *path;
+}
+
+Result<Host> host::Access::open(std::unique_ptr<transport::Transport> transport, const HostOptions& options, std::optional<std::uint64_t> seed) {
   if (options.max_connections == 0 || options.max_connections > kMostConnections) {
     return text::invalid_argument(
         fmt::format("max_connections must be from 1 to {}", kMostConnections));
@@ -96,7 +108,7 @@ Result<Host> host::Access::open(std::unique_ptr<transport::Transport> transport,
     if (!recorded) return recorded.error();
     transport = std::move(*recorded);
   }
-  return Host{std::make_shared<Core>(std::move(transport), options, boot_seed())};
+  return Host{std::make_shared<Core>(std::move(transport), options, seed.value_or(boot_seed()))};
 }
 
 Result<Host> Host::open(const HostOptions& options) {

@@ -17,4 +17,7 @@ struct BarePort {
 /// For a program that handles the CM's messages itself: umad with the CM class claimed, or udp.
 Result<BarePort> open_bare_port(const HostOptions& options);
 
+/// Blocks, and drops other packets meanwhile.
+Result<Path> resolve_on(transport::Transport& port, const Peer& peer, const PathOptions& options, Time deadline);
+
 }  // namespace fpgacm::host

@@ -30,6 +30,7 @@ Session& Sessions::requested(ConnectionInfo info) {
   session.owned = false;
   session.undecided = true;
   session.info = std::move(info);
+  new_requests_.push_back(session.id);
   raise(session, Event::Kind::kRequest);
   return session;
 }

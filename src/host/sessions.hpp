@@ -5,6 +5,7 @@
 #include <list>
 #include <optional>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include <fpgacm/host.hpp>
@@ -58,6 +59,8 @@ class Sessions {
 
   [[nodiscard]] bool has_events() const { return !notices_.empty(); }
   std::optional<Event> pop_event();
+  /// The requests since the last call.
+  std::vector<ConnectionId> take_new_requests() { return std::exchange(new_requests_, {}); }
   /// The oldest request that has not been polled.
   [[nodiscard]] Session* next_request();
 
@@ -67,6 +70,7 @@ class Sessions {
 
   std::unordered_map<ConnectionId, Session> sessions_;
   std::unordered_map<std::uint32_t, Session*> by_qpn_;
+  std::vector<ConnectionId> new_requests_;
   std::list<Notice> notices_;
   std::uint64_t last_id_ = 0;
 };

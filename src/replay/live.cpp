@@ -1,8 +1,6 @@
 #include "replay/live.hpp"
 
-#include <random>
-
-#include "host/resolver.hpp"
+#include "host/open.hpp"
 #include "replay/opened.hpp"
 #include "replay/play.hpp"
 #include "replay/referee.hpp"
@@ -19,20 +17,6 @@ constexpr int kFarewells = 4;
 constexpr int kBatch = 256;
 
 Error interrupted() { return {ErrorCode::kCancelled, "interrupted"}; }
-
-Result<Path> resolve(transport::Transport& port, const LiveOptions& options, Time deadline) {
-  const host::Log log{{}};
-  const auto resolver = std::make_unique<host::Resolver>(port, log, std::random_device{}());
-  std::optional<Result<Path>> path;
-  resolver->resolve(options.peer, options.path, deadline,
-                    [&](Result<Path> found) { path = std::move(found); });
-  for (resolver->service(); !path; resolver->service()) {
-    if (!port.wait(resolver->next_deadline(), {})) return interrupted();
-    const auto packet = port.receive();
-    if (packet && host::Resolver::takes(*packet)) resolver->handle(*packet);
-  }
-  return *path;
-}
 
 class Session {
  public:
@@ -131,7 +115,7 @@ class Session {
 Result<Replay> play_at(transport::Transport& port, const Script& script,
                        const LiveOptions& options) {
   const Time deadline = after(port.now(), options.timeout);
-  const auto path = resolve(port, options, deadline);
+  const auto path = host::resolve_on(port, options.peer, options.path, deadline);
   if (!path) return path.error();
   const Script live = retarget(script, *path, port.port().node_guid, std::random_device{}());
   Session session{port, live, *path};

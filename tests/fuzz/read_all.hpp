@@ -2,18 +2,14 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdlib>
 #include <string>
 
+#include "tape.hpp"
 #include "trace/json_trace.hpp"
 #include "trace/printer.hpp"
 #include "trace/read/source.hpp"
 
 namespace fpgacm::fuzz {
-
-inline void require(bool condition) {
-  if (!condition) std::abort();
-}
 
 inline void require_plain(const std::string& text) {
   require(std::all_of(text.begin(), text.end(),

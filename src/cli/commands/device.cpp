@@ -103,6 +103,7 @@ class DeviceCommand final : public Command {
                   mtu_, parse_mtu);
     declare_timeout(options, timeout_, "peers when stopping");
     exchange_.declare(options);
+    port_.declare_allow(options);
     port_.declare(options);
   }
 
@@ -117,6 +118,7 @@ class DeviceCommand final : public Command {
     const auto app = apps_.factory();
     if (!app) return app.error();
     device_.app = *app;
+    device_.allowed_peers = options.allowed_peers;
     auto opened = host::open_bare_port(options);
     if (!opened) return opened.error();
     backend_ = opened->backend;

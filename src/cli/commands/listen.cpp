@@ -50,6 +50,7 @@ class Listen final : public Command {
     options.value(
         {"--mtu", "BYTES", "With --exchange: the largest MTU for udp, and otherwise the MTU"}, mtu_,
         parse_mtu);
+    port_.declare_allow(options);
     port_.declare(options);
   }
 

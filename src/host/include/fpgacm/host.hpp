@@ -52,6 +52,9 @@ struct HostOptions {
   /// Told of each step, in words: the back end chosen, the path found, a retry and its cause.
   std::function<void(std::string_view)> log;
   ExchangeOptions exchange;  ///< For peers that have no CM.
+  /// If not empty, a request to connect from any other peer is rejected unseen. It guards against
+  /// mistakes and not attacks, since nothing proves that a peer is who it says.
+  std::vector<Peer> allowed_peers;
 };
 
 struct PathOptions {

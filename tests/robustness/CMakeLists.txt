@@ -1,0 +1,1 @@
+fpgacm_tests(robustness LINKS fpgacm::host)
