@@ -15,7 +15,8 @@ int main() {
   Path spare = must(client.resolve(Guid{1}));
   spare.sl = 1;
   const QpOptions no_qp{.handshake_only = true};  // Only an adapter's queue pair can migrate.
-  Connection link = must(client.start_connect(Guid{1}, kDefaultService, {.qp = no_qp, .alternate_path = spare}));
+  Connection link =
+      must(client.start_connect(Guid{1}, kDefaultService, {.qp = no_qp, .alternate_path = spare}));
   const Connection served = must(server.accept({.qp = no_qp}));
 
   spare.sl = 2;

@@ -129,18 +129,18 @@ Path passive_path(const Req& req, const Path& arrival) {
 
 QpAttributes passive_attributes(const ReqTerms& req, const Rep& rep, const Path& path) {
   QpAttributes qp{.type = req.type,
-          .role = Role::kPassive,
-          .qp_num = qpn_of(rep, req.type),
-          .remote_read = rep.responder_resources > 0,
-          .path = path,
-          .dest_qp_num = req.qpn,
-          .rq_psn = rep.starting_psn,
-          .max_dest_rd_atomic = rep.responder_resources,
-          .sq_psn = req.starting_psn,
-          .max_rd_atomic = rep.initiator_depth,
-          .retry_cnt = req.retry_count,
-          .rnr_retry = req.rnr_retry_count,
-          .timeout = finite(req.ack_timeout)};
+                  .role = Role::kPassive,
+                  .qp_num = qpn_of(rep, req.type),
+                  .remote_read = rep.responder_resources > 0,
+                  .path = path,
+                  .dest_qp_num = req.qpn,
+                  .rq_psn = rep.starting_psn,
+                  .max_dest_rd_atomic = rep.responder_resources,
+                  .sq_psn = req.starting_psn,
+                  .max_rd_atomic = rep.initiator_depth,
+                  .retry_cnt = req.retry_count,
+                  .rnr_retry = req.rnr_retry_count,
+                  .timeout = finite(req.ack_timeout)};
   clear_what_the_type_lacks(qp);
   return qp;
 }
@@ -149,7 +149,8 @@ QpAttributes qp_attributes(Role role, const Req& req, const Rep& rep, const Path
   const QpType type = qp_type_of(req).value_or(QpType::kRc);
   if (role == Role::kPassive) {
     return passive_attributes({type, req.local_qpn, req.starting_psn, req.retry_count,
-                               req.rnr_retry_count, req.primary.local_ack_timeout}, rep, path);
+                               req.rnr_retry_count, req.primary.local_ack_timeout},
+                              rep, path);
   }
   QpAttributes qp = active_attributes(type, req, rep, path);
   clear_what_the_type_lacks(qp);

@@ -8,7 +8,8 @@ namespace {
 
 // Which byte of a member holds its `bit`, counted from the least significant.
 constexpr unsigned byte_of(Field field, unsigned bit) {
-  return field.member + (std::endian::native == std::endian::little ? bit / 8 : field.size - 1 - bit / 8);
+  return field.member +
+         (std::endian::native == std::endian::little ? bit / 8 : field.size - 1 - bit / 8);
 }
 
 }  // namespace

@@ -35,7 +35,8 @@ inline constexpr Probe<Message> kProbe;
 
 template <class Message>
 struct Table {
-  constexpr void add(const void* member, unsigned offset, unsigned width, bool area, std::size_t size) {
+  constexpr void add(const void* member, unsigned offset, unsigned width, bool area,
+                     std::size_t size) {
     std::uint32_t place = 0;
     while (&kProbe<Message>.bytes[place] != member) ++place;
     fields[count++] = {offset & 0x7ffU, (area ? width / 8 : width) & 0xffU, place & 0x1ffU,
@@ -50,8 +51,10 @@ struct Table {
 template <class Message, class Group>
 struct Lister {
   template <class T>
-  constexpr void field(const char* /*name*/, T Group::*member, unsigned offset, unsigned width, auto... /*format*/) {
-    table.add(&(group_in_probe.*member), base + offset, width, alignof(T) == 1 && sizeof(T) > 1, sizeof(T));
+  constexpr void field(const char* /*name*/, T Group::*member, unsigned offset, unsigned width,
+                       auto... /*format*/) {
+    table.add(&(group_in_probe.*member), base + offset, width, alignof(T) == 1 && sizeof(T) > 1,
+              sizeof(T));
   }
   template <class T>
   constexpr void group(const char* /*prefix*/, T Group::*member, unsigned offset) {

@@ -19,7 +19,8 @@ class ServiceQuery {
     return {mad::Method::kDelete, kIdentity, record, {}};
   }
   /// Those that equal `like` in the components of `mask`. `out` must outlive the query.
-  static ServiceQuery list(std::uint64_t mask, const ServiceRecord& like, std::span<ServiceRecord> out) {
+  static ServiceQuery list(std::uint64_t mask, const ServiceRecord& like,
+                           std::span<ServiceRecord> out) {
     return {mad::Method::kGetTable, mask, like, out};
   }
 

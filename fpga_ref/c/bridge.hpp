@@ -44,15 +44,15 @@ auto& held(Storage* storage) {
 
 inline ref::Config config_of(const fpgacm_device_config& config) {
   return {.ca_guid = Guid{config.node_guid},
-      .services = {reinterpret_cast<const ServiceId*>(config.services), config.service_count},
-      .seed = config.seed,
-      .tick_ns = config.tick_ns,
-      .first_qpn = Qpn{config.first_qpn},
-      .mtu = static_cast<Mtu>(config.mtu),
-      .qp_types = config.qp_types,
-      .responder_resources = config.responder_resources,
-      .initiator_depth = config.initiator_depth,
-      .ack_delay = config.ack_delay};
+          .services = {reinterpret_cast<const ServiceId*>(config.services), config.service_count},
+          .seed = config.seed,
+          .tick_ns = config.tick_ns,
+          .first_qpn = Qpn{config.first_qpn},
+          .mtu = static_cast<Mtu>(config.mtu),
+          .qp_types = config.qp_types,
+          .responder_resources = config.responder_resources,
+          .initiator_depth = config.initiator_depth,
+          .ack_delay = config.ack_delay};
 }
 
 inline bool deliver(const std::optional<mad::Datagram>& datagram, fpgacm_mad* mad) {

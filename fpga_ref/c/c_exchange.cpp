@@ -19,7 +19,10 @@ ref::ExchangeTimers exchange_timers(std::uint32_t tick_ns) {
 class OneExchange {
  public:
   OneExchange(const ref::Config& config, const fpgacm_port& port)
-      : config_(config), port_(port), random_(config.seed), responder_({&slot_, 1}, exchange_timers(config.tick_ns)) {
+      : config_(config),
+        port_(port),
+        random_(config.seed),
+        responder_({&slot_, 1}, exchange_timers(config.tick_ns)) {
     responder_.serve(config.services);
   }
 
@@ -51,7 +54,9 @@ class OneExchange {
   }
 
   bool accept(Bytes data) {
-    if (opened_ || slot_.state != ref::ExchangeSlot::State::kOpened || !mad::assign(ours_.private_data, data)) return false;
+    if (opened_ || slot_.state != ref::ExchangeSlot::State::kOpened ||
+        !mad::assign(ours_.private_data, data))
+      return false;
     take(responder_.accept(0, ours_));
     return true;
   }
@@ -109,16 +114,19 @@ class OneExchange {
 
 }  // namespace
 
-const char* fpgacm_exchange_init(fpgacm_exchange* exchange, const fpgacm_device_config* config, const fpgacm_port* port) {
+const char* fpgacm_exchange_init(fpgacm_exchange* exchange, const fpgacm_device_config* config,
+                                 const fpgacm_port* port) {
   const ref::Config ours = c::config_of(*config);
   if (const char* fault = ref::find_fault(ours, 1)) return fault;
   new (exchange) OneExchange{ours, *port};
   return nullptr;
 }
 
-void fpgacm_exchange_handle(fpgacm_exchange* exchange, const fpgacm_udp_peer* from, const uint8_t* datagram, size_t size) {
+void fpgacm_exchange_handle(fpgacm_exchange* exchange, const fpgacm_udp_peer* from,
+                            const uint8_t* datagram, size_t size) {
   OneExchange& ours = c::held<OneExchange>(exchange);
-  ours.take(ours.responder().handle({std::bit_cast<Gid>(from->ip), from->port}, {datagram, size}), FPGACM_PEER_DISCONNECTED);
+  ours.take(ours.responder().handle({std::bit_cast<Gid>(from->ip), from->port}, {datagram, size}),
+            FPGACM_PEER_DISCONNECTED);
 }
 
 void fpgacm_exchange_tick(fpgacm_exchange* exchange, uint32_t elapsed) {
@@ -135,7 +143,8 @@ bool fpgacm_exchange_accept(fpgacm_exchange* exchange, const uint8_t* data, size
   return c::held<OneExchange>(exchange).accept({data, size});
 }
 
-bool fpgacm_exchange_poll_datagram(fpgacm_exchange* exchange, fpgacm_udp_peer* to, uint8_t* datagram) {
+bool fpgacm_exchange_poll_datagram(fpgacm_exchange* exchange, fpgacm_udp_peer* to,
+                                   uint8_t* datagram) {
   const auto out = c::held<OneExchange>(exchange).poll_datagram();
   if (!out) return false;
   std::memcpy(to->ip, out->peer.ip.bytes.data(), sizeof(to->ip));

@@ -59,7 +59,8 @@ Call& Prober::call() {
   call.tid = std::uint64_t{random_.next()} << 32U | random_.next();
   const auto source_port = static_cast<std::uint16_t>(random_.next() | 0x8000U);
   // A header alone always fits.
-  static_cast<void>(mad::assign(call.req.private_data, host::with_ip_cm_header(target_.service, path, source_port, {})));
+  static_cast<void>(mad::assign(call.req.private_data,
+                                host::with_ip_cm_header(target_.service, path, source_port, {})));
   return call;
 }
 
@@ -96,12 +97,15 @@ void Prober::take(const mad::Packet& packet) {
   mad::Packet as_sent = packet;
   as_sent.path = packet.path.reversed();
   remember(as_sent);
-  if (mad::operation_of(packet.bth.opcode) == mad::Operation::kAcknowledge) acknowledgement_ = packet;
+  if (mad::operation_of(packet.bth.opcode) == mad::Operation::kAcknowledge)
+    acknowledgement_ = packet;
   const auto datagram = mad::datagram_of(packet);
   if (!datagram || mad::header_of(datagram->mad).mgmt_class != mad::MadClass::kCm) return;
   const CommId id = addressee_of(datagram->mad);
-  const auto call = std::find_if(calls_.begin(), calls_.end(), [&](const Call& each) { return each.req.local_comm_id == id; });
-  last_heard_ = words_for(datagram->mad) + (call == calls_.end() ? ", which names no ID of ours" : "");
+  const auto call = std::find_if(calls_.begin(), calls_.end(),
+                                 [&](const Call& each) { return each.req.local_comm_id == id; });
+  last_heard_ =
+      words_for(datagram->mad) + (call == calls_.end() ? ", which names no ID of ours" : "");
   if (call != calls_.end()) file(*call, datagram->mad);
 }
 
@@ -147,7 +151,8 @@ std::optional<mad::Rej> Prober::knock(Call& call) {
   send(call, call.req);
   // A device that is full may take a second to make sure of it.
   const auto answer = next(call, target_.patience + std::chrono::seconds{1});
-  if (answer && attribute_of(*answer) == CmAttribute::kRej) return mad::decode_cm<mad::Rej>(*answer);
+  if (answer && attribute_of(*answer) == CmAttribute::kRej)
+    return mad::decode_cm<mad::Rej>(*answer);
   require(answer && attribute_of(*answer) == CmAttribute::kRep, last_heard(), "a REP or a REJ");
   return std::nullopt;
 }
@@ -168,7 +173,8 @@ void Prober::disconnect(Call& call) {
   send(call, call.dreq());
   const auto drep = expect<mad::Drep>(call);
   call.open = false;
-  require(drep.local_comm_id == call.theirs(), last_heard(), fmt::format("local_comm_id={}", call.theirs()));
+  require(drep.local_comm_id == call.theirs(), last_heard(),
+          fmt::format("local_comm_id={}", call.theirs()));
 }
 
 std::optional<mad::Packet> Prober::write_nothing(const Call& call, Psn psn) {
@@ -192,7 +198,9 @@ void Prober::require(bool holds, std::string got, std::string expected, Grade ot
   if (!holds) judge(otherwise, std::move(got), std::move(expected));
 }
 
-void Prober::not_applicable(std::string why) { throw Verdict{.grade = Grade::kNotApplicable, .got = std::move(why)}; }
+void Prober::not_applicable(std::string why) {
+  throw Verdict{.grade = Grade::kNotApplicable, .got = std::move(why)};
+}
 
 std::string Prober::last_heard() const { return last_heard_.empty() ? "nothing" : last_heard_; }
 

@@ -41,7 +41,7 @@ struct Call {
   std::uint64_t tid = 0;
   std::optional<mad::Rep> rep;  ///< The first that came.
   bool open = false;            ///< The device may be holding it.
-  bool confirmed = false;  ///< As any host would, it answers a repeated REP with its RTU.
+  bool confirmed = false;       ///< As any host would, it answers a repeated REP with its RTU.
   bool answers_dreq = true;
   std::deque<mad::Mad> inbox;
 
@@ -102,7 +102,8 @@ class Prober {
   }
   template <class Message>
   void expect_no(Call& call, Duration wait, Grade otherwise = Grade::kFail) {
-    if (await<Message>(call, wait)) judge(otherwise, last_heard(), std::string{"no "} + Message::kName);
+    if (await<Message>(call, wait))
+      judge(otherwise, last_heard(), std::string{"no "} + Message::kName);
   }
   /// Lets what is under way arrive, and forgets it.
   void settle(Call& call, Duration wait);
@@ -119,7 +120,8 @@ class Prober {
   std::optional<mad::Packet> write_nothing(const Call& call, Psn psn);
 
   [[noreturn]] void judge(Grade grade, std::string got, std::string expected) const;
-  void require(bool holds, std::string got, std::string expected, Grade otherwise = Grade::kFail) const;
+  void require(bool holds, std::string got, std::string expected,
+               Grade otherwise = Grade::kFail) const;
   [[noreturn]] static void not_applicable(std::string why);
   /// The last message since we last sent one, in words.
   [[nodiscard]] std::string last_heard() const;

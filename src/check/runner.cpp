@@ -64,7 +64,8 @@ std::string xml_text(std::string_view text) {
 
 std::vector<Scenario> all_scenarios() {
   std::vector<Scenario> all;
-  for (const auto list : {life_scenarios(), loss_scenarios(), teardown_scenarios(), field_scenarios()}) {
+  for (const auto list :
+       {life_scenarios(), loss_scenarios(), teardown_scenarios(), field_scenarios()}) {
     all.insert(all.end(), list.begin(), list.end());
   }
   return all;
@@ -99,9 +100,10 @@ std::string_view name_of(Grade grade) {
 
 std::string details_of(const Report& report, std::string_view indent) {
   const Verdict& verdict = report.verdict;
-  if (verdict.grade == Grade::kNotApplicable && verdict.expected.empty()) return std::string{indent} + verdict.got;
-  return fmt::format("{0}sent:      {1}\n{0}got:       {2}\n{0}expected:  {3}\n{0}why:       {4}", indent,
-                     verdict.sent, verdict.got, verdict.expected, report.scenario.why);
+  if (verdict.grade == Grade::kNotApplicable && verdict.expected.empty())
+    return std::string{indent} + verdict.got;
+  return fmt::format("{0}sent:      {1}\n{0}got:       {2}\n{0}expected:  {3}\n{0}why:       {4}",
+                     indent, verdict.sent, verdict.got, verdict.expected, report.scenario.why);
 }
 
 Result<> save_trace(const Report& report, mad::Link link, const std::string& path) {
@@ -122,18 +124,23 @@ std::string junit_xml(std::span<const Report> reports) {
   for (const Report& report : reports) {
     const Grade grade = report.verdict.grade;
     const std::string details = xml_text(details_of(report, ""));
-    cases += fmt::format(R"(  <testcase classname="fpgacm.check" name="{}" time="{}">)", report.scenario.name,
-                         text::seconds(report.took, 3));
-    if (grade == Grade::kFail) cases += fmt::format(R"(<failure message="{}">{}</failure>)", xml_text(report.scenario.why), details);
+    cases += fmt::format(R"(  <testcase classname="fpgacm.check" name="{}" time="{}">)",
+                         report.scenario.name, text::seconds(report.took, 3));
+    if (grade == Grade::kFail)
+      cases += fmt::format(R"(<failure message="{}">{}</failure>)", xml_text(report.scenario.why),
+                           details);
     if (grade == Grade::kNotApplicable) cases += fmt::format(R"(<skipped message="{}"/>)", details);
-    if (grade == Grade::kWarning) cases += fmt::format("<system-out>warning\n{}</system-out>", details);
+    if (grade == Grade::kWarning)
+      cases += fmt::format("<system-out>warning\n{}</system-out>", details);
     cases += "</testcase>\n";
     failures += grade == Grade::kFail ? 1 : 0;
     skipped += grade == Grade::kNotApplicable ? 1 : 0;
   }
-  return fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-                     "<testsuite name=\"fpgacm check\" tests=\"{}\" failures=\"{}\" errors=\"0\" skipped=\"{}\">\n{}</testsuite>\n",
-                     reports.size(), failures, skipped, cases);
+  return fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+      "<testsuite name=\"fpgacm check\" tests=\"{}\" failures=\"{}\" errors=\"0\" "
+      "skipped=\"{}\">\n{}</testsuite>\n",
+      reports.size(), failures, skipped, cases);
 }
 
 }  // namespace fpgacm::check

@@ -26,7 +26,8 @@ std::vector<Scenario> all_scenarios();
 /// For the scenarios that watch the device's REP timer: 134 ms.
 inline constexpr std::uint8_t kQuickTimeout = 15;
 /// Long enough for that timer to have run three times.
-inline constexpr Duration kQuietTime = 3 * mad::timeout_of(kQuickTimeout) + std::chrono::milliseconds{50};
+inline constexpr Duration kQuietTime =
+    3 * mad::timeout_of(kQuickTimeout) + std::chrono::milliseconds{50};
 
 /// A call whose REP has come, and comes again soon unless it is answered.
 inline Call& hurried_call(Prober& host) {

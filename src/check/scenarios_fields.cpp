@@ -9,7 +9,8 @@ using namespace mad;
 
 void set_reserved_bits(std::span<const FieldInfo> fields, std::uint8_t* bytes) {
   for (const FieldInfo& field : fields) {
-    if (field.format == Format::kReserved) write_bits(bytes, field.offset, field.width, low_mask(field.width));
+    if (field.format == Format::kReserved)
+      write_bits(bytes, field.offset, field.width, low_mask(field.width));
   }
 }
 
@@ -29,7 +30,8 @@ const auto kFieldScenarios = std::to_array<Scenario>({
        Call& call = host.call();
        call.req.path_mtu = Mtu::k256;
        if (const auto rej = host.knock(call)) {
-         host.judge(rej->reason == RejectReason::kInvalidMtu ? Grade::kWarning : Grade::kFail, host.last_heard(), "a REP");
+         host.judge(rej->reason == RejectReason::kInvalidMtu ? Grade::kWarning : Grade::kFail,
+                    host.last_heard(), "a REP");
        }
      }},
 
@@ -38,15 +40,16 @@ const auto kFieldScenarios = std::to_array<Scenario>({
        Call& call = host.call();
        call.req.path_mtu = Mtu::k4096;
        const auto rej = host.knock(call);
-       host.require(!rej || (rej->reason == RejectReason::kInvalidMtu && ari_mtu(*rej)), host.last_heard(),
-                    "a REP, or REJ 26 that names an MTU", Grade::kWarning);
+       host.require(!rej || (rej->reason == RejectReason::kInvalidMtu && ari_mtu(*rej)),
+                    host.last_heard(), "a REP, or REJ 26 that names an MTU", Grade::kWarning);
      }},
 
     {"ece", "Recent Linux hosts fill in the ECE vendor ID and the attribute modifier.",
      [](Prober& host) {
        Call& call = host.call();
        call.req.ece_vendor_id = 0x0015b3;
-       send_with_header(host, call, [](Header& header) { header.attribute_modifier = 0x3000'0000; });
+       send_with_header(host, call,
+                        [](Header& header) { header.attribute_modifier = 0x3000'0000; });
        host.expect<Rep>(call);
      }},
 
@@ -76,7 +79,8 @@ const auto kFieldScenarios = std::to_array<Scenario>({
        host.establish();
      }},
 
-    {"transport-type", "A device that takes RD for RC leaves the host with a connection that cannot work.",
+    {"transport-type",
+     "A device that takes RD for RC leaves the host with a connection that cannot work.",
      [](Prober& host) {
        Call& call = host.call();
        call.req.transport_service_type = TransportService::kRd;

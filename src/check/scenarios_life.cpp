@@ -13,10 +13,12 @@ void expect_ack(Prober& host, const Call& call) {
   const Psn psn = call.rep->starting_psn;
   const auto answer = host.write_nothing(call, psn);
   const std::string expected = format("an ACK of PSN {} to QP {}", psn, call.req.local_qpn);
-  host.require(answer.has_value(), "nothing, so it may have no data path yet", expected, Grade::kWarning);
+  host.require(answer.has_value(), "nothing, so it may have no data path yet", expected,
+               Grade::kWarning);
   const bool is_ack = answer->aeth.syndrome < 0x20;
   host.require(is_ack && answer->bth.psn == psn && answer->bth.destination_qp == call.req.local_qpn,
-               format("{} of PSN {} to QP {}", is_ack ? "an ACK" : "a NAK", answer->bth.psn, answer->bth.destination_qp),
+               format("{} of PSN {} to QP {}", is_ack ? "an ACK" : "a NAK", answer->bth.psn,
+                      answer->bth.destination_qp),
                expected);
 }
 
@@ -24,7 +26,8 @@ void try_type(Prober& host, QpType type) {
   Call& call = host.call();
   set_qp_type(call.req, type);
   if (host.knock(call)) Prober::not_applicable("it answers " + host.last_heard());
-  host.require(is_data_qp(call.their_qpn()), host.last_heard(), type == QpType::kXrc ? "the QPN in local_eecn" : "a QPN above 1");
+  host.require(is_data_qp(call.their_qpn()), host.last_heard(),
+               type == QpType::kXrc ? "the QPN in local_eecn" : "a QPN above 1");
   host.disconnect(host.establish(call));
 }
 
@@ -39,7 +42,9 @@ SidrRep look_up(Prober& host, ServiceId service) {
 }
 
 // It keeps the range, so an IP CM header is still called for.
-ServiceId unknown_service(const Prober& host) { return ServiceId{host.target().service.value ^ 0x5a5aU}; }
+ServiceId unknown_service(const Prober& host) {
+  return ServiceId{host.target().service.value ^ 0x5a5aU};
+}
 
 const auto kLife = std::to_array<Scenario>({
     {"connect", "Nothing works unless REQ, REP, RTU, DREQ and DREP do.",
@@ -48,8 +53,10 @@ const auto kLife = std::to_array<Scenario>({
     {"rep-identifies", "A host tells connections apart by the REP's ID, QPN and CA GUID.",
      [](Prober& host) {
        const Rep rep = host.request(host.call());
-       host.require(rep.local_comm_id != CommId{}, "local_comm_id=0", "an ID, since 0 means none yet");
-       host.require(is_data_qp(rep.local_qpn), format("local_qpn={}", rep.local_qpn), "a QPN above 1");
+       host.require(rep.local_comm_id != CommId{}, "local_comm_id=0",
+                    "an ID, since 0 means none yet");
+       host.require(is_data_qp(rep.local_qpn), format("local_qpn={}", rep.local_qpn),
+                    "a QPN above 1");
        host.require(rep.local_ca_guid != Guid{}, "local_ca_guid=0", "its node GUID");
      }},
 
@@ -61,7 +68,8 @@ const auto kLife = std::to_array<Scenario>({
        host.require(answer.has_value(), "nothing", "a REP");
        // umad replaces the high half.
        const auto tid = static_cast<std::uint32_t>(header_of(*answer).tid);
-       host.require(tid == static_cast<std::uint32_t>(call.tid), format("a TID that ends in {:#x}", tid), "the REQ's", Grade::kWarning);
+       host.require(tid == static_cast<std::uint32_t>(call.tid),
+                    format("a TID that ends in {:#x}", tid), "the REQ's", Grade::kWarning);
      }},
 
     {"read-depths", "A device that issues more READs than the host serves breaks the connection.",
@@ -86,7 +94,8 @@ const auto kLife = std::to_array<Scenario>({
      [](Prober& host) {
        Call& first = host.establish();
        host.disconnect(first);
-       host.require(host.establish().theirs() != first.theirs(), format("local_comm_id={} again", first.theirs()), "a new ID");
+       host.require(host.establish().theirs() != first.theirs(),
+                    format("local_comm_id={} again", first.theirs()), "a new ID");
      }},
 
     {"fresh-psn", "With the same PSN, a late packet of an old connection lands in the new one.",
@@ -94,16 +103,19 @@ const auto kLife = std::to_array<Scenario>({
        Call& first = host.establish();
        host.disconnect(first);
        const Psn psn = host.establish().rep->starting_psn;
-       host.require(psn != first.rep->starting_psn, format("starting_psn={} again", psn), "a new PSN", Grade::kWarning);
+       host.require(psn != first.rep->starting_psn, format("starting_psn={} again", psn),
+                    "a new PSN", Grade::kWarning);
      }},
 
-    {"unknown-service", "A host with the wrong ServiceID must be told, not connected or left waiting.",
+    {"unknown-service",
+     "A host with the wrong ServiceID must be told, not connected or left waiting.",
      [](Prober& host) {
        Call& call = host.call();
        call.req.service_id = unknown_service(host);
        const auto rej = host.knock(call);
        host.require(rej.has_value(), host.last_heard(), "REJ 8");
-       host.require(rej->reason == RejectReason::kInvalidServiceId, host.last_heard(), "REJ 8", Grade::kWarning);
+       host.require(rej->reason == RejectReason::kInvalidServiceId, host.last_heard(), "REJ 8",
+                    Grade::kWarning);
      }},
 
     {"many-connections", "Each needs its own ID and QPN, and a device that is full must say so.",
@@ -113,8 +125,10 @@ const auto kLife = std::to_array<Scenario>({
          Call& call = host.call();
          if (host.knock(call)) return;
          for (const Call* other : open) {
-           const bool distinct = other->theirs() != call.theirs() && other->their_qpn() != call.their_qpn();
-           host.require(distinct || !other->open, host.last_heard(), "an ID and a QPN that are not in use");
+           const bool distinct =
+               other->theirs() != call.theirs() && other->their_qpn() != call.their_qpn();
+           host.require(distinct || !other->open, host.last_heard(),
+                        "an ID and a QPN that are not in use");
          }
          open.push_back(&host.establish(call));
        }
@@ -128,25 +142,30 @@ const auto kLife = std::to_array<Scenario>({
          call.req.local_qpn = qpn;
          const auto rej = host.knock(call);
          if (!rej) return;
-         host.require(rej->reason == RejectReason::kStaleConnection, host.last_heard(), "a REP, or REJ 10");
+         host.require(rej->reason == RejectReason::kStaleConnection, host.last_heard(),
+                      "a REP, or REJ 10");
          host.settle(call, kQuietTime);
        }
-       host.judge(Grade::kFail, "REJ 10 three times", "a REP once the old connection has been ended");
+       host.judge(Grade::kFail, "REJ 10 three times",
+                  "a REP once the old connection has been ended");
      }},
 
-    {"two-hosts-same-qpn", "QPNs are per host, so one host must not evict another that has the same.",
+    {"two-hosts-same-qpn",
+     "QPNs are per host, so one host must not evict another that has the same.",
      [](Prober& host) {
        Call& first = host.establish();
        Call& second = host.call();
        second.req.local_ca_guid.value ^= 0x0200'0000'0000'00ffU;
        second.req.local_qpn = first.req.local_qpn;
        const auto rej = host.knock(second);
-       if (rej && rej->reason <= RejectReason::kNoResources) Prober::not_applicable("it takes one connection at a time");
+       if (rej && rej->reason <= RejectReason::kNoResources)
+         Prober::not_applicable("it takes one connection at a time");
        host.require(!rej, host.last_heard(), "a REP");
        host.expect_no<Dreq>(first, kQuietTime);
      }},
 
-    {"first-data", "A side receives from the PSN that it advertised. The other way round, no data flows.",
+    {"first-data",
+     "A side receives from the PSN that it advertised. The other way round, no data flows.",
      [](Prober& host) { expect_ack(host, host.establish()); }},
 
     {"data-before-rtu", "Data can overtake the RTU, so the QP must be ready before the REP leaves.",
@@ -156,15 +175,19 @@ const auto kLife = std::to_array<Scenario>({
        expect_ack(host, call);
      }},
 
-    {"uc", "A UC handshake has the same steps as an RC one.", [](Prober& host) { try_type(host, QpType::kUc); }},
+    {"uc", "A UC handshake has the same steps as an RC one.",
+     [](Prober& host) { try_type(host, QpType::kUc); }},
 
-    {"xrc", "An XRC host looks for the QPN in the REP's EECN field.", [](Prober& host) { try_type(host, QpType::kXrc); }},
+    {"xrc", "An XRC host looks for the QPN in the REP's EECN field.",
+     [](Prober& host) { try_type(host, QpType::kXrc); }},
 
     {"sidr", "A host sends its datagrams to the QPN and Q_Key that it is given.",
      [](Prober& host) {
        const SidrRep rep = look_up(host, host.target().service);
-       if (rep.status != SidrStatus::kSuccess) Prober::not_applicable("it answers " + host.last_heard());
-       host.require(is_data_qp(rep.qpn) && rep.qkey != QKey{}, host.last_heard(), "a QPN above 1, and a Q_Key");
+       if (rep.status != SidrStatus::kSuccess)
+         Prober::not_applicable("it answers " + host.last_heard());
+       host.require(is_data_qp(rep.qpn) && rep.qkey != QKey{}, host.last_heard(),
+                    "a QPN above 1, and a Q_Key");
      }},
 
     {"sidr-unknown-service", "A host with the wrong ServiceID must be told.",

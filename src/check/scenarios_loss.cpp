@@ -12,14 +12,16 @@ using fmt::format;
 void expect_same_rep(Prober& host, const Call& call, const Rep& rep) {
   const bool same = rep.local_comm_id == call.theirs() && rep.local_qpn == call.rep->local_qpn &&
                     rep.starting_psn == call.rep->starting_psn;
-  host.require(same, host.last_heard(), format("the first REP again, with local_comm_id={}", call.theirs()));
+  host.require(same, host.last_heard(),
+               format("the first REP again, with local_comm_id={}", call.theirs()));
 }
 
 // A repeat may draw the same REP again, and nothing else.
 void expect_no_news(Prober& host, Call& call) {
   const Time end = host.now() + kQuietTime;
   while (const auto mad = host.next(call, end - host.now())) {
-    host.require(cm_attribute(header_of(*mad)) == CmAttribute::kRep, host.last_heard(), "nothing new");
+    host.require(cm_attribute(header_of(*mad)) == CmAttribute::kRep, host.last_heard(),
+                 "nothing new");
     expect_same_rep(host, call, decode_cm<Rep>(*mad));
   }
 }
@@ -32,7 +34,8 @@ int count_resends(Prober& host, Call& call, int most) {
 }
 
 const auto kLoss = std::to_array<Scenario>({
-    {"req-repeated", "A host repeats its REQ when we are slow. That must not open a second connection.",
+    {"req-repeated",
+     "A host repeats its REQ when we are slow. That must not open a second connection.",
      [](Prober& host) {
        Call& call = host.call();
        host.send(call, call.req);
@@ -60,7 +63,8 @@ const auto kLoss = std::to_array<Scenario>({
        expect_same_rep(host, call, host.expect<Rep>(call));
      }},
 
-    {"rtu-stops-rep", "A device that misses the RTU gives up on a connection that the host is using.",
+    {"rtu-stops-rep",
+     "A device that misses the RTU gives up on a connection that the host is using.",
      [](Prober& host) { expect_reps_to_stop(host, host.establish(hurried_call(host))); }},
 
     {"rtu-repeated", "The host answers each repeated REP with another RTU.",
@@ -80,7 +84,8 @@ const auto kLoss = std::to_array<Scenario>({
        host.request(next);
      }},
 
-    {"tid-high-half", "Linux replaces the TID's high half on what a program sends, so match by IDs.",
+    {"tid-high-half",
+     "Linux replaces the TID's high half on what a program sends, so match by IDs.",
      [](Prober& host) {
        Call& call = hurried_call(host);
        call.tid ^= 0xffff'ffff'0000'0000U;
@@ -95,7 +100,8 @@ const auto kLoss = std::to_array<Scenario>({
        host.expect_no<Rep>(call, kQuietTime, Grade::kWarning);
      }},
 
-    {"rep-retry-count", "A device that resends for ever never frees the slot of a host that has gone.",
+    {"rep-retry-count",
+     "A device that resends for ever never frees the slot of a host that has gone.",
      [](Prober& host) {
        Call& call = host.call();
        call.req.local_cm_response_timeout = kQuickTimeout;
@@ -106,7 +112,8 @@ const auto kLoss = std::to_array<Scenario>({
        host.require(resends == 2, format("{} more REPs", resends), "2 more", Grade::kWarning);
      }},
 
-    {"half-open-freed", "A host that dies before its RTU must not hold a slot, or its QPN, for ever.",
+    {"half-open-freed",
+     "A host that dies before its RTU must not hold a slot, or its QPN, for ever.",
      [](Prober& host) {
        Call& call = host.call();
        call.req.local_cm_response_timeout = kQuickTimeout;

@@ -7,7 +7,8 @@ namespace {
 using namespace mad;
 
 const auto kTeardown = std::to_array<Scenario>({
-    {"rej-cancels-req", "A host that gives up before the REP can name only itself: its ID and CA GUID.",
+    {"rej-cancels-req",
+     "A host that gives up before the REP can name only itself: its ID and CA GUID.",
      [](Prober& host) {
        Call& call = hurried_call(host);
        Rej rej{call.req.local_comm_id, {}, Rejected::kOther, 0, RejectReason::kTimeout};
@@ -30,19 +31,22 @@ const auto kTeardown = std::to_array<Scenario>({
        host.settle(call, kQuietTime);
        Call& next = host.call();
        next.req.local_qpn = call.req.local_qpn;
-       host.require(!host.knock(next), host.last_heard(), "a REP, since that QPN is free", Grade::kWarning);
+       host.require(!host.knock(next), host.last_heard(), "a REP, since that QPN is free",
+                    Grade::kWarning);
      }},
 
     {"rej-for-another", "A late REJ of an old connection must not end this one.",
      [](Prober& host) {
        Call& call = hurried_call(host);
        host.expect<Rep>(call, Grade::kNotApplicable);
-       host.send(call, Rej{CommId{host.random()}, CommId{host.random()}, Rejected::kRep, 0, RejectReason::kConsumer});
+       host.send(call, Rej{CommId{host.random()}, CommId{host.random()}, Rejected::kRep, 0,
+                           RejectReason::kConsumer});
        host.settle(call, timeout_of(kQuickTimeout));
        host.expect<Rep>(call);
      }},
 
-    {"dreq-unknown", "After the device reboots, a host's DREQ hangs for a minute unless it is answered.",
+    {"dreq-unknown",
+     "After the device reboots, a host's DREQ hangs for a minute unless it is answered.",
      [](Prober& host) {
        Call& call = host.call();
        call.rep = Rep{.local_comm_id = CommId{host.random()}, .local_qpn = Qpn{0x1234}};
@@ -81,7 +85,8 @@ const auto kTeardown = std::to_array<Scenario>({
        reborn.req.local_qpn = call.req.local_qpn;
        host.settle(call, timeout_of(kQuickTimeout));
        host.send(reborn, reborn.req);
-       if (!host.await<Dreq>(call)) Prober::not_applicable("it sends no DREQ for a stale connection");
+       if (!host.await<Dreq>(call))
+         Prober::not_applicable("it sends no DREQ for a stale connection");
        host.disconnect(call);
        host.send(call, call.drep());
      }},

@@ -62,7 +62,8 @@ void PortOptions::declare(Options& options) {
 }
 
 void PortOptions::declare_allow(Options& options) {
-  options.repeated({"--allow", "PEER", "Let only this peer connect; may be repeated"}, host_.allowed_peers, parse_peer);
+  options.repeated({"--allow", "PEER", "Let only this peer connect; may be repeated"},
+                   host_.allowed_peers, parse_peer);
 }
 
 HostOptions PortOptions::host_options() const {

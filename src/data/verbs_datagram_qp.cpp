@@ -113,7 +113,8 @@ class VerbsDatagramQp final : public DatagramQp {
 
   Result<> create() {
     ibv_pd* const domain = device_->domain.get();
-    region_.reset(ibv_reg_mr(domain, buffer_.data(), buffer_.size(), unsigned{IBV_ACCESS_LOCAL_WRITE}));
+    region_.reset(
+        ibv_reg_mr(domain, buffer_.data(), buffer_.size(), unsigned{IBV_ACCESS_LOCAL_WRITE}));
     if (!region_) return pinning_error("cannot register memory for datagrams", errno);
     cq_.reset(ibv_create_cq(device_->context.get(), kSlots, nullptr, device_->channel.get(), 0));
     if (!cq_) return pinning_error("cannot make a completion queue", errno);

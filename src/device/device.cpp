@@ -161,7 +161,8 @@ void Device::open(const ref::Event& event) {
   const Gid& peer = event.qp.path.remote_gid;
   if (!data::is_allowed(options_.allowed_peers, event.peer_ca_guid, peer)) {
     responder_.disconnect(event.slot);
-    return report(event.slot, {ErrorCode::kRejected, fmt::format("{} is not on the allow-list", peer)});
+    return report(event.slot,
+                  {ErrorCode::kRejected, fmt::format("{} is not on the allow-list", peer)});
   }
   reply = options_.private_data;
   if (transport_.port().carries_data) {

@@ -106,7 +106,8 @@ void Core::turn_strangers_away() {
     Session* session = sessions_.find(id);
     if (session == nullptr || !session->undecided) continue;
     const ConnectionInfo& info = session->info;
-    if (data::is_allowed(options_.allowed_peers, info.remote_ca_guid, info.qp.path.remote_gid)) continue;
+    if (data::is_allowed(options_.allowed_peers, info.remote_ca_guid, info.qp.path.remote_gid))
+      continue;
     ++not_allowed_;
     log_("{} is not on the allow-list", info.qp.path.remote_gid);
     sessions_.disown(*session);
@@ -183,7 +184,7 @@ std::vector<Counter> Core::counters() const {
                                 {"port.dropped.undeliverable", drops.undeliverable},
                                 {"port.dropped.unclaimed", unclaimed_},
                                 {"cm.not_allowed", not_allowed_},
-{"sa.requests", sa.requests},
+                                {"sa.requests", sa.requests},
                                 {"sa.cache_hits", sa.cache_hits},
                                 {"sa.dropped.malformed", sa.malformed},
                                 {"sa.dropped.unmatched", sa.unmatched}};

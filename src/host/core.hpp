@@ -67,7 +67,7 @@ class Core {
   Datagrams datagrams_{*this, seed_ + 3};
   std::uint64_t unclaimed_ = 0;  ///< Packets that came before any connect or listen.
   std::uint64_t not_allowed_ = 0;
-  bool backlog_ = false;         ///< The last `service` may have left packets waiting.
+  bool backlog_ = false;  ///< The last `service` may have left packets waiting.
 };
 
 }  // namespace fpgacm::host

@@ -134,7 +134,7 @@ class EngineDriver final : public Driver {
     const cm::Counters& cm = engine_.counters();
     counters.insert(counters.end(), {{"cm.received", cm.received},
                                      {"cm.sent", cm.sent},
-{"cm.slots_in_use", engine_.slots_in_use()},
+                                     {"cm.slots_in_use", engine_.slots_in_use()},
                                      {"cm.resent", cm.resent},
                                      {"cm.duplicates", cm.duplicates},
                                      {"cm.stale", cm.stale},

@@ -19,7 +19,8 @@ Result<> NamedPort::register_name(std::string_view name, ServiceId service,
 }
 
 Result<> NamedPort::remove_name(ServiceId service, Duration timeout) {
-  return await([&](const auto& done) { return registry_.remove(service, after(now(), timeout), done); });
+  return await(
+      [&](const auto& done) { return registry_.remove(service, after(now(), timeout), done); });
 }
 
 Result<> NamedPort::await(
@@ -45,7 +46,8 @@ std::optional<mad::Packet> NamedPort::receive() {
 }
 
 bool NamedPort::wait(Time deadline, std::span<const int> others) {
-  return Wrapper::wait(std::min({deadline, registry_.next_deadline(), resolver_.next_deadline()}), others);
+  return Wrapper::wait(std::min({deadline, registry_.next_deadline(), resolver_.next_deadline()}),
+                       others);
 }
 
 }  // namespace fpgacm::host

@@ -85,20 +85,23 @@ Result<host::BarePort> host::open_bare_port(const HostOptions& options) {
   return BarePort{std::move(*port), backend};
 }
 
-Result<Path> host::resolve_on(transport::Transport& port, const Peer& peer, const PathOptions& options, Time deadline) {
+Result<Path> host::resolve_on(transport::Transport& port, const Peer& peer,
+                              const PathOptions& options, Time deadline) {
   const Log log{{}};
   const auto resolver = std::make_unique<Resolver>(port, log, boot_seed());
   std::optional<Result<Path>> path;
   resolver->resolve(peer, options, deadline, [&](Result<Path> found) { path = std::move(found); });
   for (resolver->service(); !path; resolver->service()) {
-    if (!port.wait(resolver->next_deadline(), {})) return Error{ErrorCode::kCancelled, "interrupted"};
+    if (!port.wait(resolver->next_deadline(), {}))
+      return Error{ErrorCode::kCancelled, "interrupted"};
     const auto packet = port.receive();
     if (packet && Resolver::takes(*packet)) resolver->handle(*packet);
   }
   return *path;
 }
 
-Result<Host> host::Access::open(std::unique_ptr<transport::Transport> transport, const HostOptions& options, std::optional<std::uint64_t> seed) {
+Result<Host> host::Access::open(std::unique_ptr<transport::Transport> transport,
+                                const HostOptions& options, std::optional<std::uint64_t> seed) {
   if (options.max_connections == 0 || options.max_connections > kMostConnections) {
     return text::invalid_argument(
         fmt::format("max_connections must be from 1 to {}", kMostConnections));

@@ -18,6 +18,7 @@ struct BarePort {
 Result<BarePort> open_bare_port(const HostOptions& options);
 
 /// Blocks, and drops other packets meanwhile.
-Result<Path> resolve_on(transport::Transport& port, const Peer& peer, const PathOptions& options, Time deadline);
+Result<Path> resolve_on(transport::Transport& port, const Peer& peer, const PathOptions& options,
+                        Time deadline);
 
 }  // namespace fpgacm::host

@@ -15,8 +15,9 @@ Duration renewal_interval(const sa::ServiceRecord& record) {
 Result<mad::Octets<64>> service_name_field(std::string_view name) {
   mad::Octets<64> field{};
   if (name.empty() || name.size() > field.size() || name.find('\0') != std::string_view::npos) {
-    return text::invalid_argument(fmt::format(
-        "a service's name has 1 to {} bytes and no zero byte, unlike {}", field.size(), text::quote(name)));
+    return text::invalid_argument(
+        fmt::format("a service's name has 1 to {} bytes and no zero byte, unlike {}", field.size(),
+                    text::quote(name)));
   }
   std::copy(name.begin(), name.end(), field.begin());
   return field;
@@ -37,11 +38,12 @@ Result<Resolver::Ticket> Registry::add(std::string_view name, ServiceId service,
                                  .lease = static_cast<std::uint32_t>(lease.count()),
                                  .name = *field};
   forget(service);
-  return resolver_.ask(sa::ServiceQuery::set(record), deadline, [this, record, done](const auto& answer) {
-    if (!answer) return done(answer.error());
-    entries_[record.service_id] = {record, after(transport_.now(), renewal_interval(record))};
-    done({});
-  });
+  return resolver_.ask(
+      sa::ServiceQuery::set(record), deadline, [this, record, done](const auto& answer) {
+        if (!answer) return done(answer.error());
+        entries_[record.service_id] = {record, after(transport_.now(), renewal_interval(record))};
+        done({});
+      });
 }
 
 Result<Resolver::Ticket> Registry::remove(ServiceId service, Time deadline,
@@ -52,9 +54,8 @@ Result<Resolver::Ticket> Registry::remove(ServiceId service, Time deadline,
   }
   const sa::ServiceRecord record = found->second.record;
   forget(service);
-  return resolver_.ask(sa::ServiceQuery::remove(record), deadline, [done](const auto& answer) {
-    done(answer ? Result<>{} : answer.error());
-  });
+  return resolver_.ask(sa::ServiceQuery::remove(record), deadline,
+                       [done](const auto& answer) { done(answer ? Result<>{} : answer.error()); });
 }
 
 void Registry::forget(ServiceId service) {
@@ -72,7 +73,8 @@ void Registry::service() {
     entry.renewing = resolver_.ask(sa::ServiceQuery::set(entry.record), entry.renewal,
                                    [this, &entry](const auto& answer) {
                                      entry.renewing.reset();
-                                     if (!answer) log_("cannot renew a name: {}", answer.error().cause);
+                                     if (!answer)
+                                       log_("cannot renew a name: {}", answer.error().cause);
                                    });
   }
 }

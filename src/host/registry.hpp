@@ -20,7 +20,8 @@ class Registry {
   // Each asks the SA, and calls `done` as `Resolver` does.
   Result<Resolver::Ticket> add(std::string_view name, ServiceId service, std::chrono::seconds lease,
                                Time deadline, const Resolver::Done<void>& done);
-  Result<Resolver::Ticket> remove(ServiceId service, Time deadline, const Resolver::Done<void>& done);
+  Result<Resolver::Ticket> remove(ServiceId service, Time deadline,
+                                  const Resolver::Done<void>& done);
 
   void service();
   [[nodiscard]] Time next_deadline() const;

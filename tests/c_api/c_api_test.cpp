@@ -12,12 +12,14 @@ namespace {
 
 constexpr Guid kCBoard{0xc99};
 constexpr std::uint64_t kServices[] = {FPGACM_DEFAULT_SERVICE};
-constexpr fpgacm_device_config kConfig{kCBoard.value, 1, kServices, 1, 1'000'000, 0x100, FPGACM_MTU_1024, 1, 1, 1, 15};
+constexpr fpgacm_device_config kConfig{kCBoard.value,   1, kServices, 1, 1'000'000, 0x100,
+                                       FPGACM_MTU_1024, 1, 1,         1, 15};
 
 // Firmware's main loop, with a tick of 1 ms.
 class CBoard final : public fabric::Party {
  public:
-  explicit CBoard(fabric::Fabric& wire) : wire_(wire), transport_(must(wire.add_port({.port_guid = kCBoard}))) {
+  explicit CBoard(fabric::Fabric& wire)
+      : wire_(wire), transport_(must(wire.add_port({.port_guid = kCBoard}))) {
     port.lid = transport_->port().lid.value;
     const fpgacm_dialler_config dialling{kCBoard.value, 2, 1'000'000};
     EXPECT_STREQ(fpgacm_device_init(&device, &kConfig, slots_, 2), nullptr);
@@ -36,8 +38,13 @@ class CBoard final : public fabric::Party {
   [[nodiscard]] Time next_deadline() const override { return last_tick_ + 1ms; }
 
   [[nodiscard]] fpgacm_call call_to(Guid peer, ServiceId service = kDefaultService) const {
-    fpgacm_call call{.sm_lid = fabric::kSmLid.value, .peer_guid = peer.value, .service_id = service.value, .qpn = 0x33, .timeout = 1000};
-    call.path = std::bit_cast<fpgacm_path>(Path{.local_gid = transport_->port().gid, .local_lid = Lid{port.lid}});
+    fpgacm_call call{.sm_lid = fabric::kSmLid.value,
+                     .peer_guid = peer.value,
+                     .service_id = service.value,
+                     .qpn = 0x33,
+                     .timeout = 1000};
+    call.path = std::bit_cast<fpgacm_path>(
+        Path{.local_gid = transport_->port().gid, .local_lid = Lid{port.lid}});
     return call;
   }
 
@@ -60,11 +67,13 @@ class CBoard final : public fabric::Party {
 
   void drain() {
     fpgacm_event event;
-    while (fpgacm_device_poll_event(&device, &event) || fpgacm_dialler_poll_event(&dialler, &event)) {
+    while (fpgacm_device_poll_event(&device, &event) ||
+           fpgacm_dialler_poll_event(&dialler, &event)) {
       on_event(events.emplace_back(event));
     }
     fpgacm_mad mad;
-    while (fpgacm_device_poll_mad(&device, &mad) || fpgacm_dialler_poll_mad(&dialler, &mad)) send(mad);
+    while (fpgacm_device_poll_mad(&device, &mad) || fpgacm_dialler_poll_mad(&dialler, &mad))
+      send(mad);
   }
 
   void send(const fpgacm_mad& mad) {
@@ -95,7 +104,8 @@ class CApi : public Bench {
 TEST_F(CApi, AcceptsWithDataAndGivesTheRegisterValues) {
   static constexpr std::uint8_t kData[] = {7, 8};
   board.on_event = [&](const fpgacm_event& event) {
-    EXPECT_EQ(fpgacm_device_accept(&board.device, event.slot, kData, 2), event.kind == FPGACM_OPENED);
+    EXPECT_EQ(fpgacm_device_accept(&board.device, event.slot, kData, 2),
+              event.kind == FPGACM_OPENED);
   };
   Connection link = must(connect(kCBoard));
   EXPECT_EQ(link.info().private_data[1], 8);
@@ -113,7 +123,9 @@ TEST_F(CApi, AcceptsWithDataAndGivesTheRegisterValues) {
 }
 
 TEST_F(CApi, RefusesAndAnswersLookups) {
-  board.on_event = [&](const fpgacm_event& event) { fpgacm_device_refuse(&board.device, event.slot, 27, nullptr, 0); };
+  board.on_event = [&](const fpgacm_event& event) {
+    fpgacm_device_refuse(&board.device, event.slot, 27, nullptr, 0);
+  };
   EXPECT_THAT(connect(kCBoard).error().cause, HasSubstr("REJ 27"));
   EXPECT_EQ(must(pc.lookup(kCBoard, kDefaultService)).address.qpn, Qpn{0x77});
   EXPECT_FALSE(pc.lookup(kCBoard, ServiceId{5}));
@@ -141,7 +153,9 @@ TEST_F(CApi, DropsAndCountsFramesThatAreNotSound) {
   fpgacm_read_frame(&board.port, frame, size, &mad);
   frame[99] ^= 1U;
   fpgacm_read_frame(&board.port, frame, size, &mad);
-  EXPECT_EQ(std::tuple(board.port.dropped_malformed, board.port.dropped_not_ours, board.port.dropped_bad_crc), std::tuple(1, 1, 1));
+  EXPECT_EQ(std::tuple(board.port.dropped_malformed, board.port.dropped_not_ours,
+                       board.port.dropped_bad_crc),
+            std::tuple(1, 1, 1));
 }
 
 TEST_F(CApi, DialsAHostByGuid) {
@@ -177,8 +191,12 @@ TEST(CExchange, AnswersAnOpenWithThePsnThatItReceivesFrom) {
   fpgacm_exchange exchange;
   const fpgacm_port port{.link = FPGACM_ROCE_V2, .gid = {1}, .pkey = 0xffff};
   ASSERT_STREQ(fpgacm_exchange_init(&exchange, &kConfig, &port), nullptr);
-  mad::ExchangeMessage message{.type = mad::ExchangeType::kOpen, .transaction_id = 5, .service_id = kDefaultService,
-                               .qpn = Qpn{9}, .mtu = Mtu::k512, .receive_psn = Psn{77}};
+  mad::ExchangeMessage message{.type = mad::ExchangeType::kOpen,
+                               .transaction_id = 5,
+                               .service_id = kDefaultService,
+                               .qpn = Qpn{9},
+                               .mtu = Mtu::k512,
+                               .receive_psn = Psn{77}};
   fpgacm_udp_peer host{{2}, 1234};
   mad::Octets<FPGACM_EXCHANGE_SIZE> bytes;
   fpgacm_event event;

@@ -14,7 +14,8 @@ namespace {
 
 class Distorted final : public transport::Wrapper {
  public:
-  Distorted(std::unique_ptr<Transport> inner, void (*distort)(Wire&)) : Wrapper(std::move(inner)), distort_(distort) {}
+  Distorted(std::unique_ptr<Transport> inner, void (*distort)(Wire&))
+      : Wrapper(std::move(inner)), distort_(distort) {}
 
   Result<> send(const mad::Packet& packet) override {
     return pass(packet, false) ? Wrapper::send(wire_.packet) : Result<>{};
@@ -38,7 +39,9 @@ class Distorted final : public transport::Wrapper {
       wire_.header = mad::header_of(wire_.mad);
       wire_.packet.payload = wire_.mad;
     }
-    wire_.on<mad::Req>([&](const mad::Req& req) { std::tie(wire_.req, wire_.req_tid) = std::tie(req, wire_.header.tid); });
+    wire_.on<mad::Req>([&](const mad::Req& req) {
+      std::tie(wire_.req, wire_.req_tid) = std::tie(req, wire_.header.tid);
+    });
     wire_.on<mad::Rep>([&](const mad::Rep& rep) { wire_.rep = rep; });
     distort_(wire_);
     return !wire_.dropped;
@@ -53,7 +56,8 @@ class Checked : public testing::Test, public fabric::Party {
   Checked() { wire->attach(*this, kBoard); }
   ~Checked() override { wire->detach(*this); }
 
-  void plug_device(device::Options options = {}, void (*distort)(Wire&) = [](Wire&) {}) {
+  void plug_device(
+      device::Options options = {}, void (*distort)(Wire&) = [](Wire&) {}) {
     board = std::make_unique<Distorted>(std::move(board), distort);
     device = must(device::Device::create(*board, std::move(options)));
   }
@@ -76,16 +80,19 @@ class Checked : public testing::Test, public fabric::Party {
 
   Result<> check(std::string_view only = {}) {
     std::vector<Scenario> scenarios = all_scenarios();
-    std::erase_if(scenarios, [&](const Scenario& each) { return !only.empty() && each.name != only; });
+    std::erase_if(scenarios,
+                  [&](const Scenario& each) { return !only.empty() && each.name != only; });
     const Target target{must(host::resolve_on(*pc, kBoard, {}, kNever)), kDefaultService, 2s};
-    return run(*pc, target, scenarios, {1, [&](const Report& report) { reports.push_back(report); }});
+    return run(*pc, target, scenarios,
+               {1, [&](const Report& report) { reports.push_back(report); }});
   }
 
   [[nodiscard]] std::string all_but_passes() const {
     std::string words;
     for (const Report& report : reports) {
       if (report.verdict.grade == Grade::kPass) continue;
-      words += fmt::format("{} {}\n{}\n", report.scenario.name, name_of(report.verdict.grade), details_of(report, "  "));
+      words += fmt::format("{} {}\n{}\n", report.scenario.name, name_of(report.verdict.grade),
+                           details_of(report, "  "));
     }
     return words;
   }
@@ -113,7 +120,8 @@ TEST_F(Checked, TheReferenceDevicePassesAllAndIsLeftIdle) {
 TEST_F(Checked, ADeviceWithOneSlotHasNoFailure) {
   plug_device({.slots = 1, .qp_types = {QpType::kRc}});
   must(check());
-  EXPECT_THAT(all_but_passes(), testing::AllOf(HasSubstr("xrc not_applicable"), testing::Not(HasSubstr(" fail\n"))));
+  EXPECT_THAT(all_but_passes(),
+              testing::AllOf(HasSubstr("xrc not_applicable"), testing::Not(HasSubstr(" fail\n"))));
 }
 
 TEST_F(Checked, OurListenerHasNoFailureAndIsLeftIdle) {
@@ -135,12 +143,14 @@ TEST_F(Checked, APeerThatNeverAnswersIsOneQuickError) {
 TEST_F(Checked, AFailureIsToldInFullAndKeepsItsTrace) {
   plug_device({}, faulty_devices().at(3).distort);
   must(check("unknown-service"));
-  EXPECT_THAT(all_but_passes(), testing::ContainsRegex("sent: +REQ .*got: +REP .*expected: +REJ 8.*why: +A host"));
+  EXPECT_THAT(all_but_passes(),
+              testing::ContainsRegex("sent: +REQ .*got: +REP .*expected: +REJ 8.*why: +A host"));
   const test::TempFolder folder;
   must(save_trace(reports.at(0), mad::Link::kInfiniBand, folder.file("a.pcap")));
   EXPECT_EQ(test::read_datagrams(folder.file("a.pcap")).size(), 4U);
   reports.at(0).verdict.got = "<&>";
-  EXPECT_THAT(junit_xml(reports), testing::AllOf(HasSubstr(R"(tests="1" failures="1")"), HasSubstr("&#60;&#38;&#62;")));
+  EXPECT_THAT(junit_xml(reports),
+              testing::AllOf(HasSubstr(R"(tests="1" failures="1")"), HasSubstr("&#60;&#38;&#62;")));
 }
 
 class Faulty : public Checked, public testing::WithParamInterface<FaultyDevice> {};

@@ -20,7 +20,8 @@ transport::Descriptor connect_to(const std::string& path) {
   path.copy(address.sun_path, sizeof(address.sun_path) - 1);
   for (int attempt = 0; attempt < 600; ++attempt) {
     transport::Descriptor socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
-    if (::connect(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) == 0) return socket;
+    if (::connect(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) == 0)
+      return socket;
     std::this_thread::sleep_for(50ms);
   }
   throw std::runtime_error("QEMU did not open " + path);
@@ -40,7 +41,8 @@ class Uart final : public transport::RealTimeTransport {
     std::string slip = "\xc0";
     const Bytes frame = *mad::encode_frame({}, packet, buffer);
     for (const std::uint8_t byte : frame) {
-      slip += byte == 0xc0 ? "\xdb\xdc" : (byte == 0xdb ? "\xdb\xdd" : std::string(1, static_cast<char>(byte)));
+      slip += byte == 0xc0 ? "\xdb\xdc"
+                           : (byte == 0xdb ? "\xdb\xdd" : std::string(1, static_cast<char>(byte)));
     }
     slip += '\xc0';
     EXPECT_EQ(::send(socket_.get(), slip.data(), slip.size(), MSG_NOSIGNAL), std::ssize(slip));
@@ -54,7 +56,9 @@ class Uart final : public transport::RealTimeTransport {
       } else if (byte == 0xc0 && !partial_.empty()) {
         whole_ = std::exchange(partial_, {});
         const auto frame = mad::decode_frame(mad::Link::kInfiniBand, whole_);
-        if (frame && mad::icrc_is_right(mad::Link::kInfiniBand, *frame) && mad::vcrc_is_right(*frame)) return frame->packet;
+        if (frame && mad::icrc_is_right(mad::Link::kInfiniBand, *frame) &&
+            mad::vcrc_is_right(*frame))
+          return frame->packet;
         ++drops_.bad_crc;
       } else if (byte != 0xc0 && byte != 0xdb) {
         partial_.push_back(byte);
@@ -65,7 +69,11 @@ class Uart final : public transport::RealTimeTransport {
 
  private:
   transport::Descriptor socket_;
-  transport::PortInfo port_{.node_guid = kPc, .port_guid = kPc, .gid = Gid::link_local(kPc), .lid = Lid{1}, .carries_data = true};
+  transport::PortInfo port_{.node_guid = kPc,
+                            .port_guid = kPc,
+                            .gid = Gid::link_local(kPc),
+                            .lid = Lid{1},
+                            .carries_data = true};
   transport::Drops drops_;
   std::vector<std::uint8_t> partial_;
   std::vector<std::uint8_t> whole_;
@@ -75,7 +83,8 @@ class Uart final : public transport::RealTimeTransport {
 class Firmware : public testing::Test {
  protected:
   void SetUp() override {
-    for (const char* tool : {"riscv64-unknown-elf-g++", "arm-none-eabi-g++", "qemu-system-riscv32"}) {
+    for (const char* tool :
+         {"riscv64-unknown-elf-g++", "arm-none-eabi-g++", "qemu-system-riscv32"}) {
       SKIP_UNLESS(!test::find_program(tool).empty(), std::string{tool} + " is not installed");
     }
     static const test::Outcome kBuilt =
@@ -89,8 +98,10 @@ class Firmware : public testing::Test {
     const Buffer buffer = must(qp.allocate(64, Access::kRemoteWrite));
     must(qp.post_receive(0));
     Connection link = must(host.connect(kBoard, kDefaultService,
-                                        {.qp = {.queue_pair = qp}, .path = {.dlid = Lid{2}, .mtu = Mtu::k4096},
-                                         .private_data = to_private_data(buffer.remote), .timeout = 30s}));
+                                        {.qp = {.queue_pair = qp},
+                                         .path = {.dlid = Lid{2}, .mtu = Mtu::k4096},
+                                         .private_data = to_private_data(buffer.remote),
+                                         .timeout = 30s}));
     must(qp.wait(30s));
     EXPECT_STREQ(reinterpret_cast<const char*>(buffer.bytes.data()), "hello from RV32");
     EXPECT_EQ(link.info().qp.path.mtu, Mtu::k1024);
@@ -102,16 +113,18 @@ class Firmware : public testing::Test {
 
 // The script fails on a size above its limit, or on any undefined symbol but the mem* functions.
 TEST_F(Firmware, FitsItsLimitsAndNeedsNoRuntime) {
-  EXPECT_THAT(built.out, testing::AllOf(HasSubstr("(limit 8192)"), HasSubstr("Undefined on rv32imc: mem"),
-                                        HasSubstr("Undefined on cortex-m: mem")));
+  EXPECT_THAT(built.out,
+              testing::AllOf(HasSubstr("(limit 8192)"), HasSubstr("Undefined on rv32imc: mem"),
+                             HasSubstr("Undefined on cortex-m: mem")));
 }
 
 TEST_F(Firmware, ConnectsDisconnectsAndReconnectsAfterAReset) {
   const test::TempFolder folder;
-  const test::Process qemu{{{"qemu-system-riscv32", "-machine", "virt", "-bios", "none", "-display", "none", "-nic", "none",
-                             "-kernel", FIRMWARE_FOLDER "/rv32imc/examples/firmware/firmware.elf",
-                             "-serial", "unix:" + folder.file("uart") + ",server=on,wait=off",
-                             "-monitor", "unix:" + folder.file("monitor") + ",server=on,wait=off"}}};
+  const test::Process qemu{
+      {{"qemu-system-riscv32", "-machine", "virt", "-bios", "none", "-display", "none", "-nic",
+        "none", "-kernel", FIRMWARE_FOLDER "/rv32imc/examples/firmware/firmware.elf", "-serial",
+        "unix:" + folder.file("uart") + ",server=on,wait=off", "-monitor",
+        "unix:" + folder.file("monitor") + ",server=on,wait=off"}}};
   Host host = must(host::Access::open(std::make_unique<Uart>(connect_to(folder.file("uart"))), {}));
   Connection first = greeted(host);
   const Psn first_psn = first.info().qp.sq_psn;
@@ -124,7 +137,8 @@ TEST_F(Firmware, ConnectsDisconnectsAndReconnectsAfterAReset) {
   ASSERT_EQ(write(monitor.get(), kReset.data(), kReset.size()), std::ssize(kReset));
   // The monitor prompts at the start, and again when it has taken the command.
   std::string said;
-  for (char c = 0; said.find("(qemu)") == said.rfind("(qemu)") && read(monitor.get(), &c, 1) == 1;) said += c;
+  for (char c = 0; said.find("(qemu)") == said.rfind("(qemu)") && read(monitor.get(), &c, 1) == 1;)
+    said += c;
 
   Connection fresh = greeted(host);
   EXPECT_NE(fresh.info().qp.sq_psn, first_psn);

@@ -26,9 +26,11 @@ struct Machines {
     using Kind = cm::Event::Kind;
     const cm::Handle handle = event.connection;
     if (event.kind == Kind::kRequest) handles.push_back(handle);
-    if (event.kind == Kind::kFailed || event.kind == Kind::kDisconnected) fuzz::require(std::erase(handles, handle) == 1);
+    if (event.kind == Kind::kFailed || event.kind == Kind::kDisconnected)
+      fuzz::require(std::erase(handles, handle) == 1);
     if (tape.byte() > 200) return;
-    if (event.kind == Kind::kRequest) fuzz::require(static_cast<bool>(engine.accept(now, handle, {Qpn{2U + tape.byte()}})));
+    if (event.kind == Kind::kRequest)
+      fuzz::require(static_cast<bool>(engine.accept(now, handle, {Qpn{2U + tape.byte()}})));
     if (event.kind == Kind::kReply) fuzz::require(static_cast<bool>(engine.confirm(handle)));
     if (event.kind == Kind::kNeedsPath) static_cast<void>(engine.reroute(now, handle, kLoop));
     if (event.kind == Kind::kPathProposed) static_cast<void>(engine.answer_path(handle, {}));
@@ -48,7 +50,8 @@ struct Machines {
 
   void step() {
     const unsigned choice = tape.byte() % 10;
-    const cm::Handle handle = handles.empty() ? cm::Handle{} : handles[tape.byte() % handles.size()];
+    const cm::Handle handle =
+        handles.empty() ? cm::Handle{} : handles[tape.byte() % handles.size()];
     if (choice < 5) deliver(choice % 2 == 0);
     if (choice == 5) pass(std::chrono::milliseconds{tape.byte() * 100});
     if (choice == 6) static_cast<void>(engine.close(now, handle));
@@ -61,12 +64,14 @@ struct Machines {
 
   void come_to_rest() {
     for (int round = 0; round < 40; ++round) {
-      for (const cm::Handle handle : std::vector{handles}) static_cast<void>(engine.close(now, handle)), drain();
+      for (const cm::Handle handle : std::vector{handles})
+        static_cast<void>(engine.close(now, handle)), drain();
       for (std::size_t slot = 0; slot < slots.size(); ++slot) device.disconnect(slot);
       pass(std::chrono::minutes{2});
       drain();
     }
-    fuzz::require(handles.empty() && engine.slots_in_use() == 0 && engine.next_deadline() == kNever && device.idle());
+    fuzz::require(handles.empty() && engine.slots_in_use() == 0 &&
+                  engine.next_deadline() == kNever && device.idle());
   }
 
   fuzz::Tape tape;

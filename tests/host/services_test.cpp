@@ -29,13 +29,15 @@ TEST_F(Names, ComeBackAfterAnSaOutage) {
 }
 
 TEST_F(Names, AreListedAndRemoved) {
-  for (std::uint64_t i = 1; i <= 5; ++i) must(server->register_name(std::string(64, 'a' + i % 4), ServiceId{i}));
+  for (std::uint64_t i = 1; i <= 5; ++i)
+    must(server->register_name(std::string(64, 'a' + i % 4), ServiceId{i}));
   EXPECT_EQ(must(pc.discover_services()).services.size(), 5U);
   EXPECT_THAT(pc.find_service(std::string(64, 'b')).error().cause, HasSubstr("more than one"));
   must(server->remove_name(ServiceId{1}));
   wire.run_for(1min);
   EXPECT_EQ(must(pc.find_service(std::string(64, 'b'))).service, ServiceId{5});
-  EXPECT_EQ(server->register_name(std::string(65, 'x'), ServiceId{9}).error().code, ErrorCode::kInvalidArgument);
+  EXPECT_EQ(server->register_name(std::string(65, 'x'), ServiceId{9}).error().code,
+            ErrorCode::kInvalidArgument);
 }
 
 class Alternate : public Bench {
@@ -67,7 +69,8 @@ TEST_F(Alternate, ReachesAListenerInTheReqAndByLap) {
   other.sl = 3;
   must(link.set_alternate_path(other));
   EXPECT_EQ(served.info().qp.alt_path.value().sl, 3);
-  EXPECT_THAT(link.set_alternate_path(link.info().qp.path).error().cause, HasSubstr("APR status 5"));
+  EXPECT_THAT(link.set_alternate_path(link.info().qp.path).error().cause,
+              HasSubstr("APR status 5"));
   EXPECT_EQ(link.info().qp.alt_path.value().sl, 3);
 }
 

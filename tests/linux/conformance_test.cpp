@@ -10,10 +10,13 @@ class Conformance : public Linux {
  protected:
   static void expect_no_failure(const std::string& peer, const std::string& from) {
     const TempFolder folder;
-    const Outcome outcome = Process{{{FPGACM_PROGRAM, "check", peer, "--transport", "udp", "--bind", from, "--timeout", "4000"},
-                                     {}, folder.path()}}.finish(std::chrono::minutes{3});
+    const Outcome outcome = Process{
+        {{FPGACM_PROGRAM, "check", peer, "--transport", "udp", "--bind", from, "--timeout", "4000"},
+         {},
+         folder.path()}}.finish(std::chrono::minutes{3});
     EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
-    EXPECT_THAT(outcome.out, testing::ContainsRegex("first-data +pass.*pass [34][0-9], fail 0, warning 0"));
+    EXPECT_THAT(outcome.out,
+                testing::ContainsRegex("first-data +pass.*pass [34][0-9], fail 0, warning 0"));
     std::cout << lines_of(outcome.out).back() << '\n';
   }
 };
@@ -25,9 +28,12 @@ TEST_F(Conformance, OfTheLinuxKernel) {
 
 TEST_F(Conformance, OfOurDeviceAndListener) {
   for (const char* command : {"device", "listen"}) {
-    Process ours{{{FPGACM_PROGRAM, command, "--transport", "udp", "--bind", "127.0.0.2", "--allow", "127.0.0.1"}}};
+    Process ours{{{FPGACM_PROGRAM, command, "--transport", "udp", "--bind", "127.0.0.2", "--allow",
+                   "127.0.0.1"}}};
     ASSERT_TRUE(ours.wait_for_line("listening"));
-    EXPECT_THAT(run({fpgacm({"connect", "127.0.0.2", "--transport", "udp", "--bind", "127.0.0.3"})}).err, testing::HasSubstr("REJ 28"));
+    EXPECT_THAT(
+        run({fpgacm({"connect", "127.0.0.2", "--transport", "udp", "--bind", "127.0.0.3"})}).err,
+        testing::HasSubstr("REJ 28"));
     // It must be read meanwhile, or it would stall on a full pipe.
     auto checked = std::async(std::launch::async, expect_no_failure, "127.0.0.2", "127.0.0.1");
     while (checked.wait_for(std::chrono::milliseconds{1}) != std::future_status::ready) {

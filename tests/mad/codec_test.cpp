@@ -38,7 +38,8 @@ bool survives_round_trips() {
     Message small_message;
     Octets<Message::kSize> small_out = in;
     small::read(small::kFields<Message>, in.data(), &small_message);
-    if (!small::write(small::kFields<Message>, &small_message, small_out) || small_out != out) return false;
+    if (!small::write(small::kFields<Message>, &small_message, small_out) || small_out != out)
+      return false;
     if (!encode(small_message, small_out) || small_out != out) return false;
     clear_reserved_bits(describe<Message>(), in);
     if (in != out) return false;

@@ -97,20 +97,24 @@ TEST_F(OpenSm, PathAgreesWithSaquery) {
 
 TEST_F(OpenSm, ANameIsRegisteredRenewedFoundAndRemoved) {
   const auto saquery = [] { return run(subnet().on("host", {"saquery", "SR"})).out; };
-  Process device{program(subnet(), "fpga", {"device", "--service-id", "0x77", "--name", "adc 0", "--lease", "3"})};
+  Process device{program(subnet(), "fpga",
+                         {"device", "--service-id", "0x77", "--name", "adc 0", "--lease", "3"})};
   next_event(device, "listening");
   EXPECT_EQ(saquery_field(saquery(), "ServiceName"), "adc 0");
   EXPECT_EQ(saquery_field(saquery(), "ServiceGID"), Subnet::kFpgaGid);
   Process listener{program(subnet(), "silent", {"listen", "--no-qp", "--name", "other"})};
   next_event(listener, "listening");
-  EXPECT_THAT(on_host({"discover"}).out, testing::AllOf(HasSubstr(R"("name":"adc 0")"), HasSubstr(R"("name":"other")")));
+  EXPECT_THAT(on_host({"discover"}).out,
+              testing::AllOf(HasSubstr(R"("name":"adc 0")"), HasSubstr(R"("name":"other")")));
   EXPECT_EQ(listener.stop().status, 0);
 
   std::this_thread::sleep_for(std::chrono::milliseconds{4500});  // Past the first lease.
-  EXPECT_EQ(result_of(on_host({"connect", "--service", "adc 0", "--no-qp"})).at("service_id"), "0x0000000000000077");
+  EXPECT_EQ(result_of(on_host({"connect", "--service", "adc 0", "--no-qp"})).at("service_id"),
+            "0x0000000000000077");
   EXPECT_EQ(device.stop().status, 0);
   EXPECT_EQ(saquery(), "");
-  expect_failure(on_host({"connect", "--service", "adc 0", "--no-qp"}), "unknown_peer", "no service named");
+  expect_failure(on_host({"connect", "--service", "adc 0", "--no-qp"}), "unknown_peer",
+                 "no service named");
 }
 
 TEST_F(OpenSm, DiscoverListsEveryNodeThoughIbsimCutsTables) {

@@ -1,5 +1,6 @@
-// Every order of delivery, loss, repeat, time-out and disconnect for one connection between the real
-// engine and the real responder. The bound: one CM retry a message, and FPGACM_SEARCH_REPEATS copies.
+// Every order of delivery, loss, repeat, time-out and disconnect for one connection between the
+// real engine and the real responder. The bound: one CM retry a message, and FPGACM_SEARCH_REPEATS
+// copies.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -29,7 +30,8 @@ struct Flight {
 // It owns no memory outside itself, so its bytes, put back at the same address, are the same world.
 struct Pair {
   Pair() {
-    handle = *engine.connect(now, {.path = kSearchedPath, .qp = {.qpn = Qpn{7}}, .timers = {.max_retries = 1}});
+    handle = *engine.connect(
+        now, {.path = kSearchedPath, .qp = {.qpn = Qpn{7}}, .timers = {.max_retries = 1}});
     drain();
   }
 
@@ -77,8 +79,9 @@ struct Pair {
       EXPECT_EQ(std::tie(event.qp.rq_psn, event.qp.sq_psn, event.qp.qp_num, event.qp.dest_qp_num),
                 std::tie(host_qp.sq_psn, host_qp.rq_psn, host_qp.dest_qp_num, host_qp.qp_num));
     } else {
-      const bool orderly = device_stage == Stage::kOpen && (event.cause == ref::Cause::kPeerDisconnected ||
-                                                            event.cause == ref::Cause::kDisconnected);
+      const bool orderly =
+          device_stage == Stage::kOpen && (event.cause == ref::Cause::kPeerDisconnected ||
+                                           event.cause == ref::Cause::kDisconnected);
       device_stage = orderly ? Stage::kClosed : Stage::kGaveUp;
       device_gave_up = device_gave_up || !orderly;
     }
@@ -89,9 +92,12 @@ struct Pair {
     const cm::Slot& ours = storage.slots[0];
     const ref::Slot& theirs = slots[0];
     std::string key;
-    const auto add = [&](const auto&... values) { (key.append(reinterpret_cast<const char*>(&values), sizeof(values)), ...); };
-    add(ours.state, ours.retries_left, ours.remote_id, ours.closing, theirs.state, theirs.retries_left, theirs.comm_id,
-        host_stage, device_stage, device_gave_up, repeats_left, lost_any);
+    const auto add = [&](const auto&... values) {
+      (key.append(reinterpret_cast<const char*>(&values), sizeof(values)), ...);
+    };
+    add(ours.state, ours.retries_left, ours.remote_id, ours.closing, theirs.state,
+        theirs.retries_left, theirs.comm_id, host_stage, device_stage, device_gave_up, repeats_left,
+        lost_any);
     for (std::size_t i = 0; i < in_flight; ++i) {
       add(flights[i].to_device, flights[i].mad[17]);
       key.append(reinterpret_cast<const char*>(&flights[i].mad[mad::Header::kSize]), 12);
@@ -100,14 +106,17 @@ struct Pair {
   }
 
   void check_if_quiet() const {
-    if (in_flight > 0 || engine.next_deadline() != kNever || device.ticks_until_due() != ref::kNeverDue) return;
+    if (in_flight > 0 || engine.next_deadline() != kNever ||
+        device.ticks_until_due() != ref::kNeverDue)
+      return;
     const bool host_open = host_stage == Stage::kOpen;
     const bool device_open = device_stage == Stage::kOpen;
     EXPECT_TRUE(host_stage != Stage::kOpening && device_stage != Stage::kOpening);
     EXPECT_EQ(engine.slots_in_use(), host_open ? 1U : 0U);
     EXPECT_EQ(device.idle(), !device_open);
     // They may differ only if a side gave up, and its last word was lost.
-    EXPECT_TRUE(host_open == device_open || (lost_any && (host_open ? device_gave_up : host_stage == Stage::kGaveUp)));
+    EXPECT_TRUE(host_open == device_open ||
+                (lost_any && (host_open ? device_gave_up : host_stage == Stage::kGaveUp)));
   }
 
   cm::FixedStorage<1, 4, 1> storage;
@@ -160,7 +169,8 @@ void explore(Pair& pair, std::unordered_set<std::string>& seen) {
 
 TEST(Search, OneConnectionHoldsInEveryOrderOfEvents) {
   Pair pair;
-  if (const char* repeats = std::getenv("FPGACM_SEARCH_REPEATS")) pair.repeats_left = std::stoi(repeats);
+  if (const char* repeats = std::getenv("FPGACM_SEARCH_REPEATS"))
+    pair.repeats_left = std::stoi(repeats);
   std::unordered_set<std::string> seen;
   explore(pair, seen);
   std::printf("%zu states\n", seen.size());

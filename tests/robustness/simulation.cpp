@@ -36,7 +36,8 @@ class Ledger {
       std::get<Role>(other) = std::get<Role>(key) == Role::kActive ? Role::kPassive : Role::kActive;
       const auto found = sides_.find(other);
       require(found != sides_.end(), "the two sides' QP parameters differ");
-      require(found->second != Belief::kClosed, "one side closed in good order, and the other is open");
+      require(found->second != Belief::kClosed,
+              "one side closed in good order, and the other is open");
       ++totals.compared;
     }
   }
@@ -46,9 +47,11 @@ class Ledger {
 
   static Key key_of(const QpAttributes& qp, Role role) {
     if (role == Role::kActive) {
-      return {role, qp.qp_num, qp.dest_qp_num, qp.rq_psn, qp.sq_psn, qp.path.mtu, qp.max_rd_atomic, qp.max_dest_rd_atomic};
+      return {role,      qp.qp_num,   qp.dest_qp_num,   qp.rq_psn,
+              qp.sq_psn, qp.path.mtu, qp.max_rd_atomic, qp.max_dest_rd_atomic};
     }
-    return {role, qp.dest_qp_num, qp.qp_num, qp.sq_psn, qp.rq_psn, qp.path.mtu, qp.max_dest_rd_atomic, qp.max_rd_atomic};
+    return {role,        qp.dest_qp_num,        qp.qp_num,       qp.sq_psn, qp.rq_psn,
+            qp.path.mtu, qp.max_dest_rd_atomic, qp.max_rd_atomic};
   }
 
   std::map<Key, Belief> sides_;
@@ -71,10 +74,16 @@ class SimulatedNode : public fabric::Party {
 class SimulatedDevice final : public SimulatedNode {
  public:
   SimulatedDevice(fabric::Fabric& wire, Guid guid, Ledger& ledger, std::uint32_t seed)
-      : SimulatedNode(wire, guid), ledger_(ledger), port_(must(wire.add_port({.port_guid = guid}))),
-        device_(must(device::Device::create(*port_, {.slots = kSlots, .mtu = static_cast<Mtu>(1 + seed % 5), .seed = seed,
-                                                     .on_event = [this](const ref::Event& event) { note(event); },
-                                                     .app = [](auto&, Bytes) { return data::OpenedApp{std::make_unique<Idle>()}; }}))) {}
+      : SimulatedNode(wire, guid),
+        ledger_(ledger),
+        port_(must(wire.add_port({.port_guid = guid}))),
+        device_(must(device::Device::create(
+            *port_,
+            {.slots = kSlots,
+             .mtu = static_cast<Mtu>(1 + seed % 5),
+             .seed = seed,
+             .on_event = [this](const ref::Event& event) { note(event); },
+             .app = [](auto&, Bytes) { return data::OpenedApp{std::make_unique<Idle>()}; }}))) {}
   ~SimulatedDevice() override {
     for (const auto& [slot, qp] : open_) ledger_.note(qp, Belief::kGaveUp);
   }
@@ -95,10 +104,12 @@ class SimulatedDevice final : public SimulatedNode {
   };
 
   void note(const ref::Event& event) {
-    require(open_.contains(event.slot) == (event.kind != ref::EventKind::kOpened), "a slot's events are out of order");
+    require(open_.contains(event.slot) == (event.kind != ref::EventKind::kOpened),
+            "a slot's events are out of order");
     if (event.kind == ref::EventKind::kClosed) {
       const bool was_open = established_.erase(event.slot) > 0;
-      const bool orderly = event.cause == ref::Cause::kPeerDisconnected || (was_open && event.cause == ref::Cause::kDisconnected);
+      const bool orderly = event.cause == ref::Cause::kPeerDisconnected ||
+                           (was_open && event.cause == ref::Cause::kDisconnected);
       open_.erase(event.slot);
       return ledger_.note(event.qp, orderly ? Belief::kClosed : Belief::kGaveUp);
     }
@@ -117,9 +128,13 @@ class SimulatedDevice final : public SimulatedNode {
 
 class SimulatedHost final : public SimulatedNode {
  public:
-  SimulatedHost(fabric::Fabric& wire, Guid guid, Ledger& ledger, SimulationTotals& totals, std::uint32_t seed)
-      : SimulatedNode(wire, guid), ledger_(ledger), totals_(totals),
-        host_(must(host::Access::open(must(wire.add_port({.port_guid = guid})), {.max_connections = 256}, seed))),
+  SimulatedHost(fabric::Fabric& wire, Guid guid, Ledger& ledger, SimulationTotals& totals,
+                std::uint32_t seed)
+      : SimulatedNode(wire, guid),
+        ledger_(ledger),
+        totals_(totals),
+        host_(must(host::Access::open(must(wire.add_port({.port_guid = guid})),
+                                      {.max_connections = 256}, seed))),
         core_(host::Access::core(host_)) {
     must(host_.listen(kDefaultService));
   }
@@ -142,12 +157,15 @@ class SimulatedHost final : public SimulatedNode {
     return core_->sessions().has_events() ? Time{} : core_->next_deadline();
   }
   void disconnect_one(std::uint32_t choice) override {
-    if (!links_.empty()) std::next(links_.begin(), choice % links_.size())->second.connection.start_disconnect();
+    if (!links_.empty())
+      std::next(links_.begin(), choice % links_.size())->second.connection.start_disconnect();
   }
   void disconnect_all() override {
     for (auto& [id, link] : links_) link.connection.start_disconnect();
   }
-  [[nodiscard]] bool is_idle() const override { return links_.empty() && count(host_, "cm.slots_in_use") == 0; }
+  [[nodiscard]] bool is_idle() const override {
+    return links_.empty() && count(host_, "cm.slots_in_use") == 0;
+  }
 
  private:
   struct Link {
@@ -167,7 +185,8 @@ class SimulatedHost final : public SimulatedNode {
     }
     const auto link = links_.find(event.connection);
     require(link != links_.end(), "a request had a second outcome");
-    require(link->second.established == (event.kind == Event::Kind::kDisconnected), "a connection's events are out of order");
+    require(link->second.established == (event.kind == Event::Kind::kDisconnected),
+            "a connection's events are out of order");
     if (event.kind == Event::Kind::kEstablished) {
       link->second.established = true;
       totals_.established += event.info.qp.role == Role::kActive ? 1 : 0;
@@ -186,7 +205,8 @@ class SimulatedHost final : public SimulatedNode {
 
 class World {
  public:
-  World(std::uint64_t seed, SimulationTotals& totals) : random_(seed), totals_(totals), loss_percent_(pick(31)) {
+  World(std::uint64_t seed, SimulationTotals& totals)
+      : random_(seed), totals_(totals), loss_percent_(pick(31)) {
     wire_->set_hook([this](fabric::Transit& frame) { disturb(frame); });
     for (std::uint32_t index = 0; index < nodes_.size(); ++index) boot(index);
   }
@@ -211,14 +231,17 @@ class World {
       const std::uint64_t before = totals_.established;
       for (std::uint32_t to = 0; to < nodes_.size(); ++to) host(from).connect(guid_of(to), 1);
       wire_->run_for(1min);
-      require(totals_.established == before + nodes_.size(), "a new connect failed after the healing");
+      require(totals_.established == before + nodes_.size(),
+              "a new connect failed after the healing");
     }
     close_all_and_check();
   }
 
  private:
   static Guid guid_of(std::uint32_t index) { return Guid{0x100U + index}; }
-  std::uint32_t pick(std::size_t count) { return static_cast<std::uint32_t>(random_.next() % count); }
+  std::uint32_t pick(std::size_t count) {
+    return static_cast<std::uint32_t>(random_.next() % count);
+  }
   SimulatedHost& host(std::uint32_t index) { return static_cast<SimulatedHost&>(*nodes_[index]); }
 
   void boot(std::uint32_t index) {
@@ -226,15 +249,20 @@ class World {
     nodes_[index].reset();
     dying_ = false;
     if (index < kHosts) {
-      nodes_[index] = std::make_unique<SimulatedHost>(*wire_, guid_of(index), ledger_, totals_, random_.next());
+      nodes_[index] =
+          std::make_unique<SimulatedHost>(*wire_, guid_of(index), ledger_, totals_, random_.next());
     } else {
-      nodes_[index] = std::make_unique<SimulatedDevice>(*wire_, guid_of(index), ledger_, random_.next());
+      nodes_[index] =
+          std::make_unique<SimulatedDevice>(*wire_, guid_of(index), ledger_, random_.next());
     }
     move(index);
   }
 
   // A LID is never used twice: another port that got it would answer DREQs that are not its own.
-  void move(std::uint32_t index) { must(wire_->set_lid(guid_of(index), Lid{keeps_lid(index) ? lids_[index] : (lids_[index] = ++last_lid_)})); }
+  void move(std::uint32_t index) {
+    must(wire_->set_lid(guid_of(index),
+                        Lid{keeps_lid(index) ? lids_[index] : (lids_[index] = ++last_lid_)}));
+  }
   bool keeps_lid(std::uint32_t index) { return lids_[index] != 0 && pick(4) != 0; }
 
   void act() {
@@ -251,18 +279,21 @@ class World {
       cut_off_ = Lid{pick(2) == 0 ? lids_[node] : std::uint16_t{0}};
       return;
     }
-    wire_->set_sa_state(pick(2) == 0 ? fabric::SaState::kUp : static_cast<fabric::SaState>(pick(4)));
+    wire_->set_sa_state(pick(2) == 0 ? fabric::SaState::kUp
+                                     : static_cast<fabric::SaState>(pick(4)));
   }
 
   void disturb(fabric::Transit& frame) {
     ++totals_.frames;
     if (healed_) return;
     const Path& path = frame.packet.path;
-    if (dying_ || path.local_lid == cut_off_ || path.remote_lid == cut_off_ || pick(100) < loss_percent_) {
+    if (dying_ || path.local_lid == cut_off_ || path.remote_lid == cut_off_ ||
+        pick(100) < loss_percent_) {
       return frame.delays.clear();
     }
     if (pick(10) == 0) frame.delays = {pick(3000) * (pick(2) == 0 ? Duration{1ms} : Duration{1us})};
-    if (pick(20) == 0) frame.delays.push_back(pick(20'000) * (pick(2) == 0 ? Duration{1ms} : Duration{1ns}));
+    if (pick(20) == 0)
+      frame.delays.push_back(pick(20'000) * (pick(2) == 0 ? Duration{1ms} : Duration{1ns}));
     if (pick(50) == 0) frame.bytes[pick(frame.bytes.size())] ^= 1U << pick(8);
   }
 

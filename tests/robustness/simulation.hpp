@@ -8,7 +8,8 @@ namespace fpgacm::test {
 struct SimulationTotals {
   std::uint64_t requests = 0;
   std::uint64_t established = 0;
-  std::uint64_t compared = 0;  ///< Still open after the healing, and checked against the other side.
+  std::uint64_t compared =
+      0;  ///< Still open after the healing, and checked against the other side.
   std::uint64_t reboots = 0;
   std::uint64_t frames = 0;
 };

@@ -20,8 +20,9 @@ TEST(Simulation, HealsAndAgreesWhateverTheFaults) {
   for (std::uint64_t seed = setting("FPGACM_SIM_SEED", 1); totals.established < wanted; ++seed) {
     ASSERT_NO_THROW(simulate(seed, totals)) << "repeat it with FPGACM_SIM_SEED=" << seed;
   }
-  fmt::print("{} requests, {} established, {} sides compared after healing, {} reboots, {} frames\n",
-             totals.requests, totals.established, totals.compared, totals.reboots, totals.frames);
+  fmt::print(
+      "{} requests, {} established, {} sides compared after healing, {} reboots, {} frames\n",
+      totals.requests, totals.established, totals.compared, totals.reboots, totals.frames);
   EXPECT_GT(totals.compared, 0U);
 }
 
@@ -42,9 +43,14 @@ class Overload : public Bench {
     const Path to = must(pc.resolve(victim));
     mad::Datagram datagram{{.local_lid = flooder->port().lid, .remote_lid = to.remote_lid}};
     for (std::uint32_t i = 2; i < 2000; ++i) {
-      const mad::Req req{.local_comm_id = CommId{i}, .service_id = kDefaultService, .local_ca_guid = Guid{i},
-                         .local_qpn = Qpn{i}, .local_cm_response_timeout = 31, .pkey = kDefaultPKey,
-                         .path_mtu = Mtu::k256, .max_cm_retries = 15};
+      const mad::Req req{.local_comm_id = CommId{i},
+                         .service_id = kDefaultService,
+                         .local_ca_guid = Guid{i},
+                         .local_qpn = Qpn{i},
+                         .local_cm_response_timeout = 31,
+                         .pkey = kDefaultPKey,
+                         .path_mtu = Mtu::k256,
+                         .max_cm_retries = 15};
       ASSERT_TRUE(mad::encode_cm(req, i, datagram.mad));
       must(flooder->send(mad::packet_of(datagram)));
       wire.run_for(5ms);
@@ -69,7 +75,8 @@ TEST_F(Overload, AListenerStaysBoundedAndServesAgainAfterwards) {
   std::vector<Connection> served;
   served.push_back(must(server.accept(kAcceptNoQp)));
   flood(kOtherPc, [&] {
-    while (const auto event = server.poll()) served.push_back(must(server.start_accept(event->connection, kAcceptNoQp)));
+    while (const auto event = server.poll())
+      served.push_back(must(server.start_accept(event->connection, kAcceptNoQp)));
   });
   EXPECT_EQ(served.size(), 32U);
   EXPECT_EQ(count(server, "cm.rejected_when_full"), 1998U - 31);
@@ -83,7 +90,8 @@ TEST_F(Overload, AnAllowListTurnsStrangersAwayAndKeepsNoSlotForThem) {
   Host choosy = must(embedded.add_host(Guid{0xc}, {.max_connections = 2, .allowed_peers = {kPc}}));
   must(choosy.listen(kDefaultService));
   flood(Guid{0xc}, [&] { ASSERT_FALSE(choosy.poll()); });
-  EXPECT_EQ(server.connect(Guid{0xc}, kDefaultService, options).error().rejection.value().reason, RejectReason::kConsumer);
+  EXPECT_EQ(server.connect(Guid{0xc}, kDefaultService, options).error().rejection.value().reason,
+            RejectReason::kConsumer);
   const Connection link = must(pc.start_connect(Guid{0xc}, kDefaultService, options));
   EXPECT_TRUE(choosy.accept(kAcceptNoQp, 1s));
 }

@@ -4,10 +4,10 @@
 
 #include <filesystem>
 
+#include "support/network.hpp"
 #include "support/process.hpp"
 #include "support/skip.hpp"
 #include "support/temp_folder.hpp"
-#include "support/network.hpp"
 
 namespace fpgacm::test {
 namespace {

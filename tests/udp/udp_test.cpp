@@ -5,6 +5,7 @@
 #include <linux/if_ether.h>
 
 #include "mad/random.hpp"
+#include "support/network.hpp"
 #include "support/printers.hpp"
 #include "support/process.hpp"
 #include "support/skip.hpp"
@@ -13,7 +14,6 @@
 #include "transport/udp_icrc.hpp"
 #include "transport/udp_route.hpp"
 #include "transport/umad_port.hpp"
-#include "support/network.hpp"
 
 namespace fpgacm::transport {
 namespace {

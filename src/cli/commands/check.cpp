@@ -20,11 +20,14 @@ class Check final : public Command {
  public:
   void declare(Options& options) override {
     options.value({"PEER", "", "The device: a GUID, a GID or an IP address"}, peer_, parse_peer);
-    options.value({"--service-id", "ID", "A service of the device (default: as for connect)"}, service_, parse_service_id);
+    options.value({"--service-id", "ID", "A service of the device (default: as for connect)"},
+                  service_, parse_service_id);
     options.flag("--list", "List the scenarios, and run none", list_);
     options.repeated({"--only", "NAME", "Run this scenario; may be repeated"}, only_, parse_name);
     options.value({"--junit", "FILE", "Also write the results as JUnit XML"}, junit_, parse_name);
-    options.value({"--traces", "FOLDER", "Where each failure's capture goes (default: check-traces)"}, traces_, parse_name);
+    options.value(
+        {"--traces", "FOLDER", "Where each failure's capture goes (default: check-traces)"},
+        traces_, parse_name);
     declare_path(options, path_);
     declare_timeout(options, timeout_, "each answer");
     port_.declare(options);
@@ -34,14 +37,18 @@ class Check final : public Command {
     const auto scenarios = chosen();
     if (!scenarios) return scenarios.error();
     if (list_) return list(*scenarios, output);
-    if (!peer_) return text::invalid_argument("PEER is required", "Name the device, or give --list");
+    if (!peer_)
+      return text::invalid_argument("PEER is required", "Name the device, or give --list");
     if (auto sensible = check_path(path_); !sensible) return sensible;
     auto junit = data::OutputFile::create(junit_.empty() ? "/dev/null" : junit_);
     if (!junit) return junit.error();
     const Result<> finished = examine(*scenarios, output);
     if (!reports_.empty()) {
       const std::string xml = check::junit_xml(reports_);
-      if (auto written = (*junit)->write({reinterpret_cast<const std::uint8_t*>(xml.data()), xml.size()}); !written) return written;
+      if (auto written =
+              (*junit)->write({reinterpret_cast<const std::uint8_t*>(xml.data()), xml.size()});
+          !written)
+        return written;
       if (auto saved = (*junit)->commit(); !saved) return saved;
     }
     return finished ? summarise(output) : finished;
@@ -52,8 +59,11 @@ class Check final : public Command {
     const std::vector<check::Scenario> all = check::all_scenarios();
     std::vector<check::Scenario> some;
     for (const std::string& name : only_) {
-      const auto found = std::find_if(all.begin(), all.end(), [&](const auto& each) { return each.name == name; });
-      if (found == all.end()) return text::invalid_argument("no scenario is named " + text::quote(name), "--list shows them");
+      const auto found =
+          std::find_if(all.begin(), all.end(), [&](const auto& each) { return each.name == name; });
+      if (found == all.end())
+        return text::invalid_argument("no scenario is named " + text::quote(name),
+                                      "--list shows them");
       some.push_back(*found);
     }
     return only_.empty() ? all : some;
@@ -73,22 +83,32 @@ class Check final : public Command {
     transport::Transport& port = *opened->transport;
     const auto path = host::resolve_on(port, *peer_, path_, after(port.now(), timeout_));
     if (!path) return path.error();
-    const bool by_ip = std::holds_alternative<Gid>(*peer_) && port.port().link != mad::Link::kInfiniBand;
-    const check::Target target{*path, service_.value_or(by_ip ? kDefaultIpService : kDefaultService), timeout_};
+    const bool by_ip =
+        std::holds_alternative<Gid>(*peer_) && port.port().link != mad::Link::kInfiniBand;
+    const check::Target target{
+        *path, service_.value_or(by_ip ? kDefaultIpService : kDefaultService), timeout_};
     const auto show = [&](const check::Report& report) {
       reports_.push_back(report);
       tell(report, scenarios.size(), port.port().link, output);
     };
-    if (auto done = check::run(port, target, scenarios, {std::random_device{}(), show, begin_shutdown}); !done) return done;
+    if (auto done =
+            check::run(port, target, scenarios, {std::random_device{}(), show, begin_shutdown});
+        !done)
+      return done;
     return port.health();
   }
 
   void tell(const check::Report& report, std::size_t total, mad::Link link, Output& output) const {
     const check::Verdict& verdict = report.verdict;
-    text::Json json = event("result").add("name", report.scenario.name).add("result", name_of(verdict.grade));
-    std::string words = fmt::format("[{:>2}/{}] {:<21} {}", reports_.size(), total, report.scenario.name, name_of(verdict.grade));
+    text::Json json =
+        event("result").add("name", report.scenario.name).add("result", name_of(verdict.grade));
+    std::string words = fmt::format("[{:>2}/{}] {:<21} {}", reports_.size(), total,
+                                    report.scenario.name, name_of(verdict.grade));
     if (verdict.grade != Grade::kPass) {
-      json.add("sent", verdict.sent).add("got", verdict.got).add("expected", verdict.expected).add("why", report.scenario.why);
+      json.add("sent", verdict.sent)
+          .add("got", verdict.got)
+          .add("expected", verdict.expected)
+          .add("why", report.scenario.why);
       words += '\n' + details_of(report, "        ");
     }
     if (const auto file = verdict.grade == Grade::kFail ? keep_trace(report, link) : std::nullopt) {
@@ -98,7 +118,8 @@ class Check final : public Command {
     output.result(json, words);
   }
 
-  [[nodiscard]] std::optional<std::string> keep_trace(const check::Report& report, mad::Link link) const {
+  [[nodiscard]] std::optional<std::string> keep_trace(const check::Report& report,
+                                                      mad::Link link) const {
     std::error_code ignored;  // Saving will say what is wrong.
     std::filesystem::create_directories(traces_, ignored);
     const std::string file = fmt::format("{}/{}.pcap", traces_, report.scenario.name);
@@ -110,7 +131,8 @@ class Check final : public Command {
 
   Result<> summarise(Output& output) const {
     const auto count = [&](Grade grade) {
-      return std::count_if(reports_.begin(), reports_.end(), [&](const auto& each) { return each.verdict.grade == grade; });
+      return std::count_if(reports_.begin(), reports_.end(),
+                           [&](const auto& each) { return each.verdict.grade == grade; });
     };
     text::Json json = event("summary");
     std::string words;
@@ -120,8 +142,10 @@ class Check final : public Command {
     }
     output.result(json, words);
     if (count(Grade::kFail) == 0) return {};
-    return Error{ErrorCode::kProtocol, fmt::format("the device failed {} of {} scenarios", count(Grade::kFail), reports_.size()),
-                 "'fpgacm explain' reads their traces, and --only runs one again"};
+    return Error{
+        ErrorCode::kProtocol,
+        fmt::format("the device failed {} of {} scenarios", count(Grade::kFail), reports_.size()),
+        "'fpgacm explain' reads their traces, and --only runs one again"};
   }
 
   std::optional<Peer> peer_;

@@ -46,7 +46,8 @@ Matches ServiceTable::set(Time now, std::uint64_t mask, const ServiceRecord& rec
     return is_like(entry.record, kNeededToSet | ServiceRecord::kByPKey, record);
   });
   if (entries_.size() == kCapacity) return {.status = sa::kStatusNoResources};
-  const bool endless = (mask & ServiceRecord::kByLease) == 0 || record.lease == ServiceRecord::kEndlessLease;
+  const bool endless =
+      (mask & ServiceRecord::kByLease) == 0 || record.lease == ServiceRecord::kEndlessLease;
   entries_.push_back({record, endless ? kNever : after(now, std::chrono::seconds{record.lease})});
   Matches matches;
   append(matches, record);

@@ -237,14 +237,17 @@ typedef struct {
 } fpgacm_udp_peer;
 
 /* These work as the responder's do, with slot 0. Private data is copied, and holds 64 bytes. */
-const char *fpgacm_exchange_init(fpgacm_exchange *exchange, const fpgacm_device_config *config, const fpgacm_port *port);
-void fpgacm_exchange_handle(fpgacm_exchange *exchange, const fpgacm_udp_peer *from, const uint8_t *datagram, size_t size);
-void fpgacm_exchange_tick(fpgacm_exchange *exchange, uint32_t elapsed);
-bool fpgacm_exchange_poll_event(fpgacm_exchange *exchange, fpgacm_event *event);
-bool fpgacm_exchange_accept(fpgacm_exchange *exchange, const uint8_t *data, size_t size);
-bool fpgacm_exchange_poll_datagram(fpgacm_exchange *exchange, fpgacm_udp_peer *to, uint8_t datagram[FPGACM_EXCHANGE_SIZE]);
-void fpgacm_exchange_data_arrived(fpgacm_exchange *exchange);
-void fpgacm_exchange_disconnect(fpgacm_exchange *exchange);
+const char* fpgacm_exchange_init(fpgacm_exchange* exchange, const fpgacm_device_config* config,
+                                 const fpgacm_port* port);
+void fpgacm_exchange_handle(fpgacm_exchange* exchange, const fpgacm_udp_peer* from,
+                            const uint8_t* datagram, size_t size);
+void fpgacm_exchange_tick(fpgacm_exchange* exchange, uint32_t elapsed);
+bool fpgacm_exchange_poll_event(fpgacm_exchange* exchange, fpgacm_event* event);
+bool fpgacm_exchange_accept(fpgacm_exchange* exchange, const uint8_t* data, size_t size);
+bool fpgacm_exchange_poll_datagram(fpgacm_exchange* exchange, fpgacm_udp_peer* to,
+                                   uint8_t datagram[FPGACM_EXCHANGE_SIZE]);
+void fpgacm_exchange_data_arrived(fpgacm_exchange* exchange);
+void fpgacm_exchange_disconnect(fpgacm_exchange* exchange);
 
 /* ---- The dialler: the active role, one connection at a time, for a board that calls out. ---- */
 
@@ -285,8 +288,9 @@ bool fpgacm_dialler_poll_mad(fpgacm_dialler* dialler, fpgacm_mad* mad);
 
 /* ---- The data engine: an RC or UC queue pair in software, for bring-up. ---- */
 
-#define FPGACM_ENGINE_DEPTH 16 /* Of works, and of receives, that are posted and not yet polled. \
-                                */
+#define FPGACM_ENGINE_DEPTH                                            \
+  16 /* Of works, and of receives, that are posted and not yet polled. \
+      */
 #define FPGACM_ENGINE_REGIONS 4
 
 typedef FPGACM_STORAGE(3584) fpgacm_engine;
