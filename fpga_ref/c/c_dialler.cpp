@@ -46,9 +46,10 @@ class Dialler {
 
   bool handle(const mad::Datagram& datagram) {
     const mad::Header header = mad::header_of(datagram.mad);
-    if (header.mgmt_class == mad::MadClass::kSa && sa_) {
+    if (header.mgmt_class == mad::MadClass::kSa && state_ == State::kResolving) {
+      const std::uint64_t unmatched = sa_->counters().unmatched;
       sa_->handle_mad(now_, datagram.path, datagram.mad);
-      return true;
+      return sa_->counters().unmatched == unmatched;
     }
     const cm::Slot* slot = engine_ ? engine_->inspect(handle_) : nullptr;
     // Each message that can be ours names our ID where an RTU does.

@@ -14,6 +14,7 @@ namespace {
 struct DataEngine {
   ref::QueuePair qp;
   Qpn qpn;
+  std::size_t largest_frame = 0;
   std::array<Work, FPGACM_ENGINE_DEPTH> works;
   std::array<ref::Receive, FPGACM_ENGINE_DEPTH> receives;
   std::array<ref::Region, FPGACM_ENGINE_REGIONS> regions;
@@ -44,6 +45,8 @@ QpAttributes attributes_of(const fpgacm_qp& qp) {
 bool fpgacm_engine_start(fpgacm_engine* engine, const fpgacm_qp* qp, uint32_t tick_ns) {
   DataEngine& ours = *new (engine) DataEngine;
   ours.qpn = Qpn{qp->qp_num};
+  ours.largest_frame =
+      mtu_bytes(static_cast<Mtu>(qp->path.mtu)) + mad::kMaxFrameSize - mad::kMaxPayload;
   ours.qp.lend_works(ours.works);
   ours.qp.lend_receives(ours.receives);
   return qp->type <= FPGACM_UC && ours.qp.start(attributes_of(*qp), {.tick_ns = tick_ns});
@@ -89,6 +92,7 @@ void fpgacm_engine_tick(fpgacm_engine* engine, uint32_t elapsed) {
 
 size_t fpgacm_engine_poll_frame(fpgacm_engine* engine, const fpgacm_port* port, uint8_t* frame,
                                 size_t capacity) {
+  if (capacity < c::held<DataEngine>(engine).largest_frame) return 0;
   const std::optional<mad::Packet> packet = queue_pair(engine).poll_transmit();
   if (!packet) return 0;
   const auto written =

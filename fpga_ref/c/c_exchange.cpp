@@ -32,26 +32,29 @@ class OneExchange {
     using Event = ref::ExchangeStep::Event;
     if (step.send) outgoing_ = step.send;
     if (step.event == Event::kEstablished) established_ = true;
-    if (step.event == Event::kClosed) closed_ = cause;
-    if (step.event == Event::kReplaced) closed_ = FPGACM_PEER_RESTARTED;
+    if (step.event == Event::kClosed || step.event == Event::kReplaced) {
+      closed_ = describe(FPGACM_CLOSED);
+      closed_->cause = step.event == Event::kClosed ? cause : std::uint8_t{FPGACM_PEER_RESTARTED};
+    }
     if (step.event == Event::kOpened || step.event == Event::kReplaced) open();
   }
 
   bool poll_event(fpgacm_event& event) {
-    event = {.service_id = theirs_.service_id.value};
-    c::set_qp(event.qp, qp_);
     if (std::exchange(established_, false)) {
-      event.kind = FPGACM_ESTABLISHED;
-    } else if (closed_ != 0) {
-      event.kind = FPGACM_CLOSED;
-      event.cause = std::exchange(closed_, 0);
+      event = describe(FPGACM_ESTABLISHED);
+    } else if (closed_) {
+      event = *std::exchange(closed_, std::nullopt);
     } else if (std::exchange(opened_, false)) {
-      event.kind = FPGACM_OPENED;
+      event = describe(FPGACM_OPENED);
       event.private_data = theirs_.private_data.data();
       event.private_data_size = theirs_.private_data.size();
+    } else {
+      return false;
     }
-    return event.kind != 0;
+    return true;
   }
+
+  [[nodiscard]] bool drained() const { return !outgoing_ && !opened_ && !established_ && !closed_; }
 
   bool accept(Bytes data) {
     if (opened_ || slot_.state != ref::ExchangeSlot::State::kOpened ||
@@ -67,6 +70,12 @@ class OneExchange {
   }
 
  private:
+  [[nodiscard]] fpgacm_event describe(std::uint8_t kind) const {
+    fpgacm_event event{.kind = kind, .service_id = theirs_.service_id.value};
+    c::set_qp(event.qp, qp_);
+    return event;
+  }
+
   void open() {
     theirs_ = responder_.received();
     if ((config_.qp_types & ref::mask_of(theirs_.qp_type)) == 0) {
@@ -109,7 +118,7 @@ class OneExchange {
   std::optional<ref::ExchangeDatagram> outgoing_;
   bool opened_ = false;
   bool established_ = false;
-  std::uint8_t closed_ = 0;  // Its cause.
+  std::optional<fpgacm_event> closed_;
 };
 
 }  // namespace
@@ -125,6 +134,7 @@ const char* fpgacm_exchange_init(fpgacm_exchange* exchange, const fpgacm_device_
 void fpgacm_exchange_handle(fpgacm_exchange* exchange, const fpgacm_udp_peer* from,
                             const uint8_t* datagram, size_t size) {
   OneExchange& ours = c::held<OneExchange>(exchange);
+  if (!ours.drained()) return;
   ours.take(ours.responder().handle({std::bit_cast<Gid>(from->ip), from->port}, {datagram, size}),
             FPGACM_PEER_DISCONNECTED);
 }

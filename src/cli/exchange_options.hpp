@@ -30,6 +30,7 @@ class ExchangeFlags {
   [[nodiscard]] const Peer& peer() const { return peer_; }
 
  private:
+  [[nodiscard]] bool sets_game() const { return size_ || iterations_; }
   [[nodiscard]] bool plays() const { return kind() == Exchange::kPingpong || size_ || iterations_; }
   Result<QueuePair> make_qp(Host& host, QpType type) const;
 

@@ -59,7 +59,7 @@ Error sa_error(const sa::Failure& failure, std::string_view subject,
 
 Error no_sa(const transport::PortInfo& port) {
   return {ErrorCode::kUnsupported, fmt::format("{} is RoCE, which has no SA to ask", port.name),
-          "Address the peer by its IP address"};
+          "On RoCE there are no names or node lists: peers go by their IP addresses"};
 }
 
 Result<> check_path_options(const Peer& peer, const PathOptions& options,

@@ -37,10 +37,10 @@ Result<Resolver::Ticket> Registry::add(std::string_view name, ServiceId service,
                                  .pkey = sa::PKeyTable{port.pkeys}.preferred(),
                                  .lease = static_cast<std::uint32_t>(lease.count()),
                                  .name = *field};
-  forget(service);
   return resolver_.ask(
       sa::ServiceQuery::set(record), deadline, [this, record, done](const auto& answer) {
         if (!answer) return done(answer.error());
+        forget(record.service_id);
         entries_[record.service_id] = {record, after(transport_.now(), renewal_interval(record))};
         done({});
       });

@@ -33,12 +33,20 @@ Difference extra(const Sent& sent) {
   return {sent.after_frame, name_of(mad), "type", kNothing, summary_of(mad)};
 }
 
-std::optional<Difference> compare_destination(const Step& step, const Path& ours) {
+std::optional<Difference> compare_destination(const Step& step, const mad::Datagram& ours) {
+  if (step.destination_qp != ours.remote_qp) {
+    return Difference{step.frame, name_of(step.mad()), "destination_qp",
+                      to_string(step.destination_qp), to_string(ours.remote_qp)};
+  }
+  if (step.datagram.qkey != ours.qkey) {
+    return Difference{step.frame, name_of(step.mad()), "deth.qkey", to_string(step.datagram.qkey),
+                      to_string(ours.qkey)};
+  }
   if (!step.link) return std::nullopt;
   const std::string traced =
       trace::destination_of({.link = step.link, .packet = {.path = step.datagram.path}});
   const std::string replayed =
-      trace::destination_of({.link = step.link, .packet = {.path = ours.reversed()}});
+      trace::destination_of({.link = step.link, .packet = {.path = ours.path.reversed()}});
   if (traced == replayed) return std::nullopt;
   return Difference{step.frame, name_of(step.mad()), "dst", traced, replayed};
 }
@@ -120,7 +128,7 @@ std::optional<Difference> Referee::judge(const Step& step) {
   const mad::Datagram ours = found->datagram;
   waiting_.erase(found);
   if (auto difference = compare(step, ours.mad)) return difference;
-  return knows_path_ ? compare_destination(step, ours.path) : std::nullopt;
+  return knows_path_ ? compare_destination(step, ours) : std::nullopt;
 }
 
 // What was free the first time is dictated in a retransmission.

@@ -36,6 +36,7 @@ class Builder {
               .link = message.link};
     if (!message.is_mad()) return add_data(step, message.packet);
     step.datagram = message.datagram();
+    step.destination_qp = message.packet.bth.destination_qp;
     if (mad::header_of(step.mad()).mgmt_class == mad::MadClass::kSa) return add_sa(step.datagram);
     latest_ = step.time;
     script_.timed = script_.timed && message.time;

@@ -46,6 +46,7 @@ struct Step {
   Time time{};
   std::optional<mad::Link> link;  ///< Empty for a MAD with no addresses.
   mad::Datagram datagram;         ///< As its receiver sees it.
+  Qpn destination_qp = mad::kManagementQp;
   std::size_t connection = 0;
   Role sender = Role::kActive;
   bool is_data = false;                 ///< No MAD, but data that overtook the RTU.

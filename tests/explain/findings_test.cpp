@@ -191,6 +191,8 @@ TEST_F(Findings, HandshakeFields) {
 TEST_F(Findings, Keys) {
   t[2].packet.deth.qkey = QKey{0x180};
   expect_only("fault wrong_qkey: frame 2, deth.qkey", "byte-swapped");
+  t[2].packet.bth.destination_qp = Qpn{0x11};
+  expect_only("fault wrong_mad_qp: frame 2, bth.destination_qp");
   t[2].packet.path.pkey = PKey{0x8001};
   expect_only("fault wrong_pkey: frame 2, bth.pkey");
   t[4].packet.path.pkey = PKey{0x8001};

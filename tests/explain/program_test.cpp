@@ -84,6 +84,8 @@ TEST(Program, ExplainsACutFileAndThenExitsWith2) {
   EXPECT_THAT(outcome.out, HasSubstr("verdict: established, no fault"));
   EXPECT_THAT(outcome.err, HasSubstr("cut short"));
   EXPECT_GT(std::filesystem::file_size(folder.file("cut.svg")), 1000U);
+  std::filesystem::resize_file(cut, 500);  // In the REP.
+  EXPECT_THAT(explain({cut}).out, HasSubstr("note req_unanswered"));
 }
 
 TEST(Drawing, KeepsOutsideBytesAsTextAndItsSizeBounded) {

@@ -22,6 +22,7 @@ TEST_F(Names, OutliveTheirLeaseOnlyWhileTheirHostDoes) {
 TEST_F(Names, ComeBackAfterAnSaOutage) {
   must(server->register_name("adc", ServiceId{7}, 3s));
   wire.set_sa_state(fabric::SaState::kBusy);
+  EXPECT_FALSE(server->register_name("renamed", ServiceId{7}));
   wire.run_for(1min);
   wire.set_sa_state(fabric::SaState::kUp);
   wire.run_for(2s);

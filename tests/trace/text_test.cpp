@@ -120,6 +120,29 @@ TEST_F(HexText, AMadThatLacksALineDoesNotSwallowTheNext) {
   EXPECT_THAT(read.mads, ElementsAre());
 }
 
+TEST_F(HexText, AMadWithALineTooManyIsAnError) {
+  std::string text = written(16, "%");
+  text.insert(33, text.substr(33, 33));
+  EXPECT_THAT(ReadBack{text}.error, HasSubstr("MAD at line 1 has 16 bytes too many"));
+}
+
+TEST_F(HexText, OtherLanguagesAndShortOffsets) {
+  EXPECT_EQ(ReadBack{written(1, "0x%, ", "mad = [", "]\n")}.mads, mads);
+  EXPECT_EQ(ReadBack{written(4, "x\"%\", ")}.mads, mads);
+  std::string dump;
+  for (std::size_t i = 0; i < 256; i += 4)
+    dump += fmt::format("{:4X}:   {}\n", i, mads[0].substr(2 * i, 8));
+  EXPECT_THAT(ReadBack{dump}.mads, ElementsAre(mads[0]));
+}
+
+TEST_F(HexText, FramesMayRunTogetherWithTheirFcs) {
+  std::string line;
+  for (const auto& frame : test::read_frames(test::linux_traces() / "rc-private-data.pcap")) {
+    line += "5254000000025254000000010800" + text::hex(frame.bytes) + "deadbeef";
+  }
+  EXPECT_EQ(ReadBack{line}.mads, mads);
+}
+
 TEST_F(HexText, ALongRunStreams) {
   std::string text;
   for (int i = 0; i < 30; ++i) text += written(16, "%");

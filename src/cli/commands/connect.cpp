@@ -56,6 +56,13 @@ class Connect final : public Command {
           "Give either PEER or --service NAME");
     }
     if (auto sensible = exchange_.check(!receive_.empty()); !sensible) return sensible;
+    if (!name_.empty() && exchange_.kind() != Exchange::kCm) {
+      return text::invalid_argument("--service and --exchange exclude each other",
+                                    "Give the peer's address");
+    }
+    if (connect_.qp.handshake_only && exchange_.sets_game()) {
+      return text::invalid_argument("--size and --iters need a queue pair", "Leave out --no-qp");
+    }
     auto host = Host::open(exchange_.applied_to(port_.host_options()));
     if (!host) return host.error();
     if (auto found = look_up(*host); !found) return found;

@@ -67,7 +67,14 @@ class Explain final : public Command {
     auto reader = trace_.open();
     if (!reader) return reader.error();
     if (auto opened = open_svg(); !opened) return opened;
-    trace::Explainer explainer{[&](const trace::Story& story) { report(output, story); }};
+    trace::Explainer explainer{[&](trace::Story story) {
+      for (const char* code : {"req_unanswered", "rep_unanswered", "dreq_unanswered",
+                               "sidr_unanswered", "sa_unanswered"}) {
+        if (!reader->outcome())
+          story.excuse(code, "the answer may be in the part of the file that cannot be read");
+      }
+      report(output, story);
+    }};
     while (const trace::Message* message = reader->next()) {
       if (stop_requested() || !output.health()) break;
       explainer.feed(*message);

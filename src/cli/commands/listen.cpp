@@ -61,6 +61,9 @@ class Listen final : public Command {
     if (serve_.names_datagrams() && exchange_.kind() != Exchange::kCm) {
       return text::invalid_argument("--qp-type ud and --exchange exclude each other");
     }
+    if (!named_.name.empty() && exchange_.kind() != Exchange::kCm) {
+      return text::invalid_argument("--name and --exchange exclude each other");
+    }
     auto app = apps_.factory();
     if (app && !accept_.qp.handshake_only) app = exchange_.app(*app);
     if (!app) return app.error();

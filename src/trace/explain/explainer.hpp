@@ -23,7 +23,9 @@ class Explainer {
  private:
   Story* follow_mad(const Message& message);
   Story* follow_data(const Message& message);
+  void check_mad_qp(Story& story, const Message& message);
 
+  bool other_qps_in_use_ = false;  ///< A redirect or a sender has named a QP other than 1.
   Cases cases_;
   Connections connections_{cases_};
 };

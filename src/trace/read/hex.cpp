@@ -22,6 +22,13 @@ bool starts_cm_message(Bytes bytes) {
   return mad::is_cm_message(header) && mad::find_cm_format(header.attribute_id) != nullptr;
 }
 
+constexpr std::size_t kLongestGap = 16;
+
+struct MadPlace {
+  std::uint64_t line;
+  std::uint64_t end;
+};
+
 struct LineStart {
   std::uint64_t position;  // Among all bytes so far.
   std::uint64_t number;
@@ -40,6 +47,7 @@ class HexSource final : public Source {
       return true;
     }
     if (!held().empty()) return take_message();
+    if (!check_surplus()) return false;
     if (tally().frames > tally().other || !outcome()) return false;
     return fail(
         taken_ == 0 ? "it seems to be text with no hex in it, not a trace"
@@ -120,6 +128,7 @@ class HexSource final : public Source {
     std::size_t available = distance_to(&LineStart::starts_dump);
     const std::optional<Carving> carving = carve(held().first(available));
     if (!carving) return skip_unknown(available);
+    if (!check_surplus()) return false;
     if (carving->kind == Carving::Kind::kMad) available = before_next_mad(available);
     if (carving->size > available) {
       if (!outcome()) return false;  // A bad line is the cause.
@@ -130,7 +139,19 @@ class HexSource final : public Source {
     yield(*carving, held().first(carving->size));
     drop(carving->size);
     skipping_ = false;
+    if (carving->kind == Carving::Kind::kMad) last_mad_ = {starts_.front().number, taken_};
     return true;
+  }
+
+  // A bare MAD has no checksum. If one has a line too many, only what is left over can show it.
+  bool check_surplus() {
+    const auto mad = std::exchange(last_mad_, std::nullopt);
+    const std::uint64_t surplus = mad ? taken_ - mad->end : 0;
+    const bool is_trailer = surplus == mad::kIcrcSize || surplus == mad::kIcrcSize + mad::kVcrcSize;
+    if (surplus == 0 || is_trailer || surplus >= mad::kMadSize || !outcome()) return true;
+    return fail(fmt::format("the MAD at line {} has {} bytes too many, so its fields may be wrong",
+                            mad->line, surplus),
+                "Look for a line that is there twice, or for a title that reads as hex");
   }
 
   void yield(const Carving& carving, Bytes bytes) {
@@ -149,7 +170,11 @@ class HexSource final : public Source {
     const bool at_start = line.position == taken_ && line.may_start_message;
     if (at_start && carve(Bytes{other_order_}.subspan(used_, available)))
       return wrong_order(line.number);
-    const std::size_t size = distance_to(&LineStart::may_start_message);
+    std::size_t size = distance_to(&LineStart::may_start_message);
+    // Frames that run together on a line have padding and an FCS between them.
+    for (std::size_t gap = 1; !at_start && gap < std::min(size, kLongestGap); ++gap) {
+      if (carve(held().first(available).subspan(gap))) size = gap;
+    }
     const Bytes unknown = held().first(size);
     const bool is_padding =
         std::all_of(unknown.begin(), unknown.end(), [](auto byte) { return byte == 0; });
@@ -210,6 +235,7 @@ class HexSource final : public Source {
   std::size_t used_ = 0;
   std::uint64_t taken_ = 0;
   bool skipping_ = false;
+  std::optional<MadPlace> last_mad_;
 };
 
 }  // namespace

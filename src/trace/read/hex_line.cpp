@@ -12,7 +12,7 @@ namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
 
-constexpr std::string_view kSeparators = " \t,:;{}\"\\";
+constexpr std::string_view kSeparators = " \t,:;{}[]()\"\\";
 
 bool is_hex_digit(char c) { return std::isxdigit(static_cast<unsigned char>(c)) != 0; }
 
@@ -143,7 +143,8 @@ std::optional<HexLine> HexLineParser::parse_dump_line(std::string_view line) {
   const bool has_colon = first.ends_with(':');
   if (has_colon) first.remove_suffix(1);
   const std::string digits = digits_of(first);
-  if (!is_hex(digits) || digits.size() < 4 || digits.size() > 16) return std::nullopt;
+  if (!is_hex(digits) || (digits.size() < 4 && !has_colon) || digits.size() > 16)
+    return std::nullopt;
   HexLine dump{.offset = value_of(digits)};
   std::string_view ahead = line;
   const std::size_t word_digits = take_word(ahead, " \t", gap).size();
@@ -173,7 +174,8 @@ HexLine HexLineParser::parse_words(std::string_view code) {
       }
       continue;
     }
-    if (word.size() == 3 && word.front() == 'x') word.remove_prefix(1);  // A string's \x01.
+    if ((word == "x" || word == "X") && code.starts_with('"')) continue;  // VHDL's x"01".
+    if (word.size() == 3 && word.front() == 'x') word.remove_prefix(1);   // A string's \x01.
     const std::string digits = digits_of(word);
     if (!is_hex(digits)) {
       const bool in_a_row =
@@ -219,7 +221,8 @@ std::string_view HexLineParser::without_declaration(std::string_view code) {
   for (const std::size_t bits : {16, 32, 64}) {
     if (is_of(std::to_string(bits))) declared_digits_ = bits / 4;
   }
-  return declaration.find('[') != kNowhere ? code.substr(equals + 1) : std::string_view{};
+  const bool is_array = code.find_first_of("[{(") != kNowhere;
+  return is_array ? code.substr(equals + 1) : std::string_view{};
 }
 
 }  // namespace fpgacm::trace

@@ -229,14 +229,15 @@ bool fpgacm_answer_sidr(const fpgacm_offer* offers, size_t count, fpgacm_mad* ma
 #define FPGACM_EXCHANGE_PORT 18516
 #define FPGACM_EXCHANGE_SIZE 128
 
-typedef FPGACM_STORAGE(1280) fpgacm_exchange;
+typedef FPGACM_STORAGE(1536) fpgacm_exchange;
 
 typedef struct {
   uint8_t ip[16]; /* IPv4 is ::ffff:a.b.c.d. */
   uint16_t port;
 } fpgacm_udp_peer;
 
-/* These work as the responder's do, with slot 0. Private data is copied, and holds 64 bytes. */
+/* These work as the responder's do, with slot 0. Private data is copied, and holds 64 bytes.
+ * A datagram that is fed before the outputs are drained is dropped, and its sender repeats it. */
 const char* fpgacm_exchange_init(fpgacm_exchange* exchange, const fpgacm_device_config* config,
                                  const fpgacm_port* port);
 void fpgacm_exchange_handle(fpgacm_exchange* exchange, const fpgacm_udp_peer* from,
@@ -345,7 +346,7 @@ bool fpgacm_engine_post_receive(fpgacm_engine* engine, uint64_t id, uint8_t* buf
 bool fpgacm_engine_handle(fpgacm_engine* engine, const fpgacm_port* port, const uint8_t* frame,
                           size_t size);
 void fpgacm_engine_tick(fpgacm_engine* engine, uint32_t elapsed);
-/* Returns the size of the next frame, or 0. The capacity must be the MTU plus 96. */
+/* Returns the size of the next frame, or 0. With a capacity below the MTU plus 96, always 0. */
 size_t fpgacm_engine_poll_frame(fpgacm_engine* engine, const fpgacm_port* port, uint8_t* frame,
                                 size_t capacity);
 bool fpgacm_engine_poll_completion(fpgacm_engine* engine, fpgacm_completion* completion);
