@@ -64,7 +64,7 @@ const auto kFieldScenarios = std::to_array<Scenario>({
 
     {"class-version", "Other versions have other layouts, so such a REQ would be misread.",
      [](Prober& host) {
-       for (const std::uint8_t version : {1, 3}) {
+       for (const std::uint8_t version : Octets<2>{1, 3}) {
          Call& call = host.call();
          send_with_header(host, call, [&](Header& header) { header.class_version = version; });
          host.expect_no<Rep>(call, kQuietTime);

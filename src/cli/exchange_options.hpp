@@ -28,10 +28,10 @@ class ExchangeFlags {
                Output& output) const;
   /// --peer, which `check` requires of a manual `listen` or `device`.
   [[nodiscard]] const Peer& peer() const { return peer_; }
+  [[nodiscard]] bool sets_game() const { return size_ || iterations_; }
 
  private:
-  [[nodiscard]] bool sets_game() const { return size_ || iterations_; }
-  [[nodiscard]] bool plays() const { return kind() == Exchange::kPingpong || size_ || iterations_; }
+  [[nodiscard]] bool plays() const { return kind() == Exchange::kPingpong || sets_game(); }
   Result<QueuePair> make_qp(Host& host, QpType type) const;
 
   Role role_;

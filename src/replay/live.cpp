@@ -1,5 +1,7 @@
 #include "replay/live.hpp"
 
+#include <random>
+
 #include "host/open.hpp"
 #include "replay/opened.hpp"
 #include "replay/play.hpp"

@@ -252,6 +252,8 @@ TEST(Difference, AMessageToAnotherAddress) {
   lines.back().message.packet.path.local_gid = Gid::from_ipv4(0xc0000209);
   EXPECT_EQ(verdict(lines, Side::kDevice),
             "frame 41, DREP dst: the trace has 192.0.2.9, the replay 192.0.2.1");
+  lines.back().message.packet.bth.destination_qp = Qpn{0x11};
+  EXPECT_THAT(verdict(lines, Side::kPassive), testing::HasSubstr("frame 41, DREP destination_qp"));
 }
 
 TEST(Retransmission, IsHeldToItsTimer) {

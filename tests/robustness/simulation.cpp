@@ -294,7 +294,8 @@ class World {
     if (pick(10) == 0) frame.delays = {pick(3000) * (pick(2) == 0 ? Duration{1ms} : Duration{1us})};
     if (pick(20) == 0)
       frame.delays.push_back(pick(20'000) * (pick(2) == 0 ? Duration{1ms} : Duration{1ns}));
-    if (pick(50) == 0) frame.bytes[pick(frame.bytes.size())] ^= 1U << pick(8);
+    if (pick(50) == 0)
+      frame.bytes[pick(frame.bytes.size())] ^= static_cast<std::uint8_t>(1U << pick(8));
   }
 
   void close_all_and_check() {
