@@ -66,6 +66,7 @@ TEST_F(Overload, ADeviceKeepsItsConnectionsAndServesAgainAfterwards) {
   const Connection old = must(connect());
   flood(kBoard, [] {});
   EXPECT_EQ(old.state(), Connection::State::kEstablished);
+  wire.run_for(1500ms);
   EXPECT_TRUE(connect());
   EXPECT_EQ(old.state(), Connection::State::kEstablished);
 }

@@ -84,6 +84,7 @@ TEST_F(Container, EachLinkGivesTheSameMads) {
     for (std::size_t i = 0; i < frames.size(); ++i) {
       mad::Packet packet = mad::decode_frame(mad::Link::kRoceV2, original_frames[i].bytes)->packet;
       packet.path.remote_gid = packet.path.local_gid = Gid::link_local(Guid{1});
+      packet.path.remote_lid = Lid{4};
       mad::Octets<mad::kMaxFrameSize> buffer;
       const Bytes bytes = *mad::encode_frame({link}, packet, buffer);
       frames[i].bytes.assign(bytes.begin(), bytes.end());
