@@ -56,7 +56,8 @@ void Engine::abandon(Time now, Slot& slot, Cause cause, Time deadline) {
   slot.closing = cause;
   slot.deadline = std::min(deadline, after(now, config_.patience));
   // The interval suited the handshake, and may outlast this deadline: then no DREQ would be resent.
-  const Duration share = (slot.deadline - now) / (slot.req.max_cm_retries + 1);
+  // Sixteen is the most sends, and a soft CPU divides by it without a library call.
+  const Duration share = (slot.deadline - now) / 16;
   slot.interval = std::min(slot.interval, std::max(share, kShortestWait));
   send_and_await(now, slot, State::kDreqSent);
 }

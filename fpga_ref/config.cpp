@@ -16,7 +16,7 @@ const char* find_fault(const Config& config, std::size_t slots) {
     return "QPNs: 2 to 0xfffffe";
   if (config.tick_ns - 1 >= 1'000'000'000) return "tick: 1 ns to 1 s";
   if (!is_valid(config.mtu)) return "bad MTU";
-  if (config.qp_types == 0 || config.qp_types > kAllQpTypes) return "bad QP types";
+  if (config.qp_types > kAllQpTypes) return "bad QP types";
   if (config.rnr_retry_count > 7) return "RNR retry: 0 to 7";
   const unsigned exponents = config.ack_delay | config.max_response_timeout |
                              config.max_service_timeout | config.probe_timeout;

@@ -53,8 +53,7 @@ struct Lister {
   template <class T>
   constexpr void field(const char* /*name*/, T Group::*member, unsigned offset, unsigned width,
                        auto... /*format*/) {
-    table.add(&(group_in_probe.*member), base + offset, width, alignof(T) == 1 && sizeof(T) > 1,
-              sizeof(T));
+    table.add(&(group_in_probe.*member), base + offset, width, std::is_aggregate_v<T>, sizeof(T));
   }
   template <class T>
   constexpr void group(const char* /*prefix*/, T Group::*member, unsigned offset) {

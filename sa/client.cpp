@@ -11,6 +11,14 @@ bool is_sa_response(const mad::Header& header) {
          mad::is_response(header.method);
 }
 
+// As std::visit, which would make firmware link abort().
+template <std::size_t Index = 0, class Use>
+auto with_job(Job& job, Use use) {
+  if (auto* held = std::get_if<Index>(&job)) return use(*held);
+  if constexpr (Index + 1 < std::variant_size_v<Job>) return with_job<Index + 1>(job, use);
+  __builtin_trap();
+}
+
 }  // namespace
 
 Client::Client(const LocalPort& port, std::span<QuerySlot> slots, std::span<CacheEntry> cache,
@@ -72,7 +80,7 @@ QuerySlot* Client::open(const Job& job, Time deadline) {
 }
 
 void Client::ask(Time now, QuerySlot& slot) {
-  const Request request = std::visit([&](auto& job) { return job.request(context_); }, slot.job_);
+  const Request request = with_job(slot.job_, [&](auto& job) { return job.request(context_); });
   slot.exchange_.start(context_, now, request);
   end_if_failed(slot);
 }
@@ -147,7 +155,7 @@ void Client::take(Time now, QuerySlot& slot, Piece piece) {
     if (!piece.last) return std::nullopt;
     return job.end_answer(context_, slot.reader_.is_inside_record());
   };
-  const std::optional<Outcome> outcome = std::visit(feed, slot.job_);
+  const std::optional<Outcome> outcome = with_job(slot.job_, feed);
   if (!outcome) {
     if (piece.last) ask(now, slot);
     return;

@@ -6,6 +6,7 @@ that share a folder and flags pays for those once.
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -19,6 +20,7 @@ ANALYZER = [
     "--checks=clang-analyzer-core.*,clang-analyzer-cplusplus.*,clang-analyzer-unix.*",
     *(f"--extra-arg={word}" for word in ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000"]),
 ]
+PARSE_ONLY = ["--checks=-*,cert-flp30-c"]
 
 
 def read_flags(build):
@@ -48,27 +50,36 @@ def make_units(files, flags):
     return sorted(units.items(), key=lambda unit: -sum(file.stat().st_size for file in unit[1]))
 
 
-def tidy(source, files, flags, analyze):
+def tidy(source, files, flags, options):
     source.parent.mkdir(parents=True, exist_ok=True)
     source.write_text("".join(f'#include "{file}"  // NOLINT\n' for file in files))
     command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", "--header-filter=.*"]
-    command += [*(ANALYZER if analyze else []), source, "--", *flags, "-w"]
+    command += [*options, source, "--", *flags, "-w", "-ferror-limit=0"]
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     return (result.stdout or f"clang-tidy failed on {source}\n") if result.returncode else ""
+
+
+def batches(source, files, flags):
+    """Splits files that do not compile together, as when two have the same private name."""
+    errors = tidy(source, files, flags, PARSE_ONLY) if len(files) > 1 else ""
+    named = set(re.findall(r"^(\S+?):\d+:\d+: error: .*clang-diagnostic-error", errors, re.MULTILINE))
+    if not named:
+        return [files]
+    later = [file for file in files if str(file) in named]
+    if not 0 < len(later) < len(files):
+        later = files[len(files) // 2 :]
+    return batches(source, [file for file in files if file not in later], flags) + batches(source, later, flags)
 
 
 def check_unit(build, number, unit):
     (folder, is_c, flags), files = unit
     # The analyzer looks into included sources only if the includer has this name.
     source = build / "units" / f"UnifiedSource-{os.getpid()}-{number}.{'c' if is_c else 'cpp'}"
-    analyze = folder.parts[:1] != ("tests",)
+    options = ANALYZER if folder.parts[:1] != ("tests",) else []
     start = time.monotonic()
-    findings = tidy(source, files, flags, analyze)
-    note = ""
-    if "[clang-diagnostic-error]" in findings and len(files) > 1:
-        clash = next(line for line in findings.splitlines() if "[clang-diagnostic-error]" in line)
-        note = f", one by one since they do not compile together: {clash}"
-        findings = "".join(tidy(source, [file], flags, analyze) for file in files)
+    parts = batches(source, files, flags)
+    findings = "".join(tidy(source, part, flags, options) for part in parts)
+    note = f", in {len(parts)} parts" if len(parts) > 1 else ""
     source.unlink()
     seconds = time.monotonic() - start
     print(f"{findings}clang-tidy {folder}: {len(files)} files in {seconds:.0f} s{note}", flush=True)
