@@ -17,10 +17,10 @@ const char* find_fault(const Config& config, std::size_t slots) {
   if (config.tick_ns - 1 >= 1'000'000'000) return "tick: 1 ns to 1 s";
   if (!is_valid(config.mtu)) return "bad MTU";
   if (config.qp_types > kAllQpTypes) return "bad QP types";
-  if (config.rnr_retry_count > 7) return "RNR retry: 0 to 7";
+  if (config.rnr_retry_count > 7) return "bad RNR retry";
   const unsigned exponents = config.ack_delay | config.max_response_timeout |
                              config.max_service_timeout | config.probe_timeout;
-  if (exponents > mad::kMaxExponent) return "timeouts: 0 to 31";
+  if (exponents > mad::kMaxExponent) return "bad timeout";
   return nullptr;
 }
 

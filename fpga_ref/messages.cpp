@@ -78,7 +78,7 @@ Request keep_request(const Config& config, const mad::Datagram& datagram, const 
           .destination_lid = arrival.local_lid,
           .pkey = arrival.pkey,
           .sl = arrival.sl,
-          .type = mad::qp_type_of(req).value_or(QpType::kRc),
+          .type = *mad::qp_type_of(req),
           .responder_resources = req.responder_resources,
           .initiator_depth = req.initiator_depth,
           .retry_count = req.retry_count,

@@ -1,7 +1,6 @@
 #include "fpga_ref/responder.hpp"
 
 #include <algorithm>
-#include <new>
 
 #include "mad/cm_codec.hpp"
 #include "mad/ip_cm.hpp"
@@ -36,7 +35,12 @@ Slot* first_where(std::span<Slot> slots, Test test) {
 
 Responder::Responder(const Config& config, std::span<Slot> slots)
     : config_(config), slots_(slots), random_(config.seed) {
-  for (Slot& slot : slots_) new (&slot) Slot;  // From C it is raw storage.
+  for (Slot& slot : slots_) {  // All that is read of a free slot. `open` sets the rest.
+    slot.state = State::kFree;
+    slot.timer = Timer::kStop;
+    slot.send = Send::kNothing;
+    slot.events = 0;
+  }
 }
 
 // Messages in.

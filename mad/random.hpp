@@ -19,7 +19,7 @@ class Random {
  public:
   constexpr explicit Random(std::uint64_t seed)
       : counter_(mix(static_cast<std::uint32_t>(seed))),
-        key_(mix(static_cast<std::uint32_t>(seed >> 32U) + mix(~counter_))) {}
+        key_(mix(static_cast<std::uint32_t>(seed >> 32U) + ~counter_)) {}
 
   constexpr std::uint32_t next() { return mix(mix(++counter_) ^ key_); }
   constexpr Psn psn() { return Psn{next() & Psn::kMax}; }

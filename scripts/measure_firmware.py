@@ -78,6 +78,7 @@ def deepest_stack(pattern: str) -> int:
         if name == "__indirect_call":  # The one function pointer is that of the CRC.
             return max(depth(each) for each in frames if "portable_crc32" in each)
         name = next((each for each in (name, *aliases_of(name)) if each in frames), name)
+        name = next((each for each in frames if each == name or each.endswith(":" + name)), name)
         if name not in frames and name not in ALLOWED:
             sys.exit(f"the stack use of {name} is not known")
         return frames.get(name, 0) + max((depth(to) for caller, to in calls if caller == name), default=0)

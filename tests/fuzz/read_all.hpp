@@ -5,6 +5,8 @@
 #include <string>
 
 #include "tape.hpp"
+#include "trace/explain/explainer.hpp"
+#include "trace/explain/words.hpp"
 #include "trace/json_trace.hpp"
 #include "trace/printer.hpp"
 #include "trace/read/source.hpp"
@@ -22,9 +24,12 @@ inline void read_all(auto& reader) {
   trace::Printer printer{trace::Printer::Style::kFields};
   std::string words;
   int printed = 0;
+  trace::Explainer explainer{[&](const trace::Story& story) { words += words_of(story); }};
   while (const trace::Message* message = reader.next()) {
     if (message->is_mad() && printed++ < kMostPrinted) printer.print(*message, words);
+    explainer.feed(*message);
   }
+  explainer.finish();
   if (const auto outcome = reader.outcome(); !outcome) words += outcome.error().cause;
   require_plain(words);
 }
