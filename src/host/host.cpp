@@ -91,7 +91,8 @@ Connection::State Connection::state() const {
 
 const ConnectionInfo& Connection::info() const {
   static const ConnectionInfo kMovedFrom;
-  return core_ ? core_->sessions().find(id_)->info : kMovedFrom;
+  const Session* session = core_ ? core_->sessions().find(id_) : nullptr;
+  return session != nullptr ? session->info : kMovedFrom;
 }
 
 std::optional<QueuePair> Connection::queue_pair() const {

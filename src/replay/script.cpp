@@ -124,14 +124,13 @@ class Builder {
   // By the GIDs or by the LIDs, so that a REQ that has one of them wrong is still held to it.
   [[nodiscard]] std::optional<mad::Datagram> sa_answer_for(const mad::Req& req,
                                                            const Path& arrival) const {
-    for (auto each = sa_answers_.rbegin(); each != sa_answers_.rend(); ++each) {
-      const auto record = mad::decode_at<sa::PathRecord>(each->mad, sa::kDataOffset);
-      if ((record.sgid == req.primary.local_gid && record.dgid == req.primary.remote_gid) ||
-          (record.slid == arrival.remote_lid && record.dlid == arrival.local_lid)) {
-        return *each;
-      }
-    }
-    return std::nullopt;
+    const auto latest =
+        std::find_if(sa_answers_.rbegin(), sa_answers_.rend(), [&](const mad::Datagram& each) {
+          const auto record = mad::decode_at<sa::PathRecord>(each.mad, sa::kDataOffset);
+          return (record.sgid == req.primary.local_gid && record.dgid == req.primary.remote_gid) ||
+                 (record.slid == arrival.remote_lid && record.dlid == arrival.local_lid);
+        });
+    return latest != sa_answers_.rend() ? std::optional{*latest} : std::nullopt;
   }
 
   // Any one sign may be the fault that the replay is to find, so they are weighed together.
