@@ -20,7 +20,6 @@ ANALYZER = [
     "--checks=clang-analyzer-core.*,clang-analyzer-cplusplus.*,clang-analyzer-unix.*",
     *(f"--extra-arg={word}" for word in ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000"]),
 ]
-PARSE_ONLY = ["--checks=-*,cert-flp30-c"]
 
 
 def read_flags(build):
@@ -59,16 +58,18 @@ def tidy(source, files, flags, options):
     return (result.stdout or f"clang-tidy failed on {source}\n") if result.returncode else ""
 
 
-def batches(source, files, flags):
-    """Splits files that do not compile together, as when two have the same private name."""
-    errors = tidy(source, files, flags, PARSE_ONLY) if len(files) > 1 else ""
-    named = set(re.findall(r"^(\S+?):\d+:\d+: error: .*clang-diagnostic-error", errors, re.MULTILINE))
-    if not named:
-        return [files]
+def tidy_in_parts(source, files, flags, options):
+    """The findings of each part. Files that do not compile together, as when two have the same
+    private name, are split up."""
+    findings = tidy(source, files, flags, options)
+    named = set(re.findall(r"^(\S+?):\d+:\d+: error: .*clang-diagnostic-error", findings, re.MULTILINE))
+    if not named or len(files) == 1:
+        return [findings]
     later = [file for file in files if str(file) in named]
     if not 0 < len(later) < len(files):
         later = files[len(files) // 2 :]
-    return batches(source, [file for file in files if file not in later], flags) + batches(source, later, flags)
+    earlier = [file for file in files if file not in later]
+    return tidy_in_parts(source, earlier, flags, options) + tidy_in_parts(source, later, flags, options)
 
 
 def check_unit(build, number, unit):
@@ -77,8 +78,8 @@ def check_unit(build, number, unit):
     source = build / "units" / f"UnifiedSource-{os.getpid()}-{number}.{'c' if is_c else 'cpp'}"
     options = ANALYZER if folder.parts[:1] != ("tests",) else []
     start = time.monotonic()
-    parts = batches(source, files, flags)
-    findings = "".join(tidy(source, part, flags, options) for part in parts)
+    parts = tidy_in_parts(source, files, flags, options)
+    findings = "".join(parts)
     note = f", in {len(parts)} parts" if len(parts) > 1 else ""
     source.unlink()
     seconds = time.monotonic() - start

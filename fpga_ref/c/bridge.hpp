@@ -37,7 +37,8 @@ static_assert(offsetof(fpgacm_mad, bytes) == offsetof(mad::Datagram, mad));
 /// The object that was made in the caller's storage.
 template <class T, class Storage>
 auto& held(Storage* storage) {
-  static_assert(sizeof(T) <= sizeof(Storage) && alignof(T) <= alignof(Storage));
+  static_assert(sizeof(T) <= sizeof(Storage));
+  static_assert(alignof(Storage) % alignof(T) == 0);
   using Held = std::conditional_t<std::is_const_v<Storage>, const T, T>;
   return *std::launder(reinterpret_cast<Held*>(storage));
 }
