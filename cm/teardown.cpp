@@ -6,6 +6,18 @@
 namespace fpgacm::cm {
 namespace {
 
+// Long division in 16-bit digits, since a 32-bit CPU needs a library call to divide 64 bits.
+Duration share_of(Duration whole, std::uint8_t parts) {
+  auto digits = static_cast<std::uint64_t>(std::max(whole, Duration::zero()).count());
+  std::uint32_t rest = 0;
+  for (int digit = 0; digit < 4; ++digit) {
+    rest = (rest << 16U) | static_cast<std::uint32_t>(digits >> 48U);
+    digits = (digits << 16U) | (rest / parts);
+    rest %= parts;
+  }
+  return Duration{static_cast<Duration::rep>(digits)};
+}
+
 mad::Rej rej_from(const Slot& slot, RejectReason reason) {
   mad::Rej rej{.local_comm_id = slot.local_id,
                .remote_comm_id = slot.remote_id,
@@ -56,8 +68,8 @@ void Engine::abandon(Time now, Slot& slot, Cause cause, Time deadline) {
   slot.closing = cause;
   slot.deadline = std::min(deadline, after(now, config_.patience));
   // The interval suited the handshake, and may outlast this deadline: then no DREQ would be resent.
-  // Sixteen is the most sends, and a soft CPU divides by it without a library call.
-  const Duration share = (slot.deadline - now) / 16;
+  const auto sends = static_cast<std::uint8_t>(slot.req.max_cm_retries + 1);
+  const Duration share = share_of(slot.deadline - now, sends);
   slot.interval = std::min(slot.interval, std::max(share, kShortestWait));
   send_and_await(now, slot, State::kDreqSent);
 }
