@@ -36,7 +36,8 @@ def nearest_flags(file, flags):
     if file in flags:
         return flags[file]
     if file.suffix == ".c":
-        return tuple(f"-I{folder}" for folder in [ROOT, *ROOT.glob("*/include")])
+        folders = [ROOT, *ROOT.glob("*/include"), ROOT / "fpga_ref/c/include"]
+        return tuple(f"-I{folder}" for folder in folders)
     candidates = (source for source in flags if source.suffix == ".cpp")
     return flags[max(candidates, key=lambda source: len(os.path.commonpath([source, file])))]
 

@@ -48,6 +48,7 @@ struct FaultyDevice {
   void (*distort)(Wire&);
 };
 
+// NOLINTNEXTLINE(readability-function-size): it is one table.
 inline std::vector<FaultyDevice> faulty_devices() {
   using namespace mad;
   return {

@@ -120,11 +120,11 @@ TEST_F(Firmware, FitsItsLimitsAndNeedsNoRuntime) {
 
 TEST_F(Firmware, ConnectsDisconnectsAndReconnectsAfterAReset) {
   const test::TempFolder folder;
+  const std::string image = FIRMWARE_FOLDER "/rv32imc/examples/firmware/firmware.elf";
   const test::Process qemu{
       {{"qemu-system-riscv32", "-machine", "virt", "-bios", "none", "-display", "none", "-nic",
-        "none", "-kernel", FIRMWARE_FOLDER "/rv32imc/examples/firmware/firmware.elf", "-serial",
-        "unix:" + folder.file("uart") + ",server=on,wait=off", "-monitor",
-        "unix:" + folder.file("monitor") + ",server=on,wait=off"}}};
+        "none", "-kernel", image, "-serial", "unix:" + folder.file("uart") + ",server=on,wait=off",
+        "-monitor", "unix:" + folder.file("monitor") + ",server=on,wait=off"}}};
   Host host = must(host::Access::open(std::make_unique<Uart>(connect_to(folder.file("uart"))), {}));
   Connection first = greeted(host);
   const Psn first_psn = first.info().qp.sq_psn;

@@ -18,7 +18,8 @@ std::map<std::string, json> checks_of(const Outcome& outcome) {
   for (const std::string& line : lines_of(outcome.out)) {
     const json object = json::parse(line);
     if (object.at("event") != "check") continue;
-    EXPECT_TRUE(object.at("ok") == true || object.at("next_step") != "") << line;
+    EXPECT_TRUE(object.at("ok") == true || !object.at("next_step").get<std::string>().empty())
+        << line;
     checks[object.at("check")] = object;
   }
   return checks;

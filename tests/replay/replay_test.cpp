@@ -60,9 +60,9 @@ Result<Replay> replay_text(const std::string& text, Side side) {
   return play(*script, side);
 }
 
-Result<Replay> replay_lines(Lines lines, Side side) {
+Result<Replay> replay_lines(const Lines& lines, Side side) {
   std::string text;
-  for (auto& [message, mad] : lines) {
+  for (auto [message, mad] : lines) {
     message.packet.payload = mad;
     message.wire.reset();
     text += trace::json_of(message).str() + '\n';
@@ -147,7 +147,7 @@ Names names(const std::map<std::string, std::string>& by_type) {
   Names all;
   for (const auto& [type, list] : by_type) {
     std::istringstream words{list};
-    for (std::string word; words >> word;) all.insert(type + '.' + word);
+    for (std::string word; words >> word;) all.insert(fmt::format("{}.{}", type, word));
   }
   return all;
 }
