@@ -164,7 +164,7 @@ class Umad final : public RealTimeTransport {
     for (int i = 0; i < kMaxReadsAtOnce && health_; ++i) {
       const auto size = read();
       if (!size) break;
-      if (simulated_) incoming_.clear_from(kIbsimIntactBytes);
+      if (simulated_) clear_what_ibsim_leaves_unset();
       if (auto packet = packet_of(*size)) return packet;
     }
     return std::nullopt;
@@ -179,6 +179,12 @@ class Umad final : public RealTimeTransport {
     const auto mgmt_class = mad::decode_at<mad::Header>(packet.payload).mgmt_class;
     if (mgmt_class == mad::MadClass::kSa) return sa_agent_;
     return mgmt_class == mad::MadClass::kCm ? cm_agent_ : kNoAgent;
+  }
+
+  // It carries no P_Key, and that index too comes from its heap.
+  void clear_what_ibsim_leaves_unset() {
+    incoming_.clear_from(kIbsimIntactBytes);
+    incoming_.address().pkey_index = 0;
   }
 
   bool refresh_if_due() { return now() >= next_refresh_ && refresh(); }
