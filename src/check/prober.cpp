@@ -13,9 +13,8 @@ namespace {
 
 using mad::CmAttribute;
 
-constexpr int kFarewells = 3;
-
-CmAttribute attribute_of(const mad::Mad& mad) { return mad::cm_attribute(mad::header_of(mad)); }
+// It sets the device's TimeWait, for which a device with one slot keeps us waiting: 67 ms.
+constexpr std::uint8_t kAckTimeout = 14;
 
 // As `decode` shows it, from its type up to its ICRC.
 std::string words_for(const mad::Mad& mad) {
@@ -32,10 +31,26 @@ CommId addressee_of(const mad::Mad& mad) {
   return attribute_of(mad) == CmAttribute::kSidrRep ? ids.local_comm_id : ids.remote_comm_id;
 }
 
+// Why a host would not hand this MAD to its CM; empty if it would.
+std::string flaw_of(const mad::Packet& packet, const mad::Header& header) {
+  if (!mad::datagram_of(packet))
+    return fmt::format("goes to QP {} with Q_Key {}", packet.bth.destination_qp, packet.deth.qkey);
+  if (mad::is_cm_message(header)) return {};
+  return fmt::format("has base version {}, class version {} and method {:#04x}",
+                     header.base_version, header.class_version,
+                     static_cast<unsigned>(header.method));
+}
+
 }  // namespace
 
 Qpn Call::their_qpn() const {
   return rep ? mad::qpn_of(*rep, mad::qp_type_of(req).value_or(QpType::kRc)) : Qpn{2};
+}
+
+mad::Rej Call::cancel() const {
+  mad::Rej rej{req.local_comm_id, {}, mad::Rejected::kOther, 0, RejectReason::kTimeout};
+  mad::set_ari(rej, req.local_ca_guid);
+  return rej;
 }
 
 Call& Prober::call() {
@@ -56,6 +71,7 @@ Call& Prober::call() {
               .rnr_retry_count = 7,
               .max_cm_retries = 15,
               .primary = mad::to_wire<mad::ReqPath>(path, 15)};
+  call.req.primary.local_ack_timeout = kAckTimeout;
   call.tid = std::uint64_t{random_.next()} << 32U | random_.next();
   const auto source_port = static_cast<std::uint16_t>(random_.next() | 0x8000U);
   // A header alone always fits.
@@ -68,6 +84,12 @@ void Prober::send_mad(Call& call, const mad::Mad& mad) {
   if (attribute_of(mad) == CmAttribute::kReq) call.open = true;
   last_sent_ = words_for(mad);
   last_heard_.clear();
+  bad_crcs_at_send_ = port_.drops().bad_crc;
+  send_aside(mad);
+}
+
+// For what any host sends by reflex, which is no part of a scenario's story.
+void Prober::send_aside(const mad::Mad& mad) {
   transmit(mad::packet_of({.path = target_.path, .mad = mad}));
 }
 
@@ -99,30 +121,54 @@ void Prober::take(const mad::Packet& packet) {
   remember(as_sent);
   if (mad::operation_of(packet.bth.opcode) == mad::Operation::kAcknowledge)
     acknowledgement_ = packet;
-  const auto datagram = mad::datagram_of(packet);
-  if (!datagram || mad::header_of(datagram->mad).mgmt_class != mad::MadClass::kCm) return;
-  const CommId id = addressee_of(datagram->mad);
+  if (packet.payload.size() != mad::kMadSize) return;
+  mad::Mad mad;
+  std::copy(packet.payload.begin(), packet.payload.end(), mad.begin());
+  const mad::Header header = mad::header_of(mad);
+  if (header.mgmt_class != mad::MadClass::kCm) return;
+  const CommId id = addressee_of(mad);
   const auto call = std::find_if(calls_.begin(), calls_.end(),
                                  [&](const Call& each) { return each.req.local_comm_id == id; });
-  last_heard_ =
-      words_for(datagram->mad) + (call == calls_.end() ? ", which names no ID of ours" : "");
-  if (call != calls_.end()) file(*call, datagram->mad);
+  last_heard_ = words_for(mad);
+  if (const std::string flaw = flaw_of(packet, header); !flaw.empty()) {
+    last_heard_ += ", which a host drops, since it " + flaw;
+  } else if (call == calls_.end()) {
+    last_heard_ += ", which names no ID of ours";
+  } else {
+    file(*call, mad);
+  }
 }
 
 void Prober::file(Call& call, const mad::Mad& mad) {
   const CmAttribute attribute = attribute_of(mad);
-  if (attribute == CmAttribute::kMra) return;
-  if (call.inbox.size() < kMaxInbox) call.inbox.push_back(mad);
-  if (attribute == CmAttribute::kRep && !call.rep) call.rep = mad::decode_cm<mad::Rep>(mad);
-  if (attribute == CmAttribute::kRep && call.confirmed) {
-    transmit(mad::packet_of({.path = target_.path, .mad = mad_of(call, call.rtu())}));
+  if (!call.lag) call.lag = now() - call.asked_at;
+  if (attribute == CmAttribute::kMra) {
+    call.time_wanted = mad::timeout_of(mad::decode_cm<mad::Mra>(mad).service_timeout);
+    return;
   }
-  if (attribute == CmAttribute::kRej) call.open = false;
+  if (call.inbox.size() < kMaxInbox) call.inbox.push_back(mad);
+  if (attribute == CmAttribute::kRep) on_rep(call, mad::decode_cm<mad::Rep>(mad));
+  // After a REP, a REJ may refuse only a copy of the REQ.
+  if (attribute == CmAttribute::kRej && !call.rep) call.open = false;
   if (attribute != CmAttribute::kDreq || !call.answers_dreq) return;
-  mad::Datagram drep{.path = target_.path};
-  static_cast<void>(mad::encode_cm(call.drep(), mad::header_of(mad).tid, drep.mad));
-  transmit(mad::packet_of(drep));
+  mad::Mad drep;
+  static_cast<void>(mad::encode_cm(call.drep(), mad::header_of(mad).tid, drep));
+  send_aside(drep);
   call.open = false;
+}
+
+void Prober::on_rep(Call& call, const mad::Rep& rep) {
+  if (!call.rep) {
+    call.rep = rep;
+    call.open = true;  // Even if what drew it was no REQ.
+  }
+  if (rep.local_comm_id != call.theirs()) {  // A second connection, which we must not leave open.
+    mad::Rej rej = call.rej(mad::Rejected::kRep);
+    rej.remote_comm_id = rep.local_comm_id;
+    send_aside(mad_of(call, rej));
+  } else if (call.confirmed) {
+    send_aside(mad_of(call, call.rtu()));
+  }
 }
 
 std::optional<mad::Mad> Prober::next(Call& call, Duration wait) {
@@ -130,10 +176,12 @@ std::optional<mad::Mad> Prober::next(Call& call, Duration wait) {
   if (call.inbox.empty()) return std::nullopt;
   const mad::Mad mad = call.inbox.front();
   call.inbox.pop_front();
+  last_heard_ = words_for(mad);  // Another call's message may have come since.
   return mad;
 }
 
 std::optional<mad::Mad> Prober::await(Call& call, CmAttribute attribute, Duration wait) {
+  last_heard_.clear();  // What has been read already is not the answer.
   const Time deadline = now() + wait;
   while (const auto mad = next(call, deadline - now())) {
     if (attribute_of(*mad) == attribute) return mad;
@@ -147,38 +195,8 @@ void Prober::settle(Call& call, Duration wait) {
   last_heard_.clear();
 }
 
-std::optional<mad::Rej> Prober::knock(Call& call) {
-  send(call, call.req);
-  // A device that is full may take a second to make sure of it.
-  const auto answer = next(call, target_.patience + std::chrono::seconds{1});
-  if (answer && attribute_of(*answer) == CmAttribute::kRej)
-    return mad::decode_cm<mad::Rej>(*answer);
-  require(answer && attribute_of(*answer) == CmAttribute::kRep, last_heard(), "a REP or a REJ");
-  return std::nullopt;
-}
-
-mad::Rep Prober::request(Call& call) {
-  if (knock(call)) judge(Grade::kFail, last_heard(), "a REP");
-  return *call.rep;
-}
-
-Call& Prober::establish(Call& call) {
-  if (!call.rep) request(call);
-  send(call, call.rtu());
-  call.confirmed = true;
-  return call;
-}
-
-void Prober::disconnect(Call& call) {
-  send(call, call.dreq());
-  const auto drep = expect<mad::Drep>(call);
-  call.open = false;
-  require(drep.local_comm_id == call.theirs(), last_heard(),
-          fmt::format("local_comm_id={}", call.theirs()));
-}
-
 std::optional<mad::Packet> Prober::write_nothing(const Call& call, Psn psn) {
-  if (!port_.port().carries_data) not_applicable("this transport carries no data; udp does");
+  if (!writes_whole_packets()) not_applicable("this transport carries no data; udp does");
   acknowledgement_.reset();
   last_sent_ = fmt::format("an empty RDMA WRITE to QP {} with PSN {}", call.their_qpn(), psn);
   transmit({.path = target_.path,
@@ -186,7 +204,7 @@ std::optional<mad::Packet> Prober::write_nothing(const Call& call, Psn psn) {
                     .destination_qp = call.their_qpn(),
                     .acknowledge_request = true,
                     .psn = psn}});
-  listen(now() + target_.patience, [&] { return acknowledgement_.has_value(); });
+  listen(now() + patience(), [&] { return acknowledgement_.has_value(); });
   return acknowledgement_;
 }
 
@@ -202,23 +220,9 @@ void Prober::not_applicable(std::string why) {
   throw Verdict{.grade = Grade::kNotApplicable, .got = std::move(why)};
 }
 
-std::string Prober::last_heard() const { return last_heard_.empty() ? "nothing" : last_heard_; }
-
-void Prober::close_all() {
-  const Duration wait = target_.patience / 4;
-  for (Call& call : calls_) {
-    call.answers_dreq = true;
-    if (call.open && !call.rep) {
-      mad::Rej cancel{call.req.local_comm_id, {}, mad::Rejected::kOther, 0, RejectReason::kTimeout};
-      mad::set_ari(cancel, call.req.local_ca_guid);
-      send(call, cancel);
-    }
-    for (int attempt = 0; attempt < kFarewells && call.open && call.rep; ++attempt) {
-      send(call, call.dreq());
-      if (await<mad::Drep>(call, wait)) break;
-    }
-    call.open = false;
-  }
+std::string Prober::last_heard() const {
+  if (!last_heard_.empty()) return last_heard_;
+  return port_.drops().bad_crc > bad_crcs_at_send_ ? "a packet with a wrong CRC" : "nothing";
 }
 
 }  // namespace fpgacm::check

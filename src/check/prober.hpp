@@ -1,8 +1,10 @@
 // A scripted host: what a conformance scenario sends and expects with.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,21 +31,34 @@ struct Abort {
   Error error;
 };
 
+/// The exponent of the shortest timer that we ask a device to run: 134 ms.
+inline constexpr std::uint8_t kQuickestBeat = 15;
+
 struct Target {
   Path path;
   ServiceId service;
   Duration patience;  ///< For an answer that must come.
+  /// An exponent, of at least two round trips. Timers and silences are measured in it.
+  std::uint8_t beat = kQuickestBeat;
 };
 
 /// One connection, from before its REQ.
 struct Call {
   mad::Req req;
   std::uint64_t tid = 0;
+  std::function<void(mad::Mad&)> tamper;  ///< Changes the REQ once it is encoded.
+  int copies = 1;                         ///< Of the REQ, sent back to back.
+
   std::optional<mad::Rep> rep;  ///< The first that came.
   bool open = false;            ///< The device may be holding it.
   bool confirmed = false;       ///< As any host would, it answers a repeated REP with its RTU.
   bool answers_dreq = true;
   std::deque<mad::Mad> inbox;
+
+  Time asked_at{};
+  std::optional<Duration> lag;  ///< From the REQ to the first answer of any kind.
+  Duration time_wanted{};       ///< By the device's MRA.
+  Duration rep_interval{};      ///< Between its REPs, if a scenario has measured that.
 
   [[nodiscard]] CommId theirs() const { return rep ? rep->local_comm_id : CommId{}; }
   [[nodiscard]] Qpn their_qpn() const;
@@ -53,7 +68,13 @@ struct Call {
   [[nodiscard]] mad::Rej rej(mad::Rejected what) const {
     return {req.local_comm_id, theirs(), what, 0, RejectReason::kConsumer};
   }
+  /// The REJ of a host that has had no REP.
+  [[nodiscard]] mad::Rej cancel() const;
 };
+
+inline mad::CmAttribute attribute_of(const mad::Mad& mad) {
+  return mad::cm_attribute(mad::header_of(mad));
+}
 
 struct Logged {
   Time time;
@@ -87,17 +108,16 @@ class Prober {
 
   /// The call's next message but for an MRA, if one comes in time.
   std::optional<mad::Mad> next(Call& call, Duration wait);
-  std::optional<mad::Mad> next(Call& call) { return next(call, target_.patience); }
   /// Skips other messages.
   template <class Message>
   std::optional<Message> await(Call& call, std::optional<Duration> wait = {}) {
-    const auto mad = await(call, Message::kAttribute, wait.value_or(target_.patience));
+    const auto mad = await(call, Message::kAttribute, wait.value_or(patience()));
     return mad ? std::optional{mad::decode_cm<Message>(*mad)} : std::nullopt;
   }
   template <class Message>
-  Message expect(Call& call, Grade otherwise = Grade::kFail) {
+  Message expect(Call& call) {
     const auto message = await<Message>(call);
-    if (!message) judge(otherwise, last_heard(), Message::kName);
+    if (!message) judge(Grade::kFail, last_heard(), Message::kName);
     return *message;
   }
   template <class Message>
@@ -108,13 +128,17 @@ class Prober {
   /// Lets what is under way arrive, and forgets it.
   void settle(Call& call, Duration wait);
 
-  // The steps of a normal life.
+  // The steps of a normal life, in steps.cpp.
+  /// Sends the REQ and gives the answer. It heeds an MRA, and lets a full device finish TimeWait.
+  std::optional<mad::Mad> ask(Call& call, Duration wait);
   /// Sends the REQ, and gives the REJ if that is the answer rather than a REP.
   std::optional<mad::Rej> knock(Call& call);
   mad::Rep request(Call& call);
   Call& establish(Call& call);
   Call& establish() { return establish(call()); }
   void disconnect(Call& call);
+  /// Ends all that the device may still hold.
+  void close_all();
 
   /// An empty RDMA WRITE to the device's QP, which needs no R_Key. Gives its acknowledgement.
   std::optional<mad::Packet> write_nothing(const Call& call, Psn psn);
@@ -125,11 +149,15 @@ class Prober {
   [[noreturn]] static void not_applicable(std::string why);
   /// The last message since we last sent one, in words.
   [[nodiscard]] std::string last_heard() const;
-
-  /// Ends all that the device may still hold.
-  void close_all();
+  [[nodiscard]] const std::string& last_sent() const { return last_sent_; }
 
   [[nodiscard]] Time now() const { return port_.now(); }
+  [[nodiscard]] Duration beat() const { return mad::timeout_of(target_.beat); }
+  /// Long enough for a timer of one beat to have run three times.
+  [[nodiscard]] Duration quiet_time() const { return 3 * beat() + std::chrono::milliseconds{50}; }
+  [[nodiscard]] Duration patience() const { return std::max(target_.patience, quiet_time()); }
+  /// Otherwise the kernel sits between us and the wire, and only MADs get through.
+  [[nodiscard]] bool writes_whole_packets() const { return port_.port().carries_data; }
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] const std::vector<Logged>& log() const { return log_; }
   std::uint32_t random() { return random_.next(); }
@@ -140,6 +168,9 @@ class Prober {
   void listen(Time deadline, Done done);
   void take(const mad::Packet& packet);
   void file(Call& call, const mad::Mad& mad);
+  void on_rep(Call& call, const mad::Rep& rep);
+  void send_req(Call& call);
+  void send_aside(const mad::Mad& mad);
   void transmit(const mad::Packet& packet);
   void remember(mad::Packet packet);
 
@@ -151,6 +182,7 @@ class Prober {
   std::vector<Logged> log_;
   std::string last_sent_;
   std::string last_heard_;
+  std::uint64_t bad_crcs_at_send_ = 0;
 };
 
 }  // namespace fpgacm::check

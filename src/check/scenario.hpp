@@ -1,7 +1,6 @@
 // A conformance scenario. To add one, add an entry to one of the lists in scenarios_*.cpp.
 #pragma once
 
-#include <chrono>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -23,24 +22,21 @@ std::span<const Scenario> field_scenarios();
 
 std::vector<Scenario> all_scenarios();
 
-/// For the scenarios that watch the device's REP timer: 134 ms.
-inline constexpr std::uint8_t kQuickTimeout = 15;
-/// Long enough for that timer to have run three times.
-inline constexpr Duration kQuietTime =
-    3 * mad::timeout_of(kQuickTimeout) + std::chrono::milliseconds{50};
+// What scenarios of several lists do.
 
-/// A call whose REP has come, and comes again soon unless it is answered.
-inline Call& hurried_call(Prober& host) {
-  Call& call = host.call();
-  call.req.local_cm_response_timeout = kQuickTimeout;
-  host.request(call);
-  return call;
-}
-
+/// A call whose REP has come, and comes again each beat unless it is answered.
+Call& hurried_call(Prober& host);
+/// The same, once it has come again. Without that, its absence later would prove nothing.
+Call& repeating_call(Prober& host);
 /// What we have just sent must stop the REPs. One may have crossed it.
-inline void expect_reps_to_stop(Prober& host, Call& call) {
-  host.settle(call, mad::timeout_of(kQuickTimeout));
-  host.expect_no<mad::Rep>(call, kQuietTime);
-}
+void expect_reps_to_stop(Prober& host, Call& call, Grade otherwise = Grade::kFail);
+/// What we have just sent must have left this established connection alone.
+void expect_alive(Prober& host, Call& call, Grade otherwise = Grade::kFail);
+/// A new call from the QP of an earlier one.
+Call& call_again(Prober& host, const Call& earlier);
+/// As after a reboot: the QP of a connection that the device still holds must get in.
+void expect_way_back(Prober& host, const Call& lost, Grade otherwise);
+/// Our target's with these bits changed.
+ServiceId unknown_service(const Prober& host, std::uint64_t bits = 0x5a5a);
 
 }  // namespace fpgacm::check

@@ -14,14 +14,21 @@ void set_reserved_bits(std::span<const FieldInfo> fields, std::uint8_t* bytes) {
   }
 }
 
-// Sends the call's REQ with one change to its MAD's header.
+// A call whose REQ has one change to its MAD's header.
 template <class Change>
-void send_with_header(Prober& host, Call& call, Change change) {
-  Mad mad = Prober::mad_of(call, call.req);
-  Header header = header_of(mad);
-  change(header);
-  static_cast<void>(encode_at(header, mad));
-  host.send_mad(call, mad);
+Call& call_with_header(Prober& host, Change change) {
+  Call& call = host.call();
+  call.tamper = [change](Mad& mad) {
+    Header header = header_of(mad);
+    change(header);
+    static_cast<void>(encode_at(header, mad));
+  };
+  return call;
+}
+
+void expect_no_connection(Prober& host, Call& call) {
+  host.ask(call, host.quiet_time());
+  host.require(!call.rep, host.last_heard(), "no REP");
 }
 
 const auto kFieldScenarios = std::to_array<Scenario>({
@@ -46,36 +53,32 @@ const auto kFieldScenarios = std::to_array<Scenario>({
 
     {"ece", "Recent Linux hosts fill in the ECE vendor ID and the attribute modifier.",
      [](Prober& host) {
-       Call& call = host.call();
+       Call& call =
+           call_with_header(host, [](Header& header) { header.attribute_modifier = 0x3000'0000; });
        call.req.ece_vendor_id = 0x0015b3;
-       send_with_header(host, call,
-                        [](Header& header) { header.attribute_modifier = 0x3000'0000; });
-       host.expect<Rep>(call);
+       host.request(call);
      }},
 
     {"reserved-bits", "Later versions of the protocol give them meanings, as ECE did.",
      [](Prober& host) {
        Call& call = host.call();
-       Mad mad = Prober::mad_of(call, call.req);
-       set_reserved_bits(kFields<Req>, &mad[Header::kSize]);
-       host.send_mad(call, mad);
-       host.expect<Rep>(call);
+       call.tamper = [](Mad& mad) { set_reserved_bits(kFields<Req>, &mad[Header::kSize]); };
+       host.request(call);
      }},
 
     {"class-version", "Other versions have other layouts, so such a REQ would be misread.",
      [](Prober& host) {
        for (const std::uint8_t version : Octets<2>{1, 3}) {
-         Call& call = host.call();
-         send_with_header(host, call, [&](Header& header) { header.class_version = version; });
-         host.expect_no<Rep>(call, kQuietTime);
+         const auto change = [=](Header& header) { header.class_version = version; };
+         expect_no_connection(host, call_with_header(host, change));
        }
+       host.establish();
      }},
 
     {"unknown-attribute", "A message of a kind that the device lacks must not be taken for a REQ.",
      [](Prober& host) {
-       Call& call = host.call();
-       send_with_header(host, call, [](Header& header) { header.attribute_id = 0x0110; });
-       host.expect_no<Rep>(call, kQuietTime);
+       const auto change = [](Header& header) { header.attribute_id = 0x0110; };
+       expect_no_connection(host, call_with_header(host, change));
        host.establish();
      }},
 

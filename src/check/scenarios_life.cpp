@@ -13,13 +13,33 @@ void expect_ack(Prober& host, const Call& call) {
   const Psn psn = call.rep->starting_psn;
   const auto answer = host.write_nothing(call, psn);
   const std::string expected = format("an ACK of PSN {} to QP {}", psn, call.req.local_qpn);
-  host.require(answer.has_value(), "nothing, so it may have no data path yet", expected,
-               Grade::kWarning);
+  if (!answer) {
+    const std::string sent = host.last_sent();
+    if (psn != call.req.starting_psn && host.write_nothing(call, call.req.starting_psn))
+      throw Verdict{Grade::kFail, sent, "nothing, but it answers the REQ's PSN", expected};
+    throw Verdict{Grade::kWarning, sent, "nothing, so it may have no data path yet", expected};
+  }
   const bool is_ack = answer->aeth.syndrome < 0x20;
   host.require(is_ack && answer->bth.psn == psn && answer->bth.destination_qp == call.req.local_qpn,
                format("{} of PSN {} to QP {}", is_ack ? "an ACK" : "a NAK", answer->bth.psn,
                       answer->bth.destination_qp),
                expected);
+}
+
+// A QP that expects the REQ's PSN takes one behind that for a repeat, and may well ACK it.
+Call& establish_with_psn_ahead(Prober& host) {
+  for (int attempt = 0;; ++attempt) {
+    Call& call = host.establish();
+    const std::uint32_t lead = call.rep->starting_psn.value - call.req.starting_psn.value;
+    if ((lead & Psn::kMax) < Psn::kMax / 2 || attempt == 20) return call;
+    host.disconnect(call);
+  }
+}
+
+Call& call_of_second_host(Prober& host) {
+  Call& call = host.call();
+  call.req.local_ca_guid.value ^= 0x0200'0000'0000'00ffU;
+  return call;
 }
 
 void try_type(Prober& host, QpType type) {
@@ -41,11 +61,6 @@ SidrRep look_up(Prober& host, ServiceId service) {
   return *rep;
 }
 
-// It keeps the range, so an IP CM header is still called for.
-ServiceId unknown_service(const Prober& host) {
-  return ServiceId{host.target().service.value ^ 0x5a5aU};
-}
-
 const auto kLife = std::to_array<Scenario>({
     {"connect", "Nothing works unless REQ, REP, RTU, DREQ and DREP do.",
      [](Prober& host) { host.disconnect(host.establish()); }},
@@ -63,9 +78,8 @@ const auto kLife = std::to_array<Scenario>({
     {"rep-echoes-tid", "Linux ignores the TID, but other hosts match answers by it.",
      [](Prober& host) {
        Call& call = host.call();
-       host.send(call, call.req);
-       const auto answer = host.next(call);
-       host.require(answer.has_value(), "nothing", "a REP");
+       const auto answer = host.ask(call, host.patience());
+       host.require(answer && call.rep, host.last_heard(), "a REP");
        // umad replaces the high half.
        const auto tid = static_cast<std::uint32_t>(header_of(*answer).tid);
        host.require(tid == static_cast<std::uint32_t>(call.tid),
@@ -85,9 +99,7 @@ const auto kLife = std::to_array<Scenario>({
      [](Prober& host) {
        Call& first = host.establish();
        host.disconnect(first);
-       Call& second = host.call();
-       second.req.local_qpn = first.req.local_qpn;
-       host.establish(second);
+       host.establish(call_again(host, first));
      }},
 
     {"fresh-id", "With the same ID, a late message of an old connection ends the new one.",
@@ -110,63 +122,55 @@ const auto kLife = std::to_array<Scenario>({
     {"unknown-service",
      "A host with the wrong ServiceID must be told, not connected or left waiting.",
      [](Prober& host) {
-       Call& call = host.call();
-       call.req.service_id = unknown_service(host);
-       const auto rej = host.knock(call);
-       host.require(rej.has_value(), host.last_heard(), "REJ 8");
-       host.require(rej->reason == RejectReason::kInvalidServiceId, host.last_heard(), "REJ 8",
-                    Grade::kWarning);
+       // The second differs only in its top byte, which a short comparison misses.
+       for (const std::uint64_t bits : {std::uint64_t{0x5a5a}, std::uint64_t{0x40} << 56U}) {
+         Call& call = host.call();
+         call.req.service_id = unknown_service(host, bits);
+         const auto rej = host.knock(call);
+         host.require(rej.has_value(), host.last_heard(), "REJ 8");
+         host.require(rej->reason == RejectReason::kInvalidServiceId, host.last_heard(), "REJ 8",
+                      Grade::kWarning);
+       }
      }},
 
     {"many-connections", "Each needs its own ID and QPN, and a device that is full must say so.",
      [](Prober& host) {
-       std::vector<const Call*> open;
+       std::vector<const Call*> open{&host.establish()};
        while (open.size() < 20) {
          Call& call = host.call();
          if (host.knock(call)) return;
          for (const Call* other : open) {
-           const bool distinct =
-               other->theirs() != call.theirs() && other->their_qpn() != call.their_qpn();
-           host.require(distinct || !other->open, host.last_heard(),
-                        "an ID and a QPN that are not in use");
+           host.require(other->open, "a DREQ for a connection in use", "a REJ for the newcomer",
+                        Grade::kWarning);
+           host.require(other->theirs() != call.theirs() && other->their_qpn() != call.their_qpn(),
+                        host.last_heard(), "an ID and a QPN that are not in use");
          }
          open.push_back(&host.establish(call));
        }
      }},
 
     {"host-reboots", "A host that crashed comes back with the same QPN, and must get in.",
-     [](Prober& host) {
-       const Qpn qpn = host.establish().req.local_qpn;
-       for (int attempt = 0; attempt < 3; ++attempt) {
-         Call& call = host.call();
-         call.req.local_qpn = qpn;
-         const auto rej = host.knock(call);
-         if (!rej) return;
-         host.require(rej->reason == RejectReason::kStaleConnection, host.last_heard(),
-                      "a REP, or REJ 10");
-         host.settle(call, kQuietTime);
-       }
-       host.judge(Grade::kFail, "REJ 10 three times",
-                  "a REP once the old connection has been ended");
-     }},
+     [](Prober& host) { expect_way_back(host, host.establish(), Grade::kFail); }},
 
     {"two-hosts-same-qpn",
      "QPNs are per host, so one host must not evict another that has the same.",
      [](Prober& host) {
        Call& first = host.establish();
-       Call& second = host.call();
-       second.req.local_ca_guid.value ^= 0x0200'0000'0000'00ffU;
+       Call& control = call_of_second_host(host);
+       host.ask(control, host.patience());
+       host.settle(first, host.beat());
+       if (!control.rep || !first.open)
+         Prober::not_applicable("it takes no second host, even one with another QPN");
+       host.disconnect(host.establish(control));
+       Call& second = call_of_second_host(host);
        second.req.local_qpn = first.req.local_qpn;
-       const auto rej = host.knock(second);
-       if (rej && rej->reason <= RejectReason::kNoResources)
-         Prober::not_applicable("it takes one connection at a time");
-       host.require(!rej, host.last_heard(), "a REP");
-       host.expect_no<Dreq>(first, kQuietTime);
+       host.request(second);
+       expect_alive(host, first);
      }},
 
     {"first-data",
      "A side receives from the PSN that it advertised. The other way round, no data flows.",
-     [](Prober& host) { expect_ack(host, host.establish()); }},
+     [](Prober& host) { expect_ack(host, establish_with_psn_ahead(host)); }},
 
     {"data-before-rtu", "Data can overtake the RTU, so the QP must be ready before the REP leaves.",
      [](Prober& host) {

@@ -6,20 +6,27 @@ namespace {
 
 using namespace mad;
 
+// The message must harm a connection neither before its RTU nor after.
+template <class Message>
+void expect_no_effect(Prober& host, Call& call, const Message& message, Grade otherwise) {
+  host.send(call, message);
+  host.establish(call);
+  host.send(call, message);
+  expect_alive(host, call, otherwise);
+}
+
 const auto kTeardown = std::to_array<Scenario>({
     {"rej-cancels-req",
      "A host that gives up before the REP can name only itself: its ID and CA GUID.",
      [](Prober& host) {
-       Call& call = hurried_call(host);
-       Rej rej{call.req.local_comm_id, {}, Rejected::kOther, 0, RejectReason::kTimeout};
-       set_ari(rej, call.req.local_ca_guid);
-       host.send(call, rej);
+       Call& call = repeating_call(host);
+       host.send(call, call.cancel());
        expect_reps_to_stop(host, call);
      }},
 
     {"rej-of-rep", "A host that cannot use the REP rejects it, and the slot must come free.",
      [](Prober& host) {
-       Call& call = hurried_call(host);
+       Call& call = repeating_call(host);
        host.send(call, call.rej(Rejected::kRep));
        expect_reps_to_stop(host, call);
      }},
@@ -28,21 +35,18 @@ const auto kTeardown = std::to_array<Scenario>({
      [](Prober& host) {
        Call& call = host.establish();
        host.send(call, call.rej(Rejected::kOther));
-       host.settle(call, kQuietTime);
-       Call& next = host.call();
-       next.req.local_qpn = call.req.local_qpn;
-       host.require(!host.knock(next), host.last_heard(), "a REP, since that QPN is free",
-                    Grade::kWarning);
+       host.settle(call, host.quiet_time());
+       const bool rejected = host.knock(call_again(host, call)).has_value();
+       host.require(!rejected, host.last_heard(), "a REP, since that QPN is free", Grade::kWarning);
      }},
 
     {"rej-for-another", "A late REJ of an old connection must not end this one.",
      [](Prober& host) {
-       Call& call = hurried_call(host);
-       host.expect<Rep>(call, Grade::kNotApplicable);
-       host.send(call, Rej{CommId{host.random()}, CommId{host.random()}, Rejected::kRep, 0,
-                           RejectReason::kConsumer});
-       host.settle(call, timeout_of(kQuickTimeout));
-       host.expect<Rep>(call);
+       Call& call = host.call();
+       host.request(call);
+       const Rej rej{CommId{host.random()}, CommId{host.random()}, Rejected::kRep, 0,
+                     RejectReason::kConsumer};
+       expect_no_effect(host, call, rej, Grade::kFail);
      }},
 
     {"dreq-unknown",
@@ -60,6 +64,15 @@ const auto kTeardown = std::to_array<Scenario>({
        host.disconnect(call);
      }},
 
+    {"dreq-late", "A copy of an old connection's DREQ must not end the next one on the same QPs.",
+     [](Prober& host) {
+       Call& first = host.establish();
+       host.disconnect(first);
+       Call& second = call_again(host, first);
+       host.request(second);
+       expect_no_effect(host, second, first.dreq(), Grade::kFail);
+     }},
+
     {"dreq-before-rtu", "A DREQ can overtake the RTU, or follow a lost one.",
      [](Prober& host) {
        Call& call = hurried_call(host);
@@ -73,7 +86,8 @@ const auto kTeardown = std::to_array<Scenario>({
        Dreq dreq = call.dreq();
        dreq.remote_qpn.value ^= 0x5500U;
        host.send(call, dreq);
-       host.expect_no<Drep>(call, kQuietTime);
+       host.expect_no<Drep>(call, host.quiet_time());
+       expect_alive(host, call);
      }},
 
     {"dreq-crossed", "When both sides disconnect at once, each still waits for a DREP.",
@@ -81,9 +95,8 @@ const auto kTeardown = std::to_array<Scenario>({
        Call& call = host.establish();
        call.answers_dreq = false;
        // The one way to make any device disconnect: show it that the connection is stale.
-       Call& reborn = host.call();
-       reborn.req.local_qpn = call.req.local_qpn;
-       host.settle(call, timeout_of(kQuickTimeout));
+       Call& reborn = call_again(host, call);
+       host.settle(call, host.beat());
        host.send(reborn, reborn.req);
        if (!host.await<Dreq>(call))
          Prober::not_applicable("it sends no DREQ for a stale connection");
@@ -91,13 +104,20 @@ const auto kTeardown = std::to_array<Scenario>({
        host.send(call, call.drep());
      }},
 
+    {"drep-lost", "A device that waits for ever for a DREP locks out the host's QP.",
+     [](Prober& host) {
+       Call& call = host.call();
+       call.req.local_cm_response_timeout = host.target().beat;
+       call.req.max_cm_retries = 2;
+       call.answers_dreq = false;
+       expect_way_back(host, host.establish(call), Grade::kWarning);
+     }},
+
     {"drep-unasked", "A late DREP must not end a connection that is in use.",
      [](Prober& host) {
-       Call& call = hurried_call(host);
-       host.expect<Rep>(call, Grade::kNotApplicable);
-       host.send(call, call.drep());
-       host.settle(call, timeout_of(kQuickTimeout));
-       host.expect<Rep>(call, Grade::kWarning);
+       Call& call = host.call();
+       host.request(call);
+       expect_no_effect(host, call, call.drep(), Grade::kWarning);
      }},
 });
 

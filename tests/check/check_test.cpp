@@ -40,8 +40,10 @@ class Distorted final : public transport::Wrapper {
       wire_.packet.payload = wire_.mad;
     }
     wire_.on<mad::Req>([&](const mad::Req& req) {
+      if (req.local_comm_id != wire_.req.local_comm_id) wire_.passed.clear();
       std::tie(wire_.req, wire_.req_tid) = std::tie(req, wire_.header.tid);
     });
+    if (datagram) ++wire_.passed[mad::cm_attribute(wire_.header)];
     wire_.on<mad::Rep>([&](const mad::Rep& rep) { wire_.rep = rep; });
     distort_(wire_);
     return !wire_.dropped;
@@ -49,6 +51,17 @@ class Distorted final : public transport::Wrapper {
 
   void (*distort_)(Wire&);
   Wire wire_;
+};
+
+// Its waits fail from some time on, as they do after SIGINT.
+class Interrupted final : public transport::Wrapper {
+ public:
+  using Wrapper::Wrapper;
+  bool wait(Time deadline, std::span<const int> others) override {
+    return Wrapper::wait(std::min(deadline, from), others) && now() < from;
+  }
+
+  Time from = kNever;
 };
 
 class Checked : public testing::Test, public fabric::Party {
@@ -60,6 +73,12 @@ class Checked : public testing::Test, public fabric::Party {
       device::Options options = {}, void (*distort)(Wire&) = [](Wire&) {}) {
     board = std::make_unique<Distorted>(std::move(board), distort);
     device = must(device::Device::create(*board, std::move(options)));
+  }
+
+  void plug_listener(const HostOptions& options = {}) {
+    listener = must(host::Access::open(std::move(board), options));
+    core = host::Access::core(*listener);
+    must(listener->listen(kDefaultService));
   }
 
   void service() override {
@@ -82,9 +101,14 @@ class Checked : public testing::Test, public fabric::Party {
     std::vector<Scenario> scenarios = all_scenarios();
     std::erase_if(scenarios,
                   [&](const Scenario& each) { return !only.empty() && each.name != only; });
-    const Target target{must(host::resolve_on(*pc, kBoard, {}, kNever)), kDefaultService, 2s};
+    const Target target{must(host::resolve_on(*pc, kBoard, {}, kNever)), kDefaultService, patience};
     return run(*pc, target, scenarios,
-               {1, [&](const Report& report) { reports.push_back(report); }});
+               {seed, [&](const Report& report) { reports.push_back(report); },
+                [&] { pc->from = kNever; }});
+  }
+
+  void expect_no_complaint() const {
+    EXPECT_THAT(all_but_passes(), testing::Not(testing::ContainsRegex(" (fail|warning)\n")));
   }
 
   [[nodiscard]] std::string all_but_passes() const {
@@ -98,13 +122,16 @@ class Checked : public testing::Test, public fabric::Party {
   }
 
   std::shared_ptr<fabric::Fabric> wire = fabric::Fabric::create();
-  std::unique_ptr<transport::Transport> pc = must(wire->add_port({.port_guid = kPc}));
+  std::unique_ptr<Interrupted> pc =
+      std::make_unique<Interrupted>(must(wire->add_port({.port_guid = kPc})));
   std::unique_ptr<transport::Transport> board = must(wire->add_port({.port_guid = kBoard}));
   std::unique_ptr<device::Device> device;
   std::optional<Host> listener;
   std::shared_ptr<host::Core> core;
   std::map<ConnectionId, Connection> links;
   std::vector<Report> reports;
+  Duration patience = 2s;
+  std::uint64_t seed = 1;
 };
 
 TEST_F(Checked, TheReferenceDevicePassesAllAndIsLeftIdle) {
@@ -117,21 +144,121 @@ TEST_F(Checked, TheReferenceDevicePassesAllAndIsLeftIdle) {
   EXPECT_TRUE(device->idle());
 }
 
-TEST_F(Checked, ADeviceWithOneSlotHasNoFailure) {
+TEST_F(Checked, ADeviceWithOneSlotIsSound) {
   plug_device({.slots = 1, .qp_types = {QpType::kRc}});
   must(check());
-  EXPECT_THAT(all_but_passes(),
-              testing::AllOf(HasSubstr("xrc not_applicable"), testing::Not(HasSubstr(" fail\n"))));
+  expect_no_complaint();
+  EXPECT_THAT(all_but_passes(), HasSubstr("xrc not_applicable"));
+}
+
+TEST_F(Checked, SoIsOneThatGivesAnotherReasonWhenFull) {
+  plug_device({.slots = 1}, [](Wire& seen) {
+    seen.on<mad::Rej>([](mad::Rej& rej) {
+      if (rej.reason == RejectReason::kNoQp) rej.reason = RejectReason::kConsumer;
+    });
+  });
+  must(check());
+  expect_no_complaint();
+}
+
+TEST_F(Checked, SoIsOneWhoseOnlySlotSpendsTimeInTimeWait) {
+  plug_listener({.max_connections = 1});
+  must(check());
+  expect_no_complaint();
+  EXPECT_LT(wire->now(), 40s);
+}
+
+TEST_F(Checked, SoIsOneThatAllowsOnlyOurCaGuid) {
+  pc = std::make_unique<Interrupted>(
+      must(wire->add_port({.port_guid = kOtherPc, .node_guid = Guid{7}})));
+  plug_device({.allowed_peers = {Guid{7}}});
+  must(check());
+  expect_no_complaint();
+  EXPECT_THAT(all_but_passes(), HasSubstr("two-hosts-same-qpn not_applicable"));
+}
+
+TEST_F(Checked, SoIsASlowOne) {
+  plug_device();
+  wire->set_hook([](fabric::Transit& frame) { frame.delays = {300ms}; });
+  must(check());
+  EXPECT_EQ(all_but_passes(), "");
+}
+
+TEST_F(Checked, SoIsOneThatAsksForTimeWithAnMra) {
+  plug_device({}, [](Wire& seen) {
+    seen.on<mad::Rep>([&](const mad::Rep& rep) {
+      if (seen.count<mad::Rep>() < 6)
+        seen.become(mad::Mra{rep.local_comm_id, rep.remote_comm_id, mad::Acknowledged::kReq, 21});
+    });
+  });
+  must(check("connect"));
+  EXPECT_EQ(all_but_passes(), "");
+}
+
+TEST_F(Checked, AShortTimeoutStillWaitsForTheDevicesTimers) {
+  plug_device();
+  patience = 20ms;
+  must(check());
+  EXPECT_EQ(all_but_passes(), "");
 }
 
 TEST_F(Checked, OurListenerHasNoFailureAndIsLeftIdle) {
-  listener = must(host::Access::open(std::move(board), {}));
-  core = host::Access::core(*listener);
-  must(listener->listen(kDefaultService));
+  plug_listener();
   must(check());
-  EXPECT_THAT(all_but_passes(), testing::Not(testing::ContainsRegex(" (fail|warning)\n")));
+  expect_no_complaint();
   wire->run_for(1ms);
   EXPECT_THAT(links, testing::IsEmpty());
+}
+
+TEST_F(Checked, WheneverItIsInterruptedItLeavesNothingOpen) {
+  plug_device();
+  for (Duration delay = 3us; delay < 200us; delay += 5us) {
+    pc->from = wire->now() + delay;
+    static_cast<void>(check("many-connections"));
+    wire->run_for(1ms);
+    ASSERT_TRUE(device->idle()) << delay.count();
+  }
+}
+
+TEST_F(Checked, ItClosesEvenAConnectionThatShouldNotExist) {
+  plug_device({}, repeats_open_a_connection);
+  must(check("req-repeated"));
+  wire->run_for(1ms);
+  EXPECT_TRUE(device->idle());
+}
+
+TEST_F(Checked, ADeviceThatHangsIsOneQuickErrorThatNamesTheScenario) {
+  plug_device({}, [](Wire& seen) {
+    seen.on<mad::Req>([&](const mad::Req&) { ++seen.seen[0]; });
+    seen.drop_if(seen.seen[0] > 16);
+  });
+  const Result<> outcome = check("many-connections");
+  EXPECT_THAT(outcome.error().cause, HasSubstr("stopped after many-connections"));
+  EXPECT_LT(wire->now(), 10s);
+  EXPECT_THAT(junit_xml(reports, outcome),
+              testing::ContainsRegex(R"(tests="2" failures="1" errors="1".*<error message="the)"));
+}
+
+TEST_F(Checked, AnAnswerThatAHostWouldDropIsNoAnswer) {
+  plug_device({}, [](Wire& seen) {
+    if (!seen.inbound) seen.mad[3] = 0x81;
+  });
+  EXPECT_THAT(check().error().cause, testing::ContainsRegex("it sent REP.*method 0x81"));
+}
+
+TEST_F(Checked, AWrongQKeyIsNamed) {
+  plug_device({}, [](Wire& seen) {
+    if (!seen.inbound) seen.packet.deth.qkey = QKey{0x1234};
+  });
+  EXPECT_THAT(check().error().cause, testing::ContainsRegex("it sent REP.*Q_Key 0x0*1234"));
+}
+
+TEST_F(Checked, AWrongCrcIsNamed) {
+  plug_device();
+  wire->set_hook([&](fabric::Transit& frame) {
+    if (frame.packet.path.local_lid == board->port().lid) frame.bytes.back() ^= 1U;
+  });
+  EXPECT_THAT(check().error().cause, HasSubstr("it sent a packet with a wrong CRC"));
 }
 
 TEST_F(Checked, APeerThatNeverAnswersIsOneQuickError) {
@@ -141,25 +268,46 @@ TEST_F(Checked, APeerThatNeverAnswersIsOneQuickError) {
 }
 
 TEST_F(Checked, AFailureIsToldInFullAndKeepsItsTrace) {
-  plug_device({}, faulty_devices().at(3).distort);
+  plug_device({}, ignore_service_id);
   must(check("unknown-service"));
   EXPECT_THAT(all_but_passes(),
               testing::ContainsRegex("sent: +REQ .*got: +REP .*expected: +REJ 8.*why: +A host"));
   const test::TempFolder folder;
   must(save_trace(reports.at(0), mad::Link::kInfiniBand, folder.file("a.pcap")));
-  EXPECT_EQ(test::read_datagrams(folder.file("a.pcap")).size(), 4U);
-  reports.at(0).verdict.got = "<&>";
-  EXPECT_THAT(junit_xml(reports),
-              testing::AllOf(HasSubstr(R"(tests="1" failures="1")"), HasSubstr("&#60;&#38;&#62;")));
+  EXPECT_EQ(test::read_datagrams(folder.file("a.pcap")).size(), 5U);
+  reports.at(0).verdict.got = "<&>\x1b\xff";
+  EXPECT_THAT(junit_xml(reports, {}), testing::AllOf(HasSubstr(R"(tests="1" failures="1")"),
+                                                     HasSubstr(R"(&#60;&#38;&#62;\x1b\xff)")));
 }
 
-class Faulty : public Checked, public testing::WithParamInterface<FaultyDevice> {};
+TEST(Scenarios, EachHasAFaultyDeviceToProveThatItCanComplain) {
+  const std::vector<FaultyDevice> devices = faulty_devices();
+  for (const Scenario& scenario : all_scenarios()) {
+    const auto is_for_it = [&](const FaultyDevice& each) { return each.fails == scenario.name; };
+    EXPECT_TRUE(std::ranges::any_of(devices, is_for_it)) << scenario.name;
+  }
+}
 
-TEST_P(Faulty, FailsTheScenarioThatIsMeantForIt) {
-  plug_device({}, GetParam().distort);
-  static_cast<void>(check(GetParam().fails));
-  ASSERT_EQ(reports.size(), 1U);
-  EXPECT_EQ(reports[0].verdict.grade, Grade::kFail) << all_but_passes();
+class Faulty : public Checked, public testing::WithParamInterface<FaultyDevice> {
+ protected:
+  // With several seeds, since a PSN can be wrong in either direction.
+  void expect_to_be_caught() {
+    plug_device({.seed = 1}, GetParam().distort);
+    for (; seed <= 4; ++seed) {
+      reports.clear();
+      static_cast<void>(check(GetParam().fails));
+      ASSERT_EQ(reports.size(), 1U);
+      EXPECT_EQ(reports[0].verdict.grade, GetParam().grade) << seed << ' ' << all_but_passes();
+      wire->run_for(1min);
+    }
+  }
+};
+
+TEST_P(Faulty, FailsTheScenarioThatIsMeantForIt) { expect_to_be_caught(); }
+
+TEST_P(Faulty, DoesSoOnASlowLinkToo) {
+  wire->set_hook([](fabric::Transit& frame) { frame.delays = {120ms}; });
+  expect_to_be_caught();
 }
 
 INSTANTIATE_TEST_SUITE_P(Devices, Faulty, testing::ValuesIn(faulty_devices()),

@@ -1,11 +1,10 @@
 // The reference device with one mistake each, made by changing what it hears and says.
 #pragma once
 
-#include <functional>
 #include <map>
-#include <set>
 #include <vector>
 
+#include "check/prober.hpp"
 #include "mad/cm_codec.hpp"
 #include "mad/packet.hpp"
 
@@ -26,7 +25,18 @@ struct Wire {
     }
   }
   void drop_if(bool condition) { dropped = dropped || condition; }
-  bool seen_before(std::uint64_t key) { return !seen.insert(key).second; }
+  template <class Message>
+  void become(const Message& message) {
+    static_cast<void>(mad::encode_cm(message, header.tid, mad));
+  }
+  /// The packet now ends the last connection.
+  void become_rej() { become(mad::Rej{req.local_comm_id, rep.local_comm_id}); }
+  bool seen_before(std::uint64_t key) { return seen[key]++ > 0; }
+  /// How many have passed, either way, since the last new REQ. This one counts.
+  template <class Message>
+  int count() {
+    return passed[Message::kAttribute];
+  }
 
   bool inbound = false;
   bool is_mad = false;
@@ -39,14 +49,31 @@ struct Wire {
   mad::Req req;
   std::uint64_t req_tid = 0;
   mad::Rep rep;
-  std::set<std::uint64_t> seen;
+  Psn data_psn;
+  std::map<std::uint64_t, int> seen;
+  std::map<mad::CmAttribute, int> passed;
 };
 
 struct FaultyDevice {
   const char* mistake;
   const char* fails;  ///< The scenario that is meant to catch it.
   void (*distort)(Wire&);
+  Grade grade = Grade::kFail;
 };
+
+inline void swap_psns(Wire& wire) {
+  const std::uint32_t shift = wire.rep.starting_psn.value - wire.req.starting_psn.value;
+  Psn& psn = wire.packet.bth.psn;
+  psn.value = (wire.inbound ? psn.value + shift : psn.value - shift) & Psn::kMax;
+}
+
+inline void ignore_service_id(Wire& wire) {
+  wire.on<mad::Req>([](mad::Req& req) { req.service_id = kDefaultService; });
+}
+
+inline void repeats_open_a_connection(Wire& wire) {
+  wire.on<mad::Req>([&](mad::Req& req) { req.local_ca_guid.value += wire.count<mad::Req>(); });
+}
 
 // NOLINTNEXTLINE(readability-function-size): it is one table.
 inline std::vector<FaultyDevice> faulty_devices() {
@@ -64,14 +91,26 @@ inline std::vector<FaultyDevice> faulty_devices() {
        [](Wire& wire) {
          wire.on<Rep>([&](Rep& rep) { wire.drop_if(wire.seen_before(rep.local_comm_id.value)); });
        }},
-      {"PsnTheWrongWayRound", "first-data",
+      {"PsnTheWrongWayRound", "first-data", swap_psns},
+      {"PsnTheWrongWayRoundAndNoNak", "first-data",
        [](Wire& wire) {
-         const std::uint32_t shift = wire.rep.starting_psn.value - wire.req.starting_psn.value;
-         Psn& psn = wire.packet.bth.psn;
-         psn.value = (wire.inbound ? psn.value + shift : psn.value - shift) & Psn::kMax;
+         swap_psns(wire);
+         wire.drop_if(!wire.is_mad && wire.packet.aeth.syndrome >= 0x20);
        }},
-      {"NoServiceIdCheck", "unknown-service",
-       [](Wire& wire) { wire.on<Req>([](Req& req) { req.service_id = kDefaultService; }); }},
+      {"PsnTheWrongWayRoundAndAcksEchoIt", "first-data",
+       [](Wire& wire) {
+         if (wire.inbound) wire.data_psn = wire.packet.bth.psn;
+         swap_psns(wire);
+         if (!wire.inbound) wire.packet.bth.psn = wire.data_psn;
+       }},
+      {"NoServiceIdCheck", "unknown-service", ignore_service_id},
+      {"ComparesHalfTheServiceId", "unknown-service",
+       [](Wire& wire) {
+         wire.on<Req>([](Req& req) {
+           if (static_cast<std::uint32_t>(req.service_id.value ^ kDefaultService.value) == 0)
+             req.service_id = kDefaultService;
+         });
+       }},
       {"ComparesAll64TidBits", "tid-high-half",
        [](Wire& wire) {
          wire.on<Rtu>([&](Rtu&) { wire.drop_if(wire.header.tid != wire.req_tid); });
@@ -143,6 +182,116 @@ inline std::vector<FaultyDevice> faulty_devices() {
            if (rep.srq) std::swap(rep.local_qpn, rep.local_eecn);
          });
        }},
+      {"NoDrep", "connect", [](Wire& wire) { wire.on<Drep>([&](Drep&) { wire.drop_if(true); }); }},
+      {"ADreqFreesNothing", "reconnect",
+       [](Wire& wire) {
+         wire.on<Dreq>([](Dreq& dreq) { dreq.remote_comm_id.value ^= 1U; });
+         wire.on<Drep>([](Drep& drep) { drep.local_comm_id.value ^= 1U; });
+       }},
+      {"NoQpnForUc", "uc",
+       [](Wire& wire) {
+         wire.on<Rep>([&](Rep& rep) {
+           if (wire.req.transport_service_type == TransportService::kUc) rep.local_qpn = {};
+         });
+       }},
+      {"NoQKey", "sidr", [](Wire& wire) { wire.on<SidrRep>([](SidrRep& rep) { rep.qkey = {}; }); }},
+      {"NoServiceIdCheckInSidr", "sidr-unknown-service",
+       [](Wire& wire) {
+         wire.on<SidrReq>([](SidrReq& req) { req.service_id = kDefaultService; });
+       }},
+      {"ARepeatedReqOpensAConnection", "req-repeated", repeats_open_a_connection},
+      {"ALateReqEndsTheConnectionInSilence", "req-late",
+       [](Wire& wire) {
+         wire.on<Req>([&](Req&) {
+           if (wire.count<Req>() == 2) wire.become_rej();
+         });
+       }},
+      {"ANewPsnInEachRep", "rep-lost",
+       [](Wire& wire) {
+         wire.on<Rep>([&](Rep& rep) { rep.starting_psn.value ^= wire.count<Rep>(); });
+       }},
+      {"ASecondRtuIsAnError", "rtu-repeated",
+       [](Wire& wire) {
+         wire.on<Rtu>([&](Rtu&) {
+           if (wire.count<Rtu>() == 2) wire.become_rej();
+         });
+       }},
+      {"ALateRtuRevivesTheSlot", "rtu-late",
+       [](Wire& wire) {
+         wire.on<Rtu>([&](Rtu&) {
+           if (wire.count<Dreq>() > 0) wire.become(wire.req);
+         });
+       }},
+      {"IgnoresMraAndHasASlowTimer", "mra",
+       [](Wire& wire) {
+         wire.on<Req>([](Req& req) { req.local_cm_response_timeout = 18; });
+         wire.on<Mra>([&](Mra&) { wire.drop_if(true); });
+       }},
+      {"AnMrasTimerOutlivesTheRtu", "mra-late",
+       [](Wire& wire) { wire.on<Rtu>([&](Rtu&) { wire.drop_if(wire.count<Mra>() > 0); }); }},
+      {"OneRejOnly", "rej-lost",
+       [](Wire& wire) { wire.on<Rej>([&](Rej&) { wire.drop_if(wire.count<Rej>() > 1); }); }},
+      {"MatchesADreqByQpnAlone", "dreq-late",
+       [](Wire& wire) {
+         wire.on<Dreq>([&](Dreq& dreq) {
+           dreq = {wire.req.local_comm_id, wire.rep.local_comm_id, dreq.remote_qpn};
+         });
+       }},
+      {"NoDreqBeforeTheRtu", "dreq-before-rtu",
+       [](Wire& wire) { wire.on<Dreq>([&](Dreq&) { wire.drop_if(wire.count<Rtu>() == 0); }); }},
+      {"DeafWhileItAwaitsADrep", "dreq-crossed",
+       [](Wire& wire) {
+         wire.on<Dreq>([&](Dreq&) { wire.drop_if(wire.inbound && wire.count<Dreq>() > 1); });
+       }},
+      {"WaitsForEverForADrep", "drep-lost",
+       [](Wire& wire) {
+         wire.on<Req>([&](Req& req) {
+           if (wire.seen[req.local_qpn.value]++ > 1) req.service_id = {};
+         });
+       },
+       Grade::kWarning},
+      {"AnyDrepEndsTheConnection", "drep-unasked",
+       [](Wire& wire) {
+         wire.on<Drep>([&](Drep&) {
+           if (wire.inbound) wire.become_rej();
+         });
+       },
+       Grade::kWarning},
+      {"NoRejOnceEstablished", "rej-after-rtu",
+       [](Wire& wire) { wire.on<Rej>([&](Rej&) { wire.drop_if(wire.count<Rtu>() > 0); }); },
+       Grade::kWarning},
+      {"ATidOfItsOwn", "rep-echoes-tid", [](Wire& wire) { wire.mad[15] ^= wire.inbound ? 0 : 1; },
+       Grade::kWarning},
+      {"AFixedInitiatorDepth", "read-depths",
+       [](Wire& wire) { wire.on<Rep>([](Rep& rep) { rep.initiator_depth = 4; }); },
+       Grade::kWarning},
+      {"AConstantPsn", "fresh-psn",
+       [](Wire& wire) { wire.on<Rep>([](Rep& rep) { rep.starting_psn = {}; }); }, Grade::kWarning},
+      {"NoDataBeforeTheRtu", "data-before-rtu",
+       [](Wire& wire) { wire.drop_if(!wire.is_mad && wire.count<Rtu>() == 0); }, Grade::kWarning},
+      {"AShortFixedTimer", "rep-timer",
+       [](Wire& wire) { wire.on<Req>([](Req& req) { req.local_cm_response_timeout = 16; }); },
+       Grade::kWarning},
+      {"AFixedRetryCount", "rep-retry-count",
+       [](Wire& wire) { wire.on<Req>([](Req& req) { req.max_cm_retries = 7; }); }, Grade::kWarning},
+      {"HoldsAHalfOpenSlotForLong", "half-open-freed",
+       [](Wire& wire) { wire.on<Req>([](Req& req) { req.local_cm_response_timeout = 20; }); },
+       Grade::kWarning},
+      {"NoSmallMtu", "mtu-smallest",
+       [](Wire& wire) {
+         wire.on<Req>([](Req& req) {
+           if (req.path_mtu == Mtu::k256) req.path_mtu = {};
+         });
+       },
+       Grade::kWarning},
+      {"NoMtuInRej26", "mtu-largest",
+       [](Wire& wire) {
+         wire.on<Req>([](Req& req) {
+           if (req.path_mtu == Mtu::k4096) req.path_mtu = {};
+         });
+         wire.on<Rej>([](Rej& rej) { rej.ari_length = 0; });
+       },
+       Grade::kWarning},
   };
 }
 

@@ -16,8 +16,25 @@ class Conformance : public Linux {
          folder.path()}}.finish(std::chrono::minutes{3});
     EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
     EXPECT_THAT(outcome.out,
-                testing::ContainsRegex("first-data +pass.*pass [34][0-9], fail 0, warning 0"));
+                testing::ContainsRegex("first-data +pass.*pass [45][0-9], fail 0, warning 0"));
     std::cout << lines_of(outcome.out).back() << '\n';
+  }
+
+  static void check_our(const std::string& command, const std::string& network) {
+    const std::string checker = network + '1';
+    const std::string peer = network + '2';
+    const std::string stranger = network + '3';
+    Process ours{
+        {{FPGACM_PROGRAM, command, "--transport", "udp", "--bind", peer, "--allow", checker}}};
+    ASSERT_TRUE(ours.wait_for_line("listening"));
+    EXPECT_THAT(run({fpgacm({"connect", peer, "--transport", "udp", "--bind", stranger})}).err,
+                testing::HasSubstr("REJ 28"));
+    // It must be read meanwhile, or it would stall on a full pipe.
+    auto checked = std::async(std::launch::async, expect_no_failure, peer, checker);
+    while (checked.wait_for(std::chrono::milliseconds{1}) != std::future_status::ready) {
+      ours.wait_for_line("never printed", std::chrono::milliseconds{100});
+    }
+    checked.get();
   }
 };
 
@@ -27,19 +44,10 @@ TEST_F(Conformance, OfTheLinuxKernel) {
 }
 
 TEST_F(Conformance, OfOurDeviceAndListener) {
-  for (const char* command : {"device", "listen"}) {
-    Process ours{{{FPGACM_PROGRAM, command, "--transport", "udp", "--bind", "127.0.0.2", "--allow",
-                   "127.0.0.1"}}};
-    ASSERT_TRUE(ours.wait_for_line("listening"));
-    EXPECT_THAT(
-        run({fpgacm({"connect", "127.0.0.2", "--transport", "udp", "--bind", "127.0.0.3"})}).err,
-        testing::HasSubstr("REJ 28"));
-    // It must be read meanwhile, or it would stall on a full pipe.
-    auto checked = std::async(std::launch::async, expect_no_failure, "127.0.0.2", "127.0.0.1");
-    while (checked.wait_for(std::chrono::milliseconds{1}) != std::future_status::ready) {
-      ours.wait_for_line("never printed", std::chrono::milliseconds{100});
-    }
-  }
+  // Both at once, since they mostly wait.
+  auto listener = std::async(std::launch::async, check_our, "listen", "127.0.1.");
+  check_our("device", "127.0.2.");
+  listener.get();
 }
 
 }  // namespace

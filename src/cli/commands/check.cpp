@@ -43,14 +43,10 @@ class Check final : public Command {
     auto junit = data::OutputFile::create(junit_.empty() ? "/dev/null" : junit_);
     if (!junit) return junit.error();
     const Result<> finished = examine(*scenarios, output);
-    if (!reports_.empty()) {
-      const std::string xml = check::junit_xml(reports_);
-      if (auto written =
-              (*junit)->write({reinterpret_cast<const std::uint8_t*>(xml.data()), xml.size()});
-          !written)
-        return written;
-      if (auto saved = (*junit)->commit(); !saved) return saved;
-    }
+    const std::string xml = check::junit_xml(reports_, finished);
+    const Bytes bytes{reinterpret_cast<const std::uint8_t*>(xml.data()), xml.size()};
+    if (auto written = (*junit)->write(bytes); !written) return written;
+    if (auto saved = (*junit)->commit(); !saved) return saved;
     return finished ? summarise(output) : finished;
   }
 
@@ -130,10 +126,7 @@ class Check final : public Command {
   }
 
   Result<> summarise(Output& output) const {
-    const auto count = [&](Grade grade) {
-      return std::count_if(reports_.begin(), reports_.end(),
-                           [&](const auto& each) { return each.verdict.grade == grade; });
-    };
+    const auto count = [&](Grade grade) { return count_of(reports_, grade); };
     text::Json json = event("summary");
     std::string words;
     for (const Grade grade : {Grade::kPass, Grade::kFail, Grade::kWarning, Grade::kNotApplicable}) {
