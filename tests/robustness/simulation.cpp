@@ -1,5 +1,6 @@
 #include "robustness/simulation.hpp"
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <set>
@@ -13,7 +14,7 @@ namespace fpgacm::test {
 namespace {
 
 constexpr std::uint32_t kHosts = 3;
-constexpr std::uint32_t kDevices = 3;
+constexpr std::uint32_t kNodes = kHosts + 3;  // The rest are devices.
 constexpr std::uint64_t kRequestsPerSeed = 500;
 
 void require(bool holds, const char* rule) {
@@ -25,18 +26,24 @@ class Ledger {
  public:
   enum class Belief : std::uint8_t { kOpening, kOpen, kClosed, kGaveUp };
 
-  void note(const QpAttributes& qp, Belief belief) { sides_[key_of(qp, qp.role)] = belief; }
+  void note(const QpAttributes& qp, Belief belief) {
+    Side& side = sides_[key_of(qp, qp.role)];
+    side = {belief, side.was_open || belief == Belief::kOpen};
+    gave_up_ += belief == Belief::kGaveUp ? 1 : 0;
+  }
+  [[nodiscard]] std::uint64_t gave_up() const { return gave_up_; }
 
   // The CM has no keep-alive, so one side stays open if the other rebooted, or gave up and said so.
   void check_agreement(SimulationTotals& totals) const {
-    for (const auto& [key, belief] : sides_) {
-      require(belief != Belief::kOpening, "a handshake never ended");
-      if (belief != Belief::kOpen) continue;
+    for (const auto& [key, side] : sides_) {
+      require(side.belief != Belief::kOpening, "a handshake never ended");
+      if (!side.was_open) continue;
       Key other = key;
       std::get<Role>(other) = std::get<Role>(key) == Role::kActive ? Role::kPassive : Role::kActive;
       const auto found = sides_.find(other);
       require(found != sides_.end(), "the two sides' QP parameters differ");
-      require(found->second != Belief::kClosed,
+      if (side.belief != Belief::kOpen) continue;
+      require(found->second.belief != Belief::kClosed,
               "one side closed in good order, and the other is open");
       ++totals.compared;
     }
@@ -44,6 +51,10 @@ class Ledger {
 
  private:
   using Key = std::tuple<Role, Qpn, Qpn, Psn, Psn, Mtu, int, int>;
+  struct Side {
+    Belief belief = Belief::kOpening;
+    bool was_open = false;
+  };
 
   static Key key_of(const QpAttributes& qp, Role role) {
     if (role == Role::kActive) {
@@ -54,7 +65,8 @@ class Ledger {
             qp.path.mtu, qp.max_dest_rd_atomic, qp.max_rd_atomic};
   }
 
-  std::map<Key, Belief> sides_;
+  std::map<Key, Side> sides_;
+  std::uint64_t gave_up_ = 0;
 };
 using Belief = Ledger::Belief;
 
@@ -65,6 +77,8 @@ class SimulatedNode : public fabric::Party {
 
   virtual void disconnect_one(std::uint32_t choice) = 0;
   virtual void disconnect_all() = 0;
+  /// It holds nothing but established connections.
+  [[nodiscard]] virtual bool is_settled() const = 0;
   [[nodiscard]] virtual bool is_idle() const = 0;
 
  private:
@@ -94,6 +108,7 @@ class SimulatedDevice final : public SimulatedNode {
   void disconnect_all() override {
     for (std::size_t slot = 0; slot < kSlots; ++slot) device_->disconnect(slot);
   }
+  [[nodiscard]] bool is_settled() const override { return open_.size() == established_.size(); }
   [[nodiscard]] bool is_idle() const override { return device_->idle() && open_.empty(); }
 
  private:
@@ -163,9 +178,13 @@ class SimulatedHost final : public SimulatedNode {
   void disconnect_all() override {
     for (auto& [id, link] : links_) link.connection.start_disconnect();
   }
-  [[nodiscard]] bool is_idle() const override {
-    return links_.empty() && count(host_, "cm.slots_in_use") == 0;
+  [[nodiscard]] bool is_settled() const override {
+    const auto is_up = [](const auto& each) {
+      return each.second.connection.state() == Connection::State::kEstablished;
+    };
+    return std::ranges::all_of(links_, is_up) && count(host_, "cm.slots_in_use") == links_.size();
   }
+  [[nodiscard]] bool is_idle() const override { return links_.empty() && is_settled(); }
 
  private:
   struct Link {
@@ -224,17 +243,17 @@ class World {
   void heal_and_check() {
     healed_ = true;
     wire_->set_sa_state(fabric::SaState::kUp);
-    wire_->run_for(10min);
+    settle();
     ledger_.check_agreement(totals_);
-    close_all_and_check();
-    for (std::uint32_t from = 0; from < kHosts; ++from) {
-      const std::uint64_t before = totals_.established;
-      for (std::uint32_t to = 0; to < nodes_.size(); ++to) host(from).connect(guid_of(to), 1);
-      wire_->run_for(1min);
-      require(totals_.established == before + nodes_.size(),
-              "a new connect failed after the healing");
-    }
-    close_all_and_check();
+    close_and_check(0, kNodes);
+    const std::uint64_t gave_up = ledger_.gave_up();
+    // Each kind of node ends them by itself once, so that the other must follow.
+    connect_hosts_to(0, kNodes);
+    close_and_check(0, kHosts);
+    connect_hosts_to(kHosts, kNodes);
+    close_and_check(kHosts, kNodes);
+    require(ledger_.gave_up() == gave_up, "a connection ended in an error after the healing");
+    ledger_.check_agreement(totals_);
   }
 
  private:
@@ -298,13 +317,30 @@ class World {
       frame.bytes[pick(frame.bytes.size())] ^= static_cast<std::uint8_t>(1U << pick(8));
   }
 
-  void close_all_and_check() {
-    for (const auto& node : nodes_) node->disconnect_all();
+  // Before anything is closed, since that would also end a request that hangs.
+  void settle() {
     wire_->run_for(10min);
     for (const auto& node : nodes_) {
-      require(node->is_idle(), "a slot leaked, or a request had no outcome");
+      require(node->is_settled(), "a slot leaked, or a request had no outcome");
       require(node->next_deadline() == kNever, "a timer leaked");
     }
+  }
+
+  void connect_hosts_to(std::uint32_t first, std::uint32_t end) {
+    for (std::uint32_t from = 0; from < kHosts; ++from) {
+      const std::uint64_t before = totals_.established;
+      for (std::uint32_t to = first; to < end; ++to) host(from).connect(guid_of(to), 1);
+      wire_->run_for(1min);
+      require(totals_.established == before + end - first,
+              "a new connect failed after the healing");
+    }
+  }
+
+  void close_and_check(std::uint32_t first, std::uint32_t end) {
+    for (std::uint32_t index = first; index < end; ++index) nodes_[index]->disconnect_all();
+    settle();
+    for (const auto& node : nodes_)
+      require(node->is_idle(), "a connection outlived its disconnect");
   }
 
   mad::Random random_;
@@ -314,10 +350,10 @@ class World {
   bool dying_ = false;
   Lid cut_off_;
   std::uint16_t last_lid_ = 100;
-  std::array<std::uint16_t, kHosts + kDevices> lids_{};
+  std::array<std::uint16_t, kNodes> lids_{};
   Ledger ledger_;
   std::shared_ptr<fabric::Fabric> wire_ = fabric::Fabric::create();
-  std::array<std::unique_ptr<SimulatedNode>, kHosts + kDevices> nodes_;
+  std::array<std::unique_ptr<SimulatedNode>, kNodes> nodes_;
 };
 
 }  // namespace
