@@ -5,7 +5,7 @@
 namespace fpgacm::ref {
 namespace {
 
-using Event = ExchangeStep::Event;
+using StepEvent = ExchangeStep::Event;
 using mad::ExchangeMessage;
 using mad::ExchangeType;
 
@@ -82,7 +82,7 @@ ExchangeStep ExchangeResponder::open(ExchangeSlot& slot, const UdpAddress& from)
           .host = received_.gid,
           .ticks_left = timers_.decision,
           .state = State::kOpened};
-  return {replaces ? Event::kReplaced : Event::kOpened, index_of(slot)};
+  return {replaces ? StepEvent::kReplaced : StepEvent::kOpened, index_of(slot)};
 }
 
 ExchangeStep ExchangeResponder::turn_away(const UdpAddress& from, RejectReason reason) {
@@ -96,7 +96,7 @@ ExchangeStep ExchangeResponder::release(ExchangeSlot& slot, RejectReason reason)
   slot.state = State::kFree;
   slot.answer.message = plain(ExchangeType::kRefuse, slot.answer.message);
   slot.answer.message.reason = reason;
-  return {Event::kClosed, index_of(slot)};
+  return {StepEvent::kClosed, index_of(slot)};
 }
 
 ExchangeStep ExchangeResponder::accept(std::size_t slot, const ExchangeMessage& ours) {
@@ -126,7 +126,7 @@ ExchangeStep ExchangeResponder::refuse(std::size_t slot, RejectReason reason, By
 ExchangeStep ExchangeResponder::data_arrived(std::size_t slot) {
   if (slot >= slots_.size() || slots_[slot].state != State::kAccepted) return {};
   slots_[slot].state = State::kEstablished;
-  return {Event::kEstablished, slot};
+  return {StepEvent::kEstablished, slot};
 }
 
 ExchangeStep ExchangeResponder::close(std::size_t slot) {

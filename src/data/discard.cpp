@@ -3,8 +3,8 @@
 namespace fpgacm::data {
 namespace {
 
-constexpr std::size_t kLongestMessage = 1U << 20U;
-constexpr unsigned kReceives = 4;  // In each queue.
+constexpr std::size_t kLongestDiscard = 1U << 20U;
+constexpr unsigned kReceivesPerQueue = 4;
 
 // It forgets what it takes, so all of its receives can share one buffer.
 class Discard final : public App {
@@ -26,13 +26,13 @@ class Discard final : public App {
 }  // namespace
 
 Result<OpenedApp> open_discard(Endpoint& endpoint, Bytes /*request_data*/) {
-  const auto memory = endpoint.allocate(kLongestMessage, Access::kLocal);
+  const auto memory = endpoint.allocate(kLongestDiscard, Access::kLocal);
   if (!memory) return memory.error();
   auto discard = std::make_unique<Discard>(endpoint, memory->bytes);
   std::vector<Srqn> queues = endpoint.srqs();
   if (queues.empty()) queues.emplace_back();
   for (const Srqn queue : queues) {
-    for (unsigned i = 0; i < kReceives; ++i) {
+    for (unsigned i = 0; i < kReceivesPerQueue; ++i) {
       if (const auto posted = discard->receive(queue); !posted) return posted.error();
     }
   }

@@ -3,7 +3,7 @@
 namespace fpgacm::data {
 namespace {
 
-constexpr unsigned kReceives = 4;
+constexpr unsigned kPingpongReceives = 4;
 
 class Pingpong final : public App {
  public:
@@ -56,7 +56,7 @@ AppFactory pingpong(Role role, const PingpongOptions& options) {
     const auto memory = endpoint.allocate(std::size_t{2} * options.size, Access::kLocal);
     if (!memory) return memory.error();
     auto app = std::make_unique<Pingpong>(endpoint, memory->bytes, role, options);
-    for (unsigned i = 0; i < kReceives; ++i) {
+    for (unsigned i = 0; i < kPingpongReceives; ++i) {
       if (const auto posted = app->receive(); !posted) return posted.error();
     }
     return OpenedApp{std::move(app)};

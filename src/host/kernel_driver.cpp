@@ -33,7 +33,7 @@ constexpr Duration kStalePause = 100ms;
 // The kernel never gives up on a request for us, though its sender will have long before this.
 constexpr Duration kLongestUndecided = 120s;
 
-struct Link {
+struct KernelLink {
   Session* session = nullptr;
   std::string peer;  // For messages.
   Time started{};
@@ -102,13 +102,13 @@ class KernelDriver final : public Driver {
     auto possible = kernel::check_connect(infiniband_, session.info.service, options);
     if (!possible) return possible;
     if (links_.size() >= env_.max_connections) return refusal_error({cm::Refusal::Code::kFull});
-    Link& link = links_[session.id] = {.session = &session,
-                                       .peer = to_string(peer),
-                                       .started = now(),
-                                       .deadline = deadline,
-                                       .options = options,
-                                       .qpn = qpns_.choose(session, options.qp),
-                                       .own_path = infiniband_};
+    KernelLink& link = links_[session.id] = {.session = &session,
+                                             .peer = to_string(peer),
+                                             .started = now(),
+                                             .deadline = deadline,
+                                             .options = options,
+                                             .qpn = qpns_.choose(session, options.qp),
+                                             .own_path = infiniband_};
     link.resolving = env_.resolver.resolve(peer, options.path, deadline,
                                            [this, &link](const Result<Path>& path) {
                                              link.resolving.reset();
@@ -120,14 +120,14 @@ class KernelDriver final : public Driver {
 
   Result<> accept(Session& session, const AcceptOptions& options) override {
     if (auto possible = kernel::check_qp(options.qp); !possible) return possible;
-    Link& link = links_.at(session.id);
+    KernelLink& link = links_.at(session.id);
     set_timer(link, kNever);  // From here on, the kernel's retries bound the wait.
     end_on_error(link, send_rep(link, options));
     return {};
   }
 
   Result<> reject(Session& session, Bytes private_data) override {
-    Link& link = links_.at(session.id);
+    KernelLink& link = links_.at(session.id);
     // It fails only if the sender has given up, which comes to the same.
     rdma_reject(link.id.get(), private_data.data(), static_cast<std::uint8_t>(private_data.size()));
     end(link, cancelled());
@@ -135,7 +135,7 @@ class KernelDriver final : public Driver {
   }
 
   void close(Session& session, Time deadline) override {
-    Link& link = links_.at(session.id);
+    KernelLink& link = links_.at(session.id);
     if (!session.was_established) return end(link, cancelled());
     if (rdma_disconnect(link.id.get()) != 0) return end(link, std::nullopt);
     set_timer(link, link.deadline = deadline);
@@ -174,20 +174,20 @@ class KernelDriver final : public Driver {
   [[nodiscard]] Time now() const { return env_.transport.now(); }
   [[nodiscard]] const transport::PortInfo& port() const { return env_.transport.port(); }
 
-  void set_timer(Link& link, Time when) {
+  void set_timer(KernelLink& link, Time when) {
     timers_.erase({link.timer, link.session->id});
     link.timer = when;
     if (when != kNever) timers_.insert({when, link.session->id});
   }
 
   // Destroying an ID has the kernel send whatever REJ or DREQ its state calls for.
-  void set_id(Link& link, kernel::Id id) {
+  void set_id(KernelLink& link, kernel::Id id) {
     by_id_.erase(link.id.get());
     link.id = std::move(id);
     if (link.id) by_id_[link.id.get()] = &link;
   }
 
-  void end(Link& link, std::optional<Error> error) {
+  void end(KernelLink& link, std::optional<Error> error) {
     Session& session = *link.session;
     if (link.resolving) env_.resolver.cancel(*link.resolving);
     if (error && blames_the_path(*error)) env_.resolver.forget(session.info.qp.path);
@@ -197,12 +197,12 @@ class KernelDriver final : public Driver {
     env_.sessions.closed(session, std::move(error));
   }
 
-  void end_on_error(Link& link, const Result<>& step) {
+  void end_on_error(KernelLink& link, const Result<>& step) {
     if (!step) end(link, step.error());
   }
 
   // An ID serves for one try only. Its steps are address, route and REQ.
-  Result<> start(Link& link) {
+  Result<> start(KernelLink& link) {
     const ConnectionInfo& info = link.session->info;
     const unsigned scope = infiniband_ ? 0 : scope_of(info.qp.path.local_gid);
     auto ends = kernel::connecting_ends(infiniband_, info.service, info.qp.path, scope);
@@ -214,7 +214,7 @@ class KernelDriver final : public Driver {
                    "resolve the peer's address");
   }
 
-  static Result<> on_address(Link& link) {
+  static Result<> on_address(KernelLink& link) {
     if (!link.own_path)
       return checked(rdma_resolve_route(link.id.get(), kResolveMs), "find a route");
     auto path = kernel::path_data(link.session->info.service, link.session->info.qp.path);
@@ -224,7 +224,7 @@ class KernelDriver final : public Driver {
   }
 
   // On RoCE the kernel's route is best, with the host's ToS and priority, unless it is too wide.
-  Result<> on_route(Link& link) {
+  Result<> on_route(KernelLink& link) {
     if (link.own_path) return send_req(link);
     const auto route = kernel::route_of(*link.id, infiniband_);
     if (!route) return route.error();
@@ -236,7 +236,7 @@ class KernelDriver final : public Driver {
     return start(link);
   }
 
-  Result<> send_req(Link& link) const {
+  Result<> send_req(KernelLink& link) const {
     const ConnectionInfo& info = link.session->info;
     std::vector<std::uint8_t> data = link.options.private_data;
     if (infiniband_) {  // For an IP address, the kernel writes the header.
@@ -247,7 +247,7 @@ class KernelDriver final : public Driver {
     return checked(rdma_connect(link.id.get(), &parameters), "send the REQ");
   }
 
-  Result<> on_reply(Link& link, const CmEvent& event) {
+  Result<> on_reply(KernelLink& link, const CmEvent& event) {
     const auto qp = kernel::attributes_of(*link.id, Role::kActive, infiniband_);
     if (!qp) return qp.error();
     link.session->info.private_data = event.private_data;
@@ -258,7 +258,7 @@ class KernelDriver final : public Driver {
     return {};
   }
 
-  Result<> send_rep(Link& link, const AcceptOptions& options) {
+  Result<> send_rep(KernelLink& link, const AcceptOptions& options) {
     auto qp = kernel::attributes_of(*link.id, Role::kPassive, infiniband_);
     if (!qp) return qp.error();
     link.qpn = qpns_.choose(*link.session, options.qp);
@@ -273,7 +273,7 @@ class KernelDriver final : public Driver {
     return checked(rdma_accept(link.id.get(), &rep), "send the REP");
   }
 
-  Result<> activate(Link& link, const QpAttributes& settled, const QpOptions& options) const {
+  Result<> activate(KernelLink& link, const QpAttributes& settled, const QpOptions& options) const {
     QpAttributes& qp = link.session->info.qp = settled;
     qp.qp_num = link.qpn;
     if (mad::has_rnr_timer(qp)) qp.min_rnr_timer = options.min_rnr_timer;
@@ -288,7 +288,7 @@ class KernelDriver final : public Driver {
     if (event.type == RDMA_CM_EVENT_DEVICE_REMOVAL) listeners_.erase(event.id);
     const auto found = by_id_.find(event.id);
     if (found == by_id_.end()) return;
-    Link& link = *found->second;
+    KernelLink& link = *found->second;
     switch (event.type) {
       case RDMA_CM_EVENT_ADDR_RESOLVED: return end_on_error(link, on_address(link));
       case RDMA_CM_EVENT_ROUTE_RESOLVED: return end_on_error(link, on_route(link));
@@ -331,13 +331,13 @@ class KernelDriver final : public Driver {
                                                        .path = qp->path,
                                                        .dest_qp_num = qp->dest_qp_num},
                                                 .private_data = {data.begin(), data.end()}});
-    Link& link = links_[session.id] = {&session, to_string(qp->path.remote_gid), now()};
+    KernelLink& link = links_[session.id] = {&session, to_string(qp->path.remote_gid), now()};
     set_id(link, std::move(id));
     set_timer(link, link.deadline = now() + kLongestUndecided);
   }
 
   // The kernel passes on a REJ's reason and private data, but not its additional information.
-  void on_rejection(Link& link, const CmEvent& event) {
+  void on_rejection(KernelLink& link, const CmEvent& event) {
     const auto reason = static_cast<RejectReason>(event.status);
     Error error = text::rejection_error(link.peer, {reason, {}, event.private_data});
     const auto pause = prepare_retry(link, reason);
@@ -348,7 +348,7 @@ class KernelDriver final : public Driver {
     set_timer(link, std::min(now() + *pause, link.deadline));
   }
 
-  static std::optional<Duration> prepare_retry(Link& link, RejectReason reason) {
+  static std::optional<Duration> prepare_retry(KernelLink& link, RejectReason reason) {
     QpAttributes& qp = link.session->info.qp;
     const bool connecting = qp.role == Role::kActive && !link.session->was_established;
     if (!connecting || link.recoveries == kMostRecoveries) return std::nullopt;
@@ -360,18 +360,18 @@ class KernelDriver final : public Driver {
     return Duration::zero();
   }
 
-  void on_disconnect(Link& link, const CmEvent& event) {
+  void on_disconnect(KernelLink& link, const CmEvent& event) {
     rdma_disconnect(link.id.get());  // The DREP, if the DREQ was the peer's.
     const bool orderly = link.session->was_established && event.status == 0;
     end(link, orderly ? std::nullopt : std::optional{silence(link)});
   }
 
-  void on_timer(Link& link) {
+  void on_timer(KernelLink& link) {
     if (now() < link.deadline) return end_on_error(link, start(link));
     end(link, link.id || !link.last_rejection ? silence(link) : *link.last_rejection);
   }
 
-  [[nodiscard]] Error silence(const Link& link) const {
+  [[nodiscard]] Error silence(const KernelLink& link) const {
     const Session& session = *link.session;
     if (session.was_established) return no_drep(link.peer);
     if (session.undecided) return {ErrorCode::kTimedOut, "the request was not accepted in time"};
@@ -380,13 +380,13 @@ class KernelDriver final : public Driver {
     return no_answer(link.peer, session.info.qp.path, now() - link.started);
   }
 
-  static Error no_neighbour(const Link& link) {
+  static Error no_neighbour(const KernelLink& link) {
     return {ErrorCode::kTimedOut,
             fmt::format("{} did not answer ARP or neighbour discovery, so no REQ left", link.peer),
             "Check its IP address and its link; if it has no ARP, add its MAC with 'ip neigh add'"};
   }
 
-  [[nodiscard]] Error failure(const Link& link, const CmEvent& event) const {
+  [[nodiscard]] Error failure(const KernelLink& link, const CmEvent& event) const {
     if (event.type == RDMA_CM_EVENT_DEVICE_REMOVAL) {
       return {ErrorCode::kNoAdapter, fmt::format("{} has been removed", port().name)};
     }
@@ -406,8 +406,8 @@ class KernelDriver final : public Driver {
   std::map<rdma_cm_id*, Listener> listeners_;
   std::set<ServiceId> connectable_;
   const std::vector<mad::SidrOffer>* offers_ = nullptr;
-  std::unordered_map<ConnectionId, Link> links_;
-  std::unordered_map<rdma_cm_id*, Link*> by_id_;
+  std::unordered_map<ConnectionId, KernelLink> links_;
+  std::unordered_map<rdma_cm_id*, KernelLink*> by_id_;
   std::set<std::pair<Time, ConnectionId>> timers_;
   std::uint64_t rejected_when_full_ = 0;
   std::uint64_t rejected_on_other_port_ = 0;

@@ -4,16 +4,16 @@
 namespace fpgacm {
 namespace {
 
-using Data = std::vector<std::uint8_t>;
+using Payload = std::vector<std::uint8_t>;
 
 class Datagrams : public Bench {
  protected:
-  const Data hello{1, 2, 3};
+  const Payload hello{1, 2, 3};
 };
 
 TEST_F(Datagrams, EverySizeUpToTheMtuIsEchoedAfterOneLookup) {
   for (const std::size_t size : {0, 1, 255, 4096}) {
-    const Data bytes(size, 0x5a);
+    const Payload bytes(size, 0x5a);
     must(pc.send_to(kBoard, kDefaultService, bytes, 7));
     const ReceivedDatagram echo = must(pc.receive_from(1s));
     EXPECT_EQ(echo.bytes, bytes);
@@ -26,13 +26,14 @@ TEST_F(Datagrams, EverySizeUpToTheMtuIsEchoedAfterOneLookup) {
 TEST_F(Datagrams, WhatCannotBeSentIsAnError) {
   DatagramAddress to =
       must(pc.lookup(kBoard, kDefaultService, {.path = {.mtu = Mtu::k256}})).address;
-  EXPECT_THAT(pc.send_to(to, Data(257)).error().cause, HasSubstr("257 bytes, but the MTU is 256"));
+  EXPECT_THAT(pc.send_to(to, Payload(257)).error().cause,
+              HasSubstr("257 bytes, but the MTU is 256"));
   to.qpn = Qpn{1};
   EXPECT_THAT(pc.send_to(to, hello).error().cause, HasSubstr("reserved"));
   EXPECT_THAT(pc.send_to(kBoard, ServiceId{9}, hello).error().cause, HasSubstr("SIDR status 1"));
-  EXPECT_THAT(pc.lookup(kBoard, kDefaultService, {.private_data = Data(217)}).error().cause,
+  EXPECT_THAT(pc.lookup(kBoard, kDefaultService, {.private_data = Payload(217)}).error().cause,
               HasSubstr("216"));
-  EXPECT_THAT(pc.serve_datagrams(kDefaultService, {.private_data = Data(137)}).error().cause,
+  EXPECT_THAT(pc.serve_datagrams(kDefaultService, {.private_data = Payload(137)}).error().cause,
               HasSubstr("136"));
   EXPECT_EQ(count(pc, "ud.sent"), 0U);
 }
@@ -56,13 +57,13 @@ TEST_F(Datagrams, AHostServesAndAnswersItsSender) {
   EXPECT_EQ(must(pc.lookup(kOtherPc, ServiceId{5})).address.qpn, Qpn{0x42});
   const LookupResult found = must(pc.lookup(kOtherPc));
   EXPECT_EQ(found.address.qpn, must(server.datagram_qpn()));
-  EXPECT_EQ(Data(found.private_data.begin(), found.private_data.begin() + 3), hello);
+  EXPECT_EQ(Payload(found.private_data.begin(), found.private_data.begin() + 3), hello);
 
   must(pc.send_to(found.address, hello));
   const ReceivedDatagram request = must(server.receive_from(1s));
   EXPECT_FALSE(request.immediate);
-  must(server.send_to(request.sender, Data(4096, 9)));
-  EXPECT_EQ(must(pc.receive_from(1s)).bytes, Data(4096, 9));
+  must(server.send_to(request.sender, Payload(4096, 9)));
+  EXPECT_EQ(must(pc.receive_from(1s)).bytes, Payload(4096, 9));
 }
 
 TEST_F(Datagrams, ARestartedPeerIsFoundAgain) {
