@@ -24,7 +24,8 @@ mad::Service Context::service() const {
 }
 
 std::uint32_t Context::packets_for(std::size_t length) const {
-  return length == 0 || mtu() == 0 ? 1 : static_cast<std::uint32_t>((length - 1) / mtu() + 1);
+  const std::uint32_t each = mtu();
+  return length == 0 || each == 0 ? 1 : static_cast<std::uint32_t>((length - 1) / each + 1);
 }
 
 MutableBytes Context::slice(MutableBytes message, std::uint32_t index, std::uint32_t count) const {
