@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "host/private_data.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::host::kernel {
 namespace {
+
+constexpr int kResolveMs = 60'000;  // Our own deadline ends the wait.
 
 int verbs_type(std::optional<QpType> type) {
   if (!type) return 0;
@@ -102,6 +105,30 @@ std::optional<CmEvent> Channel::poll() {
 unsigned scope_of(const Gid& local) {
   const auto address = local.is_link_local() ? transport::find_local_address(local) : std::nullopt;
   return address ? address->index : 0;
+}
+
+int resolve_address(rdma_cm_id& id, Address destination) {
+  return rdma_resolve_addr(&id, nullptr, &destination.any, kResolveMs);
+}
+
+int resolve_route(rdma_cm_id& id) { return rdma_resolve_route(&id, kResolveMs); }
+
+int set_path(rdma_cm_id& id, ServiceId service, const Path& path) {
+  ibv_path_data data = path_data(service, path);
+  return rdma_set_option(&id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH, &data, sizeof data);
+}
+
+std::vector<std::uint8_t> request_data(rdma_cm_id& id, bool infiniband, ServiceId service,
+                                       const Path& path, Bytes data) {
+  // For an IP address, the kernel writes the header.
+  if (!infiniband) return {data.begin(), data.end()};
+  return with_ip_cm_header(service, path, ntohs(rdma_get_src_port(&id)), data);
+}
+
+Error event_error(const CmEvent& event, std::string_view peer) {
+  return text::system_error(
+      fmt::format("the kernel's CM reports {} for {}", rdma_event_str(event.type), peer),
+      std::abs(event.status), "Check the route to it with 'fpgacm doctor PEER'");
 }
 
 Result<Path> route_of(const rdma_cm_id& id, bool infiniband) {

@@ -47,6 +47,19 @@ Result<> checked(int result, std::string_view action);
 /// The interface of a link-local IP address, and otherwise 0.
 unsigned scope_of(const Gid& local);
 
+// These three start a step, whose end is an event. They return 0, or else set errno.
+int resolve_address(rdma_cm_id& id, Address destination);
+int resolve_route(rdma_cm_id& id);
+/// In place of `resolve_route`.
+int set_path(rdma_cm_id& id, ServiceId service, const Path& path);
+
+/// The private data for `rdma_connect`.
+std::vector<std::uint8_t> request_data(rdma_cm_id& id, bool infiniband, ServiceId service,
+                                       const Path& path, Bytes data);
+
+/// For an event that reports a failure of which we know no more.
+Error event_error(const CmEvent& event, std::string_view peer);
+
 /// Once the ID has a route.
 Result<Path> route_of(const rdma_cm_id& id, bool infiniband);
 /// Once the peer's REQ or REP has come.

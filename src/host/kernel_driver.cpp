@@ -11,7 +11,6 @@
 #include "host/failures.hpp"
 #include "host/kernel_channel.hpp"
 #include "host/kernel_lookups.hpp"
-#include "host/private_data.hpp"
 #include "mad/ip_cm.hpp"
 #include "mad/partition.hpp"
 #include "text/reject_text.hpp"
@@ -26,7 +25,6 @@ using kernel::scope_of;
 
 constexpr int kEventsPerService = 256;
 constexpr int kBacklog = 1024;
-constexpr int kResolveMs = 60'000;  // Our own deadline ends the wait.
 constexpr int kMostRecoveries = 6;
 // For the peer to close the connection that stood in our way. It doubles with each try.
 constexpr Duration kStalePause = 100ms;
@@ -109,12 +107,12 @@ class KernelDriver final : public Driver {
                                              .options = options,
                                              .qpn = qpns_.choose(session, options.qp),
                                              .own_path = infiniband_};
-    link.resolving = env_.resolver.resolve(peer, options.path, deadline,
-                                           [this, &link](const Result<Path>& path) {
-                                             link.resolving.reset();
-                                             if (path) link.session->info.qp.path = *path;
-                                             end_on_error(link, path ? start(link) : path.error());
-                                           });
+    const auto done = [this, &link](const Result<Path>& path) {
+      link.resolving.reset();
+      if (path) link.session->info.qp.path = *path;
+      end_on_error(link, path ? start(link) : path.error());
+    };
+    link.resolving = env_.resolver.resolve(peer, options.path, deadline, done);
     return {};
   }
 
@@ -205,22 +203,19 @@ class KernelDriver final : public Driver {
   Result<> start(KernelLink& link) {
     const ConnectionInfo& info = link.session->info;
     const unsigned scope = infiniband_ ? 0 : scope_of(info.qp.path.local_gid);
-    auto ends = kernel::connecting_ends(infiniband_, info.service, info.qp.path, scope);
+    const auto ends = kernel::connecting_ends(infiniband_, info.service, info.qp.path, scope);
     auto id = channel_.bind(ends, link.options.qp_type);
     if (!id) return id.error();
     set_id(link, std::move(*id));
     set_timer(link, link.deadline);
-    return checked(rdma_resolve_addr(link.id.get(), nullptr, &ends.destination.any, kResolveMs),
+    return checked(kernel::resolve_address(*link.id, ends.destination),
                    "resolve the peer's address");
   }
 
   static Result<> on_address(KernelLink& link) {
-    if (!link.own_path)
-      return checked(rdma_resolve_route(link.id.get(), kResolveMs), "find a route");
-    auto path = kernel::path_data(link.session->info.service, link.session->info.qp.path);
-    return checked(
-        rdma_set_option(link.id.get(), RDMA_OPTION_IB, RDMA_OPTION_IB_PATH, &path, sizeof path),
-        "take our path");
+    if (!link.own_path) return checked(kernel::resolve_route(*link.id), "find a route");
+    const ConnectionInfo& info = link.session->info;
+    return checked(kernel::set_path(*link.id, info.service, info.qp.path), "take our path");
   }
 
   // On RoCE the kernel's route is best, with the host's ToS and priority, unless it is too wide.
@@ -238,11 +233,8 @@ class KernelDriver final : public Driver {
 
   Result<> send_req(KernelLink& link) const {
     const ConnectionInfo& info = link.session->info;
-    std::vector<std::uint8_t> data = link.options.private_data;
-    if (infiniband_) {  // For an IP address, the kernel writes the header.
-      data = with_ip_cm_header(info.service, info.qp.path, ntohs(rdma_get_src_port(link.id.get())),
-                               data);
-    }
+    const auto data = kernel::request_data(*link.id, infiniband_, info.service, info.qp.path,
+                                           link.options.private_data);
     auto parameters = kernel::parameters_for(*link.id, link.qpn, link.options.qp, data);
     return checked(rdma_connect(link.id.get(), &parameters), "send the REQ");
   }
@@ -393,9 +385,7 @@ class KernelDriver final : public Driver {
     if (event.type == RDMA_CM_EVENT_ADDR_ERROR && event.status == -ETIMEDOUT) {
       return no_neighbour(link);
     }
-    return text::system_error(
-        fmt::format("the kernel's CM reports {} for {}", rdma_event_str(event.type), link.peer),
-        std::abs(event.status), "Check the route to it with 'fpgacm doctor PEER'");
+    return kernel::event_error(event, link.peer);
   }
 
   Environment env_;

@@ -5,14 +5,12 @@
 #include <utility>
 
 #include "host/core.hpp"
-#include "host/private_data.hpp"
 #include "mad/ip_cm.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::host::kernel {
 namespace {
 
-constexpr int kResolveMs = 60'000;  // Our own deadline ends the wait.
 constexpr const char* kUseDatagramSpace = "Give --service-id udp:PORT or ib:PORT";
 
 bool is_datagram_ip_service(ServiceId service) {
@@ -30,12 +28,11 @@ class KernelLookups final : public Lookups {
   Result<LookupResult> ask(const Question& question) override {
     if (const auto possible = check(question); !possible) return possible.error();
     const unsigned scope = infiniband_ ? 0 : scope_of(question.path.local_gid);
-    Ends ends = connecting_ends(infiniband_, question.service, question.path, scope);
+    const Ends ends = connecting_ends(infiniband_, question.service, question.path, scope);
     const auto id = channel_.bind_as(ends, IBV_QPT_UD);
     if (!id) return id.error();
     auto event =
-        await(question, rdma_resolve_addr(id->get(), nullptr, &ends.destination.any, kResolveMs),
-              RDMA_CM_EVENT_ADDR_RESOLVED);
+        await(question, resolve_address(**id, ends.destination), RDMA_CM_EVENT_ADDR_RESOLVED);
     if (event) event = await(question, route(**id, question), RDMA_CM_EVENT_ROUTE_RESOLVED);
     if (event) event = await(question, request(**id, question), RDMA_CM_EVENT_ESTABLISHED);
     if (!event) return event.error();
@@ -58,17 +55,12 @@ class KernelLookups final : public Lookups {
   }
 
   int route(rdma_cm_id& id, const Question& question) const {
-    if (!infiniband_) return rdma_resolve_route(&id, kResolveMs);
-    auto path = path_data(question.service, question.path);
-    return rdma_set_option(&id, RDMA_OPTION_IB, RDMA_OPTION_IB_PATH, &path, sizeof path);
+    return infiniband_ ? set_path(id, question.service, question.path) : resolve_route(id);
   }
 
   int request(rdma_cm_id& id, const Question& question) const {
-    std::vector<std::uint8_t> data = question.options.private_data;
-    if (infiniband_) {  // For an IP address, the kernel writes the header.
-      data =
-          with_ip_cm_header(question.service, question.path, ntohs(rdma_get_src_port(&id)), data);
-    }
+    const auto data = request_data(id, infiniband_, question.service, question.path,
+                                   question.options.private_data);
     rdma_conn_param parameters{.private_data = data.data(),
                                .private_data_len = static_cast<std::uint8_t>(data.size())};
     return rdma_connect(&id, &parameters);
@@ -87,10 +79,7 @@ class KernelLookups final : public Lookups {
     if (event->type == RDMA_CM_EVENT_UNREACHABLE && event->status > 0) {
       return lookup_refused(question, static_cast<mad::SidrStatus>(event->status));
     }
-    return text::system_error(fmt::format("the kernel's CM reports {} for {}",
-                                          rdma_event_str(event->type), question.peer),
-                              std::abs(event->status),
-                              "Check the route to it with 'fpgacm doctor PEER'");
+    return event_error(*event, question.peer);
   }
 
   Core& core_;
