@@ -30,7 +30,7 @@ SoftEndpoint::SoftEndpoint(SoftAdapter& adapter, Qpn qpn, QpType type, Depths de
       type_(type),
       depths_(depths),
       random_(adapter.random_.next()),
-      last_tick_(adapter.transport_.now()) {
+      clock_(kTick, adapter.transport_.now()) {
   adapter.endpoints_.emplace(qpn.value, this);
   if (depths.srqs == 0) return;
   receives_.resize(std::size_t{depths.srqs} * depths.receive);
@@ -56,7 +56,7 @@ Result<> SoftEndpoint::activate(const QpAttributes& attributes) {
   const Role role = srqs_.empty() ? Role::kActive : Role::kPassive;
   if (auto suits = check_xrc_role(role, attributes); !suits) return suits;
   if (!is_valid(attributes.path.mtu)) return text::invalid_argument("the path has no valid MTU");
-  const ref::DataConfig config{.tick_ns = static_cast<std::uint32_t>(kTick.count()),
+  const ref::DataConfig config{.tick_ns = clock_.tick_ns(),
                                .window = window_for(attributes.path.mtu)};
   if (engine_.start(attributes, config)) return {};
   return text::invalid_argument("the queue pair has been used before", "Make a new one");
@@ -172,15 +172,11 @@ void SoftEndpoint::transmit() {
   reschedule();
 }
 
-void SoftEndpoint::advance_clock() {
-  const std::int64_t elapsed = (adapter_->transport_.now() - last_tick_) / kTick;
-  last_tick_ += elapsed * kTick;
-  engine_.tick(static_cast<ref::Ticks>(std::clamp<std::int64_t>(elapsed, 0, ref::kNeverDue)));
-}
+void SoftEndpoint::advance_clock() { engine_.tick(clock_.advance(adapter_->transport_.now())); }
 
 void SoftEndpoint::reschedule() {
   const ref::Ticks ticks = engine_.ticks_until_due();
-  Time due = ticks == ref::kNeverDue ? kNever : after(last_tick_, ticks * kTick);
+  Time due = clock_.deadline_in(ticks);
   if (ticks == 0) due = std::min(due, due_);  // It keeps its place in the line.
   if (due == due_) return;
   adapter_->schedule_.erase({due_, qpn_});

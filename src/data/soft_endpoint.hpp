@@ -8,6 +8,7 @@
 
 #include "data/endpoint.hpp"
 #include "data/soft_adapter.hpp"
+#include "data/tick_clock.hpp"
 #include "fpga_ref/queue_pair.hpp"
 
 namespace fpgacm::data {
@@ -59,7 +60,7 @@ class SoftEndpoint final : public Endpoint {
   std::vector<ref::ReceiveQueue> srqs_;
   std::vector<ref::Region> regions_;
   std::vector<std::unique_ptr<void, Free>> blocks_;
-  Time last_tick_;
+  TickClock clock_;
   Time due_ = kNever;
   bool had_data_ = false;
 };

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "data/tick_clock.hpp"
 #include "host/exchange_driver.hpp"
 #include "host/exchange_socket.hpp"
 #include "host/private_data.hpp"
@@ -49,7 +50,7 @@ class UdpExchange final : public ExchangeDriver {
       : ExchangeDriver(environment, options),
         slots_(std::min(environment.max_connections, ref::kMaxSlots)),
         responder_(slots_),
-        last_tick_(now()) {}
+        clock_(kTick, now()) {}
 
   Result<> listen(ServiceId service) override {
     if (auto opened = open_once(server_, exchange().port); !opened) return opened;
@@ -136,8 +137,7 @@ class UdpExchange final : public ExchangeDriver {
   }
 
   [[nodiscard]] Time next_deadline() const override {
-    const ref::Ticks due = visits_.empty() ? ref::kNeverDue : responder_.ticks_until_due();
-    Time next = due == ref::kNeverDue ? kNever : last_tick_ + due * kTick;
+    Time next = visits_.empty() ? kNever : clock_.deadline_in(responder_.ticks_until_due());
     for (const auto& [id, call] : calls_) next = std::min({next, call.next_send, call.deadline});
     return next;
   }
@@ -289,10 +289,7 @@ class UdpExchange final : public ExchangeDriver {
   // The side that listens.
 
   void advance_clock() {
-    const std::int64_t elapsed = (now() - last_tick_) / kTick;
-    last_tick_ += elapsed * kTick;
-    if (elapsed > 0)
-      responder_.tick(static_cast<ref::Ticks>(std::min<std::int64_t>(elapsed, ref::kNeverDue)));
+    if (const ref::Ticks elapsed = clock_.advance(now()); elapsed > 0) responder_.tick(elapsed);
   }
 
   [[nodiscard]] std::optional<std::size_t> slot_of(const Session& session) const {
@@ -350,7 +347,7 @@ class UdpExchange final : public ExchangeDriver {
   std::vector<ref::ExchangeSlot> slots_;
   ref::ExchangeResponder responder_;
   std::map<std::size_t, Visit> visits_;
-  Time last_tick_;
+  data::TickClock clock_;
 
   std::uint64_t resent_ = 0;
   std::uint64_t malformed_ = 0;

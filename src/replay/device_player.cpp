@@ -1,6 +1,7 @@
 // The reference device's responder.
 #include <algorithm>
 
+#include "data/tick_clock.hpp"
 #include "fpga_ref/responder.hpp"
 #include "fpga_ref/sidr.hpp"
 #include "replay/player.hpp"
@@ -60,16 +61,11 @@ class DevicePlayer final : public Player {
   }
 
   [[nodiscard]] Time next_deadline() const override {
-    const ref::Ticks ticks = responder_.ticks_until_due();
-    return ticks == ref::kNeverDue ? kNever : ticked_ + ticks * kTick;
+    return clock_.deadline_in(responder_.ticks_until_due());
   }
 
  private:
-  void tick(Time now) {
-    const std::int64_t elapsed = (now - ticked_) / kTick;
-    ticked_ += elapsed * kTick;
-    responder_.tick(static_cast<ref::Ticks>(std::min<std::int64_t>(elapsed, ref::kLongestWait)));
-  }
+  void tick(Time now) { responder_.tick(std::min(clock_.advance(now), ref::kLongestWait)); }
 
   /// One past the last slot if it has none, which the responder ignores.
   [[nodiscard]] std::size_t slot_of(std::size_t connection) const {
@@ -81,7 +77,7 @@ class DevicePlayer final : public Player {
   std::vector<ref::Slot> slots_;
   std::vector<std::optional<std::size_t>> connections_;  ///< By slot.
   ref::Responder responder_;
-  Time ticked_{};
+  data::TickClock clock_{kTick, Time{}};
   std::optional<mad::Datagram> sidr_;
 };
 
