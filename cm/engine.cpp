@@ -5,6 +5,7 @@
 
 #include "mad/partition.hpp"
 #include "mad/qp_rules.hpp"
+#include "mad/roles.hpp"
 
 namespace fpgacm::cm {
 namespace {
@@ -86,8 +87,9 @@ void Engine::send_awaited(const Slot& slot) {
   if (slot.state == State::kRepSent) return send(slot, slot.tid, slot.rep);
   if (awaits_apr(slot)) return send(slot, slot.lap_tid, lap_of(slot, *slot.proposed));
   // We are not told when the adapter migrates, so every second DREQ tries the other path.
-  const bool other = slot.alternate && (slot.req.max_cm_retries - slot.retries_left) % 2 == 1;
-  send(mad::Datagram{other ? *slot.alternate : slot.cm_path, slot.cm_qp, slot.cm_qkey},
+  const bool by_alternate =
+      slot.alternate && (slot.req.max_cm_retries - slot.retries_left) % 2 == 1;
+  send(mad::Datagram{by_alternate ? *slot.alternate : slot.cm_path, slot.cm_qp, slot.cm_qkey},
        own_tid(slot), mad::Dreq{slot.local_id, slot.remote_id, remote_qpn(slot)});
 }
 
@@ -194,12 +196,11 @@ std::optional<QpAttributes> Engine::attributes(Handle connection) const {
 std::optional<QpAttributes> Engine::remote_attributes(Handle connection) const {
   const Slot* slot = table_.find(connection);
   if (slot == nullptr || !has_rep(*slot)) return std::nullopt;
-  const Role other = slot->role == Role::kActive ? Role::kPassive : Role::kActive;
   Path path = slot->data_path.reversed();
   path.pkey = slot->req.pkey;
   // Two limited members could not have talked.
   if (!mad::is_full_member(slot->data_path.pkey)) path.pkey.value |= mad::kFullMember;
-  QpAttributes qp = mad::qp_attributes(other, slot->req, slot->rep, path);
+  QpAttributes qp = mad::qp_attributes(other(slot->role), slot->req, slot->rep, path);
   if (slot->alternate) mad::set_alternate(qp, slot->alternate->reversed(), slot->rep);
   return qp;
 }

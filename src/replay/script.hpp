@@ -9,6 +9,7 @@
 #include <fpgacm/qp_attributes.hpp>
 
 #include "mad/cm_codec.hpp"
+#include "mad/roles.hpp"
 #include "trace/reader.hpp"
 
 namespace fpgacm::replay {
@@ -20,7 +21,6 @@ using Type = mad::CmAttribute;
 
 inline Type type_of(const mad::Mad& mad) { return mad::cm_attribute(mad::header_of(mad)); }
 constexpr bool opens(Type type) { return type == Type::kReq || type == Type::kSidrReq; }
-constexpr Role other(Role role) { return role == Role::kActive ? Role::kPassive : Role::kActive; }
 
 /// A message's communication IDs. One that it does not have is zero.
 struct Ids {
@@ -28,15 +28,6 @@ struct Ids {
   CommId receiver;
 };
 Ids ids_of(const mad::Mad& mad);
-
-template <class T>
-struct ByRole {
-  T& operator[](Role role) { return role == Role::kActive ? active : passive; }
-  const T& operator[](Role role) const { return role == Role::kActive ? active : passive; }
-
-  T active{};
-  T passive{};
-};
 
 struct Step {
   [[nodiscard]] const mad::Mad& mad() const { return datagram.mad; }

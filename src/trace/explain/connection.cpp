@@ -21,7 +21,7 @@ std::string offer(CommId id, Qpn qpn, Psn psn) {
   return format("ID {}, QPN {}, PSN {}", id, qpn, psn);
 }
 
-BySide<QpAttributes> attributes(const mad::Req& req, const mad::Rep& rep, Path arrival) {
+ByRole<QpAttributes> attributes(const mad::Req& req, const mad::Rep& rep, Path arrival) {
   // With no headers to go by, the REQ's own account of its path must do.
   if (arrival.remote_lid == Lid{} && arrival.remote_gid.is_zero()) {
     arrival = mad::from_wire(req.primary, Path{.pkey = req.pkey});
@@ -30,7 +30,7 @@ BySide<QpAttributes> attributes(const mad::Req& req, const mad::Rep& rep, Path a
   Path active = passive.reversed();
   active.pkey = req.pkey;
   if (active.is_global()) active.hop_limit = std::max<std::uint8_t>(req.primary.hop_limit, 1);
-  BySide<QpAttributes> qp{mad::qp_attributes(Role::kActive, req, rep, active),
+  ByRole<QpAttributes> qp{mad::qp_attributes(Role::kActive, req, rep, active),
                           mad::qp_attributes(Role::kPassive, req, rep, passive)};
   if (mad::has_alternate_path(req) && rep.failover == mad::Failover::kAccepted) {
     const Path alternate = mad::from_wire(req.alternate, passive);

@@ -36,7 +36,7 @@ class Connection final : public Case {
   [[nodiscard]] bool awaits(mad::CmAttribute attribute, Role from) const;
 
   Stage stage = Stage::kRequested;
-  BySide<Side> side;
+  ByRole<Side> side;
   std::optional<mad::Req> req;  ///< Empty if the capture began later.
   std::optional<mad::Rep> rep;
   std::optional<RejectReason> rejected;
@@ -65,7 +65,7 @@ class Connection final : public Case {
   bool acknowledged_ = false;
   Role closer_ = Role::kActive;
   bool has_rtu_ = false;
-  BySide<bool> skipped_first_psn_;
+  ByRole<bool> skipped_first_psn_;
 };
 
 }  // namespace fpgacm::trace

@@ -11,6 +11,7 @@
 
 #include <fpgacm/qp_attributes.hpp>
 
+#include "mad/roles.hpp"
 #include "trace/message.hpp"
 
 namespace fpgacm::trace {
@@ -42,18 +43,6 @@ struct Rung {
   [[nodiscard]] bool is_data() const { return type == "data"; }
 };
 
-constexpr Role other(Role role) { return role == Role::kActive ? Role::kPassive : Role::kActive; }
-
-/// One value for each side.
-template <class T>
-struct BySide {
-  T active{};
-  T passive{};
-
-  T& operator[](Role role) { return role == Role::kActive ? active : passive; }
-  const T& operator[](Role role) const { return role == Role::kActive ? active : passive; }
-};
-
 struct Story {
   /// A longer ladder loses its middle.
   static constexpr std::size_t kMaxRungs = 48;
@@ -63,11 +52,11 @@ struct Story {
 
   Kind kind = Kind::kConnection;
   std::uint64_t number = 0;  ///< From 1, in the order of reporting.
-  BySide<std::string> address;
+  ByRole<std::string> address;
   std::string subject;
   std::optional<ServiceId> service;
   Outcome outcome = Outcome::kIncomplete;
-  std::optional<BySide<QpAttributes>> qp;
+  std::optional<ByRole<QpAttributes>> qp;
   std::vector<Rung> ladder;
   std::vector<Finding> findings;  ///< One for each code and field, which bounds them.
 
