@@ -34,4 +34,11 @@ constexpr std::optional<std::size_t> find_pkey(std::span<const PKey> table, PKey
   return limited;
 }
 
+/// That entry itself.
+constexpr std::optional<PKey> own_pkey(std::span<const PKey> table, PKey wanted) {
+  const std::optional<std::size_t> index = find_pkey(table, wanted);
+  if (!index) return std::nullopt;
+  return table[*index];
+}
+
 }  // namespace fpgacm::mad

@@ -14,11 +14,7 @@ PKeyTable::PKeyTable(std::span<const PKey> table) : entries_{} {
   }
 }
 
-std::optional<PKey> PKeyTable::find(PKey wanted) const {
-  const std::optional<std::size_t> index = mad::find_pkey(entries_, wanted);
-  if (!index) return std::nullopt;
-  return entries_[*index];
-}
+std::optional<PKey> PKeyTable::find(PKey wanted) const { return mad::own_pkey(entries_, wanted); }
 
 Expected<Path, Failure> path_from(const LocalPort& port, const PathRecord& record) {
   if (!is_unicast(record.dlid) || !is_valid(record.mtu)) {

@@ -5,6 +5,7 @@
 
 #include "data/soft_endpoint.hpp"
 #include "data/srq.hpp"
+#include "mad/qp_rules.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::data {
@@ -12,9 +13,6 @@ namespace {
 
 /// So that one call cannot starve its caller.
 constexpr std::size_t kEndpointsPerCall = 64;
-
-/// 0 and 1 are for management, and the last is for multicast.
-bool is_usable(Qpn qpn) { return qpn.value > 1 && qpn.value < Qpn::kMax; }
 
 }  // namespace
 
@@ -32,7 +30,7 @@ AdapterLimits SoftAdapter::limits() const {
 Result<std::shared_ptr<Endpoint>> SoftAdapter::create(QpType type, Role role, Depths depths) {
   do {
     last_qpn_.value = (last_qpn_.value + 1) & Qpn::kMax;
-  } while (!is_usable(last_qpn_) || endpoints_.contains(last_qpn_.value));
+  } while (!mad::is_data_qp(last_qpn_) || endpoints_.contains(last_qpn_.value));
   const auto endpoint = create_at(last_qpn_, type, depths, role);
   if (!endpoint) return endpoint.error();
   return std::shared_ptr<Endpoint>{*endpoint};
@@ -46,7 +44,7 @@ Result<std::shared_ptr<SoftEndpoint>> SoftAdapter::create_at(Qpn qpn, QpType typ
   if (std::max(depths.send, depths.receive) > kMaxDepth) {
     return text::invalid_argument(fmt::format("a queue holds at most {} entries", kMaxDepth));
   }
-  if (!is_usable(qpn) || endpoints_.contains(qpn.value)) {
+  if (!mad::is_data_qp(qpn) || endpoints_.contains(qpn.value)) {
     return text::invalid_argument(fmt::format("QPN {:#x} is reserved or in use", qpn.value));
   }
   if (endpoints_.size() == kMaxEndpoints) {

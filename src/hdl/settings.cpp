@@ -1,13 +1,12 @@
 #include "hdl/settings.hpp"
 
 #include "fpga_ref/config.hpp"
+#include "sa/records.hpp"
 #include "text/format.hpp"
 #include "text/parse.hpp"
 
 namespace fpgacm::hdl {
 namespace {
-
-constexpr std::uint64_t kLastUnicastLid = 0xbfff;
 
 Error unknown(std::string_view name) {
   return text::invalid_argument(fmt::format("the library knows no parameter {}", name),
@@ -48,8 +47,8 @@ Result<> set_number(Settings& settings, std::string_view name, std::uint64_t val
   if (name == "CA_GUID") return set(settings.ca_guid.value);
   if (name == "SERVICE_ID") return set(settings.service.value);
   if (name == "MTU") return set_mtu(settings.mtu, value);
-  if (name == "LID") return set(settings.lid.value, 1, kLastUnicastLid);
-  if (name == "PEER_LID") return set(settings.peer_lid.value, 1, kLastUnicastLid);
+  if (name == "LID") return set(settings.lid.value, 1, sa::kLastUnicastLid.value);
+  if (name == "PEER_LID") return set(settings.peer_lid.value, 1, sa::kLastUnicastLid.value);
   if (name == "MAC") return set(settings.mac);
   if (name == "PEER_MAC") return set(settings.peer_mac);
   if (name == "SLOTS") return set(settings.slots, 1, ref::kMaxSlots);

@@ -1,6 +1,7 @@
 #include "host/exchange_driver.hpp"
 
 #include "mad/partition.hpp"
+#include "sa/records.hpp"
 #include "transport/udp_route.hpp"
 
 namespace fpgacm {
@@ -15,7 +16,6 @@ namespace host {
 namespace {
 
 constexpr std::uint16_t kPingpongPort = 18515;
-constexpr Lid kFirstMulticastLid{0xc000};
 
 }  // namespace
 
@@ -54,7 +54,7 @@ Result<Path> ExchangeDriver::local_end(const Gid& ip, const PathOptions& options
 
 Result<Path> ExchangeDriver::path_to(const Offer& theirs) const {
   const transport::PortInfo& port = env_.transport.port();
-  const auto pkey = mad::find_pkey(port.pkeys, theirs.pkey);
+  const auto pkey = mad::own_pkey(port.pkeys, theirs.pkey);
   if (!pkey) {
     return Error{ErrorCode::kNoPath,
                  fmt::format("{} is not in partition {}", port.name, theirs.pkey)};
@@ -64,7 +64,7 @@ Result<Path> ExchangeDriver::path_to(const Offer& theirs) const {
     return Error{ErrorCode::kProtocol, "the peer sent no GID, and RoCE needs one",
                  "Give ibv_rc_pingpong the index of its RoCEv2 GID, with -g"};
   }
-  if (theirs.lid == Lid{} || theirs.lid >= kFirstMulticastLid) {
+  if (!sa::is_unicast(theirs.lid)) {
     return Error{ErrorCode::kProtocol, "the peer sent no unicast LID, and InfiniBand needs one",
                  "Check that its port is an InfiniBand port, and is active"};
   }
@@ -72,7 +72,7 @@ Result<Path> ExchangeDriver::path_to(const Offer& theirs) const {
               .remote_gid = theirs.gid,
               .local_lid = port.lid,
               .remote_lid = theirs.lid,
-              .pkey = port.pkeys[*pkey],
+              .pkey = *pkey,
               .sl = theirs.sl,
               .mtu = port.mtu};
 }

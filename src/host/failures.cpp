@@ -1,5 +1,6 @@
 #include "host/failures.hpp"
 
+#include "sa/records.hpp"
 #include "text/format.hpp"
 #include "text/reject_text.hpp"
 
@@ -64,10 +65,9 @@ Error no_sa(const transport::PortInfo& port) {
 
 Result<> check_path_options(const Peer& peer, const PathOptions& options,
                             const transport::PortInfo& port) {
-  constexpr Lid kLastUnicast{0xbfff};
-  if (options.dlid && (*options.dlid == Lid{} || *options.dlid > kLastUnicast)) {
-    return text::invalid_argument(
-        fmt::format("LID {} is not a port's: those run from 1 to {}", *options.dlid, kLastUnicast));
+  if (options.dlid && !sa::is_unicast(*options.dlid)) {
+    return text::invalid_argument(fmt::format("LID {} is not a port's: those run from 1 to {}",
+                                              *options.dlid, sa::kLastUnicastLid));
   }
   if (options.sl > 15) return text::invalid_argument("the service level must be from 0 to 15");
   if (options.mtu && !is_valid(*options.mtu)) {

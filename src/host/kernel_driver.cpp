@@ -269,9 +269,7 @@ class KernelDriver final : public Driver {
     QpAttributes& qp = link.session->info.qp = settled;
     qp.qp_num = link.qpn;
     if (mad::has_rnr_timer(qp)) qp.min_rnr_timer = options.min_rnr_timer;
-    if (const auto index = mad::find_pkey(port().pkeys, qp.path.pkey)) {
-      qp.path.pkey = port().pkeys[*index];
-    }
+    qp.path.pkey = mad::own_pkey(port().pkeys, qp.path.pkey).value_or(qp.path.pkey);
     return link.session->endpoint ? link.session->endpoint->activate(qp) : Result<>{};
   }
 

@@ -23,7 +23,7 @@ class Resolver {
   using Done = std::function<void(Result<T>)>;
 
   /// The most ports that `list_nodes` returns: a subnet has no more unicast LIDs.
-  static constexpr std::size_t kMaxNodes = 0xbfff;
+  static constexpr std::size_t kMaxNodes = sa::kLastUnicastLid.value;
 
   Resolver(transport::Transport& transport, const Log& log, std::uint64_t seed);
 

@@ -19,12 +19,6 @@ bool is_readable(int descriptor) {
   return ::poll(&entry, 1, 0) > 0;
 }
 
-std::optional<PKey> own_pkey(const PortConfig& port, PKey wanted) {
-  const std::optional<std::size_t> index = mad::find_pkey(port.pkeys, wanted);
-  if (!index) return std::nullopt;
-  return port.pkeys[*index];
-}
-
 }  // namespace
 
 Port::Port(Fabric& fabric, std::shared_ptr<Fabric> owner, PortConfig config)
@@ -54,7 +48,7 @@ Result<> Port::refresh() {
 }
 
 Result<> Port::send(const mad::Packet& packet) {
-  const std::optional<PKey> pkey = own_pkey(config_, packet.path.pkey);
+  const std::optional<PKey> pkey = mad::own_pkey(config_.pkeys, packet.path.pkey);
   if (!pkey) {
     return text::invalid_argument(
         fmt::format("{} is not in the partition of P_Key {}", info_.name, packet.path.pkey));
@@ -86,7 +80,7 @@ std::optional<mad::Packet> Port::check(Bytes bytes) {
     return std::nullopt;
   }
   mad::Packet packet = frame->packet;
-  const std::optional<PKey> pkey = own_pkey(config_, packet.bth.pkey);
+  const std::optional<PKey> pkey = mad::own_pkey(config_.pkeys, packet.bth.pkey);
   if (!pkey || !mad::can_talk(*pkey, packet.bth.pkey)) {
     ++drops_.wrong_pkey;
     return std::nullopt;
