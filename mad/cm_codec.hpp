@@ -20,6 +20,8 @@ constexpr CmAttribute cm_attribute(const Header& header) {
   return static_cast<CmAttribute>(header.attribute_id);
 }
 
+constexpr CmAttribute cm_attribute(const Mad& mad) { return cm_attribute(header_of(mad)); }
+
 template <class Message>
 constexpr Message decode_cm(const Mad& mad) {
   return decode_at<Message>(mad, Header::kSize);

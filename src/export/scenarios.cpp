@@ -60,7 +60,7 @@ mad::Mad mask_for(const mad::Mad& answer, const mad::Rep& rep) {
   constexpr std::size_t kBody = mad::Header::kSize;
   mad::Mad mask;
   mask.fill(0xff);
-  const mad::CmAttribute attribute = mad::cm_attribute(mad::header_of(answer));
+  const mad::CmAttribute attribute = mad::cm_attribute(answer);
   if (attribute == mad::CmAttribute::kRep) {
     release<mad::Rep>(mask,
                       {"local_comm_id", rep.local_qpn == Qpn{} ? "local_eecn" : "local_qpn",
@@ -131,7 +131,7 @@ class Host {
   void drain() {
     while (responder_.poll_event()) continue;
     while (const auto out = responder_.poll_transmit()) {
-      if (mad::cm_attribute(mad::header_of(out->mad)) == mad::CmAttribute::kRep) {
+      if (mad::cm_attribute(out->mad) == mad::CmAttribute::kRep) {
         rep_ = mad::decode_cm<mad::Rep>(out->mad);
       }
       steps.push_back({Action::kExpect, out->mad, mask_for(out->mad, rep_)});

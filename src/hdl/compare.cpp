@@ -38,7 +38,7 @@ Rule rep_rule(std::string_view name, const mad::Rep& model) {
 Rule rule_for(std::string_view name, const mad::Mad& model) {
   bool free = false;
   if (name == "private_data") return Rule::kFree;
-  switch (mad::cm_attribute(mad::header_of(model))) {
+  switch (mad::cm_attribute(model)) {
     case CmAttribute::kRep: return rep_rule(name, mad::decode_cm<mad::Rep>(model));
     case CmAttribute::kDreq: free = name == "tid"; break;
     case CmAttribute::kApr: free = name == "status" || name.starts_with("additional_info"); break;

@@ -15,6 +15,7 @@
 namespace fpgacm::hdl {
 namespace {
 
+using mad::cm_attribute;
 using mad::CmAttribute;
 
 constexpr std::size_t kSlots = 256;
@@ -32,8 +33,6 @@ CommId id_at(const mad::Mad& mad, unsigned offset) {
 void set_id(mad::Mad& mad, unsigned offset, CommId id) {
   mad::write_bits(mad.data(), offset, CommId::kBits, id.value);
 }
-CmAttribute attribute_of(const mad::Mad& mad) { return mad::cm_attribute(mad::header_of(mad)); }
-
 // Reasons that depend on what only the design knows.
 bool is_own_refusal(RejectReason reason) {
   return reason == RejectReason::kConsumer || reason == RejectReason::kNoQp ||
@@ -97,7 +96,7 @@ class Scoreboard final : public Model {
     mad::Datagram sent = mad::datagram_of(*packet).value_or(mad::Datagram{});
     sent.path = sent.path.reversed();
     if (mad::header_of(sent.mad).mgmt_class == mad::MadClass::kSa) return;
-    if (attribute_of(sent.mad) == CmAttribute::kSidrRep) return;
+    if (cm_attribute(sent.mad) == CmAttribute::kSidrRep) return;
     if (const Departure departure = judge(sent)) {
       return fail(fmt::format("{} {}", trace::type_of(sent.mad), *departure));
     }
@@ -129,10 +128,10 @@ class Scoreboard final : public Model {
 
   void translate_for_model(mad::Mad& mad) {
     const Connection* connection = find(id_at(mad, kSender), id_at(mad, kReceiver));
-    if (connection == nullptr || connection->closed || attribute_of(mad) == CmAttribute::kReq)
+    if (connection == nullptr || connection->closed || cm_attribute(mad) == CmAttribute::kReq)
       return;
     set_id(mad, kReceiver, connection->opened.comm_id);
-    if (attribute_of(mad) != CmAttribute::kDreq) return;
+    if (cm_attribute(mad) != CmAttribute::kDreq) return;
     const bool right = mad::decode_cm<mad::Dreq>(mad).remote_qpn == connection->design_qpn;
     mad::write_bits(mad.data(), kDreqQpn, Qpn::kBits, right ? connection->model_qpn.value : 0);
   }
@@ -169,10 +168,10 @@ class Scoreboard final : public Model {
   // What the design sends.
 
   Departure judge(const mad::Datagram& sent) {
-    const CmAttribute attribute = attribute_of(sent.mad);
+    const CmAttribute attribute = cm_attribute(sent.mad);
     const CommId peer = id_at(sent.mad, kReceiver);
     const auto same_type = [&](const Answer& a) {
-      return attribute_of(a.datagram.mad) == attribute;
+      return cm_attribute(a.datagram.mad) == attribute;
     };
     const auto same_peer = [&](const Answer& a) {
       return id_at(a.datagram.mad, kReceiver) == peer;
@@ -196,7 +195,7 @@ class Scoreboard final : public Model {
   static std::string wrong_type(const Answer& answer, const mad::Mad& sent) {
     std::string text =
         fmt::format("is unexpected: the model sends {}", trace::type_of(answer.datagram.mad));
-    if (attribute_of(sent) != CmAttribute::kRej) return text;
+    if (cm_attribute(sent) != CmAttribute::kRej) return text;
     return fmt::format("with reason {} {}",
                        static_cast<unsigned>(mad::decode_cm<mad::Rej>(sent).reason), text);
   }
@@ -207,7 +206,7 @@ class Scoreboard final : public Model {
     if (Departure departure = compare_addresses(model.path, sent.path)) return departure;
     Connection* connection = find_by_model(id_at(model.mad, kSender));
     if (connection == nullptr) return compare_dictated(model.mad, sent.mad);
-    if (attribute_of(model.mad) == CmAttribute::kRep)
+    if (cm_attribute(model.mad) == CmAttribute::kRep)
       return judge_rep(*connection, model.mad, sent.mad);
     set_id(model.mad, kSender, connection->rep ? connection->design_id : id_at(sent.mad, kSender));
     return compare_dictated(model.mad, sent.mad);
@@ -233,13 +232,13 @@ class Scoreboard final : public Model {
   // In place of the answer to a REQ, a design may ask for time, or refuse for a reason of its own.
   bool excuses(Answer& answer, const mad::Mad& sent) {
     const mad::Mad& model = answer.datagram.mad;
-    if (attribute_of(sent) == CmAttribute::kMra) {
+    if (cm_attribute(sent) == CmAttribute::kMra) {
       const auto mra = mad::decode_cm<mad::Mra>(sent);
       answer.due = std::max(answer.due, now_ + mad::timeout_of(mra.service_timeout));
       return true;
     }
     const Connection* connection = find_by_model(id_at(model, kSender));
-    if (attribute_of(sent) != CmAttribute::kRej || connection == nullptr || connection->rep)
+    if (cm_attribute(sent) != CmAttribute::kRej || connection == nullptr || connection->rep)
       return false;
     const auto rej = mad::decode_cm<mad::Rej>(sent);
     if (rej.message_rejected != mad::Rejected::kReq || !is_own_refusal(rej.reason)) return false;
@@ -248,7 +247,7 @@ class Scoreboard final : public Model {
   }
 
   static bool may_volunteer(const mad::Mad& sent) {
-    const CmAttribute attribute = attribute_of(sent);
+    const CmAttribute attribute = cm_attribute(sent);
     return attribute == CmAttribute::kRep || attribute == CmAttribute::kDreq ||
            attribute == CmAttribute::kRej;
   }
@@ -262,7 +261,7 @@ class Scoreboard final : public Model {
     ref::write_message(config_, slot, connection.design_qpn, dreq);
     if (Departure departure = compare_addresses(dreq.path, sent.path)) return departure;
 
-    const CmAttribute attribute = attribute_of(sent.mad);
+    const CmAttribute attribute = cm_attribute(sent.mad);
     if (attribute == CmAttribute::kRep) return judge_rep(connection, sent.mad, sent.mad);
     end_in_model(connection);
     return attribute == CmAttribute::kDreq ? compare_dictated(dreq.mad, sent.mad) : std::nullopt;

@@ -19,7 +19,7 @@ inline constexpr std::size_t kMaxMessages = 10'000;
 
 using Type = mad::CmAttribute;
 
-inline Type type_of(const mad::Mad& mad) { return mad::cm_attribute(mad::header_of(mad)); }
+inline Type type_of(const mad::Mad& mad) { return mad::cm_attribute(mad); }
 constexpr bool opens(Type type) { return type == Type::kReq || type == Type::kSidrReq; }
 
 /// A message's communication IDs. One that it does not have is zero.

@@ -44,7 +44,7 @@ class Script : public testing::Test {
   template <class Message>
   Message out() {
     last_sent = engine.poll_transmit().value_or(mad::Datagram{});
-    EXPECT_EQ(mad::cm_attribute(mad::header_of(last_sent.mad)), Message::kAttribute)
+    EXPECT_EQ(mad::cm_attribute(last_sent.mad), Message::kAttribute)
         << "expected " << Message::kName;
     return mad::decode_cm<Message>(last_sent.mad);
   }

@@ -56,7 +56,7 @@ class OnFabric : public testing::Test, fabric::Party {
     fabric_->run_until([&] { return packet || (packet = host_->receive()); });
     const mad::Mad mad =
         mad::datagram_of(packet.value_or(mad::Packet{})).value_or(mad::Datagram{}).mad;
-    EXPECT_EQ(mad::cm_attribute(mad::header_of(mad)), Message::kAttribute);
+    EXPECT_EQ(mad::cm_attribute(mad), Message::kAttribute);
     return mad::decode_cm<Message>(mad);
   }
   mad::Rep connect(const mad::Req& req) {

@@ -95,7 +95,7 @@ class Bench {
 
   template <class Message>
   [[nodiscard]] Message last() const {
-    EXPECT_EQ(mad::cm_attribute(mad::header_of(sent.mad)), Message::kAttribute);
+    EXPECT_EQ(mad::cm_attribute(sent.mad), Message::kAttribute);
     return mad::decode_cm<Message>(sent.mad);
   }
   [[nodiscard]] const Counters& counters() const { return responder.counters(); }
@@ -116,7 +116,7 @@ class Bench {
   }
   void note(const mad::Datagram& datagram) {
     sent = datagram;
-    switch (mad::cm_attribute(mad::header_of(sent.mad))) {
+    switch (mad::cm_attribute(sent.mad)) {
       case mad::CmAttribute::kRep: note("REP"); break;
       case mad::CmAttribute::kDreq: note("DREQ"); break;
       case mad::CmAttribute::kDrep: note("DREP"); break;

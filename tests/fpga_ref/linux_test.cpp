@@ -59,9 +59,8 @@ TEST(LinuxRej, ForAnUnknownServiceIsOursByteForByte) {
 TEST(LinuxDrep, IsOursByteForByte) {
   const auto captured = test::read_datagrams(test::linux_traces() / "rping.pcap");
   const auto first_of = [&](mad::CmAttribute attribute) {
-    const auto found = std::ranges::find(captured, attribute, [](const auto& each) {
-      return mad::cm_attribute(mad::header_of(each.datagram.mad));
-    });
+    const auto found = std::ranges::find(
+        captured, attribute, [](const auto& each) { return mad::cm_attribute(each.datagram.mad); });
     return captured.at(found - captured.begin()).datagram;
   };
   Bench bench;

@@ -55,7 +55,7 @@ TEST(Scoreboard, PassesLinuxsMraAndRepeatedRepOnceTheDepthsAreWithinTheReqs) {
     EXPECT_EQ(verdict(messages), "REP responder_resources: expected at most 1, got 2");
     for (test::CapturedDatagram& message : messages) {
       mad::Mad& mad = message.datagram.mad;
-      if (mad::cm_attribute(mad::header_of(mad)) == mad::CmAttribute::kRep) mad[48] = mad[49] = 1;
+      if (mad::cm_attribute(mad) == mad::CmAttribute::kRep) mad[48] = mad[49] = 1;
     }
     EXPECT_THAT(verdict(messages), testing::MatchesRegex("passed [3-9]")) << name;
   }

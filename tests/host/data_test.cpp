@@ -128,7 +128,7 @@ TEST_F(Data, DataEstablishesAListenerWhoseRtuIsLost) {
   const Buffer window = must(served.allocate(4, Access::kRemoteWrite));
   wire.set_hook([](fabric::Transit& frame) {
     const auto datagram = mad::datagram_of(frame.packet);
-    if (datagram && mad::cm_attribute(mad::header_of(datagram->mad)) == mad::CmAttribute::kRtu) {
+    if (datagram && mad::cm_attribute(datagram->mad) == mad::CmAttribute::kRtu) {
       frame.delays.clear();
     }
   });

@@ -45,7 +45,7 @@ std::vector<Message> read_messages(const std::filesystem::path& file) {
   std::vector<Message> messages;
   for (const CapturedDatagram& captured : read_datagrams(file)) {
     const mad::Mad& mad = captured.datagram.mad;
-    if (mad::cm_attribute(mad::header_of(mad)) != Message::kAttribute) continue;
+    if (mad::cm_attribute(mad) != Message::kAttribute) continue;
     messages.push_back(mad::decode_cm<Message>(mad));
   }
   return messages;

@@ -87,7 +87,7 @@ void Connection::on_req(const Message& message, const mad::Req& request) {
 void Connection::on_message(const Message& message, Role from) {
   const mad::Mad mad = message.datagram().mad;
   if (req) check_pkey(story, message, arrival_.pkey);
-  switch (mad::cm_attribute(mad::header_of(mad))) {
+  switch (mad::cm_attribute(mad)) {
     case CmAttribute::kReq:
       if (stage == Stage::kRequested) ++sends_;
       return story.add_message(message, from,

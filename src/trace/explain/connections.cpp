@@ -45,7 +45,7 @@ Key attempt_key(const mad::Req& req) {
 struct Label {
   explicit Label(const Message& message)
       : mad(message.datagram().mad),
-        attribute(mad::cm_attribute(mad::header_of(mad))),
+        attribute(mad::cm_attribute(mad)),
         local(mad::decode_cm<mad::Rtu>(mad).local_comm_id),
         remote(mad::decode_cm<mad::Rtu>(mad).remote_comm_id),
         sender(sender_of(message)),
