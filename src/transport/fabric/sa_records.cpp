@@ -13,14 +13,6 @@ using sa::PathRecord;
 constexpr std::uint8_t kRate100Gbps = 16;
 constexpr std::uint8_t kPacketLifetime = 18;  // OpenSM's default.
 
-template <class Record>
-void append(Matches& matches, const Record& record) {
-  matches.stride = (Record::kSize + sa::kStrideUnit - 1) / sa::kStrideUnit * sa::kStrideUnit;
-  const std::size_t offset = matches.bytes.size();
-  matches.bytes.resize(offset + matches.stride);
-  static_cast<void>(mad::encode_at(record, matches.bytes, offset));
-}
-
 std::optional<PKey> shared_pkey(const PortConfig& from, const PortConfig& to,
                                 std::optional<PKey> wanted = {}) {
   for (const PKey own : from.pkeys) {
@@ -62,7 +54,7 @@ Matches find_nodes(std::span<const PortConfig> ports, const PortConfig& asker, s
         allows(NodeRecord::kByNodeGuid, query.node_guid == port.node_guid) &&
         allows(NodeRecord::kByPortGuid, query.port_guid == port.port_guid) &&
         allows(NodeRecord::kByPortNumber, query.port_number == port.number)) {
-      append(matches, node_record(ports, port));
+      matches.append(node_record(ports, port));
     }
   }
   return matches;
@@ -102,7 +94,7 @@ Matches find_paths(std::span<const PortConfig> ports, const PortConfig& asker, s
     const std::optional<PKey> pkey = shared_pkey(*from, to, wanted);
     if (pkey && sees(asker, to) && allows(PathRecord::kByDlid, query.dlid == to.lid) &&
         allows(PathRecord::kByDgid, query.dgid == Gid::link_local(to.port_guid))) {
-      append(matches, path_record(*from, to, *pkey, query.service_id));
+      matches.append(path_record(*from, to, *pkey, query.service_id));
     }
   }
   return matches;

@@ -12,6 +12,14 @@
 namespace fpgacm::fabric {
 
 struct Matches {
+  /// Each value of the record must fit its field.
+  template <class Record>
+  void append(const Record& record) {
+    stride = (Record::kSize + sa::kStrideUnit - 1) / sa::kStrideUnit * sa::kStrideUnit;
+    bytes.resize(bytes.size() + stride);
+    static_cast<void>(mad::encode_at(record, bytes, bytes.size() - stride));
+  }
+
   std::uint16_t status = 0;
   std::size_t stride = 0;
   std::vector<std::uint8_t> bytes;

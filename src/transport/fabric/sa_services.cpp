@@ -15,13 +15,6 @@ bool is_like(const ServiceRecord& record, std::uint64_t mask, const ServiceRecor
          (ignores(ServiceRecord::kByName) || record.name == like.name);
 }
 
-void append(Matches& matches, const ServiceRecord& record) {
-  matches.stride = ServiceRecord::kSize;
-  matches.bytes.resize(matches.bytes.size() + matches.stride);
-  // It was decoded from these same fields.
-  static_cast<void>(mad::encode_at(record, matches.bytes, matches.bytes.size() - matches.stride));
-}
-
 }  // namespace
 
 Matches ServiceTable::serve(Time now, const mad::Mad& query) {
@@ -32,7 +25,7 @@ Matches ServiceTable::serve(Time now, const mad::Mad& query) {
   if (headers.common.method == mad::Method::kSet) return set(now, mask, like);
   Matches matches;
   for (const Entry& entry : entries_) {
-    if (is_like(entry.record, mask, like)) append(matches, entry.record);
+    if (is_like(entry.record, mask, like)) matches.append(entry.record);
   }
   if (headers.common.method == mad::Method::kDelete && matches.bytes.size() == matches.stride) {
     std::erase_if(entries_, [&](const Entry& entry) { return is_like(entry.record, mask, like); });
@@ -50,7 +43,7 @@ Matches ServiceTable::set(Time now, std::uint64_t mask, const ServiceRecord& rec
       (mask & ServiceRecord::kByLease) == 0 || record.lease == ServiceRecord::kEndlessLease;
   entries_.push_back({record, endless ? kNever : after(now, std::chrono::seconds{record.lease})});
   Matches matches;
-  append(matches, record);
+  matches.append(record);
   return matches;
 }
 
