@@ -1,6 +1,5 @@
 #include "host/failures.hpp"
 
-#include "sa/records.hpp"
 #include "text/format.hpp"
 #include "text/reject_text.hpp"
 
@@ -61,37 +60,6 @@ Error sa_error(const sa::Failure& failure, std::string_view subject,
 Error no_sa(const transport::PortInfo& port) {
   return {ErrorCode::kUnsupported, fmt::format("{} is RoCE, which has no SA to ask", port.name),
           "On RoCE there are no names or node lists: peers go by their IP addresses"};
-}
-
-Result<> check_path_options(const Peer& peer, const PathOptions& options,
-                            const transport::PortInfo& port) {
-  if (options.dlid && !sa::is_unicast(*options.dlid)) {
-    return text::invalid_argument(fmt::format("LID {} is not a port's: those run from 1 to {}",
-                                              *options.dlid, sa::kLastUnicastLid));
-  }
-  if (options.sl > 15) return text::invalid_argument("the service level must be from 0 to 15");
-  if (options.mtu && !is_valid(*options.mtu)) {
-    return text::invalid_argument("the MTU must be 256, 512, 1024, 2048 or 4096");
-  }
-  if (port.link != mad::Link::kInfiniBand && options.dlid) {
-    return text::invalid_argument(fmt::format("{} is RoCE, which has no LIDs", port.name),
-                                  "Leave out --dlid, and give the peer's IP address");
-  }
-  if (port.link != mad::Link::kInfiniBand && options.sl != 0) {
-    return text::invalid_argument(fmt::format("{} is RoCE, which has no service levels", port.name),
-                                  "Leave out --sl");
-  }
-  if (options.sl != 0 && !options.dlid) {
-    return text::invalid_argument("a service level needs a static path",
-                                  "Give --dlid too, or let the SA choose the SL");
-  }
-  const Gid* gid = std::get_if<Gid>(&peer);
-  if (port.link == mad::Link::kInfiniBand && gid != nullptr && gid->is_ipv4()) {
-    return text::invalid_argument(
-        fmt::format("{} is an IPv4 address, but {} is InfiniBand", *gid, port.name),
-        "Give the peer's GUID ('fpgacm discover' lists them), or choose a RoCE port");
-  }
-  return {};
 }
 
 Error unreachable_guid(Guid guid, const Error& why) {

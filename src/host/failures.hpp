@@ -16,9 +16,6 @@ namespace fpgacm::host {
 Error sa_error(const sa::Failure& failure, std::string_view subject,
                const transport::PortInfo& port);
 Error no_sa(const transport::PortInfo& port);
-Result<> check_path_options(const Peer& peer, const PathOptions& options,
-                            const transport::PortInfo& port);
-
 /// On RoCE. `why` is what went wrong with the link-local address that the GUID stands for.
 Error unreachable_guid(Guid guid, const Error& why);
 /// Two ways were tried.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "host/failures.hpp"
+#include "host/path_options.hpp"
 #include "mad/partition.hpp"
 
 namespace fpgacm::host {

@@ -1,0 +1,13 @@
+// Which peers and path options a port can take.
+#pragma once
+
+#include <fpgacm/host.hpp>
+
+#include "transport/transport.hpp"
+
+namespace fpgacm::host {
+
+Result<> check_path_options(const Peer& peer, const PathOptions& options,
+                            const transport::PortInfo& port);
+
+}  // namespace fpgacm::host
