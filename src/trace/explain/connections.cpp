@@ -1,29 +1,22 @@
 #include "trace/explain/connections.hpp"
 
-#include <array>
+#include <algorithm>
 
 #include "mad/cm_codec.hpp"
 #include "text/format.hpp"
 #include "trace/explain/byte_order.hpp"
 #include "trace/explain/checks.hpp"
-#include "trace/fields.hpp"
+#include "trace/explain/matching.hpp"
 
 namespace fpgacm::trace {
 namespace {
 
 using fmt::format;
-using mad::CmAttribute;
 using By = Key::By;
 using Stage = Connection::Stage;
 
-constexpr std::array kRoles{Role::kActive, Role::kPassive};
-
 // A copy of the REQ can trail the RTU by this much. Later than that, it was sent anew.
 constexpr Duration kLongestStraggle = std::chrono::milliseconds{10};
-
-Key id_key(Role role, const Address& owner, CommId id) {
-  return {role == Role::kActive ? By::kActiveId : By::kPassiveId, id.value, owner};
-}
 
 Key data_key(Role from, const Address& sender, const Address& receiver, Qpn qpn) {
   return {from == Role::kActive ? By::kDataToPassive : By::kDataToActive, qpn.value, sender,
@@ -41,139 +34,6 @@ Key attempt_key(const mad::Req& req) {
   return {By::kAttempt, req.local_ca_guid.value, {}, {}, req.service_id.value};
 }
 
-// What a CM message says of where it belongs.
-struct Label {
-  explicit Label(const Message& message)
-      : mad(message.datagram().mad),
-        attribute(mad::cm_attribute(mad)),
-        local(mad::decode_cm<mad::Rtu>(mad).local_comm_id),
-        remote(mad::decode_cm<mad::Rtu>(mad).remote_comm_id),
-        sender(sender_of(message)),
-        receiver(receiver_of(message)) {}
-
-  [[nodiscard]] bool could_be(Role from) const {
-    return attribute != (from == Role::kActive ? CmAttribute::kRep : CmAttribute::kRtu);
-  }
-
-  // For when the addresses and IDs fit either side.
-  [[nodiscard]] Role likely_sender(const Connection* connection) const {
-    const auto active_if = [](bool is) { return is ? Role::kActive : Role::kPassive; };
-    if (attribute == CmAttribute::kRej) {
-      return active_if(mad::decode_cm<mad::Rej>(mad).message_rejected != mad::Rejected::kReq);
-    }
-    if (attribute == CmAttribute::kMra) {
-      return active_if(mad::decode_cm<mad::Mra>(mad).message_acknowledged ==
-                       mad::Acknowledged::kRep);
-    }
-    if (connection != nullptr && attribute == CmAttribute::kDreq) {
-      return active_if(mad::decode_cm<mad::Dreq>(mad).remote_qpn == connection->side.passive.qpn);
-    }
-    if (attribute == CmAttribute::kDrep) {
-      return active_if(connection != nullptr && connection->awaits(attribute, Role::kActive));
-    }
-    return active_if(attribute != CmAttribute::kRep && attribute != CmAttribute::kApr);
-  }
-
-  // A REJ may leave out an ID, and an answer to the REQ brings the passive side's.
-  [[nodiscard]] bool local_fits(const Connection& connection, Role from) const {
-    const auto id = connection.side[from].id;
-    return !id || id == local || attribute == CmAttribute::kRep ||
-           (attribute == CmAttribute::kRej && local == CommId{});
-  }
-  [[nodiscard]] bool remote_fits(const Connection& connection, Role from) const {
-    const auto id = connection.side[other(from)].id;
-    return !id || id == remote ||
-           (attribute == CmAttribute::kRej && from == Role::kActive && remote == CommId{});
-  }
-
-  mad::Mad mad;
-  CmAttribute attribute;
-  CommId local;
-  CommId remote;
-  Address sender;
-  Address receiver;
-};
-
-struct Match {
-  Connection* connection = nullptr;
-  Role from = Role::kActive;
-};
-
-// Tries each side as the sender, looking up the connections in which it has the ID `senders`, or
-// the other side has the ID `receivers`.
-template <class Accept>
-Match search(const Cases& cases, const Label& label, CommId senders, CommId receivers,
-             Accept accept) {
-  Match best;
-  for (const Role from : kRoles) {
-    if (!label.could_be(from)) continue;
-    for (const Key& key :
-         {id_key(other(from), label.receiver, receivers), id_key(from, label.sender, senders)}) {
-      auto* connection = cases.find<Connection>(key);
-      if (connection == nullptr || !accept(*connection, from)) continue;
-      if (best.connection == nullptr || from == label.likely_sender(connection)) {
-        best = {connection, from};
-      }
-      break;
-    }
-  }
-  return best;
-}
-
-Match exact_match(const Cases& cases, const Label& label) {
-  return search(cases, label, label.local, label.remote, [&](const Connection& each, Role from) {
-    return label.local_fits(each, from) && label.remote_fits(each, from);
-  });
-}
-
-// Both IDs are there but in each other's place, or one is right, or they are byte-swapped.
-Match near_match(const Cases& cases, const Label& label) {
-  const auto is_open = [&](const Connection& each, Role from) {
-    // A REP that has no more than its own ID in common with an old one is not its repeat.
-    return each.req && (label.attribute == CmAttribute::kRep ? each.awaits(label.attribute, from)
-                                                             : each.stage != Stage::kOver);
-  };
-  for (const auto& [senders, receivers] :
-       {std::pair{label.local, label.remote}, std::pair{label.remote, label.local},
-        std::pair{reversed(label.local), reversed(label.remote)}}) {
-    const Match match = search(cases, label, senders, receivers, is_open);
-    if (match.connection != nullptr) return match;
-  }
-  return {};
-}
-
-// No ID is of use, but the latest connection between these two waits for just such a message.
-Match awaiting_match(const Cases& cases, const Label& label) {
-  for (const Role from : kRoles) {
-    auto* latest = cases.find<Connection>(from == Role::kActive
-                                              ? Key{By::kEnds, 0, label.sender, label.receiver}
-                                              : Key{By::kEnds, 0, label.receiver, label.sender});
-    if (latest != nullptr && latest->awaits(label.attribute, from)) return {latest, from};
-  }
-  return {};
-}
-
-Finding wrong_ids(const Message& message, const Label& label, const Match& match) {
-  const Connection& connection = *match.connection;
-  const auto senders = connection.side[match.from].id;
-  const auto receivers = connection.side[other(match.from)].id;
-  const std::string_view type = type_of(label.mad);
-  if (label.local == receivers && senders.value_or(label.remote) == label.remote) {
-    return {
-        "swapped_comm_ids", message.frame, "local_comm_id",
-        format("the {}'s communication IDs are swapped: {} is its receiver's", type, label.local),
-        "Put the sender's own ID in Local, and the peer's in Remote"};
-  }
-  const bool is_remote = !label.remote_fits(connection, match.from);
-  const CommId seen = is_remote ? label.remote : label.local;
-  const CommId right = (is_remote ? receivers : senders).value_or(CommId{});
-  return {"wrong_comm_id", message.frame, is_remote ? "remote_comm_id" : "local_comm_id",
-          format("the {} has communication ID {} in place of {}{}, so its receiver finds no "
-                 "connection",
-                 type, seen, right, is_byte_swap(seen, right) ? ", byte-swapped" : ""),
-          "Repeat both IDs exactly as the REQ and the REP gave them"};
-}
-
 bool is_repeat(const Connection& connection, const Message& message, const mad::Req& req) {
   if (!connection.req || connection.stage >= Stage::kClosing) return false;
   const mad::Req& first = *connection.req;
@@ -185,6 +45,41 @@ bool is_repeat(const Connection& connection, const Message& message, const mad::
   if (connection.stage < Stage::kEstablished) return true;
   return message.time && connection.established_at &&
          *message.time < after(std::max(*connection.established_at, Time{}), kLongestStraggle);
+}
+
+bool has_end_at(const Connection& connection, const Address& address) {
+  return connection.side.active.address == address || connection.side.passive.address == address;
+}
+
+Guid ca_guid_of(const Connection& connection, Role role) {
+  return role == Role::kActive ? connection.req->local_ca_guid : connection.rep->local_ca_guid;
+}
+
+Finding reused_id(std::uint64_t frame, CommId id, const Connection& holder) {
+  return {"comm_id_reused", frame, "local_comm_id",
+          format("ID {} still belongs to the connection of frame {}: its owner seems to have "
+                 "rebooted, and the peer takes this message for a duplicate",
+                 id, holder.req_frame),
+          "Start communication IDs from a value that differs on each boot"};
+}
+
+Finding reused_qpn(std::uint64_t frame, Qpn qpn, const Connection& holder) {
+  return {"qpn_reused", frame, "local_qpn",
+          format("QPN {} still belongs to the connection of frame {}: its owner seems to have "
+                 "rebooted, and the peer holds a stale connection",
+                 qpn, holder.req_frame),
+          "Answer the DREQ for the old connection and try again, or vary the QPN on each boot"};
+}
+
+// One adapter can have many addresses, but not two QPs of one number.
+Finding shared_guid(std::uint64_t frame, Guid ca, const Connection& holder, bool same_qpn) {
+  return {"shared_ca_guid",
+          frame,
+          "local_ca_guid",
+          format("the connection of frame {} has CA GUID {} at another address{}", holder.req_frame,
+                 ca, same_qpn ? ", and the same QPN" : ""),
+          "Unless both are one adapter, give each board a node GUID of its own",
+          same_qpn ? Severity::kFault : Severity::kNote};
 }
 
 }  // namespace
@@ -229,41 +124,18 @@ void Connections::check_reuse(Connection& connection, const Message& message, Ro
   const Key guid{By::kCaGuid, ca.value};
   const auto rival = [&](const Key& key) -> const Connection* {
     const auto* holder = cases_.find<Connection>(key);
-    return holder != nullptr && holder != &connection && holder->req && holder->is_live() ? holder
-                                                                                          : nullptr;
+    if (holder == nullptr || holder == &connection) return nullptr;
+    return holder->req && holder->is_live() ? holder : nullptr;
   };
-  const auto is_elsewhere = [&](const Connection& holder) {
-    return holder.side.active.address != side.address &&
-           holder.side.passive.address != side.address;
-  };
-  const auto guid_in = [&](const Connection& holder) {
-    return role == Role::kActive ? holder.req->local_ca_guid : holder.rep->local_ca_guid;
-  };
-  if (const auto* holder = rival(id); holder != nullptr && guid_in(*holder) == ca) {
-    connection.story.fault(
-        {"comm_id_reused", message.frame, "local_comm_id",
-         format("ID {} still belongs to the connection of frame {}: its owner seems to have "
-                "rebooted, and the peer takes this message for a duplicate",
-                *side.id, holder->req_frame),
-         "Start communication IDs from a value that differs on each boot"});
+  if (const auto* holder = rival(id); holder != nullptr && ca_guid_of(*holder, role) == ca) {
+    connection.story.fault(reused_id(message.frame, *side.id, *holder));
   }
   const auto* qp_holder = rival(qp);
-  if (qp_holder != nullptr && !is_elsewhere(*qp_holder)) {
-    connection.story.fault(
-        {"qpn_reused", message.frame, "local_qpn",
-         format("QPN {} still belongs to the connection of frame {}: its owner seems to have "
-                "rebooted, and the peer holds a stale connection",
-                side.qpn, qp_holder->req_frame),
-         "Answer the DREQ for the old connection and try again, or vary the QPN on each boot"});
-  } else if (const auto* holder = qp_holder != nullptr ? qp_holder : rival(guid);
-             holder != nullptr && is_elsewhere(*holder) && ca != Guid{}) {
-    // One adapter can have many addresses, but not two QPs of one number.
-    connection.story.fault(
-        {"shared_ca_guid", message.frame, "local_ca_guid",
-         format("the connection of frame {} has CA GUID {} at another address{}", holder->req_frame,
-                ca, qp_holder != nullptr ? ", and the same QPN" : ""),
-         "Unless both are one adapter, give each board a node GUID of its own",
-         qp_holder != nullptr ? Severity::kFault : Severity::kNote});
+  const auto* holder = qp_holder != nullptr ? qp_holder : rival(guid);
+  if (qp_holder != nullptr && has_end_at(*qp_holder, side.address)) {
+    connection.story.fault(reused_qpn(message.frame, side.qpn, *qp_holder));
+  } else if (holder != nullptr && !has_end_at(*holder, side.address) && ca != Guid{}) {
+    connection.story.fault(shared_guid(message.frame, ca, *holder, qp_holder != nullptr));
   }
   for (const Key& key : {id, qp, guid}) cases_.index(connection, key);
 }

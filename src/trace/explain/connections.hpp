@@ -1,4 +1,4 @@
-// Finds the connection that a message belongs to, even when the message names it wrongly.
+// Hands each message to its connection, and holds connections against each other.
 #pragma once
 
 #include <cstddef>
