@@ -311,9 +311,12 @@ class KernelDriver final : public Driver {
       ++rejected_when_full_;
       return;
     }
+    open_request(std::move(id), service, event.private_data);
+  }
+
+  void open_request(kernel::Id id, ServiceId service, Bytes data) {
     const auto qp = kernel::attributes_of(*id, Role::kPassive, infiniband_);
     if (!qp) return env_.log("dropped a request: {}", qp.error().cause);
-    Bytes data = event.private_data;
     if (infiniband_) data = mad::consumer_data(service, data);
     Session& session = env_.sessions.requested({.service = service,
                                                 .qp = {.type = qp->type,

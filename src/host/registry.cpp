@@ -70,12 +70,11 @@ void Registry::service() {
     if (transport_.now() < entry.renewal) continue;
     if (entry.renewing) resolver_.cancel(*entry.renewing);
     entry.renewal = after(transport_.now(), renewal_interval(entry.record));
-    entry.renewing = resolver_.ask(sa::ServiceQuery::set(entry.record), entry.renewal,
-                                   [this, &entry](const auto& answer) {
-                                     entry.renewing.reset();
-                                     if (!answer)
-                                       log_("cannot renew a name: {}", answer.error().cause);
-                                   });
+    const auto done = [this, &entry](const auto& answer) {
+      entry.renewing.reset();
+      if (!answer) log_("cannot renew a name: {}", answer.error().cause);
+    };
+    entry.renewing = resolver_.ask(sa::ServiceQuery::set(entry.record), entry.renewal, done);
   }
 }
 

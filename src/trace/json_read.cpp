@@ -22,7 +22,7 @@ struct Mistake {
 }
 
 template <class T>
-T must(Result<T> result, std::string_view key) {
+T or_refuse(Result<T> result, std::string_view key) {
   if (!result) refuse(fmt::format("{}: {}", key, result.error().cause), result.error().next_step);
   return std::move(*result);
 }
@@ -30,6 +30,14 @@ T must(Result<T> result, std::string_view key) {
 const std::string& string_in(const json& value, std::string_view key) {
   if (!value.is_string()) refuse(fmt::format("{} must be a string", key));
   return value.get_ref<const std::string&>();
+}
+
+Gid gid_in(const json& value, std::string_view key) {
+  return or_refuse(parse_gid(string_in(value, key)), key);
+}
+
+std::vector<std::uint8_t> hex_in(const json& value, std::string_view key) {
+  return or_refuse(text::parse_hex_bytes(string_in(value, key)), key);
 }
 
 std::uint64_t number_in(const json& value, std::string_view key, unsigned width) {
@@ -79,16 +87,14 @@ void fill(MutableBytes area, Bytes content, std::string_view key) {
 void set_field(const mad::FieldInfo& field, const std::string& key, const json& value,
                MutableBytes bytes) {
   const MutableBytes area = bytes.subspan(field.offset / 8, field.width / 8);
-  if (field.format == mad::Format::kGid)
-    return fill(area, must(parse_gid(string_in(value, key)), key).bytes, key);
+  if (field.format == mad::Format::kGid) return fill(area, gid_in(value, key).bytes, key);
   if (field.format == mad::Format::kText)
     return fill(area, bytes_of_text(string_in(value, key), key), key);
-  if (field.format == mad::Format::kBytes)
-    return fill(area, must(text::parse_hex_bytes(string_in(value, key)), key), key);
+  if (field.format == mad::Format::kBytes) return fill(area, hex_in(value, key), key);
   const bool named_service = key == "service_id" && value.is_string();
-  const std::uint64_t number = named_service
-                                   ? must(parse_service_id(value.get<std::string>()), key).value
-                                   : number_in(value, key, field.width);
+  const std::uint64_t number =
+      named_service ? or_refuse(parse_service_id(value.get<std::string>()), key).value
+                    : number_in(value, key, field.width);
   mad::write_bits(bytes.data(), field.offset, field.width, number);
 }
 
@@ -138,8 +144,7 @@ void read_mad(const json& object, mad::Mad& mad) {
     refuse("its header names no message or record that has fields");
   }
   if (object.contains("data")) {
-    fill(MutableBytes{mad}.subspan(end),
-         must(text::parse_hex_bytes(string_in(object["data"], "data")), "data"), "data");
+    fill(MutableBytes{mad}.subspan(end), hex_in(object["data"], "data"), "data");
   }
   check_view(object, "ip_cm", ip_cm_header_of(mad), mad);
   check_view(object, "buffer_record", buffer_record_of(mad), mad);
@@ -160,7 +165,7 @@ std::optional<mad::Link> read_address(const json& object, const char* key, Lid& 
     lid = Lid{static_cast<std::uint16_t>(number_in(address.substr(4), key, 16))};
     return mad::Link::kInfiniBand;
   }
-  gid = must(parse_gid(address), key);
+  gid = or_refuse(parse_gid(address), key);
   return mad::Link::kRoceV2;
 }
 
@@ -186,10 +191,8 @@ void read_packet(const json& object, Message& message) {
   take("destination_qp", packet.bth.destination_qp.value, 24);
   take("psn", packet.bth.psn.value, 24);
   packet.bth.pkey = path.pkey;
-  if (more.contains("sgid"))
-    path.remote_gid = must(parse_gid(string_in(more["sgid"], "sgid")), "sgid");
-  if (more.contains("dgid"))
-    path.local_gid = must(parse_gid(string_in(more["dgid"], "dgid")), "dgid");
+  if (more.contains("sgid")) path.remote_gid = gid_in(more["sgid"], "sgid");
+  if (more.contains("dgid")) path.local_gid = gid_in(more["dgid"], "dgid");
   if (message.link == mad::Link::kRoceV2 && more.contains("link")) {
     message.link = choose(more["link"], "link", {mad::Link::kRoceV1, mad::Link::kRoceV2});
   }

@@ -21,25 +21,24 @@ std::string_view chars(Bytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+// In octal where a hex escape would swallow the next character.
+constexpr auto kForeignMagics = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"\177ELF", "a program"},
+    {"PK\x03\x04", "a zip archive"},
+    {"%PDF", "a PDF document"},
+    {"\x89PNG", "a PNG image"},
+    {"\xff\xd8\xff", "a JPEG image"},
+    {"\3757zXZ", "compressed with xz"},
+    {"BZh", "compressed with bzip2"},
+    {"\x28\xb5\x2f\xfd", "compressed with zstd"},
+    {"\x1f\x8b", "gzipped twice"},
+    {"snoop\0"sv, "a snoop capture"},
+    {"$date", "a VCD waveform"},
+    {"<", "XML or HTML"},
+});
+
 std::optional<std::string_view> foreign_kind(std::string_view start) {
-  using Known = std::pair<std::string_view, std::string_view>;
-  static constexpr auto kKnown = std::to_array<Known>({{"\x7f"
-                                                        "ELF",
-                                                        "a program"},
-                                                       {"PK\x03\x04", "a zip archive"},
-                                                       {"%PDF", "a PDF document"},
-                                                       {"\x89PNG", "a PNG image"},
-                                                       {"\xff\xd8\xff", "a JPEG image"},
-                                                       {"\xfd"
-                                                        "7zXZ",
-                                                        "compressed with xz"},
-                                                       {"BZh", "compressed with bzip2"},
-                                                       {"\x28\xb5\x2f\xfd", "compressed with zstd"},
-                                                       {"\x1f\x8b", "gzipped twice"},
-                                                       {"snoop\0"sv, "a snoop capture"},
-                                                       {"$date", "a VCD waveform"},
-                                                       {"<", "XML or HTML"}});
-  for (const auto& [magic, kind] : kKnown) {
+  for (const auto& [magic, kind] : kForeignMagics) {
     if (start.starts_with(magic)) return kind;
   }
   const auto is_control = [](char c) {

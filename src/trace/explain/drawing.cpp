@@ -96,6 +96,15 @@ void Drawing::draw_ladder(const Story& story) {
                   top, y_);
 }
 
+void Drawing::draw_qp(const QpAttributes& qp) {
+  y_ += kLine + 10;
+  write(kMargin, "bold", format("the {} side programs QP {}", side_name(qp.role), qp.qp_num));
+  for (const std::string& line : qp_lines(qp)) {
+    y_ += kLine;
+    write(kMargin + 12, "", line);
+  }
+}
+
 void Drawing::draw_finding(const Finding& finding) {
   y_ += kLine + 12;
   const int top = y_ - 13;
@@ -126,14 +135,8 @@ void Drawing::add(const Story& story) {
   write(kWidth - kMargin, faulty ? "end bold fault" : "end bold sound", verdict_of(story));
   draw_ladder(story);
   if (story.qp) {
-    for (const QpAttributes& qp : {story.qp->active, story.qp->passive}) {
-      y_ += kLine + 10;
-      write(kMargin, "bold", format("the {} side programs QP {}", side_name(qp.role), qp.qp_num));
-      for (const std::string& line : qp_lines(qp)) {
-        y_ += kLine;
-        write(kMargin + 12, "", line);
-      }
-    }
+    draw_qp(story.qp->active);
+    draw_qp(story.qp->passive);
   }
   for (const Finding& finding : story.findings) draw_finding(finding);
   y_ += 22;

@@ -21,6 +21,7 @@ class Drawing {
  private:
   void draw_ladder(const Story& story);
   void draw_rung(const Story& story, std::size_t index);
+  void draw_qp(const QpAttributes& qp);
   void draw_finding(const Finding& finding);
   void write(int x, std::string_view style, std::string_view words);
 

@@ -44,10 +44,9 @@ Finding refusal(std::uint64_t frame, mad::SidrStatus status) {
        {"a status that the protocol does not define", "Check the peer's byte 4 of the SIDR_REP"}});
   const auto code = static_cast<std::size_t>(status);
   const auto& [meaning, fix] = kWords.at(std::min(code, kWords.size()) - 1);
-  return {
-      "sidr_refused",   frame,
-      "status",         format("SIDR status {}: {}", code, meaning),
-      std::string{fix}, status == mad::SidrStatus::kRedirect ? Severity::kNote : Severity::kFault};
+  std::string cause = format("SIDR status {}: {}", code, meaning);
+  const auto severity = status == mad::SidrStatus::kRedirect ? Severity::kNote : Severity::kFault;
+  return {"sidr_refused", frame, "status", std::move(cause), std::string{fix}, severity};
 }
 
 Lookup& open(Cases& cases, const Message& message, Role from, ServiceId service) {
@@ -74,6 +73,18 @@ void accept(Cases& cases, Lookup& lookup, const Message& message, const mad::Sid
   cases.index(lookup, qp);
 }
 
+// An answer with the ID of no lookup may be meant for the latest between these two.
+Story* follow_wrong_id(Cases& cases, const Message& message, CommId id) {
+  auto* latest = cases.find<Lookup>({By::kLookupEnds, 0, receiver_of(message), sender_of(message)});
+  if (latest == nullptr || latest->is_answered()) return nullptr;
+  latest->story.add_message(message, Role::kPassive, format("with ID {}", id));
+  latest->suspect = {"wrong_comm_id", message.frame, "request_id",
+                     format("the SIDR_REP has ID {} in place of {}{}", id, latest->id,
+                            is_byte_swap(id, latest->id) ? ", byte-swapped" : ""),
+                     "Repeat the SIDR_REQ's Request ID"};
+  return &latest->story;
+}
+
 }  // namespace
 
 Story* follow_sidr_req(Cases& cases, const Message& message) {
@@ -97,17 +108,7 @@ Story* follow_sidr_rep(Cases& cases, const Message& message) {
   const auto rep = mad::decode_cm<mad::SidrRep>(message.datagram().mad);
   auto* lookup = cases.find<Lookup>({By::kLookupId, rep.request_id.value, receiver_of(message)});
   if (lookup == nullptr) {
-    auto* latest =
-        cases.find<Lookup>({By::kLookupEnds, 0, receiver_of(message), sender_of(message)});
-    if (latest != nullptr && !latest->is_answered()) {
-      latest->story.add_message(message, Role::kPassive, format("with ID {}", rep.request_id));
-      latest->suspect = {
-          "wrong_comm_id", message.frame, "request_id",
-          format("the SIDR_REP has ID {} in place of {}{}", rep.request_id, latest->id,
-                 is_byte_swap(rep.request_id, latest->id) ? ", byte-swapped" : ""),
-          "Repeat the SIDR_REQ's Request ID"};
-      return &latest->story;
-    }
+    if (Story* story = follow_wrong_id(cases, message, rep.request_id)) return story;
     lookup = &open(cases, message, Role::kPassive, rep.service_id);
   }
   const bool found = rep.status == mad::SidrStatus::kSuccess;
