@@ -56,11 +56,8 @@ constexpr bool is_response(Method method) {
 // The low byte of a MAD's status. The high byte belongs to the class.
 inline constexpr std::uint16_t kStatusBusy = 0x0001;
 inline constexpr std::uint16_t kStatusRedirect = 0x0002;
-inline constexpr std::uint16_t kStatusCodeMask = 0x001c;
 inline constexpr std::uint16_t kStatusBadVersion = 0x0004;
-inline constexpr std::uint16_t kStatusBadMethod = 0x0008;
 inline constexpr std::uint16_t kStatusBadAttribute = 0x000c;
-inline constexpr std::uint16_t kStatusInvalidField = 0x001c;
 
 struct Header {
   static constexpr const char* kName = "MAD_HEADER";

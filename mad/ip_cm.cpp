@@ -42,8 +42,4 @@ Bytes consumer_data(ServiceId service, Bytes private_data) {
   return private_data.subspan(find_ip_cm_header(service, private_data) ? IpCmHeader::kSize : 0);
 }
 
-Gid address_as_gid(const IpCmHeader& header, const Gid& address) {
-  return header.ip_version == 4 ? Gid::from_ipv4(ipv4_of(address)) : address;
-}
-
 }  // namespace fpgacm::mad

@@ -49,7 +49,4 @@ std::optional<IpCmHeader> find_ip_cm_header(ServiceId service, Bytes private_dat
 /// The private data behind the header, or all of it if there is none.
 Bytes consumer_data(ServiceId service, Bytes private_data);
 
-/// One of the header's addresses in the form of a GID.
-Gid address_as_gid(const IpCmHeader& header, const Gid& address);
-
 }  // namespace fpgacm::mad

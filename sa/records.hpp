@@ -227,7 +227,6 @@ struct ServiceRecord {
   static constexpr std::uint64_t kByGid = 0x2;
   static constexpr std::uint64_t kByPKey = 0x4;
   static constexpr std::uint64_t kByLease = 0x10;
-  static constexpr std::uint64_t kByKey = 0x20;
   static constexpr std::uint64_t kByName = 0x40;
 
   ServiceId service_id;

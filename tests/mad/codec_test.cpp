@@ -139,7 +139,7 @@ TEST(IpCm, MakesTheHeaderThatLinuxMakes) {
 
   const auto header = find_ip_cm_header(req.service_id, req.private_data);
   ASSERT_TRUE(header);
-  EXPECT_EQ(address_as_gid(*header, header->destination_address), server);
+  EXPECT_EQ(header->destination_address, Gid::from(0, Guid{0xc000'0202}));
   EXPECT_EQ(consumer_data(req.service_id, req.private_data).size(), 56U);
 }
 
