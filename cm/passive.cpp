@@ -51,8 +51,7 @@ void Engine::on_req(const Input& in, const mad::Req& req) {
     if (same->state == State::kReqReceived) send_mra(*same);
     return;
   }
-  // Staleness comes last: a late copy of a REQ that drew REJ 26 has the QPN of the one that
-  // followed.
+  // Staleness comes last: a late copy of a REQ that drew REJ 26 has the QPN of its retry.
   std::optional<mad::Rej> rej = objection(req);
   if (!rej && end_stale(in.now, req, same))
     rej = mad::Rej{.reason = RejectReason::kStaleConnection};

@@ -116,8 +116,7 @@ struct Event {
     kReply,         ///< A REP came: program the QP from `attributes`, then `confirm` or `reject`.
     kRetrying,      ///< For information: we are recovering from `cause`.
     kNeedsPath,     ///< Redirected to `redirect`: resolve it, then `reroute` or `close`.
-    kPathProposed,  ///< A LAP came: load `Slot::proposed` into the QP if you can, then
-                    ///< `answer_path`.
+    kPathProposed,  ///< A LAP came: load `Slot::proposed` if you can, then `answer_path`.
     kPathAnswered,  ///< Ends `propose_path`. With no `cause`, load the new `attributes`.
     kEstablished,
     kFailed,

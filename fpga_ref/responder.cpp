@@ -78,8 +78,7 @@ void Responder::on_req(bool may_park) {
     ++counters_.dropped_unexpected;
     return;
   }
-  // Staleness comes last: a late copy of a REQ that drew REJ 26 has the QPN of the one that
-  // followed.
+  // Staleness comes last: a late copy of a REQ that drew REJ 26 has the QPN of its retry.
   if (is_repeat(req) || !is_acceptable(req) || is_stale(req)) return;
 
   const bool first_in_line = parked_.comm_id == CommId{};

@@ -1,5 +1,4 @@
-// The SA client: a GUID in, a Path out. It does no I/O. Feed it, drain it, sleep until its
-// deadline:
+// The SA client: a GUID in, a Path out. It does no I/O: feed it, drain it, sleep.
 //
 //   client.handle_mad(now, packet.path, packet.payload);
 //   client.handle_timeout(now);

@@ -160,8 +160,8 @@ class Dialler {
     if (const cm::Slot* slot = engine_->inspect(handle_))
       event.peer_guid = slot->rep.local_ca_guid.value;
     if (ours.kind == Kind::kReply) {
-      static_cast<void>(
-          engine_->confirm(handle_));  // The RTU leaves after the owner has this event.
+      // The RTU leaves after the owner has this event.
+      static_cast<void>(engine_->confirm(handle_));
       lend_private_data(sizeof(mad::Rep::private_data), event);
       event.kind = FPGACM_OPENED;
     } else if (ours.kind == Kind::kEstablished) {

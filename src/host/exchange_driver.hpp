@@ -1,5 +1,4 @@
-// What the back ends with no CM have in common. Each describes a queue pair as the UDP exchange
-// does.
+// What the back ends with no CM share. Each describes a queue pair as the UDP exchange does.
 #pragma once
 
 #include <memory>

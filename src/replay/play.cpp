@@ -11,8 +11,7 @@ namespace fpgacm::replay {
 namespace {
 
 // The trace's timers may run 5% short or late, give or take a kernel's tick. So the players' clock
-// runs fast, their timers fire at the first moment allowed, and what those send stays due until the
-// last.
+// runs fast: a timer fires at the first moment allowed, and its message is due until the last.
 constexpr Duration kSlack = std::chrono::milliseconds{10};
 constexpr Time player_time(Time traced) { return traced + traced / 19; }
 constexpr Time trace_time(Time played) { return played - played / 20; }
@@ -82,8 +81,7 @@ class Stage {
   }
 
  private:
-  // Of two DREQs that crossed, each was sent before the other came, whichever the capture saw
-  // first.
+  // Of two DREQs that crossed, each was sent before the other came, whichever was captured first.
   [[nodiscard]] std::vector<const Step*> running_order() const {
     std::vector<const Step*> order;
     std::vector<bool> moved(script_.steps.size());

@@ -44,8 +44,7 @@ class Reader {
 
   /// Null at the end, which may be early: then see `outcome`.
   const Message* next();
-  /// After the last message: an error if the file was cut or damaged, or a snap length cut its
-  /// MADs.
+  /// At the end: an error if the file was cut or damaged, or a snap length cut its MADs.
   [[nodiscard]] Result<> outcome() const;
   [[nodiscard]] const Tally& tally() const;
 

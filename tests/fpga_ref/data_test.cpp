@@ -401,8 +401,7 @@ TEST(DataEngine, DeliversEachMessageOnceOverABadLinkWithoutATimeout) {
   }
 }
 
-/// Plays one side of Linux's rping. It posts what Linux was asked to, and takes the other's
-/// packets.
+/// Plays one side of Linux's rping: posts what Linux was asked to, and takes the other's packets.
 class LinuxRping : public testing::TestWithParam<Role> {};
 
 TEST_P(LinuxRping, EveryPacketIsOursByteForByte) {

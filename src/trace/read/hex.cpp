@@ -15,14 +15,13 @@ namespace {
 // With this much in hand, the next message is whole if it ever will be.
 constexpr std::size_t kEnoughBytes = 2 * mad::kMaxFrameSize;
 constexpr std::size_t kLongestRepeat = std::size_t{64} << 10U;
+constexpr std::size_t kLongestGap = 16;  // Between two frames on one line.
 
 bool starts_cm_message(Bytes bytes) {
   if (bytes.size() < mad::Header::kSize) return false;
   const auto header = mad::decode_at<mad::Header>(bytes);
   return mad::is_cm_message(header) && mad::find_cm_format(header.attribute_id) != nullptr;
 }
-
-constexpr std::size_t kLongestGap = 16;
 
 struct MadPlace {
   std::uint64_t line;

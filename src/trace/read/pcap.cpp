@@ -1,5 +1,4 @@
-// pcap files, and files of bare ERF records. libpcap can read neither gzip nor say where a file is
-// cut.
+// pcap files, and files of bare ERF records. libpcap neither reads gzip nor says where one is cut.
 #include "text/format.hpp"
 #include "trace/read/source.hpp"
 

@@ -118,8 +118,7 @@ enum class ConnectionId : std::uint64_t {};
 struct ConnectionInfo {
   ServiceId service;
   Guid remote_ca_guid;
-  /// This side's. Until the handshake ends, only `type`, `role`, `path` and `dest_qp_num` may be
-  /// set.
+  /// This side's. While connecting, it has at most `type`, `role`, `path` and `dest_qp_num`.
   QpAttributes qp;
   /// The peer's, where the back end can see the whole handshake.
   std::optional<QpAttributes> remote_qp;
@@ -158,8 +157,7 @@ class Connection {
   /// Empty with `handshake_only`.
   [[nodiscard]] std::optional<QueuePair> queue_pair() const;
 
-  /// Offers the peer a new alternate path, and loads it if the peer does. For the side that
-  /// connected.
+  /// For the side that connected: offers a new alternate path, and loads it if the peer does.
   Result<> set_alternate_path(const Path& path, Milliseconds timeout = kDefaultTimeout);
 
   /// Cancels or disconnects, and returns at once. `kFailed` or `kDisconnected` follows.
