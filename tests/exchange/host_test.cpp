@@ -7,6 +7,7 @@
 #include "host/core.hpp"
 #include "host/exchange_socket.hpp"
 #include "host/pingpong_line.hpp"
+#include "support/must.hpp"
 #include "support/printers.hpp"
 #include "transport/real_time.hpp"
 
@@ -24,8 +25,8 @@ Gid address(std::uint32_t last) {
 }
 
 Host open(Exchange kind, std::uint32_t last) {
-  return std::move(
-      *Host::open({.backend = Backend::kUdp, .bind = address(last), .exchange = {kind}}));
+  return test::must(
+      Host::open({.backend = Backend::kUdp, .bind = address(last), .exchange = {kind}}));
 }
 
 // The next event of `host`, while `other` is served too.

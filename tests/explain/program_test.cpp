@@ -45,7 +45,7 @@ TEST(Program, NamesTheCauseInTheFailedTracesAndFindsNoFaultInTheRest) {
     if (!causes.contains(file.stem())) expect_healthy(file);
   }
   for (const auto& [name, cause] : causes) {
-    const Outcome outcome = explain({linux_traces() / (name + ".pcap"), "--json"});
+    const Outcome outcome = explain({linux_trace(name), "--json"});
     EXPECT_EQ(outcome.status, 1);
     EXPECT_THAT(outcome.out, AllOf(HasSubstr(cause), HasSubstr(R"("outcome":"rejected")")));
     EXPECT_THAT(lines_of(outcome.out), Each(HasSubstr(R"("findings":[)")));

@@ -4,18 +4,14 @@
 #include <gmock/gmock.h>
 
 #include <fstream>
-#include <sstream>
 
+#include "support/contents.hpp"
 #include "support/process.hpp"
 #include "support/temp_folder.hpp"
 
 namespace fpgacm::exports {
 
-inline std::string contents_of(const std::filesystem::path& file) {
-  std::ostringstream text;
-  text << std::ifstream{file}.rdbuf();
-  return text.str();
-}
+using test::contents_of;
 
 class Exported : public testing::Test {
  protected:

@@ -1,4 +1,6 @@
 // The same trace as the real tools write it.
+#include <fstream>
+
 #include "support/process.hpp"
 #include "support/skip.hpp"
 #include "support/temp_folder.hpp"

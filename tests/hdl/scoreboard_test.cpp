@@ -15,9 +15,7 @@ using Messages = std::vector<test::CapturedDatagram>;
 
 constexpr Duration kAnswerTime = std::chrono::seconds{60};
 
-Messages capture(const std::string& name) {
-  return test::read_datagrams(test::linux_traces() / (name + ".pcap"));
-}
+Messages capture(const std::string& name) { return test::read_datagrams(test::linux_trace(name)); }
 
 // The fault, or how many messages passed. Zero stands for the ServiceID of the first REQ.
 std::string verdict(const Messages& messages, ServiceId service = {}) {

@@ -119,9 +119,7 @@ TEST_F(Verilator, ASilentDeviceIsReportedByBoth) {
 }
 
 TEST_F(Verilator, TheProgramConnectsThroughTheBridgeWhicheverClockIsFaster) {
-  SKIP_UNLESS(!test::find_program("ip").empty(), "iproute2 is not installed");
-  SKIP_UNLESS(test::enter_new_network(), "this user may not make a network namespace");
-  ASSERT_EQ(test::run({{test::find_program("ip"), "link", "set", "lo", "up"}}).status, 0);
+  ENTER_OWN_NETWORK();
   for (const char* bench : {"+slow", "+fast"}) {
     test::Process simulation{{{FPGACM_SIMULATION, bench}}};
     ASSERT_TRUE(simulation.wait_for_line("listening on 127.0.0.2")) << bench;

@@ -10,12 +10,14 @@
 
 #include "host/access.hpp"
 #include "mad/cm_codec.hpp"
+#include "support/must.hpp"
 #include "support/printers.hpp"
 #include "transport/fabric/fabric.hpp"
 
 namespace fpgacm {
 
 using namespace std::chrono_literals;
+using test::must;
 using testing::HasSubstr;
 
 inline constexpr Guid kPc{0x0002c90300000010};
@@ -23,12 +25,6 @@ inline constexpr Guid kOtherPc{0x0002c90300000020};
 inline constexpr Guid kBoard{0x0002c90300a1b2c3};
 inline const ConnectOptions kConnectNoQp{.qp = {.handshake_only = true}};
 inline const AcceptOptions kAcceptNoQp{.qp = {.handshake_only = true}};
-
-template <class T>
-T must(Result<T> result) {
-  if (!result) throw std::runtime_error(to_string(result.error()));
-  if constexpr (!std::is_void_v<T>) return std::move(*result);
-}
 
 inline std::uint64_t count(const Host& host, const std::string& name) {
   for (const Counter& counter : host.counters()) {

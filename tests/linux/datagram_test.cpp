@@ -6,8 +6,6 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr const char* kOutside = "192.0.2.100";
-
 // `listen` prints each datagram, and all of that must fit the pipe that we do not read meanwhile.
 void expect_udaddy(Guest& client, const std::string& address) {
   const Outcome outcome = client.run({"udaddy", "-s", address, "-c", "3", "-S", "301"});
@@ -44,28 +42,25 @@ void expect_udaddy_server(Guest& server, const std::string& address, Lookup look
 
 TEST_F(Linux, UdaddyPassesAgainstTheDevice) {
   const auto board = device({"--app", "echo"});
-  expect_udaddy(guest(), kOutside);
-  expect_udaddy(guest(), "2001:db8::100");
+  expect_udaddy(guest(), kRigIpv4);
+  expect_udaddy(guest(), kRigIpv6);
 }
 
 TEST_F(Linux, UdaddyIsToldThatThereIsNoSuchService) {
   const auto board = device({});
-  const Outcome outcome = guest().run({"udaddy", "-s", kOutside});
+  const Outcome outcome = guest().run({"udaddy", "-s", kRigIpv4});
   EXPECT_NE(outcome.status, 0);
   EXPECT_THAT(outcome.out, HasSubstr("RDMA_CM_EVENT_UNREACHABLE, error: 1"));
 }
 
 TEST_F(Linux, UdaddyPassesAgainstListenOnUdp) {
   const auto ours = listening({fpgacm({"listen", "--transport", "udp", "--app", "echo"})});
-  expect_udaddy(guest(), kOutside);
+  expect_udaddy(guest(), kRigIpv4);
 }
 
 TEST_F(Linux, LookupOnUdpPassesAgainstUdaddy) {
   for (const std::string& address : {guest().ipv4(), guest().ipv6()}) {
-    expect_udaddy_server(guest(), address, [](Arguments words) {
-      words.insert(words.end(), {"--transport", "udp"});
-      return Launch{fpgacm(words)};
-    });
+    expect_udaddy_server(guest(), address, over_udp);
   }
 }
 
@@ -95,7 +90,7 @@ TEST_P(Adapter, OneServiceTakesDatagramsAndConnections) {
 TEST_P(Adapter, TheDeviceEchoesInTheIbPortSpace) {
   const auto board = device({"--app", "echo", "--qp-type", "ud", "--service-id", "ib:7"});
   const Outcome ours = run(in_guest(
-      {"lookup", kOutside, "--service-id", "ib:7", "--datagram", "c0ffee", "--count", "100"}));
+      {"lookup", kRigIpv4, "--service-id", "ib:7", "--datagram", "c0ffee", "--count", "100"}));
   ASSERT_TRUE(succeeded(ours));
   EXPECT_EQ(event_in(ours, "datagram").at("data"), "c0ffee");
 }

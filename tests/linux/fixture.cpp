@@ -1,19 +1,8 @@
 #include "linux/fixture.hpp"
 
-#include <stdexcept>
-
 #include "support/skip.hpp"
 
 namespace fpgacm::test {
-namespace {
-
-std::string marker(const std::string& event) { return R"("event":")" + event + '"'; }
-
-[[noreturn]] void missing(const std::string& what, const Outcome& outcome) {
-  throw std::runtime_error("no \"" + what + "\" in:\n" + outcome.out + outcome.err);
-}
-
-}  // namespace
 
 Arguments fpgacm(Arguments words) {
   words.insert(words.begin(), FPGACM_PROGRAM);
@@ -21,28 +10,14 @@ Arguments fpgacm(Arguments words) {
   return words;
 }
 
-std::unique_ptr<Process> listening(const Launch& launch) {
-  auto process = std::make_unique<Process>(launch);
-  if (!process->wait_for_line("listening")) missing("listening", process->stop());
-  return process;
+Launch over_udp(Arguments words) {
+  words.insert(words.end(), {"--transport", "udp"});
+  return {fpgacm(words)};
 }
 
 std::unique_ptr<Process> device(Arguments options) {
   options.insert(options.begin(), {"device", "--transport", "udp"});
   return listening({fpgacm(options)});
-}
-
-json event_in(const Outcome& outcome, const std::string& name) {
-  for (const std::string& line : lines_of(outcome.out)) {
-    if (line.find(marker(name)) != std::string::npos) return json::parse(line);
-  }
-  missing(name, outcome);
-}
-
-json next_event(Process& process, const std::string& name) {
-  const auto line = process.wait_for_line(marker(name));
-  if (!line) missing(name, process.stop());
-  return json::parse(*line);
 }
 
 testing::AssertionResult succeeded(const Outcome& outcome) {

@@ -4,26 +4,21 @@
 #include <gmock/gmock.h>
 
 #include <memory>
-#include <nlohmann/json.hpp>
 #include <string>
 
 #include "rig/rig.hpp"
+#include "support/events.hpp"
 
 namespace fpgacm::test {
-
-using nlohmann::json;
 
 /// `fpgacm WORDS --json`, with time enough for a guest that is emulated on a busy machine.
 Arguments fpgacm(Arguments words);
 
-/// A program that has said that it is listening.
-std::unique_ptr<Process> listening(const Launch& launch);
+/// The same outside the guests, on the udp transport.
+Launch over_udp(Arguments words);
+
 /// The reference device, outside the guests.
 std::unique_ptr<Process> device(Arguments options);
-
-/// The first such event that a run printed. Both throw, with the output, if there is none.
-json event_in(const Outcome& outcome, const std::string& name);
-json next_event(Process& process, const std::string& name);
 
 testing::AssertionResult succeeded(const Outcome& outcome);
 

@@ -60,11 +60,6 @@ void expect_rejections(Guest& server, Connect connect) {
   EXPECT_TRUE(succeeded(linux_side->finish()));
 }
 
-Launch over_udp(Arguments words) {
-  words.insert(words.end(), {"--transport", "udp"});
-  return {fpgacm(words)};
-}
-
 TEST_F(Linux, RpingPassesAgainstTheDevice) {
   const auto fpga = device({"--app", "rping"});
   for (const char* address : {kRigIpv4, kRigIpv6, "fe80::ff:fe00:100%eth0"}) {

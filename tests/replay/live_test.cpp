@@ -2,9 +2,6 @@
 #include "replay/live.hpp"
 
 #include <gmock/gmock.h>
-#include <unistd.h>
-
-#include <fstream>
 
 #include <fpgacm/embedded.hpp>
 
@@ -17,17 +14,16 @@
 namespace fpgacm::replay {
 namespace {
 
+using test::linux_trace;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
 constexpr Guid kBoard{0x0002c90300a1b2c3};
 
-std::string linux_trace(const std::string& name) { return test::linux_traces() / (name + ".pcap"); }
-
 class AtEmbeddedDevice : public testing::Test {
  protected:
   std::string replay(const std::string& name, std::size_t steps = kMaxMessages) {
-    auto reader = trace::Reader::open(linux_trace(name));
+    auto reader = trace::Reader::open(linux_trace(name).string());
     auto script = load(*reader);
     script->steps.resize(std::min(steps, script->steps.size()));
     const ServiceId service = mad::decode_cm<mad::Req>(script->steps[0].mad()).service_id;
@@ -98,9 +94,7 @@ TEST(ReplayCommand, ExitStatusAndJson) {
 }
 
 TEST(ReplayCommand, PlaysAtTheDeviceOverUdp) {
-  SKIP_UNLESS(!test::find_program("ip").empty(), "iproute2 is not installed");
-  SKIP_UNLESS(test::enter_new_network(), "this user may not make a network namespace");
-  ASSERT_EQ(test::run({{test::find_program("ip"), "link", "set", "lo", "up"}}).status, 0);
+  ENTER_OWN_NETWORK();
   test::Process device{{{FPGACM_PROGRAM, "device", "--transport", "udp", "--bind", "127.0.0.2",
                          "--service-id", "tcp:7001", "--service-id", "udp:7004"}}};
   ASSERT_TRUE(device.wait_for_line("listening"));

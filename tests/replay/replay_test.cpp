@@ -1,13 +1,14 @@
 // Linux's traces on virtual time: as they are, and with one thing changed.
-#include <fstream>
 #include <map>
 #include <set>
+#include <sstream>
 
 #include <fpgacm/replay_matchers.hpp>
 
 #include "cm/engine.hpp"
 #include "mad/catalog.hpp"
 #include "replay/play.hpp"
+#include "support/contents.hpp"
 #include "support/skip.hpp"
 #include "text/format.hpp"
 #include "trace/json_trace.hpp"
@@ -16,6 +17,7 @@ namespace fpgacm::replay {
 namespace {
 
 using namespace std::chrono_literals;
+using test::linux_trace;
 using testing::HasSubstr;
 using testing::StartsWith;
 using Names = std::set<std::string>;
@@ -32,7 +34,6 @@ constexpr std::array kLinuxToLinux{"rc-private-data",
                                    "udaddy",
                                    "xrc"};
 
-File linux_trace(const std::string& name) { return test::linux_traces() / (name + ".pcap"); }
 File native_trace() { return test::public_traces() / "wireshark-infiniband.pcap"; }
 File crossed_trace() { return test::public_traces() / "linlinw5-rdma_cm.pcap"; }
 
@@ -276,14 +277,12 @@ TEST(Retransmission, IsHeldToItsTimer) {
 }
 
 TEST(Retransmission, StopsWhenDataOvertakesTheRtu) {
-  auto reader = trace::Reader::open(linux_trace("rping").string());
-  std::ifstream in{linux_trace("rping"), std::ios::binary};
-  std::string file{std::istreambuf_iterator<char>{in}, {}};
+  std::string file = test::contents_of(linux_trace("rping"));
   // Without the RTU, the third record, only the data can have established the connection.
   const std::size_t record = 16 + 322;
   file.erase(24 + 2 * record, record);
   const std::vector<std::uint8_t> bytes{file.begin(), file.end()};
-  reader = trace::Reader::open(Bytes{bytes});
+  auto reader = trace::Reader::open(Bytes{bytes});
   auto script = load(*reader);
   ASSERT_TRUE(script && script->steps.size() == 5 && script->steps[2].is_data);
   script->steps[3].time = script->steps[4].time = 10s;

@@ -7,6 +7,9 @@
 #include <fstream>
 #include <string>
 
+#include "support/process.hpp"
+#include "support/skip.hpp"
+
 namespace fpgacm::test {
 
 /// Its loopback interface starts down.
@@ -18,3 +21,12 @@ inline bool enter_new_network() {
 }
 
 }  // namespace fpgacm::test
+
+/// Enters a new network and brings its loopback interface up, or else leaves as SKIP_UNLESS does.
+#define ENTER_OWN_NETWORK()                                                                \
+  do {                                                                                     \
+    SKIP_UNLESS(!::fpgacm::test::find_program("ip").empty(), "iproute2 is not installed"); \
+    SKIP_UNLESS(::fpgacm::test::enter_new_network(),                                       \
+                "this user may not make a network namespace");                             \
+    ASSERT_EQ(::fpgacm::test::run({{"ip", "link", "set", "lo", "up"}}).status, 0);         \
+  } while (false)

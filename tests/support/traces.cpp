@@ -45,6 +45,10 @@ std::filesystem::path source_root() { return FPGACM_SOURCE_DIR; }
 
 std::filesystem::path linux_traces() { return source_root() / "tests/data/linux"; }
 
+std::filesystem::path linux_trace(const std::string& name) {
+  return linux_traces() / (name + ".pcap");
+}
+
 std::filesystem::path public_traces() {
   if (const char* folder = std::getenv("FPGACM_PUBLIC_TRACES")) return folder;
   return source_root().parent_path() / "shared/traces/public";

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <string>
 #include <vector>
 
 #include "mad/cm_codec.hpp"
@@ -15,6 +16,8 @@ namespace fpgacm::test {
 std::filesystem::path source_root();
 /// tests/data/linux.
 std::filesystem::path linux_traces();
+/// One of its captures, such as "rping".
+std::filesystem::path linux_trace(const std::string& name);
 /// $FPGACM_PUBLIC_TRACES, or ../shared/traces/public beside the source. It may not exist.
 std::filesystem::path public_traces();
 /// A folder's *.pcap, in order of name.

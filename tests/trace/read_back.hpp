@@ -3,12 +3,10 @@
 
 #include <gmock/gmock.h>
 
-#include <filesystem>
-#include <fstream>
-#include <iterator>
 #include <string>
 #include <vector>
 
+#include "support/contents.hpp"
 #include "support/traces.hpp"
 #include "text/format.hpp"
 #include "trace/printer.hpp"
@@ -16,15 +14,11 @@
 
 namespace fpgacm::trace {
 
+using test::contents_of;
 using Lines = std::vector<std::string>;
 
 inline Bytes as_bytes(const std::string& text) {
   return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
-}
-
-inline std::string contents_of(const std::filesystem::path& path) {
-  std::ifstream file{path, std::ios::binary};
-  return {std::istreambuf_iterator<char>{file}, {}};
 }
 
 struct ReadBack {

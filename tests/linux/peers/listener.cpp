@@ -5,17 +5,12 @@
 
 #include <array>
 #include <cstdio>
-#include <cstdlib>
 #include <string>
 #include <string_view>
 
-namespace {
+#include "linux/peers/rdma_calls.hpp"
 
-void check(int result, const char* call) {
-  if (result == 0) return;
-  std::perror(call);
-  std::exit(1);
-}
+namespace {
 
 std::string address_of(const sockaddr* address) {
   std::array<char, NI_MAXHOST> text{};
@@ -31,13 +26,6 @@ void describe(rdma_cm_id* id) {
     std::printf("%02x", static_cast<const unsigned char*>(request.private_data)[i]);
   }
   std::puts("");
-}
-
-void await_disconnect(rdma_cm_id* id) {
-  rdma_cm_event* event = nullptr;
-  check(rdma_get_cm_event(id->channel, &event), "rdma_get_cm_event");
-  std::puts(rdma_event_str(event->event));
-  rdma_ack_cm_event(event);
 }
 
 }  // namespace
@@ -66,7 +54,6 @@ int main(int argc, char** argv) {
     check(rdma_accept(id, &reply), "rdma_accept");
     std::printf("established on QP 0x%06x\n", id->qp->qp_num);
     await_disconnect(id);
-    rdma_disconnect(id);
   }
   rdma_destroy_ep(id);
   rdma_destroy_ep(listener);

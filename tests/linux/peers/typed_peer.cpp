@@ -8,21 +8,16 @@
 #include <array>
 #include <cstdint>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <string_view>
+
+#include "linux/peers/rdma_calls.hpp"
 
 namespace {
 
 constexpr std::uint32_t kMadeUpQpn = 0x1234;
 constexpr std::uint32_t kMadeUpSrq = 0xabcdef;
 constexpr std::size_t kMessage = 3001;
-
-void check(int result, const char* call) {
-  if (result == 0) return;
-  std::perror(call);
-  std::exit(1);
-}
 
 rdma_cm_id* make_id(char** address_and_port, int flags, ibv_qp_type type) {
   const rdma_addrinfo hints{.ai_flags = flags, .ai_qp_type = type, .ai_port_space = RDMA_PS_IB};
@@ -42,14 +37,6 @@ void describe(rdma_cm_id* id) {
   check(rdma_init_qp_attr(id, &rtr, &mask), "rdma_init_qp_attr");
   std::printf("QP 0x%06x to QP 0x%06x\n", id->qp != nullptr ? id->qp->qp_num : kMadeUpQpn,
               rtr.dest_qp_num);
-}
-
-void await_disconnect(rdma_cm_id* id) {
-  rdma_cm_event* event = nullptr;
-  check(rdma_get_cm_event(id->channel, &event), "rdma_get_cm_event");
-  std::puts(rdma_event_str(event->event));
-  rdma_ack_cm_event(event);
-  rdma_disconnect(id);
 }
 
 void report_memory(const char* how, const std::uint8_t* bytes) {
