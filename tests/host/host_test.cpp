@@ -195,6 +195,45 @@ TEST_F(Listen, DestroyingAConnectionDisconnectsItEvenAfterItsHost) {
   EXPECT_FALSE(event.error);
 }
 
+class Alternate : public Bench {
+ protected:
+  Alternate() { must(server.listen(kDefaultService)); }
+
+  Host server = must(embedded.add_host(kOtherPc));
+  std::unique_ptr<transport::Transport> second_port =
+      must(wire.add_port({.port_guid = Guid{0x21}, .mtu = Mtu::k2048}));
+  Path other = must(pc.resolve(Guid{0x21}));
+};
+
+TEST_F(Alternate, IsDeclinedByTheDeviceInTheRepAndWithApr2) {
+  options.alternate_path = other;
+  Connection link = must(connect());
+  EXPECT_FALSE(link.info().qp.alt_path);
+  EXPECT_THAT(link.set_alternate_path(other).error().cause, HasSubstr("APR status 2"));
+  EXPECT_EQ(link.state(), Connection::State::kEstablished);
+}
+
+TEST_F(Alternate, ReachesAListenerInTheReqAndByLap) {
+  options.alternate_path = other;
+  Connection link = must(pc.start_connect(kOtherPc, kDefaultService, options));
+  const Connection served = must(server.accept(kAcceptNoQp));
+  EXPECT_EQ(link.info().qp.path.mtu, Mtu::k2048);
+  EXPECT_EQ(link.info().qp.alt_path.value().remote_lid, other.remote_lid);
+  EXPECT_EQ(served.info().qp.alt_path.value().local_lid, other.remote_lid);
+  EXPECT_EQ(served.info().qp.alt_timeout, link.info().qp.alt_timeout);
+  other.sl = 3;
+  must(link.set_alternate_path(other));
+  EXPECT_EQ(served.info().qp.alt_path.value().sl, 3);
+  EXPECT_THAT(link.set_alternate_path(link.info().qp.path).error().cause,
+              HasSubstr("APR status 5"));
+  EXPECT_EQ(link.info().qp.alt_path.value().sl, 3);
+}
+
+TEST_F(Alternate, IsAnErrorWithAQueuePairThatCannotMigrate) {
+  options = {.alternate_path = other};
+  EXPECT_EQ(connect().error().code, ErrorCode::kUnsupported);
+}
+
 TEST(ParsePeer, TellsGuidsFromAddresses) {
   EXPECT_EQ(*parse_peer("00:02:c9:03:00:a1:b2:c3"), Peer{kBoard});
   EXPECT_EQ(*parse_peer("fe80::2:c903:a1:b2c3"), Peer{Gid::link_local(kBoard)});
