@@ -1,6 +1,5 @@
 #include "export/constants.hpp"
 
-#include <algorithm>
 #include <cctype>
 #include <optional>
 
@@ -11,7 +10,6 @@
 #include "mad/qp_rules.hpp"
 #include "mad/sidr.hpp"
 #include "sa/catalog.hpp"
-#include "sa/records.hpp"
 #include "trace/fields.hpp"
 
 namespace fpgacm::exports {

@@ -1,7 +1,6 @@
 // A MAD as one JSON object, and back. docs/traces.md specifies the format.
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include <fpgacm/error.hpp>

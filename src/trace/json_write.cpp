@@ -1,4 +1,3 @@
-#include "mad/catalog.hpp"
 #include "sa/records.hpp"
 #include "text/format.hpp"
 #include "trace/json_trace.hpp"

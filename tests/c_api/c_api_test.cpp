@@ -1,8 +1,6 @@
 // The C API on a port of the embedded fabric, with the C++ host as its peer.
 #include <fpgacm/device.h>
 
-#include <cstring>
-
 #include "host/bench.hpp"
 #include "mad/exchange.hpp"
 #include "mad/frame.hpp"

@@ -3,8 +3,6 @@
 
 #include <gmock/gmock.h>
 
-#include <vector>
-
 #include "cm/engine.hpp"
 #include "mad/qp_rules.hpp"
 #include "support/printers.hpp"

@@ -9,7 +9,6 @@
 #include "export/scenarios.hpp"
 #include "exported.hpp"
 #include "fpga_ref/responder.hpp"
-#include "mad/cm_codec.hpp"
 #include "text/format.hpp"
 #include "text/parse.hpp"
 

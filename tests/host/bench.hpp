@@ -4,7 +4,6 @@
 #include <gmock/gmock.h>
 
 #include <string>
-#include <vector>
 
 #include <fpgacm/embedded.hpp>
 

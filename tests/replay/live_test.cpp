@@ -8,7 +8,6 @@
 #include "host/access.hpp"
 #include "support/network.hpp"
 #include "support/process.hpp"
-#include "support/skip.hpp"
 #include "transport/fabric/fabric.hpp"
 
 namespace fpgacm::replay {

@@ -6,7 +6,6 @@
 #include <fpgacm/replay_matchers.hpp>
 
 #include "cm/engine.hpp"
-#include "mad/catalog.hpp"
 #include "replay/play.hpp"
 #include "support/contents.hpp"
 #include "support/skip.hpp"

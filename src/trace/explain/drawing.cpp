@@ -1,6 +1,5 @@
 #include "trace/explain/drawing.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "text/format.hpp"

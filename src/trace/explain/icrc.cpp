@@ -2,7 +2,6 @@
 
 #include <libdeflate.h>
 
-#include <algorithm>
 #include <bit>
 #include <optional>
 #include <string_view>

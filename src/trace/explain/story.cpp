@@ -1,6 +1,7 @@
 #include "trace/explain/story.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "text/format.hpp"

@@ -1,7 +1,6 @@
 // What a trace shows of one connection, lookup or query: its ladder, its findings and its end.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
