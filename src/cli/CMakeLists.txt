@@ -1,18 +1,24 @@
 find_package(CLI11 REQUIRED)
 find_package(Threads REQUIRED)
 
-# A command is a file in commands/ that registers itself.
-file(GLOB commands CONFIGURE_DEPENDS commands/*.cpp)
-add_executable(fpgacm
-  ${commands} app_options.cpp exchange_options.cpp receive.cpp
-  command.cpp command_line.cpp main.cpp output.cpp report.cpp shared_options.cpp
-  datagrams.cpp signals.cpp stand_in.cpp)
+# A command is a file in commands/ that registers itself, so it is linked as an object.
+set(front_end command_line.cpp main.cpp)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp commands/*.cpp)
+list(REMOVE_ITEM sources ${front_end})
+add_library(fpgacm_commands OBJECT ${sources})
+fpgacm_set_flags(fpgacm_commands)
+target_include_directories(fpgacm_commands PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(fpgacm_commands PUBLIC
+  fpgacm::check fpgacm::doctor fpgacm::export fpgacm::replay fpgacm::host fpgacm::trace Threads::Threads)
+
+add_executable(fpgacm ${front_end})
 fpgacm_set_flags(fpgacm)
-target_include_directories(fpgacm PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(fpgacm PRIVATE
-  fpgacm::check fpgacm::doctor fpgacm::replay fpgacm::host fpgacm::trace fpgacm::soft_device fpgacm::fabric fpgacm::transport fpgacm::text CLI11::CLI11)
-target_link_libraries(fpgacm PRIVATE fpgacm::export Threads::Threads)
-set_source_files_properties(command_line.cpp PROPERTIES
-  COMPILE_DEFINITIONS FPGACM_VERSION="${PROJECT_VERSION}")
+target_link_libraries(fpgacm PRIVATE fpgacm_commands CLI11::CLI11)
+target_compile_definitions(fpgacm PRIVATE FPGACM_VERSION="${PROJECT_VERSION}")
 set_target_properties(fpgacm PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-install(TARGETS fpgacm RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
+
+if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
+  message(STATUS "fpgacm: no man pages or shell completion without CMAKE_CROSSCOMPILING_EMULATOR")
+else()
+  add_subdirectory(manual)
+endif()

@@ -12,6 +12,13 @@ std::vector<CommandInfo>& registry() {
 
 }  // namespace
 
+Options options_of(Command& command) {
+  Options options;
+  command.declare(options);
+  options.flag("--json", "Print one JSON object a line");
+  return options;
+}
+
 const std::vector<CommandInfo>& commands() { return registry(); }
 
 void add_command(const CommandInfo& info) {

@@ -23,6 +23,12 @@ class Command {
   virtual Result<> run(Output& output) = 0;
 };
 
+/// Those that it declares, and --json. They refer to the command.
+Options options_of(Command& command);
+
+inline constexpr const char* kHelpNames = "-h,--help";
+inline constexpr const char* kHelpSummary = "Print this help";
+
 struct CommandInfo {
   std::string_view name;
   std::string_view summary;

@@ -53,13 +53,10 @@ Result<> apply(const Option& option, const CLI::Option& parsed) {
 
 Result<Invocation> parse_options(const CommandInfo& info, std::span<const std::string> arguments) {
   std::unique_ptr<Command> command = info.make();
-  Options options;
-  command->declare(options);
-  bool json = false;
-  options.flag("--json", "Print one JSON object a line", json);
+  const Options options = options_of(*command);
 
   CLI::App app{std::string{info.summary}, fmt::format("fpgacm {}", info.name)};
-  app.set_help_flag("-h,--help", "Print this help");
+  app.set_help_flag(kHelpNames, kHelpSummary);
   app.footer(fmt::format("Example: {}", info.example));
   app.get_formatter()->column_width(kHelpColumn);
   std::vector<const CLI::Option*> parsed;

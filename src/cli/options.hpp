@@ -16,8 +16,8 @@ struct Option {
   enum class Kind : std::uint8_t { kFlag, kOnce, kRepeated, kRequired };
 
   Kind kind = Kind::kFlag;
-  std::string names;  ///< "-C,--ca", or "PEER" for a positional argument.
-  std::string value_name;
+  std::string names;       ///< "-C,--ca", or "PEER" for a positional argument.
+  std::string value_name;  ///< Shells complete FILE with files, and DIR or FOLDER with folders.
   std::string help;
   std::function<Result<>(std::string_view)> apply;
 };
@@ -37,6 +37,12 @@ class Options {
       target = true;
       return Result<>{};
     });
+  }
+
+  /// A flag that is read some other way.
+  void flag(std::string names, std::string help) {
+    add(Option::Kind::kFlag, {std::move(names), "", std::move(help)},
+        [](std::string_view) { return Result<>{}; });
   }
 
   template <class T, class Parse>
