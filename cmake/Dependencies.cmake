@@ -1,12 +1,35 @@
-# What the host libraries link. The installed package includes this too.
-find_package(fmt REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(fpgacm_rdma REQUIRED IMPORTED_TARGET GLOBAL libibumad libibverbs librdmacm)
+# Finds what the host libraries link, and lists what it cannot find in fpgacm_missing.
+# The installed package includes this too.
+set(fpgacm_missing "")
 
-if(NOT TARGET fpgacm::deflate)
-  # Older releases of libdeflate have no pkg-config file.
-  find_library(FPGACM_DEFLATE_LIBRARY deflate REQUIRED)
+find_package(PkgConfig QUIET)
+if(NOT PKG_CONFIG_FOUND)
+  list(APPEND fpgacm_missing pkg-config)
+else()
+  pkg_check_modules(fpgacm_rdma QUIET IMPORTED_TARGET GLOBAL libibumad libibverbs librdmacm)
+  if(NOT fpgacm_rdma_FOUND)
+    list(APPEND fpgacm_missing "rdma-core (libibumad, libibverbs, librdmacm)")
+  endif()
+endif()
+
+# A parent project may have its own.
+if(NOT TARGET fmt::fmt)
+  find_package(fmt QUIET)
+endif()
+if(NOT TARGET fmt::fmt)
+  list(APPEND fpgacm_missing fmt)
+endif()
+
+find_package(ZLIB QUIET)
+if(NOT TARGET ZLIB::ZLIB)
+  list(APPEND fpgacm_missing zlib)
+endif()
+
+# Older releases of libdeflate have no pkg-config file.
+find_library(FPGACM_DEFLATE_LIBRARY deflate)
+if(NOT FPGACM_DEFLATE_LIBRARY)
+  list(APPEND fpgacm_missing libdeflate)
+elseif(NOT TARGET fpgacm::deflate)
   add_library(fpgacm::deflate UNKNOWN IMPORTED GLOBAL)
   set_target_properties(fpgacm::deflate PROPERTIES IMPORTED_LOCATION ${FPGACM_DEFLATE_LIBRARY})
 endif()

@@ -1,34 +1,74 @@
-# The libraries, their public headers, and the files by which CMake and pkg-config find them.
+# What is installed, and where. Deb.cmake applies the same rules to Debian's folders.
 include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
 
-set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/fpgacm)
-set(libraries device)
-set(pkg_configs fpgacm-device)
-if(FPGACM_BUILD_HOST)
-  list(APPEND libraries mad sa cm ref text transport fabric data soft_device host trace replay)
-  list(APPEND pkg_configs fpgacm fpgacm-replay)
-  install(TARGETS fpgacm_dpi_shared)
-  install(DIRECTORY src/hdl/sv DESTINATION ${CMAKE_INSTALL_DATADIR}/fpgacm)
-  install(FILES cmake/Dependencies.cmake DESTINATION ${package_folder})
-endif()
-
-foreach(name IN LISTS libraries)
-  set_target_properties(fpgacm_${name} PROPERTIES EXPORT_NAME ${name})
-  install(TARGETS fpgacm_${name} EXPORT fpgacm INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-  get_target_property(folder fpgacm_${name} SOURCE_DIR)
-  if(EXISTS ${folder}/include)
-    install(DIRECTORY ${folder}/include/ TYPE INCLUDE)
-  endif()
-endforeach()
-
-install(EXPORT fpgacm NAMESPACE fpgacm:: FILE targets.cmake DESTINATION ${package_folder})
-write_basic_package_version_file(fpgacm-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/fpgacm-config.cmake ${PROJECT_BINARY_DIR}/fpgacm-config-version.cmake
-  DESTINATION ${package_folder})
+function(fpgacm_install_libraries component group names)
+  foreach(name IN LISTS names)
+    set_target_properties(fpgacm_${name} PROPERTIES EXPORT_NAME ${name})
+    install(TARGETS fpgacm_${name} EXPORT ${component}_${group}
+      ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR} ${tag} INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+    get_target_property(folder fpgacm_${name} SOURCE_DIR)
+    if(EXISTS ${folder}/include)
+      install(DIRECTORY ${folder}/include/ TYPE INCLUDE ${tag})
+    endif()
+  endforeach()
+  install(EXPORT ${component}_${group} NAMESPACE fpgacm:: FILE ${group}-targets.cmake
+    DESTINATION ${package_folder} ${tag})
+endfunction()
 
 # Paths are relative to the .pc file, so they hold under any --prefix.
-file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-foreach(name IN LISTS pkg_configs)
-  configure_file(cmake/${name}.pc.in ${name}.pc @ONLY)
-  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-endforeach()
+function(fpgacm_install_pkg_config component name)
+  set(folder ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE from)
+  cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_INCLUDEDIR BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE to)
+  cmake_path(RELATIVE_PATH to BASE_DIRECTORY ${from} OUTPUT_VARIABLE to_headers)
+  configure_file(cmake/${name}.pc.in pkgconfig/${component}/${name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/pkgconfig/${component}/${name}.pc DESTINATION ${folder} ${tag})
+endfunction()
+
+function(fpgacm_install_host component)
+  fpgacm_install_libraries(${component} host
+    "mad;sa;cm;ref;text;transport;fabric;data;soft_device;host;trace;replay")
+  fpgacm_install_pkg_config(${component} fpgacm)
+  fpgacm_install_pkg_config(${component} fpgacm-replay)
+  install(FILES cmake/Dependencies.cmake DESTINATION ${package_folder} ${tag})
+  install(TARGETS fpgacm_dpi_shared LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} ${tag})
+  install(DIRECTORY src/hdl/sv DESTINATION ${CMAKE_INSTALL_DATADIR}/fpgacm ${tag})
+endfunction()
+
+function(fpgacm_install_manual zsh_folder)
+  set(manual ${PROJECT_BINARY_DIR}/manual)
+  set(data ${CMAKE_INSTALL_DATADIR})
+  install(DIRECTORY ${manual}/man/ TYPE MAN ${tag})
+  install(DIRECTORY ${manual}/bash/ DESTINATION ${data}/bash-completion/completions ${tag})
+  install(DIRECTORY ${manual}/zsh/ DESTINATION ${data}/zsh/${zsh_folder} ${tag})
+  install(DIRECTORY ${manual}/fish/ DESTINATION ${data}/fish/vendor_completions.d ${tag})
+endfunction()
+
+# fpgacm_install(COMPONENT ZSH_FOLDER [EXCLUDE_FROM_ALL]): everything, in the CMAKE_INSTALL_ folders.
+function(fpgacm_install component zsh_folder)
+  # The functions above read these two.
+  set(tag COMPONENT ${component} ${ARGN})
+  set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/fpgacm)
+
+  fpgacm_install_libraries(${component} device device)
+  fpgacm_install_pkg_config(${component} fpgacm-device)
+  install(FILES cmake/fpgacm-config.cmake ${PROJECT_BINARY_DIR}/fpgacm-config-version.cmake
+    DESTINATION ${package_folder} ${tag})
+  # Laid out as in the source, so that the links between pages hold.
+  install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/fpgacm ${tag})
+  install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/fpgacm ${tag}
+    PATTERN CMakeLists.txt EXCLUDE)
+  if(with_host)
+    fpgacm_install_host(${component})
+  endif()
+  if(with_host AND FPGACM_BUILD_PROGRAM)
+    install(TARGETS fpgacm RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR} ${tag})
+  endif()
+  if(TARGET fpgacm_manual)
+    fpgacm_install_manual(${zsh_folder})
+  endif()
+endfunction()
+
+write_basic_package_version_file(fpgacm-config-version.cmake COMPATIBILITY AnyNewerVersion)
+fpgacm_install(fpgacm site-functions)

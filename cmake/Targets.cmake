@@ -3,6 +3,8 @@
 function(fpgacm_set_flags target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ${has_os})
+  # Files may share private names, so a parent project's CMAKE_UNITY_BUILD must not reach them.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
   # Internal headers are named from the root ("cm/engine.hpp") or from src ("host/loop.hpp").
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(${target} PRIVATE

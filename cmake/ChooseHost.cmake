@@ -1,0 +1,24 @@
+# Sets with_host from FPGACM_BUILD_HOST. The answer to AUTO is not cached, so it is enough to install
+# what was missing and configure again.
+set(with_host OFF)
+if(NOT FPGACM_BUILD_HOST OR NOT has_os)
+  return()
+endif()
+
+include(${CMAKE_CURRENT_LIST_DIR}/Dependencies.cmake)
+# Only the build needs this one.
+find_package(nlohmann_json QUIET)
+if(NOT nlohmann_json_FOUND)
+  list(APPEND fpgacm_missing nlohmann-json)
+endif()
+
+list(JOIN fpgacm_missing ", " missing)
+if(NOT missing)
+  set(with_host ON)
+elseif(FPGACM_BUILD_HOST STREQUAL AUTO)
+  message(WARNING "fpgacm: building only the device library. The host libraries and the program need "
+    "the development files of: ${missing}. -DFPGACM_BUILD_HOST=OFF silences this.")
+else()
+  message(FATAL_ERROR "fpgacm: the host libraries need the development files of: ${missing}. "
+    "-DFPGACM_BUILD_HOST=OFF builds only the device library.")
+endif()

@@ -1,0 +1,38 @@
+# The Debian package, which `cpack` makes in the build folder.
+
+# A component of its own, so that the package has Debian's layout whatever prefix the build has.
+function(fpgacm_install_for_debian)
+  set(CMAKE_INSTALL_BINDIR bin)
+  set(CMAKE_INSTALL_LIBDIR lib)
+  if(CMAKE_LIBRARY_ARCHITECTURE)
+    set(CMAKE_INSTALL_LIBDIR lib/${CMAKE_LIBRARY_ARCHITECTURE})
+  endif()
+  set(CMAKE_INSTALL_INCLUDEDIR include)
+  set(CMAKE_INSTALL_DATAROOTDIR share)
+  set(CMAKE_INSTALL_DATADIR share)
+  set(CMAKE_INSTALL_MANDIR share/man)
+  fpgacm_install(deb vendor-completions EXCLUDE_FROM_ALL)
+  install(FILES cmake/deb/copyright DESTINATION share/doc/fpgacm COMPONENT deb EXCLUDE_FROM_ALL)
+endfunction()
+fpgacm_install_for_debian()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} fpgacm deb /)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/deb/Finish.cmake)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "fpgacm maintainers" CACHE STRING "The Maintainer of the Debian package")
+set(CPACK_PACKAGE_DESCRIPTION
+  "Connects a host to an FPGA by GUID and a well-known ServiceID, with no IPoIB.
+This package has the fpgacm program, the static libraries and headers for the
+host (C++20) and the device (C99), and the SystemVerilog models.")
+
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION net)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# What dpkg-shlibdeps cannot see: the drivers that libibverbs loads, and what Dependencies.cmake and
+# the .pc files look for.
+string(JOIN ", " CPACK_DEBIAN_PACKAGE_DEPENDS ibverbs-providers
+  libibumad-dev libibverbs-dev librdmacm-dev libfmt-dev libdeflate-dev zlib1g-dev pkg-config)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libgmock-dev, verilator")
+
+include(CPack)
