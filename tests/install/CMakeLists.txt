@@ -1,3 +1,8 @@
 fpgacm_tests(install LABEL interop)
-target_compile_definitions(install_tests PRIVATE BUILD_FOLDER="${PROJECT_BINARY_DIR}" CMAKE="${CMAKE_COMMAND}")
-add_dependencies(install_tests fpgacm fpgacm_device fpgacm_replay fpgacm_dpi_shared)
+cmake_path(GET CMAKE_COMMAND PARENT_PATH cmake_folder)
+target_compile_definitions(install_tests PRIVATE
+  BUILD_FOLDER="${PROJECT_BINARY_DIR}" CMAKE_FOLDER="${cmake_folder}"
+  C_COMPILER="${CMAKE_C_COMPILER}" CXX_COMPILER="${CMAKE_CXX_COMPILER}")
+add_dependencies(install_tests fpgacm fpgacm_manual fpgacm_device fpgacm_dpi_shared)
+# Among the longest, so it starts early.
+set_tests_properties(install PROPERTIES COST 60)

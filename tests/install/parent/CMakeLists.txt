@@ -1,0 +1,36 @@
+# A user's project that fetches fpgacm from URL, and fails to configure if that changes its settings.
+cmake_minimum_required(VERSION 3.22)
+project(parent VERSION 1 LANGUAGES C CXX)
+enable_testing()
+include(FetchContent)
+
+function(read_settings result)
+  get_cmake_property(names VARIABLES)
+  list(FILTER names INCLUDE REGEX "^(CMAKE_|BUILD_|CPACK_)")
+  # These are CMake's own scratch variables.
+  list(FILTER names EXCLUDE REGEX "^CMAKE_(MATCH|CURRENT|PARENT_LIST)_")
+  foreach(name IN LISTS names)
+    list(APPEND settings "${name}=${${name}}")
+  endforeach()
+  foreach(name COMPILE_OPTIONS COMPILE_DEFINITIONS INCLUDE_DIRECTORIES LINK_OPTIONS EXCLUDE_FROM_ALL)
+    get_directory_property(value ${name})
+    list(APPEND settings "${name}=${value}")
+  endforeach()
+  set(${result} "${settings}" PARENT_SCOPE)
+endfunction()
+
+read_settings(before)
+FetchContent_Declare(fpgacm GIT_REPOSITORY ${URL} GIT_TAG main)
+FetchContent_MakeAvailable(fpgacm)
+read_settings(changed)
+list(REMOVE_ITEM changed ${before})
+# To install itself, it has to choose the CMAKE_INSTALL_ folders.
+if(changed AND NOT FPGACM_INSTALL)
+  message(FATAL_ERROR "fpgacm set ${changed}")
+endif()
+
+if(TARGET fpgacm::host)
+  add_executable(handshake ../../../examples/handshake.cpp)
+  target_link_libraries(handshake PRIVATE fpgacm::host)
+  install(TARGETS handshake)
+endif()
