@@ -2,6 +2,8 @@
 
 namespace fpgacm::test {
 
+using namespace std::string_literals;
+
 std::string shell_in(const TempFolder& folder, const std::string& commands) {
   const std::string preamble = "exec 2>&1; PATH=$PATH:" CMAKE_FOLDER R"(
       hide_rdma_core() { unset PKG_CONFIG_PATH; export PKG_CONFIG_LIBDIR=$PWD/nothing; }
@@ -9,10 +11,11 @@ std::string shell_in(const TempFolder& folder, const std::string& commands) {
       unset ${!GIT_*} CMAKE_BUILD_TYPE
       export CMAKE_GENERATOR=Ninja CMAKE_BUILD_PARALLEL_LEVEL=1
       )";
-  const Launch launch{{"bash", "-eo", "pipefail", "-c", preamble + commands},
-                      {"SOURCE=" + source_root().string(), "BUILD=" BUILD_FOLDER, "CC=" C_COMPILER,
-                       "CXX=" CXX_COMPILER, "HOME=" + folder.path().string()},
-                      folder.path()};
+  const Launch launch{
+      {"bash", "-eo", "pipefail", "-c", preamble + commands},
+      {"SOURCE=" + source_root().string(), "BUILD="s + BUILD_FOLDER, "CC="s + C_COMPILER,
+       "CXX="s + CXX_COMPILER, "HOME=" + folder.path().string()},
+      folder.path()};
   const Outcome outcome = Process{launch}.finish(std::chrono::minutes{8});
   EXPECT_EQ(outcome.status, 0) << commands << '\n' << outcome.out;
   return outcome.out;

@@ -59,7 +59,7 @@ std::string bash_completion(const Syntax& syntax) {
     for (const std::string& name : option.names) values += " [" + name + "]=" + bash_offer(option);
   }
   std::string lines = "  commands+=(" + std::string{syntax.command.name} + ")\n";
-  lines += "  if [[ $command == " + std::string{syntax.command.name} + " ]]; then\n";
+  lines += "  if [[ ${COMP_WORDS[1]} == " + std::string{syntax.command.name} + " ]]; then\n";
   lines += "    options=" + quoted(join(names, " ")) + "\n    values=(" + values + " )\n";
   if (!syntax.arguments.empty()) lines += "    argument=" + bash_offer(syntax.arguments[0]) + "\n";
   return lines + "  fi\n";

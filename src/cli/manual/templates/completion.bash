@@ -12,7 +12,7 @@ _fpgacm_offer() {
 }
 
 _fpgacm() {
-  local command=${COMP_WORDS[1]} word=$2 previous=$3 commands=() options="" argument=""
+  local word=$2 previous=$3 commands=() options="" argument=""
   local -A values=()
 # @COMMANDS@
 
