@@ -1,7 +1,9 @@
 // Big-endian bit fields. All masks and byte order of the wire formats live here.
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <type_traits>
 
 namespace fpgacm::mad {
 
@@ -46,6 +48,32 @@ constexpr void write_bits(std::uint8_t* bytes, unsigned offset, unsigned width,
     width = 32;
   }
   write_narrow(bytes, offset, width, static_cast<std::uint32_t>(value));
+}
+
+// The same for a field that is a whole `T`. Left to join the bytes itself, GCC shifts each one.
+
+template <class T>
+constexpr bool is_whole(unsigned offset, unsigned width) {
+  return !std::is_constant_evaluated() && offset % 8 == 0 && width == 8 * sizeof(T);
+}
+
+template <class T>
+T to_or_from_big_endian(T value) {
+  if constexpr (std::endian::native == std::endian::big) return value;
+  return static_cast<T>(__builtin_bswap64(value) >> (64 - 8 * sizeof(T)));
+}
+
+template <class T>
+T read_whole(const std::uint8_t* bytes) {
+  T value = 0;
+  __builtin_memcpy(&value, bytes, sizeof value);
+  return to_or_from_big_endian(value);
+}
+
+template <class T>
+void write_whole(std::uint8_t* bytes, T value) {
+  value = to_or_from_big_endian(value);
+  __builtin_memcpy(bytes, &value, sizeof value);
 }
 
 constexpr bool fits_in(std::uint64_t value, unsigned width) {

@@ -26,6 +26,13 @@
 #include "mad/bits.hpp"
 #include "mad/small_codec.hpp"
 
+// With a whole table inlined its offsets are constants, and each field takes a few instructions.
+#ifdef FPGACM_SMALL_CODEC
+#define FPGACM_UNROLLED
+#else
+#define FPGACM_UNROLLED [[gnu::flatten]]
+#endif
+
 namespace fpgacm::mad {
 
 template <std::size_t N>
@@ -80,6 +87,13 @@ constexpr T from_number(std::uint64_t number) {
   }
 }
 
+/// The unsigned integer of a member's size.
+template <class T>
+using Word = std::conditional_t<
+    sizeof(T) == 8, std::uint64_t,
+    std::conditional_t<sizeof(T) == 4, std::uint32_t,
+                       std::conditional_t<sizeof(T) == 2, std::uint16_t, std::uint8_t>>>;
+
 template <class Message>
 struct Reader {
   template <class T>
@@ -89,6 +103,8 @@ struct Reader {
       std::copy_n(bytes + offset / 8, width / 8, (message.*member).bytes.data());
     } else if constexpr (Area<T>) {
       std::copy_n(bytes + offset / 8, width / 8, (message.*member).data());
+    } else if (is_whole<Word<T>>(offset, width)) {
+      message.*member = from_number<T>(read_whole<Word<T>>(bytes + offset / 8));
     } else {
       message.*member = from_number<T>(read_bits(bytes, offset, width));
     }
@@ -113,10 +129,12 @@ struct Writer {
       std::copy_n((message.*member).bytes.data(), width / 8, bytes + offset / 8);
     } else if constexpr (Area<T>) {
       std::copy_n((message.*member).data(), width / 8, bytes + offset / 8);
-    } else if (const std::uint64_t value = to_number(message.*member); fits_in(value, width)) {
+    } else if (is_whole<Word<T>>(offset, width)) {
+      write_whole(bytes + offset / 8, static_cast<Word<T>>(to_number(message.*member)));
+    } else {
+      const std::uint64_t value = to_number(message.*member);
       write_bits(bytes, offset, width, value);
-    } else if (result) {
-      result.too_wide = name;
+      if (!fits_in(value, width) && result) result.too_wide = name;
     }
   }
   template <class T>
@@ -131,11 +149,22 @@ struct Writer {
   Encoded& result;
 };
 
+// Told that the two do not overlap, the compiler merges the stores of neighbouring fields.
+template <class Message>
+FPGACM_UNROLLED constexpr Encoded write_all(const Message& __restrict message,
+                                            std::uint8_t* __restrict bytes) {
+  std::fill_n(bytes, Message::kSize, std::uint8_t{0});
+  Encoded result;
+  Writer<Message> writer{message, bytes, result};
+  Message::layout(writer);
+  return result;
+}
+
 }  // namespace detail
 
 /// Reserved bits are ignored. Any bytes decode: judging the values is the receiver's job.
 template <class Message>
-constexpr Message decode(std::span<const std::uint8_t, Message::kSize> bytes) {
+FPGACM_UNROLLED constexpr Message decode(std::span<const std::uint8_t, Message::kSize> bytes) {
   Message message{};
 #ifdef FPGACM_SMALL_CODEC
   if (!std::is_constant_evaluated()) {
@@ -156,11 +185,7 @@ constexpr Encoded encode(const Message& message, std::span<std::uint8_t, Message
     return {small::write(small::kFields<Message>, &message, bytes) ? nullptr : "a field"};
   }
 #endif
-  std::fill(bytes.begin(), bytes.end(), std::uint8_t{0});
-  Encoded result;
-  detail::Writer<Message> writer{message, bytes.data(), result};
-  Message::layout(writer);
-  return result;
+  return detail::write_all(message, bytes.data());
 }
 
 /// As `decode`, from `offset` bytes into a buffer that the caller knows to be long enough.
