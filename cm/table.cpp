@@ -1,6 +1,7 @@
 #include "cm/table.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "mad/qp_rules.hpp"
 #include "mad/random.hpp"
@@ -75,32 +76,31 @@ std::uint32_t Table::hash_of(Key key) const {
   return mad::mix(mad::mix(mad::mix(salt_ ^ high) ^ low) ^ key.number);
 }
 
-std::uint32_t Table::home_of(std::uint32_t hash) const {
-  return static_cast<std::uint32_t>(std::uint64_t{hash} * slots_.size() >> 32U);
+std::uint32_t& Table::bucket(Index index, std::uint32_t hash) const {
+  const auto position = static_cast<std::uint32_t>(std::uint64_t{hash} * slots_.size() >> 32U);
+  return chain(index, position).buckets[hash % Links::kBuckets];
 }
 
 void Table::insert(Index index, Slot& slot) {
   erase(index, slot);
   Links::Chain& own = chain(index, index_of(slot));
   own.hash = hash_of(key_of(index, slot));
-  own.home = home_of(own.hash);
-  own.next = chain(index, own.home).bucket;
-  chain(index, own.home).bucket = index_of(slot);
+  own.next = std::exchange(bucket(index, own.hash), index_of(slot));
+  own.filed = true;
 }
 
 void Table::erase(Index index, Slot& slot) {
   Links::Chain& own = chain(index, index_of(slot));
-  if (own.home == kNone) return;
-  std::uint32_t* link = &chain(index, own.home).bucket;
+  if (!std::exchange(own.filed, false)) return;
+  std::uint32_t* link = &bucket(index, own.hash);
   while (*link != index_of(slot)) link = &chain(index, *link).next;
   *link = own.next;
-  own.home = kNone;
 }
 
 Slot* Table::find(Index index, Key key) const {
   if (slots_.empty()) return nullptr;
   const std::uint32_t hash = hash_of(key);
-  for (auto i = chain(index, home_of(hash)).bucket; i != kNone; i = chain(index, i).next) {
+  for (auto i = bucket(index, hash); i != kNone; i = chain(index, i).next) {
     if (chain(index, i).hash == hash && key_of(index, slots_[i]) == key) return &slots_[i];
   }
   return nullptr;

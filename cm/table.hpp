@@ -61,9 +61,13 @@ struct Key {
 struct Links {
   static constexpr std::uint32_t kNone = ~std::uint32_t{0};
 
+  /// Several a slot, so that most are empty and a search seldom waits for memory twice.
+  static constexpr std::uint32_t kBuckets = 4;
+
   struct Chain {
-    std::uint32_t bucket = kNone;  ///< The first slot whose key hashes to this position.
-    std::uint32_t home = kNone;    ///< The position that this slot's key hashes to.
+    /// The first slot of each bucket that is kept at this position.
+    std::array<std::uint32_t, kBuckets> buckets{kNone, kNone, kNone, kNone};
+    bool filed = false;
     std::uint32_t next = kNone;
     std::uint32_t hash = 0;
   };
@@ -109,7 +113,7 @@ class Table {
     return links_[position].chains[static_cast<std::size_t>(index)];
   }
   [[nodiscard]] std::uint32_t hash_of(Key key) const;
-  [[nodiscard]] std::uint32_t home_of(std::uint32_t hash) const;
+  [[nodiscard]] std::uint32_t& bucket(Index index, std::uint32_t hash) const;
   void place(std::uint32_t position, std::uint32_t slot, Time due);
   void settle(std::uint32_t position, std::uint32_t slot, Time due);
 
