@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "data/datagram_qp.hpp"
-#include "data/expiring_cache.hpp"
 #include "host/lookups.hpp"
 #include "mad/random.hpp"
+#include "transport/expiring_cache.hpp"
 
 namespace fpgacm::host {
 
@@ -50,8 +50,8 @@ class Datagrams {
   std::map<ServiceId, std::vector<std::uint8_t>> offered_data_;  ///< What the offers borrow.
   std::unique_ptr<Lookups> lookups_;
   std::unique_ptr<data::DatagramQp> qp_;
-  data::ExpiringCache<std::pair<Peer, ServiceId>, DatagramAddress> addresses_{kMostAddresses,
-                                                                              kAddressLife};
+  transport::ExpiringCache<std::pair<Peer, ServiceId>, DatagramAddress> addresses_{kMostAddresses,
+                                                                                   kAddressLife};
   std::deque<ReceivedDatagram> waiting_;
   std::uint64_t asked_ = 0;
   std::uint64_t unused_sidr_ = 0;

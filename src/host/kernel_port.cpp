@@ -21,11 +21,6 @@ class SilentPort final : public transport::RealTimeTransport {
     return {};
   }
 
-  Result<Path> route_to(const Gid& remote) override {
-    if (port_.info.link == mad::Link::kInfiniBand) return Transport::route_to(remote);
-    return transport::route_from(port_, bind_, remote);
-  }
-
   Result<> claim_cm() override { return why_not_; }
   Result<> send(const mad::Packet& /*packet*/) override { return why_not_; }
   std::optional<mad::Packet> receive() override { return std::nullopt; }
@@ -33,6 +28,11 @@ class SilentPort final : public transport::RealTimeTransport {
   [[nodiscard]] transport::Drops drops() const override { return {}; }
 
  private:
+  Result<Path> find_route(const Gid& remote) override {
+    if (port_.info.link == mad::Link::kInfiniBand) return RealTimeTransport::find_route(remote);
+    return transport::route_from(port_, bind_, remote);
+  }
+
   transport::UmadPort port_;
   std::optional<Gid> bind_;
   Error why_not_;

@@ -39,4 +39,12 @@ bool RealTimeTransport::wait(Time deadline, std::span<const int> others) {
   return wait_readable(all, deadline) != Woken::kSignal;
 }
 
+Result<Path> RealTimeTransport::route_to(const Gid& remote) {
+  const Time time = now();
+  if (const Path* known = routes_.find(time, remote)) return *known;
+  Result<Path> route = find_route(remote);
+  if (route) routes_.put(time, remote, *route);
+  return route;
+}
+
 }  // namespace fpgacm::transport

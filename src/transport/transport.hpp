@@ -70,6 +70,11 @@ class Transport {
 
   /// A packet that the network loses is no error.
   virtual Result<> send(const mad::Packet& packet) = 0;
+  /// From here to `release_sends`, packets may wait for each other to share a system call. Do not
+  /// sleep between the two.
+  virtual void hold_sends() {}
+  /// Returns how many of those packets `send` would have failed.
+  virtual std::size_t release_sends() { return 0; }
   /// Never blocks. The payload is valid until the next call of `receive`.
   virtual std::optional<mad::Packet> receive() = 0;
 

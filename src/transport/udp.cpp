@@ -64,6 +64,14 @@ bool needs_scope(const Path& path) {
   return path.local_gid.is_link_local() || path.remote_gid.is_link_local();
 }
 
+bool is_congestion(int error) { return error == EAGAIN || error == ENOBUFS; }
+
+// A link can come back, and EPERM is a firewall's drop: to the sender these are loss.
+bool is_loss(int error) {
+  return is_congestion(error) || error == ENETUNREACH || error == EHOSTUNREACH ||
+         error == ENETDOWN || error == EPERM;
+}
+
 class Udp final : public RealTimeTransport {
  public:
   Udp(UdpSocket socket, const std::optional<LocalAddress>& local)
@@ -72,10 +80,6 @@ class Udp final : public RealTimeTransport {
   [[nodiscard]] const PortInfo& port() const override { return port_; }
   [[nodiscard]] int descriptor() const override { return socket_.descriptor(); }
 
-  Result<Path> route_to(const Gid& remote) override {
-    return ip_route(port_.gid.is_zero() ? std::nullopt : std::optional{port_.gid}, remote);
-  }
-
   Result<> send(const mad::Packet& packet) override {
     if (!packet.path.local_gid.is_zero()) return send_from_source(packet);
     const auto route = route_to(packet.path.remote_gid);
@@ -83,6 +87,14 @@ class Udp final : public RealTimeTransport {
     mad::Packet routed = packet;
     routed.path.local_gid = route->local_gid;
     return send_from_source(routed);
+  }
+
+  void hold_sends() override { holding_ = true; }
+
+  std::size_t release_sends() override {
+    holding_ = false;
+    flush();
+    return std::exchange(refused_, 0);
   }
 
   std::optional<mad::Packet> receive() override {
@@ -105,6 +117,10 @@ class Udp final : public RealTimeTransport {
   }
 
  private:
+  Result<Path> find_route(const Gid& remote) override {
+    return ip_route(port_.gid.is_zero() ? std::nullopt : std::optional{port_.gid}, remote);
+  }
+
   Result<> send_from_source(const mad::Packet& packet) {
     const Path& path = packet.path;
     const auto frame = mad::encode_frame({.link = kLink, .crc32 = fast_crc32}, packet, outgoing_);
@@ -112,19 +128,26 @@ class Udp final : public RealTimeTransport {
       return text::invalid_argument(
           fmt::format("a packet from {} to {} cannot be encoded", path.local_gid, path.remote_gid));
     }
-    const int error =
-        socket_.send(path, scope_of(path), frame->subspan(mad::link_headers_size(kLink, path)));
-    if (error == 0) return {};
-    const bool full = error == EAGAIN || error == ENOBUFS;
-    ++(full ? drops_.queue_full : drops_.undeliverable);
-    // A link can come back, and EPERM is a firewall's drop: to the sender these are loss.
-    if (full || error == ENETUNREACH || error == EHOSTUNREACH || error == ENETDOWN ||
-        error == EPERM) {
-      return {};
-    }
+    socket_.queue(path, scope_of(path), frame->subspan(mad::link_headers_size(kLink, path)));
+    if (holding_ && !socket_.queue_is_full()) return {};
+    const int error = flush();
+    if (holding_ || error == 0) return {};
+    refused_ = 0;
     return text::system_error(
         fmt::format("cannot send {} bytes to {}", frame->size(), path.remote_gid), error,
         error == EMSGSIZE ? "Lower --mtu, or raise the interface's MTU" : "");
+  }
+
+  // Zero, or the errno of the last packet that was refused rather than lost.
+  int flush() {
+    int refusal = 0;
+    for (const int error : socket_.flush()) {
+      ++(is_congestion(error) ? drops_.queue_full : drops_.undeliverable);
+      if (is_loss(error)) continue;
+      ++refused_;
+      refusal = error;
+    }
+    return refusal;
   }
 
   // Puts the IP and UDP headers back, since the ICRC covers them.
@@ -173,6 +196,8 @@ class Udp final : public RealTimeTransport {
   UdpSocket socket_;
   PortInfo port_;
   Drops drops_;
+  bool holding_ = false;
+  std::size_t refused_ = 0;  // Of the packets that were held.
   std::map<std::pair<Gid, Gid>, unsigned> scopes_;
   std::array<std::uint8_t, mad::kMaxFrameSize> outgoing_{};
 };

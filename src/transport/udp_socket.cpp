@@ -87,20 +87,20 @@ Result<UdpSocket> UdpSocket::open(const std::optional<LocalAddress>& local) {
   return UdpSocket{std::move(socket), family};
 }
 
-UdpSocket::UdpSocket(Descriptor socket, int family)
-    : socket_(std::move(socket)), family_(family), slots_(kBatch), messages_(kBatch) {}
+UdpSocket::UdpSocket(Descriptor socket, int family) : socket_(std::move(socket)), family_(family) {}
 
-int UdpSocket::send(const Path& path, unsigned scope, Bytes datagram) const {
-  if (family_ == AF_INET && !path.remote_gid.is_ipv4()) return EAFNOSUPPORT;
-  SocketAddress to = socket_address(family_, path.remote_gid, mad::kRoceV2Port, scope);
-  // NOLINTNEXTLINE(*-const-cast): iovec serves reading too, so it has no const.
-  iovec data{const_cast<std::uint8_t*>(datagram.data()), datagram.size()};
-  Control control{};
-  msghdr message{.msg_name = &to,
-                 .msg_namelen = sizeof to,
-                 .msg_iov = &data,
-                 .msg_iovlen = 1,
-                 .msg_control = control.data()};
+void UdpSocket::queue(const Path& path, unsigned scope, Bytes datagram) {
+  Slot& slot = out_.slots[queued_];
+  // An IPv4 socket refuses an IPv6 address, as it should.
+  slot.peer = socket_address(path.remote_gid.is_ipv4() ? family_ : AF_INET6, path.remote_gid,
+                             mad::kRoceV2Port, scope);
+  std::copy(datagram.begin(), datagram.end(), slot.bytes.begin());
+  slot.data = {slot.bytes.data(), datagram.size()};
+  msghdr& message = out_.messages[queued_++].msg_hdr = {.msg_name = &slot.peer,
+                                                        .msg_namelen = sizeof slot.peer,
+                                                        .msg_iov = &slot.data,
+                                                        .msg_iovlen = 1,
+                                                        .msg_control = slot.control.data()};
   const SocketAddress from = socket_address(family_of(path.remote_gid), path.local_gid, 0);
   const int hops = std::max<int>(path.hop_limit, 1);
   if (path.remote_gid.is_ipv4()) {
@@ -112,31 +112,43 @@ int UdpSocket::send(const Path& path, unsigned scope, Bytes datagram) const {
     append(message, IPPROTO_IPV6, IPV6_TCLASS, int{path.traffic_class});
     append(message, IPPROTO_IPV6, IPV6_HOPLIMIT, hops);
   }
-  return ::sendmsg(socket_.get(), &message, 0) < 0 ? errno : 0;
+}
+
+std::vector<int> UdpSocket::flush() {
+  std::vector<int> errors;
+  for (std::size_t done = 0; done < queued_;) {
+    // It stops ahead of a datagram that fails, and says why only if that is the first.
+    const int sent =
+        ::sendmmsg(socket_.get(), &out_.messages[done], static_cast<unsigned>(queued_ - done), 0);
+    if (sent <= 0) errors.push_back(errno);
+    done += std::max(sent, 1);
+  }
+  queued_ = 0;
+  return errors;
 }
 
 void UdpSocket::read_batch() {
   for (std::size_t i = 0; i < kBatch; ++i) {
-    Slot& slot = slots_[i];
+    Slot& slot = in_.slots[i];
     slot.data = {&slot.bytes[kHeadroom], mad::kMaxFrameSize};
-    messages_[i].msg_hdr = {.msg_name = &slot.from,
-                            .msg_namelen = sizeof slot.from,
-                            .msg_iov = &slot.data,
-                            .msg_iovlen = 1,
-                            .msg_control = slot.control.data(),
-                            .msg_controllen = slot.control.size()};
+    in_.messages[i].msg_hdr = {.msg_name = &slot.peer,
+                               .msg_namelen = sizeof slot.peer,
+                               .msg_iov = &slot.data,
+                               .msg_iovlen = 1,
+                               .msg_control = slot.control.data(),
+                               .msg_controllen = slot.control.size()};
   }
   next_ = 0;
-  filled_ = std::max(::recvmmsg(socket_.get(), messages_.data(), kBatch, 0, nullptr), 0);
+  filled_ = std::max(::recvmmsg(socket_.get(), in_.messages.data(), kBatch, 0, nullptr), 0);
 }
 
 std::optional<UdpSocket::Arrival> UdpSocket::receive() {
   if (!has_backlog()) read_batch();
   if (!has_backlog()) return std::nullopt;
-  Slot& slot = slots_[next_];
-  auto& [message, size] = messages_[next_++];
-  Arrival arrival{.path = {.remote_gid = gid_of(slot.from.any)},
-                  .source_port = port_of(slot.from),
+  Slot& slot = in_.slots[next_];
+  auto& [message, size] = in_.messages[next_++];
+  Arrival arrival{.path = {.remote_gid = gid_of(slot.peer.any)},
+                  .source_port = port_of(slot.peer),
                   .bytes = MutableBytes{slot.bytes}.first(kHeadroom + size),
                   .usable = (message.msg_flags & (MSG_TRUNC | MSG_CTRUNC)) == 0};
   for (cmsghdr* control = CMSG_FIRSTHDR(&message); control != nullptr;

@@ -28,8 +28,11 @@ class UdpSocket {
 
   static Result<UdpSocket> open(const std::optional<LocalAddress>& local);
 
-  /// Zero, or the errno. `scope` is the interface of a link-local path.
-  [[nodiscard]] int send(const Path& path, unsigned scope, Bytes datagram) const;
+  /// Copies a datagram for the next `flush`. `scope` is the interface of a link-local path.
+  void queue(const Path& path, unsigned scope, Bytes datagram);
+  [[nodiscard]] bool queue_is_full() const { return queued_ == kBatch; }
+  /// Sends the queue, and returns an errno for each datagram that did not go.
+  std::vector<int> flush();
   std::optional<Arrival> receive();
 
   /// Whether datagrams have been read from the kernel and not yet handed out.
@@ -42,10 +45,15 @@ class UdpSocket {
   static constexpr std::size_t kBatch = 32;
   struct alignas(cmsghdr) Control : std::array<std::uint8_t, 160> {};
   struct Slot {
-    SocketAddress from;
+    SocketAddress peer;
     iovec data;
     Control control;
     std::array<std::uint8_t, kHeadroom + mad::kMaxFrameSize> bytes;
+  };
+
+  struct Batch {
+    std::vector<Slot> slots = std::vector<Slot>(kBatch);
+    std::vector<mmsghdr> messages = std::vector<mmsghdr>(kBatch);
   };
 
   UdpSocket(Descriptor socket, int family);
@@ -54,8 +62,9 @@ class UdpSocket {
 
   Descriptor socket_;
   int family_;
-  std::vector<Slot> slots_;
-  std::vector<mmsghdr> messages_;
+  Batch out_;
+  std::size_t queued_ = 0;
+  Batch in_;
   std::size_t next_ = 0;
   std::size_t filled_ = 0;
   std::uint32_t overflows_ = 0;

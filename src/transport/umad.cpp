@@ -39,6 +39,9 @@ constexpr int kMaxReadsAtOnce = 256;
 // How often a MAD with an unknown P_Key or GID index may make us read the port's tables again.
 constexpr Duration kRefreshInterval = 1s;
 
+constexpr Duration kIbsimSilence = 50ms;
+constexpr Duration kIbsimLongestLinger = 1s;
+
 // libibumad's header, and a MAD or a table after it.
 class UmadBuffer {
  public:
@@ -88,6 +91,7 @@ class Umad final : public RealTimeTransport {
 
   ~Umad() override {
     issm_.reset();
+    if (simulated_) await_silence();
     umad_close_port(id_);
   }
 
@@ -129,11 +133,6 @@ class Umad final : public RealTimeTransport {
     return {};
   }
 
-  Result<Path> route_to(const Gid& remote) override {
-    if (port_.info.link == mad::Link::kInfiniBand) return Transport::route_to(remote);
-    return route_from(port_, same_port_.bind, remote);
-  }
-
   Result<> send(const mad::Packet& packet) override {
     if (!health_) return health_;
     const int agent = agent_for(packet);
@@ -171,6 +170,11 @@ class Umad final : public RealTimeTransport {
   }
 
  private:
+  Result<Path> find_route(const Gid& remote) override {
+    if (port_.info.link == mad::Link::kInfiniBand) return RealTimeTransport::find_route(remote);
+    return route_from(port_, same_port_.bind, remote);
+  }
+
   [[nodiscard]] int agent_for(const mad::Packet& packet) const {
     if (packet.bth.opcode != mad::opcode(mad::Service::kUd, mad::Operation::kSendOnly) ||
         packet.payload.size() != mad::kMadSize) {
@@ -179,6 +183,14 @@ class Umad final : public RealTimeTransport {
     const auto mgmt_class = mad::decode_at<mad::Header>(packet.payload).mgmt_class;
     if (mgmt_class == mad::MadClass::kSa) return sa_agent_;
     return mgmt_class == mad::MadClass::kCm ? cm_agent_ : kNoAgent;
+  }
+
+  // ibsim's library deadlocks at exit if a MAD arrives just then, such as the answer to our last.
+  void await_silence() {
+    const Time last = now() + kIbsimLongestLinger;
+    do {
+      wait_under_ibsim(id_, now() + kIbsimSilence, {});
+    } while (read() && now() < last);
   }
 
   // It carries no P_Key, and that index too comes from its heap.
@@ -204,7 +216,7 @@ class Umad final : public RealTimeTransport {
   // The size of what is now in `incoming_`; empty if nothing has come.
   std::optional<std::size_t> read() {
     // With nothing to read, ibsim blocks or sets no errno, depending on its version.
-    if (umad_poll(id_, 0) < 0) return std::nullopt;
+    if (simulated_ && umad_poll(id_, 0) < 0) return std::nullopt;
     for (;;) {
       incoming_.clear();
       const std::size_t room = incoming_.payload().size();

@@ -17,6 +17,8 @@ class Wrapper : public Transport {
   Result<> claim_cm() override { return inner_->claim_cm(); }
   Result<Path> route_to(const Gid& remote) override { return inner_->route_to(remote); }
   Result<> send(const mad::Packet& packet) override { return inner_->send(packet); }
+  void hold_sends() override { inner_->hold_sends(); }
+  std::size_t release_sends() override { return inner_->release_sends(); }
   std::optional<mad::Packet> receive() override { return inner_->receive(); }
   [[nodiscard]] Time now() const override { return inner_->now(); }
   [[nodiscard]] int descriptor() const override { return inner_->descriptor(); }

@@ -95,6 +95,7 @@ int umad_poll(int /*portid*/, int /*timeout_ms*/) {
 
 int umad_recv(int /*portid*/, void* umad, int* length, int /*timeout_ms*/) {
   if (fake->read_error != 0) return fail(fake->read_error, fake->read_error);
+  if (fake->incoming.empty()) return fail(EAGAIN, EAGAIN);
   const FakeUmad::Message& message = fake->incoming.front();
   const int room = *length;
   *length = static_cast<int>(message.bytes.size());

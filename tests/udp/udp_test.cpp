@@ -8,7 +8,6 @@
 #include "support/network.hpp"
 #include "support/printers.hpp"
 #include "support/process.hpp"
-#include "support/skip.hpp"
 #include "text/format.hpp"
 #include "transport/descriptor.hpp"
 #include "transport/udp_icrc.hpp"
@@ -82,9 +81,7 @@ TEST(RoceMtu, LeavesRoomForTheHeaders) {
 class UdpPort : public testing::Test {
  protected:
   void SetUp() override {
-    SKIP_UNLESS(!test::find_program("ip").empty(), "iproute2 is not installed");
-    SKIP_UNLESS(test::enter_new_network(), "this user may not make a network namespace");
-    configure("link set lo up");
+    ENTER_OWN_NETWORK();
     configure("address add 2001:db8::1 dev lo nodad");
     configure("address add 2001:db8::2 dev lo nodad");
   }
@@ -191,6 +188,37 @@ TEST_F(UdpPort, ABurstArrivesInOrderAndABatchNeverSleeps) {
     ASSERT_LT(port->now(), deadline);
     EXPECT_EQ(next(*port).bth.psn, Psn{psn});
   }
+}
+
+TEST_F(UdpPort, HeldPacketsGoInOrderPastOneThatIsRefused) {
+  add_link("small", 1500, "192.0.2.1/24");
+  const auto port = open();
+  const Buffer too_long(2048);
+  mad::Packet sent = packet("127.0.0.1", "127.0.0.2");
+  port->hold_sends();
+  for (; sent.bth.psn.value < 50; ++sent.bth.psn.value) {
+    ASSERT_TRUE(port->send(sent));
+    if (sent.bth.psn.value == 0) {
+      EXPECT_FALSE(port->receive()) << "it should be held";
+    }
+    if (sent.bth.psn.value % 20 == 0) {
+      EXPECT_TRUE(port->send(packet("192.0.2.1", "192.0.2.9", too_long)));
+    }
+  }
+  EXPECT_EQ(port->release_sends(), 3U);
+  for (std::uint32_t psn = 0; psn < 50; ++psn) EXPECT_EQ(next(*port).bth.psn, Psn{psn});
+  EXPECT_EQ(port->drops().undeliverable, 3U);
+  EXPECT_FALSE(port->send(packet("192.0.2.1", "192.0.2.9", too_long)));
+  EXPECT_EQ(port->release_sends(), 0U);
+}
+
+TEST_F(UdpPort, AChangedRouteIsSoonSeen) {
+  add_link("jumbo", 9000, "198.51.100.1/24");
+  const auto port = open();
+  EXPECT_EQ(port->mtu_towards(ip("198.51.100.9")), Mtu::k4096);
+  configure("link set jumbo mtu 1500");
+  port->wait(port->now() + std::chrono::milliseconds{101}, {});
+  EXPECT_EQ(port->mtu_towards(ip("198.51.100.9")), Mtu::k1024);
 }
 
 TEST_F(UdpPort, TheMtuIsTheInterfacesOrTheRoutes) {

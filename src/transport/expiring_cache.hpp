@@ -8,7 +8,7 @@
 
 #include "mad/timing.hpp"
 
-namespace fpgacm::data {
+namespace fpgacm::transport {
 
 template <class Key, class Value>
 class ExpiringCache {
@@ -45,4 +45,4 @@ class ExpiringCache {
   std::map<Key, Entry> entries_;
 };
 
-}  // namespace fpgacm::data
+}  // namespace fpgacm::transport
