@@ -15,6 +15,11 @@ constexpr int kAsyncEventsAtOnce = 256;
 
 std::uint8_t as_byte(int limit) { return static_cast<std::uint8_t>(std::clamp(limit, 0, 255)); }
 
+bool changes_tables(ibv_event_type type) {
+  return type == IBV_EVENT_GID_CHANGE || type == IBV_EVENT_PKEY_CHANGE ||
+         type == IBV_EVENT_LID_CHANGE || type == IBV_EVENT_PORT_ACTIVE;
+}
+
 class VerbsAdapter final : public Adapter {
  public:
   explicit VerbsAdapter(std::shared_ptr<VerbsDevice> device) : device_(std::move(device)) {}
@@ -74,6 +79,7 @@ class VerbsAdapter final : public Adapter {
         return;
       }
       if (event.event_type == IBV_EVENT_COMM_EST) heard_->insert(Qpn{event.element.qp->qp_num});
+      if (changes_tables(event.event_type)) device_->tables_expiry = {};
       ibv_ack_async_event(&event);
     }
   }

@@ -7,11 +7,11 @@
 #include <utility>
 
 #include "data/datagram_qp.hpp"
-#include "data/expiring_cache.hpp"
 #include "data/verbs_device.hpp"
 #include "mad/partition.hpp"
 #include "mad/sidr.hpp"
 #include "text/format.hpp"
+#include "transport/expiring_cache.hpp"
 
 namespace fpgacm::data {
 namespace {
@@ -129,14 +129,15 @@ class VerbsDatagramQp final : public DatagramQp {
   }
 
   Result<> take_to_rts(PKey pkey) {
-    const auto tables = read_tables(*device_);
-    if (!tables) return tables.error();
-    const auto index = mad::find_pkey(tables->pkeys, pkey);
-    if (!index) {
+    const auto index = with_tables(*device_, [&](const PortTables& port) -> Result<std::size_t> {
+      if (const auto found = mad::find_pkey(port.pkeys, pkey)) {
+        pkey_ = port.pkeys[*found];
+        return *found;
+      }
       return Error{ErrorCode::kNoPath,
-                   fmt::format("{} is not in the partition of P_Key {}", device_->name, pkey)};
-    }
-    pkey_ = tables->pkeys[*index];
+                   fmt::format("{} is not in the partition of P_Key {}", port.name, pkey)};
+    });
+    if (!index) return index.error();
     ibv_qp_attr values{.qkey = mad::kDatagramQKey.value,
                        .pkey_index = static_cast<std::uint16_t>(*index),
                        .port_num = device_->port};
@@ -175,9 +176,8 @@ class VerbsDatagramQp final : public DatagramQp {
                    "Open a Host for each partition"};
     }
     if (const Handle* known = handles_.find(transport_.now(), key_of(path))) return *known;
-    const auto tables = read_tables(*device_);
-    if (!tables) return tables.error();
-    auto vector = address_vector(path, *tables);
+    auto vector =
+        with_tables(*device_, [&](const PortTables& port) { return address_vector(path, port); });
     if (!vector) return vector.error();
     ibv_ah* const made = ibv_create_ah(device_->domain.get(), &*vector);
     if (made == nullptr) {
@@ -238,7 +238,7 @@ class VerbsDatagramQp final : public DatagramQp {
   PKey pkey_;
   std::size_t slot_size_;
   std::vector<std::uint8_t> buffer_;
-  ExpiringCache<decltype(key_of({})), Handle> handles_{kMostHandles, kHandleLife};
+  transport::ExpiringCache<decltype(key_of({})), Handle> handles_{kMostHandles, kHandleLife};
   std::array<Handle, kSends> in_flight_;  // A handle must last until its send has completed.
   std::uint32_t next_send_ = 0;
   Owned<ibv_mr, ibv_dereg_mr> region_;

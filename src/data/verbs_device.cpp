@@ -12,7 +12,8 @@
 namespace fpgacm::data {
 namespace {
 
-constexpr int kAddressableGids = 256;  // An address vector has one byte for the index.
+constexpr int kMostGids = 2047;  // What fits the 64 KiB of one call to the kernel.
+constexpr std::chrono::seconds kTablesLife{1};
 
 Result<Owned<ibv_context, ibv_close_device>> open_context(const transport::PortInfo& port) {
   int count = 0;
@@ -28,6 +29,21 @@ Result<Owned<ibv_context, ibv_close_device>> open_context(const transport::PortI
   return Error{ErrorCode::kNoAdapter, fmt::format("libibverbs does not find {}", port.name),
                "Load ib_uverbs and install the adapter's provider (ibverbs-providers), or run the "
                "handshake alone with --no-qp"};
+}
+
+// The call gives the entries that are in use, of all ports.
+Result<std::vector<ibv_gid_entry>> read_gids(const VerbsDevice& device, int table_size) {
+  std::vector<ibv_gid_entry> gids(
+      std::min(table_size * device.attributes.phys_port_cnt, kMostGids));
+  if (gids.empty()) return gids;
+  const ssize_t count = ibv_query_gid_table(device.context.get(), gids.data(), gids.size(), 0);
+  if (count < 0) {
+    return text::system_error(fmt::format("cannot read the GIDs of {}", device.name),
+                              static_cast<int>(-count));
+  }
+  gids.resize(count);
+  std::erase_if(gids, [&](const ibv_gid_entry& entry) { return entry.port_num != device.port; });
+  return gids;
 }
 
 }  // namespace
@@ -78,7 +94,7 @@ Result<ibv_port_attr> query_port(const VerbsDevice& device) {
                             "The adapter may have been reset or removed: check with ibstat");
 }
 
-Result<PortTables> read_tables(const VerbsDevice& device) {
+Result<> refresh_tables(VerbsDevice& device) {
   const auto state = query_port(device);
   if (!state) return state.error();
   PortTables tables{.name = device.name,
@@ -93,13 +109,12 @@ Result<PortTables> read_tables(const VerbsDevice& device) {
     if (ibv_query_pkey(device.context.get(), device.port, i, &pkey) != 0) pkey = 0;
     tables.pkeys.emplace_back(be16toh(pkey));
   }
-  for (int i = 0; i < std::min(state->gid_tbl_len, kAddressableGids); ++i) {
-    ibv_gid_entry entry{};
-    if (ibv_query_gid_ex(device.context.get(), device.port, i, &entry, 0) == 0) {
-      tables.gids.push_back(entry);
-    }
-  }
-  return tables;
+  auto gids = read_gids(device, state->gid_tbl_len);
+  if (!gids) return gids.error();
+  tables.gids = std::move(*gids);
+  device.tables = std::move(tables);
+  device.tables_expiry = transport::steady_now() + kTablesLife;
+  return {};
 }
 
 }  // namespace fpgacm::data

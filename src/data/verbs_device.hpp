@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "data/verbs_attributes.hpp"
-#include "transport/transport.hpp"
+#include "transport/real_time.hpp"
 
 namespace fpgacm::data {
 
@@ -28,13 +28,28 @@ struct VerbsDevice {
   Owned<ibv_context, ibv_close_device> context;
   Owned<ibv_pd, ibv_dealloc_pd> domain;
   Owned<ibv_comp_channel, ibv_destroy_comp_channel> channel;
+  /// Shared by the queue pairs that can post nothing, and made for the first of them.
+  Owned<ibv_cq, ibv_destroy_cq> idle_cq;
+  PortTables tables;     ///< For `with_tables` alone.
+  Time tables_expiry{};  ///< Cleared when the adapter reports a change.
 };
 
 /// Neither its channel nor its asynchronous events ever block.
 Result<std::shared_ptr<VerbsDevice>> open_verbs_device(const transport::PortInfo& port);
 
 Result<ibv_port_attr> query_port(const VerbsDevice& device);
-Result<PortTables> read_tables(const VerbsDevice& device);
+Result<> refresh_tables(VerbsDevice& device);
+
+/// Gives `look_up` the port's tables. Reading them takes a system call for each P_Key, so they are
+/// kept for a moment, and read again if the look-up fails.
+template <class LookUp>
+auto with_tables(VerbsDevice& device, LookUp look_up) -> decltype(look_up(device.tables)) {
+  if (transport::steady_now() < device.tables_expiry) {
+    if (auto found = look_up(device.tables)) return found;
+  }
+  if (const auto read = refresh_tables(device); !read) return read.error();
+  return look_up(device.tables);
+}
 
 /// For a call that pins memory: its next step is the locked-memory limit, where that may be why.
 Error pinning_error(std::string_view action, int error_number);

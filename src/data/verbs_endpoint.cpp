@@ -82,9 +82,8 @@ class VerbsEndpoint : public Endpoint {
     if (used_) return text::invalid_argument("the queue pair has already served a connection");
     const Role role = verbs()->qp_type == IBV_QPT_XRC_RECV ? Role::kPassive : Role::kActive;
     if (auto suits = check_xrc_role(role, attributes); !suits) return suits;
-    const auto tables = read_tables(*device_);
-    if (!tables) return tables.error();
-    const auto steps = transitions_for(attributes, *tables);
+    const auto steps = with_tables(
+        *device_, [&](const PortTables& port) { return transitions_for(attributes, port); });
     if (!steps) return steps.error();
     used_ = true;
     for (const Transition& step : *steps) {
@@ -98,9 +97,8 @@ class VerbsEndpoint : public Endpoint {
   }
 
   Result<> load_alternate(const QpAttributes& attributes) final {
-    const auto tables = read_tables(*device_);
-    if (!tables) return tables.error();
-    const auto step = rearm(attributes, *tables);
+    const auto step =
+        with_tables(*device_, [&](const PortTables& port) { return rearm(attributes, port); });
     return step ? modify(*step) : step.error();
   }
 
@@ -112,7 +110,7 @@ class VerbsEndpoint : public Endpoint {
   }
 
  protected:
-  [[nodiscard]] const VerbsDevice& device() const { return *device_; }
+  [[nodiscard]] VerbsDevice& device() const { return *device_; }
   [[nodiscard]] bool used() const { return used_; }
   [[nodiscard]] bool stopped() const { return stopped_; }
 
@@ -169,17 +167,13 @@ class MadeEndpoint final : public VerbsEndpoint {
 
   Result<> open(bool xrc_target) {
     const auto entries = static_cast<int>(works_.depth + receives_.size() * receives_[0].depth);
-    cq_.reset(ibv_create_cq(device().context.get(), std::max(entries, 1), this,
-                            device().channel.get(), 0));
-    if (!cq_) return pinning_error("cannot make a completion queue", errno);
-    if (const int error = ibv_req_notify_cq(cq_.get(), 0)) {
-      return text::system_error("cannot arm a completion queue", error);
-    }
+    if (auto made = entries > 0 ? make_cq(entries) : share_idle_cq(); !made) return made;
     auto qp = xrc_target ? make_target() : make_qp();
     if (!qp) return qp.error();
     qp_ = std::move(*qp);
-    const auto tables = read_tables(device());
-    return tables ? modify(provisional_init(*tables)) : tables.error();
+    if (entries == 0) return {};
+    return with_tables(device(),
+                       [&](const PortTables& port) { return modify(provisional_init(port)); });
   }
 
   [[nodiscard]] Qpn qpn() const override { return Qpn{qp_->qp_num}; }
@@ -239,7 +233,7 @@ class MadeEndpoint final : public VerbsEndpoint {
   // What slips in before the arming raises no event on others, so it is emptied again.
   void rearm() {
     collect();
-    ibv_req_notify_cq(cq_.get(), 0);
+    ibv_req_notify_cq(cq_, 0);
     collect();
   }
 
@@ -250,11 +244,28 @@ class MadeEndpoint final : public VerbsEndpoint {
     std::deque<std::uint64_t> ids;  // Posted, and not yet polled.
   };
 
+  Result<> make_cq(int entries) {
+    own_cq_.reset(ibv_create_cq(device().context.get(), entries, this, device().channel.get(), 0));
+    cq_ = own_cq_.get();
+    if (cq_ == nullptr) return pinning_error("cannot make a completion queue", errno);
+    const int error = ibv_req_notify_cq(cq_, 0);
+    return error == 0 ? Result<>{} : text::system_error("cannot arm a completion queue", error);
+  }
+
+  Result<> share_idle_cq() {
+    auto& idle = device().idle_cq;
+    if (!idle) idle.reset(ibv_create_cq(device().context.get(), 1, nullptr, nullptr, 0));
+    cq_ = idle.get();
+    return idle ? Result<>{} : pinning_error("cannot make a completion queue", errno);
+  }
+
   Result<OwnedQp> make_qp() {
-    if (type() == QpType::kXrc) return make_xrc_initiator(device(), cq_.get(), works_.depth);
-    ibv_qp_init_attr wanted{.send_cq = cq_.get(),
-                            .recv_cq = cq_.get(),
-                            .cap = {works_.depth, receives_[0].depth, 1, 1},
+    // To an adapter, a depth of 0 can mean that there is no such queue.
+    const std::uint32_t sends = std::max(works_.depth, 1U);
+    if (type() == QpType::kXrc) return make_xrc_initiator(device(), cq_, sends);
+    ibv_qp_init_attr wanted{.send_cq = cq_,
+                            .recv_cq = cq_,
+                            .cap = {sends, std::max(receives_[0].depth, 1U), 1, 1},
                             .qp_type = type() == QpType::kUc ? IBV_QPT_UC : IBV_QPT_RC,
                             .sq_sig_all = 1};
     OwnedQp qp{ibv_create_qp(device().domain.get(), &wanted)};
@@ -264,7 +275,7 @@ class MadeEndpoint final : public VerbsEndpoint {
 
   Result<OwnedQp> make_target() {
     const auto srqs = static_cast<std::uint32_t>(receives_.size());
-    auto domain = XrcDomain::open(device(), cq_.get(), srqs, receives_[0].depth);
+    auto domain = XrcDomain::open(device(), cq_, srqs, receives_[0].depth);
     if (!domain) return domain.error();
     return xrc_.emplace(std::move(*domain)).make_target();
   }
@@ -318,7 +329,7 @@ class MadeEndpoint final : public VerbsEndpoint {
 
   void collect() {
     std::array<ibv_wc, 16> batch{};
-    for (int count = 0; (count = ibv_poll_cq(cq_.get(), batch.size(), batch.data())) > 0;) {
+    for (int count = 0; (count = ibv_poll_cq(cq_, batch.size(), batch.data())) > 0;) {
       for (const ibv_wc& done : std::span{batch}.first(count)) keep(done);
     }
   }
@@ -361,7 +372,8 @@ class MadeEndpoint final : public VerbsEndpoint {
   std::function<void(Qpn)> on_first_data_;
   // The queue pair goes first, so that the adapter has let go of the rest.
   std::vector<Region> regions_;
-  Owned<ibv_cq, ibv_destroy_cq> cq_;
+  Owned<ibv_cq, ibv_destroy_cq> own_cq_;
+  ibv_cq* cq_ = nullptr;
   std::optional<XrcDomain> xrc_;  // Of a target.
   OwnedQp qp_;
 };

@@ -18,6 +18,7 @@ struct Provider {
   ibv_qp qp{};
   std::deque<ibv_srq> srqs;
   std::size_t most_srqs = 2;
+  __be16 pkey = 0xffff;
 
   ibv_qp_init_attr_ex qp_wanted{};
   std::vector<ibv_srq_init_attr_ex> srqs_wanted;
@@ -51,7 +52,7 @@ ibv_qp* ibv_create_qp(ibv_pd*, ibv_qp_init_attr* qp_init_attr) {
 }
 int ibv_modify_qp(ibv_qp*, ibv_qp_attr*, int) { return 0; }
 int ibv_query_pkey(ibv_context*, std::uint8_t, int, __be16* pkey) {
-  *pkey = 0xffff;
+  *pkey = provider().pkey;
   return 0;
 }
 int ibv_destroy_qp(ibv_qp*) { return destroy("QP"); }
@@ -128,6 +129,22 @@ class VerbsXrc : public testing::Test {
   Provider& fake = provider();
   std::shared_ptr<VerbsDevice> device = std::make_shared<VerbsDevice>();
 };
+
+TEST_F(VerbsXrc, ThePortsTablesAreReadAgainOnlyWhenTheyFailOrExpire) {
+  const auto first_pkey_unless = [&](PKey useless) {
+    return *with_tables(*device, [&](const PortTables& port) -> Result<PKey> {
+      return port.pkeys.at(0) != useless ? port.pkeys.at(0) : Result<PKey>{Error{}};
+    });
+  };
+  EXPECT_EQ(first_pkey_unless({}), PKey{0xffff});
+  device->tables_expiry = kNever;
+  fake.pkey = 0x8181;
+  EXPECT_EQ(first_pkey_unless({}), PKey{0xffff});
+  EXPECT_EQ(first_pkey_unless(PKey{0xffff}), PKey{0x8181});
+  fake.pkey = 0x8282;
+  device->tables_expiry = {};
+  EXPECT_EQ(first_pkey_unless({}), PKey{0x8282});
+}
 
 TEST_F(VerbsXrc, ATargetAndItsSrqsShareADomainAndAreFreedInOrder) {
   EXPECT_THAT((*make(Role::kPassive))->srqs(), ElementsAre(Srqn{0x70}, Srqn{0x71}));

@@ -39,7 +39,8 @@ struct Buffer {
 struct QueuePairOptions {
   QpType type = QpType::kRc;
   Role role = Role::kActive;  ///< With XRC: an initiator, or with `kPassive` a target.
-  // How much may be posted and not yet polled.
+  // How much may be posted and not yet polled. With both at 0 it is the cheapest to make, and can
+  // still be the target of WRITEs and READs.
   std::uint32_t send_depth = 64;
   std::uint32_t receive_depth = 64;
   std::uint32_t srqs = 1;  ///< Of an XRC target: 1 to 256, each of `receive_depth`.
