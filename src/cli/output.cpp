@@ -14,9 +14,8 @@ namespace fpgacm::cli {
 namespace {
 
 // Returns 0 or an errno.
-int write_line(int fd, std::string_view line) {
-  const std::string whole = std::string{line} + '\n';
-  for (std::string_view rest = whole; !rest.empty();) {
+int write_all(int fd, std::string_view rest) {
+  while (!rest.empty()) {
     const ssize_t written = ::write(fd, rest.data(), rest.size());
     if (written >= 0) {
       rest.remove_prefix(static_cast<std::size_t>(written));
@@ -55,7 +54,13 @@ std::string_view name_of(ErrorCode code) {
 }  // namespace
 
 void Output::line(std::string_view line) {
-  if (failure_ == 0) failure_ = write_line(STDOUT_FILENO, line);
+  unwritten_.append(line) += '\n';
+  if (!gathering_) flush();
+}
+
+void Output::flush() {
+  if (failure_ == 0) failure_ = write_all(STDOUT_FILENO, unwritten_);
+  unwritten_.clear();
 }
 
 void Output::result(const text::Json& json, std::string_view words) {
@@ -67,7 +72,7 @@ void Output::words(std::string_view lines) {
 }
 
 void Output::note(std::string_view line) {
-  write_line(STDERR_FILENO, fmt::format("fpgacm: {}", line));
+  write_all(STDERR_FILENO, fmt::format("fpgacm: {}\n", line));
 }
 
 void Output::error(const Error& error) {

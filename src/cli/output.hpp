@@ -1,6 +1,7 @@
 // What the program prints: results on standard output, all else on standard error.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include <fpgacm/error.hpp>
@@ -9,7 +10,7 @@
 
 namespace fpgacm::cli {
 
-/// Nothing is buffered, so a reader at the end of a pipe sees each line at once.
+/// Nothing is buffered outside `in_one_write`, so a reader of a pipe sees each line at once.
 class Output {
  public:
   explicit Output(bool json) : json_(json) {}
@@ -21,6 +22,15 @@ class Output {
   /// Left out of JSON output.
   void words(std::string_view lines);
   void line(std::string_view line);
+  /// The lines that `work` prints share a system call. It must not sleep.
+  template <class Work>
+  auto in_one_write(Work work) {
+    gathering_ = true;
+    auto result = work();
+    gathering_ = false;
+    flush();
+    return result;
+  }
   void error(const Error& error);
   static void note(std::string_view line);
 
@@ -30,7 +40,11 @@ class Output {
   [[nodiscard]] bool reader_left() const;
 
  private:
+  void flush();
+
   bool json_;
+  bool gathering_ = false;
+  std::string unwritten_;
   int failure_ = 0;
 };
 

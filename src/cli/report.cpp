@@ -1,6 +1,9 @@
 #include "cli/report.hpp"
 
-#include <vector>
+#include <fmt/compile.h>
+
+#include <algorithm>
+#include <type_traits>
 
 #include "mad/timing.hpp"
 #include "text/format.hpp"
@@ -10,48 +13,105 @@ namespace {
 
 using text::Json;
 
-struct QpRow {
-  std::string_view step;
-  std::string_view name;
-  std::string value;
+// A column for this side, and one for the peer's if that is known.
+class QpTable {
+ public:
+  QpTable(const ConnectionInfo& info, std::string& out) : info_(info), out_(out) {}
+
+  void write() {
+    using Qp = const QpAttributes&;
+    row("", "",
+        [&](Qp qp) { return std::string_view{&qp == &info_.qp ? "this side" : "the peer"}; });
+    row("", "qp_num", [](Qp qp) { return qp.qp_num; });
+    row("INIT", "pkey", [](Qp qp) { return qp.path.pkey; });
+    row("", "remote access",
+        [](Qp qp) { return std::string_view{qp.remote_read ? "write, read, atomic" : "write"}; });
+    row("RTR", "dest_qp_num", [](Qp qp) { return qp.dest_qp_num; });
+    row("", "rq_psn", [](Qp qp) { return qp.rq_psn; });
+    row("", "path_mtu", [](Qp qp) { return mtu_bytes(qp.path.mtu); });
+    row("", "dlid", [](Qp qp) { return qp.path.remote_lid; });
+    row("", "sl", [](Qp qp) { return qp.path.sl; });
+    row("", "dgid",
+        [](Qp qp) { return qp.path.is_global() ? to_string(qp.path.remote_gid) : "no GRH"; });
+    row("", "max_dest_rd_atomic", [](Qp qp) { return qp.max_dest_rd_atomic; });
+    row("", "min_rnr_timer", [](Qp qp) { return qp.min_rnr_timer; });
+    row("RTS", "sq_psn", [](Qp qp) { return qp.sq_psn; });
+    row("", "max_rd_atomic", [](Qp qp) { return qp.max_rd_atomic; });
+    row("", "retry_cnt", [](Qp qp) { return qp.retry_cnt; });
+    row("", "rnr_retry", [](Qp qp) { return qp.rnr_retry; });
+    row("", "timeout", [](Qp qp) { return qp.timeout; });
+  }
+
+ private:
+  // Padded by hand: a device prints this for each handshake, and fmt's padding would cost more
+  // than the handshake does.
+  void row(std::string_view step, std::string_view name, const auto& value_of) {
+    constexpr std::string_view kBlank = "\n                            ";
+    constexpr std::size_t kValueWidth = 26;
+    const std::size_t start = out_.size();
+    out_ += kBlank;
+    step.copy(&out_[start + 3], step.size());
+    name.copy(&out_[start + 9], name.size());
+    append(value_of(info_.qp));
+    if (!info_.remote_qp) return;
+    out_.resize(std::max(out_.size() + 1, start + kBlank.size() + kValueWidth), ' ');
+    append(value_of(*info_.remote_qp));
+  }
+
+  template <class T>
+  void append(const T& value) {
+    if constexpr (std::is_integral_v<T>) {
+      const fmt::format_int digits{unsigned{value}};
+      out_.append(digits.data(), digits.size());
+    } else if constexpr (std::is_convertible_v<T, std::string_view>) {
+      out_ += value;
+    } else {
+      out_ += to_string(value);
+    }
+  }
+
+  const ConnectionInfo& info_;
+  std::string& out_;
 };
 
-std::vector<QpRow> rows_of(const QpAttributes& qp) {
-  const Path& path = qp.path;
-  const auto decimal = [](unsigned value) { return std::to_string(value); };
-  return {{"", "qp_num", to_string(qp.qp_num)},
-          {"INIT", "pkey", to_string(path.pkey)},
-          {"", "remote access", qp.remote_read ? "write, read, atomic" : "write"},
-          {"RTR", "dest_qp_num", to_string(qp.dest_qp_num)},
-          {"", "rq_psn", to_string(qp.rq_psn)},
-          {"", "path_mtu", decimal(mtu_bytes(path.mtu))},
-          {"", "dlid", to_string(path.remote_lid)},
-          {"", "sl", decimal(path.sl)},
-          {"", "dgid", path.is_global() ? to_string(path.remote_gid) : "no GRH"},
-          {"", "max_dest_rd_atomic", decimal(qp.max_dest_rd_atomic)},
-          {"", "min_rnr_timer", decimal(qp.min_rnr_timer)},
-          {"RTS", "sq_psn", to_string(qp.sq_psn)},
-          {"", "max_rd_atomic", decimal(qp.max_rd_atomic)},
-          {"", "retry_cnt", decimal(qp.retry_cnt)},
-          {"", "rnr_retry", decimal(qp.rnr_retry)},
-          {"", "timeout", decimal(qp.timeout)}};
+bool is_xrc_initiator(const QpAttributes& qp) {
+  return qp.type == QpType::kXrc && qp.role == Role::kActive;
 }
 
-std::string qp_table(const QpAttributes& ours, const std::optional<QpAttributes>& theirs) {
-  const auto line = [&](const QpRow& row, std::string_view peer_value) {
-    std::string words =
-        fmt::format("\n  {:<6}{:<20}{:<25} {}", row.step, row.name, row.value, peer_value);
-    return words.erase(words.find_last_not_of(' ') + 1);
-  };
-  const std::vector<QpRow> left = rows_of(ours);
-  const std::vector<QpRow> right = theirs ? rows_of(*theirs) : std::vector<QpRow>(left.size());
-  std::string table = line({"", "", "this side"}, theirs ? "the peer" : "");
-  for (std::size_t i = 0; i < left.size(); ++i) table += line(left[i], right[i].value);
-  if (const auto& path = ours.alt_path) {
-    table += fmt::format("\n  alternate path to {}, timeout {}",
-                         address_words(path->remote_lid, path->remote_gid), ours.alt_timeout);
+Json established_json(std::uint64_t number, const ConnectionInfo& info) {
+  Json json = event("established");
+  json.add("connection", number)
+      .add("service_id", info.service)
+      .add("qp_type", info.qp.type)
+      .add("remote_ca_guid", info.remote_ca_guid)
+      .add("private_data", text::hex(info.private_data))
+      .add("local", json_of(info.qp));
+  if (info.remote_qp) json.add("remote", json_of(*info.remote_qp));
+  if (!is_xrc_initiator(info.qp)) return json;
+  if (const auto srq = srq_in(info.private_data)) json.add("remote_srq", *srq);
+  return json;
+}
+
+std::string established_words(std::uint64_t number, const ConnectionInfo& info) {
+  std::string words;
+  words.reserve(1024);
+  words += fmt::format(FMT_COMPILE("connection {} established: {} with {}, service {}"), number,
+                       to_string(info.qp.type),
+                       address_words(info.qp.path.remote_lid, info.qp.path.remote_gid),
+                       text::service_name(info.service));
+  if (const Bytes data = text::without_trailing_zeros(info.private_data); !data.empty()) {
+    words += "\n  the peer's private data: " + text::hex(data);
   }
-  return table;
+  if (is_xrc_initiator(info.qp)) {
+    const auto srq = srq_in(info.private_data);
+    words += "\n  the peer's SRQ: " + (srq ? to_string(*srq) : "not in its private data");
+  }
+  QpTable{info, words}.write();
+  if (const auto& path = info.qp.alt_path) {
+    words += fmt::format("\n  alternate path to {}, timeout {}",
+                         address_words(path->remote_lid, path->remote_gid), info.qp.alt_timeout);
+  }
+  return words;
 }
 
 }  // namespace
@@ -134,33 +194,13 @@ void report_listening(Output& output, const LocalPort& port, std::span<const Ser
 }
 
 void report_established(Output& output, std::uint64_t number, const ConnectionInfo& info) {
-  Json json = event("established");
-  json.add("connection", number)
-      .add("service_id", info.service)
-      .add("qp_type", info.qp.type)
-      .add("remote_ca_guid", info.remote_ca_guid)
-      .add("private_data", text::hex(info.private_data))
-      .add("local", json_of(info.qp));
-  if (info.remote_qp) json.add("remote", json_of(*info.remote_qp));
-
-  const Path& path = info.qp.path;
-  std::string words = fmt::format("connection {} established: {} with {}, service {}", number,
-                                  info.qp.type, address_words(path.remote_lid, path.remote_gid),
-                                  text::service_name(info.service));
-  if (const Bytes data = text::without_trailing_zeros(info.private_data); !data.empty()) {
-    words += "\n  the peer's private data: " + text::hex(data);
-  }
-  if (info.qp.type == QpType::kXrc && info.qp.role == Role::kActive) {
-    const auto srq = srq_in(info.private_data);
-    if (srq) json.add("remote_srq", *srq);
-    words += "\n  the peer's SRQ: " + (srq ? to_string(*srq) : "not in its private data");
-  }
-  output.result(json, words + qp_table(info.qp, info.remote_qp));
+  output.line(output.is_json() ? established_json(number, info).str()
+                               : established_words(number, info));
 }
 
 void report_disconnected(Output& output, std::uint64_t number) {
-  output.result(event("disconnected").add("connection", number),
-                fmt::format("connection {} disconnected", number));
+  output.line(output.is_json() ? event("disconnected").add("connection", number).str()
+                               : fmt::format(FMT_COMPILE("connection {} disconnected"), number));
 }
 
 void report_failed(Output& output, std::uint64_t number, const Error& error) {

@@ -62,9 +62,10 @@ Device::Device(transport::Transport& transport, Options options)
       adapter_(transport, ~*options_.seed),
       sessions_(options_.slots),
       replies_(options_.slots),
-      last_tick_(transport.now()) {}
+      clock_(kTick, transport.now()) {}
 
 Result<> Device::service() {
+  transport_.hold_sends();
   drain();
   advance_clock();
   drain();
@@ -77,12 +78,12 @@ Result<> Device::service() {
   adapter_.service();
   for (std::size_t slot = 0; slot < sessions_.size(); ++slot) run_session(slot);
   drain();
+  counters_.send_failures += transport_.release_sends();
   return transport_.health();
 }
 
 Time Device::next_deadline() const {
-  const ref::Ticks due = backlog_ ? 0 : responder_.ticks_until_due();
-  Time deadline = due == ref::kNeverDue ? kNever : after(last_tick_, due * kTick);
+  Time deadline = clock_.deadline_in(backlog_ ? 0 : responder_.ticks_until_due());
   for (const auto& session : sessions_) {
     if (session) deadline = std::min(deadline, session->next_deadline());
   }
@@ -111,21 +112,17 @@ Counters Device::counters() const {
   return counters;
 }
 
-void Device::advance_clock() {
-  const std::int64_t elapsed = (transport_.now() - last_tick_) / kTick;
-  last_tick_ += elapsed * kTick;
-  responder_.tick(static_cast<ref::Ticks>(std::clamp<std::int64_t>(elapsed, 0, ref::kNeverDue)));
-}
+void Device::advance_clock() { responder_.tick(clock_.advance(transport_.now())); }
 
 void Device::take(const mad::Packet& packet) {
   if (datagrams_.take(packet)) return;
   if (const auto datagram = mad::datagram_of(packet)) {
-    if (mad::cm_attribute(mad::header_of(datagram->mad)) == mad::Req::kAttribute) {
+    if (mad::cm_attribute(datagram->mad) == mad::Req::kAttribute) {
       responder_.set_mtu(std::min(options_.mtu, transport_.mtu_towards(packet.path.remote_gid)));
     }
     responder_.handle(*datagram);
   } else if (const auto slot = responder_.slot_of(packet.bth.destination_qp);
-             slot && adapter_.deliver(packet)) {
+             slot && deliver(*slot, packet)) {
     ++counters_.data_packets;
     responder_.data_arrived(*slot);
     drain();
@@ -134,6 +131,11 @@ void Device::take(const mad::Packet& packet) {
     ++counters_.stray_packets;
   }
   drain();
+}
+
+bool Device::deliver(std::size_t slot, const mad::Packet& packet) {
+  if (sessions_[slot]) sessions_[slot]->expect_data();
+  return adapter_.deliver(packet);
 }
 
 void Device::drain() {

@@ -13,6 +13,7 @@
 #include "data/allow_list.hpp"
 #include "data/app.hpp"
 #include "data/soft_adapter.hpp"
+#include "data/tick_clock.hpp"
 #include "device/datagram_service.hpp"
 #include "device/session.hpp"
 #include "fpga_ref/responder.hpp"
@@ -77,6 +78,7 @@ class Device {
 
   void advance_clock();
   void take(const mad::Packet& packet);
+  bool deliver(std::size_t slot, const mad::Packet& packet);
   void drain();
   void dispatch(const ref::Event& event);
   void open(const ref::Event& event);
@@ -91,7 +93,7 @@ class Device {
   std::vector<std::unique_ptr<Session>> sessions_;  ///< By slot; null where no data can flow.
   std::vector<std::vector<std::uint8_t>> replies_;  ///< By slot: what its REP or REJ borrows.
   DatagramService datagrams_{transport_, options_};
-  Time last_tick_;
+  data::TickClock clock_;
   bool backlog_ = false;  ///< The last `service` may have left packets waiting.
   bool dispatching_ = false;
   Counters counters_;

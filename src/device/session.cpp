@@ -27,22 +27,25 @@ Result<std::unique_ptr<Session>> Session::open(data::SoftAdapter& adapter, const
     if (!opened->private_data.empty()) reply = std::move(opened->private_data);
     app = std::move(opened->app);
   }
-  if (!app) {
-    auto discard = data::open_discard(*session->endpoint_, {});
-    if (!discard) return discard.error();
-    app = std::move(discard->app);
-  }
   auto whole = data::reply_data(*session->endpoint_, reply);
   if (!whole) return whole.error();
   reply = std::move(*whole);
   if (auto active = session->endpoint_->activate(event.qp); !active) return active.error();
-  session->runner_.emplace(session->endpoint_, std::move(app));
+  if (app) session->runner_.emplace(session->endpoint_, std::move(app));
   return session;
 }
 
 void Session::establish() { established_ = true; }
 
+void Session::expect_data() {
+  if (runner_ || stopped_) return;
+  // With no memory for it, the peer is told that no receive is ready, and tries again.
+  if (auto discard = data::open_discard(*endpoint_, {}))
+    runner_.emplace(endpoint_, std::move(discard->app));
+}
+
 void Session::stop() {
+  stopped_ = true;
   runner_.reset();
   endpoint_->stop();
 }

@@ -29,6 +29,8 @@ class Session {
 
   /// The app starts at the next `run`.
   void establish();
+  /// Ahead of each packet. With no app, the buffer that discards messages is made only now.
+  void expect_data();
   /// Gives the app what is due. Says once that the connection must end, and is stopped by then.
   std::optional<Ending> run(Time now);
   void stop();
@@ -38,8 +40,9 @@ class Session {
   [[nodiscard]] Error refusal() const;
 
   std::shared_ptr<data::SoftEndpoint> endpoint_;
-  std::optional<data::AppRunner> runner_;  ///< Empty once stopped.
+  std::optional<data::AppRunner> runner_;  ///< Empty until it is needed, and once stopped.
   bool established_ = false;
+  bool stopped_ = false;
 };
 
 }  // namespace fpgacm::device

@@ -1,6 +1,7 @@
 #include "text/format.hpp"
 
 #include <arpa/inet.h>
+#include <fmt/compile.h>
 
 #include <array>
 #include <cerrno>
@@ -11,20 +12,23 @@
 
 namespace fpgacm {
 
-std::string to_string(Guid guid) { return fmt::format("{:#018x}", guid.value); }
+std::string to_string(Guid guid) { return text::hex_number(guid.value, 16); }
 std::string to_string(Lid lid) { return std::to_string(lid.value); }
-std::string to_string(Srqn srq) { return fmt::format("{:#08x}", srq.value); }
-std::string to_string(Qpn qpn) { return fmt::format("{:#08x}", qpn.value); }
-std::string to_string(Psn psn) { return fmt::format("{:#08x}", psn.value); }
-std::string to_string(ServiceId service) { return fmt::format("{:#018x}", service.value); }
-std::string to_string(PKey pkey) { return fmt::format("{:#06x}", pkey.value); }
-std::string to_string(QKey qkey) { return fmt::format("{:#010x}", qkey.value); }
-std::string to_string(CommId id) { return fmt::format("{:#010x}", id.value); }
+std::string to_string(Srqn srq) { return text::hex_number(srq.value, 6); }
+std::string to_string(Qpn qpn) { return text::hex_number(qpn.value, 6); }
+std::string to_string(Psn psn) { return text::hex_number(psn.value, 6); }
+std::string to_string(ServiceId service) { return text::hex_number(service.value, 16); }
+std::string to_string(PKey pkey) { return text::hex_number(pkey.value, 4); }
+std::string to_string(QKey qkey) { return text::hex_number(qkey.value, 8); }
+std::string to_string(CommId id) { return text::hex_number(id.value, 8); }
 
 std::string to_string(const Gid& gid) {
+  const auto& bytes = gid.bytes;
+  if (gid.is_ipv4()) {
+    return fmt::format(FMT_COMPILE("{}.{}.{}.{}"), bytes[12], bytes[13], bytes[14], bytes[15]);
+  }
   std::array<char, INET6_ADDRSTRLEN> buffer{};
-  if (gid.is_ipv4()) return inet_ntop(AF_INET, &gid.bytes[12], buffer.data(), buffer.size());
-  return inet_ntop(AF_INET6, gid.bytes.data(), buffer.data(), buffer.size());
+  return inet_ntop(AF_INET6, bytes.data(), buffer.data(), buffer.size());
 }
 
 std::string to_string(QpType type) {
@@ -47,6 +51,24 @@ void append_hex(std::string& out, std::uint8_t byte) {
 }
 
 }  // namespace
+
+// Several times faster than a format string, and a trace has millions of these.
+void append_hex_number(std::uint64_t value, std::size_t digits, std::string& out) {
+  std::array<char, 18> number{};
+  std::size_t start = number.size();
+  for (; value != 0 || number.size() - start < digits; value >>= 4U) {
+    number[--start] = kHexDigits[value & 0xfU];
+  }
+  number[--start] = 'x';
+  number[--start] = '0';
+  out.append(&number[start], number.size() - start);
+}
+
+std::string hex_number(std::uint64_t value, std::size_t digits) {
+  std::string out;
+  append_hex_number(value, digits, out);
+  return out;
+}
 
 std::string hex(Bytes bytes) {
   std::string out;

@@ -15,6 +15,10 @@ namespace fpgacm::text {
 
 std::string hex(Bytes bytes);
 
+/// `0x` and at least `digits` of them, which is at most 16.
+std::string hex_number(std::uint64_t value, std::size_t digits);
+void append_hex_number(std::uint64_t value, std::size_t digits, std::string& out);
+
 /// Private data has no length, so this is the best guess at what the sender wrote.
 Bytes without_trailing_zeros(Bytes bytes);
 

@@ -71,14 +71,6 @@ Bytes area_of(const mad::FieldInfo& field, Bytes bytes) {
   return bytes.subspan(field.offset / 8, field.width / 8);
 }
 
-// Several times faster than a format string, and a trace has millions of these.
-void append_hex(std::uint64_t value, std::size_t digits, std::string& out) {
-  std::array<char, 18> number{'0', 'x'};
-  for (std::size_t i = digits; i-- > 0; value >>= 4U)
-    number[2 + i] = "0123456789abcdef"[value & 0xfU];
-  out.append(number.data(), 2 + digits);
-}
-
 }  // namespace
 
 std::string_view type_of(Bytes mad) {
@@ -149,7 +141,8 @@ void append_value(const mad::FieldInfo& field, Bytes bytes, std::string& out) {
   } else if (field.format == mad::Format::kDecimal) {
     out += fmt::format_int{mad::read_bits(bytes.data(), field.offset, field.width)}.c_str();
   } else {
-    append_hex(mad::read_bits(bytes.data(), field.offset, field.width), (field.width + 3) / 4, out);
+    text::append_hex_number(mad::read_bits(bytes.data(), field.offset, field.width),
+                            (field.width + 3) / 4, out);
   }
 }
 
