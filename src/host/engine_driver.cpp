@@ -114,7 +114,7 @@ class EngineDriver final : public Driver {
       ++stray_packets_;
       return;
     }
-    if (mad::cm_attribute(mad::header_of(datagram->mad)) == mad::Req::kAttribute) {
+    if (mad::cm_attribute(datagram->mad) == mad::Req::kAttribute) {
       engine_.set_max_mtu(env_.transport.mtu_towards(packet.path.remote_gid));
     }
     engine_.handle_datagram(now(), *datagram);
@@ -217,7 +217,7 @@ class EngineDriver final : public Driver {
   // An answer that cannot be sent is as good as lost, but a REQ's sender should hear why.
   void on_unsent(const mad::Datagram& datagram, const Error& error) {
     ++unsent_;
-    if (mad::cm_attribute(mad::header_of(datagram.mad)) != mad::CmAttribute::kReq) return;
+    if (mad::cm_attribute(datagram.mad) != mad::CmAttribute::kReq) return;
     const CommId id = mad::decode_cm<mad::Req>(datagram.mad).local_comm_id;
     for (const auto& [handle, link] : by_handle_) {
       if (engine_.inspect(handle)->local_id == id) return abort(*link, error);
@@ -273,9 +273,7 @@ class EngineDriver final : public Driver {
   Result<> activate(Link& link) {
     QpAttributes& qp = link.session->info.qp = *engine_.attributes(*link.handle);
     // The REQ names the partition. Whether we are a full member of it is our own table's to say.
-    if (const auto index = mad::find_pkey(port().pkeys, qp.path.pkey)) {
-      qp.path.pkey = port().pkeys[*index];
-    }
+    qp.path.pkey = mad::own_pkey(port().pkeys, qp.path.pkey).value_or(qp.path.pkey);
     link.session->info.remote_qp = engine_.remote_attributes(*link.handle);
     return link.session->endpoint ? link.session->endpoint->activate(qp) : Result<>{};
   }

@@ -49,7 +49,8 @@ const char* how_found(sa::Source source) {
 Resolver::Resolver(transport::Transport& transport, const Log& log, std::uint64_t seed)
     : transport_(transport),
       log_(log),
-      client_(local_port(transport.port()), slots_, cache_, seed, {.attempts = kSaAttempts}) {}
+      client_(local_port(transport.port()), slots_, cache_, seed, {.attempts = kSaAttempts}),
+      next_refresh_(transport.now() + kRefreshInterval) {}
 
 Resolver::Ticket Resolver::resolve(const Peer& peer, const PathOptions& options, Time deadline,
                                    Done<Path> done) {

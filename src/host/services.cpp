@@ -44,7 +44,8 @@ Result<ServiceListing> Host::discover_services(Milliseconds timeout) {
   auto whole = list(*core_, 0, {}, deadline);
   if (!whole || whole->complete || whole->services.size() == kMostServices) return whole;
   // The table was cut short, as under ibsim. Each port's share of it is more likely to fit.
-  const auto nodes = discover(timeout);
+  const auto nodes = host::await_resolver<std::vector<Node>>(
+      *core_, [&](const auto& done) { return core_->resolver().list_nodes(deadline, done); });
   if (!nodes) return nodes.error();
   ServiceListing listing;
   for (const Node& node : *nodes) {
