@@ -17,6 +17,7 @@ struct DeviceWithoutCm {
   std::vector<std::uint8_t> private_data;
   std::optional<Mtu> mtu;
   Milliseconds timeout{};
+  std::size_t slots = 0;
 };
 
 /// On the udp transport, whose queue pairs are the reference data engine's.

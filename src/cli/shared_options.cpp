@@ -5,13 +5,13 @@
 #include "cli/output.hpp"
 #include "cli/value_parsers.hpp"
 #include "mad/partition.hpp"
+#include "sa/records.hpp"
 #include "text/format.hpp"
 #include "text/parse.hpp"
 
 namespace fpgacm::cli {
 namespace {
 
-constexpr std::uint64_t kLastUnicastLid = 0xbfff;
 constexpr std::uint64_t kLastPort = 254;
 constexpr std::uint64_t kLongestTimeoutMs = 86'400'000;
 
@@ -112,7 +112,7 @@ void declare_peer(Options& options, Peer& peer) {
 
 void declare_path(Options& options, PathOptions& path) {
   options.value({"--dlid", "LID", "Make a static path to this LID, without asking the SA"},
-                path.dlid, number<Lid, std::uint16_t>("LID", 1, kLastUnicastLid));
+                path.dlid, number<Lid, std::uint16_t>("LID", 1, sa::kLastUnicastLid.value));
   options.value({"--pkey", "PKEY", "The partition, such as 0x8001 (default: the SA chooses)"},
                 path.pkey, parse_pkey);
   options.value({"--mtu", "BYTES", "The largest MTU, 256 to 4096; with --dlid, the MTU"}, path.mtu,
@@ -131,6 +131,11 @@ void declare_timeout(Options& options, Milliseconds& timeout, const std::string&
   options.value({"--timeout", "MS",
                  fmt::format("How long to wait for {} (default: {})", of_what, timeout.count())},
                 timeout, number<Milliseconds, std::int64_t>("timeout", 1, kLongestTimeoutMs));
+}
+
+void declare_slots(Options& options, std::size_t& slots, std::size_t most) {
+  options.value({"--slots", "N", fmt::format("The most connections at once (default: {})", slots)},
+                slots, number<std::size_t>("number of slots", 1, most));
 }
 
 void declare_record(Options& options, std::string& file) {

@@ -11,6 +11,9 @@
 
 namespace fpgacm::cli {
 
+/// Of --count, and of a listener's --slots. Each takes about 1 KiB from the start.
+inline constexpr std::size_t kMostConnections = 65536;
+
 /// --transport, --ca, --port, --bind, --record and --verbose.
 class PortOptions {
  public:
@@ -52,6 +55,7 @@ void declare_path(Options& options, PathOptions& path);
 /// Refuses a combination that would be ignored.
 Result<> check_path(const PathOptions& path);
 void declare_timeout(Options& options, Milliseconds& timeout, const std::string& of_what);
+void declare_slots(Options& options, std::size_t& slots, std::size_t most);
 void declare_record(Options& options, std::string& file);
 void declare_no_qp(Options& options, QpOptions& qp);
 void declare_private_data(Options& options, std::vector<std::uint8_t>& data,

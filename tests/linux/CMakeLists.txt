@@ -3,6 +3,7 @@ find_package(nlohmann_json REQUIRED)
 fpgacm_tests(linux LABEL interop LINKS fpgacm::rig fpgacm::host nlohmann_json::nlohmann_json)
 target_compile_definitions(linux_tests PRIVATE FPGACM_PROGRAM="$<TARGET_FILE:fpgacm>")
 add_dependencies(linux_tests fpgacm rig)
+set_tests_properties(linux PROPERTIES COST 1000)  # The longest, so it starts first.
 
 # Programs that run in a guest. peers/own_qp.cpp is known to the tests as FPGACM_OWN_QP.
 file(GLOB peers CONFIGURE_DEPENDS peers/*.cpp)

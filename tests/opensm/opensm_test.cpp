@@ -2,16 +2,15 @@
 #include <gmock/gmock.h>
 
 #include <memory>
-#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "subnet.hpp"
+#include "support/events.hpp"
 #include "support/skip.hpp"
 
 namespace fpgacm::test {
 namespace {
 
-using nlohmann::json;
 using testing::HasSubstr;
 
 constexpr const char* kFpga = Subnet::kFpgaPortGuid;
@@ -26,12 +25,6 @@ Launch program(const Subnet& subnet, const std::string& node, Arguments argument
 json result_of(const Outcome& outcome) {
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   return json::parse(lines_of(outcome.out).at(0));
-}
-
-json next_event(Process& process, const std::string& name) {
-  const auto line = process.wait_for_line(R"("event":")" + name + '"');
-  if (!line) throw std::runtime_error("no " + name + " event: " + process.stop().err);
-  return json::parse(*line);
 }
 
 void expect_failure(const Outcome& outcome, const std::string& code, const std::string& cause) {
@@ -139,6 +132,13 @@ TEST_F(OpenSm, AnUnknownGuidOrASilentPeerExitsWith1) {
                  "timed_out", "did not answer");
 }
 
+TEST_F(OpenSm, AMadThatComesBackAsWeExitDoesNotHangIbsim) {
+  for (int i = 0; i < 25 && !HasFailure(); ++i) {
+    EXPECT_EQ(on_host({"connect", Subnet::kSilentPortGuid, "--no-qp", "--timeout", "30"}).status,
+              1);
+  }
+}
+
 class Passive : public OpenSm, public testing::WithParamInterface<std::string> {
  protected:
   static Launch passive(Arguments arguments) {
@@ -202,6 +202,24 @@ TEST_P(Passive, EndsWhenItsReaderLeaves) {
   const Outcome outcome = peer.finish();
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, testing::Not(HasSubstr("fpgacm:")));
+}
+
+TEST_F(OpenSm, AThousandConnectionsCostOnePathQuery) {
+  Launch device = program(subnet(), "fpga", {"device", "--slots", "1000"});
+  device.arguments.insert(
+      device.arguments.begin(),
+      {"bash", "-c", R"(exec "$@" > >(grep --line-buffered listening))", "bash"});
+  Process peer{device};
+  next_event(peer, "listening");
+  const TempFolder folder;
+  const std::string file = folder.file("many.pcap");
+  const json timing =
+      result_of(on_host({"connect", kFpga, "--no-qp", "--count", "1000", "--record", file}));
+  EXPECT_EQ(timing.at("connections"), 1000);
+  EXPECT_EQ(
+      run({{"sh", "-c", R"("$0" decode "$1" | grep -c 'SA_GET ')", FPGACM_PROGRAM, file}}).out,
+      "1\n");
+  EXPECT_EQ(peer.stop().status, 0);
 }
 
 TEST_F(OpenSm, TheHostLowersItsMtuToTheDevices) {

@@ -4,33 +4,21 @@
 
 #include <filesystem>
 
-#include "support/network.hpp"
-#include "support/process.hpp"
-#include "support/skip.hpp"
 #include "support/temp_folder.hpp"
-
+#include "udp/loopback.hpp"
 namespace fpgacm::test {
 namespace {
 
 using testing::HasSubstr;
 
-class Loopback : public testing::Test {
+class Loopback : public OnLoopback {
  protected:
   void SetUp() override {
-    SKIP_UNLESS(!find_program("ip").empty(), "iproute2 is not installed");
-    SKIP_UNLESS(enter_new_network(), "this user may not make a network namespace");
-    ASSERT_EQ(run({{"ip", "link", "set", "lo", "up"}}).status, 0);
+    OnLoopback::SetUp();
+    if (IsSkipped() || HasFatalFailure()) return;
     std::ofstream{source} << "the rest is zeros";
     std::filesystem::resize_file(source, 2'000'001);
-    device.emplace(Launch{
-        {FPGACM_PROGRAM, "device", "--transport", "udp", "--bind", "127.0.0.2", "--send", source}});
-    ASSERT_TRUE(device->wait_for_line("listening"));
-  }
-
-  static Launch connect(Arguments words) {
-    words.insert(words.begin(), {FPGACM_PROGRAM, "connect", "127.0.0.2", "--transport", "udp",
-                                 "--bind", "127.0.0.1"});
-    return {words};
+    start_peer({"device", "--send", source});
   }
 
   void make_endless() const { std::filesystem::resize_file(source, std::uintmax_t{1} << 36U); }
@@ -44,7 +32,6 @@ class Loopback : public testing::Test {
   TempFolder folder;
   std::string source = folder.file("source");
   std::string copy = folder.file("copy");
-  std::optional<Process> device;
 };
 
 TEST_F(Loopback, AReaderThatStallsOnlyHoldsTheSenderBack) {
@@ -63,15 +50,15 @@ TEST_F(Loopback, ASignalLeavesNoFile) {
     Process host{connect({"--receive", copy})};
     ASSERT_TRUE(host.wait_for_line("established"));
     expect_cut(host.stop(number), "interrupted");
-    EXPECT_TRUE(device->wait_for_line("disconnected"));
+    EXPECT_TRUE(peer->wait_for_line("disconnected"));
   }
 }
 
 TEST_F(Loopback, ADeviceThatIsStoppedSaysGoodbye) {
   make_endless();
   Process host{connect({"--receive", copy})};
-  ASSERT_TRUE(device->wait_for_line("established"));
-  EXPECT_EQ(device->stop().status, 0);
+  ASSERT_TRUE(peer->wait_for_line("established"));
+  EXPECT_EQ(peer->stop().status, 0);
   expect_cut(host.finish(), "the peer disconnected");
 }
 

@@ -5,17 +5,14 @@
 #include "cli/shared_options.hpp"
 #include "cli/signals.hpp"
 #include "cli/stand_in.hpp"
+#include "cli/timing.hpp"
+#include "cli/value_parsers.hpp"
 #include "data/files.hpp"
 #include "mad/cm_messages.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {
 namespace {
-
-ServiceId default_service(const Peer& peer, const LocalPort& port, QpType type) {
-  if (!is_ip_peer(peer, port)) return kDefaultService;
-  return type == QpType::kRc ? kDefaultIpService : kDefaultIbPortService;
-}
 
 class Connect final : public Command {
  public:
@@ -38,6 +35,8 @@ class Connect final : public Command {
     declare_no_qp(options, connect_.qp);
     options.value({"--receive", "FILE", "Save the stream of 'fpgacm device --send'"}, receive_,
                   parse_name);
+    options.value({"--count", "N", "Make N connections at once, and time each step"}, count_,
+                  number<std::size_t>("count", 1, kMostConnections));
     declare_path(options, connect_.path);
     declare_timeout(options, connect_.timeout, "the handshake, and then for each piece of data");
     exchange_.declare(options);
@@ -45,6 +44,24 @@ class Connect final : public Command {
   }
 
   Result<> run(Output& output) override {
+    if (auto sensible = check_options(); !sensible) return sensible;
+    HostOptions options = exchange_.applied_to(port_.host_options());
+    options.max_connections = std::max(options.max_connections, count_);
+    auto host = Host::open(options);
+    if (!host) return host.error();
+    if (auto found = look_up(*host); !found) return found;
+    if (exchange_.kind() == Exchange::kPingpong || exchange_.kind() == Exchange::kManual) {
+      return exchange_.run(*host, *peer_, connect_, *exchange_.app({}), output);
+    }
+    if (count_ > 0)
+      return time_connections(*host, {*peer_, service(*host), connect_, count_}, output);
+    if (auto done = receive_.empty() ? visit(*host, output) : receive(*host, output); !done)
+      return done;
+    return host->health();
+  }
+
+ private:
+  [[nodiscard]] Result<> check_options() const {
     if (auto sensible = check_path(connect_.path); !sensible) return sensible;
     if (!receive_.empty() && (connect_.qp.handshake_only || connect_.qp_type != QpType::kRc)) {
       return text::invalid_argument("--receive needs an RC queue pair",
@@ -63,18 +80,19 @@ class Connect final : public Command {
     if (connect_.qp.handshake_only && exchange_.sets_game()) {
       return text::invalid_argument("--size and --iters need a queue pair", "Leave out --no-qp");
     }
-    auto host = Host::open(exchange_.applied_to(port_.host_options()));
-    if (!host) return host.error();
-    if (auto found = look_up(*host); !found) return found;
-    if (exchange_.kind() == Exchange::kPingpong || exchange_.kind() == Exchange::kManual) {
-      return exchange_.run(*host, *peer_, connect_, *exchange_.app({}), output);
+    if (count_ > 0 && (!receive_.empty() || exchange_.kind() != Exchange::kCm)) {
+      return text::invalid_argument("--count times the CM's handshakes alone",
+                                    "Leave out --receive and --exchange");
     }
-    if (auto done = receive_.empty() ? visit(*host, output) : receive(*host, output); !done)
-      return done;
-    return host->health();
+    return {};
   }
 
- private:
+  [[nodiscard]] ServiceId service(const Host& host) const {
+    if (service_) return *service_;
+    if (!is_ip_peer(*peer_, host.port())) return kDefaultService;
+    return connect_.qp_type == QpType::kRc ? kDefaultIpService : kDefaultIbPortService;
+  }
+
   Result<> look_up(Host& host) {
     if (!name_.empty()) {
       const auto named = host.find_service(name_, connect_.timeout);
@@ -118,8 +136,7 @@ class Connect final : public Command {
   }
 
   Result<Connection> connect(Host& host, const ConnectOptions& options, Output& output) const {
-    auto connection = host.connect(
-        *peer_, service_.value_or(default_service(*peer_, host.port(), options.qp_type)), options);
+    auto connection = host.connect(*peer_, service(host), options);
     if (!connection) return connection;
     output.words(fmt::format("on {} through {}", host.port().name, to_string(host.port().backend)));
     report_established(output, static_cast<std::uint64_t>(connection->id()), connection->info());
@@ -141,6 +158,7 @@ class Connect final : public Command {
   std::optional<ServiceId> service_;
   ConnectOptions connect_;
   std::string receive_;
+  std::size_t count_ = 0;
   ExchangeFlags exchange_{Role::kActive};
   PortOptions port_;
 };

@@ -21,6 +21,9 @@ namespace {
 
 using transport::Transport;
 
+// Each message looks at every slot, as hardware would at once, so more of them cost time here.
+constexpr std::size_t kDefaultSlots = 64;
+
 std::string summary_of(const ref::Counters& count) {
   return fmt::format(
       "{} connections opened, {} established, {} messages sent again\n"
@@ -101,6 +104,7 @@ class DeviceCommand final : public Command {
     declare_private_data(options, device_.private_data, "REP", ref::kMaxRepData);
     options.value({"--mtu", "BYTES", "The largest MTU to accept, 256 to 4096 (default: 4096)"},
                   mtu_, parse_mtu);
+    declare_slots(options, device_.slots, ref::kMaxSlots);
     declare_timeout(options, timeout_, "peers when stopping");
     exchange_.declare(options);
     port_.declare_allow(options);
@@ -110,8 +114,9 @@ class DeviceCommand final : public Command {
   Result<> run(Output& output) override {
     if (auto sensible = exchange_.check(apps_.streams()); !sensible) return sensible;
     if (exchange_.kind() != Exchange::kCm) {
-      return listen_as(
-          {serve_, apps_, named_, exchange_, port_, device_.private_data, mtu_, timeout_}, output);
+      return listen_as({serve_, apps_, named_, exchange_, port_, device_.private_data, mtu_,
+                        timeout_, device_.slots},
+                       output);
     }
     device_.mtu = mtu_.value_or(device_.mtu);
     const HostOptions options = port_.host_options();
@@ -153,7 +158,8 @@ class DeviceCommand final : public Command {
     report_listening(output,
                      {backend_, info.name, info.node_guid, info.port_guid, info.gid, info.lid},
                      device_.services);
-    while (!stop_requested() && device.service() && output.health()) {
+    const auto service = [&] { return device.service(); };
+    while (!stop_requested() && output.in_one_write(service) && output.health()) {
       port.wait(device.next_deadline(), {});
     }
     disconnect_all(device, port);
@@ -174,7 +180,7 @@ class DeviceCommand final : public Command {
   ServiceOptions serve_;
   AppOptions apps_;
   NameOptions named_;
-  device::Options device_;
+  device::Options device_{.slots = kDefaultSlots};
   Milliseconds timeout_ = kDefaultTimeout;
   ExchangeFlags exchange_{Role::kPassive};
   std::optional<Mtu> mtu_;

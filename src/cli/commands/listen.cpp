@@ -23,6 +23,8 @@ namespace {
 
 // A port that fails raises no event, so we look now and then.
 constexpr Milliseconds kHealthInterval{1000};
+// A closed connection keeps its slot through TimeWait.
+constexpr std::size_t kDefaultSlots = 4096;
 
 class Listen final : public Command {
  public:
@@ -33,6 +35,7 @@ class Listen final : public Command {
         named_(device.named),
         accept_{.private_data = device.private_data},
         timeout_(device.timeout),
+        slots_(device.slots),
         exchange_(device.exchange),
         mtu_(device.mtu),
         port_(device.port) {
@@ -45,6 +48,7 @@ class Listen final : public Command {
     apps_.declare(options);
     named_.declare(options);
     declare_no_qp(options, accept_.qp);
+    declare_slots(options, slots_, kMostConnections);
     declare_timeout(options, timeout_, "peers when stopping");
     exchange_.declare(options);
     options.value(
@@ -71,7 +75,9 @@ class Listen final : public Command {
     if (app_ && accept_.qp.handshake_only) {
       return text::invalid_argument("--app and --send need a queue pair", "Leave out --no-qp");
     }
-    auto host = Host::open(exchange_.applied_to(port_.host_options(), mtu_));
+    HostOptions host_options = exchange_.applied_to(port_.host_options(), mtu_);
+    host_options.max_connections = slots_;
+    auto host = Host::open(host_options);
     if (!host) return host.error();
     if (exchange_.kind() == Exchange::kManual) {
       const ConnectOptions options{.qp_type = serve_.first_qp_type(),
@@ -160,8 +166,7 @@ class Listen final : public Command {
     // An app sends, and an XRC target cannot.
     const bool target = type == QpType::kXrc && !accept_.qp.handshake_only;
     const data::AppFactory app = target ? data::open_discard : app_;
-    auto connection =
-        app ? accept_with_app(host, request, app) : host.start_accept(request.connection, accept_);
+    auto connection = app ? accept_with_app(host, request, app) : accept_idle(host, request);
     if (connection) {
       connections_.emplace(request.connection, std::move(*connection));
       return {};
@@ -169,6 +174,17 @@ class Listen final : public Command {
     runners_.erase(request.connection);
     std::ignore = host.reject(request.connection);  // It may be gone already.
     return connection.error();
+  }
+
+  // Nothing will be posted, so the queue pair needs no depth.
+  Result<Connection> accept_idle(Host& host, const Event& request) const {
+    if (accept_.qp.handshake_only) return host.start_accept(request.connection, accept_);
+    const auto qp =
+        host.create_qp({.type = request.info.qp.type, .send_depth = 0, .receive_depth = 0});
+    if (!qp) return qp.error();
+    AcceptOptions options = accept_;
+    options.qp.queue_pair = *qp;
+    return host.start_accept(request.connection, options);
   }
 
   Result<Connection> accept_with_app(Host& host, const Event& request,
@@ -220,6 +236,7 @@ class Listen final : public Command {
   NameOptions named_;
   AcceptOptions accept_;
   Milliseconds timeout_ = kDefaultTimeout;
+  std::size_t slots_ = kDefaultSlots;
   ExchangeFlags exchange_{Role::kPassive};
   std::optional<Mtu> mtu_;
   PortOptions port_;
