@@ -1,0 +1,124 @@
+// Runs the benchmarks, then sets each beside its peer and its target.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "bench/bench.hpp"
+
+namespace fpgacm::bench {
+namespace {
+
+enum class Bound : std::uint8_t { kNone, kAtLeast, kAtMost };
+
+// A figure is a benchmark's time, or after a colon one of its counters.
+struct Row {
+  const char* words;
+  const char* figure;
+  const char* divided_by = nullptr;
+  Bound bound = Bound::kNone;
+  double target = 0;
+};
+
+constexpr auto kRows = std::to_array<Row>({
+    {"1,000 connections: rate / cmtime's", "connections/cmtime/1000", "connections/ours/1000",
+     Bound::kAtLeast, 2},
+    {"  the same with no queue pairs of ours", "connections/cmtime/1000", "connections/no_qp/1000"},
+    {"  one alone: ms to connect", "connections/ours/1:connect_ms"},
+    {"  one alone: cmtime's ms", "connections/cmtime/1:connect_ms"},
+    {"device on udp: rate / a bare responder's", "handshakes/bare", "handshakes/ours",
+     Bound::kAtLeast, 0.7},
+    {"  its CPU time / the bare one's", "handshakes/ours:cpu_us", "handshakes/bare:cpu_us"},
+    {"decode: speed / tshark's", "decode/tshark", "decode/ours", Bound::kAtLeast, 25},
+    {"  MiB", "decode/ours:MiB", nullptr, Bound::kAtMost, 32},
+    {"header and PathRecord: speed / libibmad's", "codec/libibmad", "codec/ours", Bound::kAtLeast,
+     5},
+    {"engine: a handshake, 100,000 open / 1,000", "engine/open/100000", "engine/open/1000",
+     Bound::kAtMost, 2},
+    {"  closing one at random, the same ratio", "engine/open/100000:teardown_ns",
+     "engine/open/1000:teardown_ns"},
+    {"  bytes a connection", "engine/open/100000:bytes", nullptr, Bound::kAtMost, 1024},
+    {"  allocations", "engine/open/100000:allocations", nullptr, Bound::kAtMost, 0},
+    {"1,000 connections to one GUID: queries", "paths/ours:queries", nullptr, Bound::kAtMost, 1},
+});
+
+class Figures final : public benchmark::ConsoleReporter {
+ public:
+  Figures() : ConsoleReporter(OO_None) {}
+
+  void ReportRuns(const std::vector<Run>& runs) override {
+    std::vector<Run> shown;
+    for (const Run& run : runs) {
+      if (run.run_type == Run::RT_Iteration) keep(run);
+      if (run.repetitions <= 1 || run.aggregate_name == "median") shown.push_back(run);
+    }
+    ConsoleReporter::ReportRuns(shown);
+  }
+
+  [[nodiscard]] std::optional<double> median(const std::string& name) const {
+    const auto found = samples_.find(name);
+    if (found == samples_.end()) return std::nullopt;
+    std::vector<double> samples = found->second;
+    std::sort(samples.begin(), samples.end());
+    return samples[samples.size() / 2];
+  }
+
+ private:
+  void keep(const Run& run) {
+    if (run.real_accumulated_time == 0) return;  // It was skipped.
+    std::string name = run.run_name.function_name;
+    if (!run.run_name.args.empty()) name += '/' + run.run_name.args;
+    samples_[name].push_back(run.real_accumulated_time / static_cast<double>(run.iterations));
+    for (const auto& [counter, value] : run.counters) {
+      samples_[fmt::format("{}:{}", name, counter)].push_back(value);
+    }
+  }
+
+  std::map<std::string, std::vector<double>> samples_;
+};
+
+// False if the row missed its target.
+bool print(const Row& row, const Figures& figures) {
+  const auto figure = figures.median(row.figure);
+  const auto divisor = row.divided_by != nullptr ? figures.median(row.divided_by) : 1.0;
+  if (!figure || !divisor) {
+    fmt::print("{:<46}{:>9}\n", row.words, "not run");
+    return true;
+  }
+  const double value = *figure / *divisor;
+  fmt::print("{:<46}{:>9.2f}", row.words, value);
+  const bool at_least = row.bound == Bound::kAtLeast;
+  const bool met =
+      row.bound == Bound::kNone || (at_least ? value >= row.target : value <= row.target);
+  if (row.bound != Bound::kNone) {
+    fmt::print("   at {} {}: {}", at_least ? "least" : "most", row.target, met ? "met" : "MISSED");
+  }
+  fmt::print("\n");
+  return met;
+}
+
+int run(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  Figures figures;
+  if (benchmark::RunSpecifiedBenchmarks(&figures) == 0) return 2;
+  fmt::print("\n");
+  bool met = true;
+  for (const Row& row : kRows) met = print(row, figures) && met;
+  return met ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace fpgacm::bench
+
+int main(int argc, char** argv) {
+  try {
+    return fpgacm::bench::run(argc, argv);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "bench: %s\n", error.what());
+    return 2;
+  }
+}
