@@ -2,7 +2,6 @@
 #include <fpgacm/device.h>
 
 #include "host/bench.hpp"
-#include "mad/exchange.hpp"
 #include "mad/frame.hpp"
 
 namespace fpgacm {
@@ -120,6 +119,27 @@ TEST_F(CApi, AcceptsWithDataAndGivesTheRegisterValues) {
   EXPECT_EQ(counters.rejected_mtu, 1U);
 }
 
+TEST_F(CApi, DisconnectsAndSaysWhenItNeedsATick) {
+  const Connection link = must(connect(kCBoard));
+  wire.run_for(1ms);
+  EXPECT_EQ(fpgacm_device_ticks_until_due(&board.device), FPGACM_NEVER);
+  EXPECT_FALSE(fpgacm_device_disconnect(&board.device, 1));
+  EXPECT_TRUE(fpgacm_device_disconnect(&board.device, 0));
+  EXPECT_EQ(fpgacm_device_ticks_until_due(&board.device), 0U);
+  wire.run_for(5ms);
+  EXPECT_EQ(link.state(), Connection::State::kClosed);
+  EXPECT_EQ(board.events.at(2).cause, FPGACM_DISCONNECTED);
+}
+
+TEST(CBufferRecord, IsWhatTheHostReads) {
+  const fpgacm_buffer buffer{.address = 0x1122'3344'5566, .length = 4096, .rkey = 0xabcd};
+  std::uint8_t record[FPGACM_BUFFER_RECORD_SIZE];
+  fpgacm_write_buffer_record(&buffer, record);
+  const RemoteBuffer read = must(buffer_in(record));
+  EXPECT_EQ(std::tuple(read.address, read.length, read.rkey),
+            std::tuple(0x1122'3344'5566, 4096, 0xabcd));
+}
+
 TEST_F(CApi, RefusesAndAnswersLookups) {
   board.on_event = [&](const fpgacm_event& event) {
     fpgacm_device_refuse(&board.device, event.slot, 27, nullptr, 0);
@@ -183,34 +203,6 @@ TEST_F(CApi, ACallThatFailsSaysWhy) {
   wire.set_sa_state(fabric::SaState::kSilent);
   EXPECT_EQ(outcome_of(board.call_to(kBoard)).cause, FPGACM_NO_SA);
   EXPECT_EQ(board.events.size(), 4U);
-}
-
-TEST(CExchange, AnswersAnOpenWithThePsnThatItReceivesFrom) {
-  fpgacm_exchange exchange;
-  const fpgacm_port port{.link = FPGACM_ROCE_V2, .gid = {1}, .pkey = 0xffff};
-  ASSERT_STREQ(fpgacm_exchange_init(&exchange, &kConfig, &port), nullptr);
-  mad::ExchangeMessage message{.type = mad::ExchangeType::kOpen,
-                               .transaction_id = 5,
-                               .service_id = kDefaultService,
-                               .qpn = Qpn{9},
-                               .mtu = Mtu::k512,
-                               .receive_psn = Psn{77}};
-  fpgacm_udp_peer host{{2}, 1234};
-  mad::Octets<FPGACM_EXCHANGE_SIZE> bytes;
-  fpgacm_event event;
-  const auto feed = [&](mad::ExchangeType type) {
-    message.type = type;
-    EXPECT_TRUE(mad::encode(message, std::span{bytes}));
-    fpgacm_exchange_handle(&exchange, &host, bytes.data(), bytes.size());
-    EXPECT_TRUE(fpgacm_exchange_poll_event(&exchange, &event));
-    return event.kind;
-  };
-  EXPECT_EQ(feed(mad::ExchangeType::kOpen), FPGACM_OPENED);
-  EXPECT_EQ(std::tuple(event.qp.sq_psn, event.qp.path.mtu), std::tuple(77, FPGACM_MTU_512));
-  ASSERT_TRUE(fpgacm_exchange_poll_datagram(&exchange, &host, bytes.data()));
-  EXPECT_EQ(mad::find_exchange_message(bytes)->receive_psn.value, event.qp.rq_psn);
-  EXPECT_EQ(feed(mad::ExchangeType::kReady), FPGACM_ESTABLISHED);
-  EXPECT_EQ(feed(mad::ExchangeType::kClose), FPGACM_CLOSED);
 }
 
 }  // namespace

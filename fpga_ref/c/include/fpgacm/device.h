@@ -289,9 +289,8 @@ bool fpgacm_dialler_poll_mad(fpgacm_dialler* dialler, fpgacm_mad* mad);
 
 /* ---- The data engine: an RC or UC queue pair in software, for bring-up. ---- */
 
-#define FPGACM_ENGINE_DEPTH                                            \
-  16 /* Of works, and of receives, that are posted and not yet polled. \
-      */
+/* Of works, and of receives, that are posted and not yet polled. */
+#define FPGACM_ENGINE_DEPTH 16
 #define FPGACM_ENGINE_REGIONS 4
 
 typedef FPGACM_STORAGE(3584) fpgacm_engine;
@@ -331,8 +330,7 @@ typedef struct {
   uint64_t id;
 } fpgacm_completion;
 
-/* Starts afresh, with nothing posted or exposed. False for XRC, or an MTU or tick that is invalid.
- */
+/* Starts afresh, with nothing posted or exposed. False for XRC, or an invalid MTU or tick. */
 bool fpgacm_engine_start(fpgacm_engine* engine, const fpgacm_qp* qp, uint32_t tick_ns);
 /* What is posted completes as flushed, and no memory is borrowed any more. */
 void fpgacm_engine_stop(fpgacm_engine* engine);
