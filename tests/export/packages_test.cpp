@@ -106,6 +106,16 @@ std::map<std::string, std::uint64_t> constants_by_name() {
 
 std::string guide() { return contents_of(test::source_root() / "docs/hardware-guide.md"); }
 
+TEST_F(Exported, VerilatorTakesTheGuidesCode) {
+  SKIP_UNLESS(!test::find_program("verilator").empty(), "verilator is not installed");
+  const std::string fence = "```systemverilog\n";
+  const std::string rest = guide().substr(guide().find(fence)).substr(fence.size());
+  write("top.sv",
+        "module top import fpgacm_wire_pkg::*; (input [2047:0] mad, output [23:0] qpn);\n" +
+            rest.substr(0, rest.find("```")) + "endmodule\n");
+  succeed({"verilator", "--lint-only", "fpgacm_wire_pkg.sv", "top.sv"});
+}
+
 TEST_F(Exported, TheGuideHasTheDiagram) {
   EXPECT_THAT(guide(), HasSubstr("```mermaid\n" + read("states.mmd") + "```\n"))
       << "Paste in the output of 'fpgacm export mermaid'";
