@@ -1,10 +1,25 @@
 # How every target of the project is compiled. Flags stay on our own targets.
 
+# Compiling a folder as one file halves the time, but hides a missing include.
+function(fpgacm_join_folders target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 function(fpgacm_set_flags target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ${has_os})
-  # Files may share private names, so a parent project's CMAKE_UNITY_BUILD must not reach them.
+  # Folders may share private names, so a parent project's CMAKE_UNITY_BUILD must not reach them.
   set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
+  if(FPGACM_JOIN_FOLDERS)
+    fpgacm_join_folders(${target})
+  endif()
   # Internal headers are named from the root ("cm/engine.hpp") or from src ("host/loop.hpp").
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(${target} PRIVATE

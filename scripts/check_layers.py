@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 MAY_INCLUDE = {
@@ -17,7 +18,7 @@ ROOT = Path.cwd()
 SEARCH_PATH = [ROOT, ROOT / "src", ROOT / "tests", *ROOT.glob("*/include"), *ROOT.glob("src/*/include")]
 
 
-def layer_of(header, includer):
+def layer_of(header: str, includer: Path) -> str | None:
     """The top folder that holds the header, or None for one of the system's."""
     for folder in [includer.parent, *SEARCH_PATH]:
         if (folder / header).is_file():
@@ -25,14 +26,13 @@ def layer_of(header, includer):
     return None
 
 
-def faults_in(file):
+def faults_in(file: Path) -> Iterator[str]:
     layer = "fpga_ref/c" if file.is_relative_to("fpga_ref/c") else file.parts[0]
     if layer not in MAY_INCLUDE:
         return
     for number, line in enumerate(file.read_text().splitlines(), 1):
         include = INCLUDE.match(line)
-        target = include and layer_of(include[1], file)
-        if target and target not in MAY_INCLUDE[layer]:
+        if include and (target := layer_of(include[1], file)) and target not in MAY_INCLUDE[layer]:
             yield f"{file}:{number}: {layer}/ may not include {include[1]}, which is in {target}/"
 
 

@@ -3,12 +3,21 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
+# first_known NAME[|NAME...]: the first that apt has, or else the last.
+first_known() {
+  local names=$1
+  while [[ $names == *'|'* ]] && ! apt-cache show "${names%%|*}" >/dev/null 2>&1; do
+    names=${names#*|}
+  done
+  echo "${names%%|*}"
+}
+
 # packages_for STEP...: their names in packages.txt, one a line.
 packages_for() {
-  local step
+  local step names
   for step in "$@"; do
     awk -v step="$step" '$1 == step { for (i = 2; i <= NF; i++) print $i }' "$root/scripts/packages.txt"
-  done | sort -u
+  done | sort -u | while read -r names; do first_known "$names"; done
 }
 
 # install_packages STEP...: installs those that are missing.

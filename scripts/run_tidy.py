@@ -8,6 +8,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import time
@@ -15,14 +16,20 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+Flags = tuple[str, ...]
+# Its folder, whether it is C, and its flags; then its files.
+Unit = tuple[tuple[Path, bool, Flags], list[Path]]
+
 ROOT = Path.cwd()
+# Older ones also run each check over the system headers, which takes three times as long.
+CLANG_TIDY = shutil.which("clang-tidy-22") or "clang-tidy"
 ANALYZER = [
     "--checks=clang-analyzer-core.*,clang-analyzer-cplusplus.*,clang-analyzer-unix.*",
     *(f"--extra-arg={word}" for word in ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000"]),
 ]
 
 
-def read_flags(build):
+def read_flags(build: Path) -> dict[Path, Flags]:
     """Each compiled source's command, less its input and output."""
     flags = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
@@ -31,7 +38,7 @@ def read_flags(build):
     return flags
 
 
-def nearest_flags(file, flags):
+def nearest_flags(file: Path, flags: dict[Path, Flags]) -> Flags:
     """A header, or a source that is built some other way, borrows from its nearest neighbour."""
     if file in flags:
         return flags[file]
@@ -42,24 +49,24 @@ def nearest_flags(file, flags):
     return flags[max(candidates, key=lambda source: len(os.path.commonpath([source, file])))]
 
 
-def make_units(files, flags):
-    units = defaultdict(list)
+def make_units(files: list[Path], flags: dict[Path, Flags]) -> list[Unit]:
+    units: dict[tuple[Path, bool, Flags], list[Path]] = defaultdict(list)
     for file in files:
         folder = Path(str(file.parent.relative_to(ROOT)).split("/include/")[0])
         units[folder, file.suffix == ".c", nearest_flags(file, flags)].append(file)
     return sorted(units.items(), key=lambda unit: -sum(file.stat().st_size for file in unit[1]))
 
 
-def tidy(source, files, flags, options):
+def tidy(source: Path, files: list[Path], flags: Flags, options: list[str]) -> str:
     source.parent.mkdir(parents=True, exist_ok=True)
     source.write_text("".join(f'#include "{file}"  // NOLINT\n' for file in files))
-    command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", "--header-filter=.*"]
-    command += [*options, source, "--", *flags, "-w", "-ferror-limit=0"]
+    command = [CLANG_TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", "--header-filter=.*"]
+    command += [*options, str(source), "--", *flags, "-w", "-ferror-limit=0"]
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     return (result.stdout or f"clang-tidy failed on {source}\n") if result.returncode else ""
 
 
-def tidy_in_parts(source, files, flags, options):
+def tidy_in_parts(source: Path, files: list[Path], flags: Flags, options: list[str]) -> list[str]:
     """The findings of each part. Files that do not compile together, as when two have the same
     private name, are split up."""
     findings = tidy(source, files, flags, options)
@@ -73,7 +80,7 @@ def tidy_in_parts(source, files, flags, options):
     return tidy_in_parts(source, earlier, flags, options) + tidy_in_parts(source, later, flags, options)
 
 
-def check_unit(build, number, unit):
+def check_unit(build: Path, number: int, unit: Unit) -> bool:
     (folder, is_c, flags), files = unit
     # The analyzer looks into included sources only if the includer has this name.
     source = build / "units" / f"UnifiedSource-{os.getpid()}-{number}.{'c' if is_c else 'cpp'}"
@@ -88,7 +95,7 @@ def check_unit(build, number, unit):
     return not findings
 
 
-def main():
+def main() -> None:
     build = Path(sys.argv[1]).resolve()
     units = make_units([Path(name).resolve() for name in sys.argv[2:]], read_flags(build))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
