@@ -72,71 +72,68 @@ Encoded encode_roce_v2(const Path& path, std::uint16_t source_port, MutableBytes
   return encode_at(UdpHeader{.source_port = source_port, .length = length16(udp.size())}, udp);
 }
 
-// What the headers ahead of the BTH say.
-struct Envelope {
-  Path path;
-  std::size_t bth_offset = 0;
-  std::size_t end = 0;  // Of the ICRC.
-};
-using Opened = Expected<Envelope, FrameError>;
+// Each of these fills in the path and the BTH's offset, and returns where the ICRC ends.
+using End = Expected<std::size_t, FrameError>;
 
-Opened open_grh(Bytes bytes, std::uint8_t next_header) {
+End open_grh(Bytes bytes, std::uint8_t next_header, Frame& frame) {
   if (bytes.size() < Grh::kSize) return FrameError::kTruncated;
   const auto grh = decode_at<Grh>(bytes);
   if (grh.version != 6 || grh.next_header != next_header) return FrameError::kOtherTraffic;
-  return Envelope{.path = {.local_gid = grh.dgid,
-                           .remote_gid = grh.sgid,
-                           .flow_label = grh.flow_label,
-                           .traffic_class = grh.traffic_class,
-                           .hop_limit = kReplyHopLimit},
-                  .bth_offset = Grh::kSize,
-                  .end = Grh::kSize + grh.payload_length};
+  Path& path = frame.packet.path;
+  path.local_gid = grh.dgid;
+  path.remote_gid = grh.sgid;
+  path.flow_label = grh.flow_label;
+  path.traffic_class = grh.traffic_class;
+  path.hop_limit = kReplyHopLimit;
+  frame.bth_offset = Grh::kSize;
+  return Grh::kSize + grh.payload_length;
 }
 
-Opened open_infiniband(Bytes bytes) {
+End open_infiniband(Bytes bytes, Frame& frame) {
   if (bytes.size() < Lrh::kSize) return FrameError::kTruncated;
   const auto lrh = decode_at<Lrh>(bytes);
   if (lrh.next_header < LinkNext::kBth) return FrameError::kOtherTraffic;
-  Opened opened = lrh.next_header == LinkNext::kGrh
-                      ? open_grh(bytes.subspan(Lrh::kSize), kNextHeaderBth)
-                      : Opened{Envelope{}};
-  if (!opened) return opened;
-  opened->path.local_lid = lrh.dlid;
-  opened->path.remote_lid = lrh.slid;
-  opened->path.sl = lrh.sl;
-  opened->bth_offset += Lrh::kSize;
-  opened->end = std::size_t{lrh.packet_length} * 4;
-  return opened;
+  if (lrh.next_header == LinkNext::kGrh) {
+    if (const End end = open_grh(bytes.subspan(Lrh::kSize), kNextHeaderBth, frame); !end)
+      return end;
+  }
+  frame.packet.path.local_lid = lrh.dlid;
+  frame.packet.path.remote_lid = lrh.slid;
+  frame.packet.path.sl = lrh.sl;
+  frame.bth_offset += Lrh::kSize;
+  return std::size_t{lrh.packet_length} * 4;
 }
 
-Opened open_ipv4(Bytes bytes) {
+End open_ipv4(Bytes bytes, Frame& frame) {
   if (bytes.size() < Ipv4Header::kSize) return FrameError::kTruncated;
   const auto ip = decode_at<Ipv4Header>(bytes);
   const bool plain = ip.header_words == 5 && !ip.more_fragments && ip.fragment_offset == 0;
   if (!plain || ip.protocol != kNextHeaderUdp) return FrameError::kOtherTraffic;
-  return Envelope{.path = {.local_gid = Gid::from_ipv4(ip.destination),
-                           .remote_gid = Gid::from_ipv4(ip.source),
-                           .traffic_class = ip.type_of_service,
-                           .hop_limit = kReplyHopLimit},
-                  .bth_offset = Ipv4Header::kSize,
-                  .end = ip.total_length};
+  Path& path = frame.packet.path;
+  path.local_gid = Gid::from_ipv4(ip.destination);
+  path.remote_gid = Gid::from_ipv4(ip.source);
+  path.traffic_class = ip.type_of_service;
+  path.hop_limit = kReplyHopLimit;
+  frame.bth_offset = Ipv4Header::kSize;
+  return std::size_t{ip.total_length};
 }
 
-Opened open_roce_v2(Bytes bytes) {
+End open_roce_v2(Bytes bytes, Frame& frame) {
   const bool ipv4 = !bytes.empty() && bytes[0] >> 4U == 4;
-  Opened opened = ipv4 ? open_ipv4(bytes) : open_grh(bytes, kNextHeaderUdp);
-  if (!opened) return opened;
-  if (bytes.size() < opened->bth_offset + UdpHeader::kSize) return FrameError::kTruncated;
-  const auto udp = decode_at<UdpHeader>(bytes, opened->bth_offset);
+  const End end = ipv4 ? open_ipv4(bytes, frame) : open_grh(bytes, kNextHeaderUdp, frame);
+  if (!end) return end;
+  if (bytes.size() < frame.bth_offset + UdpHeader::kSize) return FrameError::kTruncated;
+  const auto udp = decode_at<UdpHeader>(bytes, frame.bth_offset);
   if (udp.destination_port != kRoceV2Port) return FrameError::kOtherTraffic;
-  if (opened->bth_offset + udp.length != opened->end) return FrameError::kMalformed;
-  opened->bth_offset += UdpHeader::kSize;
-  return opened;
+  if (frame.bth_offset + udp.length != *end) return FrameError::kMalformed;
+  frame.bth_offset += UdpHeader::kSize;
+  return end;
 }
 
-Opened open(Link link, Bytes bytes) {
-  if (link == Link::kInfiniBand) return open_infiniband(bytes);
-  return link == Link::kRoceV1 ? open_grh(bytes, kNextHeaderBth) : open_roce_v2(bytes);
+End open(Link link, Bytes bytes, Frame& frame) {
+  if (link == Link::kInfiniBand) return open_infiniband(bytes, frame);
+  return link == Link::kRoceV1 ? open_grh(bytes, kNextHeaderBth, frame)
+                               : open_roce_v2(bytes, frame);
 }
 
 }  // namespace
@@ -170,17 +167,22 @@ Expected<Bytes, FrameError> encode_frame(const Framing& framing, const Packet& p
   return Bytes{out.first(size)};
 }
 
+Expected<void, FrameError> decode_frame(Link link, Bytes bytes, Frame& frame) {
+  const End end = open(link, bytes, frame);
+  if (!end) return end.error();
+  if (*end < frame.bth_offset + Bth::kSize + kIcrcSize) return FrameError::kMalformed;
+  if (*end > bytes.size()) return FrameError::kTruncated;
+  frame.covered = bytes.first(*end - kIcrcSize);
+  frame.trailer = bytes.subspan(*end - kIcrcSize);
+  if (!decode_packet(frame.covered.subspan(frame.bth_offset), frame.packet))
+    return FrameError::kMalformed;
+  return {};
+}
+
 Expected<Frame, FrameError> decode_frame(Link link, Bytes bytes) {
-  const Opened opened = open(link, bytes);
-  if (!opened) return opened.error();
-  if (opened->end < opened->bth_offset + Bth::kSize + kIcrcSize) return FrameError::kMalformed;
-  if (opened->end > bytes.size()) return FrameError::kTruncated;
-  const Bytes covered = bytes.first(opened->end - kIcrcSize);
-  std::optional<Packet> packet = decode_packet(covered.subspan(opened->bth_offset));
-  if (!packet) return FrameError::kMalformed;
-  packet->path = opened->path;
-  packet->path.pkey = packet->bth.pkey;
-  return Frame{*packet, covered, opened->bth_offset, bytes.subspan(covered.size())};
+  Frame frame;
+  if (const auto decoded = decode_frame(link, bytes, frame); !decoded) return decoded.error();
+  return frame;
 }
 
 std::uint32_t Frame::stored_icrc() const { return load_little_endian(trailer.first(kIcrcSize)); }

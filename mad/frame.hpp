@@ -48,6 +48,8 @@ struct Frame {
 
 /// Goes by the lengths in the headers, and checks no CRC.
 Expected<Frame, FrameError> decode_frame(Link link, Bytes bytes);
+/// Into a new Frame, for a reader of millions: copying one takes longer than decoding it.
+Expected<void, FrameError> decode_frame(Link link, Bytes bytes, Frame& frame);
 
 bool icrc_is_right(Link link, const Frame& frame, Crc32 crc32 = portable_crc32);
 

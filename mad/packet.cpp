@@ -64,17 +64,24 @@ Encoded encode_packet(const Packet& packet, MutableBytes out) {
   return result;
 }
 
-std::optional<Packet> decode_packet(Bytes bytes) {
-  if (bytes.size() < Bth::kSize) return std::nullopt;
-  Packet packet{.bth = decode_at<Bth>(bytes)};
-  if (bytes.size() < headers_size(packet) + packet.bth.pad_count) return std::nullopt;
+bool decode_packet(Bytes bytes, Packet& packet) {
+  if (bytes.size() < Bth::kSize) return false;
+  packet.bth = decode_at<Bth>(bytes);
+  const std::size_t pad = packet.bth.pad_count;
   std::size_t offset = Bth::kSize;
   for_each_extension(packet, [&]<class T>(T& header) {
-    header = decode_at<T>(bytes, offset);
+    if (offset + T::kSize <= bytes.size()) header = decode_at<T>(bytes, offset);
     offset += T::kSize;
   });
+  if (offset + pad > bytes.size()) return false;
   packet.path.pkey = packet.bth.pkey;
-  packet.payload = bytes.subspan(offset, bytes.size() - offset - packet.bth.pad_count);
+  packet.payload = bytes.subspan(offset, bytes.size() - offset - pad);
+  return true;
+}
+
+std::optional<Packet> decode_packet(Bytes bytes) {
+  Packet packet;
+  if (!decode_packet(bytes, packet)) return std::nullopt;
   return packet;
 }
 

@@ -95,6 +95,8 @@ Encoded encode_packet(const Packet& packet, MutableBytes out);
 /// `bytes` runs from the BTH through the pad. Of the path, only the P_Key is filled in.
 /// Empty if the bytes are too few for the headers and pad that they announce.
 std::optional<Packet> decode_packet(Bytes bytes);
+/// In place, leaving alone the rest of the path and the headers that the opcode lacks.
+bool decode_packet(Bytes bytes, Packet& packet);
 
 /// The packet borrows the datagram's MAD.
 Packet packet_of(const Datagram& datagram);

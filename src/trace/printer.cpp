@@ -33,10 +33,15 @@ constexpr auto kHighlighted = std::to_array<std::string_view>({"local_comm_id",
                                                                "name",
                                                                "redirect_lid"});
 
+bool has_gloss(std::string_view name) {
+  return name == "reason" || name == "service_id" || name.ends_with("mtu") ||
+         name.ends_with("_timeout");
+}
+
 // What a code stands for, or nothing.
 std::string gloss(const mad::FieldInfo& field, Bytes bytes) {
-  if (!field.is_number()) return {};
   const std::string_view name = field.name;
+  if (!field.is_number() || !has_gloss(name)) return {};
   const std::uint64_t value = mad::read_bits(bytes.data(), field.offset, field.width);
   if (value == 0) return {};
   if (name == "reason")
@@ -95,8 +100,40 @@ void append_sa_headers(Bytes mad, std::string& out) {
   out += fmt::format(" {}={}", kind < kKinds.size() ? kKinds[kind] : "rmpp", rmpp.segment);
 }
 
-void append_padded(std::string_view words, std::size_t width, std::string& out) {
-  out.append(width - std::min(width, words.size()), ' ').append(words);
+// Fills a line's first columns from the right, without a string for each part.
+class Columns {
+ public:
+  void add(std::uint64_t number, std::size_t digits) {
+    for (; digits > 0 || number > 0; number /= 10, digits -= digits > 0 ? 1 : 0) {
+      add(static_cast<char>('0' + number % 10));
+    }
+  }
+  void add(char c) { chars_[--start_] = c; }
+  void end_column(std::size_t width) {
+    while (column_end_ - start_ < width) add(' ');
+    column_end_ = start_;
+  }
+  [[nodiscard]] std::string_view text() const { return {&chars_[start_], chars_.size() - start_}; }
+
+ private:
+  std::array<char, 48> chars_{};
+  std::size_t start_ = chars_.size();
+  std::size_t column_end_ = start_;
+};
+
+void append_frame_and_time(const Message& message, std::string& out) {
+  Columns columns;
+  if (message.time) {
+    const auto microseconds = static_cast<std::uint64_t>(std::abs(message.time->count() / 1000));
+    columns.add(microseconds % 1'000'000, 6);
+    columns.add('.');
+    columns.add(microseconds / 1'000'000, 1);
+  }
+  if (!message.time || *message.time < Time{}) columns.add('-');
+  columns.end_column(12);
+  columns.add(message.frame, 1);
+  columns.end_column(5);
+  out += columns.text();
 }
 
 }  // namespace
@@ -117,8 +154,7 @@ void Printer::print(const Message& message, std::string& out) {
 void Printer::print_line(const Message& message, std::string& out) {
   const Bytes mad = message.packet.payload;
   const auto header = mad::decode_at<mad::Header>(mad);
-  append_padded(fmt::format_int{message.frame}.c_str(), 5, out);
-  append_padded(message.time ? text::seconds(*message.time, 6) : "-", 12, out);
+  append_frame_and_time(message, out);
   out.append(route_of(message)).append(type_of(mad));
   const auto body = body_of(mad);
   if (header.mgmt_class == mad::MadClass::kSa) {
@@ -127,22 +163,33 @@ void Printer::print_line(const Message& message, std::string& out) {
   }
   if (header.status != 0) out += fmt::format(" mad_status={:#06x}", header.status);
   if (body) {
-    for (const mad::FieldInfo* field : highlights_of(*body->format)) {
-      out.append(" ").append(field->prefix).append(field->name) += '=';
-      append_field(*field, body->in(mad), out);
-    }
+    for (const Highlight& each : highlights_of(*body->format))
+      print_highlight(each, body->in(mad), out);
   }
   out.append(" icrc=").append(name_of(message.icrc)) += '\n';
 }
 
-const std::vector<const mad::FieldInfo*>& Printer::highlights_of(const mad::FormatInfo& format) {
+void Printer::print_highlight(const Highlight& highlight, Bytes bytes, std::string& out) {
+  const mad::FieldInfo& field = *highlight.field;
+  out += highlight.label;
+  if (!highlight.plain_hex) return append_field(field, bytes, out);
+  std::uint64_t value = mad::read_bits(bytes.data(), field.offset, field.width);
+  for (char* digit = &out.back(); value != 0; value >>= 4U)
+    *digit-- = "0123456789abcdef"[value & 0xfU];
+}
+
+const std::vector<Printer::Highlight>& Printer::highlights_of(const mad::FormatInfo& format) {
   for (const Highlights& known : highlights_) {
     if (known.format == &format) return known.fields;
   }
   Highlights& fresh = highlights_.emplace_back(Highlights{&format});
   for (const mad::FieldInfo& field : format.fields) {
-    if (std::count(kHighlighted.begin(), kHighlighted.end(), name_of(field)) > 0)
-      fresh.fields.push_back(&field);
+    const std::string name = name_of(field);
+    if (std::count(kHighlighted.begin(), kHighlighted.end(), name) == 0) continue;
+    const bool plain_hex = field.format == mad::Format::kHex && !has_gloss(name);
+    const std::size_t digits = (field.width + 3) / 4;
+    fresh.fields.push_back(
+        {&field, ' ' + name + '=' + (plain_hex ? text::hex_number(0, digits) : ""), plain_hex});
   }
   return fresh.fields;
 }

@@ -22,9 +22,14 @@ class Printer {
   void print(const Message& message, std::string& out);
 
  private:
+  struct Highlight {
+    const mad::FieldInfo* field = nullptr;
+    std::string label;       ///< " name=", and for plain hex "0x" and a zero for each digit.
+    bool plain_hex = false;  ///< Its value is written over those zeros.
+  };
   struct Highlights {
     const mad::FormatInfo* format = nullptr;
-    std::vector<const mad::FieldInfo*> fields;
+    std::vector<Highlight> fields;
   };
   struct Route {
     Path path;
@@ -33,7 +38,8 @@ class Printer {
   };
 
   void print_line(const Message& message, std::string& out);
-  const std::vector<const mad::FieldInfo*>& highlights_of(const mad::FormatInfo& format);
+  static void print_highlight(const Highlight& highlight, Bytes bytes, std::string& out);
+  const std::vector<Highlight>& highlights_of(const mad::FormatInfo& format);
   const std::string& route_of(const Message& message);
 
   Style style_;

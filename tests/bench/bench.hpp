@@ -14,7 +14,7 @@ namespace fpgacm::bench {
 
 using Clock = std::chrono::steady_clock;
 
-/// Each figure is the median of this many runs, unless one run takes minutes.
+/// Each figure is the median of this many runs.
 inline constexpr int kRuns = 5;
 
 /// A benchmark whose work went wrong has no figure, so every check throws.

@@ -63,7 +63,8 @@ BENCHMARK_CAPTURE(print_capture, ours, "'" FPGACM_PROGRAM "' decode", "icrc=ok")
     ->Repetitions(kRuns);
 BENCHMARK_CAPTURE(print_capture, tshark, "tshark -n -r", "CM: ")
     ->Name("decode/tshark")
-    ->Apply(timed_by_itself);
+    ->Apply(timed_by_itself)
+    ->Repetitions(kRuns);
 
 }  // namespace
 }  // namespace fpgacm::bench

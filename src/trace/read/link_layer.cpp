@@ -71,12 +71,4 @@ Time erf_time(Bytes header) {
   return std::chrono::seconds{load(header, 4, 4, false)} + Duration{nanoseconds};
 }
 
-std::uint64_t load(Bytes bytes, std::size_t offset, std::size_t size, bool big_endian) {
-  std::uint64_t value = 0;
-  for (std::size_t i = 0; i < size; ++i) {
-    value = value << 8U | bytes[offset + (big_endian ? i : size - 1 - i)];
-  }
-  return value;
-}
-
 }  // namespace fpgacm::trace

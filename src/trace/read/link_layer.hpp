@@ -38,6 +38,10 @@ inline constexpr std::size_t kErfHeaderSize = 16;
 Time erf_time(Bytes header);
 
 /// An unsigned number of `size` bytes, in a capture file's byte order.
-std::uint64_t load(Bytes bytes, std::size_t offset, std::size_t size, bool big_endian);
+inline std::uint64_t load(Bytes bytes, std::size_t offset, std::size_t size, bool big_endian) {
+  std::uint64_t value = 0;
+  for (std::size_t i = 0; i < size; ++i) value = value << 8U | bytes[offset + i];
+  return big_endian || size == 0 ? value : __builtin_bswap64(value) >> (64 - 8 * size);
+}
 
 }  // namespace fpgacm::trace

@@ -36,23 +36,25 @@ void Source::yield_frame(LinkType type, Bytes bytes, std::size_t original_size,
                          std::optional<Time> time) {
   if (!is_known(type)) unknown_type_ = type;
   if (time && !origin_) origin_ = time;
-  message_ = {.frame = ++tally_.frames};
-  if (time) message_.time = *time - *origin_;
+  message_.frame = ++tally_.frames;
+  message_.time = time ? std::optional{*time - *origin_} : std::nullopt;
   const std::size_t missing = original_size - std::min(original_size, bytes.size());
   const std::optional<Inner> inner = strip_link_layer(type, bytes);
-  const auto frame =
-      inner ? mad::decode_frame(inner->link, inner->bytes) : mad::FrameError::kOtherTraffic;
-  if (frame) {
+  static constexpr mad::Frame kBlank;
+  mad::Frame& frame = message_.wire.emplace(kBlank);
+  const auto decoded =
+      inner ? mad::decode_frame(inner->link, inner->bytes, frame) : mad::FrameError::kOtherTraffic;
+  if (decoded) {
     message_.link = inner->link;
-    message_.packet = frame->packet;
     message_.icrc =
-        mad::icrc_is_right(inner->link, *frame, libdeflate_crc32) ? Icrc::kOk : Icrc::kBad;
-    message_.wire = *frame;
+        mad::icrc_is_right(inner->link, frame, libdeflate_crc32) ? Icrc::kOk : Icrc::kBad;
+    message_.packet = frame.packet;
     has_message_ = true;
-  } else if (frame.error() == mad::FrameError::kTruncated && missing > 0) {
+  } else if (decoded.error() == mad::FrameError::kTruncated && missing > 0) {
+    message_ = {.frame = message_.frame, .time = message_.time};
     yield_snapped(*inner, bytes.size(), missing);
   } else {
-    ++(frame.error() == mad::FrameError::kOtherTraffic ? tally_.other : tally_.malformed);
+    ++(decoded.error() == mad::FrameError::kOtherTraffic ? tally_.other : tally_.malformed);
   }
 }
 
