@@ -9,7 +9,7 @@
 #include <fpgacm/text.hpp>
 
 template <class T>
-T must(fpgacm::Result<T> result) {
+T must(fpgacm::Result<T> result) {  // NOLINT(*-value-param): it is moved from, unless T is void.
   if (!result) {
     std::cerr << to_string(result.error()) << '\n';
     std::exit(1);

@@ -99,7 +99,8 @@ void Client::end(QuerySlot& slot, const Outcome& outcome) {
 
 void Client::cancel(QueryId id) {
   for (QuerySlot& slot : slots_) {
-    if (slot.users_ > 0 && slot.id_ == id && --slot.users_ == 0) slot.exchange_.stop();
+    if (slot.users_ == 0 || slot.id_ != id) continue;
+    if (--slot.users_ == 0) slot.exchange_.stop();
   }
 }
 

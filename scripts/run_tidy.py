@@ -57,9 +57,17 @@ def make_units(files: list[Path], flags: dict[Path, Flags]) -> list[Unit]:
     return sorted(units.items(), key=lambda unit: -sum(file.stat().st_size for file in unit[1]))
 
 
+def inclusion(number: int, file: Path) -> str:
+    """Each program of a folder has the same entry point, so that gets a name of its own."""
+    names = [name for name in ("main", "LLVMFuzzerTestOneInput") if f"int {name}(" in file.read_text()]
+    before = "".join(f"#define {name} entry_{number}  // NOLINT\n" for name in names)
+    after = "".join(f"#undef {name}\n" for name in names)
+    return f'{before}#include "{file}"  // NOLINT\n{after}'
+
+
 def tidy(source: Path, files: list[Path], flags: Flags, options: list[str]) -> str:
     source.parent.mkdir(parents=True, exist_ok=True)
-    source.write_text("".join(f'#include "{file}"  // NOLINT\n' for file in files))
+    source.write_text("".join(inclusion(number, file) for number, file in enumerate(files)))
     command = [CLANG_TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", "--header-filter=.*"]
     command += [*options, str(source), "--", *flags, "-w", "-ferror-limit=0"]
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)

@@ -3,11 +3,10 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* NOLINTBEGIN(performance-no-int-to-ptr): these are the board's registers. */
+/* NOLINTBEGIN(*-no-int-to-ptr,*FixedAddressDereference): these are the board's registers. */
 static volatile uint8_t* uart(void) { return (volatile uint8_t*)0x10000000; }
 uint32_t board_ticks(void) { return *(volatile uint32_t*)0x0200bff8; }
 uint64_t board_seed(void) { return *(volatile uint32_t*)0x00101000; /* The RTC's nanoseconds. */ }
-/* NOLINTEND(performance-no-int-to-ptr) */
 
 enum { kData = 0, kStatus = 5, kHasByte = 0x01, kHasRoom = 0x20 };
 /* SLIP, as in RFC 1055. */
@@ -36,6 +35,8 @@ static void put(uint8_t byte) {
   }
   uart()[kData] = byte;
 }
+
+/* NOLINTEND(*-no-int-to-ptr,*FixedAddressDereference) */
 
 void board_send(const uint8_t* frame, size_t size) {
   put(kEnd);

@@ -46,18 +46,18 @@ class Options {
   }
 
   template <class T, class Parse>
-  void value(const Usage& usage, T& target, Parse parse) {
+  void value(const Usage& usage, T& target, const Parse& parse) {
     add(Option::Kind::kOnce, usage, assign(target, parse));
   }
 
   template <class T, class Parse>
-  void required(const Usage& usage, T& target, Parse parse) {
+  void required(const Usage& usage, T& target, const Parse& parse) {
     add(Option::Kind::kRequired, usage, assign(target, parse));
   }
 
   template <class T, class Parse>
-  void repeated(const Usage& usage, std::vector<T>& target, Parse parse) {
-    add(Option::Kind::kRepeated, usage, [&target, parse](std::string_view text) {
+  void repeated(const Usage& usage, std::vector<T>& target, const Parse& parse) {
+    add(Option::Kind::kRepeated, usage, [&target, parse = parse](std::string_view text) {
       return assign(target.emplace_back(), parse)(text);
     });
   }
@@ -68,8 +68,8 @@ class Options {
   using Apply = decltype(Option::apply);
 
   template <class T, class Parse>
-  static Apply assign(T& target, Parse parse) {
-    return [&target, parse](std::string_view text) -> Result<> {
+  static Apply assign(T& target, const Parse& parse) {
+    return [&target, parse = parse](std::string_view text) -> Result<> {
       auto parsed = parse(text);
       if (!parsed) return parsed.error();
       target = std::move(*parsed);

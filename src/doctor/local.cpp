@@ -19,6 +19,7 @@ Finding port_finding(const transport::PortState& state) {
   const transport::PortInfo& port = state.port.info;
   const bool infiniband = port.link == mad::Link::kInfiniBand;
   std::vector<Gid> gids;
+  gids.reserve(state.port.gids.size());
   for (const transport::GidEntry& entry : state.port.gids) gids.push_back(entry.gid);
   Finding finding{"port", true,
                   fmt::format("{} is active: {}", port.name, infiniband ? "InfiniBand" : "RoCE")};

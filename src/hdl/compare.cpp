@@ -56,7 +56,7 @@ Departure wanted(Rule rule, const mad::FieldInfo& field, Bytes model, Bytes desi
   const auto number = [&](Bytes bytes) {
     return mad::read_bits(bytes.data(), field.offset, field.width);
   };
-  const std::string value = trace::value_of(field, model);
+  std::string value = trace::value_of(field, model);
   if (rule == Rule::kEqual && value != trace::value_of(field, design)) return value;
   if (rule == Rule::kAtMost && number(design) > number(model)) return "at most " + value;
   if (rule == Rule::kNotZero && number(design) == 0) return "anything but zero";

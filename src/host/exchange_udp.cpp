@@ -91,7 +91,7 @@ class UdpExchange final : public ExchangeDriver {
 
   Result<> accept(Session& session, const AcceptOptions& options) override {
     if (auto fits = check_data(options.private_data); !fits) return fits;
-    const std::size_t slot = *slot_of(session);
+    const std::size_t slot = slot_of(session).value();
     const Path path = session.info.qp.path;
     Offer ours = describe(session, options.qp, path);
     std::copy(options.private_data.begin(), options.private_data.end(), ours.private_data.begin());
@@ -108,7 +108,7 @@ class UdpExchange final : public ExchangeDriver {
 
   Result<> reject(Session& session, Bytes private_data) override {
     if (auto fits = check_data(private_data); !fits) return fits;
-    act(responder_.refuse(*slot_of(session), RejectReason::kConsumer, private_data));
+    act(responder_.refuse(slot_of(session).value(), RejectReason::kConsumer, private_data));
     return {};
   }
 
@@ -126,7 +126,9 @@ class UdpExchange final : public ExchangeDriver {
     send_request(call);
   }
 
-  void data_arrived(Session& session) override { act(responder_.data_arrived(*slot_of(session))); }
+  void data_arrived(Session& session) override {
+    act(responder_.data_arrived(slot_of(session).value()));
+  }
 
   void service() override {
     advance_clock();

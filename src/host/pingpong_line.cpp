@@ -9,9 +9,9 @@ namespace {
 
 template <class T>
 bool read_hex(std::string_view digits, T& value) {
-  const char* last = digits.data() + digits.size();
-  const auto [end, error] = std::from_chars(digits.data(), last, value, 16);
-  return error == std::errc{} && end == last;
+  const auto [end, error] =
+      std::from_chars(digits.data(), digits.data() + digits.size(), value, 16);
+  return error == std::errc{} && end == digits.data() + digits.size();
 }
 
 }  // namespace

@@ -67,7 +67,7 @@ bool needs_scope(const Path& path) {
 bool is_congestion(int error) { return error == EAGAIN || error == ENOBUFS; }
 
 // A link can come back, and EPERM is a firewall's drop: to the sender these are loss.
-bool is_loss(int error) {
+bool is_network_loss(int error) {
   return is_congestion(error) || error == ENETUNREACH || error == EHOSTUNREACH ||
          error == ENETDOWN || error == EPERM;
 }
@@ -143,7 +143,7 @@ class Udp final : public RealTimeTransport {
     int refusal = 0;
     for (const int error : socket_.flush()) {
       ++(is_congestion(error) ? drops_.queue_full : drops_.undeliverable);
-      if (is_loss(error)) continue;
+      if (is_network_loss(error)) continue;
       ++refused_;
       refusal = error;
     }

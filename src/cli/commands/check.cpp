@@ -118,7 +118,7 @@ class Check final : public Command {
                                                       mad::Link link) const {
     std::error_code ignored;  // Saving will say what is wrong.
     std::filesystem::create_directories(traces_, ignored);
-    const std::string file = fmt::format("{}/{}.pcap", traces_, report.scenario.name);
+    std::string file = fmt::format("{}/{}.pcap", traces_, report.scenario.name);
     const auto saved = save_trace(report, link, file);
     if (saved) return file;
     Output::note(saved.error().cause);

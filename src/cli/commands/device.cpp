@@ -22,7 +22,7 @@ namespace {
 using transport::Transport;
 
 // Each message looks at every slot, as hardware would at once, so more of them cost time here.
-constexpr std::size_t kDefaultSlots = 64;
+constexpr std::size_t kDeviceSlots = 64;
 
 std::string summary_of(const ref::Counters& count) {
   return fmt::format(
@@ -180,7 +180,7 @@ class DeviceCommand final : public Command {
   ServiceOptions serve_;
   AppOptions apps_;
   NameOptions named_;
-  device::Options device_{.slots = kDefaultSlots};
+  device::Options device_{.slots = kDeviceSlots};
   Milliseconds timeout_ = kDefaultTimeout;
   ExchangeFlags exchange_{Role::kPassive};
   std::optional<Mtu> mtu_;

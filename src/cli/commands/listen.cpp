@@ -24,7 +24,7 @@ namespace {
 // A port that fails raises no event, so we look now and then.
 constexpr Milliseconds kHealthInterval{1000};
 // A closed connection keeps its slot through TimeWait.
-constexpr std::size_t kDefaultSlots = 4096;
+constexpr std::size_t kListenerSlots = 4096;
 
 class Listen final : public Command {
  public:
@@ -236,7 +236,7 @@ class Listen final : public Command {
   NameOptions named_;
   AcceptOptions accept_;
   Milliseconds timeout_ = kDefaultTimeout;
-  std::size_t slots_ = kDefaultSlots;
+  std::size_t slots_ = kListenerSlots;
   ExchangeFlags exchange_{Role::kPassive};
   std::optional<Mtu> mtu_;
   PortOptions port_;
