@@ -199,7 +199,7 @@ TEST_F(Exported, ZlibAgreesWithEachIcrc) {
     const std::size_t size = mad::read_narrow(&index.at(entry), 8, 24);
     ASSERT_LE(start + size, memory.size());
     Memory frame(&memory[start], &memory[start] + size);
-    EXPECT_EQ(vector["frame"], text::hex(frame));
+    EXPECT_EQ(vector["frame"].get<std::string>(), text::hex(frame));
     const bool infiniband = index[entry] == 0;
     start += (size + 3) / 4 * 4;
     entry += 4;
