@@ -19,6 +19,8 @@ using transport::steady_now;
 
 // Well inside the 512 MADs that Linux can receive at once, so that a burst loses none.
 constexpr std::size_t kInFlight = 64;
+constexpr std::chrono::seconds kGrace{1};
+constexpr Milliseconds kLookInterval{100};
 
 struct Step {
   /// Counts one connection's part, which ends now.
@@ -46,8 +48,10 @@ class Run {
     connect();
     disconnect();
     destroy();
-    if (failure_) return *failure_;
-    return steps_;
+    if (!failure_) return steps_;
+    failure_->cause = fmt::format("with {} of {} connections made: {}", established_, plan_.count,
+                                  failure_->cause);
+    return *failure_;
   }
 
  private:
@@ -88,12 +92,12 @@ class Run {
   }
 
   void disconnect() {
-    may_cancel_ = false;
+    leave_at_ = kNever;
     overlap(begin("disconnect"), connections_.size(), [&](std::size_t i) {
       Connection& connection = connections_[i];
       // A peer that has gone would cost each one its whole wait. `destroy` still sends the DREQs.
       const bool awaited = !peer_is_silent_ && connection.state() != Connection::State::kClosed;
-      if (awaited) connection.start_disconnect();
+      if (awaited) connection.start_disconnect(plan_.options.timeout);
       return awaited ? std::optional{connection.id()} : std::nullopt;
     });
   }
@@ -113,15 +117,16 @@ class Run {
   void overlap(Step& step, std::size_t count, const Start& start) {
     std::unordered_map<ConnectionId, Time> in_flight;
     for (std::size_t next = 0; next < count || !in_flight.empty();) {
+      if (must_leave_step()) return;
       if (next < count && in_flight.size() < kInFlight) {
         const Time now = steady_now();
         if (const auto id = start(next++)) in_flight.emplace(*id, now);
-      } else if (const auto event = host_.wait()) {
+      } else if (const auto event = host_.wait(kLookInterval)) {
         const auto started = in_flight.extract(event->connection);
         if (started) step.note(started.mapped());
         judge(*event, !started.empty());
-      } else if (!survives_interruption()) {
-        return;
+      } else if (const auto sound = host_.health(); !sound) {
+        return fail(sound.error());
       }
     }
   }
@@ -137,28 +142,22 @@ class Run {
     }
   }
 
-  // After a signal, the handshakes under way are left to `disconnect`, which sees its own through.
-  bool survives_interruption() {
-    if (const auto sound = host_.health(); !sound) {
-      fail(sound.error());
-      return false;
-    }
-    return may_go_on() || !stop_requested() || !may_cancel_;
+  // After a signal, the handshakes under way and then the disconnects each get a moment to end.
+  bool must_leave_step() {
+    if (!stop_requested()) return false;
+    begin_shutdown();
+    fail({ErrorCode::kCancelled, "interrupted"});
+    leave_at_ = std::min(leave_at_, steady_now() + kGrace);
+    return steady_now() >= leave_at_;
   }
 
   bool may_go_on() {
-    if (stop_requested()) {
-      begin_shutdown();
-      fail({ErrorCode::kCancelled, "interrupted"});
-    }
+    if (stop_requested()) fail({ErrorCode::kCancelled, "interrupted"});
     return !failure_;
   }
 
   void fail(Error error) {
-    if (failure_) return;
-    error.cause =
-        fmt::format("with {} of {} connections made: {}", established_, plan_.count, error.cause);
-    failure_ = std::move(error);
+    if (!failure_) failure_ = std::move(error);
   }
 
   Host& host_;
@@ -168,7 +167,7 @@ class Run {
   std::vector<Connection> connections_;
   std::size_t established_ = 0;
   std::optional<Error> failure_;  // The first.
-  bool may_cancel_ = true;
+  Time leave_at_ = kNever;
   bool peer_is_silent_ = false;
 };
 

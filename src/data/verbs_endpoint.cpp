@@ -105,7 +105,7 @@ class VerbsEndpoint : public Endpoint {
   void stop() final {
     if (std::exchange(stopped_, true)) return;
     used_ = true;
-    // It fails only once the adapter has gone, which has stopped the queue pair too.
+    // It fails only for a queue pair that is stopped anyway: still in RESET, or its adapter gone.
     static_cast<void>(modify({"ERR", {.qp_state = IBV_QPS_ERR}, IBV_QP_STATE}));
   }
 
@@ -275,7 +275,7 @@ class MadeEndpoint final : public VerbsEndpoint {
 
   Result<OwnedQp> make_target() {
     const auto srqs = static_cast<std::uint32_t>(receives_.size());
-    auto domain = XrcDomain::open(device(), cq_, srqs, receives_[0].depth);
+    auto domain = XrcDomain::open(device(), cq_, srqs, std::max(receives_[0].depth, 1U));
     if (!domain) return domain.error();
     return xrc_.emplace(std::move(*domain)).make_target();
   }

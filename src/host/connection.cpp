@@ -70,8 +70,8 @@ Result<> Connection::set_alternate_path(const Path& path, Milliseconds timeout) 
   return session.path_answer.value_or(Error{ErrorCode::kDisconnected, "the connection has ended"});
 }
 
-void Connection::start_disconnect() {
-  if (core_) core_->close(*core_->sessions().find(id_), core_->deadline_after(kDefaultTimeout));
+void Connection::start_disconnect(Milliseconds timeout) {
+  if (core_) core_->close(*core_->sessions().find(id_), core_->deadline_after(timeout));
 }
 
 Result<> Connection::disconnect(Milliseconds timeout) {

@@ -1,5 +1,5 @@
 // A MAD header and a PathRecord, encoded and decoded. libibmad names only six of the record's
-// fields. Ours does all 22, and checks each value's width too.
+// fields. Ours does all 21, and checks each value's width too.
 #include <infiniband/mad.h>
 
 #include "bench/bench.hpp"

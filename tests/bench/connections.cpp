@@ -14,9 +14,8 @@ struct Times {
   double connect_ms = 0;  // From the address to the RTU, without making the queue pair.
 };
 
-// cmtime needs two descriptors a queue pair. A guest's console would be slow to print on.
 test::Launch in_guest(const test::Guest& guest, const std::string& commands) {
-  return guest.command({"sh", "-c", "ulimit -n 8192; " + commands});
+  return guest.command({"sh", "-c", commands});
 }
 
 test::Outcome run_client(const test::Launch& launch) {
@@ -48,7 +47,8 @@ Times time_ours(const test::Guest& client, const test::Guest& server, const std:
   return times;
 }
 
-// Its server fails a second client, so each run has its own.
+// librdmacm writes the first queue pair's completion queue into the attributes that cmtime uses for
+// all. So they share it, and a server fails its second client: each run has its own.
 Times time_cmtime(const test::Guest& client, const test::Guest& server, const std::string& count) {
   test::Process listener{in_guest(server, R"(cmtime >/run/log &
       trap 'kill $!; wait' TERM

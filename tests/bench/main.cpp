@@ -66,9 +66,14 @@ class Figures final : public benchmark::ConsoleReporter {
     return samples[samples.size() / 2];
   }
 
+  [[nodiscard]] bool skipped_any() const { return skipped_; }
+
  private:
   void keep(const Run& run) {
-    if (run.real_accumulated_time == 0) return;  // It was skipped.
+    if (run.real_accumulated_time == 0) {
+      skipped_ = true;
+      return;
+    }
     std::string name = run.run_name.function_name;
     if (!run.run_name.args.empty()) name += '/' + run.run_name.args;
     samples_[name].push_back(run.real_accumulated_time / static_cast<double>(run.iterations));
@@ -78,6 +83,7 @@ class Figures final : public benchmark::ConsoleReporter {
   }
 
   std::map<std::string, std::vector<double>> samples_;
+  bool skipped_ = false;
 };
 
 // False if the row missed its target.
@@ -106,7 +112,7 @@ int run(int argc, char** argv) {
   Figures figures;
   if (benchmark::RunSpecifiedBenchmarks(&figures) == 0) return 2;
   fmt::print("\n");
-  bool met = true;
+  bool met = !figures.skipped_any();
   for (const Row& row : kRows) met = print(row, figures) && met;
   return met ? 0 : 1;
 }

@@ -21,6 +21,7 @@ void connect_to_one_guid(benchmark::State& state) {
       if (counter.name == "sa.requests")
         state.counters["queries"] = static_cast<double>(counter.value);
     }
+    require(state.counters["queries"] > 0, "the queries are counted");
   }
 }
 

@@ -210,7 +210,7 @@ TEST_F(Exported, ZlibAgreesWithEachIcrc) {
     if (!infiniband) frame.insert(frame.begin(), 8, 0xff);
     const auto end = static_cast<unsigned>(frame.size() - (infiniband ? 6 : 4));
     const uLong crc = crc32(0, frame.data(), end);
-    EXPECT_EQ(fmt::format("{:#010x}", crc), vector["icrc"]);
+    EXPECT_EQ(fmt::format("{:#010x}", crc), vector["icrc"].get<std::string>());
     for (unsigned i = 0; i < 4; ++i) EXPECT_EQ(frame[end + i], crc >> 8 * i & 0xffU);
     covered.emplace(vector["headers"], vector["pad"]);
   }

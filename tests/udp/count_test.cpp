@@ -75,6 +75,16 @@ TEST_F(Count, ASignalClosesWhatIsOpen) {
   EXPECT_THAT(outcome.err, HasSubstr("connections made: interrupted"));
 }
 
+TEST_F(Count, ASignalEndsTheWaitForAFrozenPeer) {
+  start_peer({"listen", "--no-qp"});
+  Process host{connect({"--count", "4000", "--no-qp", "--timeout", "600000"})};
+  ASSERT_TRUE(peer->wait_for_line("connection 2 established"));
+  peer->signal(SIGSTOP);
+  const Outcome outcome = host.stop(SIGINT);
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("interrupted"));
+}
+
 TEST_F(Count, BadUsageNamesItsCause) {
   const std::vector<std::pair<Arguments, std::string>> cases{
       {{"--count", "0"}, "65536"},

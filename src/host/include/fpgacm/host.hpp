@@ -160,9 +160,10 @@ class Connection {
   /// For the side that connected: offers a new alternate path, and loads it if the peer does.
   Result<> set_alternate_path(const Path& path, Milliseconds timeout = kDefaultTimeout);
 
-  /// Cancels or disconnects, and returns at once. `kFailed` or `kDisconnected` follows.
-  void start_disconnect();
-  /// Waits for the peer's answer. Even if none comes, this side closes: by `timeout`, or within 5 s
+  /// Cancels or disconnects, and returns at once. `kFailed` or `kDisconnected` follows by
+  /// `timeout`.
+  void start_disconnect(Milliseconds timeout = kDefaultTimeout);
+  /// Waits for the peer's answer. Even if none comes, this side closes: by `timeout`, or by that
   /// of an earlier `start_disconnect`.
   Result<> disconnect(Milliseconds timeout = kDefaultTimeout);
 
