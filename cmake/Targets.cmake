@@ -1,8 +1,10 @@
 # How every target of the project is compiled. Flags stay on our own targets.
 
-# Compiling a folder as one file halves the time, but hides a missing include.
+# Most of the time goes on the headers of other libraries, so a folder compiled as one file takes a third.
 function(fpgacm_join_folders target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # GCC takes the joined sources for headers, where a type of an unnamed namespace would be a mistake.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     cmake_path(ABSOLUTE_PATH source)
@@ -64,6 +66,8 @@ endfunction()
 function(fpgacm_core_library name)
   fpgacm_library(${name} ${ARGN})
   target_compile_options(fpgacm_${name} PRIVATE -fno-exceptions -fno-rtti)
+  # An object a file, so that firmware links only the parts that it calls.
+  set_target_properties(fpgacm_${name} PROPERTIES UNITY_BUILD OFF)
   if(NOT has_os)
     target_compile_definitions(fpgacm_${name} PRIVATE FPGACM_SMALL_CODEC)
   endif()

@@ -10,7 +10,7 @@
 namespace fpgacm::trace {
 namespace {
 
-using nlohmann::json;
+using Parsed = nlohmann::json;
 
 // Thrown only within this file, so that the readers below can return plain values.
 struct Mistake {
@@ -27,20 +27,20 @@ T or_refuse(Result<T> result, std::string_view key) {
   return std::move(*result);
 }
 
-const std::string& string_in(const json& value, std::string_view key) {
+const std::string& string_in(const Parsed& value, std::string_view key) {
   if (!value.is_string()) refuse(fmt::format("{} must be a string", key));
   return value.get_ref<const std::string&>();
 }
 
-Gid gid_in(const json& value, std::string_view key) {
+Gid gid_in(const Parsed& value, std::string_view key) {
   return or_refuse(parse_gid(string_in(value, key)), key);
 }
 
-std::vector<std::uint8_t> hex_in(const json& value, std::string_view key) {
+std::vector<std::uint8_t> hex_in(const Parsed& value, std::string_view key) {
   return or_refuse(text::parse_hex_bytes(string_in(value, key)), key);
 }
 
-std::uint64_t number_in(const json& value, std::string_view key, unsigned width) {
+std::uint64_t number_in(const Parsed& value, std::string_view key, unsigned width) {
   const std::uint64_t max = ~std::uint64_t{0} >> (64 - width);
   if (value.is_boolean()) return value.get<bool>() ? 1 : 0;
   auto number =
@@ -49,15 +49,15 @@ std::uint64_t number_in(const json& value, std::string_view key, unsigned width)
   return *number;
 }
 
-const json& object_in(const json& parent, const char* key) {
-  static const json kEmpty = json::object();
+const Parsed& object_in(const Parsed& parent, const char* key) {
+  static const Parsed kEmpty = Parsed::object();
   const auto found = parent.find(key);
   if (found == parent.end()) return kEmpty;
   if (!found->is_object()) refuse(fmt::format("{} must be an object", key));
   return *found;
 }
 
-void allow_only(const json& object, std::initializer_list<std::string_view> keys) {
+void allow_only(const Parsed& object, std::initializer_list<std::string_view> keys) {
   for (const auto& item : object.items()) {
     if (std::find(keys.begin(), keys.end(), item.key()) == keys.end()) {
       refuse(text::quote(item.key()) + " is not a key of a trace");
@@ -84,7 +84,7 @@ void fill(MutableBytes area, Bytes content, std::string_view key) {
   std::fill(std::copy(content.begin(), content.end(), area.begin()), area.end(), 0);
 }
 
-void set_field(const mad::FieldInfo& field, const std::string& key, const json& value,
+void set_field(const mad::FieldInfo& field, const std::string& key, const Parsed& value,
                MutableBytes bytes) {
   const MutableBytes area = bytes.subspan(field.offset / 8, field.width / 8);
   if (field.format == mad::Format::kGid) return fill(area, gid_in(value, key).bytes, key);
@@ -98,7 +98,7 @@ void set_field(const mad::FieldInfo& field, const std::string& key, const json& 
   mad::write_bits(bytes.data(), field.offset, field.width, number);
 }
 
-void set_fields(const mad::FormatInfo& format, const json& object, MutableBytes bytes) {
+void set_fields(const mad::FormatInfo& format, const Parsed& object, MutableBytes bytes) {
   for (const auto& item : object.items()) {
     const auto field =
         std::find_if(format.fields.begin(), format.fields.end(),
@@ -110,7 +110,7 @@ void set_fields(const mad::FormatInfo& format, const json& object, MutableBytes 
 }
 
 // These repeat part of the private data. If only one of the two was edited, we cannot tell which.
-void check_view(const json& object, const char* key, std::optional<Part> part,
+void check_view(const Parsed& object, const char* key, std::optional<Part> part,
                 const mad::Mad& mad) {
   if (!object.contains(key)) return;
   mad::Mad edited = mad;
@@ -121,7 +121,7 @@ void check_view(const json& object, const char* key, std::optional<Part> part,
          fmt::format("Make the change in private_data, and remove {}", key));
 }
 
-void read_mad(const json& object, mad::Mad& mad) {
+void read_mad(const Parsed& object, mad::Mad& mad) {
   const std::string& type = string_in(object.at("type"), "type");
   auto header = header_for(type);
   if (!header) refuse(text::quote(type) + " is not a type of message");
@@ -151,14 +151,14 @@ void read_mad(const json& object, mad::Mad& mad) {
 }
 
 template <class T>
-T choose(const json& value, std::string_view key, std::initializer_list<T> choices) {
+T choose(const Parsed& value, std::string_view key, std::initializer_list<T> choices) {
   for (const T choice : choices) {
     if (name_of(choice) == string_in(value, key)) return choice;
   }
   refuse(fmt::format("{} cannot be {}", key, text::quote(string_in(value, key))));
 }
 
-std::optional<mad::Link> read_address(const json& object, const char* key, Lid& lid, Gid& gid) {
+std::optional<mad::Link> read_address(const Parsed& object, const char* key, Lid& lid, Gid& gid) {
   if (!object.contains(key) || object[key] == "unknown") return std::nullopt;
   const std::string& address = string_in(object[key], key);
   if (address.starts_with("lid:")) {
@@ -169,14 +169,14 @@ std::optional<mad::Link> read_address(const json& object, const char* key, Lid& 
   return mad::Link::kRoceV2;
 }
 
-void read_packet(const json& object, Message& message) {
+void read_packet(const Parsed& object, Message& message) {
   mad::Packet& packet = message.packet;
   Path& path = packet.path;
   message.link = read_address(object, "src", path.remote_lid, path.remote_gid);
   if (message.link != read_address(object, "dst", path.local_lid, path.local_gid)) {
     refuse("src and dst are addresses of different kinds");
   }
-  const json& more = object_in(object, "packet");
+  const Parsed& more = object_in(object, "packet");
   allow_only(more, {"link", "sgid", "dgid", "sl", "traffic_class", "flow_label", "pkey", "qkey",
                     "source_qp", "destination_qp", "psn"});
   const auto take = [&]<class T>(const char* key, T& target, unsigned width) {
@@ -200,15 +200,15 @@ void read_packet(const json& object, Message& message) {
     path.hop_limit = 255;
 }
 
-std::optional<Time> read_time(const json& object) {
+std::optional<Time> read_time(const Parsed& object) {
   if (!object.contains("time") || object["time"].is_null()) return std::nullopt;
-  const json& time = object["time"];
+  const Parsed& time = object["time"];
   if (!time.is_number() || std::abs(time.get<double>()) > 4e9)
     refuse("time must be a number of seconds");
   return Time{std::llround(time.get<double>() * 1e9)};
 }
 
-std::optional<Message> read_message(const json& object, mad::Mad& storage) {
+std::optional<Message> read_message(const Parsed& object, mad::Mad& storage) {
   if (object.contains("event")) return std::nullopt;
   if (object.contains("version") && object["version"] != kJsonVersion) {
     refuse(fmt::format("its version is {}, and only {} is known",
@@ -234,10 +234,10 @@ std::optional<Message> read_message(const json& object, mad::Mad& storage) {
 
 Result<std::optional<Message>> parse_message(std::string_view object, mad::Mad& storage) {
   try {
-    return read_message(json::parse(object), storage);
+    return read_message(Parsed::parse(object), storage);
   } catch (const Mistake& mistake) {
     return mistake.error;
-  } catch (const json::exception& error) {
+  } catch (const Parsed::exception& error) {
     const std::string_view what = error.what();  // It starts with the library's own code.
     return text::invalid_argument("it is not valid JSON: " +
                                   text::escape(what.substr(what.find(' ') + 1, 300)));

@@ -57,8 +57,7 @@ TEST_F(Subproject, ConnectsAndLeavesItsParentAlone) {
   SKIP_WITHOUT("git");
   make_repository();
   ASSERT_THAT(shell(R"(
-      cmake -S $SOURCE/tests/install/parent -B b -DURL=file://$PWD/origin \
-            -DCMAKE_CXX_COMPILER_LAUNCHER=$SOURCE/tests/install/reuse-object
+      cmake -S $SOURCE/tests/install/parent -B b -DURL=file://$PWD/origin
       cmake --build b
       b/handshake)"),
               HasSubstr(kHostConnected));

@@ -5,8 +5,6 @@
 namespace fpgacm::cli::manual {
 namespace {
 
-using Takes = Parameter::Takes;
-
 // All three shells read this as one word.
 std::string quoted(std::string_view text) { return '"' + backslashed(text, "\\\"$") + '"'; }
 

@@ -14,8 +14,7 @@ std::vector<std::string> choices_of(const Option& option) {
   return halves.size() == 2 ? split(halves[1], ", ") : std::vector<std::string>{};
 }
 
-Parameter::Takes value_taken_by(const Parameter& parameter) {
-  using Takes = Parameter::Takes;
+Takes value_taken_by(const Parameter& parameter) {
   if (!parameter.choices.empty()) return Takes::kChoice;
   if (parameter.value_name == "FILE") return Takes::kFile;
   if (parameter.value_name == "DIR" || parameter.value_name == "FOLDER") return Takes::kFolder;

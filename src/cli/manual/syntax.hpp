@@ -8,9 +8,9 @@
 
 namespace fpgacm::cli::manual {
 
-struct Parameter {
-  enum class Takes : std::uint8_t { kNothing, kText, kChoice, kFile, kFolder };
+enum class Takes : std::uint8_t { kNothing, kText, kChoice, kFile, kFolder };
 
+struct Parameter {
   std::vector<std::string> names;  ///< "-C" and "--ca". A positional argument has none.
   std::string value_name;
   std::string help;
