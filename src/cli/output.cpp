@@ -58,6 +58,11 @@ void Output::line(std::string_view line) {
   if (!gathering_) flush();
 }
 
+void Output::batch(std::string_view lines) {
+  flush();
+  if (failure_ == 0) failure_ = write_all(STDOUT_FILENO, lines);
+}
+
 void Output::flush() {
   if (failure_ == 0) failure_ = write_all(STDOUT_FILENO, unwritten_);
   unwritten_.clear();

@@ -22,6 +22,8 @@ class Output {
   /// Left out of JSON output.
   void words(std::string_view lines);
   void line(std::string_view line);
+  /// Many lines, each with its newline, written at once and without a copy.
+  void batch(std::string_view lines);
   /// The lines that `work` prints share a system call. It must not sleep.
   template <class Work>
   auto in_one_write(Work work) {

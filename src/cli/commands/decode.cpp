@@ -8,6 +8,9 @@
 namespace fpgacm::cli {
 namespace {
 
+// Under half of what a pipe holds, so that its reader works on one batch while we make the next.
+constexpr std::size_t kBatchSize = std::size_t{30} << 10U;
+
 class Decode final : public Command {
  public:
   void declare(Options& options) override {
@@ -21,7 +24,7 @@ class Decode final : public Command {
     if (!reader) return reader.error();
     trace::Printer printer{output.is_json() ? Style::kJson
                                             : (verbose_ ? Style::kFields : Style::kLine)};
-    const std::size_t batch = isatty(STDOUT_FILENO) != 0 ? 0 : std::size_t{64} << 10U;
+    const std::size_t batch = isatty(STDOUT_FILENO) != 0 ? 0 : kBatchSize;
     std::string lines;
     std::uint64_t mads = 0;
     while (const trace::Message* message = reader->next()) {
@@ -39,7 +42,7 @@ class Decode final : public Command {
 
  private:
   static bool flush(std::string& lines, Output& output) {
-    if (!lines.empty()) output.line(std::string_view{lines}.substr(0, lines.size() - 1));
+    output.batch(lines);
     lines.clear();
     return static_cast<bool>(output.health());
   }
