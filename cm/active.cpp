@@ -111,6 +111,7 @@ void Engine::on_rep(const Input& in, const mad::Rep& rep) {
     return;
   }
   slot->rep = rep;
+  table_.prefetch(Index::kRemoteId, {rep.local_ca_guid, rep.local_comm_id.value});
   if (Slot* old = table_.find(Index::kRemoteQpn, {rep.local_ca_guid, remote_qpn(*slot).value})) {
     return on_stale_rep(in, *slot, *old, rep);
   }

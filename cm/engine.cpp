@@ -19,6 +19,7 @@ Engine::Engine(const Config& config, const Storage& storage)
       random_(config.seed),
       tid_high_(random_.next()),
       table_(storage.slots, storage.links, random_.next()),
+      next_id_(random_.comm_id()),
       outbox_(storage.outbox),
       events_(storage.events),
       services_(storage.services) {}
@@ -137,11 +138,13 @@ void Engine::establish(Slot& slot, const mad::Mad& message) {
 }
 
 void Engine::assign_local_id(Slot& slot) {
-  CommId id = random_.comm_id();
+  CommId id = next_id_;
   // IDs repeat after 2^32 draws, and a connection can live that long.
   while (table_.find(Index::kLocalId, {Guid{}, id.value}) != nullptr) id = random_.comm_id();
   slot.local_id = id;
   table_.insert(Index::kLocalId, slot);
+  next_id_ = random_.comm_id();
+  table_.prefetch(Index::kLocalId, {Guid{}, next_id_.value});
 }
 
 void Engine::learn_peer(Slot& slot, CommId remote_id) {

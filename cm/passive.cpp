@@ -45,6 +45,7 @@ void Engine::stop_listening(ServiceId service) {
 }
 
 void Engine::on_req(const Input& in, const mad::Req& req) {
+  table_.prefetch(Index::kRemoteQpn, {req.local_ca_guid, req.local_qpn.value});
   Slot* same = table_.find(Index::kRemoteId, {req.local_ca_guid, req.local_comm_id.value});
   if (same != nullptr && repeats(req, *same)) {
     ++counters_.duplicates;

@@ -106,6 +106,10 @@ Slot* Table::find(Index index, Key key) const {
   return nullptr;
 }
 
+void Table::prefetch(Index index, Key key) const {
+  if (!slots_.empty()) __builtin_prefetch(&bucket(index, hash_of(key)));
+}
+
 void Table::place(std::uint32_t position, std::uint32_t slot, Time due) {
   links_[position].heap_slot = slot;
   links_[position].due = due;

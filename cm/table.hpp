@@ -98,6 +98,8 @@ class Table {
   void insert(Index index, Slot& slot);
   void erase(Index index, Slot& slot);
   [[nodiscard]] Slot* find(Index index, Key key) const;
+  /// Starts to load the key's bucket. A large table is not in the cache, and loads can overlap.
+  void prefetch(Index index, Key key) const;
 
   /// `kNever` stops the slot's timer.
   void set_timer(Slot& slot, Time due);
