@@ -60,12 +60,16 @@ void Output::line(std::string_view line) {
 
 void Output::batch(std::string_view lines) {
   flush();
-  if (failure_ == 0) failure_ = write_all(STDOUT_FILENO, lines);
+  write(lines);
 }
 
 void Output::flush() {
-  if (failure_ == 0) failure_ = write_all(STDOUT_FILENO, unwritten_);
+  write(unwritten_);
   unwritten_.clear();
+}
+
+void Output::write(std::string_view text) {
+  if (failure_ == 0) failure_ = write_all(STDOUT_FILENO, text);
 }
 
 void Output::result(const text::Json& json, std::string_view words) {

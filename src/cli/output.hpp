@@ -43,6 +43,8 @@ class Output {
 
  private:
   void flush();
+  /// Does nothing after the first failure, which `health` reports.
+  void write(std::string_view text);
 
   bool json_;
   bool gathering_ = false;
