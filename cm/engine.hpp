@@ -188,8 +188,7 @@ class Engine {
   mad::Random random_;
   std::uint32_t tid_high_;
   Table table_;
-  CommId
-      next_id_;  ///< Drawn ahead, so that its bucket is in the cache by the time that it is used.
+  CommId next_id_;  ///< Drawn ahead, so that its bucket is in the cache when it is used.
   Ring<mad::Datagram> outbox_;
   Ring<Event> events_;
   std::span<ServiceId> services_;
