@@ -92,16 +92,24 @@ Error refusal_error(const cm::Refusal& refusal) {
           "Close some connections, or raise HostOptions::max_connections"};
 }
 
+Error no_neighbour(std::string_view peer) {
+  return {ErrorCode::kTimedOut,
+          fmt::format("{} did not answer ARP or neighbour discovery, so no request left", peer),
+          "Check its IP address and its link; if it has no ARP, add its MAC with 'ip neigh add'"};
+}
+
 Error no_answer(std::string_view peer, const Path& path, Duration waited) {
   const bool has_lid = path.remote_lid != Lid{};
   return {ErrorCode::kTimedOut,
           fmt::format("{}{} did not answer the REQ within {}", peer,
                       has_lid ? fmt::format(" at LID {}", path.remote_lid) : "",
                       text::duration(waited)),
-          has_lid ? "Check that it runs a CM on QP 1, accepts our P_Key and sends right CRCs; "
-                    "--record shows what we sent, and --timeout waits longer"
-                  : "Check that it is up, that UDP port 4791 is open both ways, and that its ICRC "
-                    "is right; --record shows what we sent, and --timeout waits longer"};
+          has_lid
+              ? "Check that it runs a CM on QP 1, accepts our P_Key and sends right CRCs; "
+                "--record shows what we sent, and --timeout waits longer"
+              : "Check that it is up and answers ARP, that UDP port 4791 is open both ways, and "
+                "that its ICRC is right; --record shows what we sent, and --timeout waits "
+                "longer"};
 }
 
 Error no_rtu(std::string_view peer) {

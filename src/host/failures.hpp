@@ -23,6 +23,7 @@ Error neither(const Error& first, const Error& second);
 Error no_recording();
 
 Error refusal_error(const cm::Refusal& refusal);
+Error no_neighbour(std::string_view peer);
 Error no_answer(std::string_view peer, const Path& path, Duration waited);
 Error no_rtu(std::string_view peer);
 Error no_drep(std::string_view peer);

@@ -9,7 +9,10 @@
 namespace fpgacm::host::kernel {
 namespace {
 
-constexpr int kResolveMs = 60'000;  // Our own deadline ends the wait.
+// Short, and our callers ask again until their deadline. Within one such wait, Linux sends only
+// three ARP requests, and sees a reply that beats its own bookkeeping only when the wait ends.
+constexpr int kAddressMs = 250;
+constexpr int kRouteMs = 60'000;  // Our own deadline ends the wait.
 
 int verbs_type(std::optional<QpType> type) {
   if (!type) return 0;
@@ -108,10 +111,10 @@ unsigned scope_of(const Gid& local) {
 }
 
 int resolve_address(rdma_cm_id& id, Address destination) {
-  return rdma_resolve_addr(&id, nullptr, &destination.any, kResolveMs);
+  return rdma_resolve_addr(&id, nullptr, &destination.any, kAddressMs);
 }
 
-int resolve_route(rdma_cm_id& id) { return rdma_resolve_route(&id, kResolveMs); }
+int resolve_route(rdma_cm_id& id) { return rdma_resolve_route(&id, kRouteMs); }
 
 int set_path(rdma_cm_id& id, ServiceId service, const Path& path) {
   ibv_path_data data = path_data(service, path);

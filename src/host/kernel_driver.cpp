@@ -281,6 +281,9 @@ class KernelDriver final : public Driver {
     KernelLink& link = *found->second;
     switch (event.type) {
       case RDMA_CM_EVENT_ADDR_RESOLVED: return end_on_error(link, on_address(link));
+      case RDMA_CM_EVENT_ADDR_ERROR:
+        if (event.status == -ETIMEDOUT) return end_on_error(link, start(link));
+        return end(link, failure(link, event));
       case RDMA_CM_EVENT_ROUTE_RESOLVED: return end_on_error(link, on_route(link));
       case RDMA_CM_EVENT_CONNECT_RESPONSE: return end_on_error(link, on_reply(link, event));
       case RDMA_CM_EVENT_ESTABLISHED: return env_.sessions.established(*link.session);
@@ -369,22 +372,13 @@ class KernelDriver final : public Driver {
     if (session.was_established) return no_drep(link.peer);
     if (session.undecided) return {ErrorCode::kTimedOut, "the request was not accepted in time"};
     if (session.info.qp.role == Role::kPassive) return no_rtu(link.peer);
-    if (!infiniband_ && link.id && link.id->route.num_paths == 0) return no_neighbour(link);
+    if (!infiniband_ && link.id && link.id->route.num_paths == 0) return no_neighbour(link.peer);
     return no_answer(link.peer, session.info.qp.path, now() - link.started);
-  }
-
-  static Error no_neighbour(const KernelLink& link) {
-    return {ErrorCode::kTimedOut,
-            fmt::format("{} did not answer ARP or neighbour discovery, so no REQ left", link.peer),
-            "Check its IP address and its link; if it has no ARP, add its MAC with 'ip neigh add'"};
   }
 
   [[nodiscard]] Error failure(const KernelLink& link, const CmEvent& event) const {
     if (event.type == RDMA_CM_EVENT_DEVICE_REMOVAL) {
       return {ErrorCode::kNoAdapter, fmt::format("{} has been removed", port().name)};
-    }
-    if (event.type == RDMA_CM_EVENT_ADDR_ERROR && event.status == -ETIMEDOUT) {
-      return no_neighbour(link);
     }
     return kernel::event_error(event, link.peer);
   }

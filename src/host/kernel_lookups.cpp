@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "host/core.hpp"
+#include "host/failures.hpp"
 #include "mad/ip_cm.hpp"
 #include "text/format.hpp"
 
@@ -27,13 +28,9 @@ class KernelLookups final : public Lookups {
 
   Result<LookupResult> ask(const Question& question) override {
     if (const auto possible = check(question); !possible) return possible.error();
-    const unsigned scope = infiniband_ ? 0 : scope_of(question.path.local_gid);
-    const Ends ends = connecting_ends(infiniband_, question.service, question.path, scope);
-    const auto id = channel_.bind_as(ends, IBV_QPT_UD);
+    const auto id = addressed_id(question);
     if (!id) return id.error();
-    auto event =
-        await(question, resolve_address(**id, ends.destination), RDMA_CM_EVENT_ADDR_RESOLVED);
-    if (event) event = await(question, route(**id, question), RDMA_CM_EVENT_ROUTE_RESOLVED);
+    auto event = await(question, route(**id, question), RDMA_CM_EVENT_ROUTE_RESOLVED);
     if (event) event = await(question, request(**id, question), RDMA_CM_EVENT_ESTABLISHED);
     if (!event) return event.error();
     auto path = infiniband_ ? question.path : route_of(**id, infiniband_);
@@ -52,6 +49,20 @@ class KernelLookups final : public Lookups {
     if (is_datagram_ip_service(question.service)) return {};
     return cannot(fmt::format("look up service {} over RoCE", text::service_name(question.service)),
                   kUseDatagramSpace);
+  }
+
+  Result<Id> addressed_id(const Question& question) {
+    const unsigned scope = infiniband_ ? 0 : scope_of(question.path.local_gid);
+    const Ends ends = connecting_ends(infiniband_, question.service, question.path, scope);
+    do {
+      auto id = channel_.bind_as(ends, IBV_QPT_UD);
+      if (!id) return id;
+      const auto event =
+          await(question, resolve_address(**id, ends.destination), RDMA_CM_EVENT_ADDR_RESOLVED);
+      if (event) return id;
+      if (infiniband_ || event.error().code != ErrorCode::kTimedOut) return event.error();
+    } while (core_.transport().now() < question.deadline);
+    return no_neighbour(question.peer);
   }
 
   int route(rdma_cm_id& id, const Question& question) const {

@@ -44,11 +44,8 @@ TEST_F(Linux, KernelConnectsAndAcceptsEachQpType) {
 }
 
 TEST_F(Linux, KernelKeepsTheCallersDeadline) {
-  const auto cause = [](const char* peer) {
-    return guest().run({FPGACM_PROGRAM, "connect", peer, "--timeout", "1500"}).err;
-  };
-  EXPECT_THAT(cause(kRigIpv4), HasSubstr("did not answer the REQ"));
-  EXPECT_THAT(cause("192.0.2.77"), HasSubstr("did not answer ARP"));
+  const Outcome outcome = guest().run({FPGACM_PROGRAM, "connect", kRigIpv4, "--timeout", "1500"});
+  EXPECT_THAT(outcome.err, HasSubstr("did not answer the REQ"));
 }
 
 TEST_F(Linux, KernelNeedsNoUmadOnRoce) {

@@ -31,6 +31,12 @@ void shell(const std::string& script) {
   must({{"sh", "-ec", "PATH=$PATH:/usr/sbin:/sbin\n" + script}});
 }
 
+long packets_counted(const std::string& chain) {
+  const std::string rules = must({{"nft", "list chain " + chain}});
+  const std::string label = "packets ";
+  return std::stol(rules.substr(rules.find(label) + label.size()));
+}
+
 Arguments machine(bool use_kvm, const std::string& kernel_options) {
   // clang-format off
   return {kQemu, "-nodefaults", "-no-reboot", "-display", "none", "-serial", "stdio", "-m", "768",
@@ -142,11 +148,25 @@ Loss::Loss(int percent) {
 
 Loss::~Loss() { run({{"nft", "delete table bridge loss"}}); }
 
-long Loss::dropped() {
-  const std::string rules = must({{"nft", "list chain bridge loss lose"}});
-  const std::string label = "packets ";
-  return std::stol(rules.substr(rules.find(label) + label.size()));
+long Loss::dropped() { return packets_counted("bridge loss lose"); }
+
+SlowNeighbour::SlowNeighbour() {
+  must({{"nft", fmt::format(R"(table bridge slow {{
+      chain in {{
+        type filter hook prerouting priority 0
+        arp daddr ip {} numgen inc mod 1000 < 3 counter drop
+      }}
+    }})",
+                            kAddress)}});
+  must({{"ip", "address", "add", fmt::format("{}/24", kAddress), "dev", "br0"}});
 }
+
+SlowNeighbour::~SlowNeighbour() {
+  run({{"ip", "address", "delete", fmt::format("{}/24", kAddress), "dev", "br0"}});
+  run({{"nft", "delete table bridge slow"}});
+}
+
+long SlowNeighbour::ignored() { return packets_counted("bridge slow in"); }
 
 Capture::Capture(const std::string& file, int packets)
     : dumpcap_({{"sh", "-c", R"(exec dumpcap -q -P -i br0 -f 'udp port 4791' -w "$0" -c $1 2>&1)",

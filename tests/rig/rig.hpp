@@ -74,6 +74,20 @@ class Loss {
   [[nodiscard]] static long dropped();
 };
 
+/// While it lives, this process also has `kAddress`, which ignores the first three ARP requests
+/// for it. Linux sends that many before it gives up.
+class SlowNeighbour {
+ public:
+  static constexpr const char* kAddress = "192.0.2.101";
+
+  SlowNeighbour();
+  SlowNeighbour(const SlowNeighbour&) = delete;
+  SlowNeighbour& operator=(const SlowNeighbour&) = delete;
+  ~SlowNeighbour();
+
+  [[nodiscard]] static long ignored();
+};
+
 /// Writes the next RoCE packets that this process's side sends or receives to a pcap file.
 class Capture {
  public:
