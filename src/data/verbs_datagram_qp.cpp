@@ -184,7 +184,7 @@ class VerbsDatagramQp final : public DatagramQp {
       const int error = errno;
       return text::system_error(
           fmt::format("cannot make an address handle for {}", path.remote_gid), error,
-          "Check that the peer is up");
+          "Check that the peer is up, and on RoCE that it answers ARP");
     }
     const Handle handle{made, ibv_destroy_ah};
     handles_.put(transport_.now(), key_of(path), handle);

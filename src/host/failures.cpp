@@ -98,18 +98,22 @@ Error no_neighbour(std::string_view peer) {
           "Check its IP address and its link; if it has no ARP, add its MAC with 'ip neigh add'"};
 }
 
-Error no_answer(std::string_view peer, const Path& path, Duration waited) {
+Error no_answer(std::string_view peer, const Path& path, Duration waited, Sender sender) {
   const bool has_lid = path.remote_lid != Lid{};
+  // The kernel sends a REQ only once it has the peer's MAC, and we cannot record what it sends.
+  const bool ours = sender == Sender::kOurs;
+  const std::string checks =
+      has_lid ? "it runs a CM on QP 1, accepts our P_Key and sends right CRCs"
+              : fmt::format(
+                    "it is up{}, that UDP port 4791 is open both ways, and that its ICRC "
+                    "is right",
+                    ours ? " and answers ARP" : "");
   return {ErrorCode::kTimedOut,
           fmt::format("{}{} did not answer the REQ within {}", peer,
                       has_lid ? fmt::format(" at LID {}", path.remote_lid) : "",
                       text::duration(waited)),
-          has_lid
-              ? "Check that it runs a CM on QP 1, accepts our P_Key and sends right CRCs; "
-                "--record shows what we sent, and --timeout waits longer"
-              : "Check that it is up and answers ARP, that UDP port 4791 is open both ways, and "
-                "that its ICRC is right; --record shows what we sent, and --timeout waits "
-                "longer"};
+          fmt::format("Check that {}; {}--timeout waits longer", checks,
+                      ours ? "--record shows what we sent, and " : "")};
 }
 
 Error no_rtu(std::string_view peer) {

@@ -1,6 +1,7 @@
 // The engines' typed failures in words: the cause, and the next step.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include <fpgacm/host.hpp>
@@ -11,6 +12,9 @@
 #include "transport/transport.hpp"
 
 namespace fpgacm::host {
+
+/// Whose CM sent a message.
+enum class Sender : std::uint8_t { kOurs, kKernel };
 
 /// `subject` is what was asked about: a peer, or "the subnet's nodes".
 Error sa_error(const sa::Failure& failure, std::string_view subject,
@@ -24,7 +28,8 @@ Error no_recording();
 
 Error refusal_error(const cm::Refusal& refusal);
 Error no_neighbour(std::string_view peer);
-Error no_answer(std::string_view peer, const Path& path, Duration waited);
+Error no_answer(std::string_view peer, const Path& path, Duration waited,
+                Sender sender = Sender::kOurs);
 Error no_rtu(std::string_view peer);
 Error no_drep(std::string_view peer);
 Error peer_rebooted(std::string_view peer);

@@ -9,8 +9,9 @@
 namespace fpgacm::host::kernel {
 namespace {
 
-// Short, and our callers ask again until their deadline. Within one such wait, Linux sends only
-// three ARP requests, and sees a reply that beats its own bookkeeping only when the wait ends.
+// Short, and callers ask again until their deadline. However long one wait is, Linux sends at most
+// three ARP requests in it. And if the reply comes before the wait is queued, Linux notices only
+// when the wait ends.
 constexpr int kAddressMs = 250;
 constexpr int kRouteMs = 60'000;  // Our own deadline ends the wait.
 

@@ -48,7 +48,7 @@ Result<> checked(int result, std::string_view action);
 unsigned scope_of(const Gid& local);
 
 // These three start a step, whose end is an event. They return 0, or else set errno.
-/// It soon ends in -ETIMEDOUT if the peer's MAC is not known yet: try again with a new ID.
+/// If the peer's MAC does not come soon, the event has -ETIMEDOUT: try again with a new ID.
 int resolve_address(rdma_cm_id& id, Address destination);
 int resolve_route(rdma_cm_id& id);
 /// In place of `resolve_route`.

@@ -373,7 +373,7 @@ class KernelDriver final : public Driver {
     if (session.undecided) return {ErrorCode::kTimedOut, "the request was not accepted in time"};
     if (session.info.qp.role == Role::kPassive) return no_rtu(link.peer);
     if (!infiniband_ && link.id && link.id->route.num_paths == 0) return no_neighbour(link.peer);
-    return no_answer(link.peer, session.info.qp.path, now() - link.started);
+    return no_answer(link.peer, session.info.qp.path, now() - link.started, Sender::kKernel);
   }
 
   [[nodiscard]] Error failure(const KernelLink& link, const CmEvent& event) const {

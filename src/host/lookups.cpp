@@ -115,7 +115,7 @@ Error lookup_refused(const Question& question, mad::SidrStatus status) {
 Error lookup_unanswered(const Question& question) {
   return {ErrorCode::kTimedOut,
           fmt::format("{} did not answer the SIDR_REQ in time", question.peer),
-          "Check that it is up and answers SIDR; --timeout waits longer"};
+          "Check that it is up and answers SIDR, and on RoCE ARP too; --timeout waits longer"};
 }
 
 }  // namespace fpgacm::host

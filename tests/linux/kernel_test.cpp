@@ -46,6 +46,7 @@ TEST_F(Linux, KernelConnectsAndAcceptsEachQpType) {
 TEST_F(Linux, KernelKeepsTheCallersDeadline) {
   const Outcome outcome = guest().run({FPGACM_PROGRAM, "connect", kRigIpv4, "--timeout", "1500"});
   EXPECT_THAT(outcome.err, HasSubstr("did not answer the REQ"));
+  EXPECT_THAT(outcome.err, testing::Not(testing::ContainsRegex("ARP|--record")));
 }
 
 TEST_F(Linux, KernelNeedsNoUmadOnRoce) {

@@ -4,8 +4,6 @@
 namespace fpgacm::test {
 namespace {
 
-using testing::HasSubstr;
-
 TEST_P(Adapter, ReachesABoardThatAnswersArpLate) {
   for (const char* command : {"connect", "lookup"}) {
     const SlowNeighbour slow;
@@ -16,13 +14,14 @@ TEST_P(Adapter, ReachesABoardThatAnswersArpLate) {
   }
 }
 
-// Only this back end is told.
-TEST_F(Linux, KernelBlamesArpWhenNobodyHasTheAddress) {
+TEST_P(Adapter, MentionsArpWhenNobodyHasTheAddress) {
+  // umad cannot tell this from a peer that ignores the request.
+  const char* words = GetParam() == "kernel" ? "did not answer ARP" : "Check that .*ARP";
   for (const char* command : {"connect", "lookup"}) {
     const Outcome outcome = guest().run(
-        {FPGACM_PROGRAM, command, "192.0.2.77", "--transport", "kernel", "--timeout", "1500"});
+        {FPGACM_PROGRAM, command, "192.0.2.77", "--transport", GetParam(), "--timeout", "1500"});
     EXPECT_EQ(outcome.status, 1) << command;
-    EXPECT_THAT(outcome.err, HasSubstr("did not answer ARP")) << command;
+    EXPECT_THAT(outcome.err, testing::ContainsRegex(words)) << command;
   }
 }
 

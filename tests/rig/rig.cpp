@@ -151,6 +151,7 @@ Loss::~Loss() { run({{"nft", "delete table bridge loss"}}); }
 long Loss::dropped() { return packets_counted("bridge loss lose"); }
 
 SlowNeighbour::SlowNeighbour() {
+  must({{"ip", "address", "replace", fmt::format("{}/24", kAddress), "dev", "br0"}});
   must({{"nft", fmt::format(R"(table bridge slow {{
       chain in {{
         type filter hook prerouting priority 0
@@ -158,7 +159,6 @@ SlowNeighbour::SlowNeighbour() {
       }}
     }})",
                             kAddress)}});
-  must({{"ip", "address", "add", fmt::format("{}/24", kAddress), "dev", "br0"}});
 }
 
 SlowNeighbour::~SlowNeighbour() {
