@@ -82,8 +82,8 @@ class UdpPort : public testing::Test {
  protected:
   void SetUp() override {
     ENTER_OWN_NETWORK();
-    configure("address add 2001:db8::1 dev lo nodad");
-    configure("address add 2001:db8::2 dev lo nodad");
+    add_address("lo", "2001:db8::1");
+    add_address("lo", "2001:db8::2");
   }
 
   static void configure(const std::string& words) {
@@ -91,12 +91,25 @@ class UdpPort : public testing::Test {
     ASSERT_EQ(outcome.status, 0) << words << ": " << outcome.err;
   }
 
+  // Linux adds an IPv6 address's local route later, from a work queue. Until then, packets to the
+  // address are lost.
+  static void add_address(const std::string& link, const std::string& address) {
+    configure(fmt::format("address add {} dev {} {}", address, link,
+                          address.find(':') == std::string::npos ? "" : "nodad"));
+    const std::string host = address.substr(0, address.find('/'));
+    const test::Launch local_route{
+        {"ip", "route", "show", "table", "all", "type", "local", host, "dev", link}};
+    const auto deadline = std::chrono::steady_clock::now() + test::kPatience;
+    while (test::run(local_route).out.empty()) {
+      ASSERT_TRUE(std::chrono::steady_clock::now() < deadline) << "no local route to " << host;
+    }
+  }
+
   static void add_link(const std::string& name, int mtu, const std::string& address) {
     configure(fmt::format("link add {} mtu {} type bridge", name, mtu));
     configure(fmt::format("link set {} addrgenmode none", name));
     configure(fmt::format("link set {} up", name));
-    configure(fmt::format("address add {} dev {} {}", address, name,
-                          address.find(':') == std::string::npos ? "" : "nodad"));
+    add_address(name, address);
   }
 
   static std::unique_ptr<Transport> open(std::string_view bind = "::") {
@@ -252,8 +265,8 @@ TEST_F(UdpPort, ALinkLocalPeerNeedsBindOnlyIfThereAreSeveralLinks) {
 TEST_F(UdpPort, AnAdaptersSourceIsItsGidThatSuitsThePeer) {
   add_link("other", 9000, "fe80::2/64");
   add_link("roce", 1500, "fe80::1/64");
-  configure("address add 192.0.2.1/24 dev roce");
-  configure("address add 198.51.100.1/24 dev roce");
+  add_address("roce", "192.0.2.1/24");
+  add_address("roce", "198.51.100.1/24");
   const UmadPort port{.gids = {{0, ip("fe80::1")}, {1, ip("192.0.2.1")}, {2, ip("198.51.100.1")}}};
   EXPECT_EQ(route_from(port, {}, ip("198.51.100.9"))->local_gid, ip("198.51.100.1"));
   EXPECT_EQ(route_from(port, {}, ip("fe80::9"))->local_gid, ip("fe80::1"));
