@@ -83,4 +83,10 @@ std::uint16_t vcrc(Bytes covered) {
   return static_cast<std::uint16_t>(~shift_in(kCrc16Table, 0xffff, covered));
 }
 
+std::uint16_t internet_checksum(Bytes bytes, std::uint32_t sum) {
+  for (std::size_t i = 0; i < bytes.size(); ++i) sum += i % 2 == 0 ? bytes[i] << 8U : bytes[i];
+  sum = (sum & 0xffffU) + (sum >> 16U);
+  return static_cast<std::uint16_t>(~(sum + (sum >> 16U)));
+}
+
 }  // namespace fpgacm::mad

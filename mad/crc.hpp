@@ -1,4 +1,4 @@
-// The two checksums of a packet. Both are stored least significant byte first.
+// The checksums of a packet. The two CRCs are stored least significant byte first.
 #pragma once
 
 #include <cstddef>
@@ -30,5 +30,9 @@ std::uint32_t icrc(Link link, Bytes covered, Crc32 crc32 = portable_crc32);
 
 /// `covered` runs from the LRH through the ICRC.
 std::uint16_t vcrc(Bytes covered);
+
+/// The checksum of IPv4, UDP and ICMP (RFC 1071), over at most 64 KiB. Bytes that already hold
+/// their checksum give zero. `sum` is the plain sum of a pseudo-header's 16-bit words.
+std::uint16_t internet_checksum(Bytes bytes, std::uint32_t sum = 0);
 
 }  // namespace fpgacm::mad

@@ -34,9 +34,10 @@ Encoded encode_grh(const Path& path, std::uint8_t next_header, MutableBytes out)
                    out);
 }
 
-Encoded encode_infiniband(const Path& path, MutableBytes out) {
+Encoded encode_infiniband(const Path& path, std::uint8_t virtual_lane, MutableBytes out) {
   const Encoded lrh =
-      encode_at(Lrh{.sl = path.sl,
+      encode_at(Lrh{.virtual_lane = virtual_lane,
+                    .sl = path.sl,
                     .next_header = path.is_global() ? LinkNext::kGrh : LinkNext::kBth,
                     .dlid = path.remote_lid,
                     .packet_length = length16(out.size() / 4),
@@ -44,13 +45,6 @@ Encoded encode_infiniband(const Path& path, MutableBytes out) {
                 out);
   if (!lrh || !path.is_global()) return lrh;
   return encode_grh(path, kNextHeaderBth, out.subspan(Lrh::kSize));
-}
-
-std::uint16_t internet_checksum(Bytes header) {
-  std::uint32_t sum = 0;
-  for (unsigned i = 0; i < header.size(); i += 2) sum += read_narrow(header.data(), at(i), 16);
-  sum = (sum & 0xffffU) + (sum >> 16U);
-  return static_cast<std::uint16_t>(~(sum + (sum >> 16U)));
 }
 
 Encoded encode_ipv4(const Path& path, MutableBytes out) {
@@ -100,6 +94,7 @@ End open_infiniband(Bytes bytes, Frame& frame) {
   frame.packet.path.local_lid = lrh.dlid;
   frame.packet.path.remote_lid = lrh.slid;
   frame.packet.path.sl = lrh.sl;
+  frame.packet.virtual_lane = lrh.virtual_lane;
   frame.bth_offset += Lrh::kSize;
   return std::size_t{lrh.packet_length} * 4;
 }
@@ -144,8 +139,9 @@ std::size_t link_headers_size(Link link, const Path& path) {
   return (path.remote_gid.is_ipv4() ? Ipv4Header::kSize : Grh::kSize) + UdpHeader::kSize;
 }
 
-Encoded encode_link_headers(const Framing& framing, const Path& path, MutableBytes out) {
-  if (framing.link == Link::kInfiniBand) return encode_infiniband(path, out);
+Encoded encode_link_headers(const Framing& framing, const Path& path, MutableBytes out,
+                            std::uint8_t virtual_lane) {
+  if (framing.link == Link::kInfiniBand) return encode_infiniband(path, virtual_lane, out);
   if (framing.link == Link::kRoceV1) return encode_grh(path, kNextHeaderBth, out);
   return encode_roce_v2(path, framing.udp_source_port, out);
 }
@@ -157,7 +153,7 @@ Expected<Bytes, FrameError> encode_frame(const Framing& framing, const Packet& p
   const std::size_t end = covered + kIcrcSize;
   const std::size_t size = end + (framing.link == Link::kInfiniBand ? kVcrcSize : 0);
   if (packet.payload.size() > kMaxPayload || size > out.size()) return FrameError::kNoRoom;
-  if (!encode_link_headers(framing, packet.path, out.first(end)) ||
+  if (!encode_link_headers(framing, packet.path, out.first(end), packet.virtual_lane) ||
       !encode_packet(packet, out.subspan(bth_offset))) {
     return FrameError::kTooWide;
   }
@@ -195,6 +191,18 @@ bool vcrc_is_right(const Frame& frame) {
   if (frame.trailer.size() < kIcrcSize + kVcrcSize) return false;
   const Bytes through_icrc{frame.covered.data(), frame.covered.size() + kIcrcSize};
   return load_little_endian(frame.trailer.subspan(kIcrcSize, kVcrcSize)) == vcrc(through_icrc);
+}
+
+std::optional<Checksum> wrong_checksum(Link link, const Frame& frame, Crc32 crc32) {
+  if (!icrc_is_right(link, frame, crc32)) return Checksum::kIcrc;
+  if (link == Link::kInfiniBand && frame.trailer.size() > kIcrcSize && !vcrc_is_right(frame)) {
+    return Checksum::kVcrc;
+  }
+  const bool ipv4 = link == Link::kRoceV2 && frame.covered[0] >> 4U == 4;
+  if (ipv4 && internet_checksum(frame.covered.first(Ipv4Header::kSize)) != 0) {
+    return Checksum::kIpv4Header;
+  }
+  return std::nullopt;
 }
 
 }  // namespace fpgacm::mad

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include <fpgacm/expected.hpp>
 
@@ -34,7 +35,8 @@ Expected<Bytes, FrameError> encode_frame(const Framing& framing, const Packet& p
                                          MutableBytes out);
 
 /// Writes only the headers ahead of the BTH. `out` is the frame, through its ICRC.
-Encoded encode_link_headers(const Framing& framing, const Path& path, MutableBytes out);
+Encoded encode_link_headers(const Framing& framing, const Path& path, MutableBytes out,
+                            std::uint8_t virtual_lane = 0);
 
 /// The views borrow the bytes that were decoded.
 struct Frame {
@@ -55,6 +57,12 @@ bool icrc_is_right(Link link, const Frame& frame, Crc32 crc32 = portable_crc32);
 
 /// False also where the frame has no VCRC, which some captures leave out.
 bool vcrc_is_right(const Frame& frame);
+
+enum class Checksum : std::uint8_t { kIcrc, kVcrc, kIpv4Header };
+
+/// The first that is wrong, of those that an adapter checks. A frame may end ahead of its VCRC,
+/// since a link layer further out can be what adds and checks that.
+std::optional<Checksum> wrong_checksum(Link link, const Frame& frame, Crc32 crc32 = portable_crc32);
 
 /// The size of the headers ahead of the BTH.
 std::size_t link_headers_size(Link link, const Path& path);

@@ -83,7 +83,8 @@ struct Packet {
   Reth reth;
   Aeth aeth;
   Immediate immediate;
-  Bytes payload;  ///< Borrowed, and without the pad.
+  Bytes payload;                  ///< Borrowed, and without the pad.
+  std::uint8_t virtual_lane = 0;  ///< On InfiniBand. Lane 15 is for QP 0, and for nothing else.
 };
 
 /// In bytes, from the BTH through the pad.
