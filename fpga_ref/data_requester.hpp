@@ -23,6 +23,7 @@ class DataRequester {
   void tick(Ticks elapsed);
   std::optional<mad::Packet> poll_transmit();
   [[nodiscard]] Ticks ticks_until_due() const;
+  [[nodiscard]] bool is_out_of_retries() const { return retries_ > context_.qp.retry_cnt; }
 
   // Work completes in this order. Ask for one kind only when the kinds before it have run out.
   std::optional<Completion> poll_success();

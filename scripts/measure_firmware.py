@@ -23,6 +23,9 @@ PARTS = {
     "data engine, with its frames": r"fpgacm_engine_",
     "dialler": r"fpgacm_dialler_",
 }
+BOARD = r"fpgacm_(device_|board_|engine_(post|expose|poll_completion))"
+# Each link of a board, by its init function and the class that it makes.
+LINKS = {"fixed address": ("fpgacm_fixed_link_init", "FixedPort")}
 
 
 def output_of(*command: str | Path) -> str:
@@ -67,21 +70,29 @@ def aliases_of(title: str) -> list[str]:
     return [file + colon + alias for names in functions_by_place() if name in names for alias in names]
 
 
-def deepest_stack(pattern: str) -> int:
-    """Over every chain of calls in GCC's call graph, from the matching functions."""
+def deepest_stack(pattern: str, port: str = "") -> int:
+    """Over every chain of calls in GCC's call graph, from the matching functions. `port` is the
+    class whose virtual functions a board calls."""
     graph = "".join(file.read_text() for file in (FOLDER / "rv32imc").rglob("*.ci"))
     frames = {name: int(size) for name, size in re.findall(r'title: "([^"]+)".*\\n(\d+) bytes', graph)}
     calls = set(re.findall(r'sourcename: "([^"]+)" targetname: "([^"]+)"', graph))
 
+    def callees(name: str) -> set[str]:
+        direct = {to for caller, to in calls if caller == name}
+        if "__indirect_call" not in direct:
+            return direct
+        # There are two kinds of function pointer: a board's calls of its port, and the CRC.
+        of_board = re.search(r"fpgacm_board_|3ref5Board", name)
+        targets = rf"{port}(4read|5write|10poll_frame|4tick)E" if of_board else "portable_crc32"
+        return direct - {"__indirect_call"} | {each for each in frames if re.search(targets, each)}
+
     @cache
     def depth(name: str) -> int:
-        if name == "__indirect_call":  # The one function pointer is that of the CRC.
-            return max(depth(each) for each in frames if "portable_crc32" in each)
         name = next((each for each in (name, *aliases_of(name)) if each in frames), name)
         name = next((each for each in frames if each == name or each.endswith(":" + name)), name)
         if name not in frames and name not in ALLOWED:
             sys.exit(f"the stack use of {name} is not known")
-        return frames.get(name, 0) + max((depth(to) for caller, to in calls if caller == name), default=0)
+        return frames.get(name, 0) + max(map(depth, callees(name)), default=0)
 
     return max(depth(name) for name in frames if re.match(pattern, name))
 
@@ -105,6 +116,11 @@ def main() -> None:
     for name, pattern in PARTS.items():
         added = code_size(f"{responder}|{pattern}") - with_c
         print(f"  + {name:<34}{added:>6}  (stack {deepest_stack(pattern)})")
+    board = code_size(BOARD)
+    print(f"  {'a whole board, with no link':<36}{board:>6}")
+    for name, (init, port) in LINKS.items():
+        added = code_size(f"{BOARD}|{init}") - board
+        print(f"  + {name:<34}{added:>6}  (stack {deepest_stack(BOARD, port)})")
 
     faults = [f"{name} is over its limit" for name, size, limit in limited if size > limit]
     for machine in PREFIXES:

@@ -12,6 +12,8 @@
 #include <fpgacm/qp_attributes.hpp>
 
 #include "fpga_ref/config.hpp"
+#include "fpga_ref/link/port.hpp"
+#include "fpga_ref/responder.hpp"
 #include "mad/header.hpp"
 
 namespace fpgacm::c {
@@ -77,5 +79,29 @@ inline void set_qp(fpgacm_qp& out, const QpAttributes& qp) {
   out.timeout = qp.timeout;
   out.min_rnr_timer = qp.min_rnr_timer;
 }
+
+inline bool deliver(const std::optional<ref::Event>& ours, fpgacm_event* event) {
+  if (!ours) return false;
+  event->kind = static_cast<uint8_t>(ours->kind);
+  event->cause = static_cast<uint8_t>(ours->cause);
+  event->reason = static_cast<uint16_t>(ours->reason);
+  event->slot = static_cast<uint32_t>(ours->slot);
+  event->service_id = ours->service.value;
+  event->peer_guid = ours->peer_ca_guid.value;
+  event->private_data = ours->private_data.data();
+  event->private_data_size = ours->private_data.size();
+  set_qp(event->qp, ours->qp);
+  return true;
+}
+
+/// Makes a kind of `ref::Port` in the caller's storage.
+template <class Kind, class Storage, class... Arguments>
+fpgacm_link* make_link(Storage* storage, const Arguments&... arguments) {
+  static_assert(sizeof(Kind) <= sizeof(Storage));
+  ref::Port* port = new (storage) Kind(arguments...);
+  return reinterpret_cast<fpgacm_link*>(port);
+}
+
+inline ref::Port& port_of(fpgacm_link* link) { return *reinterpret_cast<ref::Port*>(link); }
 
 }  // namespace fpgacm::c

@@ -1,5 +1,5 @@
 #include "fpga_ref/c/bridge.hpp"
-#include "fpga_ref/queue_pair.hpp"
+#include "fpga_ref/c/engine_storage.hpp"
 #include "mad/frame.hpp"
 
 using namespace fpgacm;
@@ -11,17 +11,8 @@ static_assert(FPGACM_REMOTE_READ == static_cast<int>(Access::kRemoteRead));
 
 namespace {
 
-struct DataEngine {
-  ref::QueuePair qp;
-  Qpn qpn;
-  std::size_t largest_frame = 0;
-  std::array<Work, FPGACM_ENGINE_DEPTH> works;
-  std::array<ref::Receive, FPGACM_ENGINE_DEPTH> receives;
-  std::array<ref::Region, FPGACM_ENGINE_REGIONS> regions;
-  std::size_t region_count = 0;
-};
-
-ref::QueuePair& queue_pair(fpgacm_engine* engine) { return c::held<DataEngine>(engine).qp; }
+using c::DataEngine;
+using c::queue_pair;
 
 QpAttributes attributes_of(const fpgacm_qp& qp) {
   return {.type = static_cast<QpType>(qp.type),

@@ -27,18 +27,7 @@ void fpgacm_device_tick(fpgacm_device* device, uint32_t elapsed) {
 }
 
 bool fpgacm_device_poll_event(fpgacm_device* device, fpgacm_event* event) {
-  const std::optional<ref::Event> ours = c::held<ref::Responder>(device).poll_event();
-  if (!ours) return false;
-  event->kind = static_cast<uint8_t>(ours->kind);
-  event->cause = static_cast<uint8_t>(ours->cause);
-  event->reason = static_cast<uint16_t>(ours->reason);
-  event->slot = static_cast<uint32_t>(ours->slot);
-  event->service_id = ours->service.value;
-  event->peer_guid = ours->peer_ca_guid.value;
-  event->private_data = ours->private_data.data();
-  event->private_data_size = ours->private_data.size();
-  c::set_qp(event->qp, ours->qp);
-  return true;
+  return c::deliver(c::held<ref::Responder>(device).poll_event(), event);
 }
 
 bool fpgacm_device_poll_mad(fpgacm_device* device, fpgacm_mad* mad) {

@@ -1,6 +1,7 @@
 /* The device's side of fpgacm, for firmware and simulators. C99. Link libfpgacm_device.a.
  *
- * Feed it, then drain it, events first:
+ * For a whole device, start at "The board". The sections before it are its parts, for a design
+ * that has some of them in hardware. Feed each, then drain it, events first:
  *
  *   if (fpgacm_read_frame(&port, frame, size, &mad) == FPGACM_FRAME_MAD)
  *     fpgacm_device_handle(&device, &mad);
@@ -348,6 +349,58 @@ void fpgacm_engine_tick(fpgacm_engine* engine, uint32_t elapsed);
 size_t fpgacm_engine_poll_frame(fpgacm_engine* engine, const fpgacm_port* port, uint8_t* frame,
                                 size_t capacity);
 bool fpgacm_engine_poll_completion(fpgacm_engine* engine, fpgacm_completion* completion);
+
+/* ---- The board: the whole device. Frames in, frames out, a tick. ----
+ *
+ *   fpgacm_board_handle(&board, frame, size);   or   fpgacm_board_tick(&board, elapsed);
+ *   while (fpgacm_board_poll_event(&board, &event)) on_event(&event);
+ *   while ((size = fpgacm_board_poll_frame(&board, out, sizeof out)) > 0) send(out, size);
+ *
+ * It is the responder, SIDR, a data engine for each slot, and one of the links below. */
+
+#define FPGACM_BOARD_SLOTS 16
+#define FPGACM_BOARD_OFFERS 4
+#define FPGACM_FRAME_OVERHEAD 128 /* On any link, a frame is at most the MTU plus this. */
+
+typedef FPGACM_STORAGE(1792) fpgacm_board;
+/* From a link's init function, which returns null if its configuration is not valid. */
+typedef struct fpgacm_link fpgacm_link;
+
+/* Frames that went no further than the link, by cause. They wrap. */
+typedef struct {
+  uint32_t malformed, bad_crc, not_ours, wrong_pkey, wrong_mkey, not_active;
+  uint32_t busy;       /* Fed before it was drained. */
+  uint32_t unsendable; /* Ours: too long for the buffer, or to a MAC that is not known yet. */
+} fpgacm_link_drops;
+
+/* Returns null, or what is wrong in words. The link, the slots and the engines, one for each slot,
+ * are borrowed for the board's life. From a slot's OPENED on, expose memory, post and poll
+ * completions on its engine; the board starts, feeds, ticks and stops it, and closes the connection
+ * if it fails. `engines` is null if an RDMA core of yours moves the data. */
+const char* fpgacm_board_init(fpgacm_board* board, fpgacm_link* link,
+                              const fpgacm_device_config* config, fpgacm_slot* slots,
+                              fpgacm_engine* engines, size_t slot_count);
+/* What lookups are told from now on. False if there are too many. */
+bool fpgacm_board_offer(fpgacm_board* board, const fpgacm_offer* offers, size_t count);
+/* The frame is borrowed until the board is drained. True if it is a sound RDMA packet for our
+ * address that no engine took, and so one for a queue pair of your own. */
+bool fpgacm_board_handle(fpgacm_board* board, const uint8_t* frame, size_t size);
+void fpgacm_board_tick(fpgacm_board* board, uint32_t elapsed);
+bool fpgacm_board_poll_event(fpgacm_board* board, fpgacm_event* event);
+/* Returns the size of the next frame, or 0. */
+size_t fpgacm_board_poll_frame(fpgacm_board* board, uint8_t* frame, size_t capacity);
+uint32_t fpgacm_board_ticks_until_due(const fpgacm_board* board);
+/* False if the slot is free or closing. */
+bool fpgacm_board_disconnect(fpgacm_board* board, uint32_t slot);
+/* For fpgacm_device_accept, _refuse, _data_arrived and _counters only. */
+fpgacm_device* fpgacm_board_responder(fpgacm_board* board);
+void fpgacm_board_drops(const fpgacm_board* board, fpgacm_link_drops* drops);
+
+/* ---- A link with a fixed address, where your own logic answers the subnet manager or ARP. ---- */
+
+typedef FPGACM_STORAGE(128) fpgacm_fixed_link;
+
+fpgacm_link* fpgacm_fixed_link_init(fpgacm_fixed_link* storage, const fpgacm_port* address);
 
 #ifdef __cplusplus
 }
