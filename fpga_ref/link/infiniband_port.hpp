@@ -1,0 +1,52 @@
+// An InfiniBand port that a subnet manager can find and bring up. Frames run from LRH to VCRC.
+#pragma once
+
+#include "fpga_ref/link/infiniband_config.hpp"
+#include "fpga_ref/link/performance_agent.hpp"
+#include "fpga_ref/link/port.hpp"
+#include "fpga_ref/link/subnet_agent.hpp"
+
+namespace fpgacm::ref {
+
+/// It answers SMPs, and each Get or Set on QP 1. Other packets pass once it is Active.
+class InfiniBandPort final : public Port {
+ public:
+  /// `find_fault` must have passed the config.
+  explicit InfiniBandPort(const InfiniBandConfig& config);
+
+  std::optional<mad::Packet> read(Bytes bytes) override;
+  /// The port chooses the lane, by the packet's SL, and the source LID but for its path bits.
+  Bytes write(const mad::Packet& packet, MutableBytes out) override;
+  Bytes poll_frame(MutableBytes out) override;
+  void tick(Ticks elapsed) override { subnet_.tick(elapsed); }
+  [[nodiscard]] Ticks ticks_until_due() const override;
+
+  /// The physical link went down. The port waits for the subnet manager again.
+  void link_lost();
+
+  [[nodiscard]] const PortSettings& settings() const { return subnet_.settings(); }
+
+ private:
+  [[nodiscard]] bool is_own(Lid lid) const;
+  [[nodiscard]] bool is_addressed_to_us(const Path& path) const;
+  [[nodiscard]] bool fits_link(const mad::Packet& packet) const;
+  [[nodiscard]] bool ends_here(const mad::Header& header, const mad::Packet& smp) const;
+  [[nodiscard]] Lid source_lid(Lid wanted) const;
+
+  bool admit(mad::Packet& packet);
+  void take_smp(const mad::Packet& packet);
+  /// False if the MAD is for the device behind the port.
+  bool take_general(const mad::Packet& packet);
+  void begin_answer(const mad::Packet& request);
+  void finish_answer(mad::Header header, std::uint16_t status);
+  Bytes transmit(const mad::Packet& packet, MutableBytes out);
+  Bytes discard(std::uint32_t& cause);
+  void publish_state();
+
+  SubnetAgent subnet_;
+  PerformanceAgent performance_;
+  mad::Datagram answer_;
+  enum class Waiting : std::uint8_t { kNothing, kSmp, kGeneral } waiting_ = Waiting::kNothing;
+};
+
+}  // namespace fpgacm::ref
