@@ -13,10 +13,12 @@ namespace fpgacm::cli {
 namespace {
 
 constexpr std::uint64_t kLastPort = 254;
+constexpr std::uint64_t kLastVlan = 4094;
 constexpr std::uint64_t kLongestTimeoutMs = 86'400'000;
 
 Result<Backend> parse_backend(std::string_view text) {
-  return choose(text, {Backend::kAuto, Backend::kUmad, Backend::kKernel, Backend::kUdp},
+  return choose(text,
+                {Backend::kAuto, Backend::kUmad, Backend::kKernel, Backend::kUdp, Backend::kLink},
                 [](Backend backend) { return to_string(backend); });
 }
 
@@ -50,13 +52,18 @@ Result<Mtu> parse_mtu(std::string_view text) {
 }
 
 void PortOptions::declare(Options& options) {
-  options.value({"--transport", "NAME", "auto (default), umad, kernel or udp"}, host_.backend,
+  options.value({"--transport", "NAME", "auto (default), umad, kernel, udp or link"}, host_.backend,
                 parse_backend);
   options.value({"-C,--ca", "NAME", "The adapter (default: the first with an active port)"},
                 host_.ca, parse_name);
   options.value({"-P,--port", "N", "The adapter's port, from 1 (default: the first active)"},
                 host_.port, number<int>("port", 1, kLastPort));
   options.value({"--bind", "ADDR", "The local GID or IP address"}, host_.bind, parse_gid);
+  options.value({"--link", "CABLE", "Be a board on unix:PATH (InfiniBand) or tap:NAME (Ethernet)"},
+                host_.link.cable, parse_name);
+  options.value({"--guid", "GUID", "With --link, the port's GUID"}, host_.link.guid, parse_guid);
+  options.value({"--vlan", "ID", "With --link tap:NAME, the VLAN to tag frames for"},
+                host_.link.vlan, number<std::uint16_t>("VLAN ID", 1, kLastVlan));
   declare_record(options, host_.record);
   options.flag("-v,--verbose", "Tell each step on standard error", verbose_);
 }
@@ -66,9 +73,18 @@ void PortOptions::declare_allow(Options& options) {
                    host_.allowed_peers, parse_peer);
 }
 
-HostOptions PortOptions::host_options() const {
+HostOptions PortOptions::host_options(Milliseconds timeout) const {
   HostOptions options = host_;
   if (verbose_) options.log = Output::note;
+  options.link.timeout = timeout;
+  return options;
+}
+
+HostOptions PortOptions::server_options() const {
+  HostOptions options = host_options(Milliseconds::max());
+  options.link.on_waiting = [] {
+    Output::note("waiting for a subnet manager to make the port Active");
+  };
   return options;
 }
 

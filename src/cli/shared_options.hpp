@@ -14,13 +14,16 @@ namespace fpgacm::cli {
 /// Of --count, and of a listener's --slots. Each takes about 1 KiB from the start.
 inline constexpr std::size_t kMostConnections = 65536;
 
-/// --transport, --ca, --port, --bind, --record and --verbose.
+/// --transport, --ca, --port, --bind, --link, --guid, --vlan, --record and --verbose.
 class PortOptions {
  public:
   void declare(Options& options);
   /// --allow, for the side that accepts.
   void declare_allow(Options& options);
-  [[nodiscard]] HostOptions host_options() const;
+  /// `timeout` is for a link's port to become Active.
+  [[nodiscard]] HostOptions host_options(Milliseconds timeout = kDefaultTimeout) const;
+  /// For a command that runs until it is stopped: it waits for that without end, and says so.
+  [[nodiscard]] HostOptions server_options() const;
   void use(Backend backend) { host_.backend = backend; }
 
  private:

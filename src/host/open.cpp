@@ -6,6 +6,7 @@
 #include "host/access.hpp"
 #include "host/core.hpp"
 #include "host/kernel_port.hpp"
+#include "host/open_link.hpp"
 #include "transport/record.hpp"
 #include "transport/udp.hpp"
 #include "transport/umad.hpp"
@@ -63,14 +64,29 @@ Result<std::unique_ptr<transport::Transport>> open_adapter(const HostOptions& op
   return host::make_silent_port(std::move(*port), options.bind, umad.error());
 }
 
+Result<Host> open_link_host(HostOptions options) {
+  auto link = host::open_link(options);
+  if (!link) return link.error();
+  options.backend = Backend::kLink;
+  return host::Access::open(std::move(*link), options);
+}
+
+Result<host::BarePort> bare_port(Result<std::unique_ptr<transport::Transport>> port,
+                                 Backend backend, const std::string& file) {
+  if (port && !file.empty()) port = transport::record(std::move(*port), file);
+  if (!port) return port.error();
+  return host::BarePort{std::move(*port), backend};
+}
+
 }  // namespace
 
 Result<host::BarePort> host::open_bare_port(const HostOptions& options) {
+  if (wants_link(options)) return bare_port(open_link(options), Backend::kLink, options.record);
   if (options.backend == Backend::kKernel || options.backend == Backend::kEmbedded) {
     return Error{
         ErrorCode::kUnsupported,
         fmt::format("this command cannot run on the {} transport", to_string(options.backend)),
-        "Use --transport umad or udp"};
+        "Use --transport umad, udp or link"};
   }
   Backend backend = options.backend == Backend::kUdp ? Backend::kUdp : Backend::kUmad;
   auto port = backend == Backend::kUdp
@@ -80,9 +96,7 @@ Result<host::BarePort> host::open_bare_port(const HostOptions& options) {
     backend = Backend::kUdp;
     port = open_udp(options, port.error());
   }
-  if (port && !options.record.empty()) port = transport::record(std::move(*port), options.record);
-  if (!port) return port.error();
-  return BarePort{std::move(*port), backend};
+  return bare_port(std::move(port), backend, options.record);
 }
 
 Result<Path> host::resolve_on(transport::Transport& port, const Peer& peer,
@@ -92,8 +106,10 @@ Result<Path> host::resolve_on(transport::Transport& port, const Peer& peer,
   std::optional<Result<Path>> path;
   resolver->resolve(peer, options, deadline, [&](Result<Path> found) { path = std::move(found); });
   for (resolver->service(); !path; resolver->service()) {
-    if (!port.wait(resolver->next_deadline(), {}))
+    if (!port.wait(resolver->next_deadline(), {})) {
+      if (auto sound = port.health(); !sound) return sound.error();
       return Error{ErrorCode::kCancelled, "interrupted"};
+    }
     const auto packet = port.receive();
     if (packet && Resolver::takes(*packet)) resolver->handle(*packet);
   }
@@ -119,6 +135,7 @@ Result<Host> Host::open(const HostOptions& options) {
     return text::invalid_argument(
         "a host on the embedded fabric comes from EmbeddedFabric::add_host");
   }
+  if (host::wants_link(options)) return open_link_host(options);
   if (options.backend == Backend::kUdp) return open_udp_host(options);
   if (options.backend == Backend::kKernel && !options.record.empty()) return host::no_recording();
   auto port = open_adapter(options);

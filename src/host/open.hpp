@@ -14,7 +14,8 @@ struct BarePort {
   Backend backend = Backend::kUmad;
 };
 
-/// For a program that handles the CM's messages itself: umad with the CM class claimed, or udp.
+/// For a program that handles the CM's messages itself: umad with the CM class claimed, udp or
+/// link.
 Result<BarePort> open_bare_port(const HostOptions& options);
 
 /// Blocks, and drops other packets meanwhile.

@@ -25,6 +25,7 @@ std::string to_string(Backend backend) {
     case Backend::kKernel: return "kernel";
     case Backend::kUdp: return "udp";
     case Backend::kEmbedded: return "embedded";
+    case Backend::kLink: return "link";
     case Backend::kAuto: break;
   }
   return "auto";

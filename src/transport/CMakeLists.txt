@@ -1,7 +1,7 @@
 fpgacm_host_library(transport
-  SOURCES capture_writer.cpp faults.cpp ibsim.cpp real_time.cpp record.cpp table.cpp umad.cpp
-          umad_address.cpp umad_port.cpp
+  SOURCES capture_writer.cpp faults.cpp ibsim.cpp link.cpp link_cable.cpp real_time.cpp record.cpp
+          table.cpp umad.cpp umad_address.cpp umad_port.cpp
           transport.cpp udp.cpp udp_icrc.cpp udp_route.cpp udp_socket.cpp
-  LINKS fpgacm::sa fpgacm::text PkgConfig::fpgacm_rdma fpgacm::deflate)
+  LINKS fpgacm::ref fpgacm::sa fpgacm::text PkgConfig::fpgacm_rdma fpgacm::deflate)
 
 add_subdirectory(fabric)

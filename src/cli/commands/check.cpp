@@ -74,7 +74,7 @@ class Check final : public Command {
   }
 
   Result<> examine(std::span<const check::Scenario> scenarios, Output& output) {
-    const auto opened = host::open_bare_port(port_.host_options());
+    const auto opened = host::open_bare_port(port_.host_options(timeout_));
     if (!opened) return opened.error();
     transport::Transport& port = *opened->transport;
     const auto path = host::resolve_on(port, *peer_, path_, after(port.now(), timeout_));

@@ -45,7 +45,7 @@ class Connect final : public Command {
 
   Result<> run(Output& output) override {
     if (auto sensible = check_options(); !sensible) return sensible;
-    HostOptions options = exchange_.applied_to(port_.host_options());
+    HostOptions options = exchange_.applied_to(port_.host_options(connect_.timeout));
     options.max_connections = std::max(options.max_connections, count_);
     auto host = Host::open(options);
     if (!host) return host.error();

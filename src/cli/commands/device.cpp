@@ -119,13 +119,13 @@ class DeviceCommand final : public Command {
                        output);
     }
     device_.mtu = mtu_.value_or(device_.mtu);
-    const HostOptions options = port_.host_options();
+    const HostOptions options = port_.server_options();
     const auto app = apps_.factory();
     if (!app) return app.error();
     device_.app = *app;
     device_.allowed_peers = options.allowed_peers;
     auto opened = host::open_bare_port(options);
-    if (!opened) return opened.error();
+    if (!opened) return stop_requested() ? Result<>{} : opened.error();
     backend_ = opened->backend;
     device_.services = serve_.services();
     if (named_.name.empty()) return serve(*opened->transport, options, output);

@@ -53,7 +53,7 @@ class Discover final : public Command {
   }
 
   Result<> run(Output& output) override {
-    auto host = Host::open(port_.host_options());
+    auto host = Host::open(port_.host_options(timeout_));
     if (!host) return host.error();
     const auto nodes = host->discover(timeout_);
     if (!nodes) return nodes.error();

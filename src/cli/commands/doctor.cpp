@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "cli/report.hpp"
 #include "cli/shared_options.hpp"
+#include "host/open_link.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {
@@ -38,6 +39,10 @@ class Doctor final : public Command {
     const HostOptions options = port_.host_options();
     if (!options.record.empty()) {
       return text::invalid_argument("doctor does not record", "Give --record to path or connect");
+    }
+    if (host::wants_link(options)) {
+      return text::invalid_argument("doctor examines this host's own ports, and a link is not one",
+                                    "Give --link to discover, path or check");
     }
     Result<> host = report(output, doctor::examine_host(options));
     if (!peer_) return host;

@@ -75,10 +75,10 @@ class Listen final : public Command {
     if (app_ && accept_.qp.handshake_only) {
       return text::invalid_argument("--app and --send need a queue pair", "Leave out --no-qp");
     }
-    HostOptions host_options = exchange_.applied_to(port_.host_options(), mtu_);
+    HostOptions host_options = exchange_.applied_to(port_.server_options(), mtu_);
     host_options.max_connections = slots_;
     auto host = Host::open(host_options);
-    if (!host) return host.error();
+    if (!host) return stop_requested() ? Result<>{} : host.error();
     if (exchange_.kind() == Exchange::kManual) {
       const ConnectOptions options{.qp_type = serve_.first_qp_type(),
                                    .qp = accept_.qp,

@@ -35,7 +35,7 @@ class Lookup final : public Command {
   Result<> run(Output& output) override {
     if (auto sensible = check_path(lookup_.path); !sensible) return sensible;
     if (count_ && !datagram_) return text::invalid_argument("--count needs --datagram");
-    auto host = Host::open(port_.host_options());
+    auto host = Host::open(port_.host_options(lookup_.timeout));
     if (!host) return host.error();
     const ServiceId service = service_.value_or(
         is_ip_peer(peer_, host->port()) ? kDefaultIpDatagramService : kDefaultService);

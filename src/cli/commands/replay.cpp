@@ -3,6 +3,7 @@
 #include "cli/signals.hpp"
 #include "cli/trace_options.hpp"
 #include "host/open.hpp"
+#include "host/open_link.hpp"
 #include "replay/live.hpp"
 #include "replay/play.hpp"
 
@@ -53,8 +54,9 @@ class ReplayCommand final : public Command {
     }
     const HostOptions port = port_.host_options();
     const PathOptions& path = live_.path;
-    if (port.backend != Backend::kAuto || !port.ca.empty() || port.port != 0 || port.bind ||
-        !port.record.empty() || path.dlid || path.pkey || path.mtu || path.sl != 0) {
+    if (port.backend != Backend::kAuto || host::wants_link(port) || !port.ca.empty() ||
+        port.port != 0 || port.bind || !port.record.empty() || path.dlid || path.pkey || path.mtu ||
+        path.sl != 0) {
       return text::invalid_argument("without --to, a replay uses no port or path",
                                     "Give --to PEER, or leave those options out");
     }
@@ -62,7 +64,7 @@ class ReplayCommand final : public Command {
   }
 
   Result<Replay> play_live(const replay::Script& script) {
-    const auto port = host::open_bare_port(port_.host_options());
+    const auto port = host::open_bare_port(port_.host_options(live_.timeout));
     if (!port) return port.error();
     live_.peer = *peer_;
     live_.before_closing = begin_shutdown;

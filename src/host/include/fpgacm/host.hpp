@@ -37,9 +37,20 @@ Result<Peer> parse_peer(std::string_view text);
 std::string to_string(const Peer& peer);
 
 /// What carries the CM's messages.
-enum class Backend : std::uint8_t { kAuto, kUmad, kKernel, kUdp, kEmbedded };
+enum class Backend : std::uint8_t { kAuto, kUmad, kKernel, kUdp, kEmbedded, kLink };
 
 std::string to_string(Backend backend);
+
+/// For `Backend::kLink`: a port of our own on a cable, as a board has.
+struct LinkOptions {
+  std::string cable;  ///< "unix:PATH" carries InfiniBand frames, and "tap:NAME" Ethernet frames.
+  /// Of the port and its node. Ethernet makes its MAC from it, and by default it from `bind`.
+  std::optional<Guid> guid;
+  std::uint16_t vlan = 0;  ///< On Ethernet; 0 for none.
+  /// How long `Host::open` waits for a subnet manager to make an InfiniBand port Active.
+  Milliseconds timeout = kDefaultTimeout;
+  std::function<void()> on_waiting;  ///< Called as that wait begins.
+};
 
 struct HostOptions {
   Backend backend = Backend::kAuto;
@@ -55,6 +66,7 @@ struct HostOptions {
   /// If not empty, a request to connect from any other peer is rejected unseen. It guards against
   /// mistakes and not attacks, since nothing proves that a peer is who it says.
   std::vector<Peer> allowed_peers;
+  LinkOptions link;  ///< With a cable here, `Backend::kAuto` means `kLink`.
 };
 
 struct PathOptions {
