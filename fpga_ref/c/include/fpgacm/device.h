@@ -396,6 +396,31 @@ bool fpgacm_board_disconnect(fpgacm_board* board, uint32_t slot);
 fpgacm_device* fpgacm_board_responder(fpgacm_board* board);
 void fpgacm_board_drops(const fpgacm_board* board, fpgacm_link_drops* drops);
 
+/* ---- An InfiniBand link that a subnet manager brings up. Frames run from LRH to VCRC. ---- */
+
+typedef FPGACM_STORAGE(832) fpgacm_infiniband;
+
+typedef struct {
+  uint64_t node_guid;
+  uint64_t port_guid;      /* May equal the node's. */
+  const char* description; /* Borrowed. What ibnetdiscover shows, cut to 64 bytes; may be null. */
+  uint32_t tick_ns;        /* As the board's. */
+  uint32_t vendor_id;      /* An OUI, of 24 bits. */
+  uint32_t revision;
+  uint16_t device_id;
+  uint8_t mtu;
+  uint8_t width; /* 1, 2, 4 or 8, for 1X, 4X, 8X or 12X. 0 is 4X. */
+  uint8_t speed; /* 1, 2 or 4, for SDR, DDR or QDR. 0 is QDR. */
+  uint8_t lanes; /* 1 to 5, for 1, 2, 4, 8 or 15 data lanes. 0 is one. */
+} fpgacm_infiniband_config;
+
+fpgacm_link* fpgacm_infiniband_init(fpgacm_infiniband* storage,
+                                    const fpgacm_infiniband_config* config);
+/* 0 unless the port is Active. */
+uint16_t fpgacm_infiniband_lid(const fpgacm_infiniband* port);
+/* Call it when your physical link goes down. The port then waits for the subnet manager again. */
+void fpgacm_infiniband_link_lost(fpgacm_infiniband* port);
+
 /* ---- A link with a fixed address, where your own logic answers the subnet manager or ARP. ---- */
 
 typedef FPGACM_STORAGE(128) fpgacm_fixed_link;
