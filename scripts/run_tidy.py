@@ -23,6 +23,8 @@ Unit = tuple[tuple[Path, bool, Flags], list[Path]]
 ROOT = Path.cwd()
 # Older ones also run each check over the system headers, which takes three times as long.
 CLANG_TIDY = shutil.which("clang-tidy-22") or "clang-tidy"
+# Kernel code. It compiles only inside Linux's own build, with GCC's flags and Linux's sources.
+KERNEL_MODULE = ROOT / "tests/rig/swib"
 ANALYZER = [
     "--checks=clang-analyzer-core.*,clang-analyzer-cplusplus.*,clang-analyzer-unix.*",
     *(f"--extra-arg={word}" for word in ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=20000"]),
@@ -105,7 +107,8 @@ def check_unit(build: Path, number: int, unit: Unit) -> bool:
 
 def main() -> None:
     build = Path(sys.argv[1]).resolve()
-    units = make_units([Path(name).resolve() for name in sys.argv[2:]], read_flags(build))
+    files = [Path(name).resolve() for name in sys.argv[2:]]
+    units = make_units([file for file in files if file.parent != KERNEL_MODULE], read_flags(build))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = list(pool.map(lambda item: check_unit(build, *item), enumerate(units)))
     sys.exit(0 if all(passed) else 1)

@@ -4,12 +4,6 @@
 
 namespace fpgacm::test {
 
-Arguments fpgacm(Arguments words) {
-  words.insert(words.begin(), FPGACM_PROGRAM);
-  words.insert(words.end(), {"--json", "--timeout", "20000"});
-  return words;
-}
-
 Launch over_udp(Arguments words) {
   words.insert(words.end(), {"--transport", "udp"});
   return {fpgacm(words)};
@@ -18,12 +12,6 @@ Launch over_udp(Arguments words) {
 std::unique_ptr<Process> device(Arguments options) {
   options.insert(options.begin(), {"device", "--transport", "udp"});
   return listening({fpgacm(options)});
-}
-
-testing::AssertionResult succeeded(const Outcome& outcome) {
-  if (outcome.status == 0) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << "exit status " << outcome.status << "\n"
-                                     << outcome.out << outcome.err;
 }
 
 void Linux::SetUp() {

@@ -6,21 +6,17 @@
 #include <memory>
 #include <string>
 
+#include "rig/program.hpp"
 #include "rig/rig.hpp"
 #include "support/events.hpp"
 
 namespace fpgacm::test {
 
-/// `fpgacm WORDS --json`, with time enough for a guest that is emulated on a busy machine.
-Arguments fpgacm(Arguments words);
-
-/// The same outside the guests, on the udp transport.
+/// `fpgacm WORDS` outside the guests, on the udp transport.
 Launch over_udp(Arguments words);
 
 /// The reference device, outside the guests.
 std::unique_ptr<Process> device(Arguments options);
-
-testing::AssertionResult succeeded(const Outcome& outcome);
 
 /// Each test starts with the kernel's CM loaded in both guests.
 class Linux : public testing::Test {

@@ -1,7 +1,8 @@
 // Connections with no CM, against the stock ibv_rc_pingpong and real verbs queue pairs.
 #include <thread>
 
-#include "linux/files.hpp"
+#include "linux/fixture.hpp"
+#include "rig/files.hpp"
 #include "mad/frame.hpp"
 #include "support/traces.hpp"
 

@@ -1,5 +1,6 @@
 // Files from the reference device into a real verbs queue pair.
-#include "linux/files.hpp"
+#include "linux/fixture.hpp"
+#include "rig/files.hpp"
 
 namespace fpgacm::test {
 namespace {

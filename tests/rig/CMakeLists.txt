@@ -1,10 +1,10 @@
-add_library(fpgacm_rig STATIC remote.cpp rig.cpp)
+add_library(fpgacm_rig STATIC native.cpp remote.cpp rig.cpp switch.cpp)
 add_library(fpgacm::rig ALIAS fpgacm_rig)
 fpgacm_set_test_flags(fpgacm_rig)
 target_link_libraries(fpgacm_rig PUBLIC fpgacm::test_support)
 target_compile_definitions(fpgacm_rig
   PUBLIC FPGACM_RIG_PROGRAM="${CMAKE_CURRENT_BINARY_DIR}/rig"
-  PRIVATE FPGACM_BUILD_GUEST="${CMAKE_CURRENT_SOURCE_DIR}/build-guest"
+  PRIVATE FPGACM_RIG_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}"
           FPGACM_GUEST_DIR="${PROJECT_BINARY_DIR}/guest")
 
 add_executable(rig main.cpp)

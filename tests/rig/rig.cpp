@@ -15,6 +15,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr const char* kQemu = "qemu-system-x86_64";
+constexpr uid_t kNobody = 65534;
+
+std::uint64_t node_guid(int number) { return 0x0002'c903'0000'0000U + 0x100U * number; }
 
 std::string cache_folder() {
   const char* folder = std::getenv("FPGACM_GUEST_DIR");
@@ -52,10 +55,13 @@ bool kvm_works() {
   return Process{{machine(true, "")}}.wait_for_line("Unable to mount root", 3s).has_value();
 }
 
-Launch boot(int number, const std::string& shared, bool use_kvm) {
-  Arguments qemu = machine(
-      use_kvm, fmt::format(R"(rig_number={} rig_shared="{}" rig_cache="{}" rig_program="{}")",
-                           number, shared, cache_folder(), FPGACM_RIG_PROGRAM));
+Launch boot(int number, const std::string& shared, bool use_kvm,
+            const transport::Descriptor& cable) {
+  std::string options =
+      fmt::format(R"(rig_number={} rig_shared="{}" rig_cache="{}" rig_program="{}")", number,
+                  shared, cache_folder(), FPGACM_RIG_PROGRAM);
+  if (cable) options += fmt::format(" rig_guid={:#x}", node_guid(number));
+  Arguments qemu = machine(use_kvm, options);
   const std::string folder = "local,security_model=none,multidevs=remap,";
   // clang-format off
   qemu.insert(qemu.end(), {
@@ -64,8 +70,18 @@ Launch boot(int number, const std::string& shared, bool use_kvm) {
       "-virtfs", folder + "mount_tag=shared,path=" + shared,
       "-netdev", fmt::format("tap,id=link,ifname=tap{},script=no,downscript=no", number),
       "-device", fmt::format("virtio-net-pci,netdev=link,romfile=,mac=02:00:00:00:00:{:02}", number)});
+  if (cable) qemu.insert(qemu.end(), {
+      "-netdev", fmt::format("dgram,id=cable,local.type=fd,local.str={}", cable.get()),
+      "-device", "virtio-net-pci,netdev=cable,romfile="});
   // clang-format on
   return {qemu};
+}
+
+// Why it failed, or nothing.
+std::string build(const std::string& part) {
+  const Outcome built =
+      Process{{{FPGACM_RIG_SOURCES "/build-" + part, cache_folder()}}}.finish(10min);
+  return built.status == 0 ? "" : fmt::format("cannot build the {}: {}", part, built.err);
 }
 
 void make_network(int guests) {
@@ -87,12 +103,16 @@ void make_network(int guests) {
 
 }  // namespace
 
-Guest::Guest(int number, const std::string& shared_folder, bool use_kvm)
-    : number_(number), qemu_(boot(number, shared_folder, use_kvm)) {}
+Guest::Guest(int number, const std::string& shared_folder, bool use_kvm,
+             const transport::Descriptor& cable)
+    : number_(number), qemu_(boot(number, shared_folder, use_kvm, cable)) {}
 
 std::string Guest::ipv4() const { return fmt::format("192.0.2.{}", number_); }
 std::string Guest::ipv6() const { return fmt::format("2001:db8::{}", number_); }
 std::string Guest::link_local() const { return fmt::format("fe80::ff:fe00:{}", number_); }
+std::string Guest::guid() const { return fmt::format("{:#018x}", node_guid(number_) + 1); }
+std::string Guest::gid() const { return fmt::format("fe80::2:c903:0:{}01", number_); }
+std::string Guest::ipoib_address() const { return fmt::format("198.51.100.{}", number_); }
 
 Launch Guest::command(const Arguments& arguments) const {
   Launch launch{{FPGACM_RIG_PROGRAM, "in", std::to_string(number_)}};
@@ -101,11 +121,34 @@ Launch Guest::command(const Arguments& arguments) const {
   return launch;
 }
 
+// The one capability lets the user reach programs that were built in root's own folders.
+Launch Guest::command_as_user(Arguments arguments) const {
+  const std::string id = std::to_string(kNobody);
+  arguments.insert(arguments.begin(),
+                   {"setpriv", "--reuid", id, "--regid", id, "--clear-groups",
+                    "--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"});
+  return command(arguments);
+}
+
 void Guest::set_kernel_cm(bool loaded) {
   if (loaded == kernel_cm_) return;
+  set_ipoib(false);
   must(command(loaded ? Arguments{"modprobe", "rdma_ucm"}
                       : Arguments{"rmmod", "rdma_ucm", "rdma_cm", "ib_cm"}));
   kernel_cm_ = loaded;
+}
+
+void Guest::set_ipoib(bool loaded) {
+  if (loaded == ipoib_) return;
+  if (loaded) set_kernel_cm(true);
+  const std::string bring_up = fmt::format(R"(
+      modprobe ib_ipoib
+      ip address add {}/24 dev ib0
+      ip link set ib0 up
+      until grep -q up /sys/class/net/ib0/operstate; do sleep 0.1; done)",
+                                           ipoib_address());
+  must(command({"sh", "-ec", loaded ? bring_up : "rmmod ib_ipoib"}));
+  ipoib_ = loaded;
 }
 
 void Guest::wait_until_booted() {
@@ -124,14 +167,25 @@ std::string Rig::prepare() {
       tap.status != 0) {
     return "cannot make a tap device in a network namespace: " + tap.err;
   }
-  const Outcome built = Process{{{FPGACM_BUILD_GUEST, cache_folder()}}}.finish(10min);
-  return built.status == 0 ? "" : "cannot build the guest: " + built.err;
+  return build("guest");
 }
 
-Rig::Rig(int guests) : kvm_(kvm_works()) {
+std::string Rig::prepare_native() {
+  for (const char* tool : {"opensm", "smpquery", "python3", "setpriv"}) {
+    if (find_program(tool).empty()) return fmt::format("{} is not installed", tool);
+  }
+  const std::string obstacle = prepare();
+  return obstacle.empty() ? build("adapter") : obstacle;
+}
+
+Rig::Rig(int guests, const Switch* infiniband) : kvm_(kvm_works()) {
+  if (chown(shared_.path().c_str(), kNobody, kNobody) != 0) {
+    throw std::runtime_error("cannot give the shared folder to the guests' ordinary user");
+  }
   make_network(guests);
   for (int number = 1; number <= guests; ++number) {
-    guests_.push_back(std::make_unique<Guest>(number, shared_.path(), kvm_));
+    const auto cable = infiniband != nullptr ? infiniband->plug_in() : transport::Descriptor{};
+    guests_.push_back(std::make_unique<Guest>(number, shared_.path(), kvm_, cable));
   }
   for (const auto& guest : guests_) guest->wait_until_booted();
 }

@@ -1,10 +1,11 @@
-// Linux guests with Soft-RoCE, on a private network with this process.
+// Linux guests, on a private network with this process. They have Soft-RoCE, or see native.hpp.
 #pragma once
 
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "rig/switch.hpp"
 #include "support/process.hpp"
 #include "support/temp_folder.hpp"
 
@@ -17,28 +18,39 @@ inline constexpr const char* kRigIpv6 = "2001:db8::100";
 /// Sent to a guest's command, this kills it outright; `Process::stop` returns once it is gone.
 inline constexpr int kKillInGuest = SIGUSR1;
 
-/// Sees this machine's files, read-only, and so runs the programs just built. Its adapter is rxe0.
+/// Sees this machine's files, read-only, and so runs the programs just built.
 class Guest {
  public:
-  Guest(int number, const std::string& shared_folder, bool use_kvm);
+  /// With a cable from the switch its adapter is swib0, on InfiniBand. With none it is rxe0.
+  Guest(int number, const std::string& shared_folder, bool use_kvm,
+        const transport::Descriptor& cable);
 
   [[nodiscard]] std::string ipv4() const;
   [[nodiscard]] std::string ipv6() const;
   [[nodiscard]] std::string link_local() const;
+  /// Of its InfiniBand port. The node's GUID is one less.
+  [[nodiscard]] std::string guid() const;
+  [[nodiscard]] std::string gid() const;
+  [[nodiscard]] std::string ipoib_address() const;
 
   /// For `Process` or `run`: the command runs in the guest, and behaves like a local one.
   [[nodiscard]] Launch command(const Arguments& arguments) const;
+  /// The same as an ordinary user, who can write to the shared folder but cannot open umad0.
+  [[nodiscard]] Launch command_as_user(Arguments arguments) const;
   [[nodiscard]] Outcome run(const Arguments& arguments) const {
     return test::run(command(arguments));
   }
 
   /// Loads or unloads rdma_ucm, rdma_cm and ib_cm. They are loaded at boot.
   void set_kernel_cm(bool loaded);
+  /// Loads IPoIB and brings ib0 up at `ipoib_address`, or unloads it. It needs the kernel's CM.
+  void set_ipoib(bool loaded);
   void wait_until_booted();
 
  private:
   int number_;
   bool kernel_cm_ = true;
+  bool ipoib_ = false;
   Process qemu_;
 };
 
@@ -49,7 +61,10 @@ class Rig {
   /// Fetches the guest's kernel if it is not cached. Returns why the rig cannot run, or nothing.
   static std::string prepare();
 
-  explicit Rig(int guests = 2);
+  /// The same, and builds the InfiniBand adapter too.
+  static std::string prepare_native();
+
+  explicit Rig(int guests = 2, const Switch* infiniband = nullptr);
 
   /// From 1. Guest n is 192.0.2.n and 2001:db8::n.
   Guest& guest(int number) { return *guests_.at(number - 1); }

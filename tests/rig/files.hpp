@@ -3,8 +3,9 @@
 
 #include <fstream>
 
-#include "linux/fixture.hpp"
 #include "mad/random.hpp"
+#include "rig/program.hpp"
+#include "rig/rig.hpp"
 
 namespace fpgacm::test {
 
@@ -21,7 +22,9 @@ struct Files {
                                 static_cast<std::streamsize>(size));
   }
 
-  [[nodiscard]] Arguments receive() const { return {"connect", kRigIpv4, "--receive", copy}; }
+  [[nodiscard]] Arguments receive(const std::string& peer = kRigIpv4) const {
+    return {"connect", peer, "--receive", copy};
+  }
 
   void expect_whole(const Outcome& outcome) const {
     ASSERT_TRUE(succeeded(outcome));
