@@ -60,11 +60,10 @@ Result<std::shared_ptr<Endpoint>> SoftAdapter::adopt(ibv_qp* /*qp*/) {
                "Use the kernel or umad back end, or let fpgacm make the queue pair"};
 }
 
-bool SoftAdapter::deliver(const mad::Packet& packet) {
+void SoftAdapter::handle(const mad::Packet& packet) {
   const auto found = endpoints_.find(packet.bth.destination_qp.value);
   if (found != endpoints_.end()) return found->second->handle(packet);
   ++counters_.unknown_qpn;
-  return false;
 }
 
 void SoftAdapter::service() {

@@ -34,16 +34,14 @@ class SoftAdapter final : public Adapter {
   [[nodiscard]] AdapterLimits limits() const override;
   Result<std::shared_ptr<Endpoint>> create(QpType type, Role role, Depths depths) override;
   Result<std::shared_ptr<Endpoint>> adopt(ibv_qp* qp) override;
-  void handle(const mad::Packet& packet) override { deliver(packet); }
+  void handle(const mad::Packet& packet) override;
   void service() override;
   [[nodiscard]] Time next_deadline() const override;
   std::optional<Qpn> poll_first_data() override;
 
-  /// For a device, whose QPNs are fixed.
+  /// For a peer that was told the QPN by hand.
   Result<std::shared_ptr<SoftEndpoint>> create_at(Qpn qpn, QpType type, Depths depths,
                                                   Role role = Role::kPassive);
-  /// As `handle`. True if a queue pair took the packet as its peer's.
-  bool deliver(const mad::Packet& packet);
   [[nodiscard]] const Counters& counters() const { return counters_; }
 
  private:

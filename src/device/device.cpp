@@ -1,7 +1,6 @@
 #include "device/device.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <random>
 #include <utility>
 
@@ -10,8 +9,6 @@
 
 namespace fpgacm::device {
 namespace {
-
-constexpr Duration kTick = std::chrono::microseconds{1};
 
 std::uint64_t random_seed() {
   std::random_device source;
@@ -24,11 +21,16 @@ ref::Config config_of(const Options& options, const transport::PortInfo& port) {
   return {.ca_guid = port.node_guid,
           .services = options.services,
           .seed = options.seed.value_or(0),
-          .tick_ns = static_cast<std::uint32_t>(kTick.count()),
+          .tick_ns = data::kEngineTick.count(),
           .mtu = std::min(options.mtu, port.mtu),
           .qp_types = qp_types,
           .responder_resources = ref::kMaxReads,
           .initiator_depth = ref::kMaxReads};
+}
+
+bool is_req(const mad::Packet& packet) {
+  const std::optional<mad::Datagram> datagram = mad::datagram_of(packet);
+  return datagram && mad::cm_attribute(datagram->mad) == mad::Req::kAttribute;
 }
 
 }  // namespace
@@ -58,11 +60,15 @@ Device::Device(transport::Transport& transport, Options options)
     : transport_(transport),
       options_(std::move(options)),
       slots_(options_.slots),
-      responder_(config_of(options_, transport.port()), slots_),
-      adapter_(transport, ~*options_.seed),
+      channels_(options_.slots),
+      core_(config_of(options_, transport.port()), slots_, channels_),
+      datagrams_(kDatagramQpn, mad::kDatagramQKey, std::min(options_.mtu, transport.port().mtu)),
+      random_(~*options_.seed),
       sessions_(options_.slots),
       replies_(options_.slots),
-      clock_(kTick, transport.now()) {}
+      clock_(data::kEngineTick, transport.now()) {
+  core_.offer(offers_);
+}
 
 Result<> Device::service() {
   transport_.hold_sends();
@@ -75,7 +81,7 @@ Result<> Device::service() {
     backlog_ = packet.has_value();
     if (packet) take(*packet);
   }
-  adapter_.service();
+  send_data();
   for (std::size_t slot = 0; slot < sessions_.size(); ++slot) run_session(slot);
   drain();
   counters_.send_failures += transport_.release_sends();
@@ -83,71 +89,83 @@ Result<> Device::service() {
 }
 
 Time Device::next_deadline() const {
-  Time deadline = clock_.deadline_in(backlog_ ? 0 : responder_.ticks_until_due());
+  Time deadline = clock_.deadline_in(backlog_ ? 0 : core_.ticks_until_due());
   for (const auto& session : sessions_) {
     if (session) deadline = std::min(deadline, session->next_deadline());
   }
-  return std::max(std::min(deadline, adapter_.next_deadline()), transport_.now());
+  return std::max(deadline, transport_.now());
 }
 
 bool Device::disconnect(std::size_t slot) {
   // Catch up, or the DREQ's timer would start in the past. In a callback that has been done.
   if (!dispatching_) advance_clock();
   if (slot < sessions_.size() && sessions_[slot]) sessions_[slot]->stop();
-  return responder_.disconnect(slot);
+  return core_.disconnect(slot);
 }
 
 void Device::disconnect_all() {
-  responder_.stop_listening();
-  datagrams_.stop_listening();
+  core_.stop_listening();
   for (std::size_t slot = 0; slot < slots_.size(); ++slot) disconnect(slot);
 }
 
 Counters Device::counters() const {
   Counters counters = counters_;
-  counters.cm = responder_.counters();
-  counters.send_failures += adapter_.counters().send_failures + datagrams_.send_failures();
-  counters.lookups = datagrams_.lookups();
+  counters.cm = core_.responder().counters();
+  counters.lookups = core_.lookups();
   counters.ud = datagrams_.counters();
   return counters;
 }
 
-void Device::advance_clock() { responder_.tick(clock_.advance(transport_.now())); }
+void Device::advance_clock() { core_.tick(clock_.advance(transport_.now())); }
 
 void Device::take(const mad::Packet& packet) {
-  if (datagrams_.take(packet)) return;
-  if (const auto datagram = mad::datagram_of(packet)) {
-    if (mad::cm_attribute(datagram->mad) == mad::Req::kAttribute) {
-      responder_.set_mtu(std::min(options_.mtu, transport_.mtu_towards(packet.path.remote_gid)));
-    }
-    responder_.handle(*datagram);
-  } else if (const auto slot = responder_.slot_of(packet.bth.destination_qp);
-             slot && deliver(*slot, packet)) {
-    ++counters_.data_packets;
-    responder_.data_arrived(*slot);
-    drain();
-    run_session(*slot);  // Now, so that the app can post a receive for the next packet.
-  } else {
-    ++counters_.stray_packets;
+  if (options_.datagrams && ref::UdQueuePair::takes(packet)) return take_datagram(packet);
+  if (is_req(packet)) {
+    core_.responder().set_mtu(
+        std::min(options_.mtu, transport_.mtu_towards(packet.path.remote_gid)));
+  } else if (const auto slot = core_.responder().slot_of(packet.bth.destination_qp);
+             slot && sessions_[*slot]) {
+    sessions_[*slot]->expect_data();
   }
+  const ref::Arrival arrival = core_.handle(packet);
+  drain();
+  if (arrival.kind == ref::Arrival::Kind::kOther) ++counters_.stray_packets;
+  if (arrival.kind != ref::Arrival::Kind::kData) return;
+  ++counters_.data_packets;
+  run_session(arrival.slot);  // Now, so that the app can post a receive for the next packet.
   drain();
 }
 
-bool Device::deliver(std::size_t slot, const mad::Packet& packet) {
-  if (sessions_[slot]) sessions_[slot]->expect_data();
-  return adapter_.deliver(packet);
+void Device::take_datagram(const mad::Packet& packet) {
+  const std::optional<ref::UdMessage> message = datagrams_.receive(packet);
+  if (!message || !options_.echo_datagrams) return;
+  if (const std::optional<mad::Packet> echo = datagrams_.send(*message)) send(*echo);
+}
+
+void Device::send(const mad::Packet& packet) {
+  if (!transport_.send(packet)) ++counters_.send_failures;
+}
+
+void Device::send_data() {
+  for (std::size_t sent = 0; sent < kSendsPerCall; ++sent) {
+    const std::optional<mad::Packet> packet = core_.poll_data();
+    if (!packet) break;
+    send(*packet);
+  }
 }
 
 void Device::drain() {
-  while (const auto event = responder_.poll_event()) dispatch(*event);
-  while (const auto datagram = responder_.poll_transmit()) {
-    if (!transport_.send(mad::packet_of(*datagram))) ++counters_.send_failures;
-  }
+  while (const auto event = core_.poll_event()) dispatch(*event);
+  while (const auto packet = core_.poll_control()) send(*packet);
+  closed_.clear();
 }
 
 void Device::dispatch(const ref::Event& event) {
   std::unique_ptr<Session>& session = sessions_[event.slot];
-  if (event.kind == ref::EventKind::kClosed) session.reset();
+  if (event.kind == ref::EventKind::kClosed && session) {
+    session->stop();
+    closed_.push_back(std::move(session));
+  }
   dispatching_ = true;
   if (options_.on_event) options_.on_event(event);
   dispatching_ = false;
@@ -162,36 +180,33 @@ void Device::open(const ref::Event& event) {
   std::vector<std::uint8_t>& reply = replies_[event.slot];
   const Gid& peer = event.qp.path.remote_gid;
   if (!data::is_allowed(options_.allowed_peers, event.peer_ca_guid, peer)) {
-    responder_.disconnect(event.slot);
+    core_.disconnect(event.slot);
     return report(event.slot,
                   {ErrorCode::kRejected, fmt::format("{} is not on the allow-list", peer)});
   }
   reply = options_.private_data;
   if (transport_.port().carries_data) {
-    auto session = Session::open(adapter_, event, options_.app, reply);
+    auto session = Session::open(event, random_.next(), options_.app, reply);
     if (!session) {
       const std::string& cause = session.error().cause;
       reply.assign(cause.begin(), cause.end());
       reply.resize(std::min(reply.size(), ref::kMaxRefusalData));
-      static_cast<void>(responder_.refuse(event.slot, RejectReason::kConsumer, reply));
+      static_cast<void>(core_.responder().refuse(event.slot, RejectReason::kConsumer, reply));
       return report(event.slot, session.error());
     }
+    core_.attach(event.slot, (*session)->engine());
     sessions_[event.slot] = std::move(*session);
   }
   // Neither this nor `refuse` can fail: the slot is newly opened, and the lengths are checked.
-  static_cast<void>(responder_.set_private_data(event.slot, reply));
+  static_cast<void>(core_.responder().set_private_data(event.slot, reply));
 }
 
 void Device::run_session(std::size_t slot) {
   if (!sessions_[slot]) return;
-  const std::optional<Session::Ending> ending = sessions_[slot]->run(transport_.now());
+  const std::optional<Result<>> ending = sessions_[slot]->run(transport_.now());
   if (!ending) return;
-  if (ending->peer_is_dead) {
-    responder_.abandon(slot);
-  } else {
-    responder_.disconnect(slot);
-  }
-  if (ending->error) report(slot, *ending->error);
+  core_.disconnect(slot);
+  if (!*ending) report(slot, ending->error());
 }
 
 void Device::report(std::size_t slot, const Error& error) {

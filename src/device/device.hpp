@@ -12,11 +12,11 @@
 
 #include "data/allow_list.hpp"
 #include "data/app.hpp"
-#include "data/soft_adapter.hpp"
 #include "data/tick_clock.hpp"
 #include "device/datagram_service.hpp"
 #include "device/session.hpp"
-#include "fpga_ref/responder.hpp"
+#include "fpga_ref/device.hpp"
+#include "fpga_ref/ud_queue_pair.hpp"
 #include "transport/transport.hpp"
 
 namespace fpgacm::device {
@@ -54,6 +54,8 @@ class Device {
  public:
   /// The most packets that one call of `service` takes, so that a flood cannot starve its caller.
   static constexpr std::size_t kPacketsPerCall = 64;
+  /// Likewise, the most data packets that it sends.
+  static constexpr std::size_t kSendsPerCall = 256;
 
   /// The transport must outlive the device.
   static Result<std::unique_ptr<Device>> create(transport::Transport& transport, Options options);
@@ -69,7 +71,7 @@ class Device {
   /// For shutting down: also stops listening. Go on calling `service` until `idle`.
   void disconnect_all();
 
-  [[nodiscard]] bool idle() const { return responder_.idle(); }
+  [[nodiscard]] bool idle() const { return core_.responder().idle(); }
   [[nodiscard]] Counters counters() const;
   [[nodiscard]] const Options& options() const { return options_; }
 
@@ -78,7 +80,9 @@ class Device {
 
   void advance_clock();
   void take(const mad::Packet& packet);
-  bool deliver(std::size_t slot, const mad::Packet& packet);
+  void take_datagram(const mad::Packet& packet);
+  void send(const mad::Packet& packet);
+  void send_data();
   void drain();
   void dispatch(const ref::Event& event);
   void open(const ref::Event& event);
@@ -88,11 +92,14 @@ class Device {
   transport::Transport& transport_;
   Options options_;
   std::vector<ref::Slot> slots_;
-  ref::Responder responder_;
-  data::SoftAdapter adapter_;
+  std::vector<ref::Channel> channels_;
+  std::vector<mad::SidrOffer> offers_ = offers_of(options_);
+  ref::Device core_;
+  ref::UdQueuePair datagrams_;
+  mad::Random random_;
   std::vector<std::unique_ptr<Session>> sessions_;  ///< By slot; null where no data can flow.
+  std::vector<std::unique_ptr<Session>> closed_;  ///< The core borrows their engines until drained.
   std::vector<std::vector<std::uint8_t>> replies_;  ///< By slot: what its REP or REJ borrows.
-  DatagramService datagrams_{transport_, options_};
   data::TickClock clock_;
   bool backlog_ = false;  ///< The last `service` may have left packets waiting.
   bool dispatching_ = false;

@@ -8,13 +8,13 @@
 
 namespace fpgacm::device {
 
-Result<std::unique_ptr<Session>> Session::open(data::SoftAdapter& adapter, const ref::Event& event,
+Result<std::unique_ptr<Session>> Session::open(const ref::Event& event, std::uint64_t seed,
                                                const data::AppFactory& factory,
                                                std::vector<std::uint8_t>& reply) {
   auto session = std::make_unique<Session>();
-  auto endpoint = adapter.create_at(event.qp.qp_num, event.qp.type, {.srqs = kSrqs});
-  if (!endpoint) return endpoint.error();
-  session->endpoint_ = std::move(*endpoint);
+  const data::Depths depths{.srqs = event.qp.type == QpType::kXrc ? kSrqs : 0};
+  session->endpoint_ =
+      std::make_shared<data::EngineEndpoint>(event.qp.qp_num, event.qp.type, depths, seed);
   std::unique_ptr<data::App> app;
   if (factory && event.qp.type != QpType::kXrc) {  // An app sends, and an XRC target cannot.
     auto opened = factory(*session->endpoint_, event.private_data);
@@ -47,21 +47,14 @@ void Session::expect_data() {
 void Session::stop() {
   stopped_ = true;
   runner_.reset();
-  endpoint_->stop();
 }
 
-std::optional<Session::Ending> Session::run(Time now) {
+std::optional<Result<>> Session::run(Time now) {
   if (!established_ || !runner_) return std::nullopt;
-  const Result<> served = runner_->service(now);
-  const Completion::Status status = runner_->last_status();
-  Ending ending{.peer_is_dead = status == Completion::Status::kNoAck};
-  if (!served && status != Completion::Status::kFlushed) {
-    ending.error = served.error();
-  } else if (!endpoint_->engine().running()) {
-    ending.error = refusal();
-  } else if (!runner_->finished()) {
-    return std::nullopt;
-  }
+  Result<> ending = runner_->service(now);
+  const bool app_failed = !ending && runner_->last_status() != Completion::Status::kFlushed;
+  if (!app_failed && !engine().running()) ending = refusal();
+  if (ending && !runner_->finished()) return std::nullopt;
   stop();
   return ending;
 }

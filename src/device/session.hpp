@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "data/app_runner.hpp"
-#include "data/soft_endpoint.hpp"
+#include "data/engine_endpoint.hpp"
 #include "fpga_ref/responder.hpp"
 
 namespace fpgacm::device {
@@ -17,13 +17,8 @@ class Session {
   /// Of each XRC connection.
   static constexpr std::uint32_t kSrqs = 2;
 
-  struct Ending {
-    std::optional<Error> error;  ///< Absent if the app has finished.
-    bool peer_is_dead = false;
-  };
-
   /// Answers `kOpened`. If the app has private data for the REP, that replaces `reply`.
-  static Result<std::unique_ptr<Session>> open(data::SoftAdapter& adapter, const ref::Event& event,
+  static Result<std::unique_ptr<Session>> open(const ref::Event& event, std::uint64_t seed,
                                                const data::AppFactory& factory,
                                                std::vector<std::uint8_t>& reply);
 
@@ -31,15 +26,18 @@ class Session {
   void establish();
   /// Ahead of each packet. With no app, the buffer that discards messages is made only now.
   void expect_data();
-  /// Gives the app what is due. Says once that the connection must end, and is stopped by then.
-  std::optional<Ending> run(Time now);
+  /// Gives the app what is due. Says once that the connection must end, because the app has
+  /// finished or with an error. The app is gone by then.
+  std::optional<Result<>> run(Time now);
+  /// Ends the app.
   void stop();
+  ref::QueuePair& engine() { return endpoint_->engine(); }
   [[nodiscard]] Time next_deadline() const { return runner_ ? runner_->next_deadline() : kNever; }
 
  private:
   [[nodiscard]] Error refusal() const;
 
-  std::shared_ptr<data::SoftEndpoint> endpoint_;
+  std::shared_ptr<data::EngineEndpoint> endpoint_;
   std::optional<data::AppRunner> runner_;  ///< Empty until it is needed, and once stopped.
   bool established_ = false;
   bool stopped_ = false;

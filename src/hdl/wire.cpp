@@ -8,14 +8,6 @@ namespace {
 constexpr std::uint16_t kEtherIpv4 = 0x0800;
 constexpr std::uint16_t kEtherIpv6 = 0x86dd;
 
-bool ipv4_checksum_is_right(Bytes frame) {
-  std::uint64_t sum = 0;
-  for (unsigned i = 0; i < mad::Ipv4Header::kSize; i += 2) {
-    sum += mad::read_bits(frame.data(), mad::at(i), 16);
-  }
-  return sum % 0xffff == 0;
-}
-
 Expected<mad::Packet, BadFrame> decode_mad(Bytes bytes) {
   if (bytes.size() != mad::kMadSize) {
     return BadFrame{fmt::format("a MAD of {} bytes, not {}", bytes.size(), mad::kMadSize)};
@@ -33,19 +25,12 @@ Expected<mad::Packet, BadFrame> decode_checked(mad::Link link, Bytes bytes) {
     return BadFrame{
         fmt::format("a frame of {} bytes whose headers give another length", bytes.size())};
   }
-  if (const std::uint32_t right = mad::icrc(link, frame->covered, mad::portable_crc32);
-      right != frame->stored_icrc()) {
-    return BadFrame{
-        fmt::format("bad ICRC: expected {:#010x}, got {:#010x}", right, frame->stored_icrc())};
-  }
-  if (link == mad::Link::kInfiniBand) {
-    // A link layer further out may be what adds the VCRC.
-    const bool has_vcrc = frame->trailer.size() > mad::kIcrcSize;
-    if (has_vcrc && !mad::vcrc_is_right(*frame)) return BadFrame{"bad VCRC"};
-  } else if (bytes[0] >> 4U == 4 && !ipv4_checksum_is_right(bytes)) {
-    return BadFrame{"bad IPv4 header checksum"};
-  }
-  return frame->packet;
+  const std::optional<mad::Checksum> wrong = mad::wrong_checksum(link, *frame);
+  if (!wrong) return frame->packet;
+  if (wrong == mad::Checksum::kVcrc) return BadFrame{"bad VCRC"};
+  if (wrong == mad::Checksum::kIpv4Header) return BadFrame{"bad IPv4 header checksum"};
+  return BadFrame{fmt::format("bad ICRC: expected {:#010x}, got {:#010x}",
+                              mad::icrc(link, frame->covered), frame->stored_icrc())};
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "data/soft_adapter.hpp"
 #include "data/test_apps.hpp"
 #include "mad/qp_rules.hpp"
 #include "tests/fpga_ref/bench.hpp"
