@@ -1,0 +1,34 @@
+// `fpgacm check` on native InfiniBand. A scenario that Linux's CM fails is our mistake.
+#include <future>
+
+#include "native/fixture.hpp"
+
+namespace fpgacm::test {
+namespace {
+
+void expect_conformance(Guest& checker, const std::string& guid, Process& peer) {
+  checker.set_kernel_cm(false);
+  Process check{
+      checker.command({"env", "-C", "/run", FPGACM_PROGRAM, "check", guid, "--timeout", "4000"})};
+  auto finished = std::async(std::launch::async, [&] { return check.finish(3 * kPatience); });
+  // The peer must be read meanwhile, or it would stall on a full pipe.
+  while (finished.wait_for(std::chrono::milliseconds{1}) != std::future_status::ready) {
+    peer.wait_for_line("never printed", std::chrono::milliseconds{100});
+  }
+  const Outcome outcome = finished.get();
+  ASSERT_TRUE(succeeded(outcome));
+  EXPECT_THAT(outcome.out, testing::ContainsRegex("pass [45][0-9], fail 0, warning 0"));
+  std::cout << lines_of(outcome.out).back() << '\n';
+}
+
+TEST_F(Native, CheckPassesAgainstTheBoard) {
+  expect_conformance(other_guest(), kBoardGuid, *board());
+}
+
+TEST_F(Native, CheckPassesAgainstLinuxsCm) {
+  const auto server = listening(guest().command(fpgacm({"listen", "--transport", "kernel"})));
+  expect_conformance(other_guest(), guest().guid(), *server);
+}
+
+}  // namespace
+}  // namespace fpgacm::test
