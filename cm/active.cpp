@@ -1,6 +1,9 @@
 // The side that sends the REQ.
+#include <algorithm>
+
 #include "cm/engine.hpp"
 #include "cm/redirect.hpp"
+#include "mad/ip_cm.hpp"
 #include "mad/qp_rules.hpp"
 
 namespace fpgacm::cm {
@@ -8,6 +11,7 @@ namespace {
 
 // Time for the peer to finish closing the connection that stood in our way.
 constexpr Duration kStalePause = std::chrono::milliseconds{100};
+constexpr std::uint8_t kMostRetries = 7;
 
 mad::Req make_req(const ConnectParams& params, Guid ca_guid, Psn psn) {
   const LocalQp& qp = params.qp;
@@ -47,6 +51,19 @@ std::optional<Mtu> lower_mtu(Mtu refused, const mad::Rej& rej) {
   return static_cast<Mtu>(static_cast<unsigned>(refused) - 1);
 }
 
+// Changes what Linux refuses a whole REQ for, though the connection can do without it.
+bool make_concession(Slot& slot, const mad::Rej& rej) {
+  if (rej.reason == RejectReason::kInvalidAlternateGid && slot.alternate) {
+    slot.alternate.reset();  // On RoCE it takes none.
+    slot.req.alternate = {};
+    return true;
+  }
+  const bool unexplained = rej.reason == RejectReason::kConsumer &&
+                           std::ranges::count(rej.private_data, 0) == std::ssize(rej.private_data);
+  return unexplained && slot.falls_back_to_af_ib &&
+         mad::rewrite_for_af_ib(slot.req.service_id, slot.data_path, slot.req.private_data);
+}
+
 }  // namespace
 
 Outcome<Handle> Engine::connect(Time now, const ConnectParams& params) {
@@ -58,6 +75,7 @@ Outcome<Handle> Engine::connect(Time now, const ConnectParams& params) {
   if (params.alternate)
     req.alternate = mad::to_wire<mad::ReqPath>(*params.alternate, config_.ack_delay);
   if (!is_valid(params.path.mtu)) return Refusal{Refusal::Code::kTooWide, "path_mtu"};
+  if (params.qp.retry_count > kMostRetries) return Refusal{Refusal::Code::kTooWide, "retry_count"};
   if (const auto fits = check_widths(req); !fits) return fits.error();
   Slot* slot = table_.allocate();
   if (slot == nullptr) return Refusal{Refusal::Code::kFull};
@@ -65,6 +83,8 @@ Outcome<Handle> Engine::connect(Time now, const ConnectParams& params) {
   slot->data_path = slot->cm_path = params.path;
   slot->alternate = params.alternate;
   slot->min_rnr_timer = params.qp.min_rnr_timer;
+  slot->retry_count = params.qp.retry_count;
+  slot->falls_back_to_af_ib = params.falls_back_to_af_ib;
   slot->interval = resend_interval(params);
   slot->deadline = params.timers.deadline;
   slot->persist = params.timers.persist;
@@ -154,6 +174,10 @@ bool Engine::recover(const Input& in, Slot& slot, const mad::Rej& rej) {
     const bool first = !slot.met_stale;
     slot.met_stale = true;
     back_off(in, slot, Cause::kRejected, first ? kStalePause : slot.interval);
+    return true;
+  }
+  if (make_concession(slot, rej)) {
+    back_off(in, slot, Cause::kRejected, Duration::zero());
     return true;
   }
   if (rej.reason != RejectReason::kInvalidMtu) return follow_redirect(in, slot, rej);

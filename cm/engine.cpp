@@ -192,6 +192,7 @@ std::optional<QpAttributes> Engine::attributes(Handle connection) const {
   if (slot == nullptr || !has_rep(*slot)) return std::nullopt;
   QpAttributes qp = mad::qp_attributes(slot->role, slot->req, slot->rep, slot->data_path);
   if (mad::has_rnr_timer(qp)) qp.min_rnr_timer = slot->min_rnr_timer;
+  if (qp.type == QpType::kXrc && qp.role == Role::kActive) qp.retry_cnt = slot->retry_count;
   if (slot->alternate) mad::set_alternate(qp, *slot->alternate, slot->rep);
   return qp;
 }

@@ -69,6 +69,8 @@ class Engine {
   void stop_listening(ServiceId service);
   /// The largest MTU for later REQs, where that depends on the route to their sender.
   void set_max_mtu(Mtu mtu) { config_.max_mtu = mtu; }
+  /// For later messages, where the adapter is opened after the engine is made.
+  void set_ack_delay(std::uint8_t exponent) { config_.ack_delay = exponent; }
   Outcome<> accept(Time now, Handle connection, const LocalQp& qp, Bytes private_data = {});
   /// Data has reached the QP, which proves that the REP arrived even if the RTU is late or lost.
   Outcome<> data_arrived(Handle connection);

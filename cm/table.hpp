@@ -19,11 +19,13 @@ struct Slot {
   bool knows_peer = false;       ///< `remote_id` is set. Some devices do use ID 0.
   bool met_stale = false;        ///< An earlier attempt drew REJ 10.
   bool persist = false;
+  bool falls_back_to_af_ib = false;
   bool mra_sent = false;
   bool mra_received = false;
   std::uint8_t retries_left = 0;
   std::uint8_t recoveries_left = 0;
   std::uint8_t min_rnr_timer = 0;
+  std::uint8_t retry_count = 0;  ///< The active side's own, which an XRC REQ does not carry.
   std::uint32_t generation = 0;
   CommId local_id;
   CommId remote_id;

@@ -66,7 +66,7 @@ struct Timers {
   std::optional<Duration> resend_interval;
   Time deadline = kNever;
   bool persist = false;  ///< Repeat the REQ until the deadline, however many retries that takes.
-  std::uint8_t max_recoveries = 6;  ///< From REJ 10, 24, 25 and 26, together.
+  std::uint8_t max_recoveries = 6;  ///< From REJ 10, 18, 24, 25, 26 and 28, together.
 };
 
 struct ConnectParams {
@@ -77,6 +77,8 @@ struct ConnectParams {
   Timers timers;
   Bytes private_data;
   std::optional<Path> alternate;  ///< It shares the P_Key and MTU of `path`.
+  /// After a REJ 28 with no data, try once more as `mad::rewrite_for_af_ib` has it.
+  bool falls_back_to_af_ib = false;
 };
 
 struct RejectParams {

@@ -1,10 +1,18 @@
 #include "mad/ip_cm.hpp"
 
+#include <algorithm>
+
 namespace fpgacm::mad {
 namespace {
 
 std::uint32_t ipv4_of(const Gid& address) {
   return static_cast<std::uint32_t>(address.guid().value);
+}
+
+// Linux owns the first byte of any request, and reads the second as an IP version.
+bool can_go_without_header(Bytes data) {
+  return data.size() < 2 ? data.empty() || data[0] == 0
+                         : data[0] == 0 && data[1] >> 4U != 4 && data[1] >> 4U != 6;
 }
 
 }  // namespace
@@ -40,6 +48,29 @@ std::optional<IpCmHeader> find_ip_cm_header(ServiceId service, Bytes private_dat
 
 Bytes consumer_data(ServiceId service, Bytes private_data) {
   return private_data.subspan(find_ip_cm_header(service, private_data) ? IpCmHeader::kSize : 0);
+}
+
+bool rewrite_for_af_ib(ServiceId service, const Path& path, MutableBytes private_data) {
+  auto header = find_ip_cm_header(service, private_data);
+  if (!header || path.remote_lid == Lid{} || header->destination_address != path.remote_gid) {
+    return false;
+  }
+  const Bytes data = private_data.subspan(IpCmHeader::kSize);
+  if (can_go_without_header(data)) {
+    std::fill(std::copy(data.begin(), data.end(), private_data.begin()), private_data.end(), 0);
+    return true;
+  }
+  header->ip_version = 0;
+  return static_cast<bool>(encode_at(*header, private_data));
+}
+
+Bytes consumer_data(ServiceId service, const Path& arrival, Bytes private_data) {
+  if (!port_space(service) || private_data.size() < IpCmHeader::kSize) return private_data;
+  const auto header = decode_at<IpCmHeader>(private_data);
+  const bool holds_gids = header.ip_version == 0 && header.source_address == arrival.remote_gid &&
+                          header.destination_address == arrival.local_gid;
+  return holds_gids ? private_data.subspan(IpCmHeader::kSize)
+                    : consumer_data(service, private_data);
 }
 
 }  // namespace fpgacm::mad

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include <fpgacm/ids.hpp>
+#include <fpgacm/path.hpp>
 
 #include "mad/field.hpp"
 
@@ -48,5 +49,15 @@ std::optional<IpCmHeader> find_ip_cm_header(ServiceId service, Bytes private_dat
 
 /// The private data behind the header, or all of it if there is none.
 Bytes consumer_data(ServiceId service, Bytes private_data);
+
+/// Linux takes a header that holds GIDs only by way of an IPoIB interface, and without one refuses
+/// the request as its consumer would. This rewrites the private data for a second try, as an AF_IB
+/// client sends it: with no header or, if Linux would mistake the data for one, IP version 0.
+/// False, with nothing changed, unless the path is InfiniBand's and the header holds its GIDs.
+bool rewrite_for_af_ib(ServiceId service, const Path& path, MutableBytes private_data);
+
+/// As `consumer_data`, but it also knows the header of IP version 0, by the GIDs of the path that
+/// the request came by.
+Bytes consumer_data(ServiceId service, const Path& arrival, Bytes private_data);
 
 }  // namespace fpgacm::mad

@@ -126,7 +126,7 @@ struct Bth {
 
   std::uint8_t opcode = 0;
   bool solicited_event = false;
-  bool migration_request = false;
+  bool migration_request = true;  ///< Set in the migrated state, as with no alternate path.
   std::uint8_t pad_count = 0;
   std::uint8_t version = 0;
   PKey pkey;

@@ -33,7 +33,7 @@ class Dialler {
                     storage_.view());
     handle_ = {};
     if (call.sm_lid == 0) return send_req(std::bit_cast<Path>(call.path));
-    resolve({Guid{call.peer_guid}, PKey{call.path.pkey}});
+    resolve({Guid{call.peer_guid}, PKey{call.path.pkey}, service});
     return nullptr;
   }
 
@@ -133,7 +133,9 @@ class Dialler {
                {Qpn{call_.qpn}, {}, call_.responder_resources, call_.initiator_depth},
                {kCallResponseTimeout, kCallResponseTimeout, 15,
                 mad::timeout_of(kCallResponseTimeout), deadline_, true},
-               data_});
+               data_,
+               /*alternate=*/{},
+               /*falls_back_to_af_ib=*/true});
     if (!handle) return "a value of the path does not fit its field";
     handle_ = *handle;
     state_ = State::kCalling;
@@ -151,8 +153,9 @@ class Dialler {
   bool translate(const cm::Event& ours, fpgacm_event& event) {
     using Kind = cm::Event::Kind;
     if (ours.kind == Kind::kNeedsPath) {
-      call_.sm_lid != 0 ? resolve({ours.redirect, PKey{call_.path.pkey}})
-                        : fail(FPGACM_UNKNOWN_PEER);
+      call_.sm_lid != 0
+          ? resolve({ours.redirect, PKey{call_.path.pkey}, ServiceId{call_.service_id}})
+          : fail(FPGACM_UNKNOWN_PEER);
       return false;
     }
     message_ = ours.message;

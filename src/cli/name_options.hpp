@@ -24,6 +24,11 @@ struct NameOptions {
                   });
   }
 
+  /// A name needs a port with an SA.
+  [[nodiscard]] std::optional<Peer> towards() const {
+    return name.empty() ? std::nullopt : std::optional{kAnyGuid};
+  }
+
   std::string name;
   std::chrono::seconds lease = kDefaultLease;
 };

@@ -92,13 +92,18 @@ Json established_json(std::uint64_t number, const ConnectionInfo& info) {
   return json;
 }
 
+// A device keeps no GID for a peer inside its subnet, but the REQ named the peer's adapter.
+std::string peer_words(const ConnectionInfo& info) {
+  const Path& path = info.qp.path;
+  if (!path.remote_gid.is_zero()) return address_words(path.remote_lid, path.remote_gid);
+  return fmt::format("LID {} (GUID {})", path.remote_lid, info.remote_ca_guid);
+}
+
 std::string established_words(std::uint64_t number, const ConnectionInfo& info) {
   std::string words;
   words.reserve(1024);
   words += fmt::format(FMT_COMPILE("connection {} established: {} with {}, service {}"), number,
-                       to_string(info.qp.type),
-                       address_words(info.qp.path.remote_lid, info.qp.path.remote_gid),
-                       text::service_name(info.service));
+                       to_string(info.qp.type), peer_words(info), text::service_name(info.service));
   if (const Bytes data = text::without_trailing_zeros(info.private_data); !data.empty()) {
     words += "\n  the peer's private data: " + text::hex(data);
   }
@@ -153,7 +158,9 @@ Json json_of(const QpAttributes& qp) {
 }
 
 std::string address_words(Lid lid, const Gid& gid) {
-  return lid == Lid{} ? to_string(gid) : fmt::format("LID {} ({})", lid, gid);
+  if (lid == Lid{}) return to_string(gid);
+  // A packet with no GRH shows only its LIDs.
+  return gid.is_zero() ? fmt::format("LID {}", lid) : fmt::format("LID {} ({})", lid, gid);
 }
 
 void report_path(Output& output, const Peer& peer, const Path& path) {

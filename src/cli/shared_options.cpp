@@ -122,6 +122,11 @@ bool is_ip_peer(const Peer& peer, const LocalPort& port) {
   return gid != nullptr && (gid->is_ipv4() || port.lid == Lid{});
 }
 
+bool lacks_service(const Error& error) {
+  if (error.rejection) return error.rejection->reason == RejectReason::kInvalidServiceId;
+  return error.code == ErrorCode::kRejected;  // A lookup.
+}
+
 void declare_peer(Options& options, Peer& peer) {
   options.required({"PEER", "", "A port or node GUID, a GID, or an IP address"}, peer, parse_peer);
 }
@@ -135,6 +140,9 @@ void declare_path(Options& options, PathOptions& path) {
                 parse_mtu);
   options.value({"--sl", "N", "With --dlid, the service level (default: 0)"}, path.sl,
                 number<std::uint8_t>("service level", 0, 15));
+  options.value(
+      {"--ipoib-port", "GUID", "On a host with no IPoIB: the port that has PEER's IPv4 address"},
+      path.ipoib_port, parse_peer);
 }
 
 Result<> check_path(const PathOptions& path) {

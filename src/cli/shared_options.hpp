@@ -25,6 +25,8 @@ class PortOptions {
   /// For a command that runs until it is stopped: it waits for that without end, and says so.
   [[nodiscard]] HostOptions server_options() const;
   void use(Backend backend) { host_.backend = backend; }
+  /// Of several ports, prefer one that can lead to this peer.
+  void aim_at(const std::optional<Peer>& peer) { host_.towards = peer; }
 
  private:
   HostOptions host_;
@@ -49,6 +51,24 @@ class ServiceOptions {
   std::vector<ServiceId> services_;
   std::vector<std::optional<QpType>> qp_types_;  ///< An empty one is UD.
 };
+
+/// For `aim_at`, where the job needs an SA.
+inline constexpr Peer kAnyGuid = Guid{};
+
+/// Whether the peer answered that it has no such service.
+bool lacks_service(const Error& error);
+
+/// Linux's CM cannot listen on the default service, so there `listen` has only its twins. Unless
+/// the user chose `service`, a peer that lacks it is tried at `kDefaultIbPortService` too.
+template <class Attempt>
+auto with_default_twin(ServiceId service, bool by_default, Attempt attempt) {
+  auto first = attempt(service);
+  if (first || !by_default || service != kDefaultService || !lacks_service(first.error()))
+    return first;
+  auto second = attempt(kDefaultIbPortService);
+  if (!second && lacks_service(second.error())) return first;
+  return second;
+}
 
 void declare_peer(Options& options, Peer& peer);
 /// Which default service a peer has.

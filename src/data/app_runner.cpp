@@ -19,10 +19,13 @@ Result<> AppRunner::run(Time now) {
     const auto completion = endpoint_->poll();
     if (!completion) break;
     last_status_ = completion->status;
-    if (last_status_ != Completion::Status::kSuccess) return completion_error(last_status_);
+    if (last_status_ != Completion::Status::kSuccess) {
+      return endpoint_->fault().value_or(completion_error(last_status_));
+    }
     pause_at_ = after(now, kPause);
     if (auto handled = app_->on_completion(*completion); !handled) return handled;
   }
+  if (auto fault = endpoint_->fault(); fault && !finished()) return std::move(*fault);
   if (now < pause_at_) return {};
   pause_at_ = kNever;
   return app_->on_pause();

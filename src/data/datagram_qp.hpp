@@ -10,6 +10,8 @@
 
 namespace fpgacm::data {
 
+struct VerbsDevice;
+
 class DatagramQp {
  public:
   /// Gets each datagram, with a payload that lasts for the call.
@@ -40,6 +42,11 @@ std::unique_ptr<DatagramQp> make_soft_datagram_qp(transport::Transport& transpor
                                                   DatagramQp::Deliver deliver);
 /// It serves the partition of `pkey` only.
 Result<std::unique_ptr<DatagramQp>> open_verbs_datagram_qp(const transport::Transport& transport,
+                                                           PKey pkey, DatagramQp::Deliver deliver);
+
+/// The same on a device that is open, and that nothing else uses.
+Result<std::unique_ptr<DatagramQp>> make_verbs_datagram_qp(const transport::Transport& transport,
+                                                           std::shared_ptr<VerbsDevice> device,
                                                            PKey pkey, DatagramQp::Deliver deliver);
 
 }  // namespace fpgacm::data

@@ -59,6 +59,8 @@ class Endpoint {
   virtual Result<> post(const Work& work) = 0;
   /// Never blocks. Each receive and each `Work` has one completion.
   virtual std::optional<Completion> poll() = 0;
+  /// Why the adapter stopped it, where no completion tells: those that follow are only flushed.
+  [[nodiscard]] virtual std::optional<Error> fault() const { return std::nullopt; }
 
   /// An XRC target's. `post_receive` posts to the first.
   [[nodiscard]] virtual std::vector<Srqn> srqs() const { return {}; }

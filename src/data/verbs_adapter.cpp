@@ -1,24 +1,15 @@
 #include "data/verbs_adapter.hpp"
 
 #include <algorithm>
-#include <cerrno>
-#include <set>
 #include <utility>
 
 #include "data/verbs_endpoint.hpp"
+#include "data/verbs_events.hpp"
 
 namespace fpgacm::data {
 namespace {
 
-// So that a storm of events cannot keep `service` from returning.
-constexpr int kAsyncEventsAtOnce = 256;
-
 std::uint8_t as_byte(int limit) { return static_cast<std::uint8_t>(std::clamp(limit, 0, 255)); }
-
-bool changes_tables(ibv_event_type type) {
-  return type == IBV_EVENT_GID_CHANGE || type == IBV_EVENT_PKEY_CHANGE ||
-         type == IBV_EVENT_LID_CHANGE || type == IBV_EVENT_PORT_ACTIVE;
-}
 
 class VerbsAdapter final : public Adapter {
  public:
@@ -31,9 +22,11 @@ class VerbsAdapter final : public Adapter {
   }
 
   Result<std::shared_ptr<Endpoint>> create(QpType type, Role role, Depths depths) override {
-    auto endpoint = make_verbs_endpoint(device_, type, role, depths,
-                                        [heard = heard_](Qpn qpn) { heard->insert(qpn); });
-    if (endpoint) heard_->erase((*endpoint)->qpn());  // An earlier owner of the number.
+    // Not every adapter raises COMM_EST, so the endpoint tells of its first data too.
+    auto endpoint =
+        make_verbs_endpoint(device_, type, role, depths,
+                            [device = device_.get()](Qpn qpn) { device->heard.insert(qpn); });
+    if (endpoint) device_->heard.erase((*endpoint)->qpn());  // An earlier owner of the number.
     return endpoint;
   }
 
@@ -42,19 +35,19 @@ class VerbsAdapter final : public Adapter {
   }
 
   void service() override {
-    if (gone_) return;
+    if (device_->gone) return;
     take_completion_events();
-    take_async_events();
+    take_async_events(*device_);
   }
 
   [[nodiscard]] std::vector<int> descriptors() const override {
-    if (gone_) return {};
+    if (device_->gone) return {};
     return {device_->channel->fd, device_->context->async_fd};
   }
 
   std::optional<Qpn> poll_first_data() override {
-    if (heard_->empty()) return std::nullopt;
-    return heard_->extract(heard_->begin()).value();
+    if (device_->heard.empty()) return std::nullopt;
+    return device_->heard.extract(device_->heard.begin()).value();
   }
 
  private:
@@ -70,24 +63,7 @@ class VerbsAdapter final : public Adapter {
     for (void* each : signalled) on_completion_event(each);
   }
 
-  // A queue pair's failure needs nothing here: it shows in its completions.
-  void take_async_events() {
-    for (int i = 0; i < kAsyncEventsAtOnce; ++i) {
-      ibv_async_event event{};
-      if (ibv_get_async_event(device_->context.get(), &event) != 0) {
-        gone_ = errno == EIO;
-        return;
-      }
-      if (event.event_type == IBV_EVENT_COMM_EST) heard_->insert(Qpn{event.element.qp->qp_num});
-      if (changes_tables(event.event_type)) device_->tables_expiry = {};
-      ibv_ack_async_event(&event);
-    }
-  }
-
   std::shared_ptr<VerbsDevice> device_;
-  // Not every adapter raises COMM_EST, so the endpoints add to this too. They may outlive us.
-  std::shared_ptr<std::set<Qpn>> heard_ = std::make_shared<std::set<Qpn>>();
-  bool gone_ = false;  // Unplugged: its descriptors would be readable for ever.
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "mad/partition.hpp"
 #include "mad/qp_rules.hpp"
 #include "text/format.hpp"
+#include "transport/interfaces.hpp"
 
 namespace fpgacm::data {
 namespace {
@@ -17,7 +18,10 @@ struct Address {
 };
 
 // On Ethernet each address is in the table once for each version of RoCE.
-Result<std::uint8_t> gid_index(const PortTables& port, const Gid& gid) {
+Result<std::uint8_t> gid_index(const PortTables& port, const Path& path) {
+  const Gid& gid = path.local_gid;
+  std::vector<std::uint8_t> indexes;
+  std::vector<unsigned> interfaces;
   const std::uint32_t type = port.ethernet ? IBV_GID_TYPE_ROCE_V2 : IBV_GID_TYPE_IB;
   for (const ibv_gid_entry& entry : port.gids) {
     const Gid candidate = gid_of(entry.gid);
@@ -25,9 +29,11 @@ Result<std::uint8_t> gid_index(const PortTables& port, const Gid& gid) {
     const bool same =
         candidate == gid || (!port.ethernet && Gid::link_local(candidate.guid()) == gid);
     if (same && entry.gid_type == type && entry.gid_index <= UINT8_MAX) {
-      return static_cast<std::uint8_t>(entry.gid_index);
+      indexes.push_back(static_cast<std::uint8_t>(entry.gid_index));
+      interfaces.push_back(entry.ndev_ifindex);
     }
   }
+  if (!indexes.empty()) return indexes[transport::choose_interface(interfaces, path.remote_gid)];
   return Error{ErrorCode::kNoPath,
                fmt::format("{} has no {}GID {}", port.name, port.ethernet ? "RoCEv2 " : "", gid),
                "List its GIDs with 'fpgacm doctor'"};
@@ -45,8 +51,8 @@ Result<Address> address_of(const Path& path, const PortTables& port) {
     vector.dlid = path.remote_lid.value;
     vector.src_path_bits = static_cast<std::uint8_t>(path.local_lid.value & ((1U << port.lmc) - 1));
   }
-  if (path.is_global() || port.ethernet) {
-    const auto index = gid_index(port, path.local_gid);
+  if (path.is_global() || port.ethernet || port.needs_grh) {
+    const auto index = gid_index(port, path);
     if (!index) return index.error();
     vector.is_global = 1;
     vector.grh = {.flow_label = path.flow_label,

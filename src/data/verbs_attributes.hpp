@@ -18,6 +18,7 @@ struct PortTables {
   std::string name;  ///< For messages.
   std::uint8_t number = 1;
   bool ethernet = false;
+  bool needs_grh = false;
   std::uint8_t lmc = 0;
   bool atomics = false;
   std::uint8_t max_rd_atomic = 0;

@@ -37,7 +37,7 @@ class VerbsDatagramQp final : public DatagramQp {
       : transport_(transport),
         device_(std::move(device)),
         deliver_(std::move(deliver)),
-        slot_size_(sizeof(ibv_grh) + mtu_bytes(transport.port().mtu)),
+        slot_size_(sizeof(ibv_grh) + mtu_bytes(Mtu::k4096)),
         buffer_(kSlots * slot_size_) {}
 
   Result<> start(PKey pkey) {
@@ -57,8 +57,12 @@ class VerbsDatagramQp final : public DatagramQp {
 
   Result<> send(const ref::UdMessage& message) override {
     if (!can_send()) return Error{ErrorCode::kExhausted, "the adapter's send queue is full"};
-    if (message.payload.size() > slot_size_ - sizeof(ibv_grh)) {
+    if (message.payload.size() > mtu_bytes(transport_.port().mtu)) {
       return text::invalid_argument("the datagram is above the port's MTU");
+    }
+    if (stalled_ != 0) {
+      return text::system_error("the UD queue pair cannot resume after a send that failed",
+                                stalled_, "Open the Host again");
     }
     const auto handle = handle_for(message.path);
     if (!handle) return handle.error();
@@ -96,7 +100,7 @@ class VerbsDatagramQp final : public DatagramQp {
       if (done.wr_id < kReceives) {
         on_received(done);
       } else {
-        in_flight_[done.wr_id - kReceives].reset();
+        on_sent(done);
       }
     }
   }
@@ -215,6 +219,18 @@ class VerbsDatagramQp final : public DatagramQp {
     return path;
   }
 
+  // A send that fails stops the send queue alone, in SQE, and those behind it are flushed.
+  void on_sent(const ibv_wc& done) {
+    in_flight_[done.wr_id - kReceives].reset();
+    if (done.status == IBV_WC_SUCCESS) return;
+    --counters_.sent;
+    if (done.status == IBV_WC_WR_FLUSH_ERR) return;
+    ++(done.status == IBV_WC_LOC_LEN_ERR ? counters_.dropped_too_long
+                                         : counters_.dropped_malformed);
+    ibv_qp_attr resumed{.qp_state = IBV_QPS_RTS};
+    stalled_ = ibv_modify_qp(qp_.get(), &resumed, IBV_QP_STATE);
+  }
+
   void on_received(ibv_wc& done) {
     if (done.status == IBV_WC_WR_FLUSH_ERR) return;  // Posting it again would never end.
     const bool whole = done.status == IBV_WC_SUCCESS && done.byte_len >= sizeof(ibv_grh);
@@ -245,6 +261,7 @@ class VerbsDatagramQp final : public DatagramQp {
   Owned<ibv_cq, ibv_destroy_cq> cq_;
   Owned<ibv_qp, ibv_destroy_qp> qp_;
   ref::UdCounters counters_;
+  int stalled_ = 0;    // An errno.
   bool gone_ = false;  // Unplugged: its descriptor would be readable for ever.
 };
 
@@ -254,7 +271,13 @@ Result<std::unique_ptr<DatagramQp>> open_verbs_datagram_qp(const transport::Tran
                                                            PKey pkey, DatagramQp::Deliver deliver) {
   auto device = open_verbs_device(transport.port());
   if (!device) return device.error();
-  auto qp = std::make_unique<VerbsDatagramQp>(transport, std::move(*device), std::move(deliver));
+  return make_verbs_datagram_qp(transport, std::move(*device), pkey, std::move(deliver));
+}
+
+Result<std::unique_ptr<DatagramQp>> make_verbs_datagram_qp(const transport::Transport& transport,
+                                                           std::shared_ptr<VerbsDevice> device,
+                                                           PKey pkey, DatagramQp::Deliver deliver) {
+  auto qp = std::make_unique<VerbsDatagramQp>(transport, std::move(device), std::move(deliver));
   if (const auto started = qp->start(pkey); !started) return started.error();
   return std::unique_ptr<DatagramQp>{std::move(qp)};
 }

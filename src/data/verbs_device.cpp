@@ -72,6 +72,7 @@ Result<std::shared_ptr<VerbsDevice>> open_verbs_device(const transport::PortInfo
   auto device = std::make_shared<VerbsDevice>();
   device->name = port.name;
   device->port = static_cast<std::uint8_t>(port.number);
+  device->ethernet = port.link != mad::Link::kInfiniBand;
   device->context = std::move(*context);
   if (const int error = ibv_query_device(device->context.get(), &device->attributes)) {
     return text::system_error("cannot read the adapter's limits", error);
@@ -100,6 +101,7 @@ Result<> refresh_tables(VerbsDevice& device) {
   PortTables tables{.name = device.name,
                     .number = device.port,
                     .ethernet = state->link_layer == IBV_LINK_LAYER_ETHERNET,
+                    .needs_grh = (state->flags & IBV_QPF_GRH_REQUIRED) != 0,
                     .lmc = state->lmc,
                     .atomics = device.attributes.atomic_cap != IBV_ATOMIC_NONE,
                     .max_rd_atomic = static_cast<std::uint8_t>(

@@ -3,7 +3,9 @@
 
 #include <infiniband/verbs.h>
 
+#include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -24,6 +26,7 @@ using Owned = std::unique_ptr<T, Destroyer<Destroy>>;
 struct VerbsDevice {
   std::string name;  ///< Of the port, for messages.
   std::uint8_t port = 1;
+  bool ethernet = false;
   ibv_device_attr attributes{};
   Owned<ibv_context, ibv_close_device> context;
   Owned<ibv_pd, ibv_dealloc_pd> domain;
@@ -32,6 +35,11 @@ struct VerbsDevice {
   Owned<ibv_cq, ibv_destroy_cq> idle_cq;
   PortTables tables;     ///< For `with_tables` alone.
   Time tables_expiry{};  ///< Cleared when the adapter reports a change.
+  std::set<Qpn> heard;   ///< Queue pairs that have had their first packet.
+  /// What stopped a queue pair, by the address of the object that the adapter named: the queue pair
+  /// itself, or a queue of its own.
+  std::map<const void*, ibv_event_type> faults;
+  bool gone = false;  ///< Unplugged: its descriptors would be readable for ever.
 };
 
 /// Neither its channel nor its asynchronous events ever block.

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "data/srq.hpp"
+#include "data/verbs_events.hpp"
 #include "data/verbs_xrc.hpp"
 #include "text/format.hpp"
 
@@ -92,8 +93,10 @@ class VerbsEndpoint : public Endpoint {
     return {};
   }
 
+  // Linux refuses a queue pair an alternate path on RoCE, whatever the adapter says of itself.
   [[nodiscard]] bool migrates() const final {
-    return (device_->attributes.device_cap_flags & IBV_DEVICE_AUTO_PATH_MIG) != 0;
+    return !device_->ethernet &&
+           (device_->attributes.device_cap_flags & IBV_DEVICE_AUTO_PATH_MIG) != 0;
   }
 
   Result<> load_alternate(const QpAttributes& attributes) final {
@@ -165,6 +168,12 @@ class MadeEndpoint final : public VerbsEndpoint {
         receives_(std::max(depths.srqs, 1U), Queue{depths.receive}),
         on_first_data_(std::move(on_first_data)) {}
 
+  // The next objects may have the same addresses.
+  ~MadeEndpoint() override {
+    device().faults.erase(qp_.get());
+    device().faults.erase(own_cq_.get());
+  }
+
   Result<> open(bool xrc_target) {
     const auto entries = static_cast<int>(works_.depth + receives_.size() * receives_[0].depth);
     if (auto made = entries > 0 ? make_cq(entries) : share_idle_cq(); !made) return made;
@@ -226,7 +235,13 @@ class MadeEndpoint final : public VerbsEndpoint {
     if (completed_.empty()) return flush_srqs();
     const ibv_wc done = completed_.front();
     completed_.pop_front();
+    // The event that says why may have come since the adapter was last served.
+    if (done.status != IBV_WC_SUCCESS && !stopped()) take_async_events(device());
     return completion_of(done);
+  }
+
+  [[nodiscard]] std::optional<Error> fault() const override {
+    return fault_of(device(), qpn(), qp_.get(), cq_);
   }
 
   // Some adapters signal at once if a queue is armed with entries in it, so it is emptied first.

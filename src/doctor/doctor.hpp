@@ -7,6 +7,7 @@
 #include <fpgacm/host.hpp>
 
 #include "text/json.hpp"
+#include "transport/umad_port.hpp"
 
 namespace fpgacm::doctor {
 
@@ -27,6 +28,10 @@ struct Examination {
   /// An error if the back end asked for cannot work, or the peer has no path. Less is only advice.
   Result<> verdict;
 };
+
+/// Of the udp back end, once it has its socket: an adapter may still take the packets first.
+Finding udp_finding(const LocalPort& socket, const std::optional<Gid>& bind,
+                    const std::vector<transport::PortState>& ports);
 
 Examination examine_host(const HostOptions& options);
 Examination examine_peer(const HostOptions& options, const Peer& peer, const PathOptions& path,

@@ -1,5 +1,6 @@
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "data/verbs_device.hpp"
@@ -94,27 +95,55 @@ Finding owner_finding(const Result<LocalPort>& umad) {
   return owned_by("other", "another program, or a built-in ib_cm, receives the port's CM messages");
 }
 
-void examine_backends(const HostOptions& options, bool has_port, Examination& result) {
+void examine_backends(const HostOptions& options, const std::vector<transport::PortState>& ports,
+                      bool has_port, Examination& result) {
+  const Result<LocalPort> kernel = try_backend(options, Backend::kKernel);
   for (const Backend backend : {Backend::kUmad, Backend::kKernel, Backend::kUdp, Backend::kAuto}) {
-    const auto port = try_backend(options, backend);
+    auto port = backend == Backend::kKernel ? kernel : try_backend(options, backend);
+    if (!port && !kernel) port = host::without_kernel_advice(port.error());
     if (backend == Backend::kUmad && has_port) result.findings.push_back(owner_finding(port));
-    result.findings.push_back(backend_finding(backend, port));
+    Finding finding = backend == Backend::kUdp && port ? udp_finding(*port, options.bind, ports)
+                                                       : backend_finding(backend, port);
+    if (!kernel)
+      finding.next_step = host::without_kernel_advice({.next_step = finding.next_step}).next_step;
+    result.findings.push_back(std::move(finding));
     if (backend == options.backend && !port) result.verdict = port.error();
   }
 }
 
 }  // namespace
 
+Finding udp_finding(const LocalPort& socket, const std::optional<Gid>& bind,
+                    const std::vector<transport::PortState>& ports) {
+  for (const transport::PortState& state : ports) {
+    const transport::UmadPort& port = state.port;
+    const auto is_ours = [&](const transport::GidEntry& entry) {
+      return !bind || entry.gid == bind;
+    };
+    if (port.info.link == mad::Link::kInfiniBand || std::ranges::none_of(port.gids, is_ours))
+      continue;
+    return {"udp", false,
+            fmt::format("{} has RoCE on, so it takes what comes to UDP port 4791 by its interface, "
+                        "and a socket hears none of that",
+                        port.info.name),
+            "For peers on that link, use --transport kernel. To use udp there, turn RoCE off: on "
+            "mlx5, 'devlink dev param set pci/ADDRESS name enable_roce value false cmode "
+            "driverinit', then 'devlink dev reload pci/ADDRESS'"};
+  }
+  return {"udp", true, fmt::format("works on {}, for RoCEv2 peers only", socket.name)};
+}
+
 Examination examine_host(const HostOptions& options) {
   Examination result;
-  for (const auto& state : transport::list_umad_ports())
-    result.findings.push_back(port_finding(state));
-  const auto chosen = transport::find_umad_port({options.ca, options.port, options.bind});
+  const std::vector<transport::PortState> ports = transport::list_umad_ports();
+  for (const auto& state : ports) result.findings.push_back(port_finding(state));
+  const auto chosen = transport::find_umad_port(
+      {.ca = options.ca, .port = options.port, .bind = options.bind, .towards = options.towards});
   if (chosen) {
     result.findings.push_back(verbs_finding(chosen->info));
     result.findings.push_back(memory_finding());
   }
-  examine_backends(options, static_cast<bool>(chosen), result);
+  examine_backends(options, ports, static_cast<bool>(chosen), result);
   return result;
 }
 

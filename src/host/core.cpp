@@ -41,7 +41,7 @@ Result<Driver*> Core::driver() {
   if (!started && options_.backend == Backend::kAuto) {
     log_("not using umad, since {}", started.error().cause);
     const Result<> second = start_kernel(environment);
-    started = second ? second : neither(started.error(), second.error());
+    started = second ? second : neither(without_kernel_advice(started.error()), second.error());
   }
   if (!started) return started.error();
   if (!transport_->port().ca.empty())
@@ -163,6 +163,7 @@ Time Core::deadline_after(Milliseconds timeout) const {
 std::vector<int> Core::own_descriptors() const {
   std::vector<int> all = adapter_ ? adapter_->descriptors() : std::vector<int>{};
   datagrams_.add_descriptors(all);
+  for (const int descriptor : resolver_.descriptors()) all.push_back(descriptor);
   if (!driver_) return all;
   for (const int descriptor : driver_->descriptors()) all.push_back(descriptor);
   return all;

@@ -4,6 +4,7 @@
 
 #include "host/await.hpp"
 #include "host/kernel_lookups.hpp"
+#include "host/path_options.hpp"
 #include "host/private_data.hpp"
 #include "mad/partition.hpp"
 #include "mad/qp_rules.hpp"
@@ -63,12 +64,13 @@ Result<LookupResult> Datagrams::lookup(const Peer& peer, ServiceId service,
   if (!back_end) return back_end.error();
   const Time deadline = core_.deadline_after(options.timeout);
   const auto path = await_resolver<Path>(core_, [&](const auto& done) {
-    return core_.resolver().resolve(peer, options.path, deadline, done);
+    return core_.resolver().resolve(peer, options.path, deadline, done, service);
   });
   if (!path) return path.error();
   ++asked_;
   addresses_.erase({peer, service});
-  auto found = (*back_end)->ask({to_string(peer), service, *path, options, deadline});
+  auto found =
+      (*back_end)->ask({to_string(peer), service, *path, options, deadline, ipv4_address(peer)});
   if (!found && found.error().code == ErrorCode::kTimedOut) core_.resolver().forget(*path);
   return found;
 }

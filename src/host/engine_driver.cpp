@@ -8,6 +8,7 @@
 #include "cm/engine.hpp"
 #include "host/driver_rules.hpp"
 #include "host/failures.hpp"
+#include "host/path_options.hpp"
 #include "host/private_data.hpp"
 #include "mad/ip_cm.hpp"
 #include "mad/partition.hpp"
@@ -60,8 +61,9 @@ class EngineDriver final : public Driver {
                    Time deadline) override {
     if (links_.size() >= env_.max_connections) return refusal_error({cm::Refusal::Code::kFull});
     Link& link = links_[session.id] = {&session, to_string(peer), now(), deadline, options.path};
-    resolve(link, peer,
-            [this, &link, options](const Path& path) { return send_req(link, path, options); });
+    resolve(link, peer, [this, &link, options, ipv4 = ipv4_address(peer)](const Path& path) {
+      return send_req(link, path, options, ipv4);
+    });
     return {};
   }
 
@@ -152,6 +154,7 @@ class EngineDriver final : public Driver {
   [[nodiscard]] const transport::PortInfo& port() const { return env_.transport.port(); }
 
   cm::LocalQp local_qp(const Link& link, const QpOptions& options) {
+    if (link.session->ack_delay) engine_.set_ack_delay(*link.session->ack_delay);
     return {.qpn = qpns_.choose(*link.session, options),
             .psn = options.psn,
             .responder_resources = options.responder_resources,
@@ -169,16 +172,19 @@ class EngineDriver final : public Driver {
       if (!used) abort(link, used.error());
       drain();
     };
-    link.resolving = env_.resolver.resolve(peer, link.path_options, link.deadline, done);
+    link.resolving = env_.resolver.resolve(peer, link.path_options, link.deadline, done,
+                                           link.session->info.service);
   }
 
-  Result<> send_req(Link& link, const Path& path, const ConnectOptions& options) {
+  Result<> send_req(Link& link, const Path& path, const ConnectOptions& options,
+                    const std::optional<Gid>& ipv4) {
     const ServiceId service = link.session->info.service;
     const auto source_port = static_cast<std::uint16_t>(random_.next() | 0x8000U);
-    const auto data = with_ip_cm_header(service, path, source_port, options.private_data);
-    const auto handle =
-        engine_.connect(now(), {path, service, options.qp_type, local_qp(link, options.qp),
-                                timers_for(options, link.deadline), data, options.alternate_path});
+    const auto data = with_ip_cm_header(service, path, source_port, options.private_data, ipv4);
+    const bool may_meet_linux = !port().ca.empty();
+    const auto handle = engine_.connect(
+        now(), {path, service, options.qp_type, local_qp(link, options.qp),
+                timers_for(options, link.deadline), data, options.alternate_path, may_meet_linux});
     if (!handle) return refusal_error(handle.error());
     link.session->info.qp.path = path;
     adopt(link, *handle);
@@ -249,7 +255,7 @@ class EngineDriver final : public Driver {
           engine_.reject(event.connection, {RejectReason::kInvalidGid, port().gid.bytes}));
       return;
     }
-    const Bytes data = mad::consumer_data(req.service_id, req.private_data);
+    const Bytes data = mad::consumer_data(req.service_id, slot.data_path, req.private_data);
     Session& session = env_.sessions.requested({.service = req.service_id,
                                                 .remote_ca_guid = req.local_ca_guid,
                                                 .qp = {.type = *mad::qp_type_of(req),
@@ -316,6 +322,7 @@ class EngineDriver final : public Driver {
   void on_redirect(Link& link, const Gid& gid) {
     env_.log("{} redirects us to {}", link.peer, gid);
     link.path_options.dlid.reset();
+    link.path_options.ipoib_port.reset();
     resolve(link, gid, [this, &link](const Path& path) -> Result<> {
       const auto rerouted = engine_.reroute(now(), *link.handle, path);
       if (!rerouted) return refusal_error(rerouted.error());

@@ -61,6 +61,7 @@ Result<> equip(Core& core, Session& session, QpOptions& options) {
   const data::AdapterLimits limits = (*adapter)->limits();
   options.responder_resources = std::min(options.responder_resources, limits.responder_resources);
   options.initiator_depth = std::min(options.initiator_depth, limits.initiator_depth);
+  session.ack_delay = limits.ack_delay;
   options.queue_pair.reset();
   return {};
 }

@@ -57,6 +57,12 @@ Error sa_error(const sa::Failure& failure, std::string_view subject,
           kSeeSmLog};
 }
 
+Error no_path_by_kernel(std::string_view peer) {
+  return {ErrorCode::kUnknownPeer, fmt::format("the SA gave the kernel no path to {}", peer),
+          "Check that the peer's link is up, and give its port GUID: to find a node GUID takes "
+          "access to /dev/infiniband/umad*. If it is in another partition, give --pkey"};
+}
+
 Error no_sa(const transport::PortInfo& port) {
   return {ErrorCode::kUnsupported, fmt::format("{} is RoCE, which has no SA to ask", port.name),
           "On RoCE there are no names or node lists: peers go by their IP addresses"};
@@ -77,6 +83,21 @@ Error neither(const Error& first, const Error& second) {
 Error no_recording() {
   return {ErrorCode::kUnsupported, "the kernel back end cannot record, since it sees no packets",
           "Use --transport umad or udp, or capture with tcpdump or ibdump"};
+}
+
+Error without_kernel_advice(Error error) {
+  constexpr std::string_view kStop = ". ";
+  std::string& words = error.next_step;
+  const std::size_t advice = words.find("--transport kernel");
+  if (advice == std::string::npos) return error;
+  const std::size_t before = words.rfind(kStop, advice);
+  const std::size_t after = std::min(words.find(kStop, advice), words.size());
+  if (before == std::string::npos) {
+    words.erase(0, after + kStop.size());
+  } else {
+    words.erase(before, after - before);
+  }
+  return error;
 }
 
 Error refusal_error(const cm::Refusal& refusal) {
@@ -134,7 +155,8 @@ Error peer_rebooted(std::string_view peer) {
 
 Error no_alternate_paths() {
   return {ErrorCode::kUnsupported, "this back end or queue pair cannot have an alternate path",
-          "Use --transport umad on an adapter that migrates paths, or --no-qp with umad or udp"};
+          "Use --transport umad on an InfiniBand adapter that migrates paths, or --no-qp with umad "
+          "or udp"};
 }
 
 Error path_declined(std::string_view peer, mad::AprStatus status) {

@@ -19,12 +19,15 @@ enum class Sender : std::uint8_t { kOurs, kKernel };
 /// `subject` is what was asked about: a peer, or "the subnet's nodes".
 Error sa_error(const sa::Failure& failure, std::string_view subject,
                const transport::PortInfo& port);
+Error no_path_by_kernel(std::string_view peer);
 Error no_sa(const transport::PortInfo& port);
 /// On RoCE. `why` is what went wrong with the link-local address that the GUID stands for.
 Error unreachable_guid(Guid guid, const Error& why);
 /// Two ways were tried.
 Error neither(const Error& first, const Error& second);
 Error no_recording();
+/// Less any sentence that advises the kernel back end, for where that cannot do the job.
+Error without_kernel_advice(Error error);
 
 Error refusal_error(const cm::Refusal& refusal);
 Error no_neighbour(std::string_view peer);

@@ -5,6 +5,7 @@
 
 #include "host/private_data.hpp"
 #include "text/format.hpp"
+#include "transport/interfaces.hpp"
 
 namespace fpgacm::host::kernel {
 namespace {
@@ -21,7 +22,11 @@ int verbs_type(std::optional<QpType> type) {
   return type == QpType::kUc ? IBV_QPT_UC : IBV_QPT_RC;
 }
 
-Error cannot_bind(int error_number) {
+// Where either listener has the wildcard address, Linux calls a service that is taken "not
+// available". The address itself is known to be the port's.
+Error cannot_bind(int error_number, const Ends& ends) {
+  const bool listens = ends.destination.any.sa_family == AF_UNSPEC;
+  if (listens && error_number == EADDRNOTAVAIL) error_number = EADDRINUSE;
   const char* next_step = "Check --bind, and the port's addresses in 'fpgacm doctor'";
   if (error_number == EADDRINUSE)
     next_step = "Stop the program that 'rdma resource show cm_id' names";
@@ -70,11 +75,12 @@ Result<Id> Channel::bind(Ends ends, std::optional<QpType> type) {
 Result<Id> Channel::bind_as(Ends ends, int type) {
   rdma_cm_id* made = nullptr;
   if (ends.space != RDMA_PS_IB || type == IBV_QPT_RC) {
-    if (rdma_create_id(channel_.get(), &made, nullptr, ends.space) != 0) return cannot_bind(errno);
+    if (rdma_create_id(channel_.get(), &made, nullptr, ends.space) != 0)
+      return cannot_bind(errno, ends);
     Id id{made};
     int one_family = 0;  // Whatever the system's default, `::` is to take IPv4 too.
     rdma_set_option(made, RDMA_OPTION_ID, RDMA_OPTION_ID_AFONLY, &one_family, sizeof one_family);
-    if (rdma_bind_addr(made, &ends.source.any) != 0) return cannot_bind(errno);
+    if (rdma_bind_addr(made, &ends.source.any) != 0) return cannot_bind(errno, ends);
     return id;
   }
   // Only rdma_create_ep takes a type. As "passive" it just binds, where otherwise it would block.
@@ -84,7 +90,7 @@ Result<Id> Channel::bind_as(Ends ends, int type) {
                        .ai_port_space = ends.space,
                        .ai_src_len = size_of(ends.source),
                        .ai_src_addr = &ends.source.any};
-  if (rdma_create_ep(&made, &wanted, nullptr, nullptr) != 0) return cannot_bind(errno);
+  if (rdma_create_ep(&made, &wanted, nullptr, nullptr) != 0) return cannot_bind(errno, ends);
   Id id{made};
   const auto moved = checked(rdma_migrate_id(made, channel_.get()), "move an ID to our channel");
   if (!moved) return moved.error();
@@ -106,9 +112,14 @@ std::optional<CmEvent> Channel::poll() {
                  QKey{event->param.ud.qkey}};
 }
 
-unsigned scope_of(const Gid& local) {
-  const auto address = local.is_link_local() ? transport::find_local_address(local) : std::nullopt;
-  return address ? address->index : 0;
+unsigned scope_of(const Path& path) {
+  if (!path.local_gid.is_link_local()) return 0;
+  std::vector<unsigned> interfaces;
+  for (const transport::LocalAddress& local : transport::local_addresses()) {
+    if (local.gid == path.local_gid) interfaces.push_back(local.index);
+  }
+  if (interfaces.empty()) return 0;
+  return interfaces[transport::choose_interface(interfaces, path.remote_gid)];
 }
 
 int resolve_address(rdma_cm_id& id, Address destination) {
@@ -123,10 +134,11 @@ int set_path(rdma_cm_id& id, ServiceId service, const Path& path) {
 }
 
 std::vector<std::uint8_t> request_data(rdma_cm_id& id, bool infiniband, ServiceId service,
-                                       const Path& path, Bytes data) {
+                                       const Path& path, Bytes data,
+                                       const std::optional<Gid>& ipv4) {
   // For an IP address, the kernel writes the header.
   if (!infiniband) return {data.begin(), data.end()};
-  return with_ip_cm_header(service, path, ntohs(rdma_get_src_port(&id)), data);
+  return with_ip_cm_header(service, path, ntohs(rdma_get_src_port(&id)), data, ipv4);
 }
 
 Error event_error(const CmEvent& event, std::string_view peer) {

@@ -44,8 +44,8 @@ class Channel {
 /// For a call that returns 0, or else sets errno.
 Result<> checked(int result, std::string_view action);
 
-/// The interface of a link-local IP address, and otherwise 0.
-unsigned scope_of(const Gid& local);
+/// The interface of a path from a link-local IP address, and otherwise 0.
+unsigned scope_of(const Path& path);
 
 // These three start a step, whose end is an event. They return 0, or else set errno.
 /// If the peer's MAC does not come soon, the event has -ETIMEDOUT: try again with a new ID.
@@ -56,7 +56,8 @@ int set_path(rdma_cm_id& id, ServiceId service, const Path& path);
 
 /// The private data for `rdma_connect`.
 std::vector<std::uint8_t> request_data(rdma_cm_id& id, bool infiniband, ServiceId service,
-                                       const Path& path, Bytes data);
+                                       const Path& path, Bytes data,
+                                       const std::optional<Gid>& ipv4);
 
 /// For an event that reports a failure of which we know no more.
 Error event_error(const CmEvent& event, std::string_view peer);

@@ -11,8 +11,10 @@
 #include "host/failures.hpp"
 #include "host/kernel_channel.hpp"
 #include "host/kernel_lookups.hpp"
+#include "host/path_options.hpp"
 #include "mad/ip_cm.hpp"
 #include "mad/partition.hpp"
+#include "text/format.hpp"
 #include "text/reject_text.hpp"
 
 namespace fpgacm::host {
@@ -37,11 +39,13 @@ struct KernelLink {
   Time started{};
   kernel::Id id;
   Time deadline = kNever;
-  Time timer = kNever;  // The deadline, or the end of a pause before the next try.
+  Time timer = kNever;  // The deadline, or the time for the next try.
 
   // Of the side that connects.
   ConnectOptions options;
   std::optional<Resolver::Ticket> resolving;
+  std::optional<Gid> ipv4;            // If the peer was given by such an address.
+  std::vector<std::uint8_t> request;  // The private data of the REQ, once there has been one.
   Qpn qpn;
   bool own_path = false;  // We give the kernel the path, instead of asking for its.
   int recoveries = 0;
@@ -85,8 +89,10 @@ class KernelDriver final : public Driver {
       return Error{ErrorCode::kExhausted,
                    fmt::format("a host has at most {} services", kMaxServices)};
     }
-    const unsigned scope = scope_of(bind_.value_or(Gid{}));
-    auto id = channel_.bind(kernel::listening_ends(infiniband_, service, bind_, scope), {});
+    // With no IPoIB, Linux gives a SIDR_REQ only to a listener that is bound to a GID.
+    const std::optional<Gid> address = infiniband_ ? port().gid : bind_;
+    const unsigned scope = infiniband_ ? 0 : scope_of({.local_gid = address.value_or(Gid{})});
+    auto id = channel_.bind(kernel::listening_ends(infiniband_, service, address, scope), {});
     if (!id) return id.error();
     rdma_cm_id* const key = id->get();
     if (auto listening = checked(rdma_listen(key, kBacklog), "listen"); !listening)
@@ -105,6 +111,7 @@ class KernelDriver final : public Driver {
                                              .started = now(),
                                              .deadline = deadline,
                                              .options = options,
+                                             .ipv4 = ipv4_address(peer),
                                              .qpn = qpns_.choose(session, options.qp),
                                              .own_path = infiniband_};
     const auto done = [this, &link](const Result<Path>& path) {
@@ -112,7 +119,8 @@ class KernelDriver final : public Driver {
       if (path) link.session->info.qp.path = *path;
       end_on_error(link, path ? start(link) : path.error());
     };
-    link.resolving = env_.resolver.resolve(peer, options.path, deadline, done);
+    link.resolving =
+        env_.resolver.resolve(peer, options.path, deadline, done, session.info.service);
     return {};
   }
 
@@ -202,7 +210,7 @@ class KernelDriver final : public Driver {
   // An ID serves for one try only. Its steps are address, route and REQ.
   Result<> start(KernelLink& link) {
     const ConnectionInfo& info = link.session->info;
-    const unsigned scope = infiniband_ ? 0 : scope_of(info.qp.path.local_gid);
+    const unsigned scope = infiniband_ ? 0 : scope_of(info.qp.path);
     const auto ends = kernel::connecting_ends(infiniband_, info.service, info.qp.path, scope);
     auto id = channel_.bind(ends, link.options.qp_type);
     if (!id) return id.error();
@@ -231,11 +239,16 @@ class KernelDriver final : public Driver {
     return start(link);
   }
 
-  Result<> send_req(KernelLink& link) const {
+  Result<> send_req(KernelLink& link) {
     const ConnectionInfo& info = link.session->info;
-    const auto data = kernel::request_data(*link.id, infiniband_, info.service, info.qp.path,
-                                           link.options.private_data);
-    auto parameters = kernel::parameters_for(*link.id, link.qpn, link.options.qp, data);
+    if (link.request.empty()) {
+      link.request = kernel::request_data(*link.id, infiniband_, info.service, info.qp.path,
+                                          link.options.private_data, link.ipv4);
+    }
+    if (const auto wait = kernel::own_resend_wait(info.qp.path, link.deadline - now())) {
+      set_timer(link, now() + *wait);
+    }
+    auto parameters = kernel::parameters_for(*link.id, link.qpn, link.options.qp, link.request);
     return checked(rdma_connect(link.id.get(), &parameters), "send the REQ");
   }
 
@@ -320,7 +333,7 @@ class KernelDriver final : public Driver {
   void open_request(kernel::Id id, ServiceId service, Bytes data) {
     const auto qp = kernel::attributes_of(*id, Role::kPassive, infiniband_);
     if (!qp) return env_.log("dropped a request: {}", qp.error().cause);
-    if (infiniband_) data = mad::consumer_data(service, data);
+    if (infiniband_) data = mad::consumer_data(service, qp->path, data);
     Session& session = env_.sessions.requested({.service = service,
                                                 .qp = {.type = qp->type,
                                                        .role = qp->role,
@@ -336,7 +349,7 @@ class KernelDriver final : public Driver {
   void on_rejection(KernelLink& link, const CmEvent& event) {
     const auto reason = static_cast<RejectReason>(event.status);
     Error error = text::rejection_error(link.peer, {reason, {}, event.private_data});
-    const auto pause = prepare_retry(link, reason);
+    const auto pause = prepare_retry(link, reason, event.private_data);
     if (!pause) return end(link, std::move(error));
     env_.log("trying again, since {}", error.cause);
     link.last_rejection = std::move(error);
@@ -344,12 +357,16 @@ class KernelDriver final : public Driver {
     set_timer(link, std::min(now() + *pause, link.deadline));
   }
 
-  static std::optional<Duration> prepare_retry(KernelLink& link, RejectReason reason) {
+  static std::optional<Duration> prepare_retry(KernelLink& link, RejectReason reason, Bytes data) {
     QpAttributes& qp = link.session->info.qp;
     const bool connecting = qp.role == Role::kActive && !link.session->was_established;
     if (!connecting || link.recoveries == kMostRecoveries) return std::nullopt;
     const int earlier = link.recoveries++;
     if (reason == RejectReason::kStaleConnection) return kStalePause * (1 << earlier);
+    if (reason == RejectReason::kConsumer && text::without_trailing_zeros(data).empty() &&
+        mad::rewrite_for_af_ib(link.session->info.service, qp.path, link.request)) {
+      return Duration::zero();
+    }
     if (reason != RejectReason::kInvalidMtu || qp.path.mtu == Mtu::k256) return std::nullopt;
     qp.path.mtu = static_cast<Mtu>(static_cast<int>(qp.path.mtu) - 1);
     link.own_path = true;
@@ -363,8 +380,11 @@ class KernelDriver final : public Driver {
   }
 
   void on_timer(KernelLink& link) {
-    if (now() < link.deadline) return end_on_error(link, start(link));
-    end(link, link.id || !link.last_rejection ? silence(link) : *link.last_rejection);
+    if (now() >= link.deadline) {
+      return end(link, link.id || !link.last_rejection ? silence(link) : *link.last_rejection);
+    }
+    if (link.id) env_.log("trying again, since {} has not answered the REQ", link.peer);
+    end_on_error(link, start(link));
   }
 
   [[nodiscard]] Error silence(const KernelLink& link) const {

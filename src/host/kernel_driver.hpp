@@ -8,7 +8,8 @@
 
 namespace fpgacm::host {
 
-/// On RoCE, listeners take `bind` alone, or else every address of the port.
+/// On InfiniBand, listeners take the port's GID. On RoCE they take `bind` alone, or else
+/// every address of the port.
 Result<std::unique_ptr<Driver>> make_kernel_driver(const Environment& environment,
                                                    const std::optional<Gid>& bind);
 

@@ -28,15 +28,14 @@ class KernelLookups final : public Lookups {
 
   Result<LookupResult> ask(const Question& question) override {
     if (const auto possible = check(question); !possible) return possible.error();
-    const auto id = addressed_id(question);
+    auto id = routed_id(question);
     if (!id) return id.error();
-    auto event = await(question, route(**id, question), RDMA_CM_EVENT_ROUTE_RESOLVED);
-    if (event) event = await(question, request(**id, question), RDMA_CM_EVENT_ESTABLISHED);
-    if (!event) return event.error();
-    auto path = infiniband_ ? question.path : route_of(**id, infiniband_);
-    if (!path) return path.error();
-    path->mtu = std::min(path->mtu, question.path.mtu);
-    return LookupResult{{*path, event->qpn, event->qkey}, event->private_data};
+    auto data = request_data(**id, infiniband_, question.service, question.path,
+                             question.options.private_data, question.ipv4);
+    auto found = request(**id, question, data);
+    if (found || !rewrite_refused_lookup(question, refusal_, data)) return found;
+    id = routed_id(question);
+    return id ? request(**id, question, data) : id.error();
   }
 
   [[nodiscard]] std::vector<int> descriptors() const override { return {channel_.descriptor()}; }
@@ -52,7 +51,7 @@ class KernelLookups final : public Lookups {
   }
 
   Result<Id> addressed_id(const Question& question) {
-    const unsigned scope = infiniband_ ? 0 : scope_of(question.path.local_gid);
+    const unsigned scope = infiniband_ ? 0 : scope_of(question.path);
     const Ends ends = connecting_ends(infiniband_, question.service, question.path, scope);
     do {
       auto id = channel_.bind_as(ends, IBV_QPT_UD);
@@ -65,16 +64,26 @@ class KernelLookups final : public Lookups {
     return no_neighbour(question.peer);
   }
 
-  int route(rdma_cm_id& id, const Question& question) const {
-    return infiniband_ ? set_path(id, question.service, question.path) : resolve_route(id);
+  Result<Id> routed_id(const Question& question) {
+    auto id = addressed_id(question);
+    if (!id) return id;
+    const int started =
+        infiniband_ ? set_path(**id, question.service, question.path) : resolve_route(**id);
+    const auto event = await(question, started, RDMA_CM_EVENT_ROUTE_RESOLVED);
+    if (!event) return event.error();
+    return id;
   }
 
-  int request(rdma_cm_id& id, const Question& question) const {
-    const auto data = request_data(id, infiniband_, question.service, question.path,
-                                   question.options.private_data);
+  Result<LookupResult> request(rdma_cm_id& id, const Question& question, Bytes data) {
+    refusal_ = mad::SidrStatus::kSuccess;
     rdma_conn_param parameters{.private_data = data.data(),
                                .private_data_len = static_cast<std::uint8_t>(data.size())};
-    return rdma_connect(&id, &parameters);
+    const auto event = await(question, rdma_connect(&id, &parameters), RDMA_CM_EVENT_ESTABLISHED);
+    if (!event) return event.error();
+    auto path = infiniband_ ? question.path : route_of(id, infiniband_);
+    if (!path) return path.error();
+    path->mtu = std::min(path->mtu, question.path.mtu);
+    return LookupResult{{*path, event->qpn, event->qkey}, event->private_data};
   }
 
   // `started` is what the call that leads to the event returned.
@@ -88,7 +97,8 @@ class KernelLookups final : public Lookups {
     if (!event || event->status == -ETIMEDOUT) return lookup_unanswered(question);
     if (event->type == wanted) return std::move(*event);
     if (event->type == RDMA_CM_EVENT_UNREACHABLE && event->status > 0) {
-      return lookup_refused(question, static_cast<mad::SidrStatus>(event->status));
+      refusal_ = static_cast<mad::SidrStatus>(event->status);
+      return lookup_refused(question, refusal_);
     }
     return event_error(*event, question.peer);
   }
@@ -96,6 +106,7 @@ class KernelLookups final : public Lookups {
   Core& core_;
   bool infiniband_;
   Channel channel_;
+  mad::SidrStatus refusal_{};  // Of the last request.
 };
 
 }  // namespace

@@ -10,7 +10,9 @@ namespace {
 class SilentPort final : public transport::RealTimeTransport {
  public:
   SilentPort(transport::UmadPort port, const std::optional<Gid>& bind, Error why_not)
-      : port_(std::move(port)), bind_(bind), why_not_(std::move(why_not)) {}
+      : port_(std::move(port)), bind_(bind), why_not_(std::move(why_not)) {
+    port_.info.paths_by_kernel = true;
+  }
 
   [[nodiscard]] const transport::PortInfo& port() const override { return port_.info; }
 
@@ -18,6 +20,7 @@ class SilentPort final : public transport::RealTimeTransport {
     auto port = transport::find_umad_port({port_.info.ca, port_.info.number, bind_});
     if (!port) return port.error();
     port_ = std::move(*port);
+    port_.info.paths_by_kernel = true;
     return {};
   }
 

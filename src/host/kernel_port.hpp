@@ -1,4 +1,4 @@
-// A port that moves no packets: all that the kernel back end needs where there is no SA to ask.
+// A port that moves no packets: all that the kernel back end needs to connect and listen.
 #pragma once
 
 #include <memory>

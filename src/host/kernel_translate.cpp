@@ -13,6 +13,10 @@
 namespace fpgacm::host::kernel {
 namespace {
 
+constexpr std::uint8_t kLinuxResponseTimeout = 20;  // 4.3 s
+// The least that is worth leaving for one more REQ.
+constexpr Duration kTimeToAnswer = std::chrono::seconds{1};
+
 bool is_connected_ip_service(ServiceId service) {
   const auto space = mad::port_space(service);
   return space == PortSpace::kTcp || space == PortSpace::kIb;
@@ -111,11 +115,17 @@ Ends connecting_ends(bool infiniband, ServiceId service, const Path& path, unsig
           ib_address(path.remote_gid, path.pkey, service, ServiceId::kMax)};
 }
 
+std::optional<Duration> own_resend_wait(const Path& path, Duration left) {
+  const Duration linux_wait =
+      mad::timeout_of(kLinuxResponseTimeout) + 2 * mad::timeout_of(path.packet_lifetime);
+  if (left < kTimeToAnswer || left > linux_wait + kTimeToAnswer) return std::nullopt;
+  return left / 2;
+}
+
 Ends listening_ends(bool infiniband, ServiceId service, const std::optional<Gid>& bind,
                     unsigned scope) {
-  // Bound to a GID, an AF_IB listener would miss every request that has an IP CM header.
   return {space_of(service),
-          infiniband ? ib_address({}, kDefaultPKey, service, ServiceId::kMax)
+          infiniband ? ib_address(bind.value_or(Gid{}), kDefaultPKey, service, ServiceId::kMax)
                      : ip_address(bind.value_or(Gid{}), mad::service_port(service), scope)};
 }
 

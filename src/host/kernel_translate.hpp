@@ -10,6 +10,7 @@
 
 #include <fpgacm/host.hpp>
 
+#include "mad/timing.hpp"
 #include "transport/udp_route.hpp"
 
 namespace fpgacm::host::kernel {
@@ -40,6 +41,10 @@ Error cannot(std::string_view what, std::string_view instead = {});
 Ends connecting_ends(bool infiniband, ServiceId service, const Path& path, unsigned scope);
 Ends listening_ends(bool infiniband, ServiceId service, const std::optional<Gid>& bind,
                     unsigned scope);
+
+/// How long to wait for the answer to a REQ before we start afresh, with `left` until the deadline.
+/// Empty if Linux will resend it in time: that is better, since a slow peer keeps its request.
+std::optional<Duration> own_resend_wait(const Path& path, Duration left);
 
 /// For RDMA_OPTION_IB_PATH.
 ibv_path_data path_data(ServiceId service, const Path& path);

@@ -5,6 +5,7 @@
 #include "cm/sidr.hpp"
 #include "host/await.hpp"
 #include "host/private_data.hpp"
+#include "mad/ip_cm.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::host {
@@ -20,12 +21,19 @@ class EngineLookups final : public Lookups {
 
   Result<LookupResult> ask(const Question& question) override {
     const auto source_port = static_cast<std::uint16_t>(random_.next() | 0x8000U);
-    const auto data = with_ip_cm_header(question.service, question.path, source_port,
-                                        question.options.private_data);
+    auto data = with_ip_cm_header(question.service, question.path, source_port,
+                                  question.options.private_data, question.ipv4);
     const Duration interval = std::clamp<Milliseconds>(question.options.timeout / 16, 100ms, 1s);
-    requester_.emplace(now(), cm::LookupParams{question.path, question.service, data, interval,
-                                               question.deadline, random_.next()});
-    auto outcome = run(question, *requester_);
+    const auto attempt = [&] {
+      requester_.emplace(now(), cm::LookupParams{question.path, question.service, data, interval,
+                                                 question.deadline, random_.next()});
+      return run(question, *requester_);
+    };
+    auto outcome = attempt();
+    if (requester_->state() == State::kAnswered &&
+        rewrite_refused_lookup(question, requester_->answer().status, data)) {
+      outcome = attempt();
+    }
     requester_.reset();
     return outcome;
   }
@@ -68,9 +76,10 @@ class EngineLookups final : public Lookups {
   Result<> reroute(const Question& question, cm::SidrRequester& requester) {
     PathOptions options = question.options.path;
     options.dlid.reset();
+    options.ipoib_port.reset();
     const auto path = await_resolver<Path>(core_, [&](const auto& done) {
-      return core_.resolver().resolve(requester.path().remote_gid, options, question.deadline,
-                                      done);
+      return core_.resolver().resolve(requester.path().remote_gid, options, question.deadline, done,
+                                      question.service);
     });
     if (!path) return path.error();
     requester.reroute(now(), *path);
@@ -102,6 +111,12 @@ std::pair<const char*, const char*> words_for(mad::SidrStatus status) {
 std::unique_ptr<Lookups> make_engine_lookups(Core& core, const std::vector<mad::SidrOffer>& offers,
                                              std::uint64_t seed) {
   return std::make_unique<EngineLookups>(core, offers, seed);
+}
+
+bool rewrite_refused_lookup(const Question& question, mad::SidrStatus status,
+                            MutableBytes request) {
+  return status == mad::SidrStatus::kRejected &&
+         mad::rewrite_for_af_ib(question.service, question.path, request);
 }
 
 Error lookup_refused(const Question& question, mad::SidrStatus status) {

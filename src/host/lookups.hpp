@@ -19,6 +19,7 @@ struct Question {
   Path path;
   const LookupOptions& options;  ///< Its private data is known to fit.
   Time deadline = kNever;
+  std::optional<Gid> ipv4;  ///< If the peer was given by such an address.
 };
 
 class Lookups {
@@ -39,6 +40,9 @@ class Lookups {
 /// `offers` is borrowed, and may change between calls.
 std::unique_ptr<Lookups> make_engine_lookups(Core& core, const std::vector<mad::SidrOffer>& offers,
                                              std::uint64_t seed);
+
+/// Whether a refusal may be Linux's for want of IPoIB. If so, `request` is now for a second try.
+bool rewrite_refused_lookup(const Question& question, mad::SidrStatus status, MutableBytes request);
 
 Error lookup_refused(const Question& question, mad::SidrStatus status);
 Error lookup_unanswered(const Question& question);

@@ -5,6 +5,7 @@
 
 #include "host/access.hpp"
 #include "host/core.hpp"
+#include "host/failures.hpp"
 #include "host/kernel_port.hpp"
 #include "host/open_link.hpp"
 #include "transport/record.hpp"
@@ -49,9 +50,10 @@ Result<Host> open_udp_host(HostOptions options, const std::optional<Error>& no_a
   return opened;
 }
 
-// The kernel's CM needs the umad device only to ask the SA, so a port without one is still of use.
+// The kernel finds paths too, so a port whose umad device we cannot open is still of use.
 Result<std::unique_ptr<transport::Transport>> open_adapter(const HostOptions& options) {
-  const transport::UmadOptions wanted{options.ca, options.port, options.bind, /*cm=*/false};
+  const transport::UmadOptions wanted{options.ca, options.port, options.bind, /*cm=*/false,
+                                      options.towards};
   if (options.backend == Backend::kUmad) return transport::open_umad(wanted);
   auto port = transport::find_umad_port(wanted);
   if (!port) return port.error();
@@ -74,7 +76,7 @@ Result<Host> open_link_host(HostOptions options) {
 Result<host::BarePort> bare_port(Result<std::unique_ptr<transport::Transport>> port,
                                  Backend backend, const std::string& file) {
   if (port && !file.empty()) port = transport::record(std::move(*port), file);
-  if (!port) return port.error();
+  if (!port) return host::without_kernel_advice(port.error());
   return host::BarePort{std::move(*port), backend};
 }
 
@@ -91,7 +93,8 @@ Result<host::BarePort> host::open_bare_port(const HostOptions& options) {
   Backend backend = options.backend == Backend::kUdp ? Backend::kUdp : Backend::kUmad;
   auto port = backend == Backend::kUdp
                   ? open_udp(options, std::nullopt)
-                  : transport::open_umad({options.ca, options.port, options.bind});
+                  : transport::open_umad(
+                        {options.ca, options.port, options.bind, /*cm=*/true, options.towards});
   if (!port && falls_back_to_udp(options, port.error())) {
     backend = Backend::kUdp;
     port = open_udp(options, port.error());
@@ -106,7 +109,7 @@ Result<Path> host::resolve_on(transport::Transport& port, const Peer& peer,
   std::optional<Result<Path>> path;
   resolver->resolve(peer, options, deadline, [&](Result<Path> found) { path = std::move(found); });
   for (resolver->service(); !path; resolver->service()) {
-    if (!port.wait(resolver->next_deadline(), {})) {
+    if (!port.wait(resolver->next_deadline(), resolver->descriptors())) {
       if (auto sound = port.health(); !sound) return sound.error();
       return Error{ErrorCode::kCancelled, "interrupted"};
     }

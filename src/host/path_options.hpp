@@ -10,4 +10,6 @@ namespace fpgacm::host {
 Result<> check_path_options(const Peer& peer, const PathOptions& options,
                             const transport::PortInfo& port);
 
+std::optional<Gid> ipv4_address(const Peer& peer);
+
 }  // namespace fpgacm::host

@@ -2,6 +2,7 @@
 
 #include "mad/ip_cm.hpp"
 #include "text/format.hpp"
+#include "transport/interfaces.hpp"
 
 namespace fpgacm::host {
 
@@ -18,11 +19,17 @@ Result<> check_request_room(Bytes data, std::size_t room, ServiceId service) {
 }
 
 std::vector<std::uint8_t> with_ip_cm_header(ServiceId service, const Path& path,
-                                            std::uint16_t source_port, Bytes data) {
+                                            std::uint16_t source_port, Bytes data,
+                                            const std::optional<Gid>& ipv4) {
   std::vector<std::uint8_t> bytes;
   if (mad::port_space(service)) {
     bytes.resize(mad::IpCmHeader::kSize);
-    const auto header = mad::make_ip_cm_header(path.local_gid, source_port, path.remote_gid);
+    // Linux wants a source that it would answer by the same interface. If we have no address
+    // there, the server's own is the only one that is sure to pass.
+    const bool ipoib = ipv4 && path.remote_lid != Lid{};
+    const Gid source = ipoib ? transport::ipoib_source(*ipv4).value_or(*ipv4) : path.local_gid;
+    const auto header =
+        mad::make_ip_cm_header(source, source_port, ipoib ? *ipv4 : path.remote_gid);
     static_cast<void>(mad::encode_at(header, bytes));  // No value of it can be too wide.
   }
   bytes.insert(bytes.end(), data.begin(), data.end());

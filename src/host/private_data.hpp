@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -17,7 +18,9 @@ Result<> check_room(Bytes data, std::size_t room, std::string_view message);
 Result<> check_request_room(Bytes data, std::size_t room, ServiceId service);
 
 /// The private data of a request to `service`: the header if its range calls for one, then `data`.
+/// On InfiniBand the header holds the path's GIDs, unless the peer was given by an `ipv4` address.
 std::vector<std::uint8_t> with_ip_cm_header(ServiceId service, const Path& path,
-                                            std::uint16_t source_port, Bytes data);
+                                            std::uint16_t source_port, Bytes data,
+                                            const std::optional<Gid>& ipv4 = {});
 
 }  // namespace fpgacm::host

@@ -42,14 +42,15 @@ std::optional<Completion> QueuePair::poll() { return endpoint_->poll(); }
 Result<Completion> QueuePair::wait(Milliseconds timeout) {
   const Time deadline = core_->deadline_after(timeout);
   std::optional<Completion> completion = poll();
-  if (!completion &&
-      !core_->run_until([&] { return (completion = poll()).has_value(); }, deadline)) {
+  const auto has_news = [&] { return (completion = poll()) || endpoint_->fault(); };
+  if (!completion && !core_->run_until(has_news, deadline)) {
     if (core_->transport().now() < deadline) return core_->interruption();
     return Error{ErrorCode::kTimedOut,
                  fmt::format("nothing completed within {} ms", timeout.count()),
                  "Check that the peer is still up, and sends to our QPN from the agreed PSN"};
   }
-  if (completion->status == Completion::Status::kSuccess) return *completion;
+  if (completion && completion->status == Completion::Status::kSuccess) return *completion;
+  if (auto fault = endpoint_->fault()) return std::move(*fault);
   return data::completion_error(completion->status);
 }
 

@@ -17,6 +17,9 @@ constexpr Duration kRefreshInterval = std::chrono::seconds{1};
 // A quarter of an hour's worth, so that it is the caller's deadline that ends a query.
 constexpr std::uint8_t kSaAttempts = 255;
 
+// Below it a REQ calls its path subnet-local, and the peer may answer with no GRH.
+constexpr std::uint8_t kLeastGlobalHopLimit = 2;
+
 sa::LocalPort local_port(const transport::PortInfo& port) {
   return {.gid = port.gid,
           .lid = port.lid,
@@ -53,14 +56,56 @@ Resolver::Resolver(transport::Transport& transport, const Log& log, std::uint64_
       next_refresh_(transport.now() + kRefreshInterval) {}
 
 Resolver::Ticket Resolver::resolve(const Peer& peer, const PathOptions& options, Time deadline,
-                                   Done<Path> done) {
+                                   Done<Path> done, std::optional<ServiceId> service) {
   const Result<> port = refresh_port();
-  return add({.start = [this, target = sa::Target{peer, options.pkey},
-                        deadline] { return client_.resolve(transport_.now(), target, deadline); },
-              .finish = [this, peer, options, done = std::move(done)](
-                            const auto& outcome) { done(to_path(peer, options, outcome)); },
-              .deadline = deadline,
-              .outcome = port ? without_sa(peer, options) : port.error()});
+  const Peer target = options.ipoib_port.value_or(peer);
+  Waiter waiter{.finish = [this, target, options, done = std::move(done)](
+                              const auto& outcome) { done(to_path(target, options, outcome)); },
+                .deadline = deadline,
+                .outcome = port ? without_sa(peer, options) : port.error()};
+  if (waiter.outcome) return add(std::move(waiter));
+  if (transport_.port().paths_by_kernel || ipv4_address(target)) {
+    const Ticket ticket = add(std::move(waiter));
+    ask_kernel(ticket, {target, options.pkey, service});
+    return ticket;
+  }
+  waiter.start = [this, wanted = sa::Target{target, options.pkey, service}, deadline] {
+    return client_.resolve(transport_.now(), wanted, deadline);
+  };
+  return add(std::move(waiter));
+}
+
+void Resolver::ask_kernel(Ticket ticket, const KernelPaths::Query& query) {
+  auto& outcome = waiters_.at(ticket).outcome;
+  if (!kernel_) {
+    auto opened = KernelPaths::open(transport_);
+    if (!opened) {
+      // A port that can send nothing says why at each try.
+      const Result<> own = transport_.port().paths_by_kernel ? transport_.send({}) : Result<>{};
+      outcome = own ? opened.error() : neither(own.error(), opened.error());
+      return;
+    }
+    kernel_ = std::move(*opened);
+  }
+  const auto asked = kernel_->ask(static_cast<std::uint64_t>(ticket), query);
+  if (!asked) outcome = asked.error();
+}
+
+void Resolver::hear_kernel(Time now) {
+  while (const auto answer = kernel_->poll()) {
+    const auto& [key, path] = *answer;
+    waiters_.at(Ticket{key}).outcome =
+        path ? Result<sa::Outcome>{sa::Outcome{sa::Resolved{*path}}} : path.error();
+  }
+  for (auto& [ticket, waiter] : waiters_) {
+    if (now < waiter.deadline) continue;
+    if (auto why = kernel_->give_up(static_cast<std::uint64_t>(ticket))) waiter.outcome = *why;
+  }
+}
+
+std::vector<int> Resolver::descriptors() const {
+  if (!kernel_) return {};
+  return {kernel_->descriptor()};
 }
 
 std::optional<Result<sa::Outcome>> Resolver::without_sa(const Peer& peer,
@@ -68,11 +113,12 @@ std::optional<Result<sa::Outcome>> Resolver::without_sa(const Peer& peer,
   if (const auto usable = check_path_options(peer, options, transport_.port()); !usable) {
     return usable.error();
   }
-  const Gid* gid = std::get_if<Gid>(&peer);
   if (transport_.port().link != mad::Link::kInfiniBand) return by_route(peer, options);
   if (!options.dlid) return std::nullopt;
+  const Peer target = options.ipoib_port.value_or(peer);
+  const Gid* gid = std::get_if<Gid>(&target);
   auto path = sa::static_path(client_.port(), *options.dlid,
-                              gid != nullptr ? gid->guid() : std::get<Guid>(peer), options.pkey);
+                              gid != nullptr ? gid->guid() : std::get<Guid>(target), options.pkey);
   if (!path) return sa::Outcome{path.error()};
   if (gid != nullptr) path->remote_gid = *gid;
   if (options.mtu) path->mtu = std::min(*options.mtu, transport_.port().mtu);
@@ -112,8 +158,11 @@ Result<Path> Resolver::to_path(const Peer& peer, const PathOptions& options,
          mtu_bytes(path.mtu));
     return path;
   }
-  log_("found {} {}: LID {}, MTU {}", to_string(peer),
-       options.dlid ? "by a static path" : how_found(source), path.remote_lid, mtu_bytes(path.mtu));
+  if (transport_.port().needs_grh) path.hop_limit = std::max(path.hop_limit, kLeastGlobalHopLimit);
+  const bool by_kernel = transport_.port().paths_by_kernel || ipv4_address(peer);
+  const char* how = by_kernel ? "through the kernel" : how_found(source);
+  log_("found {} {}: LID {}, MTU {}", to_string(peer), options.dlid ? "by a static path" : how,
+       path.remote_lid, mtu_bytes(path.mtu));
   return path;
 }
 
@@ -171,6 +220,7 @@ Resolver::Ticket Resolver::add(Waiter waiter) {
 }
 
 void Resolver::cancel(Ticket ticket) {
+  if (kernel_) kernel_->give_up(static_cast<std::uint64_t>(ticket));
   const auto waiter = waiters_.extract(ticket);
   if (waiter && waiter.mapped().query) {
     client_.cancel(*waiter.mapped().query);
@@ -206,9 +256,10 @@ void Resolver::service() {
   if (waiters_.empty()) return;
   has_news_ = false;
   for (auto& [ticket, waiter] : waiters_) {
-    if (!waiter.query && !waiter.outcome) waiter.query = waiter.start();
+    if (waiter.start && !waiter.query && !waiter.outcome) waiter.query = waiter.start();
   }
   const Time now = transport_.now();
+  if (kernel_) hear_kernel(now);
   client_.handle_timeout(now);
   send_queries();
   while (const auto event = client_.poll_event()) {

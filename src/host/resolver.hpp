@@ -10,6 +10,7 @@
 
 #include <fpgacm/host.hpp>
 
+#include "host/kernel_paths.hpp"
 #include "host/log.hpp"
 #include "sa/client.hpp"
 #include "transport/transport.hpp"
@@ -28,7 +29,9 @@ class Resolver {
   Resolver(transport::Transport& transport, const Log& log, std::uint64_t seed);
 
   // `done` is called once, from `service`, unless the ticket is cancelled.
-  Ticket resolve(const Peer& peer, const PathOptions& options, Time deadline, Done<Path> done);
+  // The SA may choose the SL and the partition by the service.
+  Ticket resolve(const Peer& peer, const PathOptions& options, Time deadline, Done<Path> done,
+                 std::optional<ServiceId> service = {});
   Ticket list_nodes(Time deadline, Done<std::vector<Node>> done);
   Ticket ask(const sa::ServiceQuery& query, Time deadline, Done<sa::ServiceList> done);
   void cancel(Ticket ticket);
@@ -44,11 +47,13 @@ class Resolver {
   void handle(const mad::Packet& packet);
   void service();
   [[nodiscard]] Time next_deadline() const;
+  /// Besides the transport's.
+  [[nodiscard]] std::vector<int> descriptors() const;
   [[nodiscard]] const sa::Counters& counters() const { return client_.counters(); }
 
  private:
   struct Waiter {
-    /// Starts the SA's part; empty while the client has no free slot.
+    /// Starts the SA's part; empty while the client has no free slot. Null if the kernel asks.
     std::function<std::optional<sa::QueryId>()> start;
     std::function<void(const Result<sa::Outcome>&)> finish;
     Time deadline = kNever;
@@ -64,6 +69,8 @@ class Resolver {
   Result<sa::Outcome> by_route(const Peer& peer, const PathOptions& options) const;
   Result<Path> to_path(const Peer& peer, const PathOptions& options,
                        const Result<sa::Outcome>& outcome) const;
+  void ask_kernel(Ticket ticket, const KernelPaths::Query& query);
+  void hear_kernel(Time now);
   void send_queries();
   void settle(const std::function<bool(const Waiter&)>& which, const Result<sa::Outcome>& outcome);
   void report();
@@ -74,6 +81,7 @@ class Resolver {
   std::array<sa::CacheEntry, 256> cache_;
   sa::Client client_;
   std::map<Ticket, Waiter> waiters_;
+  std::unique_ptr<KernelPaths> kernel_;  ///< Opened at its first use.
   std::uint64_t last_ticket_ = 0;
   std::optional<Error> no_adapter_;
   Time next_refresh_{};

@@ -80,6 +80,7 @@ std::optional<Event> Sessions::pop_event() {
   Event event{notice.kind, session.id, session.info};
   if (notice.kind == Event::Kind::kFailed || notice.kind == Event::Kind::kDisconnected) {
     event.error = session.error;
+    if (!event.error && session.endpoint) event.error = session.endpoint->fault();
   }
   drop_if_done(session);
   return event;

@@ -29,6 +29,7 @@ struct Session {
   std::shared_ptr<data::Endpoint> endpoint;  ///< Null for a handshake alone.
   std::optional<Error> error;                ///< Why it closed, unless that was orderly.
   std::optional<Result<>> path_answer;       ///< To the last alternate path that we proposed.
+  std::optional<std::uint8_t> ack_delay;     ///< Of the endpoint's adapter.
   bool was_established = false;
   bool undecided = false;  ///< A request that is neither accepted nor rejected.
   bool owned = false;      ///< A Connection refers to it.

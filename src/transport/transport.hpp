@@ -36,6 +36,10 @@ struct PortInfo {
   bool carries_data = false;
   /// An SA table arrives as one payload of any length, already acknowledged.
   bool reassembles_tables = false;
+  /// Every packet must have a GRH, even inside its subnet, as on a virtual function.
+  bool needs_grh = false;
+  /// We can send the SA nothing, so only the kernel can ask it for a path.
+  bool paths_by_kernel = false;
 };
 
 /// Packets that went no further, by cause.

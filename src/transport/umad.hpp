@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 
 #include "transport/transport.hpp"
 
@@ -15,6 +16,8 @@ struct UmadOptions {
   int port = 0;             ///< From 1; 0 for the first active port.
   std::optional<Gid> bind;  ///< One of the port's GIDs; it also selects the port.
   bool cm = true;           ///< False for the SA only, which works while ib_cm is loaded.
+  /// Of several active ports, the first that can lead to this peer is taken.
+  std::optional<std::variant<Guid, Gid>> towards;
 };
 
 /// The longest SA table that is received: about 150,000 NodeRecords.

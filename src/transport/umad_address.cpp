@@ -6,26 +6,34 @@
 
 #include "mad/partition.hpp"
 #include "text/format.hpp"
+#include "transport/interfaces.hpp"
 
 namespace fpgacm::transport {
 namespace {
 
 constexpr std::uint8_t kDefaultHopLimit = 64;
 constexpr std::uint8_t kReplyHopLimit = 255;
+// Behind the subnet's prefix, it stands for the SA wherever that runs.
+constexpr Guid kSaGuid{0x0200'0000'0000'0002};
 
 // With an LMC above 0 a port has several LIDs, told apart by their low bits.
 unsigned path_bits_mask(const UmadPort& port) { return (1U << port.lmc) - 1; }
 
 Result<> add_grh(const UmadPort& port, const Path& path, ib_mad_addr_t& address) {
   const Gid local = path.local_gid.is_zero() ? port.info.gid : path.local_gid;
-  const auto entry = std::find_if(port.gids.begin(), port.gids.end(),
-                                  [&](const GidEntry& each) { return each.gid == local; });
-  if (entry == port.gids.end()) {
+  std::vector<std::uint8_t> indexes;
+  std::vector<unsigned> interfaces;
+  for (const GidEntry& entry : port.gids) {
+    if (entry.gid != local) continue;
+    indexes.push_back(entry.index);
+    interfaces.push_back(entry.interface);
+  }
+  if (indexes.empty()) {
     return Error{ErrorCode::kNoPath, fmt::format("{} has no GID {}", port.info.name, local),
                  "List its GIDs with ibv_devinfo -v"};
   }
   address.grh_present = 1;
-  address.gid_index = entry->index;
+  address.gid_index = indexes[choose_interface(interfaces, path.remote_gid)];
   address.hop_limit = path.is_global() ? path.hop_limit : kDefaultHopLimit;
   address.traffic_class = path.traffic_class;
   address.flow_label = htobe32(path.flow_label);
@@ -36,7 +44,11 @@ Result<> add_grh(const UmadPort& port, const Path& path, ib_mad_addr_t& address)
 }  // namespace
 
 Result<ib_mad_addr_t> address_of(const UmadPort& port, const mad::Packet& packet) {
-  const Path& path = packet.path;
+  Path path = packet.path;
+  // Only the SA is addressed by its LID alone.
+  if (port.info.needs_grh && path.remote_gid.is_zero()) {
+    path.remote_gid = Gid::from(port.info.gid.prefix(), kSaGuid);
+  }
   const auto pkey_index = mad::find_pkey(port.info.pkeys, path.pkey);
   if (!pkey_index) {
     return Error{ErrorCode::kNoPath,
@@ -50,7 +62,7 @@ Result<ib_mad_addr_t> address_of(const UmadPort& port, const mad::Packet& packet
   address.sl = path.sl;
   address.path_bits = static_cast<std::uint8_t>(path.local_lid.value & path_bits_mask(port));
   address.pkey_index = static_cast<std::uint16_t>(*pkey_index);
-  if (path.is_global() || port.info.link != mad::Link::kInfiniBand) {
+  if (path.is_global() || port.info.needs_grh || port.info.link != mad::Link::kInfiniBand) {
     if (const auto added = add_grh(port, path, address); !added) return added.error();
   }
   return address;

@@ -3,14 +3,19 @@
 #include <endian.h>
 #include <fcntl.h>
 #include <infiniband/umad.h>
+#include <infiniband/verbs.h>
+#include <net/if.h>
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <string_view>
+#include <utility>
 
 #include "text/format.hpp"
 #include "text/parse.hpp"
 #include "transport/descriptor.hpp"
+#include "transport/interfaces.hpp"
 #include "transport/udp_route.hpp"
 
 namespace fpgacm::transport {
@@ -54,7 +59,9 @@ std::vector<GidEntry> read_gids(const PortInfo& port) {
         read_attribute(port_attribute(port, "gid_attrs/types", i)) != "RoCE v2") {
       continue;
     }
-    gids.push_back({static_cast<std::uint8_t>(i), *gid});
+    const auto interface = read_attribute(port_attribute(port, "gid_attrs/ndevs", i));
+    gids.push_back(
+        {static_cast<std::uint8_t>(i), *gid, interface ? if_nametoindex(interface->c_str()) : 0});
   }
   return gids;
 }
@@ -119,6 +126,36 @@ bool fits(const UmadPort& port, const UmadOptions& options) {
          (!options.bind || std::any_of(port.gids.begin(), port.gids.end(), is_bound));
 }
 
+// A link-local address is at home on either kind of link, so it speaks for neither.
+bool leads_to(const UmadPort& port, const std::variant<Guid, Gid>& peer) {
+  const bool infiniband = port.info.link == mad::Link::kInfiniBand;
+  const Gid* gid = std::get_if<Gid>(&peer);
+  if (gid == nullptr) return infiniband;
+  if (gid->is_link_local()) return false;
+  if (infiniband) {
+    return gid->is_ipv4() ? ipoib_source(*gid).has_value()
+                          : gid->prefix() == port.info.gid.prefix();
+  }
+  const auto route = ip_route(std::nullopt, *gid);
+  return route && fits(port, {.bind = route->local_gid});
+}
+
+// Sysfs has neither the active MTU nor the flags. Without verbs, the SA's MTU is all that we know.
+void add_what_verbs_knows(PortInfo& port) {
+  int count = 0;
+  const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> list{ibv_get_device_list(&count),
+                                                                  ibv_free_device_list};
+  for (ibv_device* device : std::span{list.get(), list ? static_cast<std::size_t>(count) : 0}) {
+    if (port.ca != ibv_get_device_name(device)) continue;
+    const std::unique_ptr<ibv_context, int (*)(ibv_context*)> context{ibv_open_device(device),
+                                                                      ibv_close_device};
+    ibv_port_attr state{};
+    if (!context || ibv_query_port(context.get(), port.number, &state) != 0) return;
+    if (const auto mtu = static_cast<Mtu>(state.active_mtu); is_valid(mtu)) port.mtu = mtu;
+    port.needs_grh = (state.flags & IBV_QPF_GRH_REQUIRED) != 0;
+  }
+}
+
 Error no_such_port(const UmadOptions& options, const std::vector<Candidate>& ports) {
   std::string cause =
       options.port == 0 ? "there is no port" : fmt::format("there is no port {}", options.port);
@@ -169,14 +206,18 @@ Result<UmadPort> find_umad_port(const UmadOptions& options) {
     return Error{ErrorCode::kNoAdapter, "this host has no InfiniBand or RoCE adapter",
                  "Check with ibstat that the adapter's driver and ib_umad are loaded"};
   }
+  const auto merit = [&](const Candidate& each) {
+    return std::pair{each.state, options.towards && leads_to(each.port, *options.towards)};
+  };
   const Candidate* best = nullptr;
   for (const Candidate& each : ports) {
-    if (fits(each.port, options) && (best == nullptr || each.state > best->state)) best = &each;
+    if (fits(each.port, options) && (best == nullptr || merit(each) > merit(*best))) best = &each;
   }
   if (best == nullptr) return no_such_port(options, ports);
   if (best->state < kStateActive) return not_active(*best);
   UmadPort port = best->port;
   port.info.gid = options.bind.value_or(port.info.gid);
+  if (port.info.link == mad::Link::kInfiniBand) add_what_verbs_knows(port.info);
   return port;
 }
 
@@ -192,7 +233,8 @@ Result<Path> route_from(const UmadPort& port, const std::optional<Gid>& bind, co
                              text::escape(other->info.ca), other->info.number)};
   }
   // The kernel would leave by another interface, or cannot tell which link is meant.
-  for (const auto& [index, gid] : port.gids) {
+  for (const GidEntry& entry : port.gids) {
+    const Gid& gid = entry.gid;
     if (gid.is_ipv4() == remote.is_ipv4() && gid.is_link_local() == remote.is_link_local()) {
       return ip_route(gid, remote);
     }

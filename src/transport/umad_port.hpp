@@ -11,6 +11,7 @@ namespace fpgacm::transport {
 struct GidEntry {
   std::uint8_t index = 0;
   Gid gid;
+  unsigned interface = 0;  ///< On Ethernet, the index of the one that has the address.
 };
 
 struct UmadPort {

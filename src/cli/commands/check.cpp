@@ -74,6 +74,7 @@ class Check final : public Command {
   }
 
   Result<> examine(std::span<const check::Scenario> scenarios, Output& output) {
+    port_.aim_at(peer_);
     const auto opened = host::open_bare_port(port_.host_options(timeout_));
     if (!opened) return opened.error();
     transport::Transport& port = *opened->transport;

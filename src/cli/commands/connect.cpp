@@ -45,6 +45,7 @@ class Connect final : public Command {
 
   Result<> run(Output& output) override {
     if (auto sensible = check_options(); !sensible) return sensible;
+    port_.aim_at(peer_.value_or(kAnyGuid));
     HostOptions options = exchange_.applied_to(port_.host_options(connect_.timeout));
     options.max_connections = std::max(options.max_connections, count_);
     auto host = Host::open(options);
@@ -53,8 +54,11 @@ class Connect final : public Command {
     if (exchange_.kind() == Exchange::kPingpong || exchange_.kind() == Exchange::kManual) {
       return exchange_.run(*host, *peer_, connect_, *exchange_.app({}), output);
     }
-    if (count_ > 0)
-      return time_connections(*host, {*peer_, service(*host), connect_, count_}, output);
+    if (count_ > 0) {
+      return at_service(*host, [&](ServiceId id) {
+        return time_connections(*host, {*peer_, id, connect_, count_}, output);
+      });
+    }
     if (auto done = receive_.empty() ? visit(*host, output) : receive(*host, output); !done)
       return done;
     return host->health();
@@ -91,6 +95,11 @@ class Connect final : public Command {
     if (service_) return *service_;
     if (!is_ip_peer(*peer_, host.port())) return kDefaultService;
     return connect_.qp_type == QpType::kRc ? kDefaultIpService : kDefaultIbPortService;
+  }
+
+  template <class Attempt>
+  auto at_service(const Host& host, Attempt attempt) const -> decltype(attempt(ServiceId{})) {
+    return with_default_twin(service(host), !service_, attempt);
   }
 
   Result<> look_up(Host& host) {
@@ -136,7 +145,8 @@ class Connect final : public Command {
   }
 
   Result<Connection> connect(Host& host, const ConnectOptions& options, Output& output) const {
-    auto connection = host.connect(*peer_, service(host), options);
+    auto connection =
+        at_service(host, [&](ServiceId id) { return host.connect(*peer_, id, options); });
     if (!connection) return connection;
     output.words(fmt::format("on {} through {}", host.port().name, to_string(host.port().backend)));
     report_established(output, static_cast<std::uint64_t>(connection->id()), connection->info());

@@ -62,7 +62,7 @@ class SlotReporter {
     } else if (slot.established) {
       report_disconnected(output_, slot.number);
     } else if (event.cause != ref::Cause::kRefused) {  // `fail` has said why.
-      report_failed(output_, slot.number, failure_of(event));
+      report_failed(output_, slot.number, failure_of(event, slot.info));
     }
   }
 
@@ -77,14 +77,15 @@ class SlotReporter {
     bool established = false;
   };
 
-  static Error failure_of(const ref::Event& event) {
+  static Error failure_of(const ref::Event& event, const ConnectionInfo& info) {
+    const std::string peer = to_string(info.remote_ca_guid);
     if (event.cause == ref::Cause::kPeerRejected) {
       return text::rejection_error(
-          "the peer", {.reason = event.reason,
-                       .private_data = {event.private_data.begin(), event.private_data.end()}});
+          peer, {.reason = event.reason,
+                 .private_data = {event.private_data.begin(), event.private_data.end()}});
     }
     if (event.cause == ref::Cause::kNoRtu) {
-      return {ErrorCode::kTimedOut, "the peer did not answer the REP with an RTU",
+      return {ErrorCode::kTimedOut, peer + " did not answer the REP with an RTU",
               "Check that the REP reaches it; --record shows what was sent"};
     }
     return {ErrorCode::kDisconnected, "it closed before the peer's RTU came"};
@@ -119,6 +120,7 @@ class DeviceCommand final : public Command {
                        output);
     }
     device_.mtu = mtu_.value_or(device_.mtu);
+    port_.aim_at(named_.towards());
     const HostOptions options = port_.server_options();
     const auto app = apps_.factory();
     if (!app) return app.error();

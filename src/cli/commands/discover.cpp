@@ -53,6 +53,7 @@ class Discover final : public Command {
   }
 
   Result<> run(Output& output) override {
+    port_.aim_at(kAnyGuid);
     auto host = Host::open(port_.host_options(timeout_));
     if (!host) return host.error();
     const auto nodes = host->discover(timeout_);

@@ -26,6 +26,10 @@ constexpr Milliseconds kHealthInterval{1000};
 // A closed connection keeps its slot through TimeWait.
 constexpr std::size_t kListenerSlots = 4096;
 
+bool is_fault(const Error& error) {
+  return error.code == ErrorCode::kProtocol || error.code == ErrorCode::kSystem;
+}
+
 class Listen final : public Command {
  public:
   Listen() = default;
@@ -75,6 +79,7 @@ class Listen final : public Command {
     if (app_ && accept_.qp.handshake_only) {
       return text::invalid_argument("--app and --send need a queue pair", "Leave out --no-qp");
     }
+    port_.aim_at(named_.towards());
     HostOptions host_options = exchange_.applied_to(port_.server_options(), mtu_);
     host_options.max_connections = slots_;
     auto host = Host::open(host_options);
@@ -92,7 +97,8 @@ class Listen final : public Command {
         services.push_back(service);
       } else if (serve_.are_defaults() && service == kDefaultService &&
                  host->port().backend == Backend::kKernel) {
-        Output::note(listening.error().cause);
+        Output::note(listening.error().cause + "; 'fpgacm connect' then tries " +
+                     text::service_name(kDefaultIbPortService));
       } else {
         return listening;
       }
@@ -149,6 +155,10 @@ class Listen final : public Command {
         forget(event.connection);
         break;
       case Event::Kind::kDisconnected:
+        // An app has told of its queue pair's failure already.
+        if (event.error && is_fault(*event.error) && !runners_.contains(event.connection)) {
+          report_failed(output, number, *event.error);
+        }
         report_disconnected(output, number);
         forget(event.connection);
         break;

@@ -35,11 +35,15 @@ class Lookup final : public Command {
   Result<> run(Output& output) override {
     if (auto sensible = check_path(lookup_.path); !sensible) return sensible;
     if (count_ && !datagram_) return text::invalid_argument("--count needs --datagram");
+    port_.aim_at(peer_);
     auto host = Host::open(port_.host_options(lookup_.timeout));
     if (!host) return host.error();
-    const ServiceId service = service_.value_or(
+    ServiceId service = service_.value_or(
         is_ip_peer(peer_, host->port()) ? kDefaultIpDatagramService : kDefaultService);
-    const auto found = host->lookup(peer_, service, lookup_);
+    const auto found = with_default_twin(service, !service_, [&](ServiceId id) {
+      service = id;
+      return host->lookup(peer_, id, lookup_);
+    });
     if (!found) return found.error();
     report_lookup(output, service, *found);
     if (datagram_) {

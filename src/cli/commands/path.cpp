@@ -16,6 +16,7 @@ class PathCommand final : public Command {
 
   Result<> run(Output& output) override {
     if (auto sensible = check_path(path_); !sensible) return sensible;
+    port_.aim_at(peer_);
     auto host = Host::open(port_.host_options(timeout_));
     if (!host) return host.error();
     const auto path = host->resolve(peer_, path_, timeout_);

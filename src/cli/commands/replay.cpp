@@ -64,6 +64,7 @@ class ReplayCommand final : public Command {
   }
 
   Result<Replay> play_live(const replay::Script& script) {
+    port_.aim_at(peer_);
     const auto port = host::open_bare_port(port_.host_options(live_.timeout));
     if (!port) return port.error();
     live_.peer = *peer_;

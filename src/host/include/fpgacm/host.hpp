@@ -67,6 +67,9 @@ struct HostOptions {
   /// mistakes and not attacks, since nothing proves that a peer is who it says.
   std::vector<Peer> allowed_peers;
   LinkOptions link;  ///< With a cable here, `Backend::kAuto` means `kLink`.
+  /// Where several ports are active and none is named, take one that can lead to this peer. Any
+  /// GUID chooses InfiniBand.
+  std::optional<Peer> towards;
 };
 
 struct PathOptions {
@@ -74,6 +77,9 @@ struct PathOptions {
   std::optional<PKey> pkey;  ///< The partition; by default, the SA chooses.
   std::optional<Mtu> mtu;    ///< An upper limit; of a static path, its MTU.
   std::uint8_t sl = 0;       ///< Of a static path.
+  /// For a peer given by its IPoIB address: the port that has it, where this host has no IPoIB of
+  /// its own to find that by.
+  std::optional<Peer> ipoib_port;
 };
 
 /// This side's queue pair. Set at most one of the first three; with none, a queue pair is made, and

@@ -67,7 +67,8 @@ class QueuePair {
 
   /// Never blocks. In your own loop, call it until it is empty after each `Host::poll`.
   std::optional<Completion> poll();
-  /// Serves the Host until something completes. A completion that failed is an error.
+  /// Serves the Host until something completes. A completion that failed is an error. So is a
+  /// queue pair that its adapter has stopped, as for a WRITE with a wrong R_Key.
   Result<Completion> wait(Milliseconds timeout = kDefaultTimeout);
 
  private:
