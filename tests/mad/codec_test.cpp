@@ -8,7 +8,9 @@
 #include "mad/catalog.hpp"
 #include "mad/cm_codec.hpp"
 #include "mad/exchange.hpp"
+#include "mad/icmp.hpp"
 #include "mad/ip_cm.hpp"
+#include "mad/neighbour_messages.hpp"
 #include "mad/packet_headers.hpp"
 #include "support/printers.hpp"
 #include "support/random_messages.hpp"
@@ -62,6 +64,12 @@ TEST(Codec, EveryFormatKeepsAnyBytesExceptReservedBits) {
                                        UdpHeader, Bth, Deth, Xrceth, Reth, Aeth, Immediate,
                                        ExchangeMessage, BufferRecord>();
   EXPECT_EQ(survivors, catalog);
+}
+
+TEST(Codec, SoDoThoseOfEthernet) {
+  const auto survivors = formats_that_survive_round_trips<EthernetHeader, VlanTag, Arp, IcmpHeader,
+                                                          Discovery, DiscoveryOption>();
+  EXPECT_FALSE(survivors.contains(""));
 }
 
 TEST(Codec, TheSmallOneRefusesWhatIsTooWideToo) {
