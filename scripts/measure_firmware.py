@@ -25,7 +25,10 @@ PARTS = {
 }
 BOARD = r"fpgacm_(device_|board_|engine_(post|expose|poll_completion))"
 # Each link of a board, by its init function and the class that it makes.
-LINKS = {"fixed address": ("fpgacm_fixed_link_init", "FixedPort")}
+LINKS = {
+    "fixed address": ("fpgacm_fixed_link_init", "FixedPort"),
+    "Ethernet": ("fpgacm_ethernet_init", "EthernetPort"),
+}
 
 
 def output_of(*command: str | Path) -> str:

@@ -1,55 +1,11 @@
 #include "board.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 /* NOLINTBEGIN(*-no-int-to-ptr,*FixedAddressDereference): these are the board's registers. */
-static volatile uint8_t* uart(void) { return (volatile uint8_t*)0x10000000; }
 uint32_t board_ticks(void) { return *(volatile uint32_t*)0x0200bff8; }
 uint64_t board_seed(void) { return *(volatile uint32_t*)0x00101000; /* The RTC's nanoseconds. */ }
-
-enum { kData = 0, kStatus = 5, kHasByte = 0x01, kHasRoom = 0x20 };
-/* SLIP, as in RFC 1055. */
-enum { kEnd = 0xc0, kEscape = 0xdb, kEscapedEnd = 0xdc, kEscapedEscape = 0xdd };
-
-size_t board_receive(uint8_t* frame, size_t capacity) {
-  static size_t size;
-  static bool escaped;
-  while (uart()[kStatus] & kHasByte) {
-    uint8_t byte = uart()[kData];
-    if (byte == kEnd) {
-      const size_t whole = size;
-      size = 0;
-      return whole;
-    }
-    const bool escapes = byte == kEscape;
-    if (escaped) byte = byte == kEscapedEnd ? kEnd : kEscape;
-    escaped = escapes;
-    if (!escapes && size < capacity) frame[size++] = byte; /* A longer frame fails its checks. */
-  }
-  return 0;
-}
-
-static void put(uint8_t byte) {
-  while (!(uart()[kStatus] & kHasRoom)) {
-  }
-  uart()[kData] = byte;
-}
-
 /* NOLINTEND(*-no-int-to-ptr,*FixedAddressDereference) */
-
-void board_send(const uint8_t* frame, size_t size) {
-  put(kEnd);
-  for (size_t i = 0; i < size; ++i) {
-    if (frame[i] == kEnd || frame[i] == kEscape) {
-      put(kEscape);
-      put(frame[i] == kEnd ? kEscapedEnd : kEscapedEscape);
-    } else {
-      put(frame[i]);
-    }
-  }
-  put(kEnd);
-}
 
 /* The four functions of the C library that libfpgacm_device.a calls. */
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */

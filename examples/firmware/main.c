@@ -35,12 +35,6 @@ static void drain(void) {
   }
 }
 
-static fpgacm_link* open_link(void) {
-  static fpgacm_fixed_link link;
-  const fpgacm_port address = {.link = FPGACM_INFINIBAND, .lid = 2, .pkey = 0xffff};
-  return fpgacm_fixed_link_init(&link, &address);
-}
-
 int main(void) {
   static const uint64_t kServices[] = {FPGACM_DEFAULT_SERVICE, FPGACM_DEFAULT_IP_SERVICE};
   const fpgacm_device_config config = {.node_guid = 0x0002c90300a1b2c3,
@@ -52,7 +46,7 @@ int main(void) {
                                        .mtu = FPGACM_MTU_1024,
                                        .qp_types = 1 << FPGACM_RC,
                                        .ack_delay = 15};
-  while (fpgacm_board_init(&board, open_link(), &config, &slot, &engine, 1) != NULL) {
+  while (fpgacm_board_init(&board, board_open_link(), &config, &slot, &engine, 1) != NULL) {
     /* Stay here, where a debugger can see why. */
   }
   for (uint32_t last = board_ticks();;) {

@@ -427,6 +427,27 @@ typedef FPGACM_STORAGE(128) fpgacm_fixed_link;
 
 fpgacm_link* fpgacm_fixed_link_init(fpgacm_fixed_link* storage, const fpgacm_port* address);
 
+/* ---- An Ethernet link: RoCEv2 with no IP stack. ----
+ *
+ * It answers ARP, neighbour discovery and ping. Frames start at the destination MAC, and have no
+ * FCS. Your MAC must pass broadcasts, and for IPv6 multicasts too. */
+
+#define FPGACM_IPV4(a, b, c, d) \
+  { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, a, b, c, d }
+
+typedef FPGACM_STORAGE(896) fpgacm_ethernet;
+
+typedef struct {
+  uint8_t mac[6];
+  uint8_t ip[16];   /* IPv6, or FPGACM_IPV4. The link also has the MAC's link-local address. */
+  uint16_t vlan;    /* 1 to 4094, or 0 for none. */
+  uint8_t priority; /* 0 to 7, in the tag. */
+  uint8_t mtu;      /* FPGACM_MTU_1024, unless the network carries jumbo frames. */
+  uint32_t tick_ns; /* The same as the board's. */
+} fpgacm_ethernet_config;
+
+fpgacm_link* fpgacm_ethernet_init(fpgacm_ethernet* storage, const fpgacm_ethernet_config* config);
+
 #ifdef __cplusplus
 }
 #endif
