@@ -5,9 +5,6 @@
 namespace fpgacm::hdl {
 namespace {
 
-constexpr std::uint16_t kEtherIpv4 = 0x0800;
-constexpr std::uint16_t kEtherIpv6 = 0x86dd;
-
 Expected<mad::Packet, BadFrame> decode_mad(Bytes bytes) {
   if (bytes.size() != mad::kMadSize) {
     return BadFrame{fmt::format("a MAD of {} bytes, not {}", bytes.size(), mad::kMadSize)};
@@ -38,11 +35,13 @@ Expected<mad::Packet, BadFrame> decode_checked(mad::Link link, Bytes bytes) {
 Expected<mad::Packet, BadFrame> Wire::decode(Bytes frame) {
   if (framing_ == Framing::kMad) return decode_mad(frame);
   if (framing_ != Framing::kEthernet) return decode_checked(link(), frame);
-  if (frame.size() < kEthernetSize) return BadFrame{"a frame shorter than an Ethernet header"};
-  const std::uint64_t type = mad::read_bits(frame.data(), mad::at(12), 16);
-  if (type != kEtherIpv4 && type != kEtherIpv6) return BadFrame{};
-  auto packet = decode_checked(link(), frame.subspan(kEthernetSize));
-  if (packet) peer_mac_ = mad::read_bits(frame.data(), mad::at(6), 48);
+  constexpr std::size_t kStart = mad::EthernetHeader::kSize;
+  if (frame.size() < kStart) return BadFrame{"a frame shorter than an Ethernet header"};
+  const auto header = mad::decode_at<mad::EthernetHeader>(frame);
+  const bool ip = header.type == mad::EtherType::kIpv4 || header.type == mad::EtherType::kIpv6;
+  if (!ip) return BadFrame{};
+  auto packet = decode_checked(link(), frame.subspan(kStart));
+  if (packet) peer_mac_ = header.source;
   return packet;
 }
 
@@ -54,11 +53,9 @@ Buffer Wire::encode(const mad::Packet& packet) const {
   Buffer bytes(kLongestFrame);
   std::size_t start = 0;
   if (framing_ == Framing::kEthernet) {
-    mad::write_bits(bytes.data(), mad::at(0), 48, peer_mac_);
-    mad::write_bits(bytes.data(), mad::at(6), 48, mac_);
-    mad::write_bits(bytes.data(), mad::at(12), 16,
-                    packet.path.remote_gid.is_ipv4() ? kEtherIpv4 : kEtherIpv6);
-    start = kEthernetSize;
+    const mad::Envelope envelope{peer_mac_, mac_, mad::ether_type_of(packet.path.remote_gid)};
+    if (!mad::encode_envelope(envelope, bytes)) return {};
+    start = envelope.size();
   }
   const auto frame = mad::encode_frame({link()}, packet, MutableBytes{bytes}.subspan(start));
   bytes.resize(frame ? start + frame->size() : 0);

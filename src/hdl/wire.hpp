@@ -8,6 +8,7 @@
 
 #include <fpgacm/expected.hpp>
 
+#include "mad/ethernet.hpp"
 #include "mad/frame.hpp"
 
 namespace fpgacm::hdl {
@@ -17,8 +18,7 @@ using Buffer = std::vector<std::uint8_t>;
 /// As `framing_e` in the SystemVerilog package.
 enum class Framing : std::uint8_t { kRoceV2, kEthernet, kInfiniBand, kMad };
 
-inline constexpr std::size_t kEthernetSize = 14;
-inline constexpr std::size_t kLongestFrame = kEthernetSize + mad::kMaxFrameSize;
+inline constexpr std::size_t kLongestFrame = mad::EthernetHeader::kSize + mad::kMaxFrameSize;
 
 struct BadFrame {
   std::string cause;  ///< Empty for what is no RDMA packet at all, such as ARP.
@@ -27,7 +27,7 @@ struct BadFrame {
 class Wire {
  public:
   Wire(Framing framing, std::uint64_t mac, std::uint64_t peer_mac)
-      : framing_(framing), mac_(mac), peer_mac_(peer_mac) {}
+      : framing_(framing), mac_(mac & mad::Mac::kMax), peer_mac_(peer_mac & mad::Mac::kMax) {}
 
   /// Checks every checksum. The packet borrows `frame`, and later frames go to its sender's MAC.
   Expected<mad::Packet, BadFrame> decode(Bytes frame);
@@ -41,8 +41,8 @@ class Wire {
 
  private:
   Framing framing_;
-  std::uint64_t mac_;
-  std::uint64_t peer_mac_;
+  mad::Mac mac_;
+  mad::Mac peer_mac_;
 };
 
 }  // namespace fpgacm::hdl

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "mad/ethernet.hpp"
 #include "mad/frame.hpp"
 #include "text/format.hpp"
 
@@ -58,14 +59,14 @@ Buffer erf_header(std::uint64_t nanoseconds, std::size_t frame_size) {
 
 // No transport sees MAC addresses, so these are locally administered ones made from the GIDs.
 Buffer ethernet_header(mad::Link link, const Path& path) {
-  Buffer out;
-  for (const Gid& gid : {path.remote_gid, path.local_gid}) {
-    put_big(out, 0x0200, 2);
-    put_big(out, gid.guid().value, 4);
-  }
-  const std::uint16_t ip_type = path.remote_gid.is_ipv4() ? 0x0800 : 0x86dd;
-  put_big(out, link == mad::Link::kRoceV1 ? 0x8915 : ip_type, 2);
-  return out;
+  const auto made_up = [](const Gid& gid) {
+    return mad::Mac{mad::kMacLocalBit | static_cast<std::uint32_t>(gid.guid().value)};
+  };
+  const mad::EtherType type =
+      link == mad::Link::kRoceV1 ? mad::EtherType::kRoceV1 : mad::ether_type_of(path.remote_gid);
+  const mad::Envelope envelope{made_up(path.remote_gid), made_up(path.local_gid), type};
+  Buffer out(envelope.size());
+  return mad::encode_envelope(envelope, out) ? out : Buffer{};
 }
 
 Error cannot_record(const std::string& path, int error_number) {

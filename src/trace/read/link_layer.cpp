@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "mad/ethernet.hpp"
+
 namespace fpgacm::trace {
 namespace {
 
@@ -13,21 +15,35 @@ Bytes from(Bytes bytes, std::size_t offset) {
   return bytes.subspan(std::min(offset, bytes.size()));
 }
 
-std::optional<Inner> by_ethertype(Bytes bytes, std::size_t type_offset,
-                                  std::size_t payload_offset) {
-  while (bytes.size() >= payload_offset) {
-    const std::uint64_t type = load(bytes, type_offset, 2, true);
-    if (type == 0x0800 || type == 0x86dd)
-      return Inner{mad::Link::kRoceV2, from(bytes, payload_offset)};
-    if (type == 0x8915) return Inner{mad::Link::kRoceV1, from(bytes, payload_offset)};
-    if (type != 0x8100 && type != 0x88a8 && type != 0x9100) break;  // Those are VLAN tags.
-    type_offset = payload_offset + 2;
-    payload_offset += 4;
+bool is_tag(mad::EtherType type) {
+  using T = mad::EtherType;
+  return type == T::kVlan || type == T::kServiceVlan || type == T::kOldServiceVlan;
+}
+
+// A capture from inside a provider's network can have several tags.
+std::optional<Inner> by_ethertype(mad::EtherType type, Bytes payload) {
+  using T = mad::EtherType;
+  while (is_tag(type) && payload.size() >= mad::VlanTag::kSize) {
+    type = mad::decode_at<mad::VlanTag>(payload).type;
+    payload = payload.subspan(mad::VlanTag::kSize);
   }
+  if (type == T::kIpv4 || type == T::kIpv6) return Inner{mad::Link::kRoceV2, payload};
+  if (type == T::kRoceV1) return Inner{mad::Link::kRoceV1, payload};
   return std::nullopt;
 }
 
-std::optional<Inner> from_ethernet(Bytes bytes) { return by_ethertype(bytes, 12, 14); }
+std::optional<Inner> from_ethernet(Bytes bytes) {
+  if (bytes.size() < mad::EthernetHeader::kSize) return std::nullopt;
+  return by_ethertype(mad::decode_at<mad::EthernetHeader>(bytes).type,
+                      bytes.subspan(mad::EthernetHeader::kSize));
+}
+
+// Linux's own header, for a capture on "any" interface.
+std::optional<Inner> from_cooked(Bytes bytes, std::size_t type_offset, std::size_t header_size) {
+  if (bytes.size() < header_size) return std::nullopt;
+  return by_ethertype(static_cast<mad::EtherType>(load(bytes, type_offset, 2, true)),
+                      bytes.subspan(header_size));
+}
 
 std::optional<Inner> from_erf(Bytes bytes) {
   if (bytes.size() < kErfHeaderSize) return std::nullopt;
@@ -53,8 +69,8 @@ bool is_known(LinkType type) {
 std::optional<Inner> strip_link_layer(LinkType type, Bytes bytes) {
   switch (type) {
     case LinkType::kEthernet: return from_ethernet(bytes);
-    case LinkType::kSll: return by_ethertype(bytes, 14, 16);
-    case LinkType::kSll2: return by_ethertype(bytes, 0, 20);
+    case LinkType::kSll: return from_cooked(bytes, 14, 16);
+    case LinkType::kSll2: return from_cooked(bytes, 0, 20);
     case LinkType::kErf: return from_erf(bytes);
     case LinkType::kInfiniBand: return Inner{mad::Link::kInfiniBand, bytes};
     case LinkType::kGrh: return Inner{mad::Link::kRoceV1, bytes};
