@@ -1,7 +1,8 @@
 find_package(nlohmann_json REQUIRED)
 
 fpgacm_tests(linux LABEL interop LINKS fpgacm::rig fpgacm::host nlohmann_json::nlohmann_json)
-target_compile_definitions(linux_tests PRIVATE FPGACM_PROGRAM="$<TARGET_FILE:fpgacm>")
+target_compile_definitions(linux_tests PRIVATE FPGACM_PROGRAM="$<TARGET_FILE:fpgacm>"
+  FIRMWARE_FOLDER="${PROJECT_BINARY_DIR}/firmware")
 add_dependencies(linux_tests fpgacm rig)
 set_tests_properties(linux PROPERTIES COST 1000)  # The longest, so it starts first.
 
@@ -16,5 +17,6 @@ foreach(source IN LISTS peers)
   target_compile_definitions(linux_tests PRIVATE FPGACM_${macro}="$<TARGET_FILE:peer_${name}>")
   add_dependencies(linux_tests peer_${name})
 endforeach()
+target_link_libraries(peer_greeted PRIVATE fpgacm::host)
 target_link_libraries(peer_own_qp PRIVATE fpgacm::host)
 target_link_libraries(peer_same_qpn PRIVATE fpgacm::host)
