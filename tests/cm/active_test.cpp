@@ -1,4 +1,5 @@
 #include "cm/script.hpp"
+#include "mad/ip_cm.hpp"
 
 namespace fpgacm::cm {
 namespace {
@@ -198,6 +199,66 @@ TEST_F(Active, RefusesWhatDoesNotFit) {
   for (int i = 0; i < 4; ++i) connect();
   EXPECT_EQ(engine.connect(now, params).error().code, Refusal::Code::kFull);
 }
+
+TEST_F(Active, AnXrcInitiatorKeepsTheRetryCountThatItsReqLeavesOut) {
+  params.type = QpType::kXrc;
+  params.qp.retry_count = 6;
+  EXPECT_EQ(connect().retry_count, 0);
+  in(peer_rep());
+  event(Kind::kReply);
+  EXPECT_EQ(engine.attributes(handle)->retry_cnt, 6);
+}
+
+TEST_F(Active, TheAckTimeoutFollowsTheAdaptersDelay) {
+  engine.set_ack_delay(22);
+  EXPECT_EQ(connect().primary.local_ack_timeout, 22);
+}
+
+TEST_F(Active, GoesOnWithoutAnAlternatePathThatDrawsRej18) {
+  params.alternate = kPath;
+  EXPECT_TRUE(mad::has_alternate_path(connect()));
+  in(peer_rej(RejectReason::kInvalidAlternateGid));
+  event(Kind::kRetrying, Cause::kRejected);
+  EXPECT_FALSE(mad::has_alternate_path(next_req()));
+}
+
+class AfIb : public Script, public testing::WithParamInterface<std::array<std::uint8_t, 3>> {
+ protected:
+  AfIb() {
+    EXPECT_TRUE(mad::encode_at(mad::make_ip_cm_header(kPath.local_gid, 1, kPath.remote_gid), data));
+    data.insert(data.end(), GetParam().begin(), GetParam().end());
+    params.service = kDefaultIpService;
+    params.private_data = data;
+    params.falls_back_to_af_ib = true;
+  }
+
+  std::vector<std::uint8_t> data = std::vector<std::uint8_t>(mad::IpCmHeader::kSize);
+};
+
+TEST_P(AfIb, IsTriedOnceAfterTheIpCmHeader) {
+  EXPECT_TRUE(std::ranges::equal(Bytes{connect().private_data}.first(data.size()), data));
+  in(peer_rej(RejectReason::kConsumer));
+  event(Kind::kRetrying, Cause::kRejected);
+  const mad::Req second = next_req();
+  EXPECT_EQ(second.private_data[0], 0);
+  EXPECT_THAT(second.private_data[1] >> 4U, testing::Not(testing::AnyOf(4, 6)));
+  const Bytes arrived = mad::consumer_data(params.service, kPath.reversed(), second.private_data);
+  EXPECT_TRUE(std::ranges::equal(arrived.first(3), GetParam()));
+  in(peer_rej(RejectReason::kConsumer));
+  event(Kind::kFailed, Cause::kRejected);
+}
+
+TEST_P(AfIb, IsNotTriedAfterARejectionThatSaysWhy) {
+  connect();
+  mad::Rej rej = peer_rej(RejectReason::kConsumer);
+  rej.private_data[0] = 1;
+  in(rej);
+  event(Kind::kFailed, Cause::kRejected);
+}
+
+INSTANTIATE_TEST_SUITE_P(Data, AfIb,
+                         testing::Values(AfIb::ParamType{0, 0, 9}, AfIb::ParamType{1, 2, 3},
+                                         AfIb::ParamType{0, 0x60, 3}));
 
 }  // namespace
 }  // namespace fpgacm::cm

@@ -1,4 +1,5 @@
 #include "cm/script.hpp"
+#include "mad/packet.hpp"
 
 namespace fpgacm::cm {
 namespace {
@@ -229,6 +230,12 @@ TEST_F(Teardown, ClosesWhenNoDrepComes) {
     sleep();
   }
   event(Kind::kDisconnected, Cause::kNoAnswer);
+}
+
+TEST_F(Script, TheRepHasTheAdaptersAckDelayAndItsPacketSaysMigrated) {
+  engine.set_ack_delay(16);
+  EXPECT_EQ(accept().target_ack_delay, 16);
+  EXPECT_TRUE(mad::packet_of(last_sent).bth.migration_request);
 }
 
 }  // namespace

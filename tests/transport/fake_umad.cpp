@@ -107,5 +107,27 @@ int umad_recv(int /*portid*/, void* umad, int* length, int /*timeout_ms*/) {
   return 0;
 }
 
+ibv_device** ibv_get_device_list(int* num_devices) {
+  static ibv_device device{};
+  static ibv_device* first = &device;
+  *num_devices = 1;
+  return &first;
+}
+
+void ibv_free_device_list(ibv_device** /*list*/) {}
+const char* ibv_get_device_name(ibv_device* /*device*/) { return "fake0"; }
+int ibv_close_device(ibv_context* /*context*/) { return 0; }
+
+ibv_context* ibv_open_device(ibv_device* /*device*/) {
+  static verbs_context provider{};
+  provider.sz = sizeof provider;
+  provider.context.abi_compat = __VERBS_ABI_IS_EXTENDED;
+  provider.query_port = [](ibv_context*, std::uint8_t, ibv_port_attr* port, std::size_t) {
+    *port = fake->verbs_port;
+    return 0;
+  };
+  return &provider.context;
+}
+
 }  // extern "C"
 }  // namespace fpgacm::test

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <infiniband/umad.h>
+#include <infiniband/verbs.h>
 
 #include <cstdint>
 #include <deque>
@@ -33,6 +34,7 @@ struct FakeUmad {
   bool has_adapter = true;
   std::vector<umad_port_t> ports;
   std::vector<std::uint16_t> pkeys{0x7fff, 0, 0x8001, 0xffff};
+  ibv_port_attr verbs_port{.active_mtu = IBV_MTU_4096};  ///< What libibverbs says of either.
 
   int open_error = 0;
   int read_error = 0;

@@ -190,5 +190,30 @@ TEST(UmadAddress, AGlobalPathNamesItsOwnGidByIndex) {
   EXPECT_FALSE(address_of(port, {.path = path}));
 }
 
+TEST_F(Umad, AGuidTakesTheInfiniBandPortThoughEthernetComesFirst) {
+  fake.ports[0].state = 4;
+  std::string{"Ethernet"}.copy(fake.ports[0].link_layer, sizeof fake.ports[0].link_layer);
+  EXPECT_EQ(find_umad_port({})->info.number, 1);
+  EXPECT_EQ(find_umad_port({.towards = Gid::from_ipv4(0x7f000001)})->info.number, 1);
+  EXPECT_EQ(find_umad_port({.towards = Guid{7}})->info.number, 2);
+  EXPECT_EQ(find_umad_port({.port = 1, .towards = Guid{7}})->info.number, 1);
+}
+
+TEST_F(Umad, ThePortHasItsActiveMtu) {
+  fake.verbs_port.active_mtu = IBV_MTU_2048;
+  EXPECT_EQ(find_umad_port({})->info.mtu, Mtu::k2048);
+}
+
+TEST_F(Umad, APortThatNeedsAGrhReachesTheSaByItsWellKnownGid) {
+  fake.verbs_port.flags = IBV_QPF_GRH_REQUIRED;
+  fake.ports[1].gid_prefix = htobe64(0xfec0'0000'0000'0001);
+  UmadPort found = *find_umad_port({});
+  found.gids = {{0, found.info.gid}};
+  const ib_mad_addr_t address = *address_of(found, mad::packet_of({{.remote_lid = Lid{1}}}));
+  EXPECT_EQ(address.grh_present, 1);
+  EXPECT_THAT(address.gid,
+              testing::ElementsAre(0xfe, 0xc0, 0, 0, 0, 0, 0, 1, 2, 0, 0, 0, 0, 0, 0, 2));
+}
+
 }  // namespace
 }  // namespace fpgacm::transport

@@ -1,1 +1,1 @@
-fpgacm_tests(verbs LINKS fpgacm::host)
+fpgacm_tests(verbs LINKS fpgacm::host fpgacm::doctor)

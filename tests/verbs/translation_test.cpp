@@ -3,7 +3,10 @@
 #include <gmock/gmock.h>
 
 #include "data/verbs_attributes.hpp"
+#include "doctor/doctor.hpp"
+#include "host/failures.hpp"
 #include "host/kernel_translate.hpp"
+#include "transport/interfaces.hpp"
 
 namespace fpgacm {
 namespace {
@@ -144,6 +147,56 @@ TEST(Kernel, RefusesWhatItWouldCorruptOrIgnore) {
   expect_unsupported(kernel::check_connect(true, kDefaultService, {.qp = {.psn = Psn{1}}}), "PSN");
   expect_unsupported(kernel::check_connect(true, kDefaultService, {.max_retries = 3}), "retries");
   expect_unsupported(kernel::check_listen(kDefaultService), "listen");
+}
+
+TEST(Transitions, HaveAGrhInsideTheSubnetWhereThePortNeedsOne) {
+  data::PortTables virtual_function = port();
+  virtual_function.needs_grh = true;
+  const ibv_ah_attr address = *data::address_vector(kPath, virtual_function);
+  EXPECT_EQ(std::tuple(address.is_global, address.dlid), std::tuple(1, 0x0304));
+  EXPECT_EQ(data::gid_of(address.grh.dgid), kPath.remote_gid);
+}
+
+TEST(Transitions, TellAVlanFromItsParent) {
+  const auto on_the_vlan = [](unsigned interface, const Gid& /*peer*/) { return interface == 9; };
+  EXPECT_EQ(transport::choose_interface(std::array{2U, 9U}, kPath.remote_gid, on_the_vlan), 1U);
+  data::PortTables roce = port();
+  roce.ethernet = true;
+  roce.gids = {entry(kPath.local_gid, 1, IBV_GID_TYPE_ROCE_V2),
+               entry(kPath.local_gid, 3, IBV_GID_TYPE_ROCE_V2)};
+  roce.gids[0].ndev_ifindex = 900'009;
+  roce.gids[1].ndev_ifindex = 900'002;
+  EXPECT_EQ(data::address_vector(kPath, roce)->grh.sgid_index, 3);
+}
+
+TEST(Kernel, StartsAfreshOnlyWhereLinuxWouldResendTooLate) {
+  using namespace std::chrono_literals;
+  EXPECT_EQ(kernel::own_resend_wait(kPath, kDefaultTimeout), 2500ms);
+  EXPECT_EQ(kernel::own_resend_wait(kPath, 7s), 3500ms);
+  EXPECT_EQ(kernel::own_resend_wait(kPath, 8s), std::nullopt);
+  EXPECT_EQ(kernel::own_resend_wait(kPath, 900ms), std::nullopt);
+}
+
+TEST(Kernel, IsLeftOutOfAdviceWhereverItStands) {
+  const auto without = [](const char* advice) {
+    return host::without_kernel_advice({.next_step = advice}).next_step;
+  };
+  EXPECT_EQ(without("Use --transport kernel. Or unload it"), "Or unload it");
+  EXPECT_EQ(without("Bind 127.0.0.1. Or use --transport kernel"), "Bind 127.0.0.1");
+  EXPECT_EQ(without("Wait. Use --transport kernel now. Stop"), "Wait. Stop");
+  EXPECT_EQ(without("Use --transport kernel"), "");
+  EXPECT_EQ(without("Run as root"), "Run as root");
+}
+
+TEST(Doctor, SaysThatARoceAdapterTakesPort4791) {
+  const Gid address = Gid::from_ipv4(0xc0000201);
+  std::vector<transport::PortState> ports{
+      {{.info = {.name = "mlx5_0 port 1", .link = mad::Link::kRoceV2}, .gids = {{3, address}}}}};
+  EXPECT_THAT(doctor::udp_finding({}, {}, ports).next_step, HasSubstr("enable_roce"));
+  EXPECT_FALSE(doctor::udp_finding({}, address, ports).ok);
+  EXPECT_TRUE(doctor::udp_finding({}, Gid::from_ipv4(0x7f000001), ports).ok);
+  ports[0].port.info.link = mad::Link::kInfiniBand;
+  EXPECT_TRUE(doctor::udp_finding({}, {}, ports).ok);
 }
 
 }  // namespace
