@@ -1,0 +1,1 @@
+fpgacm_tests(infiniband LINKS fpgacm::host)
