@@ -9,6 +9,8 @@
 
 #include "cli/report.hpp"
 #include "cli/signals.hpp"
+#include "host/access.hpp"
+#include "host/await.hpp"
 #include "text/format.hpp"
 #include "transport/real_time.hpp"
 
@@ -59,10 +61,15 @@ class Run {
 
   Step& begin(std::string_view name) { return steps_.emplace_back(Step{name}); }
 
-  // Once: the connections find the path in the Host's cache.
+  // Once: the connections find the path in the Host's cache, which goes by the service too.
   void resolve() {
     Step& step = begin("resolve path");
-    const auto path = host_.resolve(plan_.peer, plan_.options.path, plan_.options.timeout);
+    host::Core& core = *host::Access::core(host_);
+    const auto path = host::await_resolver<Path>(core, [&](const auto& done) {
+      return core.resolver().resolve(plan_.peer, plan_.options.path,
+                                     core.deadline_after(plan_.options.timeout), done,
+                                     plan_.service);
+    });
     if (!path) failure_ = path.error();
     step.note(step.start);
   }
