@@ -60,6 +60,16 @@ TEST_P(Pair, LooksUpAServiceAndExchangesDatagrams) {
   EXPECT_TRUE(succeeded(server->stop()));
 }
 
+// The exchange goes by Ethernet and carries the LIDs; the data goes by InfiniBand.
+TEST_F(Native, MovesAFileWithNoCm) {
+  const Files files{rig().shared(), kMebibyte};
+  const auto server =
+      listening(guest().command(fpgacm({"listen", "--exchange", "udp", "--send", files.source})));
+  files.expect_whole(other_guest().run(
+      fpgacm({"connect", guest().ipv4(), "--exchange", "udp", "--receive", files.copy})));
+  EXPECT_TRUE(succeeded(server->stop()));
+}
+
 INSTANTIATE_TEST_SUITE_P(Native, Pair,
                          testing::Combine(testing::Values("kernel", "umad"),
                                           testing::Values("kernel", "umad")),
