@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "host/private_data.hpp"
+#include "mad/ip_cm.hpp"
 #include "mad/qp_rules.hpp"
 #include "text/format.hpp"
 #include "trace/printer.hpp"
@@ -77,6 +78,7 @@ Call& Prober::call() {
   // A header alone always fits.
   static_cast<void>(mad::assign(call.req.private_data,
                                 host::with_ip_cm_header(target_.service, path, source_port, {})));
+  if (target_.wants_af_ib) mad::rewrite_for_af_ib(target_.service, path, call.req.private_data);
   return call;
 }
 

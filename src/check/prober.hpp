@@ -40,6 +40,8 @@ struct Target {
   Duration patience;  ///< For an answer that must come.
   /// An exponent, of at least two round trips. Timers and silences are measured in it.
   std::uint8_t beat = kQuickestBeat;
+  bool wants_af_ib =
+      false;  ///< As Linux with no IPoIB, it refuses an IP CM header that holds GIDs.
 };
 
 /// One connection, from before its REQ.
@@ -159,6 +161,7 @@ class Prober {
   /// Otherwise the kernel sits between us and the wire, and only MADs get through.
   [[nodiscard]] bool writes_whole_packets() const { return port_.port().carries_data; }
   [[nodiscard]] const Target& target() const { return target_; }
+  void aim_at(const Target& target) { target_ = target; }
   [[nodiscard]] const std::vector<Logged>& log() const { return log_; }
   std::uint32_t random() { return random_.next(); }
 

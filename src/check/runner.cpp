@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/failures.hpp"
+#include "mad/ip_cm.hpp"
 #include "text/format.hpp"
 #include "text/reject_text.hpp"
 
@@ -36,17 +37,29 @@ mad::Mad must_answer(Prober& host, Call& call) {
   throw Abort{error};
 }
 
-// Gives the round trip of one accepted REQ, and lowers the MTU until there is one.
-Duration greet(Prober& host, Path& path) {
+// Changes the target so that the next REQ differs from this rejected one. False if nothing helps.
+bool adapt(Target& target, mad::Req req, const mad::Rej& rej) {
+  Path& path = target.path;
+  if (rej.reason == RejectReason::kInvalidMtu && path.mtu != Mtu::k256) {
+    path.mtu = static_cast<Mtu>(static_cast<unsigned>(path.mtu) - 1);
+    return true;
+  }
+  if (rej.reason != RejectReason::kConsumer || target.wants_af_ib) return false;
+  target.wants_af_ib = mad::rewrite_for_af_ib(target.service, path, req.private_data);
+  return target.wants_af_ib;
+}
+
+// Gives the round trip of one accepted REQ, and adapts the target until there is one.
+Duration greet(Prober& host, Target& target) {
   for (;;) {
+    host.aim_at(target);
     Call& call = host.call();
-    call.req.path_mtu = path.mtu;
     const mad::Mad answer = must_answer(host, call);
     if (attribute_of(answer) != mad::CmAttribute::kRej) return call.lag.value_or(Duration{});
     const auto rej = mad::decode_cm<mad::Rej>(answer);
-    if (rej.reason != RejectReason::kInvalidMtu || path.mtu == Mtu::k256)
-      throw Abort{text::rejection_error(to_string(path.remote_gid), text::rejection_of(rej))};
-    path.mtu = static_cast<Mtu>(static_cast<unsigned>(path.mtu) - 1);
+    if (!adapt(target, call.req, rej))
+      throw Abort{
+          text::rejection_error(to_string(target.path.remote_gid), text::rejection_of(rej))};
   }
 }
 
@@ -74,7 +87,7 @@ class Runner {
   std::uint8_t measure_beat() {
     Prober host{port_, target_, random_};
     Duration lag{};
-    play(host, options_, [&](Prober&) { lag = greet(host, target_.path); });
+    play(host, options_, [&](Prober&) { lag = greet(host, target_); });
     return std::max(kQuickestBeat, mad::exponent_of(2 * lag));
   }
 

@@ -6,10 +6,10 @@
 namespace fpgacm::test {
 namespace {
 
-void expect_conformance(Guest& checker, const std::string& guid, Process& peer) {
+void expect_conformance(Guest& checker, Arguments target, Process& peer) {
   checker.set_kernel_cm(false);
-  Process check{
-      checker.command({"env", "-C", "/run", FPGACM_PROGRAM, "check", guid, "--timeout", "4000"})};
+  target.insert(target.begin(), {FPGACM_PROGRAM, "check", "--timeout", "4000", "--traces", "/run"});
+  Process check{checker.command(target)};
   auto finished = std::async(std::launch::async, [&] { return check.finish(3 * kPatience); });
   // The peer must be read meanwhile, or it would stall on a full pipe.
   while (finished.wait_for(std::chrono::milliseconds{1}) != std::future_status::ready) {
@@ -22,12 +22,12 @@ void expect_conformance(Guest& checker, const std::string& guid, Process& peer) 
 }
 
 TEST_F(Native, CheckPassesAgainstTheBoard) {
-  expect_conformance(other_guest(), kBoardGuid, *board());
+  expect_conformance(other_guest(), {kBoardGuid}, *board());
 }
 
 TEST_F(Native, CheckPassesAgainstLinuxsCm) {
   const auto server = listening(guest().command(fpgacm({"listen", "--transport", "kernel"})));
-  expect_conformance(other_guest(), guest().guid(), *server);
+  expect_conformance(other_guest(), {guest().guid(), "--service-id", "ib:7471"}, *server);
 }
 
 }  // namespace
