@@ -26,7 +26,9 @@ TEST_F(Native, CheckPassesAgainstTheBoard) {
 }
 
 TEST_F(Native, CheckPassesAgainstLinuxsCm) {
-  const auto server = listening(guest().command(fpgacm({"listen", "--transport", "kernel"})));
+  // No UC, because Linux shows a listener a request for RD just as it shows one for UC.
+  const auto server = listening(guest().command(
+      fpgacm({"listen", "--transport", "kernel", "--qp-type", "rc", "--qp-type", "ud"})));
   expect_conformance(other_guest(), {guest().guid(), "--service-id", "ib:7471"}, *server);
 }
 
