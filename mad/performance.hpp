@@ -45,7 +45,6 @@ struct PortCounters {
   std::uint8_t counter_select2 = 0;
   std::uint8_t link_integrity_errors = 0;
   std::uint8_t buffer_overruns = 0;
-  std::uint16_t qp1_dropped = 0;
   std::uint16_t lane15_dropped = 0;
   std::uint32_t transmit_words = 0;  ///< Of 4 bytes, LRH through ICRC.
   std::uint32_t receive_words = 0;
@@ -69,7 +68,7 @@ struct PortCounters {
     t.field("counter_select2", &PortCounters::counter_select2, at(18), 8, Format::kHex);
     t.field("link_integrity_errors", &PortCounters::link_integrity_errors, at(19), 4);
     t.field("buffer_overruns", &PortCounters::buffer_overruns, at(19, 4), 4);
-    t.field("qp1_dropped", &PortCounters::qp1_dropped, at(20), 16);
+    t.reserved(at(20), 16);
     t.field("lane15_dropped", &PortCounters::lane15_dropped, at(22), 16);
     t.field("transmit_words", &PortCounters::transmit_words, at(24), 32);
     t.field("receive_words", &PortCounters::receive_words, at(28), 32);
