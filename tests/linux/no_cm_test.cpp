@@ -2,8 +2,8 @@
 #include <thread>
 
 #include "linux/fixture.hpp"
-#include "rig/files.hpp"
 #include "mad/frame.hpp"
+#include "rig/files.hpp"
 #include "support/traces.hpp"
 
 namespace fpgacm::test {
