@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "fpga_ref/sidr.hpp"
+#include "fpga_ref/responder/sidr.hpp"
 
 namespace fpgacm::ref {
 namespace {

@@ -11,8 +11,8 @@
 #include <optional>
 #include <span>
 
-#include "fpga_ref/queue_pair.hpp"
-#include "fpga_ref/responder.hpp"
+#include "fpga_ref/data/queue_pair.hpp"
+#include "fpga_ref/responder/responder.hpp"
 #include "mad/sidr.hpp"
 
 namespace fpgacm::ref {

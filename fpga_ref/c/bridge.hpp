@@ -13,7 +13,7 @@
 
 #include "fpga_ref/config.hpp"
 #include "fpga_ref/link/port.hpp"
-#include "fpga_ref/responder.hpp"
+#include "fpga_ref/responder/responder.hpp"
 #include "mad/header.hpp"
 
 namespace fpgacm::c {

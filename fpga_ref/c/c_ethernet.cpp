@@ -1,5 +1,5 @@
 #include "fpga_ref/c/bridge.hpp"
-#include "fpga_ref/link/ethernet_port.hpp"
+#include "fpga_ref/link/ethernet/port.hpp"
 
 using namespace fpgacm;
 

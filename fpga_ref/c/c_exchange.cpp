@@ -1,7 +1,7 @@
 #include <utility>
 
 #include "fpga_ref/c/bridge.hpp"
-#include "fpga_ref/exchange_responder.hpp"
+#include "fpga_ref/exchange/responder.hpp"
 #include "mad/random.hpp"
 
 using namespace fpgacm;

@@ -1,5 +1,5 @@
 #include "fpga_ref/c/bridge.hpp"
-#include "fpga_ref/link/infiniband_port.hpp"
+#include "fpga_ref/link/infiniband/port.hpp"
 
 using namespace fpgacm;
 

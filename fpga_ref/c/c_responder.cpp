@@ -1,5 +1,5 @@
 #include "fpga_ref/c/bridge.hpp"
-#include "fpga_ref/responder.hpp"
+#include "fpga_ref/responder/responder.hpp"
 
 using namespace fpgacm;
 

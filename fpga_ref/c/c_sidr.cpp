@@ -1,5 +1,5 @@
 #include "fpga_ref/c/bridge.hpp"
-#include "fpga_ref/sidr.hpp"
+#include "fpga_ref/responder/sidr.hpp"
 
 using namespace fpgacm;
 

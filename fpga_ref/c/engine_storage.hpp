@@ -4,7 +4,7 @@
 #include <array>
 
 #include "fpga_ref/c/bridge.hpp"
-#include "fpga_ref/queue_pair.hpp"
+#include "fpga_ref/data/queue_pair.hpp"
 
 namespace fpgacm::c {
 

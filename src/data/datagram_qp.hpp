@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "fpga_ref/ud_queue_pair.hpp"
+#include "fpga_ref/data/ud_queue_pair.hpp"
 #include "transport/transport.hpp"
 
 namespace fpgacm::data {

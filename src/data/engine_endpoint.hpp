@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "data/endpoint.hpp"
-#include "fpga_ref/queue_pair.hpp"
+#include "fpga_ref/data/queue_pair.hpp"
 #include "mad/random.hpp"
 
 namespace fpgacm::data {

@@ -15,8 +15,8 @@
 #include "data/tick_clock.hpp"
 #include "device/datagram_service.hpp"
 #include "device/session.hpp"
+#include "fpga_ref/data/ud_queue_pair.hpp"
 #include "fpga_ref/device.hpp"
-#include "fpga_ref/ud_queue_pair.hpp"
 #include "transport/transport.hpp"
 
 namespace fpgacm::device {

@@ -8,7 +8,7 @@
 
 #include "data/app_runner.hpp"
 #include "data/engine_endpoint.hpp"
-#include "fpga_ref/responder.hpp"
+#include "fpga_ref/responder/responder.hpp"
 
 namespace fpgacm::device {
 

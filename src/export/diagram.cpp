@@ -5,7 +5,7 @@
 #include <map>
 #include <utility>
 
-#include "fpga_ref/transitions.hpp"
+#include "fpga_ref/responder/transitions.hpp"
 
 namespace fpgacm::exports {
 

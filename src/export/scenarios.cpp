@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "fpga_ref/responder.hpp"
+#include "fpga_ref/responder/responder.hpp"
 #include "mad/cm_codec.hpp"
 #include "mad/describe.hpp"
 #include "mad/ip_cm.hpp"

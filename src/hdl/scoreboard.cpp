@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "fpga_ref/responder.hpp"
+#include "fpga_ref/responder/responder.hpp"
 #include "hdl/compare.hpp"
 #include "hdl/model.hpp"
 #include "mad/cm_codec.hpp"

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "fpga_ref/exchange_responder.hpp"
+#include "fpga_ref/exchange/responder.hpp"
 #include "host/driver.hpp"
 #include "host/driver_rules.hpp"
 #include "mad/random.hpp"

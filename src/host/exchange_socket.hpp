@@ -6,7 +6,7 @@
 
 #include <fpgacm/error.hpp>
 
-#include "fpga_ref/exchange_responder.hpp"
+#include "fpga_ref/exchange/responder.hpp"
 #include "transport/descriptor.hpp"
 #include "transport/udp_route.hpp"
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "data/tick_clock.hpp"
-#include "fpga_ref/responder.hpp"
-#include "fpga_ref/sidr.hpp"
+#include "fpga_ref/responder/responder.hpp"
+#include "fpga_ref/responder/sidr.hpp"
 #include "replay/player.hpp"
 
 namespace fpgacm::replay {

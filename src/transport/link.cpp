@@ -5,8 +5,8 @@
 #include <chrono>
 #include <utility>
 
-#include "fpga_ref/link/ethernet_port.hpp"
-#include "fpga_ref/link/infiniband_port.hpp"
+#include "fpga_ref/link/ethernet/port.hpp"
+#include "fpga_ref/link/infiniband/port.hpp"
 #include "text/format.hpp"
 #include "transport/real_time.hpp"
 #include "transport/udp_icrc.hpp"

@@ -1,7 +1,7 @@
 // The UDP exchange's datagram, and the device's side of it.
 #include <gtest/gtest.h>
 
-#include "fpga_ref/exchange_responder.hpp"
+#include "fpga_ref/exchange/responder.hpp"
 #include "text/parse.hpp"
 
 namespace fpgacm::ref {

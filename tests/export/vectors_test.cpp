@@ -8,7 +8,7 @@
 
 #include "export/scenarios.hpp"
 #include "exported.hpp"
-#include "fpga_ref/responder.hpp"
+#include "fpga_ref/responder/responder.hpp"
 #include "text/format.hpp"
 #include "text/parse.hpp"
 

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "fpga_ref/responder.hpp"
+#include "fpga_ref/responder/responder.hpp"
 #include "mad/cm_codec.hpp"
 #include "support/printers.hpp"
 

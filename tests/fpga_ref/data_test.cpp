@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "fpga_ref/queue_pair.hpp"
+#include "fpga_ref/data/queue_pair.hpp"
 #include "mad/frame.hpp"
 #include "mad/qp_rules.hpp"
 #include "mad/random.hpp"

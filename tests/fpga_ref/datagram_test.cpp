@@ -1,8 +1,8 @@
 // The device's SIDR and UD, fed with what Linux's udaddy sent.
 #include <gmock/gmock.h>
 
-#include "fpga_ref/sidr.hpp"
-#include "fpga_ref/ud_queue_pair.hpp"
+#include "fpga_ref/data/ud_queue_pair.hpp"
+#include "fpga_ref/responder/sidr.hpp"
 #include "mad/frame.hpp"
 #include "support/printers.hpp"
 #include "support/traces.hpp"

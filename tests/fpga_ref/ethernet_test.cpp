@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "fpga_ref/link/ethernet_port.hpp"
+#include "fpga_ref/link/ethernet/port.hpp"
 
 namespace fpgacm::ref {
 namespace {

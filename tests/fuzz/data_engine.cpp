@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "fpga_ref/queue_pair.hpp"
+#include "fpga_ref/data/queue_pair.hpp"
 #include "tape.hpp"
 
 using namespace fpgacm;

@@ -1,7 +1,7 @@
 // Series of damaged ARP, neighbour discovery and ping frames, for an Ethernet port.
 #include <vector>
 
-#include "fpga_ref/link/ethernet_port.hpp"
+#include "fpga_ref/link/ethernet/port.hpp"
 #include "tape.hpp"
 
 using namespace fpgacm;

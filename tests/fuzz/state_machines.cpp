@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "cm/engine.hpp"
-#include "fpga_ref/responder.hpp"
+#include "fpga_ref/responder/responder.hpp"
 #include "tape.hpp"
 
 using namespace fpgacm;

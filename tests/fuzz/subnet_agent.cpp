@@ -1,6 +1,6 @@
 // An InfiniBand port under SMPs that start valid and are then damaged. Only a well-formed Set with
 // the right M_Key may change it, but for the count of violations and the end of a lease.
-#include "fpga_ref/link/infiniband_port.hpp"
+#include "fpga_ref/link/infiniband/port.hpp"
 #include "tape.hpp"
 #include "tests/support/smps.hpp"
 

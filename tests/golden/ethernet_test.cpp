@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "fpga_ref/link/ethernet_port.hpp"
+#include "fpga_ref/link/ethernet/port.hpp"
 #include "golden/tshark.hpp"
 #include "support/skip.hpp"
 #include "support/temp_folder.hpp"

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "fpga_ref/link/infiniband_port.hpp"
+#include "fpga_ref/link/infiniband/port.hpp"
 #include "support/smps.hpp"
 
 namespace fpgacm::test {

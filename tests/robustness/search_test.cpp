@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "cm/engine.hpp"
-#include "fpga_ref/responder.hpp"
+#include "fpga_ref/responder/responder.hpp"
 #include "robustness/setting.hpp"
 
 namespace fpgacm::test {

@@ -1,10 +1,10 @@
 // An InfiniBand port that a subnet manager can find and bring up. Frames run from LRH to VCRC.
 #pragma once
 
-#include "fpga_ref/link/infiniband_config.hpp"
-#include "fpga_ref/link/performance_agent.hpp"
+#include "fpga_ref/link/infiniband/config.hpp"
+#include "fpga_ref/link/infiniband/performance_agent.hpp"
+#include "fpga_ref/link/infiniband/subnet_agent.hpp"
 #include "fpga_ref/link/port.hpp"
-#include "fpga_ref/link/subnet_agent.hpp"
 
 namespace fpgacm::ref {
 

@@ -1,4 +1,4 @@
-#include "fpga_ref/link/ip_agent.hpp"
+#include "fpga_ref/link/ethernet/ip_agent.hpp"
 
 #include "mad/neighbour_messages.hpp"
 

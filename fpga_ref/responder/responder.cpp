@@ -1,4 +1,4 @@
-#include "fpga_ref/responder.hpp"
+#include "fpga_ref/responder/responder.hpp"
 
 #include <algorithm>
 

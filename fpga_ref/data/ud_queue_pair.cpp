@@ -1,4 +1,4 @@
-#include "fpga_ref/ud_queue_pair.hpp"
+#include "fpga_ref/data/ud_queue_pair.hpp"
 
 #include "mad/qp_rules.hpp"
 

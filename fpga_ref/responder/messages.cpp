@@ -1,4 +1,4 @@
-#include "fpga_ref/messages.hpp"
+#include "fpga_ref/responder/messages.hpp"
 
 #include <algorithm>
 

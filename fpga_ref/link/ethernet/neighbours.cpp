@@ -1,4 +1,4 @@
-#include "fpga_ref/link/neighbours.hpp"
+#include "fpga_ref/link/ethernet/neighbours.hpp"
 
 #include <algorithm>
 

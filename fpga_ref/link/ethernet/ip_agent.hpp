@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "fpga_ref/link/neighbours.hpp"
+#include "fpga_ref/link/ethernet/neighbours.hpp"
 #include "fpga_ref/link/port.hpp"
 #include "mad/ethernet.hpp"
 #include "mad/icmp.hpp"

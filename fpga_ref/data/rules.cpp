@@ -1,4 +1,4 @@
-#include "fpga_ref/data_rules.hpp"
+#include "fpga_ref/data/rules.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "fpga_ref/data_requester.hpp"
+#include "fpga_ref/data/requester.hpp"
 
 #include <algorithm>
 

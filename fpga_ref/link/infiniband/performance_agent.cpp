@@ -1,9 +1,9 @@
-#include "fpga_ref/link/performance_agent.hpp"
+#include "fpga_ref/link/infiniband/performance_agent.hpp"
 
 #include <algorithm>
 #include <tuple>
 
-#include "fpga_ref/link/agent_rules.hpp"
+#include "fpga_ref/link/infiniband/agent_rules.hpp"
 
 namespace fpgacm::ref {
 namespace {

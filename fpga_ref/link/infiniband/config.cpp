@@ -1,4 +1,4 @@
-#include "fpga_ref/link/infiniband_config.hpp"
+#include "fpga_ref/link/infiniband/config.hpp"
 
 namespace fpgacm::ref {
 namespace {

@@ -1,10 +1,10 @@
-#include "fpga_ref/link/infiniband_port.hpp"
+#include "fpga_ref/link/infiniband/port.hpp"
 
 #include <algorithm>
 #include <tuple>
 #include <utility>
 
-#include "fpga_ref/link/agent_rules.hpp"
+#include "fpga_ref/link/infiniband/agent_rules.hpp"
 
 namespace fpgacm::ref {
 namespace {

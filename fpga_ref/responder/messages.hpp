@@ -6,7 +6,7 @@
 #include <fpgacm/qp_attributes.hpp>
 
 #include "fpga_ref/config.hpp"
-#include "fpga_ref/slot.hpp"
+#include "fpga_ref/responder/slot.hpp"
 #include "mad/cm_messages.hpp"
 #include "mad/header.hpp"
 

@@ -1,6 +1,6 @@
-#include "fpga_ref/link/port_info_rules.hpp"
+#include "fpga_ref/link/infiniband/port_info_rules.hpp"
 
-#include "fpga_ref/link/agent_rules.hpp"
+#include "fpga_ref/link/infiniband/agent_rules.hpp"
 
 namespace fpgacm::ref {
 namespace {

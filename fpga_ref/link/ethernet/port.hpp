@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "fpga_ref/link/ip_agent.hpp"
-#include "fpga_ref/link/neighbours.hpp"
+#include "fpga_ref/link/ethernet/ip_agent.hpp"
+#include "fpga_ref/link/ethernet/neighbours.hpp"
 #include "fpga_ref/link/port.hpp"
 #include "mad/ethernet.hpp"
 #include "mad/frame.hpp"

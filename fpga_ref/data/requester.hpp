@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "fpga_ref/data_rules.hpp"
+#include "fpga_ref/data/rules.hpp"
 #include "mad/ring.hpp"
 
 namespace fpgacm::ref {

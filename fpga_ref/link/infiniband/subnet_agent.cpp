@@ -1,10 +1,10 @@
-#include "fpga_ref/link/subnet_agent.hpp"
+#include "fpga_ref/link/infiniband/subnet_agent.hpp"
 
 #include <algorithm>
 #include <tuple>
 
-#include "fpga_ref/link/agent_rules.hpp"
-#include "fpga_ref/link/port_info_rules.hpp"
+#include "fpga_ref/link/infiniband/agent_rules.hpp"
+#include "fpga_ref/link/infiniband/port_info_rules.hpp"
 
 namespace fpgacm::ref {
 namespace {

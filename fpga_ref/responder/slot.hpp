@@ -9,7 +9,7 @@
 #include <fpgacm/reject.hpp>
 
 #include "fpga_ref/config.hpp"
-#include "fpga_ref/transitions.hpp"
+#include "fpga_ref/responder/transitions.hpp"
 
 namespace fpgacm::ref {
 

@@ -13,9 +13,9 @@
 #include <fpgacm/qp_attributes.hpp>
 
 #include "fpga_ref/config.hpp"
-#include "fpga_ref/messages.hpp"
-#include "fpga_ref/slot.hpp"
-#include "fpga_ref/transitions.hpp"
+#include "fpga_ref/responder/messages.hpp"
+#include "fpga_ref/responder/slot.hpp"
+#include "fpga_ref/responder/transitions.hpp"
 #include "mad/cm_messages.hpp"
 #include "mad/header.hpp"
 #include "mad/random.hpp"

@@ -1,4 +1,4 @@
-#include "fpga_ref/sidr.hpp"
+#include "fpga_ref/responder/sidr.hpp"
 
 namespace fpgacm::ref {
 

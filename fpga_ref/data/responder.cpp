@@ -1,4 +1,4 @@
-#include "fpga_ref/data_responder.hpp"
+#include "fpga_ref/data/responder.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // PortInfo: what a port starts with, and what a subnet manager may change in it.
 #pragma once
 
-#include "fpga_ref/link/infiniband_config.hpp"
+#include "fpga_ref/link/infiniband/config.hpp"
 #include "mad/smp.hpp"
 
 namespace fpgacm::ref {

@@ -1,4 +1,4 @@
-#include "fpga_ref/link/ethernet_port.hpp"
+#include "fpga_ref/link/ethernet/port.hpp"
 
 #include <utility>
 

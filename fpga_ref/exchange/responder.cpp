@@ -1,4 +1,4 @@
-#include "fpga_ref/exchange_responder.hpp"
+#include "fpga_ref/exchange/responder.hpp"
 
 #include <algorithm>
 

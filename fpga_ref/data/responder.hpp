@@ -6,9 +6,9 @@
 #include <optional>
 #include <span>
 
-#include "fpga_ref/data_rules.hpp"
-#include "fpga_ref/receive_queue.hpp"
-#include "fpga_ref/regions.hpp"
+#include "fpga_ref/data/receive_queue.hpp"
+#include "fpga_ref/data/regions.hpp"
+#include "fpga_ref/data/rules.hpp"
 #include "mad/ring.hpp"
 
 namespace fpgacm::ref {

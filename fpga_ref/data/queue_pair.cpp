@@ -1,4 +1,4 @@
-#include "fpga_ref/queue_pair.hpp"
+#include "fpga_ref/data/queue_pair.hpp"
 
 #include "mad/partition.hpp"
 

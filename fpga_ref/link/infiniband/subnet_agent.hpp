@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "fpga_ref/config.hpp"
-#include "fpga_ref/link/infiniband_config.hpp"
+#include "fpga_ref/link/infiniband/config.hpp"
 #include "mad/smp.hpp"
 
 namespace fpgacm::ref {

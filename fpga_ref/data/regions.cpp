@@ -1,4 +1,4 @@
-#include "fpga_ref/regions.hpp"
+#include "fpga_ref/data/regions.hpp"
 
 namespace fpgacm::ref {
 

@@ -9,8 +9,8 @@
 #include <optional>
 #include <span>
 
-#include "fpga_ref/data_requester.hpp"
-#include "fpga_ref/data_responder.hpp"
+#include "fpga_ref/data/requester.hpp"
+#include "fpga_ref/data/responder.hpp"
 
 namespace fpgacm::ref {
 
