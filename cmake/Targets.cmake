@@ -1,17 +1,10 @@
 # How every target of the project is compiled. Flags stay on our own targets.
 
-# Most of the time goes on the headers of other libraries, so a folder compiled as one file takes a third.
+# Most of the time goes on the headers of other libraries, so a target compiled as one file takes a third.
 function(fpgacm_join_folders target)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   # GCC takes the joined sources for headers, where a type of an unnamed namespace would be a mistake.
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
-  get_target_property(sources ${target} SOURCES)
-  foreach(source IN LISTS sources)
-    cmake_path(ABSOLUTE_PATH source)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-  endforeach()
 endfunction()
 
 function(fpgacm_set_flags target)

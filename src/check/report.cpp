@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "text/format.hpp"
-#include "transport/capture_writer.hpp"
+#include "transport/record/capture_writer.hpp"
 
 namespace fpgacm::check {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "data/stream.hpp"
-#include "transport/descriptor.hpp"
+#include "os/descriptor.hpp"
 
 namespace fpgacm::data {
 

@@ -7,7 +7,7 @@
 #include <fpgacm/host.hpp>
 
 #include "text/json.hpp"
-#include "transport/umad_port.hpp"
+#include "transport/umad/port.hpp"
 
 namespace fpgacm::doctor {
 

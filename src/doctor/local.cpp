@@ -8,7 +8,7 @@
 #include "host/access.hpp"
 #include "host/core.hpp"
 #include "text/format.hpp"
-#include "transport/umad_port.hpp"
+#include "transport/umad/port.hpp"
 
 namespace fpgacm::doctor {
 namespace {

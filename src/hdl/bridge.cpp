@@ -5,7 +5,7 @@
 
 #include "hdl/model.hpp"
 #include "text/format.hpp"
-#include "transport/udp.hpp"
+#include "transport/udp/udp.hpp"
 
 namespace fpgacm::hdl {
 namespace {

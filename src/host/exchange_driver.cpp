@@ -2,7 +2,7 @@
 
 #include "mad/partition.hpp"
 #include "sa/records.hpp"
-#include "transport/udp_route.hpp"
+#include "transport/routes.hpp"
 
 namespace fpgacm {
 

@@ -7,8 +7,8 @@
 #include <fpgacm/error.hpp>
 
 #include "fpga_ref/exchange/responder.hpp"
-#include "transport/descriptor.hpp"
-#include "transport/udp_route.hpp"
+#include "os/descriptor.hpp"
+#include "transport/routes.hpp"
 
 namespace fpgacm::host {
 

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "transport/umad_port.hpp"
+#include "transport/umad/port.hpp"
 
 namespace fpgacm::host {
 

@@ -11,7 +11,7 @@
 #include <fpgacm/host.hpp>
 
 #include "mad/timing.hpp"
-#include "transport/udp_route.hpp"
+#include "transport/routes.hpp"
 
 namespace fpgacm::host::kernel {
 

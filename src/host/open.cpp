@@ -8,9 +8,9 @@
 #include "host/failures.hpp"
 #include "host/kernel_port.hpp"
 #include "host/open_link.hpp"
-#include "transport/record.hpp"
-#include "transport/udp.hpp"
-#include "transport/umad.hpp"
+#include "transport/record/record.hpp"
+#include "transport/udp/udp.hpp"
+#include "transport/umad/umad.hpp"
 
 namespace fpgacm {
 namespace {

@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "text/format.hpp"
-#include "transport/link.hpp"
+#include "transport/link/link.hpp"
 
 namespace fpgacm::host {
 namespace {

@@ -6,8 +6,8 @@
 #include <net/if_arp.h>
 #include <sys/ioctl.h>
 
-#include "transport/descriptor.hpp"
-#include "transport/udp_route.hpp"
+#include "os/descriptor.hpp"
+#include "transport/routes.hpp"
 
 namespace fpgacm::transport {
 

@@ -5,8 +5,8 @@
 
 #include "bench/bench.hpp"
 #include "mad/frame.hpp"
-#include "transport/descriptor.hpp"
-#include "transport/udp_route.hpp"
+#include "os/descriptor.hpp"
+#include "transport/routes.hpp"
 
 namespace fpgacm::bench {
 

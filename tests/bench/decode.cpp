@@ -3,7 +3,7 @@
 
 #include "bench/conversation.hpp"
 #include "support/temp_folder.hpp"
-#include "transport/capture_writer.hpp"
+#include "transport/record/capture_writer.hpp"
 
 namespace fpgacm::bench {
 namespace {

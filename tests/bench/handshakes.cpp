@@ -6,7 +6,7 @@
 
 #include "bench/batch_socket.hpp"
 #include "bench/conversation.hpp"
-#include "transport/udp_icrc.hpp"
+#include "transport/icrc.hpp"
 
 namespace fpgacm::bench {
 namespace {

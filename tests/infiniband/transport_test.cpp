@@ -7,7 +7,7 @@
 #include "infiniband/bench.hpp"
 #include "support/must.hpp"
 #include "support/temp_folder.hpp"
-#include "transport/link.hpp"
+#include "transport/link/link.hpp"
 
 namespace fpgacm::test {
 namespace {

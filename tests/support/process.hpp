@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "transport/descriptor.hpp"
+#include "os/descriptor.hpp"
 
 namespace fpgacm::test {
 

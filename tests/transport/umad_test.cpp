@@ -1,5 +1,5 @@
 // The umad transport up to libibumad's boundary. tests/opensm runs it on the real library.
-#include "transport/umad.hpp"
+#include "transport/umad/umad.hpp"
 
 #include <endian.h>
 #include <gmock/gmock.h>
@@ -8,7 +8,7 @@
 
 #include "fake_umad.hpp"
 #include "support/printers.hpp"
-#include "transport/umad_address.hpp"
+#include "transport/umad/address.hpp"
 
 namespace fpgacm::transport {
 namespace {

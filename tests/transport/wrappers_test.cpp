@@ -12,7 +12,7 @@
 #include "support/temp_folder.hpp"
 #include "support/traces.hpp"
 #include "transport/faults.hpp"
-#include "transport/record.hpp"
+#include "transport/record/record.hpp"
 
 namespace fpgacm::transport {
 namespace {

@@ -1,18 +1,18 @@
 // The udp transport on real sockets, in a network namespace of the test's own.
-#include "transport/udp.hpp"
+#include "transport/udp/udp.hpp"
 
 #include <gmock/gmock.h>
 #include <linux/if_ether.h>
 
 #include "mad/random.hpp"
+#include "os/descriptor.hpp"
 #include "support/network.hpp"
 #include "support/printers.hpp"
 #include "support/process.hpp"
 #include "text/format.hpp"
-#include "transport/descriptor.hpp"
-#include "transport/udp_icrc.hpp"
-#include "transport/udp_route.hpp"
-#include "transport/umad_port.hpp"
+#include "transport/icrc.hpp"
+#include "transport/routes.hpp"
+#include "transport/umad/port.hpp"
 
 namespace fpgacm::transport {
 namespace {

@@ -8,8 +8,8 @@
 #include <cerrno>
 #include <memory>
 
+#include "os/descriptor.hpp"
 #include "text/format.hpp"
-#include "transport/descriptor.hpp"
 
 namespace fpgacm::trace {
 namespace {

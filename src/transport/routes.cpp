@@ -1,4 +1,4 @@
-#include "transport/udp_route.hpp"
+#include "transport/routes.hpp"
 
 #include <ifaddrs.h>
 #include <net/if.h>
@@ -10,8 +10,8 @@
 #include <memory>
 
 #include "mad/packet_headers.hpp"
+#include "os/descriptor.hpp"
 #include "text/format.hpp"
-#include "transport/descriptor.hpp"
 #include "transport/transport.hpp"
 
 namespace fpgacm::transport {

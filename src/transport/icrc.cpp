@@ -1,6 +1,6 @@
 // A CRC is linear: a wrong identification changes it by that error times x^n, where n counts the
 // bits from there to the end. Dividing by x^n gives the error back, with no search.
-#include "transport/udp_icrc.hpp"
+#include "transport/icrc.hpp"
 
 #include <libdeflate.h>
 

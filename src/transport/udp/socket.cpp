@@ -1,4 +1,4 @@
-#include "transport/udp_socket.hpp"
+#include "transport/udp/socket.hpp"
 
 #include <netinet/udp.h>
 

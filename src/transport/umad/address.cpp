@@ -1,4 +1,4 @@
-#include "transport/umad_address.hpp"
+#include "transport/umad/address.hpp"
 
 #include <endian.h>
 

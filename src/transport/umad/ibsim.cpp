@@ -1,4 +1,4 @@
-#include "transport/ibsim.hpp"
+#include "transport/umad/ibsim.hpp"
 
 #include <fcntl.h>
 #include <infiniband/umad.h>

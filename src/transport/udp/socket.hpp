@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "mad/frame.hpp"
-#include "transport/descriptor.hpp"
-#include "transport/udp_route.hpp"
+#include "os/descriptor.hpp"
+#include "transport/routes.hpp"
 
 namespace fpgacm::transport {
 

@@ -1,4 +1,4 @@
-#include "transport/umad_port.hpp"
+#include "transport/umad/port.hpp"
 
 #include <endian.h>
 #include <fcntl.h>
@@ -12,11 +12,11 @@
 #include <string_view>
 #include <utility>
 
+#include "os/descriptor.hpp"
 #include "text/format.hpp"
 #include "text/parse.hpp"
-#include "transport/descriptor.hpp"
 #include "transport/interfaces.hpp"
-#include "transport/udp_route.hpp"
+#include "transport/routes.hpp"
 
 namespace fpgacm::transport {
 namespace {

@@ -1,4 +1,4 @@
-#include "transport/umad.hpp"
+#include "transport/umad/umad.hpp"
 
 #include <endian.h>
 #include <infiniband/umad.h>
@@ -13,11 +13,11 @@
 
 #include "sa/records.hpp"
 #include "text/format.hpp"
-#include "transport/ibsim.hpp"
 #include "transport/real_time.hpp"
 #include "transport/table.hpp"
-#include "transport/umad_address.hpp"
-#include "transport/umad_port.hpp"
+#include "transport/umad/address.hpp"
+#include "transport/umad/ibsim.hpp"
+#include "transport/umad/port.hpp"
 
 namespace fpgacm::transport {
 namespace {

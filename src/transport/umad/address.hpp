@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "transport/umad_port.hpp"
+#include "transport/umad/port.hpp"
 
 namespace fpgacm::transport {
 

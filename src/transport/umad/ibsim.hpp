@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <span>
 
-#include "transport/descriptor.hpp"
+#include "os/descriptor.hpp"
 #include "transport/transport.hpp"
 
 namespace fpgacm::transport {

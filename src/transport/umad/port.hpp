@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "transport/umad.hpp"
+#include "transport/umad/umad.hpp"
 
 namespace fpgacm::transport {
 

@@ -1,4 +1,4 @@
-#include "transport/capture_writer.hpp"
+#include "transport/record/capture_writer.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>

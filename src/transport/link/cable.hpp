@@ -9,7 +9,7 @@
 #include <fpgacm/ids.hpp>
 #include <fpgacm/path.hpp>
 
-#include "transport/descriptor.hpp"
+#include "os/descriptor.hpp"
 
 namespace fpgacm::transport {
 

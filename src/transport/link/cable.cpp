@@ -1,4 +1,4 @@
-#include "transport/link_cable.hpp"
+#include "transport/link/cable.hpp"
 
 #include <fcntl.h>
 #include <linux/if_tun.h>
@@ -13,7 +13,7 @@
 
 #include "text/format.hpp"
 #include "text/parse.hpp"
-#include "transport/udp_route.hpp"
+#include "transport/routes.hpp"
 
 namespace fpgacm::transport {
 namespace {

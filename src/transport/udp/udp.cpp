@@ -1,4 +1,4 @@
-#include "transport/udp.hpp"
+#include "transport/udp/udp.hpp"
 
 #include <algorithm>
 #include <array>
@@ -9,9 +9,9 @@
 
 #include "mad/partition.hpp"
 #include "text/format.hpp"
+#include "transport/icrc.hpp"
 #include "transport/real_time.hpp"
-#include "transport/udp_icrc.hpp"
-#include "transport/udp_socket.hpp"
+#include "transport/udp/socket.hpp"
 
 namespace fpgacm::transport {
 namespace {

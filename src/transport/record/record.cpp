@@ -1,9 +1,9 @@
-#include "transport/record.hpp"
+#include "transport/record/record.hpp"
 
 #include <chrono>
 #include <utility>
 
-#include "transport/capture_writer.hpp"
+#include "transport/record/capture_writer.hpp"
 #include "transport/table.hpp"
 #include "transport/wrapper.hpp"
 

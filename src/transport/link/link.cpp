@@ -1,4 +1,4 @@
-#include "transport/link.hpp"
+#include "transport/link/link.hpp"
 
 #include <algorithm>
 #include <array>
@@ -8,8 +8,8 @@
 #include "fpga_ref/link/ethernet/port.hpp"
 #include "fpga_ref/link/infiniband/port.hpp"
 #include "text/format.hpp"
+#include "transport/icrc.hpp"
 #include "transport/real_time.hpp"
-#include "transport/udp_icrc.hpp"
 
 namespace fpgacm::transport {
 namespace {

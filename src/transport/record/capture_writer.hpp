@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "transport/descriptor.hpp"
+#include "os/descriptor.hpp"
 #include "transport/transport.hpp"
 
 namespace fpgacm::transport {

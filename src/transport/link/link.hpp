@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 
-#include "transport/link_cable.hpp"
+#include "transport/link/cable.hpp"
 #include "transport/transport.hpp"
 
 namespace fpgacm::transport {
