@@ -1,6 +1,11 @@
 add_subdirectory(text)
 add_subdirectory(transport)
-add_subdirectory(data)
+
+# Queue pairs, and what runs on them.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS qp/*.cpp apps/*.cpp stream/*.cpp)
+fpgacm_host_library(data SOURCES ${sources}
+  LINKS fpgacm::ref fpgacm::text fpgacm::deflate PkgConfig::fpgacm_rdma)
+
 add_subdirectory(device)
 add_subdirectory(host)
 add_subdirectory(trace)

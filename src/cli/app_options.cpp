@@ -1,8 +1,8 @@
 #include "cli/app_options.hpp"
 
+#include "apps/test_apps.hpp"
 #include "cli/shared_options.hpp"
-#include "data/files.hpp"
-#include "data/test_apps.hpp"
+#include "stream/files.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {

@@ -3,8 +3,8 @@
 
 #include <string>
 
+#include "apps/app.hpp"
 #include "cli/options.hpp"
-#include "data/app.hpp"
 
 namespace fpgacm::cli {
 

@@ -1,14 +1,14 @@
 #include "cli/exchange_options.hpp"
 
+#include "apps/app_runner.hpp"
+#include "apps/pingpong.hpp"
 #include "cli/report.hpp"
 #include "cli/signals.hpp"
 #include "cli/value_parsers.hpp"
-#include "data/app_runner.hpp"
-#include "data/pingpong.hpp"
-#include "data/soft_adapter.hpp"
-#include "data/soft_endpoint.hpp"
 #include "host/access.hpp"
 #include "host/core.hpp"
+#include "qp/soft/adapter.hpp"
+#include "qp/soft/endpoint.hpp"
 
 namespace fpgacm::cli {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <fpgacm/host.hpp>
 
+#include "apps/app.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "data/app.hpp"
 
 namespace fpgacm::cli {
 

@@ -6,7 +6,7 @@
 #include <fpgacm/host.hpp>
 
 #include "cli/output.hpp"
-#include "data/stream.hpp"
+#include "stream/stream.hpp"
 
 namespace fpgacm::cli {
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "data/srq.hpp"
-#include "data/test_apps.hpp"
+#include "apps/test_apps.hpp"
+#include "qp/srq.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::device {

@@ -6,9 +6,9 @@
 #include <optional>
 #include <vector>
 
-#include "data/app_runner.hpp"
-#include "data/engine_endpoint.hpp"
+#include "apps/app_runner.hpp"
 #include "fpga_ref/responder/responder.hpp"
+#include "qp/soft/engine_endpoint.hpp"
 
 namespace fpgacm::device {
 

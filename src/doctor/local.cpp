@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "data/verbs_device.hpp"
 #include "doctor/doctor.hpp"
 #include "host/access.hpp"
 #include "host/core.hpp"
+#include "qp/verbs/device.hpp"
 #include "text/format.hpp"
 #include "transport/umad/port.hpp"
 

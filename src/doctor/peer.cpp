@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <array>
 
-#include "data/verbs_device.hpp"
 #include "doctor/doctor.hpp"
 #include "host/access.hpp"
 #include "host/core.hpp"
+#include "qp/verbs/device.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::doctor {

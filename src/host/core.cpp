@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "data/allow_list.hpp"
-#include "data/soft_adapter.hpp"
-#include "data/verbs_adapter.hpp"
+#include "apps/allow_list.hpp"
 #include "host/engine_driver.hpp"
 #include "host/exchange_driver.hpp"
 #include "host/kernel_driver.hpp"
+#include "qp/soft/adapter.hpp"
+#include "qp/verbs/adapter.hpp"
 
 namespace fpgacm::host {
 namespace {

@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "data/datagram_qp.hpp"
 #include "host/lookups.hpp"
 #include "mad/random.hpp"
+#include "qp/datagram_qp.hpp"
 #include "transport/expiring_cache.hpp"
 
 namespace fpgacm::host {

@@ -4,11 +4,11 @@
 
 #include <fpgacm/embedded.hpp>
 
-#include "data/stream.hpp"
-#include "data/test_apps.hpp"
+#include "apps/test_apps.hpp"
 #include "device/device.hpp"
 #include "host/access.hpp"
 #include "host/core.hpp"
+#include "stream/stream.hpp"
 #include "transport/fabric/fabric.hpp"
 
 namespace fpgacm {

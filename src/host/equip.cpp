@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "data/srq.hpp"
 #include "host/access.hpp"
 #include "mad/qp_rules.hpp"
+#include "qp/srq.hpp"
 
 namespace fpgacm::host {
 namespace {

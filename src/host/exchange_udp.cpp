@@ -5,10 +5,10 @@
 #include <set>
 #include <utility>
 
-#include "data/tick_clock.hpp"
 #include "host/exchange_driver.hpp"
 #include "host/exchange_socket.hpp"
 #include "host/private_data.hpp"
+#include "qp/tick_clock.hpp"
 #include "text/reject_text.hpp"
 
 namespace fpgacm::host {

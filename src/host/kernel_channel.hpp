@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "data/verbs_device.hpp"
 #include "host/kernel_translate.hpp"
+#include "qp/verbs/device.hpp"
 
 namespace fpgacm::host::kernel {
 

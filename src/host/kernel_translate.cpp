@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "data/verbs_attributes.hpp"
 #include "mad/ip_cm.hpp"
+#include "qp/verbs/attributes.hpp"
 #include "sa/records.hpp"
 #include "text/format.hpp"
 

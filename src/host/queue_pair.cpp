@@ -2,10 +2,10 @@
 
 #include <fpgacm/queue_pair.hpp>
 
-#include "data/app.hpp"
-#include "data/record.hpp"
-#include "data/srq.hpp"
+#include "apps/app.hpp"
 #include "host/core.hpp"
+#include "qp/srq.hpp"
+#include "stream/record.hpp"
 
 namespace fpgacm {
 

@@ -10,7 +10,7 @@
 
 #include <fpgacm/host.hpp>
 
-#include "data/endpoint.hpp"
+#include "qp/endpoint.hpp"
 
 namespace fpgacm::host {
 

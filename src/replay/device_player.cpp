@@ -1,9 +1,9 @@
 // The reference device's responder.
 #include <algorithm>
 
-#include "data/tick_clock.hpp"
 #include "fpga_ref/responder/responder.hpp"
 #include "fpga_ref/responder/sidr.hpp"
+#include "qp/tick_clock.hpp"
 #include "replay/player.hpp"
 
 namespace fpgacm::replay {

@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "data/soft_adapter.hpp"
-#include "data/test_apps.hpp"
+#include "apps/test_apps.hpp"
 #include "mad/qp_rules.hpp"
+#include "qp/soft/adapter.hpp"
 #include "tests/fpga_ref/bench.hpp"
 #include "transport/fabric/fabric.hpp"
 

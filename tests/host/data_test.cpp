@@ -2,11 +2,11 @@
 #include <fstream>
 #include <numeric>
 
-#include "data/files.hpp"
-#include "data/stream.hpp"
 #include "host/bench.hpp"
 #include "mad/buffer_record.hpp"
 #include "mad/random.hpp"
+#include "stream/files.hpp"
+#include "stream/stream.hpp"
 #include "support/temp_folder.hpp"
 #include "text/format.hpp"
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "data/verbs_endpoint.hpp"
+#include "qp/verbs/endpoint.hpp"
 #include "support/printers.hpp"
 
 namespace fpgacm::data {

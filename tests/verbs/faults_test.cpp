@@ -1,11 +1,11 @@
 // Failures that only an adapter reports: Soft-RoCE raises no event for them, and has no SQE.
 #include <fpgacm/embedded.hpp>
 
-#include "data/app_runner.hpp"
-#include "data/datagram_qp.hpp"
-#include "data/verbs_events.hpp"
+#include "apps/app_runner.hpp"
 #include "host/access.hpp"
 #include "host/core.hpp"
+#include "qp/datagram_qp.hpp"
+#include "qp/verbs/events.hpp"
 #include "support/must.hpp"
 #include "verbs/fake_verbs.hpp"
 

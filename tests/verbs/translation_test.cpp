@@ -2,10 +2,10 @@
 #include <endian.h>
 #include <gmock/gmock.h>
 
-#include "data/verbs_attributes.hpp"
 #include "doctor/doctor.hpp"
 #include "host/failures.hpp"
 #include "host/kernel_translate.hpp"
+#include "qp/verbs/attributes.hpp"
 #include "transport/interfaces.hpp"
 
 namespace fpgacm {

@@ -7,8 +7,8 @@
 #include "cli/report.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/signals.hpp"
-#include "data/files.hpp"
 #include "host/open.hpp"
+#include "stream/files.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {

@@ -7,8 +7,8 @@
 #include "cli/stand_in.hpp"
 #include "cli/timing.hpp"
 #include "cli/value_parsers.hpp"
-#include "data/files.hpp"
 #include "mad/cm_messages.hpp"
+#include "stream/files.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {

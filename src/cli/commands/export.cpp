@@ -4,10 +4,10 @@
 
 #include "cli/command.hpp"
 #include "cli/trace_options.hpp"
-#include "data/files.hpp"
 #include "export/diagram.hpp"
 #include "export/packages.hpp"
 #include "export/vector_files.hpp"
+#include "stream/files.hpp"
 #include "text/parse.hpp"
 
 namespace fpgacm::cli {

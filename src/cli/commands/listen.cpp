@@ -3,6 +3,8 @@
 #include <map>
 #include <tuple>
 
+#include "apps/app_runner.hpp"
+#include "apps/test_apps.hpp"
 #include "cli/app_options.hpp"
 #include "cli/command.hpp"
 #include "cli/datagrams.hpp"
@@ -11,8 +13,6 @@
 #include "cli/report.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/signals.hpp"
-#include "data/app_runner.hpp"
-#include "data/test_apps.hpp"
 #include "host/access.hpp"
 #include "mad/cm_messages.hpp"
 #include "mad/ip_cm.hpp"

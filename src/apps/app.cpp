@@ -1,0 +1,30 @@
+#include "apps/app.hpp"
+
+namespace fpgacm::data {
+
+Error completion_error(Completion::Status status) {
+  using Status = Completion::Status;
+  switch (status) {
+    case Status::kFlushed:
+      return {ErrorCode::kDisconnected, "the connection closed with work outstanding"};
+    case Status::kTooLong:
+      return {ErrorCode::kProtocol, "the peer sent a message longer than the receive buffer",
+              "Post larger receives"};
+    case Status::kNoAck:
+      return {ErrorCode::kTimedOut, "the peer does not acknowledge our packets",
+              "Check that it is still up, and that it expects our PSN and QPN"};
+    case Status::kNoReceive:
+      return {ErrorCode::kTimedOut, "the peer has no receive posted",
+              "Have it post receives before it accepts, or raise the RNR retry count"};
+    case Status::kRemoteAccess:
+      return {ErrorCode::kProtocol, "the peer refused access to its memory",
+              "Check the R_Key, the address and length, and the buffer's access rights"};
+    case Status::kRemoteInvalid:
+      return {ErrorCode::kProtocol, "the peer found the request invalid",
+              "Check that its receive buffers are large enough, that it allows this operation, "
+              "and with XRC the SRQ number"};
+    default: return {ErrorCode::kSystem, "the queue pair failed", "See the kernel's log"};
+  }
+}
+
+}  // namespace fpgacm::data

@@ -1,0 +1,93 @@
+#include "qp/soft/adapter.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "mad/qp_rules.hpp"
+#include "qp/soft/endpoint.hpp"
+#include "qp/srq.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm::data {
+namespace {
+
+/// So that one call cannot starve its caller.
+constexpr std::size_t kEndpointsPerCall = 64;
+
+}  // namespace
+
+SoftAdapter::SoftAdapter(transport::Transport& transport, std::uint64_t seed)
+    : transport_(transport), random_(seed), last_qpn_(random_.next() & Qpn::kMax) {}
+
+SoftAdapter::~SoftAdapter() {
+  for (const auto& [qpn, endpoint] : endpoints_) endpoint->detach();
+}
+
+AdapterLimits SoftAdapter::limits() const {
+  return {.responder_resources = ref::kMaxReads, .initiator_depth = ref::kMaxReads};
+}
+
+Result<std::shared_ptr<Endpoint>> SoftAdapter::create(QpType type, Role role, Depths depths) {
+  do {
+    last_qpn_.value = (last_qpn_.value + 1) & Qpn::kMax;
+  } while (!mad::is_data_qp(last_qpn_) || endpoints_.contains(last_qpn_.value));
+  const auto endpoint = create_at(last_qpn_, type, depths, role);
+  if (!endpoint) return endpoint.error();
+  return std::shared_ptr<Endpoint>{*endpoint};
+}
+
+Result<std::shared_ptr<SoftEndpoint>> SoftAdapter::create_at(Qpn qpn, QpType type, Depths depths,
+                                                             Role role) {
+  const auto srqs = srqs_for(type, role, depths);
+  if (!srqs) return srqs.error();
+  depths.srqs = *srqs;
+  if (std::max(depths.send, depths.receive) > kMaxDepth) {
+    return text::invalid_argument(fmt::format("a queue holds at most {} entries", kMaxDepth));
+  }
+  if (!mad::is_data_qp(qpn) || endpoints_.contains(qpn.value)) {
+    return text::invalid_argument(fmt::format("QPN {:#x} is reserved or in use", qpn.value));
+  }
+  if (endpoints_.size() == kMaxEndpoints) {
+    return Error{ErrorCode::kExhausted, fmt::format("all {} queue pairs are in use", kMaxEndpoints),
+                 "Close some connections"};
+  }
+  return std::make_shared<SoftEndpoint>(*this, qpn, type, depths);
+}
+
+Result<std::shared_ptr<Endpoint>> SoftAdapter::adopt(ibv_qp* /*qp*/) {
+  return Error{ErrorCode::kUnsupported,
+               "this back end moves data in software, so it cannot connect a verbs queue pair",
+               "Use the kernel or umad back end, or let fpgacm make the queue pair"};
+}
+
+void SoftAdapter::handle(const mad::Packet& packet) {
+  const auto found = endpoints_.find(packet.bth.destination_qp.value);
+  if (found != endpoints_.end()) return found->second->handle(packet);
+  ++counters_.unknown_qpn;
+}
+
+void SoftAdapter::service() {
+  // Listed first, since each one's turn moves it in the schedule.
+  std::vector<Qpn> due;
+  const Time now = transport_.now();
+  for (const auto& [time, qpn] : schedule_) {
+    if (time > now || due.size() == kEndpointsPerCall) break;
+    due.push_back(qpn);
+  }
+  for (const Qpn qpn : due) endpoints_.at(qpn.value)->transmit();
+}
+
+Time SoftAdapter::next_deadline() const {
+  return schedule_.empty() ? kNever : std::max(schedule_.begin()->first, transport_.now());
+}
+
+std::optional<Qpn> SoftAdapter::poll_first_data() {
+  if (first_data_.empty()) return std::nullopt;
+  return first_data_.extract(first_data_.begin()).value();
+}
+
+std::unique_ptr<Adapter> make_soft_adapter(transport::Transport& transport, std::uint64_t seed) {
+  return std::make_unique<SoftAdapter>(transport, seed);
+}
+
+}  // namespace fpgacm::data

@@ -1,0 +1,61 @@
+// Queue pairs with no adapter: the reference data engine, on a transport that carries data.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <set>
+#include <unordered_map>
+#include <utility>
+
+#include "mad/random.hpp"
+#include "qp/endpoint.hpp"
+#include "transport/transport.hpp"
+
+namespace fpgacm::data {
+
+class SoftEndpoint;
+
+/// Packets leave in `service`, so that one ACK covers all that `handle` took since the last call.
+class SoftAdapter final : public Adapter {
+ public:
+  static constexpr std::uint32_t kMaxDepth = 65'536;
+  static constexpr std::size_t kMaxEndpoints = 1U << 20U;
+
+  struct Counters {
+    std::uint64_t unknown_qpn = 0;
+    std::uint64_t send_failures = 0;  ///< To the engine, they are losses.
+  };
+
+  /// The transport must outlive the adapter. Endpoints need not: they are left stopped.
+  SoftAdapter(transport::Transport& transport, std::uint64_t seed);
+  ~SoftAdapter() override;
+
+  [[nodiscard]] AdapterLimits limits() const override;
+  Result<std::shared_ptr<Endpoint>> create(QpType type, Role role, Depths depths) override;
+  Result<std::shared_ptr<Endpoint>> adopt(ibv_qp* qp) override;
+  void handle(const mad::Packet& packet) override;
+  void service() override;
+  [[nodiscard]] Time next_deadline() const override;
+  std::optional<Qpn> poll_first_data() override;
+
+  /// For a peer that was told the QPN by hand.
+  Result<std::shared_ptr<SoftEndpoint>> create_at(Qpn qpn, QpType type, Depths depths,
+                                                  Role role = Role::kPassive);
+  [[nodiscard]] const Counters& counters() const { return counters_; }
+
+ private:
+  friend class SoftEndpoint;
+
+  transport::Transport& transport_;
+  mad::Random random_;
+  Qpn last_qpn_;
+  std::unordered_map<std::uint32_t, SoftEndpoint*> endpoints_;
+  std::set<std::pair<Time, Qpn>> schedule_;  ///< An idle queue pair is not in it.
+  std::set<Qpn> first_data_;
+  Counters counters_;
+};
+
+std::unique_ptr<Adapter> make_soft_adapter(transport::Transport& transport, std::uint64_t seed);
+
+}  // namespace fpgacm::data

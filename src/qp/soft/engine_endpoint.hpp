@@ -1,0 +1,61 @@
+// The data engine as an Endpoint: its queues and its memory. Its owner moves its packets.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <vector>
+
+#include "fpga_ref/data/queue_pair.hpp"
+#include "mad/random.hpp"
+#include "qp/endpoint.hpp"
+
+namespace fpgacm::data {
+
+/// What one of the engine's ticks stands for on a host.
+inline constexpr Duration kEngineTick = std::chrono::microseconds{1};
+
+class EngineEndpoint : public Endpoint {
+ public:
+  /// SRQ numbers count from this in each XRC target, since no two of them share a domain.
+  static constexpr Srqn kFirstSrq{1};
+
+  /// `depths.srqs` is zero for all but an XRC target. `seed` makes addresses and R_Keys.
+  EngineEndpoint(Qpn qpn, QpType type, Depths depths, std::uint64_t seed);
+
+  [[nodiscard]] Qpn qpn() const final { return qpn_; }
+  [[nodiscard]] QpType type() const final { return type_; }
+  Result<> activate(const QpAttributes& attributes) final;
+  void stop() override { engine_.stop(); }
+  Result<Memory> allocate(std::size_t size, Access access) final;
+  Result<> post_receive(std::uint64_t id, MutableBytes buffer) final;
+  Result<> post(const Work& work) override;
+  std::optional<Completion> poll() final { return engine_.poll_completion(); }
+  [[nodiscard]] std::vector<Srqn> srqs() const final;
+
+  ref::QueuePair& engine() { return engine_; }
+  [[nodiscard]] const ref::QueuePair& engine() const { return engine_; }
+
+ private:
+  struct Free {
+    void operator()(void* block) const { std::free(block); }
+  };
+
+  Result<> post_receive_at(std::size_t srq, std::uint64_t id, MutableBytes buffer) final;
+  [[nodiscard]] Result<> check_owned(Bytes bytes) const;
+
+  Qpn qpn_;
+  QpType type_;
+  Depths depths_;
+  mad::Random random_;
+  ref::QueuePair engine_;
+  // Each queue is allocated at its first use, since many connections never carry data.
+  std::vector<Work> works_;
+  std::vector<ref::Receive> receives_;
+  std::vector<ref::ReceiveQueue> srqs_;
+  std::vector<ref::Region> regions_;
+  std::vector<std::unique_ptr<void, Free>> blocks_;
+};
+
+}  // namespace fpgacm::data

@@ -1,0 +1,439 @@
+#include "qp/verbs/endpoint.hpp"
+
+#include <endian.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <deque>
+#include <utility>
+
+#include "qp/srq.hpp"
+#include "qp/verbs/events.hpp"
+#include "qp/verbs/xrc.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm::data {
+namespace {
+
+constexpr std::size_t kLongestMessage = std::size_t{1} << 31U;
+
+// A failed completion keeps only its wr_id, so that says which queue it is from.
+constexpr std::uint64_t kSendQueue = 0;
+constexpr std::uint64_t kReceiveQueue = 1;  // Plus the place of an SRQ.
+
+std::optional<QpType> type_of(ibv_qp_type type) {
+  if (type == IBV_QPT_XRC_SEND || type == IBV_QPT_XRC_RECV) return QpType::kXrc;
+  if (type == IBV_QPT_UC) return QpType::kUc;
+  return type == IBV_QPT_RC ? std::optional{QpType::kRc} : std::nullopt;
+}
+
+Completion::Status status_of(ibv_wc_status status) {
+  using Status = Completion::Status;
+  switch (status) {
+    case IBV_WC_SUCCESS: return Status::kSuccess;
+    case IBV_WC_WR_FLUSH_ERR: return Status::kFlushed;
+    case IBV_WC_LOC_LEN_ERR: return Status::kTooLong;
+    case IBV_WC_RETRY_EXC_ERR: return Status::kNoAck;
+    case IBV_WC_RNR_RETRY_EXC_ERR: return Status::kNoReceive;
+    case IBV_WC_REM_ACCESS_ERR: return Status::kRemoteAccess;
+    case IBV_WC_REM_INV_REQ_ERR: return Status::kRemoteInvalid;
+    default: return Status::kFailed;
+  }
+}
+
+ibv_wr_opcode opcode_of(const Work& work) {
+  if (work.op == Work::Op::kRead) return IBV_WR_RDMA_READ;
+  if (work.op == Work::Op::kSend) return work.immediate ? IBV_WR_SEND_WITH_IMM : IBV_WR_SEND;
+  return work.immediate ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
+}
+
+int flags_of(Access access) {
+  int flags = IBV_ACCESS_LOCAL_WRITE;
+  if (access == Access::kRemoteWrite || access == Access::kRemoteReadWrite) {
+    flags |= IBV_ACCESS_REMOTE_WRITE;
+  }
+  if (access == Access::kRemoteRead || access == Access::kRemoteReadWrite) {
+    flags |= IBV_ACCESS_REMOTE_READ;
+  }
+  return flags;
+}
+
+std::uint64_t address_of(const void* memory) { return reinterpret_cast<std::uintptr_t>(memory); }
+
+struct Unmapper {
+  std::size_t size = 0;
+  void operator()(std::uint8_t* pages) const { munmap(pages, size); }
+};
+
+struct Region {
+  std::unique_ptr<std::uint8_t, Unmapper> pages;
+  Owned<ibv_mr, ibv_dereg_mr> registration;
+};
+
+// What is common to both kinds: the walk through the states.
+class VerbsEndpoint : public Endpoint {
+ public:
+  VerbsEndpoint(std::shared_ptr<VerbsDevice> device, QpType type)
+      : device_(std::move(device)), type_(type) {}
+
+  [[nodiscard]] QpType type() const final { return type_; }
+
+  Result<> activate(const QpAttributes& attributes) final {
+    if (used_) return text::invalid_argument("the queue pair has already served a connection");
+    const Role role = verbs()->qp_type == IBV_QPT_XRC_RECV ? Role::kPassive : Role::kActive;
+    if (auto suits = check_xrc_role(role, attributes); !suits) return suits;
+    const auto steps = with_tables(
+        *device_, [&](const PortTables& port) { return transitions_for(attributes, port); });
+    if (!steps) return steps.error();
+    used_ = true;
+    for (const Transition& step : *steps) {
+      if (auto moved = modify(step); !moved) return moved;
+    }
+    return {};
+  }
+
+  // Linux refuses a queue pair an alternate path on RoCE, whatever the adapter says of itself.
+  [[nodiscard]] bool migrates() const final {
+    return !device_->ethernet &&
+           (device_->attributes.device_cap_flags & IBV_DEVICE_AUTO_PATH_MIG) != 0;
+  }
+
+  Result<> load_alternate(const QpAttributes& attributes) final {
+    const auto step =
+        with_tables(*device_, [&](const PortTables& port) { return rearm(attributes, port); });
+    return step ? modify(*step) : step.error();
+  }
+
+  void stop() final {
+    if (std::exchange(stopped_, true)) return;
+    used_ = true;
+    // It fails only for a queue pair that is stopped anyway: still in RESET, or its adapter gone.
+    static_cast<void>(modify({"ERR", {.qp_state = IBV_QPS_ERR}, IBV_QP_STATE}));
+  }
+
+ protected:
+  [[nodiscard]] VerbsDevice& device() const { return *device_; }
+  [[nodiscard]] bool used() const { return used_; }
+  [[nodiscard]] bool stopped() const { return stopped_; }
+
+  [[nodiscard]] Result<> modify(Transition step) const {
+    const int error = ibv_modify_qp(verbs(), &step.attributes, step.mask);
+    if (error == 0) return {};
+    const bool unreachable = error == ETIMEDOUT || error == ENETUNREACH || error == EHOSTUNREACH;
+    return text::system_error(
+        fmt::format("{} cannot take queue pair {} to {}", device_->name, qpn(), step.state), error,
+        unreachable ? "The kernel found no MAC address for the peer: check that it answers ARP, "
+                      "or add it with 'ip neigh'"
+                    : "Compare the path's MTU and the peer's read depths with 'ibv_devinfo -v'");
+  }
+
+ private:
+  std::shared_ptr<VerbsDevice> device_;
+  QpType type_;
+  bool used_ = false;
+  bool stopped_ = false;
+};
+
+class AdoptedEndpoint final : public VerbsEndpoint {
+ public:
+  AdoptedEndpoint(std::shared_ptr<VerbsDevice> device, QpType type, ibv_qp* qp)
+      : VerbsEndpoint(std::move(device), type), qp_(qp), qpn_(qp->qp_num) {}
+
+  [[nodiscard]] Qpn qpn() const override { return qpn_; }
+  [[nodiscard]] ibv_qp* verbs() const override { return qp_; }
+  Result<Memory> allocate(std::size_t /*size*/, Access /*access*/) override { return not_ours(); }
+  Result<> post_receive(std::uint64_t /*id*/, MutableBytes /*buffer*/) override {
+    return not_ours();
+  }
+  Result<> post(const Work& /*work*/) override { return not_ours(); }
+  std::optional<Completion> poll() override { return std::nullopt; }
+
+ private:
+  static Error not_ours() {
+    return {ErrorCode::kUnsupported, "the queue pair is your own, with its memory and completions",
+            "Use libibverbs on it"};
+  }
+
+  ibv_qp* qp_;
+  Qpn qpn_;
+};
+
+class MadeEndpoint final : public VerbsEndpoint {
+ public:
+  MadeEndpoint(std::shared_ptr<VerbsDevice> device, QpType type, Depths depths,
+               std::function<void(Qpn)> on_first_data)
+      : VerbsEndpoint(std::move(device), type),
+        works_{depths.send},
+        receives_(std::max(depths.srqs, 1U), Queue{depths.receive}),
+        on_first_data_(std::move(on_first_data)) {}
+
+  // The next objects may have the same addresses.
+  ~MadeEndpoint() override {
+    device().faults.erase(qp_.get());
+    device().faults.erase(own_cq_.get());
+  }
+
+  Result<> open(bool xrc_target) {
+    const auto entries = static_cast<int>(works_.depth + receives_.size() * receives_[0].depth);
+    if (auto made = entries > 0 ? make_cq(entries) : share_idle_cq(); !made) return made;
+    auto qp = xrc_target ? make_target() : make_qp();
+    if (!qp) return qp.error();
+    qp_ = std::move(*qp);
+    if (entries == 0) return {};
+    return with_tables(device(),
+                       [&](const PortTables& port) { return modify(provisional_init(port)); });
+  }
+
+  [[nodiscard]] Qpn qpn() const override { return Qpn{qp_->qp_num}; }
+  [[nodiscard]] ibv_qp* verbs() const override { return qp_.get(); }
+
+  Result<Memory> allocate(std::size_t size, Access access) override {
+    const std::size_t mapped = std::max<std::size_t>(size, 1);
+    const std::string action = fmt::format("cannot register {} bytes", size);
+    void* pages = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) return text::system_error(action, errno, "Ask for less");
+    Region region{{static_cast<std::uint8_t*>(pages), Unmapper{mapped}}};
+    region.registration.reset(ibv_reg_mr(device().domain.get(), pages, mapped, flags_of(access)));
+    if (!region.registration) return pinning_error(action, errno);
+    const Memory memory{{region.pages.get(), size},
+                        {address_of(pages), region.registration->rkey, size}};
+    regions_.push_back(std::move(region));
+    return memory;
+  }
+
+  Result<> post_receive(std::uint64_t id, MutableBytes buffer) override {
+    if (type() == QpType::kXrc && !xrc_) return initiator_cannot_receive();
+    return post_receive_at(0, id, buffer);
+  }
+
+  [[nodiscard]] std::vector<Srqn> srqs() const override {
+    return xrc_ ? xrc_->numbers() : std::vector<Srqn>{};
+  }
+
+  Result<> post(const Work& work) override {
+    if (xrc_) return target_cannot_send();
+    if (!used()) return text::invalid_argument("work can be posted only once connected");
+    if (work.op == Work::Op::kRead && (type() == QpType::kUc || work.immediate)) {
+      return text::invalid_argument("an RDMA READ needs RC or XRC, and has no immediate data");
+    }
+    auto piece = prepare(works_, "send", work.local);
+    if (!piece) return piece.error();
+    ibv_send_wr request{.wr_id = kSendQueue,
+                        .sg_list = &*piece,
+                        .num_sge = work.local.empty() ? 0 : 1,
+                        .opcode = opcode_of(work)};
+    request.imm_data = htobe32(work.immediate.value_or(0));
+    request.wr.rdma = {work.remote_address, work.rkey};
+    request.qp_type.xrc.remote_srqn = work.remote_srq.value;
+    ibv_send_wr* refused = nullptr;
+    return note_posted(works_, work.id, ibv_post_send(qp_.get(), &request, &refused));
+  }
+
+  std::optional<Completion> poll() override {
+    if (completed_.empty()) collect();
+    if (completed_.empty()) return flush_srqs();
+    const ibv_wc done = completed_.front();
+    completed_.pop_front();
+    // The event that says why may have come since the adapter was last served.
+    if (done.status != IBV_WC_SUCCESS && !stopped()) take_async_events(device());
+    return completion_of(done);
+  }
+
+  [[nodiscard]] std::optional<Error> fault() const override {
+    return fault_of(device(), qpn(), qp_.get(), cq_);
+  }
+
+  // Some adapters signal at once if a queue is armed with entries in it, so it is emptied first.
+  // What slips in before the arming raises no event on others, so it is emptied again.
+  void rearm() {
+    collect();
+    ibv_req_notify_cq(cq_, 0);
+    collect();
+  }
+
+ private:
+  // A queue completes in order.
+  struct Queue {
+    std::uint32_t depth = 0;
+    std::deque<std::uint64_t> ids;  // Posted, and not yet polled.
+  };
+
+  Result<> make_cq(int entries) {
+    own_cq_.reset(ibv_create_cq(device().context.get(), entries, this, device().channel.get(), 0));
+    cq_ = own_cq_.get();
+    if (cq_ == nullptr) return pinning_error("cannot make a completion queue", errno);
+    const int error = ibv_req_notify_cq(cq_, 0);
+    return error == 0 ? Result<>{} : text::system_error("cannot arm a completion queue", error);
+  }
+
+  Result<> share_idle_cq() {
+    auto& idle = device().idle_cq;
+    if (!idle) idle.reset(ibv_create_cq(device().context.get(), 1, nullptr, nullptr, 0));
+    cq_ = idle.get();
+    return idle ? Result<>{} : pinning_error("cannot make a completion queue", errno);
+  }
+
+  Result<OwnedQp> make_qp() {
+    // To an adapter, a depth of 0 can mean that there is no such queue.
+    const std::uint32_t sends = std::max(works_.depth, 1U);
+    if (type() == QpType::kXrc) return make_xrc_initiator(device(), cq_, sends);
+    ibv_qp_init_attr wanted{.send_cq = cq_,
+                            .recv_cq = cq_,
+                            .cap = {sends, std::max(receives_[0].depth, 1U), 1, 1},
+                            .qp_type = type() == QpType::kUc ? IBV_QPT_UC : IBV_QPT_RC,
+                            .sq_sig_all = 1};
+    OwnedQp qp{ibv_create_qp(device().domain.get(), &wanted)};
+    if (!qp) return pinning_error("cannot make a queue pair", errno);
+    return qp;
+  }
+
+  Result<OwnedQp> make_target() {
+    const auto srqs = static_cast<std::uint32_t>(receives_.size());
+    auto domain = XrcDomain::open(device(), cq_, srqs, std::max(receives_[0].depth, 1U));
+    if (!domain) return domain.error();
+    return xrc_.emplace(std::move(*domain)).make_target();
+  }
+
+  Result<> post_receive_at(std::size_t srq, std::uint64_t id, MutableBytes buffer) override {
+    auto piece = prepare(receives_[srq], "receive", buffer);
+    if (!piece) return piece.error();
+    ibv_recv_wr request{
+        .wr_id = kReceiveQueue + srq, .sg_list = &*piece, .num_sge = buffer.empty() ? 0 : 1};
+    ibv_recv_wr* refused = nullptr;
+    return note_posted(receives_[srq], id,
+                       xrc_ ? ibv_post_srq_recv(xrc_->srq(srq), &request, &refused)
+                            : ibv_post_recv(qp_.get(), &request, &refused));
+  }
+
+  // An adapter leaves an SRQ's receives in it when a queue pair stops.
+  std::optional<Completion> flush_srqs() {
+    if (!xrc_ || !stopped()) return std::nullopt;
+    for (std::size_t srq = 0; srq < receives_.size(); ++srq) {
+      if (receives_[srq].ids.empty()) continue;
+      return completion_of({.wr_id = kReceiveQueue + srq, .status = IBV_WC_WR_FLUSH_ERR});
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Result<ibv_sge> prepare(const Queue& queue, const char* name, Bytes bytes) const {
+    if (queue.ids.size() >= queue.depth) {
+      return Error{ErrorCode::kExhausted,
+                   fmt::format("the {} queue holds only {} entries", name, queue.depth),
+                   "Poll for completions first, or make the queue deeper"};
+    }
+    if (bytes.empty()) return ibv_sge{};
+    if (bytes.size() > kLongestMessage) return text::invalid_argument("a message is at most 2 GiB");
+    const std::uint64_t start = address_of(bytes.data());
+    for (const Region& region : regions_) {
+      const ibv_mr& mr = *region.registration;
+      const std::uint64_t offset = start - address_of(mr.addr);
+      if (offset < mr.length && bytes.size() <= mr.length - offset) {
+        return ibv_sge{start, static_cast<std::uint32_t>(bytes.size()), mr.lkey};
+      }
+    }
+    return text::invalid_argument("the bytes do not lie in memory that this queue pair allocated");
+  }
+
+  Result<> note_posted(Queue& queue, std::uint64_t id, int error) {
+    if (error != 0) return text::system_error("the adapter refused the work request", error);
+    queue.ids.push_back(id);
+    ++outstanding_;
+    return {};
+  }
+
+  void collect() {
+    std::array<ibv_wc, 16> batch{};
+    for (int count = 0; (count = ibv_poll_cq(cq_, batch.size(), batch.data())) > 0;) {
+      for (const ibv_wc& done : std::span{batch}.first(count)) keep(done);
+    }
+  }
+
+  void keep(const ibv_wc& done) {
+    // More than we posted: the user has gone round us, through `verbs`.
+    if (completed_.size() >= outstanding_) return;
+    completed_.push_back(done);
+    if (is_receive(done) && done.status == IBV_WC_SUCCESS && on_first_data_) {
+      std::exchange(on_first_data_, nullptr)(qpn());
+    }
+  }
+
+  [[nodiscard]] bool is_receive(const ibv_wc& done) const {
+    return done.wr_id - kReceiveQueue < receives_.size();
+  }
+
+  Completion completion_of(const ibv_wc& done) {
+    const bool received = is_receive(done);
+    const std::size_t srq = done.wr_id - kReceiveQueue;
+    Completion completion{.kind = received ? Completion::Kind::kReceived : Completion::Kind::kWork,
+                          .status = status_of(done.status)};
+    if (received && xrc_) completion.srq = xrc_->numbers()[srq];
+    if (auto& ids = (received ? receives_[srq] : works_).ids; !ids.empty()) {
+      completion.id = ids.front();
+      ids.pop_front();
+      --outstanding_;
+    }
+    if (!received || done.status != IBV_WC_SUCCESS) return completion;
+    if (done.opcode == IBV_WC_RECV_RDMA_WITH_IMM) completion.kind = Completion::Kind::kWritten;
+    if ((done.wc_flags & IBV_WC_WITH_IMM) != 0) completion.immediate = be32toh(done.imm_data);
+    completion.length = done.byte_len;
+    return completion;
+  }
+
+  Queue works_;
+  std::vector<Queue> receives_;  // One, or one for each SRQ.
+  std::size_t outstanding_ = 0;  // In all of them.
+  std::deque<ibv_wc> completed_;
+  std::function<void(Qpn)> on_first_data_;
+  // The queue pair goes first, so that the adapter has let go of the rest.
+  std::vector<Region> regions_;
+  Owned<ibv_cq, ibv_destroy_cq> own_cq_;
+  ibv_cq* cq_ = nullptr;
+  std::optional<XrcDomain> xrc_;  // Of a target.
+  OwnedQp qp_;
+};
+
+}  // namespace
+
+Result<std::shared_ptr<Endpoint>> make_verbs_endpoint(std::shared_ptr<VerbsDevice> device,
+                                                      QpType type, Role role, Depths depths,
+                                                      std::function<void(Qpn)> on_first_data) {
+  if (const auto has = check_xrc(*device); type == QpType::kXrc && !has) return has.error();
+  const auto srqs = srqs_for(type, role, depths);
+  if (!srqs) return srqs.error();
+  depths.srqs = *srqs;
+  const auto deepest = static_cast<std::uint32_t>(device->attributes.max_qp_wr);
+  if (std::max(depths.send, depths.receive) > deepest) {
+    return text::invalid_argument(
+        fmt::format("a queue of {} holds at most {} entries", device->name, deepest));
+  }
+  auto endpoint =
+      std::make_shared<MadeEndpoint>(std::move(device), type, depths, std::move(on_first_data));
+  if (const auto opened = endpoint->open(*srqs > 0); !opened) return opened.error();
+  return std::shared_ptr<Endpoint>{std::move(endpoint)};
+}
+
+Result<std::shared_ptr<Endpoint>> adopt_verbs_qp(std::shared_ptr<VerbsDevice> device, ibv_qp* qp) {
+  const std::string_view theirs = ibv_get_device_name(qp->context->device);
+  if (theirs != ibv_get_device_name(device->context->device)) {
+    return text::invalid_argument(fmt::format("the queue pair is on {}, but the Host is on {}",
+                                              text::quote(theirs), device->name),
+                                  "Name its adapter in HostOptions::ca");
+  }
+  const std::optional<QpType> type = type_of(qp->qp_type);
+  if (!type) return text::invalid_argument("only an RC, UC or XRC queue pair can be connected");
+  ibv_qp_attr now{};
+  ibv_qp_init_attr at_creation{};
+  if (const int error = ibv_query_qp(qp, &now, IBV_QP_STATE, &at_creation)) {
+    return text::system_error("cannot read the queue pair's state", error);
+  }
+  if (now.qp_state != IBV_QPS_RESET && now.qp_state != IBV_QPS_INIT) {
+    return text::invalid_argument("the queue pair is in neither RESET nor INIT",
+                                  "Take it to RESET with ibv_modify_qp before you use it again");
+  }
+  return std::shared_ptr<Endpoint>{std::make_shared<AdoptedEndpoint>(std::move(device), *type, qp)};
+}
+
+void on_completion_event(void* cq_context) { static_cast<MadeEndpoint*>(cq_context)->rearm(); }
+
+}  // namespace fpgacm::data
