@@ -2,7 +2,7 @@
 
 #include "cli/report.hpp"
 #include "device/datagram_service.hpp"
-#include "host/access.hpp"
+#include "host/api/access.hpp"
 #include "host/core.hpp"
 #include "text/format.hpp"
 

@@ -5,7 +5,7 @@
 #include "cli/report.hpp"
 #include "cli/signals.hpp"
 #include "cli/value_parsers.hpp"
-#include "host/access.hpp"
+#include "host/api/access.hpp"
 #include "host/core.hpp"
 #include "qp/soft/adapter.hpp"
 #include "qp/soft/endpoint.hpp"

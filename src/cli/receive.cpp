@@ -8,7 +8,7 @@
 
 #include "cli/report.hpp"
 #include "cli/signals.hpp"
-#include "host/access.hpp"
+#include "host/api/access.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {

@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "host/access.hpp"
+#include "host/api/access.hpp"
 #include "host/core.hpp"
 
 namespace fpgacm::cli {

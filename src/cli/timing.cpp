@@ -9,8 +9,8 @@
 
 #include "cli/report.hpp"
 #include "cli/signals.hpp"
-#include "host/access.hpp"
-#include "host/await.hpp"
+#include "host/api/access.hpp"
+#include "host/api/await.hpp"
 #include "text/format.hpp"
 #include "transport/real_time.hpp"
 

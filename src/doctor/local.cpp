@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "doctor/doctor.hpp"
-#include "host/access.hpp"
+#include "host/api/access.hpp"
 #include "host/core.hpp"
 #include "qp/verbs/device.hpp"
 #include "text/format.hpp"

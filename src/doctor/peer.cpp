@@ -5,7 +5,7 @@
 #include <array>
 
 #include "doctor/doctor.hpp"
-#include "host/access.hpp"
+#include "host/api/access.hpp"
 #include "host/core.hpp"
 #include "qp/verbs/device.hpp"
 #include "text/format.hpp"

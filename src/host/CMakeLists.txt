@@ -1,3 +1,4 @@
-fpgacm_host_library(host
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+fpgacm_host_library(host SOURCES ${sources}
   LINKS fpgacm::data fpgacm::cm fpgacm::sa fpgacm::transport fpgacm::fabric fpgacm::soft_device fpgacm::text
         PkgConfig::fpgacm_rdma)

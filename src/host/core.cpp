@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "apps/allow_list.hpp"
-#include "host/engine_driver.hpp"
-#include "host/exchange_driver.hpp"
-#include "host/kernel_driver.hpp"
+#include "host/backend/engine/driver.hpp"
+#include "host/backend/exchange/driver.hpp"
+#include "host/backend/kernel/driver.hpp"
 #include "qp/soft/adapter.hpp"
 #include "qp/verbs/adapter.hpp"
 

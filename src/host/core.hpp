@@ -8,9 +8,9 @@
 
 #include <fpgacm/host.hpp>
 
-#include "host/datagrams.hpp"
-#include "host/driver.hpp"
-#include "host/registry.hpp"
+#include "host/backend/driver.hpp"
+#include "host/datagram/datagrams.hpp"
+#include "host/resolve/registry.hpp"
 
 namespace fpgacm::host {
 

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "host/open.hpp"
+#include "host/api/open.hpp"
 #include "replay/opened.hpp"
 #include "replay/play.hpp"
 #include "replay/referee.hpp"

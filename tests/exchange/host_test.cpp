@@ -3,10 +3,10 @@
 
 #include <fpgacm/embedded.hpp>
 
-#include "host/access.hpp"
+#include "host/api/access.hpp"
+#include "host/backend/exchange/pingpong_line.hpp"
+#include "host/backend/exchange/socket.hpp"
 #include "host/core.hpp"
-#include "host/exchange_socket.hpp"
-#include "host/pingpong_line.hpp"
 #include "support/must.hpp"
 #include "support/printers.hpp"
 #include "transport/real_time.hpp"

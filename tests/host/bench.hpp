@@ -7,7 +7,7 @@
 
 #include <fpgacm/embedded.hpp>
 
-#include "host/access.hpp"
+#include "host/api/access.hpp"
 #include "mad/cm_codec.hpp"
 #include "support/must.hpp"
 #include "support/printers.hpp"

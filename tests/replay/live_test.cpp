@@ -5,7 +5,7 @@
 
 #include <fpgacm/embedded.hpp>
 
-#include "host/access.hpp"
+#include "host/api/access.hpp"
 #include "support/network.hpp"
 #include "support/process.hpp"
 #include "transport/fabric/fabric.hpp"

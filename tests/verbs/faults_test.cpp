@@ -2,7 +2,7 @@
 #include <fpgacm/embedded.hpp>
 
 #include "apps/app_runner.hpp"
-#include "host/access.hpp"
+#include "host/api/access.hpp"
 #include "host/core.hpp"
 #include "qp/datagram_qp.hpp"
 #include "qp/verbs/events.hpp"

@@ -7,7 +7,7 @@
 #include "cli/report.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/signals.hpp"
-#include "host/open.hpp"
+#include "host/api/open.hpp"
 #include "stream/files.hpp"
 #include "text/format.hpp"
 

@@ -7,7 +7,7 @@
 #include "cli/receive.hpp"
 #include "cli/report.hpp"
 #include "cli/shared_options.hpp"
-#include "host/access.hpp"
+#include "host/api/access.hpp"
 #include "mad/random.hpp"
 #include "text/format.hpp"
 #include "trace/fields.hpp"

@@ -11,8 +11,8 @@
 #include "cli/report.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/signals.hpp"
-#include "host/named_port.hpp"
-#include "host/open.hpp"
+#include "host/api/open.hpp"
+#include "host/resolve/named_port.hpp"
 #include "text/format.hpp"
 #include "text/reject_text.hpp"
 

@@ -3,7 +3,7 @@
 #include "cli/command.hpp"
 #include "cli/report.hpp"
 #include "cli/shared_options.hpp"
-#include "host/open_link.hpp"
+#include "host/api/open_link.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {

@@ -13,7 +13,7 @@
 #include "cli/report.hpp"
 #include "cli/shared_options.hpp"
 #include "cli/signals.hpp"
-#include "host/access.hpp"
+#include "host/api/access.hpp"
 #include "mad/cm_messages.hpp"
 #include "mad/ip_cm.hpp"
 #include "text/format.hpp"

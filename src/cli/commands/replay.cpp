@@ -2,8 +2,8 @@
 #include "cli/shared_options.hpp"
 #include "cli/signals.hpp"
 #include "cli/trace_options.hpp"
-#include "host/open.hpp"
-#include "host/open_link.hpp"
+#include "host/api/open.hpp"
+#include "host/api/open_link.hpp"
 #include "replay/live.hpp"
 #include "replay/play.hpp"
 

@@ -1,0 +1,90 @@
+// The public calls of a Connection.
+#include <utility>
+
+#include <fpgacm/host.hpp>
+
+#include "host/api/access.hpp"
+#include "host/core.hpp"
+#include "host/failures.hpp"
+
+namespace fpgacm {
+
+using host::Session;
+
+Connection::Connection(std::shared_ptr<host::Core> core, ConnectionId id)
+    : core_(std::move(core)), id_(id) {}
+
+Connection::Connection(Connection&& other) noexcept = default;
+
+Connection& Connection::operator=(Connection&& other) noexcept {
+  Connection taken{std::move(other)};
+  std::swap(core_, taken.core_);
+  std::swap(id_, taken.id_);
+  return *this;
+}
+
+Connection::~Connection() {
+  if (!core_) return;
+  start_disconnect();
+  Session& session = *core_->sessions().find(id_);
+  // The DREP may come after the user has destroyed a queue pair of their own.
+  if (session.state != State::kClosed && session.endpoint) {
+    session.endpoint->stop();
+    core_->sessions().equip(session, nullptr);
+  }
+  core_->sessions().disown(session);
+}
+
+Connection::State Connection::state() const {
+  return core_ ? core_->sessions().find(id_)->state : State::kClosed;
+}
+
+const ConnectionInfo& Connection::info() const {
+  static const ConnectionInfo kMovedFrom;
+  const Session* session = core_ ? core_->sessions().find(id_) : nullptr;
+  return session != nullptr ? session->info : kMovedFrom;
+}
+
+std::optional<QueuePair> Connection::queue_pair() const {
+  if (!core_ || !core_->sessions().find(id_)->endpoint) return std::nullopt;
+  return host::Access::queue_pair(core_, core_->sessions().find(id_)->endpoint);
+}
+
+Result<> Connection::set_alternate_path(const Path& path, Milliseconds timeout) {
+  if (state() != State::kEstablished || info().qp.role != Role::kActive) {
+    return text::invalid_argument(
+        "only the side that made a connection can set its alternate path, while it is established");
+  }
+  if (path.mtu < info().qp.path.mtu) {
+    return text::invalid_argument("the alternate path's MTU is below the connection's");
+  }
+  Session& session = *core_->sessions().find(id_);
+  if (!session.can_migrate()) return host::no_alternate_paths();
+  session.path_answer.reset();
+  const Time deadline = core_->deadline_after(timeout);
+  if (auto sent = (*core_->driver())->propose_path(session, path, deadline); !sent) return sent;
+  if (!core_->run_until(
+          [&] { return session.path_answer || session.state != State::kEstablished; })) {
+    return core_->interruption();
+  }
+  return session.path_answer.value_or(Error{ErrorCode::kDisconnected, "the connection has ended"});
+}
+
+void Connection::start_disconnect(Milliseconds timeout) {
+  if (core_) core_->close(*core_->sessions().find(id_), core_->deadline_after(timeout));
+}
+
+Result<> Connection::disconnect(Milliseconds timeout) {
+  if (state() == State::kClosed) return {};
+  Session& session = *core_->sessions().find(id_);
+  const Time deadline = core_->deadline_after(timeout);
+  core_->close(session, deadline);
+  if (!core_->run_until([&] { return session.state == State::kClosed; }, deadline)) {
+    if (core_->transport().now() < deadline) return core_->interruption();
+    return host::no_drep(to_string(session.info.qp.path.remote_gid));
+  }
+  if (session.was_established && session.error) return *session.error;
+  return {};
+}
+
+}  // namespace fpgacm

@@ -1,0 +1,113 @@
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include <fpgacm/embedded.hpp>
+
+#include "apps/test_apps.hpp"
+#include "device/device.hpp"
+#include "host/api/access.hpp"
+#include "host/core.hpp"
+#include "stream/stream.hpp"
+#include "transport/fabric/fabric.hpp"
+
+namespace fpgacm {
+namespace {
+
+data::AppFactory app_for(const EmbeddedDeviceOptions& options) {
+  if (!options.stream) return data::open_echo;
+  const auto bytes = std::make_shared<std::vector<std::uint8_t>>(*options.stream);
+  const auto read = [bytes](std::uint64_t offset, MutableBytes out) {
+    std::copy_n(bytes->data() + offset, out.size(), out.begin());
+    return Result<>{};
+  };
+  return data::stream_sender([source = data::StreamSource{bytes->size(), read}] { return source; });
+}
+
+class Attached : public fabric::Party {
+ public:
+  Attached(fabric::Fabric& fabric, Guid guid) : fabric_(fabric) { fabric_.attach(*this, guid); }
+  ~Attached() override { fabric_.detach(*this); }
+
+ private:
+  fabric::Fabric& fabric_;
+};
+
+class AttachedDevice final : public Attached {
+ public:
+  AttachedDevice(fabric::Fabric& fabric, std::unique_ptr<transport::Transport> port,
+                 std::unique_ptr<device::Device> device)
+      : Attached(fabric, port->port().port_guid),
+        port_(std::move(port)),
+        device_(std::move(device)) {}
+
+  // Its only error is an unsound transport, which a port of the fabric never is.
+  void service() override { static_cast<void>(device_->service()); }
+  [[nodiscard]] Time next_deadline() const override { return device_->next_deadline(); }
+
+ private:
+  std::unique_ptr<transport::Transport> port_;
+  std::unique_ptr<device::Device> device_;
+};
+
+// The user owns the host, and may destroy it first.
+class AttachedHost final : public Attached {
+ public:
+  AttachedHost(fabric::Fabric& fabric, Guid guid, std::weak_ptr<host::Core> core)
+      : Attached(fabric, guid), core_(std::move(core)) {}
+
+  void service() override {
+    if (const auto core = core_.lock()) core->service();
+  }
+  [[nodiscard]] Time next_deadline() const override {
+    const auto core = core_.lock();
+    return core ? core->next_deadline() : kNever;
+  }
+
+ private:
+  std::weak_ptr<host::Core> core_;
+};
+
+}  // namespace
+
+struct EmbeddedFabric::Parts {
+  std::shared_ptr<fabric::Fabric> fabric = fabric::Fabric::create();
+  std::map<Guid, std::unique_ptr<Attached>> devices;
+  std::map<Guid, std::unique_ptr<Attached>> hosts;
+};
+
+EmbeddedFabric::EmbeddedFabric() : parts_(std::make_unique<Parts>()) {}
+EmbeddedFabric::EmbeddedFabric(EmbeddedFabric&& other) noexcept = default;
+EmbeddedFabric& EmbeddedFabric::operator=(EmbeddedFabric&& other) noexcept = default;
+EmbeddedFabric::~EmbeddedFabric() = default;
+
+Result<> EmbeddedFabric::add_device(Guid guid, const EmbeddedDeviceOptions& options) {
+  parts_->devices.erase(guid);
+  auto port = parts_->fabric->add_port({.port_guid = guid, .description = "reference FPGA"});
+  if (!port) return port.error();
+  auto device = device::Device::create(**port, {.services = options.services,
+                                                .slots = options.slots,
+                                                .mtu = options.mtu,
+                                                .app = app_for(options),
+                                                .echo_datagrams = !options.stream});
+  if (!device) return device.error();
+  parts_->devices[guid] =
+      std::make_unique<AttachedDevice>(*parts_->fabric, std::move(*port), std::move(*device));
+  return {};
+}
+
+Result<Host> EmbeddedFabric::add_host(Guid guid, const HostOptions& options) {
+  auto port = parts_->fabric->add_port({.port_guid = guid, .description = "host"});
+  if (!port) return port.error();
+  HostOptions embedded = options;
+  embedded.backend = Backend::kEmbedded;
+  auto opened = host::Access::open(std::move(*port), embedded);
+  if (!opened) return opened;
+  parts_->hosts[guid] =
+      std::make_unique<AttachedHost>(*parts_->fabric, guid, host::Access::core(*opened));
+  return opened;
+}
+
+fabric::Fabric& host::Access::fabric(EmbeddedFabric& embedded) { return *embedded.parts_->fabric; }
+
+}  // namespace fpgacm

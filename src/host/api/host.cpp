@@ -1,0 +1,204 @@
+// The public calls of a Host. Each blocking call is its pollable twin and a wait.
+#include <algorithm>
+#include <utility>
+
+#include <fpgacm/host.hpp>
+
+#include "host/api/access.hpp"
+#include "host/api/await.hpp"
+#include "host/api/equip.hpp"
+#include "host/backend/private_data.hpp"
+#include "host/core.hpp"
+#include "host/failures.hpp"
+#include "mad/cm_messages.hpp"
+
+namespace fpgacm {
+namespace {
+
+using host::Session;
+
+Result<> check_connect(ServiceId service, const ConnectOptions& options) {
+  if (auto valid = host::check_qp(options.qp); !valid) return valid;
+  if (options.max_retries > 15) return text::invalid_argument("max_retries must be from 0 to 15");
+  return host::check_request_room(options.private_data, sizeof(mad::Req::private_data), service);
+}
+
+Result<> check_accept(const AcceptOptions& options) {
+  if (auto valid = host::check_qp(options.qp); !valid) return valid;
+  return host::check_room(options.private_data, sizeof(mad::Rep::private_data), "a REP");
+}
+
+Result<Session*> find_request(host::Core& core, ConnectionId id) {
+  Session* session = core.sessions().find(id);
+  if (session != nullptr && session->undecided) return session;
+  return Error{ErrorCode::kDisconnected,
+               "that request has been answered, or its sender has given up"};
+}
+
+// Waits without raising the events that the caller is about to get as a result.
+bool await_quietly(host::Core& core, Session& session, const std::function<bool()>& done,
+                   Time deadline = kNever) {
+  session.quiet = true;
+  core.sessions().withdraw_events(session);
+  const bool finished = core.run_until(done, deadline);
+  session.quiet = false;
+  return finished;
+}
+
+Result<Connection> await_established(host::Core& core, Result<Connection> started, Time deadline) {
+  if (!started) return started;
+  Session& session = *core.sessions().find(started->id());
+  const auto settled = [&] { return session.state != Connection::State::kConnecting; };
+  if (!await_quietly(core, session, settled, deadline)) {
+    if (core.transport().now() < deadline) return core.interruption();
+    return host::no_rtu(to_string(session.info.qp.path.remote_gid));
+  }
+  if (!session.was_established) return session.error.value_or(host::cancelled());
+  // It came and went in one turn of the loop, and the caller is still owed its kDisconnected.
+  if (session.state == Connection::State::kClosed) core.sessions().closed(session, session.error);
+  return started;
+}
+
+}  // namespace
+
+Host::Host(std::shared_ptr<host::Core> core) : core_(std::move(core)) {}
+
+LocalPort Host::port() const {
+  const transport::PortInfo& port = core_->transport().port();
+  return {core_->backend(), port.name, port.node_guid, port.port_guid, port.gid, port.lid};
+}
+
+std::vector<Counter> Host::counters() const { return core_->counters(); }
+
+Result<> Host::health() const { return core_->transport().health(); }
+
+Result<QueuePair> Host::create_qp(const QueuePairOptions& options) {
+  const auto adapter = core_->adapter();
+  if (!adapter) return adapter.error();
+  auto endpoint = (*adapter)->create(options.type, options.role,
+                                     {options.send_depth, options.receive_depth, options.srqs});
+  if (!endpoint) return endpoint.error();
+  return host::Access::queue_pair(core_, std::move(*endpoint));
+}
+
+Result<Path> Host::resolve(const Peer& peer, const PathOptions& options, Milliseconds timeout) {
+  return host::await_resolver<Path>(*core_, [&](const auto& done) {
+    return core_->resolver().resolve(peer, options, core_->deadline_after(timeout), done);
+  });
+}
+
+Result<std::vector<Node>> Host::discover(Milliseconds timeout) {
+  return host::await_resolver<std::vector<Node>>(*core_, [&](const auto& done) {
+    return core_->resolver().list_nodes(core_->deadline_after(timeout), done);
+  });
+}
+
+Result<Connection> Host::connect(const Peer& peer, ServiceId service,
+                                 const ConnectOptions& options) {
+  // The back end keeps the deadline, since it knows which step ran out of time.
+  return await_established(*core_, start_connect(peer, service, options), kNever);
+}
+
+Result<Connection> Host::accept(const AcceptOptions& options, Milliseconds timeout) {
+  if (const auto valid = check_accept(options); !valid) return valid.error();
+  const Time deadline = core_->deadline_after(timeout);
+  host::Sessions& sessions = core_->sessions();
+  if (!core_->run_until([&] { return sessions.next_request() != nullptr; }, deadline)) {
+    if (core_->transport().now() < deadline) return core_->interruption();
+    return Error{ErrorCode::kTimedOut, "no peer asked to connect in time",
+                 "Check that it uses this port's address and a ServiceID that we listen on"};
+  }
+  return await_established(*core_, start_accept(sessions.next_request()->id, options), deadline);
+}
+
+Result<> Host::listen(ServiceId service) {
+  const auto driver = core_->driver();
+  return driver ? (*driver)->listen(service) : driver.error();
+}
+
+Result<Connection> Host::start_connect(const Peer& peer, ServiceId service,
+                                       const ConnectOptions& options) {
+  if (const auto valid = check_connect(service, options); !valid) return valid.error();
+  const auto driver = core_->driver();
+  if (!driver) return driver.error();
+  Session& session = core_->sessions().open();
+  session.info = {.service = service, .qp = {.type = options.qp_type}};
+  Connection connection{core_, session.id};
+  ConnectOptions settled = options;
+  Result<> started = host::equip(*core_, session, settled.qp);
+  if (const auto& alternate = options.alternate_path; started && alternate) {
+    if (!(*driver)->has_alternate_paths() || !session.can_migrate())
+      started = host::no_alternate_paths();
+    settled.path.mtu = std::min(alternate->mtu, options.path.mtu.value_or(Mtu::k4096));
+  }
+  if (started) {
+    started = (*driver)->connect(session, peer, settled, core_->deadline_after(options.timeout));
+  }
+  if (started) return connection;
+  core_->sessions().closed(session);
+  return started.error();
+}
+
+Result<Connection> Host::start_accept(ConnectionId request, const AcceptOptions& options) {
+  if (const auto valid = check_accept(options); !valid) return valid.error();
+  const auto found = find_request(*core_, request);
+  if (!found) return found.error();
+  Session& session = **found;
+  AcceptOptions settled = options;
+  if (const auto equipped = host::equip(*core_, session, settled); !equipped) {
+    return equipped.error();
+  }
+  session.owned = true;  // So that it lasts even if the back end fails it at once.
+  if (const auto accepted = (*core_->driver())->accept(session, settled); !accepted) {
+    session.owned = false;
+    core_->sessions().equip(session, nullptr);
+    return accepted.error();
+  }
+  Connection connection{core_, request};
+  if (session.state == Connection::State::kClosed) return session.error.value_or(host::cancelled());
+  core_->sessions().withdraw_events(session);
+  session.undecided = false;
+  return connection;
+}
+
+Result<> Host::reject(ConnectionId request, Bytes private_data) {
+  if (auto fits = host::check_room(private_data, sizeof(mad::Rej::private_data), "a REJ"); !fits) {
+    return fits;
+  }
+  const auto found = find_request(*core_, request);
+  if (!found) return found.error();
+  core_->sessions().disown(**found);
+  return (*core_->driver())->reject(**found, private_data);
+}
+
+std::optional<Event> Host::poll() {
+  if (!core_->sessions().has_events()) core_->service();
+  return core_->sessions().pop_event();
+}
+
+std::optional<Event> Host::wait(Milliseconds timeout) {
+  core_->run_until([&] { return core_->sessions().has_events(); }, core_->deadline_after(timeout));
+  return core_->sessions().pop_event();
+}
+
+std::optional<Event> host::Access::wait(Host& host, Milliseconds timeout,
+                                        const std::function<Time(Time)>& each_turn) {
+  Core& core = *host.core_;
+  const Time deadline = std::min(core.deadline_after(timeout), each_turn(core.transport().now()));
+  core.run_until(
+      [&] { return each_turn(core.transport().now()) < deadline || core.sessions().has_events(); },
+      deadline);
+  return core.sessions().pop_event();
+}
+
+std::vector<int> Host::descriptors() const { return core_->descriptors(); }
+
+Milliseconds Host::poll_timeout() const {
+  // Short enough for poll(2)'s int.
+  constexpr Duration kLongest = std::chrono::hours{1};
+  if (core_->sessions().has_events()) return Milliseconds::zero();
+  const Duration left = core_->next_deadline() - core_->transport().now();
+  return std::chrono::ceil<Milliseconds>(std::clamp(left, Duration::zero(), kLongest));
+}
+
+}  // namespace fpgacm

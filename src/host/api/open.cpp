@@ -1,0 +1,150 @@
+#include "host/api/open.hpp"
+
+#include <random>
+#include <utility>
+
+#include "host/api/access.hpp"
+#include "host/api/open_link.hpp"
+#include "host/backend/kernel/port.hpp"
+#include "host/core.hpp"
+#include "host/failures.hpp"
+#include "transport/record/record.hpp"
+#include "transport/udp/udp.hpp"
+#include "transport/umad/umad.hpp"
+
+namespace fpgacm {
+namespace {
+
+constexpr std::size_t kMostConnections = 1'000'000;
+
+std::uint64_t boot_seed() {
+  std::random_device entropy;
+  return std::uint64_t{entropy()} << 32U | entropy();
+}
+
+// `auto` takes udp only if there is no port to be had, and the user has not named one.
+bool falls_back_to_udp(const HostOptions& options, const Error& error) {
+  return options.backend == Backend::kAuto && error.code == ErrorCode::kNoAdapter &&
+         options.ca.empty() && options.port == 0;
+}
+
+Result<std::unique_ptr<transport::Transport>> open_udp(const HostOptions& options,
+                                                       const std::optional<Error>& no_adapter) {
+  if (!options.ca.empty() || options.port != 0) {
+    return text::invalid_argument("the udp transport has no adapter or port number",
+                                  "Choose an interface by its address, with --bind");
+  }
+  auto udp = transport::open_udp({options.bind});
+  if (!no_adapter) return udp;
+  if (!udp) return host::neither(*no_adapter, udp.error());
+  host::Log{options.log}("using udp, since {}", no_adapter->cause);
+  return udp;
+}
+
+Result<Host> open_udp_host(HostOptions options, const std::optional<Error>& no_adapter = {}) {
+  auto udp = open_udp(options, no_adapter);
+  if (!udp) return udp.error();
+  options.backend = Backend::kUdp;
+  auto opened = host::Access::open(std::move(*udp), options);
+  if (opened && no_adapter) host::Access::core(*opened)->resolver().lack_adapter(*no_adapter);
+  return opened;
+}
+
+// The kernel finds paths too, so a port whose umad device we cannot open is still of use.
+Result<std::unique_ptr<transport::Transport>> open_adapter(const HostOptions& options) {
+  const transport::UmadOptions wanted{options.ca, options.port, options.bind, /*cm=*/false,
+                                      options.towards};
+  if (options.backend == Backend::kUmad) return transport::open_umad(wanted);
+  auto port = transport::find_umad_port(wanted);
+  if (!port) return port.error();
+  if (options.backend == Backend::kKernel && port->info.link != mad::Link::kInfiniBand) {
+    const Error no_sa = host::no_sa(port->info);
+    return host::make_silent_port(std::move(*port), options.bind, no_sa);
+  }
+  auto umad = transport::open_umad(wanted);
+  if (umad) return umad;
+  return host::make_silent_port(std::move(*port), options.bind, umad.error());
+}
+
+Result<Host> open_link_host(HostOptions options) {
+  auto link = host::open_link(options);
+  if (!link) return link.error();
+  options.backend = Backend::kLink;
+  return host::Access::open(std::move(*link), options);
+}
+
+Result<host::BarePort> bare_port(Result<std::unique_ptr<transport::Transport>> port,
+                                 Backend backend, const std::string& file) {
+  if (port && !file.empty()) port = transport::record(std::move(*port), file);
+  if (!port) return host::without_kernel_advice(port.error());
+  return host::BarePort{std::move(*port), backend};
+}
+
+}  // namespace
+
+Result<host::BarePort> host::open_bare_port(const HostOptions& options) {
+  if (wants_link(options)) return bare_port(open_link(options), Backend::kLink, options.record);
+  if (options.backend == Backend::kKernel || options.backend == Backend::kEmbedded) {
+    return Error{
+        ErrorCode::kUnsupported,
+        fmt::format("this command cannot run on the {} transport", to_string(options.backend)),
+        "Use --transport umad, udp or link"};
+  }
+  Backend backend = options.backend == Backend::kUdp ? Backend::kUdp : Backend::kUmad;
+  auto port = backend == Backend::kUdp
+                  ? open_udp(options, std::nullopt)
+                  : transport::open_umad(
+                        {options.ca, options.port, options.bind, /*cm=*/true, options.towards});
+  if (!port && falls_back_to_udp(options, port.error())) {
+    backend = Backend::kUdp;
+    port = open_udp(options, port.error());
+  }
+  return bare_port(std::move(port), backend, options.record);
+}
+
+Result<Path> host::resolve_on(transport::Transport& port, const Peer& peer,
+                              const PathOptions& options, Time deadline) {
+  const Log log{{}};
+  const auto resolver = std::make_unique<Resolver>(port, log, boot_seed());
+  std::optional<Result<Path>> path;
+  resolver->resolve(peer, options, deadline, [&](Result<Path> found) { path = std::move(found); });
+  for (resolver->service(); !path; resolver->service()) {
+    if (!port.wait(resolver->next_deadline(), resolver->descriptors())) {
+      if (auto sound = port.health(); !sound) return sound.error();
+      return Error{ErrorCode::kCancelled, "interrupted"};
+    }
+    const auto packet = port.receive();
+    if (packet && Resolver::takes(*packet)) resolver->handle(*packet);
+  }
+  return *path;
+}
+
+Result<Host> host::Access::open(std::unique_ptr<transport::Transport> transport,
+                                const HostOptions& options, std::optional<std::uint64_t> seed) {
+  if (options.max_connections == 0 || options.max_connections > kMostConnections) {
+    return text::invalid_argument(
+        fmt::format("max_connections must be from 1 to {}", kMostConnections));
+  }
+  if (!options.record.empty()) {
+    auto recorded = transport::record(std::move(transport), options.record);
+    if (!recorded) return recorded.error();
+    transport = std::move(*recorded);
+  }
+  return Host{std::make_shared<Core>(std::move(transport), options, seed.value_or(boot_seed()))};
+}
+
+Result<Host> Host::open(const HostOptions& options) {
+  if (options.backend == Backend::kEmbedded) {
+    return text::invalid_argument(
+        "a host on the embedded fabric comes from EmbeddedFabric::add_host");
+  }
+  if (host::wants_link(options)) return open_link_host(options);
+  if (options.backend == Backend::kUdp) return open_udp_host(options);
+  if (options.backend == Backend::kKernel && !options.record.empty()) return host::no_recording();
+  auto port = open_adapter(options);
+  if (port) return host::Access::open(std::move(*port), options);
+  if (falls_back_to_udp(options, port.error())) return open_udp_host(options, port.error());
+  return port.error();
+}
+
+}  // namespace fpgacm

@@ -1,0 +1,15 @@
+// The back end that runs our own CM engine over a transport.
+#pragma once
+
+#include <memory>
+
+#include "host/backend/driver.hpp"
+
+namespace fpgacm::host {
+
+/// The most services that a Host listens on at once.
+inline constexpr std::size_t kMaxServices = 256;
+
+std::unique_ptr<Driver> make_engine_driver(const Environment& environment);
+
+}  // namespace fpgacm::host

@@ -1,0 +1,106 @@
+#include "host/backend/sessions.hpp"
+
+#include <utility>
+
+namespace fpgacm::host {
+
+Session& Sessions::open() {
+  const ConnectionId id{++last_id_};
+  return sessions_[id] = Session{.id = id, .owned = true};
+}
+
+Session* Sessions::find(ConnectionId id) {
+  const auto found = sessions_.find(id);
+  return found != sessions_.end() ? &found->second : nullptr;
+}
+
+Session* Sessions::find(Qpn qpn) {
+  const auto found = by_qpn_.find(qpn.value);
+  return found != by_qpn_.end() ? found->second : nullptr;
+}
+
+void Sessions::equip(Session& session, std::shared_ptr<data::Endpoint> endpoint) {
+  if (session.endpoint) by_qpn_.erase(session.endpoint->qpn().value);
+  if (endpoint) by_qpn_[endpoint->qpn().value] = &session;
+  session.endpoint = std::move(endpoint);
+}
+
+Session& Sessions::requested(ConnectionInfo info) {
+  Session& session = open();
+  session.owned = false;
+  session.undecided = true;
+  session.info = std::move(info);
+  new_requests_.push_back(session.id);
+  raise(session, Event::Kind::kRequest);
+  return session;
+}
+
+void Sessions::established(Session& session) {
+  session.state = Connection::State::kEstablished;
+  session.was_established = true;
+  raise(session, Event::Kind::kEstablished);
+}
+
+void Sessions::closed(Session& session, std::optional<Error> error) {
+  const bool never_seen = session.undecided && !session.notices.empty();
+  if (session.endpoint && session.state != Connection::State::kClosed) {
+    by_qpn_.erase(session.endpoint->qpn().value);
+    // One that never left INIT can serve the next attempt.
+    if (session.info.qp.qp_num != Qpn{}) session.endpoint->stop();
+  }
+  session.state = Connection::State::kClosed;
+  session.error = std::move(error);
+  session.undecided = false;
+  if (never_seen) {
+    withdraw_events(session);
+  } else {
+    raise(session, session.was_established ? Event::Kind::kDisconnected : Event::Kind::kFailed);
+  }
+  drop_if_done(session);
+}
+
+void Sessions::disown(Session& session) {
+  session.owned = false;
+  session.quiet = true;
+  withdraw_events(session);
+  drop_if_done(session);
+}
+
+void Sessions::withdraw_events(Session& session) {
+  for (const auto notice : session.notices) notices_.erase(notice);
+  session.notices.clear();
+}
+
+std::optional<Event> Sessions::pop_event() {
+  if (notices_.empty()) return std::nullopt;
+  const Notice notice = notices_.front();
+  Session& session = sessions_.at(notice.connection);
+  session.notices.erase(session.notices.begin());
+  notices_.pop_front();
+  Event event{notice.kind, session.id, session.info};
+  if (notice.kind == Event::Kind::kFailed || notice.kind == Event::Kind::kDisconnected) {
+    event.error = session.error;
+    if (!event.error && session.endpoint) event.error = session.endpoint->fault();
+  }
+  drop_if_done(session);
+  return event;
+}
+
+Session* Sessions::next_request() {
+  for (const Notice& notice : notices_) {
+    if (notice.kind == Event::Kind::kRequest) return find(notice.connection);
+  }
+  return nullptr;
+}
+
+void Sessions::raise(Session& session, Event::Kind kind) {
+  if (session.quiet) return;
+  session.notices.push_back(notices_.insert(notices_.end(), {kind, session.id}));
+}
+
+void Sessions::drop_if_done(const Session& session) {
+  const bool done = session.state == Connection::State::kClosed && session.notices.empty();
+  if (done && !session.owned) sessions_.erase(ConnectionId{session.id});
+}
+
+}  // namespace fpgacm::host
