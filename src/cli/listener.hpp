@@ -1,10 +1,10 @@
 // What `listen` does, for `device` to do too when it has no CM.
 #pragma once
 
-#include "cli/app_options.hpp"
-#include "cli/exchange_options.hpp"
-#include "cli/name_options.hpp"
-#include "cli/shared_options.hpp"
+#include "cli/options/apps.hpp"
+#include "cli/options/exchange.hpp"
+#include "cli/options/names.hpp"
+#include "cli/options/shared.hpp"
 
 namespace fpgacm::cli {
 

@@ -4,8 +4,8 @@
 
 #include "check/runner.hpp"
 #include "cli/command.hpp"
-#include "cli/report.hpp"
-#include "cli/shared_options.hpp"
+#include "cli/options/shared.hpp"
+#include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
 #include "host/api/open.hpp"
 #include "stream/files.hpp"

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "cli/command.hpp"
+#include "cli/options/traces.hpp"
 #include "cli/signals.hpp"
-#include "cli/trace_options.hpp"
 #include "trace/printer.hpp"
 
 namespace fpgacm::cli {

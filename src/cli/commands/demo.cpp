@@ -4,9 +4,9 @@
 #include <fpgacm/embedded.hpp>
 
 #include "cli/command.hpp"
-#include "cli/receive.hpp"
-#include "cli/report.hpp"
-#include "cli/shared_options.hpp"
+#include "cli/options/shared.hpp"
+#include "cli/reports/receive.hpp"
+#include "cli/reports/report.hpp"
 #include "host/api/access.hpp"
 #include "mad/random.hpp"
 #include "text/format.hpp"

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <random>
 
-#include "cli/app_options.hpp"
 #include "cli/command.hpp"
-#include "cli/datagrams.hpp"
 #include "cli/listener.hpp"
-#include "cli/name_options.hpp"
-#include "cli/report.hpp"
-#include "cli/shared_options.hpp"
+#include "cli/options/apps.hpp"
+#include "cli/options/names.hpp"
+#include "cli/options/shared.hpp"
+#include "cli/reports/datagrams.hpp"
+#include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
 #include "host/api/open.hpp"
 #include "host/resolve/named_port.hpp"

@@ -1,6 +1,6 @@
 #include "cli/command.hpp"
-#include "cli/report.hpp"
-#include "cli/shared_options.hpp"
+#include "cli/options/shared.hpp"
+#include "cli/reports/report.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {

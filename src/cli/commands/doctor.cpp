@@ -1,8 +1,8 @@
 #include "doctor/doctor.hpp"
 
 #include "cli/command.hpp"
-#include "cli/report.hpp"
-#include "cli/shared_options.hpp"
+#include "cli/options/shared.hpp"
+#include "cli/reports/report.hpp"
 #include "host/api/open_link.hpp"
 #include "text/format.hpp"
 

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "cli/report.hpp"
+#include "cli/options/traces.hpp"
+#include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
-#include "cli/trace_options.hpp"
 #include "trace/explain/drawing.hpp"
 #include "trace/explain/explainer.hpp"
 #include "trace/explain/words.hpp"

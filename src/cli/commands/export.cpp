@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "cli/command.hpp"
-#include "cli/trace_options.hpp"
+#include "cli/options/traces.hpp"
 #include "export/diagram.hpp"
 #include "export/packages.hpp"
 #include "export/vector_files.hpp"

@@ -7,7 +7,7 @@
 
 #include <fpgacm/host.hpp>
 
-#include "cli/options.hpp"
+#include "cli/options/options.hpp"
 
 namespace fpgacm::cli {
 

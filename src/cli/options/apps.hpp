@@ -4,7 +4,7 @@
 #include <string>
 
 #include "apps/app.hpp"
-#include "cli/options.hpp"
+#include "cli/options/options.hpp"
 
 namespace fpgacm::cli {
 

@@ -1,4 +1,4 @@
-#include "cli/report.hpp"
+#include "cli/reports/report.hpp"
 
 #include <fmt/compile.h>
 

@@ -1,4 +1,4 @@
-#include "cli/timing.hpp"
+#include "cli/reports/timing.hpp"
 
 #include <algorithm>
 #include <chrono>
@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "cli/report.hpp"
+#include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
 #include "host/api/access.hpp"
 #include "host/api/await.hpp"

@@ -1,7 +1,7 @@
-#include "cli/app_options.hpp"
+#include "cli/options/apps.hpp"
 
 #include "apps/test_apps.hpp"
-#include "cli/shared_options.hpp"
+#include "cli/options/shared.hpp"
 #include "stream/files.hpp"
 #include "text/format.hpp"
 

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "cli/options.hpp"
-#include "cli/shared_options.hpp"
+#include "cli/options/options.hpp"
+#include "cli/options/shared.hpp"
 #include "text/format.hpp"
 #include "trace/reader.hpp"
 

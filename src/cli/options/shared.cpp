@@ -1,9 +1,9 @@
-#include "cli/shared_options.hpp"
+#include "cli/options/shared.hpp"
 
 #include <algorithm>
 
+#include "cli/options/value_parsers.hpp"
 #include "cli/output.hpp"
-#include "cli/value_parsers.hpp"
 #include "mad/partition.hpp"
 #include "sa/records.hpp"
 #include "text/format.hpp"

@@ -4,9 +4,9 @@
 #include <chrono>
 #include <string>
 
-#include "cli/options.hpp"
+#include "cli/options/options.hpp"
+#include "cli/options/shared.hpp"
 #include "cli/output.hpp"
-#include "cli/shared_options.hpp"
 #include "text/parse.hpp"
 
 namespace fpgacm::cli {

@@ -1,6 +1,6 @@
-#include "cli/datagrams.hpp"
+#include "cli/reports/datagrams.hpp"
 
-#include "cli/report.hpp"
+#include "cli/reports/report.hpp"
 #include "device/datagram_service.hpp"
 #include "host/api/access.hpp"
 #include "host/core.hpp"

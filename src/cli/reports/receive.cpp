@@ -1,4 +1,4 @@
-#include "cli/receive.hpp"
+#include "cli/reports/receive.hpp"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -6,7 +6,7 @@
 #include <chrono>
 #include <cstdio>
 
-#include "cli/report.hpp"
+#include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
 #include "host/api/access.hpp"
 #include "text/format.hpp"

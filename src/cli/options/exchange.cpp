@@ -1,10 +1,10 @@
-#include "cli/exchange_options.hpp"
+#include "cli/options/exchange.hpp"
 
 #include "apps/app_runner.hpp"
 #include "apps/pingpong.hpp"
-#include "cli/report.hpp"
+#include "cli/options/value_parsers.hpp"
+#include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
-#include "cli/value_parsers.hpp"
 #include "host/api/access.hpp"
 #include "host/core.hpp"
 #include "qp/soft/adapter.hpp"

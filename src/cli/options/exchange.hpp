@@ -6,7 +6,7 @@
 #include <fpgacm/host.hpp>
 
 #include "apps/app.hpp"
-#include "cli/options.hpp"
+#include "cli/options/options.hpp"
 #include "cli/output.hpp"
 
 namespace fpgacm::cli {
