@@ -6,8 +6,8 @@
 #include "host/core.hpp"
 #include "qp/datagram_qp.hpp"
 #include "qp/verbs/events.hpp"
+#include "qp/verbs/fake_verbs.hpp"
 #include "support/must.hpp"
-#include "verbs/fake_verbs.hpp"
 
 namespace fpgacm::data {
 namespace {

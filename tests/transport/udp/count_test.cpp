@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "udp/loopback.hpp"
+#include "transport/udp/loopback.hpp"
 
 namespace fpgacm::test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include "explain/edited_trace.hpp"
+#include "trace/explain/edited_trace.hpp"
 
 namespace fpgacm::test {
 namespace {

@@ -5,8 +5,8 @@
 #include <map>
 #include <string>
 
-#include "golden/values.hpp"
 #include "mad/describe.hpp"
+#include "mad/golden/values.hpp"
 #include "mad/header.hpp"
 #include "mad/performance.hpp"
 #include "mad/smp.hpp"

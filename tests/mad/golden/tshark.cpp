@@ -1,4 +1,4 @@
-#include "golden/tshark.hpp"
+#include "mad/golden/tshark.hpp"
 
 #include <gtest/gtest.h>
 #include <pcap/pcap.h>
@@ -7,7 +7,7 @@
 #include <optional>
 #include <stdexcept>
 
-#include "golden/tshark_names.hpp"
+#include "mad/golden/tshark_names.hpp"
 #include "support/process.hpp"
 #include "text/parse.hpp"
 

@@ -1,4 +1,4 @@
-#include "golden/tshark.hpp"
+#include "mad/golden/tshark.hpp"
 
 #include <gtest/gtest.h>
 

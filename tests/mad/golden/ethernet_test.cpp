@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "fpga_ref/link/ethernet/port.hpp"
-#include "golden/tshark.hpp"
+#include "mad/golden/tshark.hpp"
 #include "support/skip.hpp"
 #include "support/temp_folder.hpp"
 

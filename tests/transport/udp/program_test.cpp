@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "support/temp_folder.hpp"
-#include "udp/loopback.hpp"
+#include "transport/udp/loopback.hpp"
 namespace fpgacm::test {
 namespace {
 

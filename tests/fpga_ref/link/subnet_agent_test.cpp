@@ -1,6 +1,6 @@
 #include <functional>
 
-#include "infiniband/bench.hpp"
+#include "fpga_ref/link/bench.hpp"
 
 namespace fpgacm::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "verbs/fake_verbs.hpp"
+#include "qp/verbs/fake_verbs.hpp"
 
 #include <cerrno>
 

@@ -5,7 +5,7 @@
 #include <fpgacm/host.hpp>
 
 #include "support/must.hpp"
-#include "udp/loopback.hpp"
+#include "transport/udp/loopback.hpp"
 
 namespace fpgacm::test {
 namespace {

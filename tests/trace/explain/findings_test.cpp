@@ -1,10 +1,10 @@
 // Each finding, drawn from a healthy trace by one change.
 #include <gmock/gmock.h>
 
-#include "explain/edited_trace.hpp"
 #include "sa/records.hpp"
 #include "text/reject_text.hpp"
 #include "trace/explain/byte_order.hpp"
+#include "trace/explain/edited_trace.hpp"
 
 namespace fpgacm::test {
 namespace {

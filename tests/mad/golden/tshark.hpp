@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "golden/values.hpp"
+#include "mad/golden/values.hpp"
 #include "support/traces.hpp"
 
 namespace fpgacm::test {

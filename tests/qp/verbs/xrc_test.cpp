@@ -1,5 +1,5 @@
 // XRC up to libibverbs' boundary, since Soft-RoCE has none.
-#include "verbs/fake_verbs.hpp"
+#include "qp/verbs/fake_verbs.hpp"
 
 namespace fpgacm::data {
 namespace {

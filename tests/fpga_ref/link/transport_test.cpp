@@ -4,7 +4,7 @@
 
 #include <fpgacm/host.hpp>
 
-#include "infiniband/bench.hpp"
+#include "fpga_ref/link/bench.hpp"
 #include "support/must.hpp"
 #include "support/temp_folder.hpp"
 #include "transport/link/link.hpp"

@@ -1,5 +1,5 @@
 // What the port lets through, and what it counts.
-#include "infiniband/bench.hpp"
+#include "fpga_ref/link/bench.hpp"
 
 namespace fpgacm::test {
 namespace {

@@ -3,12 +3,12 @@
 
 #include <map>
 
-#include "explain/edited_trace.hpp"
 #include "mad/random.hpp"
 #include "support/process.hpp"
 #include "support/skip.hpp"
 #include "support/temp_folder.hpp"
 #include "trace/explain/drawing.hpp"
+#include "trace/explain/edited_trace.hpp"
 
 namespace fpgacm::test {
 namespace {
