@@ -4,7 +4,7 @@ add_subdirectory(transport)
 # Queue pairs, and what runs on them.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS qp/*.cpp apps/*.cpp stream/*.cpp)
 fpgacm_host_library(data SOURCES ${sources}
-  LINKS fpgacm::ref fpgacm::text fpgacm::deflate PkgConfig::fpgacm_rdma)
+  LINKS fpgacm::ref fpgacm::transport fpgacm::text fpgacm::deflate PkgConfig::fpgacm_rdma)
 
 add_subdirectory(device)
 add_subdirectory(host)

@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-find_package(Threads REQUIRED)
 
 # A command is a file in commands/ that registers itself, so it is linked as an object.
 set(front_end command_line.cpp main.cpp)
@@ -9,7 +8,7 @@ add_library(fpgacm_commands OBJECT ${sources})
 fpgacm_set_flags(fpgacm_commands)
 target_include_directories(fpgacm_commands PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fpgacm_commands PUBLIC
-  fpgacm::check fpgacm::doctor fpgacm::export fpgacm::replay fpgacm::host fpgacm::trace Threads::Threads)
+  fpgacm::check fpgacm::doctor fpgacm::export fpgacm::replay fpgacm::host fpgacm::trace)
 
 add_executable(fpgacm ${front_end})
 fpgacm_set_flags(fpgacm)

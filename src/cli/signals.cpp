@@ -1,15 +1,18 @@
 #include "cli/signals.hpp"
 
+#include <atomic>
 #include <csignal>
-#include <ctime>
+#include <vector>
+
+#include "os/waker.hpp"
 
 namespace fpgacm::cli {
 namespace {
 
-constexpr timespec kNudgeInterval{.tv_sec = 0, .tv_nsec = 20'000'000};
-
 volatile std::sig_atomic_t requested = 0;
-timer_t nudge_timer{};
+std::atomic<Host*> host_to_wake = nullptr;
+const os::Waker* port_waker = nullptr;
+bool ports_released = false;
 
 void set_handler(int number, void (*handler)(int)) {
   struct sigaction action {};
@@ -22,18 +25,11 @@ bool is_ignored(int number) {
   return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-void nudge_every(timespec interval) {
-  const itimerspec setting{.it_interval = interval, .it_value = interval};
-  timer_settime(nudge_timer, 0, &setting, nullptr);
-}
-
-// A signal that lands just ahead of poll(2) would not wake it, and the waits are the library's,
-// not ours to turn into ppoll. So a timer goes on raising SIGALRM until the program has noticed.
 void on_stop(int /*number*/) {
   requested = 1;
-  set_handler(SIGINT, SIG_DFL);
-  set_handler(SIGTERM, SIG_DFL);
-  nudge_every(kNudgeInterval);
+  die_on_stop();
+  if (Host* host = host_to_wake) host->wake();
+  port_waker->wake();
 }
 
 }  // namespace
@@ -41,18 +37,42 @@ void on_stop(int /*number*/) {
 void handle_signals() {
   set_handler(SIGPIPE, SIG_IGN);
   set_handler(SIGXFSZ, SIG_IGN);
-  set_handler(SIGALRM, [](int) {});
-  sigevent alarm{};
-  alarm.sigev_notify = SIGEV_SIGNAL;
-  alarm.sigev_signo = SIGALRM;
-  timer_create(CLOCK_MONOTONIC, &alarm, &nudge_timer);
+  static const os::Waker kWaker;
+  port_waker = &kWaker;
   set_handler(SIGINT, on_stop);
   set_handler(SIGTERM, on_stop);
   if (!is_ignored(SIGHUP)) set_handler(SIGHUP, on_stop);  // As it is under nohup(1).
 }
 
+void die_on_stop() {
+  set_handler(SIGINT, SIG_DFL);
+  set_handler(SIGTERM, SIG_DFL);
+}
+
 bool stop_requested() { return requested != 0; }
 
-void begin_shutdown() { nudge_every({}); }
+WakeOnStop::WakeOnStop(Host& host) {
+  host_to_wake = &host;
+  if (stop_requested()) host.wake();
+}
+
+WakeOnStop::~WakeOnStop() { host_to_wake = nullptr; }
+
+void begin_shutdown(Host& host) {
+  while (stop_requested() && host.wait(Milliseconds{1})) {
+  }
+}
+
+void interrupt_on_stop(transport::Transport& port) {
+  port.sleep_with([](std::span<const int> descriptors, Time deadline) {
+    if (ports_released) return os::wait_readable(descriptors, deadline);
+    std::vector<int> all{port_waker->descriptor()};
+    all.insert(all.end(), descriptors.begin(), descriptors.end());
+    const os::Woken woken = os::wait_readable(all, deadline);
+    return stop_requested() ? os::Woken::kSignal : woken;
+  });
+}
+
+void release_ports() { ports_released = true; }
 
 }  // namespace fpgacm::cli

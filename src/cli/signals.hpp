@@ -1,15 +1,34 @@
 // SIGINT, SIGTERM and SIGHUP as a request to stop.
 #pragma once
 
+#include <fpgacm/host.hpp>
+
+#include "transport/transport.hpp"
+
 namespace fpgacm::cli {
 
-/// The first signal interrupts every wait until `begin_shutdown`, even a wait that begins after
-/// it. A second ends the program at once. A closed pipe or a file size limit fails the write.
+/// The first signal asks for a stop, and a second ends the program at once. A closed pipe or a file
+/// size limit fails the write.
 void handle_signals();
 
 bool stop_requested();
+/// From now on a signal ends the program at once.
+void die_on_stop();
 
-/// Lets waits run their course again, so that peers can be told goodbye.
-void begin_shutdown();
+/// While it lives, a request to stop wakes the Host.
+class WakeOnStop {
+ public:
+  explicit WakeOnStop(Host& host);
+  WakeOnStop(const WakeOnStop&) = delete;
+  WakeOnStop& operator=(const WakeOnStop&) = delete;
+  ~WakeOnStop();
+};
+
+/// Uses up a wake that no call has met yet, so that peers can be told goodbye. Drops any events.
+void begin_shutdown(Host& host);
+
+/// For a port with no Host: a request to stop ends each of its waits, until `release_ports`.
+void interrupt_on_stop(transport::Transport& port);
+void release_ports();
 
 }  // namespace fpgacm::cli

@@ -84,7 +84,7 @@ void Core::close(Session& session, Time deadline) {
   driver_->close(session, deadline);
 }
 
-void Core::service() {
+void Core::do_what_is_due() {
   int budget = kPacketsPerService;
   for (; budget > 0; --budget) {
     const auto packet = transport_->receive();
@@ -132,19 +132,8 @@ void Core::route(const mad::Packet& packet) {
   ++unclaimed_;
 }
 
-bool Core::run_until(const std::function<bool()>& done, Time deadline) {
-  for (service(); !done(); service()) {
-    if (transport_->now() >= deadline || port_is_gone()) return false;
-    if (!transport_->wait(std::min(deadline, next_deadline()), own_descriptors())) return false;
-  }
-  return true;
-}
-
-// A recording that failed is unhealthy too, but its port still has something to wait on.
-bool Core::port_is_gone() const { return transport_->descriptor() < 0 && !transport_->health(); }
-
 Error Core::interruption() const {
-  if (port_is_gone()) return transport_->health().error();
+  if (loop_.port_is_gone()) return transport_->health().error();
   return {ErrorCode::kCancelled, "the wait was interrupted"};
 }
 
@@ -172,7 +161,25 @@ std::vector<int> Core::own_descriptors() const {
 std::vector<int> Core::descriptors() const {
   std::vector<int> all = own_descriptors();
   if (transport_->descriptor() >= 0) all.push_back(transport_->descriptor());
+  all.push_back(loop_.wake_descriptor());
   return all;
+}
+
+// Virtual time passes only while a host sleeps, and the user's poll(2) cannot make it pass. So on
+// the embedded fabric the user is told not to sleep, and their next `poll` sleeps for them.
+void Core::serve_own_loop() {
+  service();
+  if (!std::exchange(owes_virtual_sleep_, false) || sessions_.has_events()) return;
+  fabric_is_still_ = !transport_->wait(next_deadline(), own_descriptors());
+  service();
+}
+
+Duration Core::own_loop_sleep() {
+  if (loop_.take_wake_for_user() || sessions_.has_events()) return {};
+  const Time deadline = next_deadline();
+  if (backend() != Backend::kEmbedded) return deadline - transport_->now();
+  owes_virtual_sleep_ = true;
+  return deadline == kNever && fabric_is_still_ ? Duration::max() : Duration::zero();
 }
 
 std::vector<Counter> Core::counters() const {

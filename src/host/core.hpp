@@ -10,11 +10,13 @@
 
 #include "host/backend/driver.hpp"
 #include "host/datagram/datagrams.hpp"
+#include "host/loop.hpp"
 #include "host/resolve/registry.hpp"
 
 namespace fpgacm::host {
 
-class Core {
+/// Every function but `turn` and `wake` needs the turn.
+class Core final : private Served {
  public:
   Core(std::unique_ptr<transport::Transport> transport, const HostOptions& options,
        std::uint64_t seed);
@@ -27,15 +29,22 @@ class Core {
   /// Cancels or disconnects, unless that is under way.
   void close(Session& session, Time deadline);
 
+  [[nodiscard]] Turn turn() const { return loop_.turn(); }
+  Loop& loop() { return loop_; }
   /// Does what is due, and never blocks.
-  void service();
-  /// Serves and sleeps until `done`. False at the deadline, on a signal, or if the port has gone.
-  bool run_until(const std::function<bool()>& done, Time deadline = kNever);
+  void service() { loop_.service(); }
+  /// Serves and sleeps until `done`. False at the deadline, on a wake, or if the port has gone.
+  bool run_until(const std::function<bool()>& done, Time deadline = kNever) {
+    return loop_.run_until(done, deadline);
+  }
   /// Why `run_until` gave up before its deadline.
   [[nodiscard]] Error interruption() const;
-  [[nodiscard]] Time next_deadline() const;
+  [[nodiscard]] Time next_deadline() const override;
   [[nodiscard]] Time deadline_after(Milliseconds timeout) const;
   [[nodiscard]] std::vector<int> descriptors() const;
+  /// For `Host::poll` and `Host::poll_timeout`: one turn of a loop of the user's own.
+  void serve_own_loop();
+  [[nodiscard]] Duration own_loop_sleep();
   [[nodiscard]] std::vector<Counter> counters() const;
 
   [[nodiscard]] bool has_cm() const { return options_.exchange.kind == Exchange::kCm; }
@@ -52,8 +61,8 @@ class Core {
   void route(const mad::Packet& packet);
   void turn_strangers_away();
   void serve_adapter();
-  [[nodiscard]] bool port_is_gone() const;
-  [[nodiscard]] std::vector<int> own_descriptors() const;
+  void do_what_is_due() override;
+  [[nodiscard]] std::vector<int> own_descriptors() const override;
 
   HostOptions options_;
   std::uint64_t seed_;
@@ -68,6 +77,9 @@ class Core {
   std::uint64_t unclaimed_ = 0;  ///< Packets that came before any connect or listen.
   std::uint64_t not_allowed_ = 0;
   bool backlog_ = false;  ///< The last `service` may have left packets waiting.
+  bool owes_virtual_sleep_ = false;
+  bool fabric_is_still_ = false;
+  Loop loop_{*this, *transport_};  // Last, so that its thread has ended before the rest goes.
 };
 
 }  // namespace fpgacm::host

@@ -5,7 +5,7 @@
 
 #include <utility>
 
-namespace fpgacm::transport {
+namespace fpgacm::os {
 
 class Descriptor {
  public:
@@ -30,4 +30,4 @@ class Descriptor {
   int fd_ = -1;
 };
 
-}  // namespace fpgacm::transport
+}  // namespace fpgacm::os

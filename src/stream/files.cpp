@@ -41,8 +41,8 @@ Result<> read_exactly(int file, const std::string& path, std::uint64_t offset, M
 
 Result<StreamSource> open_source(const std::string& path) {
   // Without O_NONBLOCK, opening a pipe would wait for its writer.
-  const auto file = std::make_shared<transport::Descriptor>(
-      open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  const auto file =
+      std::make_shared<os::Descriptor>(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status {};
   if (file->get() < 0 || fstat(file->get(), &status) != 0) return unusable("read", path);
   if (!S_ISREG(status.st_mode)) {
@@ -55,7 +55,7 @@ Result<StreamSource> open_source(const std::string& path) {
                       }};
 }
 
-OutputFile::OutputFile(transport::Descriptor file, std::string path, std::string partial)
+OutputFile::OutputFile(os::Descriptor file, std::string path, std::string partial)
     : file_(std::move(file)), path_(std::move(path)), partial_(std::move(partial)) {}
 
 Result<std::unique_ptr<OutputFile>> OutputFile::create(const std::string& path) {
@@ -63,15 +63,15 @@ Result<std::unique_ptr<OutputFile>> OutputFile::create(const std::string& path) 
   const bool exists = stat(path.c_str(), &old) == 0;
   std::string target = path;
   std::string partial;
-  transport::Descriptor file;
+  os::Descriptor file;
   if (exists && !S_ISREG(old.st_mode)) {
-    file = transport::Descriptor{open(path.c_str(), O_WRONLY | O_CLOEXEC)};
+    file = os::Descriptor{open(path.c_str(), O_WRONLY | O_CLOEXEC)};
   } else if (!exists || access(path.c_str(), W_OK) == 0) {
     std::error_code unresolved;  // Replace what a link points to, and not the link.
     if (const auto real = std::filesystem::canonical(path, unresolved); !unresolved) target = real;
     partial = fmt::format("{}.{:08x}.partial", target, std::random_device{}());
-    file = transport::Descriptor{open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                                      exists ? old.st_mode & 0777U : 0666U)};
+    file = os::Descriptor{open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                               exists ? old.st_mode & 0777U : 0666U)};
   }
   if (file.get() < 0) return unusable("write", path);
   return std::unique_ptr<OutputFile>{new OutputFile{std::move(file), target, partial}};

@@ -25,9 +25,9 @@ class OutputFile {
   Result<> commit();
 
  private:
-  OutputFile(transport::Descriptor file, std::string path, std::string partial);
+  OutputFile(os::Descriptor file, std::string path, std::string partial);
 
-  transport::Descriptor file_;
+  os::Descriptor file_;
   std::string path_;
   std::string partial_;  ///< Empty if there is nothing to rename or remove.
 };

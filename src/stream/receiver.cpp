@@ -37,6 +37,11 @@ Result<> StreamReceiver::begin(Bytes reply_data) {
   return {};
 }
 
+Bytes StreamReceiver::bytes_of(const Completion& completion) const {
+  if (completion.kind != Completion::Kind::kWritten || completion.length > kStreamChunk) return {};
+  return ring_.bytes.subspan(chunks_ % kStreamSlots * kStreamChunk, completion.length);
+}
+
 Result<> StreamReceiver::take(const Completion& completion, const Sink& sink) {
   if (completion.kind == Completion::Kind::kReceived) return take_end(completion);
   if (completion.kind == Completion::Kind::kWork) {

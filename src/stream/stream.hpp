@@ -33,6 +33,8 @@ class StreamReceiver {
   [[nodiscard]] std::vector<std::uint8_t> request_data() const;
   /// Reads the stream's size from the peer's answer.
   Result<> begin(Bytes reply_data);
+  /// Where the chunk that a completion announces lies; empty for any other completion.
+  [[nodiscard]] Bytes bytes_of(const Completion& completion) const;
   /// Takes a successful completion.
   Result<> take(const Completion& completion, const Sink& sink);
 

@@ -24,7 +24,7 @@ bool has_neighbour(unsigned interface, const Gid& address) {
       {.rta_len = RTA_LENGTH(sizeof address), .rta_type = NDA_DST},
       address};
   // The kernel has answered by the time that `send` returns. What does not fit is cut off.
-  const Descriptor kernel{::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE)};
+  const os::Descriptor kernel{::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE)};
   Message answer{};
   if (::send(kernel.get(), &question, sizeof question, 0) < 0 ||
       ::recv(kernel.get(), &answer, sizeof answer, MSG_DONTWAIT) < 0) {
@@ -38,7 +38,7 @@ std::optional<Gid> ipoib_source(const Gid& remote) {
   const auto route = ip_route(std::nullopt, remote);
   const auto local = route ? find_local_address(route->local_gid) : std::nullopt;
   if (!local) return std::nullopt;
-  const Descriptor any_socket{::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+  const os::Descriptor any_socket{::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
   ifreq request{};
   local->interface.copy(request.ifr_name, IFNAMSIZ - 1);
   if (::ioctl(any_socket.get(), SIOCGIFHWADDR, &request) != 0) return std::nullopt;

@@ -26,7 +26,7 @@ bool is_one_host(const Gid& gid) {
   return !gid.is_zero() && gid.bytes[0] != 0xff;
 }
 
-Mtu interface_mtu(const Descriptor& any_socket, const std::string& name) {
+Mtu interface_mtu(const os::Descriptor& any_socket, const std::string& name) {
   ifreq request{};
   name.copy(request.ifr_name, IFNAMSIZ - 1);
   if (::ioctl(any_socket.get(), SIOCGIFMTU, &request) != 0) return Mtu::k1024;
@@ -101,7 +101,7 @@ std::vector<LocalAddress> local_addresses() {
   ifaddrs* first = nullptr;
   if (::getifaddrs(&first) != 0) return {};
   const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner{first, ::freeifaddrs};
-  const Descriptor any_socket{::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+  const os::Descriptor any_socket{::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
   std::vector<LocalAddress> addresses;
   for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
     const int family = entry->ifa_addr != nullptr ? entry->ifa_addr->sa_family : AF_UNSPEC;
@@ -144,7 +144,7 @@ Result<Path> ip_route(const std::optional<Gid>& source, const Gid& remote) {
   if (!scope) return scope.error();
 
   const int family = family_of(remote);
-  const Descriptor probe{::socket(family, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+  const os::Descriptor probe{::socket(family, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
   SocketAddress from = socket_address(family, source.value_or(Gid{}), 0, *scope);
   const SocketAddress to = socket_address(family, remote, mad::kRoceV2Port, *scope);
   socklen_t from_size = sizeof from;

@@ -14,6 +14,7 @@
 #include "mad/crc.hpp"
 #include "mad/packet.hpp"
 #include "mad/timing.hpp"
+#include "os/sleep.hpp"
 
 namespace fpgacm::transport {
 
@@ -88,6 +89,8 @@ class Transport {
   /// Returns when a packet may have come, one of `others` is readable or `deadline` has passed.
   /// False if it returned because of a signal, or because nothing can ever happen again.
   virtual bool wait(Time deadline, std::span<const int> others) = 0;
+  /// Replaces the sleep inside `wait`. On virtual time there is none.
+  virtual void sleep_with(os::Sleeper /*sleeper*/) {}  // NOLINT(*-value-param): overriders keep it.
 
   [[nodiscard]] virtual Drops drops() const = 0;
   /// Whether it is still sound: a port can vanish, and a recording can fill its disk.

@@ -25,6 +25,7 @@ class Wrapper : public Transport {
   bool wait(Time deadline, std::span<const int> others) override {
     return inner_->wait(deadline, others);
   }
+  void sleep_with(os::Sleeper sleeper) override { inner_->sleep_with(std::move(sleeper)); }
   [[nodiscard]] Drops drops() const override { return inner_->drops(); }
   [[nodiscard]] Result<> health() const override { return inner_->health(); }
 

@@ -73,7 +73,7 @@ class BatchSocket {
             "an option is set");
   }
 
-  transport::Descriptor socket_;
+  os::Descriptor socket_;
   transport::SocketAddress peer_;
   Batch in_;
   Batch out_;

@@ -15,11 +15,11 @@
 namespace fpgacm {
 namespace {
 
-transport::Descriptor connect_to(const std::string& path) {
+os::Descriptor connect_to(const std::string& path) {
   sockaddr_un address{.sun_family = AF_UNIX};
   path.copy(address.sun_path, sizeof(address.sun_path) - 1);
   for (int attempt = 0; attempt < 600; ++attempt) {
-    transport::Descriptor socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+    os::Descriptor socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
     if (::connect(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof(address)) == 0)
       return socket;
     std::this_thread::sleep_for(50ms);
@@ -30,7 +30,7 @@ transport::Descriptor connect_to(const std::string& path) {
 // InfiniBand frames in SLIP.
 class Uart final : public transport::RealTimeTransport {
  public:
-  explicit Uart(transport::Descriptor socket) : socket_(std::move(socket)) {}
+  explicit Uart(os::Descriptor socket) : socket_(std::move(socket)) {}
 
   [[nodiscard]] const transport::PortInfo& port() const override { return port_; }
   [[nodiscard]] int descriptor() const override { return socket_.get(); }
@@ -68,7 +68,7 @@ class Uart final : public transport::RealTimeTransport {
   }
 
  private:
-  transport::Descriptor socket_;
+  os::Descriptor socket_;
   transport::PortInfo port_{.node_guid = kPc,
                             .port_guid = kPc,
                             .gid = Gid::link_local(kPc),
@@ -132,7 +132,7 @@ TEST_F(Firmware, ConnectsDisconnectsAndReconnectsAfterAReset) {
 
   const Connection lost = greeted(host);
   host.poll();
-  const transport::Descriptor monitor = connect_to(folder.file("monitor"));
+  const os::Descriptor monitor = connect_to(folder.file("monitor"));
   constexpr std::string_view kReset = "system_reset\n";
   ASSERT_EQ(write(monitor.get(), kReset.data(), kReset.size()), std::ssize(kReset));
   // The monitor prompts at the start, and again when it has taken the command.

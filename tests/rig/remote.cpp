@@ -17,7 +17,7 @@
 namespace fpgacm::test {
 namespace {
 
-using transport::Descriptor;
+using os::Descriptor;
 
 constexpr std::uint16_t kAgentPort = 4000;
 constexpr int kNotFound = 127;
@@ -40,13 +40,13 @@ int checked(int result, const char* what) {
   return result;
 }
 
-void send_message(const Descriptor& link, Kind kind, const std::string& body = {}) {
+void send_message(const os::Descriptor& link, Kind kind, const std::string& body = {}) {
   Header header{kind, static_cast<std::uint16_t>(body.size())};
   send(link.get(), &header, sizeof header, MSG_NOSIGNAL | (body.empty() ? 0 : MSG_MORE));
   send(link.get(), body.data(), body.size(), MSG_NOSIGNAL);
 }
 
-std::optional<Message> receive_message(const Descriptor& link) {
+std::optional<Message> receive_message(const os::Descriptor& link) {
   Header header{};
   if (recv(link.get(), &header, sizeof header, MSG_WAITALL) != sizeof header) return std::nullopt;
   std::string body(header.size, '\0');
@@ -57,8 +57,8 @@ std::optional<Message> receive_message(const Descriptor& link) {
 }
 
 template <class Call>
-Descriptor tcp_socket(in_addr_t address, Call bind_or_connect) {
-  Descriptor link{checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")};
+os::Descriptor tcp_socket(in_addr_t address, Call bind_or_connect) {
+  os::Descriptor link{checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")};
   const int on = 1;
   setsockopt(link.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   const sockaddr_in where{AF_INET, htons(kAgentPort), {address}};
@@ -68,13 +68,13 @@ Descriptor tcp_socket(in_addr_t address, Call bind_or_connect) {
 }
 
 // Starts the command in a process group of its own, and gives the reading ends of its output.
-pid_t start(Arguments command, std::array<Descriptor, 2>& output) {
-  std::array<Descriptor, 2> writing;
+pid_t start(Arguments command, std::array<os::Descriptor, 2>& output) {
+  std::array<os::Descriptor, 2> writing;
   for (std::size_t i = 0; i < 2; ++i) {
     std::array<int, 2> ends{};
     checked(pipe2(ends.data(), O_CLOEXEC), "pipe");
-    output[i] = Descriptor{ends[0]};
-    writing[i] = Descriptor{ends[1]};
+    output[i] = os::Descriptor{ends[0]};
+    writing[i] = os::Descriptor{ends[1]};
   }
   const pid_t child = checked(fork(), "fork");
   setpgid(child, child);
@@ -90,21 +90,21 @@ pid_t start(Arguments command, std::array<Descriptor, 2>& output) {
   _exit(kNotFound);
 }
 
-void forward_output(Descriptor& from, const Descriptor& link, Kind kind) {
+void forward_output(os::Descriptor& from, const os::Descriptor& link, Kind kind) {
   std::array<char, 4096> buffer{};
   const ssize_t size = read(from.get(), buffer.data(), buffer.size());
   if (size <= 0) return from.reset();
   send_message(link, kind, {buffer.data(), static_cast<std::size_t>(size)});
 }
 
-void serve_one(Descriptor link) {
+void serve_one(os::Descriptor link) {
   Arguments command;
   for (auto in = receive_message(link); in && in->kind == Kind::kArgument;
        in = receive_message(link)) {
     command.push_back(in->body);
   }
   if (command.empty()) return;
-  std::array<Descriptor, 2> output;
+  std::array<os::Descriptor, 2> output;
   const pid_t child = start(command, output);
   while (output[0] || output[1]) {
     std::array<pollfd, 3> ready{
@@ -125,23 +125,23 @@ void serve_one(Descriptor link) {
                std::to_string(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status)));
 }
 
-Descriptor catch_signals() {
+os::Descriptor catch_signals() {
   sigset_t caught;
   sigemptyset(&caught);
   for (const int number : {SIGINT, SIGTERM, SIGUSR1}) sigaddset(&caught, number);
   sigprocmask(SIG_BLOCK, &caught, nullptr);
-  return Descriptor{checked(signalfd(-1, &caught, SFD_CLOEXEC), "signalfd")};
+  return os::Descriptor{checked(signalfd(-1, &caught, SFD_CLOEXEC), "signalfd")};
 }
 
 }  // namespace
 
 void serve_commands() {
-  const Descriptor listener = tcp_socket(INADDR_ANY, bind);
+  const os::Descriptor listener = tcp_socket(INADDR_ANY, bind);
   checked(listen(listener.get(), SOMAXCONN), "listen");
   std::puts(kAgentReady);
   std::fflush(stdout);
   for (;;) {
-    Descriptor link{accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)};
+    os::Descriptor link{accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)};
     if (link && fork() == 0) {
       serve_one(std::move(link));
       _exit(0);
@@ -152,8 +152,8 @@ void serve_commands() {
 }
 
 int run_remotely(const std::string& address, const Arguments& command) {
-  const Descriptor link = tcp_socket(inet_addr(address.c_str()), connect);
-  const Descriptor signals = catch_signals();
+  const os::Descriptor link = tcp_socket(inet_addr(address.c_str()), connect);
+  const os::Descriptor signals = catch_signals();
   for (const std::string& argument : command) send_message(link, Kind::kArgument, argument);
   send_message(link, Kind::kStart);
   for (;;) {

@@ -55,8 +55,7 @@ bool kvm_works() {
   return Process{{machine(true, "")}}.wait_for_line("Unable to mount root", 3s).has_value();
 }
 
-Launch boot(int number, const std::string& shared, bool use_kvm,
-            const transport::Descriptor& cable) {
+Launch boot(int number, const std::string& shared, bool use_kvm, const os::Descriptor& cable) {
   std::string options =
       fmt::format(R"(rig_number={} rig_shared="{}" rig_cache="{}" rig_program="{}")", number,
                   shared, cache_folder(), FPGACM_RIG_PROGRAM);
@@ -104,7 +103,7 @@ void make_network(int guests) {
 }  // namespace
 
 Guest::Guest(int number, const std::string& shared_folder, bool use_kvm,
-             const transport::Descriptor& cable)
+             const os::Descriptor& cable)
     : number_(number), qemu_(boot(number, shared_folder, use_kvm, cable)) {}
 
 std::string Guest::ipv4() const { return fmt::format("192.0.2.{}", number_); }
@@ -184,7 +183,7 @@ Rig::Rig(int guests, const Switch* infiniband) : kvm_(kvm_works()) {
   }
   make_network(guests);
   for (int number = 1; number <= guests; ++number) {
-    const auto cable = infiniband != nullptr ? infiniband->plug_in() : transport::Descriptor{};
+    const auto cable = infiniband != nullptr ? infiniband->plug_in() : os::Descriptor{};
     guests_.push_back(std::make_unique<Guest>(number, shared_.path(), kvm_, cable));
   }
   for (const auto& guest : guests_) guest->wait_until_booted();

@@ -22,8 +22,7 @@ inline constexpr int kKillInGuest = SIGUSR1;
 class Guest {
  public:
   /// With a cable from the switch its adapter is swib0, on InfiniBand. With none it is rxe0.
-  Guest(int number, const std::string& shared_folder, bool use_kvm,
-        const transport::Descriptor& cable);
+  Guest(int number, const std::string& shared_folder, bool use_kvm, const os::Descriptor& cable);
 
   [[nodiscard]] std::string ipv4() const;
   [[nodiscard]] std::string ipv6() const;

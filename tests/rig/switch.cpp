@@ -9,8 +9,8 @@
 namespace fpgacm::test {
 namespace {
 
-transport::Descriptor connect_to(const std::string& path) {
-  transport::Descriptor link{socket(AF_UNIX, SOCK_SEQPACKET, 0)};
+os::Descriptor connect_to(const std::string& path) {
+  os::Descriptor link{socket(AF_UNIX, SOCK_SEQPACKET, 0)};
   sockaddr_un address{AF_UNIX};
   path.copy(address.sun_path, sizeof address.sun_path - 1);
   if (connect(link.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
@@ -22,7 +22,7 @@ transport::Descriptor connect_to(const std::string& path) {
 }  // namespace
 
 long order_switch(const std::string& socket, const std::string& order) {
-  const transport::Descriptor link = connect_to(socket + ".control");
+  const os::Descriptor link = connect_to(socket + ".control");
   send(link.get(), order.data(), order.size(), MSG_NOSIGNAL);
   std::array<char, 1024> buffer{};
   recv(link.get(), buffer.data(), buffer.size() - 1, 0);
@@ -39,7 +39,7 @@ Switch::Switch() : process_({{"python3", FPGACM_RIG_SOURCES "/switch.py", socket
   }
 }
 
-transport::Descriptor Switch::plug_in() const { return connect_to(socket()); }
+os::Descriptor Switch::plug_in() const { return connect_to(socket()); }
 
 void Switch::lose(int percent) const { order_switch(socket(), "lose " + std::to_string(percent)); }
 

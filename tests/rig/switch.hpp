@@ -18,7 +18,7 @@ class Switch {
   /// Where a cable plugs in: SOCK_SEQPACKET, one frame a message, from LRH through VCRC.
   [[nodiscard]] std::string socket() const { return folder_.file("switch"); }
   /// A new cable. A program started while it is open inherits it, as QEMU cannot open one.
-  [[nodiscard]] transport::Descriptor plug_in() const;
+  [[nodiscard]] os::Descriptor plug_in() const;
 
   /// Drops that share of all frames, by a seeded choice. Replaces any earlier loss, so 0 ends it.
   void lose(int percent) const;

@@ -17,7 +17,7 @@
 namespace fpgacm::test {
 namespace {
 
-using transport::Descriptor;
+using os::Descriptor;
 
 constexpr int kCannotRun = 127;
 
@@ -26,14 +26,14 @@ void check(bool succeeded, const char* what) {
 }
 
 struct Channel {
-  Descriptor ours;
-  Descriptor theirs;
+  os::Descriptor ours;
+  os::Descriptor theirs;
 };
 
 Channel output_channel() {
   std::array<int, 2> ends{};
   check(pipe2(ends.data(), O_CLOEXEC) == 0, "pipe");
-  return {Descriptor{ends[0]}, Descriptor{ends[1]}};
+  return {os::Descriptor{ends[0]}, os::Descriptor{ends[1]}};
 }
 
 [[noreturn]] void become(const std::string& program, Launch launch, std::array<int, 3> streams) {
@@ -49,7 +49,7 @@ Channel output_channel() {
   _exit(kCannotRun);
 }
 
-void read_into(Descriptor& from, std::string& text) {
+void read_into(os::Descriptor& from, std::string& text) {
   std::array<char, 4096> buffer{};
   const ssize_t size = read(from.get(), buffer.data(), buffer.size());
   if (size > 0) text.append(buffer.data(), static_cast<std::size_t>(size));
@@ -79,7 +79,7 @@ std::vector<std::string> lines_of(const std::string& text) {
 Process::Process(const Launch& launch) {
   const std::string program = find_program(launch.arguments.at(0));
   if (program.empty()) throw std::runtime_error(launch.arguments[0] + " is not installed");
-  const Descriptor in{open("/dev/null", O_RDONLY | O_CLOEXEC)};
+  const os::Descriptor in{open("/dev/null", O_RDONLY | O_CLOEXEC)};
   Channel out = output_channel();
   Channel err = output_channel();
   pid_ = fork();

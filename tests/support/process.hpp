@@ -62,8 +62,8 @@ class Process {
   bool read_some(Clock::time_point deadline);
 
   pid_t pid_ = -1;
-  transport::Descriptor out_;
-  transport::Descriptor err_;
+  os::Descriptor out_;
+  os::Descriptor err_;
   Outcome outcome_;
   std::size_t next_line_ = 0;
 };

@@ -78,6 +78,7 @@ class Check final : public Command {
     const auto opened = host::open_bare_port(port_.host_options(timeout_));
     if (!opened) return opened.error();
     transport::Transport& port = *opened->transport;
+    interrupt_on_stop(port);
     const auto path = host::resolve_on(port, *peer_, path_, after(port.now(), timeout_));
     if (!path) return path.error();
     const bool by_ip =
@@ -89,7 +90,7 @@ class Check final : public Command {
       tell(report, scenarios.size(), port.port().link, output);
     };
     if (auto done =
-            check::run(port, target, scenarios, {std::random_device{}(), show, begin_shutdown});
+            check::run(port, target, scenarios, {std::random_device{}(), show, release_ports});
         !done)
       return done;
     return port.health();

@@ -6,7 +6,6 @@
 #include "cli/reports/report.hpp"
 #include "cli/reports/timing.hpp"
 #include "cli/signals.hpp"
-#include "cli/stand_in.hpp"
 #include "mad/cm_messages.hpp"
 #include "stream/files.hpp"
 #include "text/format.hpp"
@@ -48,8 +47,11 @@ class Connect final : public Command {
     port_.aim_at(peer_.value_or(kAnyGuid));
     HostOptions options = exchange_.applied_to(port_.host_options(connect_.timeout));
     options.max_connections = std::max(options.max_connections, count_);
+    // On udp nothing else acknowledges the peer while we are stuck in a slow disk or a full pipe.
+    options.own_thread = !receive_.empty();
     auto host = Host::open(options);
     if (!host) return host.error();
+    const WakeOnStop waking{*host};
     if (auto found = look_up(*host); !found) return found;
     if (exchange_.kind() == Exchange::kPingpong || exchange_.kind() == Exchange::kManual) {
       return exchange_.run(*host, *peer_, connect_, *exchange_.app({}), output);
@@ -118,7 +120,7 @@ class Connect final : public Command {
 
   Result<> visit(Host& host, Output& output) const {
     auto connection = connect(host, connect_, output);
-    return connection ? disconnect(*connection, output) : connection.error();
+    return connection ? disconnect(host, *connection, output) : connection.error();
   }
 
   Result<> receive(Host& host, Output& output) const {
@@ -130,15 +132,12 @@ class Connect final : public Command {
     if (!reception) return reception.error();
     auto connection = connect(host, options, output);
     if (!connection) return connection.error();
-    StandIn stand_in{host};
-    const auto write = [&](Bytes bytes) {
-      return stand_in.during([&] { return (*file)->write(bytes); });
-    };
+    const auto write = [&](Bytes bytes) { return (*file)->write(bytes); };
     if (auto whole = reception->run(*connection, write, options.timeout); !whole) return whole;
-    if (auto saved = stand_in.during([&] { return (*file)->commit(); }); !saved) return saved;
+    if (auto saved = (*file)->commit(); !saved) return saved;
     reception->report(output);
     // The file is whole, so a peer that is gone by now is no failure.
-    if (const auto closed = disconnect(*connection, output); !closed) {
+    if (const auto closed = disconnect(host, *connection, output); !closed) {
       Output::note(to_string(closed.error()));
     }
     return {};
@@ -155,8 +154,8 @@ class Connect final : public Command {
     return connection;
   }
 
-  Result<> disconnect(Connection& connection, Output& output) const {
-    begin_shutdown();
+  Result<> disconnect(Host& host, Connection& connection, Output& output) const {
+    begin_shutdown(host);
     if (auto closed = connection.disconnect(connect_.timeout); !closed) return closed;
     report_disconnected(output, static_cast<std::uint64_t>(connection.id()));
     return {};

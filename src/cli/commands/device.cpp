@@ -128,6 +128,7 @@ class DeviceCommand final : public Command {
     device_.allowed_peers = options.allowed_peers;
     auto opened = host::open_bare_port(options);
     if (!opened) return stop_requested() ? Result<>{} : opened.error();
+    interrupt_on_stop(*opened->transport);
     backend_ = opened->backend;
     device_.services = serve_.services();
     if (named_.name.empty()) return serve(*opened->transport, options, output);
@@ -171,7 +172,7 @@ class DeviceCommand final : public Command {
   }
 
   void disconnect_all(device::Device& device, Transport& port) const {
-    begin_shutdown();
+    release_ports();
     device.disconnect_all();
     const Time deadline = after(port.now(), timeout_);
     while (device.service() && !device.idle() && port.now() < deadline) {

@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 #include "cli/options/shared.hpp"
 #include "cli/reports/report.hpp"
+#include "cli/signals.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {
@@ -56,6 +57,7 @@ class Discover final : public Command {
     port_.aim_at(kAnyGuid);
     auto host = Host::open(port_.host_options(timeout_));
     if (!host) return host.error();
+    const WakeOnStop waking{*host};
     const auto nodes = host->discover(timeout_);
     if (!nodes) return nodes.error();
     output.words(row("PORT GUID", "NODE GUID", "PORT", "LID", "TYPE", "DESCRIPTION"));

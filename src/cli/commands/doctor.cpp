@@ -3,6 +3,7 @@
 #include "cli/command.hpp"
 #include "cli/options/shared.hpp"
 #include "cli/reports/report.hpp"
+#include "cli/signals.hpp"
 #include "host/api/open_link.hpp"
 #include "text/format.hpp"
 
@@ -45,6 +46,7 @@ class Doctor final : public Command {
       return text::invalid_argument("doctor examines this host's own ports, and a link is not one",
                                     "Give --link to discover, path or check");
     }
+    die_on_stop();  // It leaves nothing to tidy up.
     Result<> host = report(output, doctor::examine_host(options));
     if (!peer_) return host;
     const Result<> peer = report(output, doctor::examine_peer(options, *peer_, path_, timeout_));

@@ -84,6 +84,7 @@ class Listen final : public Command {
     host_options.max_connections = slots_;
     auto host = Host::open(host_options);
     if (!host) return stop_requested() ? Result<>{} : host.error();
+    const WakeOnStop waking{*host};
     if (exchange_.kind() == Exchange::kManual) {
       const ConnectOptions options{.qp_type = serve_.first_qp_type(),
                                    .qp = accept_.qp,
@@ -117,6 +118,7 @@ class Listen final : public Command {
       if (event) handle(*host, *event, output);
     }
     disconnect_all(*host, output);
+    begin_shutdown(*host);
     if (!named_.name.empty()) note_if_kept(host->remove_name(services.front(), timeout_));
     return host->health();
   }
@@ -231,7 +233,6 @@ class Listen final : public Command {
 
   void disconnect_all(Host& host, Output& output) {
     using Clock = std::chrono::steady_clock;
-    begin_shutdown();
     stopping_ = true;
     for (auto& [id, connection] : connections_) connection.start_disconnect();
     const auto deadline = Clock::now() + timeout_;

@@ -2,6 +2,7 @@
 #include "cli/options/shared.hpp"
 #include "cli/reports/datagrams.hpp"
 #include "cli/reports/report.hpp"
+#include "cli/signals.hpp"
 #include "mad/cm_messages.hpp"
 #include "text/format.hpp"
 #include "text/parse.hpp"
@@ -38,6 +39,7 @@ class Lookup final : public Command {
     port_.aim_at(peer_);
     auto host = Host::open(port_.host_options(lookup_.timeout));
     if (!host) return host.error();
+    const WakeOnStop waking{*host};
     ServiceId service = service_.value_or(
         is_ip_peer(peer_, host->port()) ? kDefaultIpDatagramService : kDefaultService);
     const auto found = with_default_twin(service, !service_, [&](ServiceId id) {

@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 #include "cli/options/shared.hpp"
 #include "cli/reports/report.hpp"
+#include "cli/signals.hpp"
 
 namespace fpgacm::cli {
 namespace {
@@ -19,6 +20,7 @@ class PathCommand final : public Command {
     port_.aim_at(peer_);
     auto host = Host::open(port_.host_options(timeout_));
     if (!host) return host.error();
+    const WakeOnStop waking{*host};
     const auto path = host->resolve(peer_, path_, timeout_);
     if (!path) return path.error();
     report_path(output, peer_, *path);

@@ -67,8 +67,9 @@ class ReplayCommand final : public Command {
     port_.aim_at(peer_);
     const auto port = host::open_bare_port(port_.host_options(live_.timeout));
     if (!port) return port.error();
+    interrupt_on_stop(*port->transport);
     live_.peer = *peer_;
-    live_.before_closing = begin_shutdown;
+    live_.before_closing = release_ports;
     return replay::play_at(*port->transport, script, live_);
   }
 

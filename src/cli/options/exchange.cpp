@@ -40,6 +40,7 @@ void report_registers(Output& output, const QpAttributes& qp) {
 // Serves until the app has finished, or has had no completion for `patience`, or a signal comes.
 Result<> play(Host& host, data::AppRunner& runner, Duration patience) {
   host::Core& core = *host::Access::core(host);
+  const host::Turn turn = core.turn();
   Time give_up = kNever;
   for (;;) {
     core.service();

@@ -9,6 +9,7 @@
 #include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
 #include "host/api/access.hpp"
+#include "host/core.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {
@@ -67,6 +68,7 @@ Result<> check_destination(const std::string& path) {
 Result<Reception> Reception::prepare(Host& host, ConnectOptions& options) {
   const auto qp = host.create_qp();
   if (!qp) return qp.error();
+  const host::Turn turn = host::Access::core(host)->turn();
   const auto stream = data::StreamReceiver::prepare(*host::Access::endpoint(*qp));
   if (!stream) return stream.error();
   options.qp.queue_pair = *qp;
@@ -79,10 +81,16 @@ Result<> Reception::run(const Connection& connection, const data::StreamReceiver
                         Milliseconds patience) {
   if (auto begun = stream_.begin(connection.info().private_data); !begun) return begun;
   Progress progress;
+  // The slot is not freed until the sink has had it, and the sink must not hold up the Host.
+  const auto take = [&](const Completion& completion) -> Result<> {
+    if (auto kept = sink(stream_.bytes_of(completion)); !kept) return kept;
+    const host::Turn turn = host::Access::core(qp_)->turn();
+    return stream_.take(completion, [](Bytes) { return Result<>{}; });
+  };
   while (!stream_.done()) {
     if (stop_requested()) return cut_short(connection, {ErrorCode::kCancelled, "interrupted"});
     const auto completion = qp_.wait(patience);
-    const Result<> taken = completion ? stream_.take(*completion, sink) : completion.error();
+    const Result<> taken = completion ? take(*completion) : completion.error();
     if (!taken) return cut_short(connection, taken.error());
     progress.update(stream_.received(), stream_.size());
   }

@@ -11,13 +11,13 @@
 #include "cli/signals.hpp"
 #include "host/api/access.hpp"
 #include "host/api/await.hpp"
+#include "os/sleep.hpp"
 #include "text/format.hpp"
-#include "transport/real_time.hpp"
 
 namespace fpgacm::cli {
 namespace {
 
-using transport::steady_now;
+using os::steady_now;
 
 // Well inside the 512 MADs that Linux can receive at once, so that a burst loses none.
 constexpr std::size_t kInFlight = 64;
@@ -27,14 +27,14 @@ constexpr Milliseconds kLookInterval{100};
 struct Step {
   /// Counts one connection's part, which ends now.
   void note(Time since) {
-    const Time now = steady_now();
+    const Time now = os::steady_now();
     longest = std::max(longest, now - since);
     shortest = std::min(shortest, now - since);
     total = now - start;
   }
 
   std::string_view name;
-  Time start = steady_now();
+  Time start = os::steady_now();
   Duration total{};
   Duration longest{};
   Duration shortest = Duration::max();
@@ -77,7 +77,7 @@ class Run {
   void create_queue_pairs() {
     Step& step = begin("create qp");
     while (may_go_on() && queue_pairs_.size() < plan_.count) {
-      const Time start = steady_now();
+      const Time start = os::steady_now();
       auto qp =
           host_.create_qp({.type = plan_.options.qp_type, .send_depth = 0, .receive_depth = 0});
       if (!qp) return fail(qp.error());
@@ -112,7 +112,7 @@ class Run {
   void destroy() {
     Step& step = begin("destroy");
     while (!connections_.empty()) {
-      const Time start = steady_now();
+      const Time start = os::steady_now();
       connections_.pop_back();
       if (!queue_pairs_.empty()) queue_pairs_.pop_back();
       step.note(start);
@@ -126,7 +126,7 @@ class Run {
     for (std::size_t next = 0; next < count || !in_flight.empty();) {
       if (must_leave_step()) return;
       if (next < count && in_flight.size() < kInFlight) {
-        const Time now = steady_now();
+        const Time now = os::steady_now();
         if (const auto id = start(next++)) in_flight.emplace(*id, now);
       } else if (const auto event = host_.wait(kLookInterval)) {
         const auto started = in_flight.extract(event->connection);
@@ -152,10 +152,9 @@ class Run {
   // After a signal, the handshakes under way and then the disconnects each get a moment to end.
   bool must_leave_step() {
     if (!stop_requested()) return false;
-    begin_shutdown();
     fail({ErrorCode::kCancelled, "interrupted"});
-    leave_at_ = std::min(leave_at_, steady_now() + kGrace);
-    return steady_now() >= leave_at_;
+    leave_at_ = std::min(leave_at_, os::steady_now() + kGrace);
+    return os::steady_now() >= leave_at_;
   }
 
   bool may_go_on() {

@@ -25,6 +25,7 @@ Connection& Connection::operator=(Connection&& other) noexcept {
 
 Connection::~Connection() {
   if (!core_) return;
+  const host::Turn turn = core_->turn();
   start_disconnect();
   Session& session = *core_->sessions().find(id_);
   // The DREP may come after the user has destroyed a queue pair of their own.
@@ -36,21 +37,28 @@ Connection::~Connection() {
 }
 
 Connection::State Connection::state() const {
-  return core_ ? core_->sessions().find(id_)->state : State::kClosed;
+  if (!core_) return State::kClosed;
+  const host::Turn turn = core_->turn();
+  return core_->sessions().find(id_)->state;
 }
 
 const ConnectionInfo& Connection::info() const {
   static const ConnectionInfo kMovedFrom;
-  const Session* session = core_ ? core_->sessions().find(id_) : nullptr;
-  return session != nullptr ? session->info : kMovedFrom;
+  if (!core_) return kMovedFrom;
+  const host::Turn turn = core_->turn();
+  return core_->sessions().find(id_)->info;
 }
 
 std::optional<QueuePair> Connection::queue_pair() const {
-  if (!core_ || !core_->sessions().find(id_)->endpoint) return std::nullopt;
+  if (!core_) return std::nullopt;
+  const host::Turn turn = core_->turn();
+  if (!core_->sessions().find(id_)->endpoint) return std::nullopt;
   return host::Access::queue_pair(core_, core_->sessions().find(id_)->endpoint);
 }
 
 Result<> Connection::set_alternate_path(const Path& path, Milliseconds timeout) {
+  if (!core_) return text::invalid_argument("the connection has been moved from");
+  const host::Turn turn = core_->turn();
   if (state() != State::kEstablished || info().qp.role != Role::kActive) {
     return text::invalid_argument(
         "only the side that made a connection can set its alternate path, while it is established");
@@ -71,10 +79,14 @@ Result<> Connection::set_alternate_path(const Path& path, Milliseconds timeout) 
 }
 
 void Connection::start_disconnect(Milliseconds timeout) {
-  if (core_) core_->close(*core_->sessions().find(id_), core_->deadline_after(timeout));
+  if (!core_) return;
+  const host::Turn turn = core_->turn();
+  core_->close(*core_->sessions().find(id_), core_->deadline_after(timeout));
 }
 
 Result<> Connection::disconnect(Milliseconds timeout) {
+  if (!core_) return {};
+  const host::Turn turn = core_->turn();
   if (state() == State::kClosed) return {};
   Session& session = *core_->sessions().find(id_);
   const Time deadline = core_->deadline_after(timeout);

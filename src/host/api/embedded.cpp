@@ -97,6 +97,10 @@ Result<> EmbeddedFabric::add_device(Guid guid, const EmbeddedDeviceOptions& opti
 }
 
 Result<Host> EmbeddedFabric::add_host(Guid guid, const HostOptions& options) {
+  if (options.own_thread) {
+    return text::invalid_argument(
+        "own_thread needs real time, and the embedded fabric's is virtual");
+  }
   auto port = parts_->fabric->add_port({.port_guid = guid, .description = "host"});
   if (!port) return port.error();
   HostOptions embedded = options;

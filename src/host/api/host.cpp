@@ -64,15 +64,23 @@ Result<Connection> await_established(host::Core& core, Result<Connection> starte
 Host::Host(std::shared_ptr<host::Core> core) : core_(std::move(core)) {}
 
 LocalPort Host::port() const {
+  const host::Turn turn = core_->turn();
   const transport::PortInfo& port = core_->transport().port();
   return {core_->backend(), port.name, port.node_guid, port.port_guid, port.gid, port.lid};
 }
 
-std::vector<Counter> Host::counters() const { return core_->counters(); }
+std::vector<Counter> Host::counters() const {
+  const host::Turn turn = core_->turn();
+  return core_->counters();
+}
 
-Result<> Host::health() const { return core_->transport().health(); }
+Result<> Host::health() const {
+  const host::Turn turn = core_->turn();
+  return core_->transport().health();
+}
 
 Result<QueuePair> Host::create_qp(const QueuePairOptions& options) {
+  const host::Turn turn = core_->turn();
   const auto adapter = core_->adapter();
   if (!adapter) return adapter.error();
   auto endpoint = (*adapter)->create(options.type, options.role,
@@ -82,12 +90,14 @@ Result<QueuePair> Host::create_qp(const QueuePairOptions& options) {
 }
 
 Result<Path> Host::resolve(const Peer& peer, const PathOptions& options, Milliseconds timeout) {
+  const host::Turn turn = core_->turn();
   return host::await_resolver<Path>(*core_, [&](const auto& done) {
     return core_->resolver().resolve(peer, options, core_->deadline_after(timeout), done);
   });
 }
 
 Result<std::vector<Node>> Host::discover(Milliseconds timeout) {
+  const host::Turn turn = core_->turn();
   return host::await_resolver<std::vector<Node>>(*core_, [&](const auto& done) {
     return core_->resolver().list_nodes(core_->deadline_after(timeout), done);
   });
@@ -95,11 +105,13 @@ Result<std::vector<Node>> Host::discover(Milliseconds timeout) {
 
 Result<Connection> Host::connect(const Peer& peer, ServiceId service,
                                  const ConnectOptions& options) {
+  const host::Turn turn = core_->turn();
   // The back end keeps the deadline, since it knows which step ran out of time.
   return await_established(*core_, start_connect(peer, service, options), kNever);
 }
 
 Result<Connection> Host::accept(const AcceptOptions& options, Milliseconds timeout) {
+  const host::Turn turn = core_->turn();
   if (const auto valid = check_accept(options); !valid) return valid.error();
   const Time deadline = core_->deadline_after(timeout);
   host::Sessions& sessions = core_->sessions();
@@ -112,12 +124,14 @@ Result<Connection> Host::accept(const AcceptOptions& options, Milliseconds timeo
 }
 
 Result<> Host::listen(ServiceId service) {
+  const host::Turn turn = core_->turn();
   const auto driver = core_->driver();
   return driver ? (*driver)->listen(service) : driver.error();
 }
 
 Result<Connection> Host::start_connect(const Peer& peer, ServiceId service,
                                        const ConnectOptions& options) {
+  const host::Turn turn = core_->turn();
   if (const auto valid = check_connect(service, options); !valid) return valid.error();
   const auto driver = core_->driver();
   if (!driver) return driver.error();
@@ -140,6 +154,7 @@ Result<Connection> Host::start_connect(const Peer& peer, ServiceId service,
 }
 
 Result<Connection> Host::start_accept(ConnectionId request, const AcceptOptions& options) {
+  const host::Turn turn = core_->turn();
   if (const auto valid = check_accept(options); !valid) return valid.error();
   const auto found = find_request(*core_, request);
   if (!found) return found.error();
@@ -162,6 +177,7 @@ Result<Connection> Host::start_accept(ConnectionId request, const AcceptOptions&
 }
 
 Result<> Host::reject(ConnectionId request, Bytes private_data) {
+  const host::Turn turn = core_->turn();
   if (auto fits = host::check_room(private_data, sizeof(mad::Rej::private_data), "a REJ"); !fits) {
     return fits;
   }
@@ -172,18 +188,22 @@ Result<> Host::reject(ConnectionId request, Bytes private_data) {
 }
 
 std::optional<Event> Host::poll() {
-  if (!core_->sessions().has_events()) core_->service();
+  const host::Turn turn = core_->turn();
+  if (!core_->sessions().has_events()) core_->serve_own_loop();
   return core_->sessions().pop_event();
 }
 
 std::optional<Event> Host::wait(Milliseconds timeout) {
-  core_->run_until([&] { return core_->sessions().has_events(); }, core_->deadline_after(timeout));
+  const host::Turn turn = core_->turn();
+  core_->loop().run_until([&] { return core_->sessions().has_events(); },
+                          core_->deadline_after(timeout), host::OnSignal::kReturn);
   return core_->sessions().pop_event();
 }
 
 std::optional<Event> host::Access::wait(Host& host, Milliseconds timeout,
                                         const std::function<Time(Time)>& each_turn) {
   Core& core = *host.core_;
+  const Turn turn = core.turn();
   const Time deadline = std::min(core.deadline_after(timeout), each_turn(core.transport().now()));
   core.run_until(
       [&] { return each_turn(core.transport().now()) < deadline || core.sessions().has_events(); },
@@ -191,13 +211,18 @@ std::optional<Event> host::Access::wait(Host& host, Milliseconds timeout,
   return core.sessions().pop_event();
 }
 
-std::vector<int> Host::descriptors() const { return core_->descriptors(); }
+void Host::wake() noexcept { core_->loop().wake(); }
+
+std::vector<int> Host::descriptors() const {
+  const host::Turn turn = core_->turn();
+  return core_->descriptors();
+}
 
 Milliseconds Host::poll_timeout() const {
+  const host::Turn turn = core_->turn();
   // Short enough for poll(2)'s int.
   constexpr Duration kLongest = std::chrono::hours{1};
-  if (core_->sessions().has_events()) return Milliseconds::zero();
-  const Duration left = core_->next_deadline() - core_->transport().now();
+  const Duration left = core_->own_loop_sleep();
   return std::chrono::ceil<Milliseconds>(std::clamp(left, Duration::zero(), kLongest));
 }
 

@@ -1,5 +1,6 @@
 #include "host/api/open.hpp"
 
+#include <cerrno>
 #include <random>
 #include <utility>
 
@@ -130,7 +131,11 @@ Result<Host> host::Access::open(std::unique_ptr<transport::Transport> transport,
     if (!recorded) return recorded.error();
     transport = std::move(*recorded);
   }
-  return Host{std::make_shared<Core>(std::move(transport), options, seed.value_or(boot_seed()))};
+  auto core = std::make_shared<Core>(std::move(transport), options, seed.value_or(boot_seed()));
+  if (core->loop().wake_descriptor() < 0)
+    return text::system_error("cannot make an eventfd", errno);
+  if (options.own_thread) core->loop().start_thread();
+  return Host{std::move(core)};
 }
 
 Result<Host> Host::open(const HostOptions& options) {

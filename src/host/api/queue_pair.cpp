@@ -12,34 +12,58 @@ namespace fpgacm {
 QueuePair::QueuePair(std::shared_ptr<host::Core> core, std::shared_ptr<data::Endpoint> endpoint)
     : core_(std::move(core)), endpoint_(std::move(endpoint)) {}
 
+QueuePair& QueuePair::operator=(QueuePair other) noexcept {
+  std::swap(core_, other.core_);
+  std::swap(endpoint_, other.endpoint_);
+  return *this;
+}
+
+// The last copy destroys the endpoint, which leaves its adapter's tables.
+QueuePair::~QueuePair() {
+  if (!core_) return;
+  const host::Turn turn = core_->turn();
+  endpoint_.reset();
+}
+
 Qpn QueuePair::qpn() const { return endpoint_->qpn(); }
 
 ibv_qp* QueuePair::verbs() const { return endpoint_->verbs(); }
 
 Result<Buffer> QueuePair::allocate(std::size_t size, Access access) {
+  const host::Turn turn = core_->turn();
   const auto memory = endpoint_->allocate(size, access);
   if (!memory) return memory.error();
   return Buffer{memory->bytes, memory->remote};
 }
 
 Result<> QueuePair::post_receive(std::uint64_t id, MutableBytes buffer) {
+  const host::Turn turn = core_->turn();
   return endpoint_->post_receive(id, buffer);
 }
 
 Result<> QueuePair::post(const Work& work) {
+  const host::Turn turn = core_->turn();
   if (!work.remote_srq.fits()) return text::invalid_argument("an SRQ number has only 24 bits");
   return endpoint_->post(work);
 }
 
-std::vector<Srqn> QueuePair::srqs() const { return endpoint_->srqs(); }
+std::vector<Srqn> QueuePair::srqs() const {
+  const host::Turn turn = core_->turn();
+  return endpoint_->srqs();
+}
 
 Result<> QueuePair::post_receive(Srqn srq, std::uint64_t id, MutableBytes buffer) {
+  const host::Turn turn = core_->turn();
   return endpoint_->post_receive_to(srq, id, buffer);
 }
 
-std::optional<Completion> QueuePair::poll() { return endpoint_->poll(); }
+std::optional<Completion> QueuePair::poll() {
+  const host::Turn turn = core_->turn();
+  return endpoint_->poll();
+}
 
 Result<Completion> QueuePair::wait(Milliseconds timeout) {
+  const host::Turn turn = core_->turn();
   const Time deadline = core_->deadline_after(timeout);
   std::optional<Completion> completion = poll();
   const auto has_news = [&] { return (completion = poll()) || endpoint_->fault(); };

@@ -193,14 +193,17 @@ void Datagrams::add_counters(std::vector<Counter>& counters) const {
 
 Result<LookupResult> Host::lookup(const Peer& peer, ServiceId service,
                                   const LookupOptions& options) {
+  const host::Turn turn = core_->turn();
   return core_->datagrams().lookup(peer, service, options);
 }
 
 Result<> Host::serve_datagrams(ServiceId service, const ServeOptions& options) {
+  const host::Turn turn = core_->turn();
   return core_->datagrams().serve(service, options);
 }
 
 Result<Qpn> Host::datagram_qpn(std::optional<PKey> pkey) {
+  const host::Turn turn = core_->turn();
   const auto qp = core_->datagrams().queue_pair(pkey);
   if (!qp) return qp.error();
   return (*qp)->qpn();
@@ -208,16 +211,19 @@ Result<Qpn> Host::datagram_qpn(std::optional<PKey> pkey) {
 
 Result<> Host::send_to(const Peer& peer, ServiceId service, Bytes bytes,
                        std::optional<std::uint32_t> immediate) {
+  const host::Turn turn = core_->turn();
   const auto address = core_->datagrams().address_of(peer, service);
   return address ? send_to(*address, bytes, immediate) : address.error();
 }
 
 Result<> Host::send_to(const DatagramAddress& address, Bytes bytes,
                        std::optional<std::uint32_t> immediate) {
+  const host::Turn turn = core_->turn();
   return core_->datagrams().send(address, bytes, immediate);
 }
 
 Result<ReceivedDatagram> Host::receive_from(Milliseconds timeout) {
+  const host::Turn turn = core_->turn();
   host::Datagrams& datagrams = core_->datagrams();
   const Time deadline = core_->deadline_after(timeout);
   if (!datagrams.has_waiting()) core_->run_until([&] { return datagrams.has_waiting(); }, deadline);

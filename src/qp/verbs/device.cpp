@@ -115,7 +115,7 @@ Result<> refresh_tables(VerbsDevice& device) {
   if (!gids) return gids.error();
   tables.gids = std::move(*gids);
   device.tables = std::move(tables);
-  device.tables_expiry = transport::steady_now() + kTablesLife;
+  device.tables_expiry = os::steady_now() + kTablesLife;
   return {};
 }
 

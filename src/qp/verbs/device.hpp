@@ -9,8 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "os/sleep.hpp"
 #include "qp/verbs/attributes.hpp"
-#include "transport/real_time.hpp"
 
 namespace fpgacm::data {
 
@@ -52,7 +52,7 @@ Result<> refresh_tables(VerbsDevice& device);
 /// kept for a moment, and read again if the look-up fails.
 template <class LookUp>
 auto with_tables(VerbsDevice& device, LookUp look_up) -> decltype(look_up(device.tables)) {
-  if (transport::steady_now() < device.tables_expiry) {
+  if (os::steady_now() < device.tables_expiry) {
     if (auto found = look_up(device.tables)) return found;
   }
   if (const auto read = refresh_tables(device); !read) return read.error();

@@ -28,10 +28,10 @@ bool poll_for(int fd, short event, int timeout_ms) {
   return ::poll(&watched, 1, timeout_ms) > 0;
 }
 
-Result<Descriptor> plug_socket(const std::string& path) {
+Result<os::Descriptor> plug_socket(const std::string& path) {
   sockaddr_un address{.sun_family = AF_UNIX};
   path.copy(address.sun_path, sizeof address.sun_path - 1);
-  Descriptor fd{::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
+  os::Descriptor fd{::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)};
   if (fd && ::connect(fd.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0) {
     return fd;
   }
@@ -48,7 +48,7 @@ ifreq request_for(const std::string& interface) {
 
 // Asked first, because attaching to a mistyped name would make a new interface that leads nowhere.
 Result<Mtu> tap_mtu(const std::string& name) {
-  const Descriptor any_socket{::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+  const os::Descriptor any_socket{::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
   ifreq request = request_for(name);
   if (::ioctl(any_socket.get(), SIOCGIFMTU, &request) == 0) return roce_mtu(request.ifr_mtu);
   const int error = errno;
@@ -57,8 +57,8 @@ Result<Mtu> tap_mtu(const std::string& name) {
       fmt::format("Make it with 'ip tuntap add {} mode tap user $USER'", text::escape(name)));
 }
 
-Result<Descriptor> plug_tap(const std::string& name) {
-  Descriptor fd{::open("/dev/net/tun", O_RDWR | O_NONBLOCK | O_CLOEXEC)};
+Result<os::Descriptor> plug_tap(const std::string& name) {
+  os::Descriptor fd{::open("/dev/net/tun", O_RDWR | O_NONBLOCK | O_CLOEXEC)};
   if (!fd) return text::system_error("cannot open /dev/net/tun", errno);
   ifreq request = request_for(name);
   request.ifr_flags = IFF_TAP | IFF_NO_PI;
@@ -87,7 +87,7 @@ Result<CableName> parse_cable(std::string_view text) {
   return CableName{socket ? Kind::kUnix : Kind::kTap, std::string{place}};
 }
 
-Cable::Cable(Kind kind, std::string name, Descriptor fd, Mtu mtu)
+Cable::Cable(Kind kind, std::string name, os::Descriptor fd, Mtu mtu)
     : kind_(kind), name_(std::move(name)), fd_(std::move(fd)), mtu_(mtu) {}
 
 Result<Cable> Cable::plug(const CableName& name) {

@@ -42,14 +42,14 @@ class Cable {
   [[nodiscard]] Result<> health() const;
 
  private:
-  Cable(CableName::Kind kind, std::string name, Descriptor fd, Mtu mtu);
+  Cable(CableName::Kind kind, std::string name, os::Descriptor fd, Mtu mtu);
 
   [[nodiscard]] bool is_socket() const { return kind_ == CableName::Kind::kUnix; }
   Sent try_to_send(Bytes frame);
 
   CableName::Kind kind_;
   std::string name_;
-  Descriptor fd_;
+  os::Descriptor fd_;
   Mtu mtu_;
   bool stalled_ = false;  ///< The last wait for room was in vain.
 };

@@ -114,7 +114,7 @@ class LinkTransport final : public RealTimeTransport {
   Cable cable_;
   std::shared_ptr<ref::Port> port_;
   PortInfo info_;
-  Time ticked_ = steady_now();
+  Time ticked_ = os::steady_now();
   std::uint64_t cable_full_ = 0;
   std::uint64_t cable_lost_ = 0;
   std::array<std::uint8_t, ref::kMaxEthernetFrame> incoming_{};

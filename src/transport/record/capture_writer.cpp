@@ -76,14 +76,14 @@ Error cannot_record(const std::string& path, int error_number) {
 
 }  // namespace
 
-CaptureWriter::CaptureWriter(Descriptor file, std::string path, mad::Link link)
+CaptureWriter::CaptureWriter(os::Descriptor file, std::string path, mad::Link link)
     : file_(std::move(file)), path_(std::move(path)), link_(link) {}
 
 Result<CaptureWriter> CaptureWriter::create(const std::string& path, mad::Link link) {
   const auto unusable = [](const Error& error) {
     return text::invalid_argument(error.cause, error.next_step);
   };
-  Descriptor file{::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
+  os::Descriptor file{::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
   if (!file) return unusable(cannot_record(path, errno));
   CaptureWriter writer{std::move(file), path, link};
   if (const auto begun = writer.append(file_header(link)); !begun) return unusable(begun.error());

@@ -21,10 +21,10 @@ class CaptureWriter {
   Result<> write(Time time, const mad::Packet& packet);
 
  private:
-  CaptureWriter(Descriptor file, std::string path, mad::Link link);
+  CaptureWriter(os::Descriptor file, std::string path, mad::Link link);
   Result<> append(Bytes bytes);
 
-  Descriptor file_;
+  os::Descriptor file_;
   std::string path_;
   mad::Link link_;
   off_t size_ = 0;

@@ -15,11 +15,11 @@ namespace {
 // RC has no congestion control of its own, so a peer's whole window must fit.
 constexpr int kBufferSize = 8 << 20;
 
-bool set(const Descriptor& socket, int level, int name, int value) {
+bool set(const os::Descriptor& socket, int level, int name, int value) {
   return ::setsockopt(socket.get(), level, name, &value, sizeof value) == 0;
 }
 
-bool configure(const Descriptor& socket, int family) {
+bool configure(const os::Descriptor& socket, int family) {
   // Only root may pass net.core.rmem_max; for others the kernel grants what it can.
   if (!set(socket, SOL_SOCKET, SO_RCVBUFFORCE, kBufferSize)) {
     set(socket, SOL_SOCKET, SO_RCVBUF, kBufferSize);
@@ -73,10 +73,10 @@ Value value_of(const cmsghdr& control) {
 Result<UdpSocket> UdpSocket::open(const std::optional<LocalAddress>& local) {
   constexpr int kType = SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK;
   int family = local ? family_of(local->gid) : AF_INET6;
-  Descriptor socket{::socket(family, kType, 0)};
+  os::Descriptor socket{::socket(family, kType, 0)};
   if (!socket && !local && errno == EAFNOSUPPORT) {
     family = AF_INET;
-    socket = Descriptor{::socket(family, kType, 0)};
+    socket = os::Descriptor{::socket(family, kType, 0)};
   }
   if (!socket || !configure(socket, family)) {
     return text::system_error("cannot set up a UDP socket", errno);
@@ -87,7 +87,8 @@ Result<UdpSocket> UdpSocket::open(const std::optional<LocalAddress>& local) {
   return UdpSocket{std::move(socket), family};
 }
 
-UdpSocket::UdpSocket(Descriptor socket, int family) : socket_(std::move(socket)), family_(family) {}
+UdpSocket::UdpSocket(os::Descriptor socket, int family)
+    : socket_(std::move(socket)), family_(family) {}
 
 void UdpSocket::queue(const Path& path, unsigned scope, Bytes datagram) {
   Slot& slot = out_.slots[queued_];

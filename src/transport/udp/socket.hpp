@@ -56,11 +56,11 @@ class UdpSocket {
     std::vector<mmsghdr> messages = std::vector<mmsghdr>(kBatch);
   };
 
-  UdpSocket(Descriptor socket, int family);
+  UdpSocket(os::Descriptor socket, int family);
   void read_batch();
   void take_control(const cmsghdr& control, Arrival& arrival);
 
-  Descriptor socket_;
+  os::Descriptor socket_;
   int family_;
   Batch out_;
   std::size_t queued_ = 0;

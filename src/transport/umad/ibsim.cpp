@@ -8,8 +8,8 @@
 #include <cerrno>
 #include <string_view>
 
+#include "os/sleep.hpp"
 #include "text/format.hpp"
-#include "transport/real_time.hpp"
 
 namespace fpgacm::transport {
 namespace {
@@ -23,8 +23,8 @@ int is_ibsim_library(dl_phdr_info* object, std::size_t /*size*/, void* /*context
 
 bool under_ibsim() { return dl_iterate_phdr(is_ibsim_library, nullptr) != 0; }
 
-Result<Descriptor> receive_unsolicited_under_ibsim(int umad_port, const PortInfo& port) {
-  if (!under_ibsim()) return Descriptor{};
+Result<os::Descriptor> receive_unsolicited_under_ibsim(int umad_port, const PortInfo& port) {
+  if (!under_ibsim()) return os::Descriptor{};
   // The subnet manager will take us for a rival and query us, and the preload library crashes on
   // a class that has no agent.
   for (const auto mgmt_class : {mad::MadClass::kSubnet, mad::MadClass::kSubnetDirected}) {
@@ -35,15 +35,16 @@ Result<Descriptor> receive_unsolicited_under_ibsim(int umad_port, const PortInfo
   std::array<char, 256> path{};
   const int found = umad_get_issm_path(port.ca.c_str(), port.number, path.data(), path.size());
   if (found < 0) return text::system_error("cannot find ibsim's issm device", -found);
-  Descriptor issm{::open(path.data(), O_RDWR | O_NONBLOCK | O_CLOEXEC)};
+  os::Descriptor issm{::open(path.data(), O_RDWR | O_NONBLOCK | O_CLOEXEC)};
   if (!issm) return text::system_error("cannot open ibsim's issm device", errno);
   return issm;
 }
 
-bool wait_under_ibsim(int umad_port, Time deadline, std::span<const int> others) {
-  while (umad_poll(umad_port, 0) < 0 && steady_now() < deadline) {
-    const Woken woken = wait_readable(others, steady_now() + std::chrono::milliseconds{1});
-    if (woken != Woken::kDeadline) return woken == Woken::kReadable;
+bool wait_under_ibsim(int umad_port, Time deadline, std::span<const int> others,
+                      const os::Sleeper& sleep) {
+  while (umad_poll(umad_port, 0) < 0 && os::steady_now() < deadline) {
+    const os::Woken woken = sleep(others, os::steady_now() + std::chrono::milliseconds{1});
+    if (woken != os::Woken::kDeadline) return woken == os::Woken::kReadable;
   }
   return true;
 }

@@ -15,11 +15,12 @@ bool under_ibsim();
 /// ibsim gives unsolicited MADs, and so all CM messages, only to a client that holds the port's
 /// issm device. On a real port that would announce a subnet manager, so there this does nothing.
 /// Keep the descriptor for as long as the port is open.
-Result<Descriptor> receive_unsolicited_under_ibsim(int umad_port, const PortInfo& port);
+Result<os::Descriptor> receive_unsolicited_under_ibsim(int umad_port, const PortInfo& port);
 
 /// As `Transport::wait`. Given one of its own descriptors, ibsim's poll watches no other and
 /// sleeps through signals, so this looks at it only in passing, every millisecond.
-bool wait_under_ibsim(int umad_port, Time deadline, std::span<const int> others);
+bool wait_under_ibsim(int umad_port, Time deadline, std::span<const int> others,
+                      const os::Sleeper& sleep);
 
 /// ibsim 0.10 delivers only this much of a MAD. In place of the rest come bytes of its own heap.
 inline constexpr std::size_t kIbsimIntactBytes = 224;

@@ -37,7 +37,7 @@ struct Candidate {
 
 // Empty if the file is missing. By open and read, which ibsim redirects; it leaves streams alone.
 std::optional<std::string> read_attribute(const std::string& path) {
-  const Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  const os::Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
   if (!file) return std::nullopt;
   std::array<char, 128> buffer{};
   const ssize_t size = ::read(file.get(), buffer.data(), buffer.size());

@@ -121,7 +121,7 @@ class Umad final : public RealTimeTransport {
   [[nodiscard]] Result<> health() const override { return health_; }
 
   bool wait(Time deadline, std::span<const int> others) override {
-    if (simulated_ && health_) return wait_under_ibsim(id_, deadline, others);
+    if (simulated_ && health_) return wait_under_ibsim(id_, deadline, others, sleeper());
     return RealTimeTransport::wait(deadline, others);
   }
 
@@ -279,7 +279,7 @@ class Umad final : public RealTimeTransport {
   UmadOptions same_port_;
   int sa_agent_ = kNoAgent;
   int cm_agent_ = kNoAgent;
-  Descriptor issm_;
+  os::Descriptor issm_;
   UmadBuffer outgoing_;
   UmadBuffer incoming_;
   Time next_refresh_{};

@@ -24,7 +24,7 @@ class LinkTransport : public testing::Test {
     ASSERT_EQ(listen(listener.get(), 1), 0);
   }
 
-  void take_cable() { cable = transport::Descriptor{accept(listener.get(), nullptr, nullptr)}; }
+  void take_cable() { cable = os::Descriptor{accept(listener.get(), nullptr, nullptr)}; }
   void put(const FrameBytes& frame) const {
     ASSERT_EQ(send(cable.get(), frame.data(), frame.size(), 0), std::ssize(frame));
   }
@@ -46,8 +46,8 @@ class LinkTransport : public testing::Test {
 
   TempFolder folder;
   std::string path = folder.file("switch");
-  transport::Descriptor listener{socket(AF_UNIX, SOCK_SEQPACKET, 0)};
-  transport::Descriptor cable;
+  os::Descriptor listener{socket(AF_UNIX, SOCK_SEQPACKET, 0)};
+  os::Descriptor cable;
 };
 
 TEST_F(LinkTransport, OpensAHostOnceItsPortIsActiveAndFollowsItsLid) {

@@ -7,9 +7,9 @@
 #include "host/backend/exchange/pingpong_line.hpp"
 #include "host/backend/exchange/socket.hpp"
 #include "host/core.hpp"
+#include "os/sleep.hpp"
 #include "support/must.hpp"
 #include "support/printers.hpp"
-#include "transport/real_time.hpp"
 
 namespace fpgacm::host {
 namespace {
@@ -96,7 +96,7 @@ TEST(UdpExchange, ASecondAnswerThatDiffersMeansAReboot) {
   Host client = open(Exchange::kUdp, 2);
   const auto device = ExchangeSocket::open(SOCK_DGRAM, address(1), mad::kExchangePort);
   const auto active = client.start_connect(address(1));
-  transport::wait_readable(std::array{device->get()}, transport::steady_now() + 10s);
+  os::wait_readable(std::array{device->get()}, os::steady_now() + 10s);
   mad::Octets<128> room{};
   ref::ExchangeDatagram answer;
   answer.message = *mad::find_exchange_message(*device->receive(room, answer.peer));

@@ -147,7 +147,7 @@ TEST_F(UdpPort, TheIcrcIsRightForTheHeaderThatTheKernelWrites) {
   for (const auto& [from, to] :
        {std::pair{"127.0.0.7", "127.0.0.9"}, {"2001:db8::2", "2001:db8::1"}}) {
     const bool ipv4 = ip(from).is_ipv4();
-    const Descriptor tap{socket(AF_PACKET, SOCK_DGRAM, htons(ipv4 ? ETH_P_IP : ETH_P_IPV6))};
+    const os::Descriptor tap{socket(AF_PACKET, SOCK_DGRAM, htons(ipv4 ? ETH_P_IP : ETH_P_IPV6))};
     for (int i = 0; i < 3; ++i) {  // An identification that counted up would show.
       ASSERT_TRUE(port->send(packet(from, to)));
       EXPECT_EQ(next(*port).path.local_gid, ip(to));
@@ -166,7 +166,7 @@ TEST_F(UdpPort, BadDatagramsAreCountedByCause) {
   const auto port = open();
   for (const char* address : {"127.0.0.1", "2001:db8::1"}) {
     const int family = family_of(ip(address));
-    const Descriptor sender{socket(family, SOCK_DGRAM, 0)};
+    const os::Descriptor sender{socket(family, SOCK_DGRAM, 0)};
     const SocketAddress from = socket_address(family, ip(address), 50'000);
     const SocketAddress to = socket_address(family, ip(address), mad::kRoceV2Port);
     ASSERT_EQ(bind(sender.get(), &from.any, sizeof from), 0);

@@ -26,7 +26,7 @@ constexpr std::size_t kMostTalks = 64;
 struct Talk {
   enum class Awaits : std::uint8_t { kRequest, kDecision, kAnswer, kDone };
 
-  transport::Descriptor socket;
+  os::Descriptor socket;
   Awaits awaits = Awaits::kRequest;
   Time deadline = kNever;
   std::string peer = "the client";
@@ -188,8 +188,7 @@ class PingpongExchange final : public ExchangeDriver {
   void admit() {
     if (paused_until_ && now() >= *paused_until_) paused_until_.reset();
     while (has_room()) {
-      transport::Descriptor socket{
-          accept4(server_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)};
+      os::Descriptor socket{accept4(server_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC)};
       // Out of descriptors, the listener stays readable and we would spin.
       if (!socket && errno != EAGAIN) paused_until_ = now() + kAcceptPause;
       if (!socket) return;
@@ -276,7 +275,7 @@ class PingpongExchange final : public ExchangeDriver {
     env().log("dropping a client: {}", error);
   }
 
-  transport::Descriptor server_;
+  os::Descriptor server_;
   ServiceId service_;
   std::optional<Time> paused_until_;
   Talks talks_;

@@ -20,8 +20,8 @@ void set_option(int socket, int level, int name, int value) {
 
 Result<ExchangeSocket> ExchangeSocket::open(int type, const Gid& ip, std::uint16_t port) {
   const auto make = [&](int family) {
-    return ExchangeSocket{
-        transport::Descriptor{socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)}, family};
+    return ExchangeSocket{os::Descriptor{socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)},
+                          family};
   };
   ExchangeSocket made = make(transport::family_of(ip));
   if (made.get() < 0 && ip.is_zero()) made = make(AF_INET);  // A kernel without IPv6.

@@ -25,13 +25,12 @@ class ExchangeSocket {
   /// The next datagram, cut to fit `room`.
   std::optional<Bytes> receive(MutableBytes room, ref::UdpAddress& from) const;
   [[nodiscard]] int get() const { return socket_.get(); }
-  transport::Descriptor release() { return std::move(socket_); }
+  os::Descriptor release() { return std::move(socket_); }
 
  private:
-  ExchangeSocket(transport::Descriptor socket, int family)
-      : socket_(std::move(socket)), family_(family) {}
+  ExchangeSocket(os::Descriptor socket, int family) : socket_(std::move(socket)), family_(family) {}
 
-  transport::Descriptor socket_;
+  os::Descriptor socket_;
   int family_;
 };
 

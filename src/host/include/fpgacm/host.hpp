@@ -4,8 +4,10 @@
 //   auto link = host->connect(Guid{0x0002c90300a1b2c3}, kDefaultService);
 //   if (!link) std::puts(to_string(link.error()).c_str());
 //
-// A Host has no thread of its own. It answers its peers only while one of its functions runs, so
-// call `poll` or `wait` now and then. Use a Host and its Connections from one thread at a time.
+// A Host answers its peers while one of its functions runs, so call `poll` or `wait` now and then,
+// or set `HostOptions::own_thread`. Any thread may call a Host and what it has made, at any time.
+// The calls take turns, and one that waits lets the others run. Only do not move or destroy an
+// object while another thread uses it.
 #pragma once
 
 #include <chrono>
@@ -70,6 +72,8 @@ struct HostOptions {
   /// Where several ports are active and none is named, take one that can lead to this peer. Any
   /// GUID chooses InfiniBand.
   std::optional<Peer> towards;
+  /// Starts a thread that answers peers whenever no call has done so for 2 ms. It calls `log`.
+  bool own_thread = false;
 };
 
 struct PathOptions {
@@ -171,6 +175,7 @@ class Connection {
 
   [[nodiscard]] ConnectionId id() const { return id_; }
   [[nodiscard]] State state() const;
+  /// While another thread serves the Host, read it only once the handshake is over.
   [[nodiscard]] const ConnectionInfo& info() const;
   /// Empty with `handshake_only`.
   [[nodiscard]] std::optional<QueuePair> queue_pair() const;
@@ -250,7 +255,7 @@ class Host {
   Result<QueuePair> create_qp(const QueuePairOptions& options = {});
 
   // Blocking. Other connections are served meanwhile, and their events kept for `poll`.
-  // A signal ends the wait with kCancelled.
+  // `wake` ends the wait with kCancelled. A signal does not.
 
   Result<Path> resolve(const Peer& peer, const PathOptions& options = {},
                        Milliseconds timeout = kDefaultTimeout);
@@ -297,11 +302,15 @@ class Host {
 
   /// Does what is due, and returns the next event if there is one.
   std::optional<Event> poll();
-  /// As `poll`, but sleeps until there is an event. Empty after `timeout` or a signal.
+  /// As `poll`, but sleeps until there is an event. Empty after `timeout`, `wake` or a signal.
   std::optional<Event> wait(Milliseconds timeout = kForever);
 
-  /// For your own loop: call `poll` until it is empty, then sleep in poll(2) until one of these
-  /// is readable or `poll_timeout` has passed.
+  /// Ends every call that is waiting, or if there is none, the next that has to. Safe from any
+  /// thread, and from a signal handler.
+  void wake() noexcept;
+
+  /// For your own loop, in place of other threads: call `poll` until it is empty, then sleep in
+  /// poll(2) until one of these is readable or `poll_timeout` has passed.
   [[nodiscard]] std::vector<int> descriptors() const;
   [[nodiscard]] Milliseconds poll_timeout() const;
 

@@ -50,6 +50,11 @@ struct QueuePairOptions {
 /// Connection. It serves one connection, and stops when that closes.
 class QueuePair {
  public:
+  QueuePair(const QueuePair&) = default;
+  QueuePair(QueuePair&&) noexcept = default;
+  QueuePair& operator=(QueuePair other) noexcept;
+  ~QueuePair();
+
   [[nodiscard]] Qpn qpn() const;
   /// Null on the `udp` and embedded back ends.
   [[nodiscard]] ibv_qp* verbs() const;

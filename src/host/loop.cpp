@@ -1,0 +1,110 @@
+#include "host/loop.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <utility>
+
+namespace fpgacm::host {
+namespace {
+
+// Our thread steps in once the user's have been away for this long. That is well inside a peer's
+// first resend, and a program that comes back sooner never pays for a switch of threads.
+constexpr Duration kAbsence = std::chrono::milliseconds{2};
+
+}  // namespace
+
+Loop::Loop(Served& served, transport::Transport& transport)
+    : served_(served), transport_(transport) {
+  transport_.sleep_with([this](std::span<const int> descriptors, Time deadline) {
+    const Turn held = turn();
+    const os::Woken woken = turns_.watch(descriptors, deadline);
+    signalled_ = woken == os::Woken::kSignal;
+    return signalled_ ? os::Woken::kReadable : woken;
+  });
+}
+
+Loop::~Loop() {
+  if (!thread_.joinable()) return;
+  {
+    const Turn held = turn();
+    ending_ = true;
+  }
+  thread_.join();
+}
+
+void Loop::service() {
+  ++services_;
+  served_.do_what_is_due();
+}
+
+bool Loop::run_until(const std::function<bool()>& done, Time deadline, OnSignal on_signal) {
+  const Turn held = turn();
+  const std::uint32_t answered = wakes_answered_;
+  service();
+  turns_.stir();  // The caller has started something that a watcher does not know of.
+  while (!done()) {
+    if (transport_.now() >= deadline || port_is_gone()) return false;
+    if (const std::uint32_t wakes = turns_.wakes(); wakes != answered) {
+      wakes_answered_ = wakes;
+      return false;
+    }
+    if (turns_.has_watcher()) {
+      turns_.follow(deadline);
+      continue;
+    }
+    if (!sleep(deadline)) return false;
+    const bool interrupted = signalled_ && on_signal == OnSignal::kReturn;
+    service();
+    if (interrupted) return done();
+  }
+  return true;
+}
+
+/// False if nothing can ever happen again.
+bool Loop::sleep(Time deadline) {
+  signalled_ = false;
+  const std::uint64_t slept_before = turns_.watches();
+  if (!transport_.wait(std::min(deadline, served_.next_deadline()), served_.own_descriptors())) {
+    return false;
+  }
+  // A transport with packets in hand does not sleep, and the other threads still need their turns.
+  if (turns_.watches() == slept_before) turns_.give_way();
+  return true;
+}
+
+// A recording that failed is unhealthy too, but its port still has something to wait on.
+bool Loop::port_is_gone() const { return transport_.descriptor() < 0 && !transport_.health(); }
+
+bool Loop::take_wake_for_user() {
+  turns_.clear();
+  const std::uint32_t wakes = turns_.wakes();
+  return std::exchange(wakes_shown_, wakes) != wakes;
+}
+
+void Loop::start_thread() {
+  if (thread_.joinable()) return;
+  // The thread starts with our mask. Signals are for the user's threads, so it must block them all.
+  sigset_t all;
+  sigset_t ours;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &ours);
+  thread_ = std::thread{[this] { stand_in(); }};
+  pthread_sigmask(SIG_SETMASK, &ours, nullptr);
+}
+
+void Loop::stand_in() {
+  const Turn held = turn();
+  while (!ending_ && !port_is_gone()) {
+    std::uint64_t seen = services_;
+    if (turns_.has_watcher()) turns_.follow(kNever);
+    turns_.rest(kAbsence);
+    while (!ending_ && services_ == seen && !turns_.has_watcher() && !port_is_gone()) {
+      service();
+      seen = services_;
+      sleep(kNever);
+    }
+  }
+}
+
+}  // namespace fpgacm::host

@@ -1,0 +1,1 @@
+fpgacm_tests(threads LABEL interop LINKS fpgacm::host)
