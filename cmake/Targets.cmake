@@ -10,6 +10,8 @@ endfunction()
 function(fpgacm_set_flags target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ${has_os})
+  # A plug-in that links these libraries must not export what is inside them.
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   # Folders may share private names, so a parent project's CMAKE_UNITY_BUILD must not reach them.
   set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
   if(FPGACM_JOIN_FOLDERS)

@@ -29,28 +29,6 @@ int write_all(int fd, std::string_view rest) {
   return 0;
 }
 
-std::string_view name_of(ErrorCode code) {
-  switch (code) {
-    case ErrorCode::kInvalidArgument: return "invalid_argument";
-    case ErrorCode::kUnsupported: return "unsupported";
-    case ErrorCode::kNoAdapter: return "no_adapter";
-    case ErrorCode::kPortDown: return "port_down";
-    case ErrorCode::kPermissionDenied: return "permission_denied";
-    case ErrorCode::kCmClassTaken: return "cm_class_taken";
-    case ErrorCode::kNoSubnetManager: return "no_subnet_manager";
-    case ErrorCode::kUnknownPeer: return "unknown_peer";
-    case ErrorCode::kNoPath: return "no_path";
-    case ErrorCode::kTimedOut: return "timed_out";
-    case ErrorCode::kRejected: return "rejected";
-    case ErrorCode::kCancelled: return "cancelled";
-    case ErrorCode::kDisconnected: return "disconnected";
-    case ErrorCode::kExhausted: return "exhausted";
-    case ErrorCode::kProtocol: return "protocol";
-    case ErrorCode::kSystem: break;
-  }
-  return "system";
-}
-
 }  // namespace
 
 void Output::line(std::string_view line) {
@@ -98,7 +76,9 @@ bool Output::reader_left() const { return failure_ == EPIPE; }
 
 text::Json json_of(const Error& error) {
   text::Json json;
-  json.add("code", name_of(error.code)).add("cause", error.cause).add("next_step", error.next_step);
+  json.add("code", to_string(error.code))
+      .add("cause", error.cause)
+      .add("next_step", error.next_step);
   if (const auto& rejection = error.rejection) {
     json.add("reason", static_cast<unsigned>(rejection->reason))
         .add("additional_info", text::hex(rejection->additional_info))

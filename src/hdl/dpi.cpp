@@ -96,6 +96,7 @@ std::uint64_t value_of(const Event& event, std::string_view name) {
 
 using Long = unsigned long long;  // DPI's `longint unsigned`.
 
+#pragma GCC visibility push(default)
 extern "C" {
 
 int fpgacm_dpi_open(const char* kind) {
@@ -201,5 +202,6 @@ unsigned fpgacm_dpi_checked(int handle) {
 }
 
 }  // extern "C"
+#pragma GCC visibility pop
 
 }  // namespace fpgacm::hdl

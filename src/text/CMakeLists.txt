@@ -1,3 +1,1 @@
-fpgacm_host_library(text
-  SOURCES format.cpp json.cpp parse.cpp reject_text.cpp
-  LINKS fpgacm::mad fmt::fmt)
+fpgacm_host_library(text LINKS fpgacm::mad fmt::fmt)

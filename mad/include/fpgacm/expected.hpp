@@ -7,7 +7,18 @@
 
 namespace fpgacm {
 
-/// Test it before you use the value or the error; using the one that is absent is undefined.
+namespace detail {
+
+/// `error` is null if it was the error that was absent. Firmware has nowhere to print.
+template <class E>
+[[noreturn]] void misread(const E* error) {
+  if constexpr (requires { abort_for_misread(error); }) abort_for_misread(error);
+  __builtin_trap();
+}
+
+}  // namespace detail
+
+/// Test it before you use the value or the error. Using the one that is absent ends the program.
 template <class T, class E>
 class [[nodiscard]] Expected {
  public:
@@ -27,7 +38,7 @@ class [[nodiscard]] Expected {
   template <std::size_t Index, class State>
   static auto& held(State& state) {
     auto* content = std::get_if<Index>(&state);
-    if (content == nullptr) __builtin_trap();
+    if (content == nullptr) detail::misread(std::get_if<1>(&state));
     return *content;
   }
 
@@ -41,7 +52,10 @@ class [[nodiscard]] Expected<void, E> {
   Expected(E error) : error_(std::move(error)) {}  // NOLINT(*-explicit-*)
 
   explicit operator bool() const { return !error_.has_value(); }
-  [[nodiscard]] const E& error() const { return *error_; }
+  [[nodiscard]] const E& error() const {
+    if (!error_) detail::misread<E>(nullptr);
+    return *error_;
+  }
 
  private:
   std::optional<E> error_;

@@ -7,12 +7,6 @@
 namespace fpgacm::cli {
 namespace {
 
-std::string_view name_of(Node::Type type) {
-  if (type == Node::Type::kAdapter) return "adapter";
-  if (type == Node::Type::kSwitch) return "switch";
-  return type == Node::Type::kRouter ? "router" : "unknown";
-}
-
 std::string row(const auto&... cells) {
   return fmt::format("{:<18}  {:<18}  {:>4}  {:>5}  {:<7}  {}", cells...);
 }
@@ -23,9 +17,9 @@ void report_node(Output& output, const Node& node) {
                     .add("node_guid", node.node_guid)
                     .add("port", node.port)
                     .add("lid", node.lid)
-                    .add("type", name_of(node.type))
+                    .add("type", to_string(node.type))
                     .add("description", node.description),
-                row(node.port_guid, node.node_guid, node.port, node.lid, name_of(node.type),
+                row(node.port_guid, node.node_guid, node.port, node.lid, to_string(node.type),
                     text::escape(node.description)));
 }
 

@@ -19,16 +19,4 @@ std::string to_string(const Peer& peer) {
   return std::visit([](const auto& address) { return to_string(address); }, peer);
 }
 
-std::string to_string(Backend backend) {
-  switch (backend) {
-    case Backend::kUmad: return "umad";
-    case Backend::kKernel: return "kernel";
-    case Backend::kUdp: return "udp";
-    case Backend::kEmbedded: return "embedded";
-    case Backend::kLink: return "link";
-    case Backend::kAuto: break;
-  }
-  return "auto";
-}
-
 }  // namespace fpgacm

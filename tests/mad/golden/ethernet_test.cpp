@@ -60,7 +60,7 @@ void save_ethernet(const std::string& file, const Sent& sent) {
   }
 }
 
-TEST(Tshark, ReadsWhatAnEthernetPortSends) {
+TEST(TsharkOnEthernet, ReadsWhatAnEthernetPortSends) {
   SKIP_UNLESS(have_tshark(), "tshark is not installed");
   constexpr std::uint64_t kPrefix = 0x2001'0db8'0000'0000;
   Sent sent;

@@ -34,6 +34,9 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#ifdef __GNUC__
+#pragma GCC visibility push(default) /* A shared library that you build can offer them. */
+#endif
 
 #define FPGACM_DEFAULT_SERVICE UINT64_C(0x0200465047410001)
 #define FPGACM_DEFAULT_IP_SERVICE UINT64_C(0x01061d2f) /* tcp:7471 */
@@ -448,6 +451,9 @@ typedef struct {
 
 fpgacm_link* fpgacm_ethernet_init(fpgacm_ethernet* storage, const fpgacm_ethernet_config* config);
 
+#ifdef __GNUC__
+#pragma GCC visibility pop
+#endif
 #ifdef __cplusplus
 }
 #endif

@@ -38,6 +38,10 @@ using Peer = std::variant<Guid, Gid>;
 Result<Peer> parse_peer(std::string_view text);
 std::string to_string(const Peer& peer);
 
+/// In place of a ServiceID: the well-known one that suits the peer's address and the QP type, as
+/// the program chooses it.
+inline constexpr ServiceId kAutoService{0x0200'4650'4741'0000};
+
 /// What carries the CM's messages.
 enum class Backend : std::uint8_t { kAuto, kUmad, kKernel, kUdp, kEmbedded, kLink };
 
@@ -218,6 +222,11 @@ struct Node {
   int port = 0;
   std::string description;  ///< The node's own bytes: escape them before you print them.
 };
+
+std::string to_string(ConnectionId id);
+std::string to_string(Event::Kind kind);
+std::string to_string(Connection::State state);
+std::string to_string(Node::Type type);
 
 /// A ServiceRecord.
 struct NamedService {

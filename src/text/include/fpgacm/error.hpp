@@ -45,6 +45,9 @@ struct Error {
   std::optional<Rejection> rejection;
 };
 
+/// `Result` calls this when it is read the wrong way. It prints the error, and aborts.
+[[noreturn]] void abort_for_misread(const Error* error);
+
 template <class T = void>
 using Result = Expected<T, Error>;
 

@@ -7,6 +7,7 @@
 #include <fpgacm/error.hpp>
 #include <fpgacm/ids.hpp>
 #include <fpgacm/qp_attributes.hpp>
+#include <fpgacm/work.hpp>
 
 namespace fpgacm {
 
@@ -23,6 +24,17 @@ std::string to_string(CommId id);
 /// In IPv6 notation, or as a dotted IPv4 address if it maps one.
 std::string to_string(const Gid& gid);
 std::string to_string(QpType type);
+std::string to_string(ErrorCode code);
+/// In bytes.
+std::string to_string(Mtu mtu);
+/// Its number and its meaning.
+std::string to_string(RejectReason reason);
+std::string to_string(Role role);
+std::string to_string(PortSpace space);
+std::string to_string(Access access);
+std::string to_string(Work::Op op);
+std::string to_string(Completion::Kind kind);
+std::string to_string(Completion::Status status);
 /// The cause, then the next step.
 std::string to_string(const Error& error);
 
