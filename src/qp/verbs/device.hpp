@@ -11,6 +11,7 @@
 
 #include "os/sleep.hpp"
 #include "qp/verbs/attributes.hpp"
+#include "transport/transport.hpp"
 
 namespace fpgacm::data {
 

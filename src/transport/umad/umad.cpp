@@ -189,7 +189,7 @@ class Umad final : public RealTimeTransport {
   void await_silence() {
     const Time last = now() + kIbsimLongestLinger;
     do {
-      wait_under_ibsim(id_, now() + kIbsimSilence, {});
+      wait_under_ibsim(id_, now() + kIbsimSilence, {}, os::wait_readable);
     } while (read() && now() < last);
   }
 

@@ -10,6 +10,7 @@
 #include "os/sleep.hpp"
 #include "support/must.hpp"
 #include "support/printers.hpp"
+#include "transport/transport.hpp"
 
 namespace fpgacm::host {
 namespace {
