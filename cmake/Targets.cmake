@@ -17,7 +17,7 @@ function(fpgacm_set_flags target)
   if(FPGACM_JOIN_FOLDERS)
     fpgacm_join_folders(${target})
   endif()
-  # Internal headers are named from the root ("cm/engine.hpp") or from src ("host/loop.hpp").
+  # Internal headers are named from the root ("cm/engine.hpp") or from src ("host/core.hpp").
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "host/backend/private_data.hpp"
+#include "host/common/private_data.hpp"
 #include "mad/ip_cm.hpp"
 #include "mad/qp_rules.hpp"
 #include "text/format.hpp"

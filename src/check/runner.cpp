@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/failures.hpp"
+#include "host/common/failures.hpp"
 #include "mad/ip_cm.hpp"
 #include "text/format.hpp"
 #include "text/reject_text.hpp"

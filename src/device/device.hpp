@@ -10,13 +10,13 @@
 
 #include <fpgacm/error.hpp>
 
-#include "apps/allow_list.hpp"
 #include "apps/app.hpp"
 #include "device/datagram_service.hpp"
 #include "device/session.hpp"
 #include "fpga_ref/data/ud_queue_pair.hpp"
 #include "fpga_ref/device.hpp"
 #include "qp/tick_clock.hpp"
+#include "transport/allow_list.hpp"
 #include "transport/transport.hpp"
 
 namespace fpgacm::device {

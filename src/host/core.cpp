@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "apps/allow_list.hpp"
 #include "host/backend/engine/driver.hpp"
 #include "host/backend/exchange/driver.hpp"
 #include "host/backend/kernel/driver.hpp"
 #include "qp/soft/adapter.hpp"
 #include "qp/verbs/adapter.hpp"
+#include "transport/allow_list.hpp"
 
 namespace fpgacm::host {
 namespace {

@@ -9,8 +9,8 @@
 #include <fpgacm/host.hpp>
 
 #include "host/backend/driver.hpp"
-#include "host/datagram/datagrams.hpp"
-#include "host/loop.hpp"
+#include "host/common/loop.hpp"
+#include "host/datagrams.hpp"
 #include "host/resolve/registry.hpp"
 
 namespace fpgacm::host {

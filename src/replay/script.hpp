@@ -10,7 +10,7 @@
 
 #include "mad/cm_codec.hpp"
 #include "mad/roles.hpp"
-#include "trace/reader.hpp"
+#include "trace/read/reader.hpp"
 
 namespace fpgacm::replay {
 

@@ -10,7 +10,7 @@
 #include "support/traces.hpp"
 #include "text/format.hpp"
 #include "trace/printer.hpp"
-#include "trace/reader.hpp"
+#include "trace/read/reader.hpp"
 
 namespace fpgacm::trace {
 

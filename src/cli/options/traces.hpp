@@ -6,7 +6,7 @@
 #include "cli/options/options.hpp"
 #include "cli/options/shared.hpp"
 #include "text/format.hpp"
-#include "trace/reader.hpp"
+#include "trace/read/reader.hpp"
 
 namespace fpgacm::cli {
 

@@ -4,8 +4,8 @@
 #include <fpgacm/host.hpp>
 
 #include "host/api/access.hpp"
+#include "host/common/failures.hpp"
 #include "host/core.hpp"
-#include "host/failures.hpp"
 
 namespace fpgacm {
 

@@ -7,9 +7,9 @@
 #include "host/api/access.hpp"
 #include "host/api/await.hpp"
 #include "host/api/equip.hpp"
-#include "host/backend/private_data.hpp"
+#include "host/common/failures.hpp"
+#include "host/common/private_data.hpp"
 #include "host/core.hpp"
-#include "host/failures.hpp"
 #include "mad/cm_messages.hpp"
 
 namespace fpgacm {

@@ -7,8 +7,8 @@
 #include <fpgacm/host.hpp>
 
 #include "host/backend/sessions.hpp"
-#include "host/failures.hpp"
-#include "host/log.hpp"
+#include "host/common/failures.hpp"
+#include "host/common/log.hpp"
 #include "host/resolve/resolver.hpp"
 #include "mad/sidr.hpp"
 #include "transport/transport.hpp"

@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "host/failures.hpp"
+#include "host/common/failures.hpp"
 #include "host/resolve/path_options.hpp"
 #include "mad/partition.hpp"
 

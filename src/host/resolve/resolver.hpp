@@ -10,8 +10,8 @@
 
 #include <fpgacm/host.hpp>
 
-#include "host/backend/kernel/paths.hpp"
-#include "host/log.hpp"
+#include "host/common/log.hpp"
+#include "host/resolve/kernel_paths.hpp"
 #include "sa/client.hpp"
 #include "transport/transport.hpp"
 

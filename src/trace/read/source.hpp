@@ -9,7 +9,7 @@
 
 #include "trace/read/input.hpp"
 #include "trace/read/link_layer.hpp"
-#include "trace/reader.hpp"
+#include "trace/read/reader.hpp"
 
 namespace fpgacm::trace {
 

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "doctor/doctor.hpp"
-#include "host/backend/kernel/translate.hpp"
-#include "host/failures.hpp"
+#include "host/common/failures.hpp"
+#include "host/rdmacm/translate.hpp"
 #include "qp/verbs/attributes.hpp"
 #include "transport/interfaces.hpp"
 

@@ -7,8 +7,8 @@
 
 #include "cm/engine.hpp"
 #include "host/backend/driver_rules.hpp"
-#include "host/backend/private_data.hpp"
-#include "host/failures.hpp"
+#include "host/common/failures.hpp"
+#include "host/common/private_data.hpp"
 #include "host/resolve/path_options.hpp"
 #include "mad/ip_cm.hpp"
 #include "mad/partition.hpp"

@@ -7,7 +7,7 @@
 
 #include "host/backend/exchange/driver.hpp"
 #include "host/backend/exchange/socket.hpp"
-#include "host/backend/private_data.hpp"
+#include "host/common/private_data.hpp"
 #include "qp/tick_clock.hpp"
 #include "text/reject_text.hpp"
 

@@ -8,9 +8,9 @@
 
 #include "host/backend/driver_rules.hpp"
 #include "host/backend/engine/driver.hpp"
-#include "host/backend/kernel/channel.hpp"
 #include "host/backend/kernel/lookups.hpp"
-#include "host/failures.hpp"
+#include "host/common/failures.hpp"
+#include "host/rdmacm/channel.hpp"
 #include "host/resolve/path_options.hpp"
 #include "mad/ip_cm.hpp"
 #include "mad/partition.hpp"

@@ -4,8 +4,8 @@
 #include <cerrno>
 #include <utility>
 
+#include "host/common/failures.hpp"
 #include "host/core.hpp"
-#include "host/failures.hpp"
 #include "mad/ip_cm.hpp"
 #include "text/format.hpp"
 

@@ -4,8 +4,8 @@
 #include <memory>
 #include <span>
 
-#include "host/backend/kernel/channel.hpp"
-#include "host/datagram/lookups.hpp"
+#include "host/backend/lookups.hpp"
+#include "host/rdmacm/channel.hpp"
 
 namespace fpgacm::host::kernel {
 

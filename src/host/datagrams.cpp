@@ -1,10 +1,10 @@
-#include "host/datagram/datagrams.hpp"
+#include "host/datagrams.hpp"
 
 #include <algorithm>
 
 #include "host/api/await.hpp"
 #include "host/backend/kernel/lookups.hpp"
-#include "host/backend/private_data.hpp"
+#include "host/common/private_data.hpp"
 #include "host/resolve/path_options.hpp"
 #include "mad/partition.hpp"
 #include "mad/qp_rules.hpp"

@@ -1,4 +1,4 @@
-#include "host/backend/kernel/translate.hpp"
+#include "host/rdmacm/translate.hpp"
 
 #include <endian.h>
 

@@ -1,10 +1,10 @@
-#include "host/datagram/lookups.hpp"
+#include "host/backend/lookups.hpp"
 
 #include <algorithm>
 
 #include "cm/sidr.hpp"
 #include "host/api/await.hpp"
-#include "host/backend/private_data.hpp"
+#include "host/common/private_data.hpp"
 #include "mad/ip_cm.hpp"
 #include "text/format.hpp"
 

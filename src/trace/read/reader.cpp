@@ -1,5 +1,5 @@
 // Telling a trace's form from its first bytes.
-#include "trace/reader.hpp"
+#include "trace/read/reader.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "host/failures.hpp"
+#include "host/common/failures.hpp"
 
 #include "text/format.hpp"
 #include "text/reject_text.hpp"

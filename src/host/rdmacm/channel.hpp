@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "host/backend/kernel/translate.hpp"
+#include "host/rdmacm/translate.hpp"
 #include "qp/verbs/device.hpp"
 
 namespace fpgacm::host::kernel {

@@ -1,10 +1,10 @@
-#include "host/backend/kernel/paths.hpp"
+#include "host/resolve/kernel_paths.hpp"
 
 #include <cerrno>
 #include <map>
 
-#include "host/backend/kernel/channel.hpp"
-#include "host/failures.hpp"
+#include "host/common/failures.hpp"
+#include "host/rdmacm/channel.hpp"
 #include "host/resolve/path_options.hpp"
 #include "mad/ip_cm.hpp"
 #include "mad/partition.hpp"

@@ -1,4 +1,4 @@
-#include "host/backend/private_data.hpp"
+#include "host/common/private_data.hpp"
 
 #include "mad/ip_cm.hpp"
 #include "text/format.hpp"

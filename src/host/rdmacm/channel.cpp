@@ -1,9 +1,9 @@
-#include "host/backend/kernel/channel.hpp"
+#include "host/rdmacm/channel.hpp"
 
 #include <algorithm>
 #include <cerrno>
 
-#include "host/backend/private_data.hpp"
+#include "host/common/private_data.hpp"
 #include "text/format.hpp"
 #include "transport/interfaces.hpp"
 

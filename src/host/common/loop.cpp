@@ -1,4 +1,4 @@
-#include "host/loop.hpp"
+#include "host/common/loop.hpp"
 
 #include <algorithm>
 #include <chrono>

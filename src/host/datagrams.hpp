@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "host/datagram/lookups.hpp"
+#include "host/backend/lookups.hpp"
 #include "mad/random.hpp"
 #include "qp/datagram_qp.hpp"
 #include "transport/expiring_cache.hpp"
