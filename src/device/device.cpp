@@ -179,7 +179,7 @@ void Device::dispatch(const ref::Event& event) {
 void Device::open(const ref::Event& event) {
   std::vector<std::uint8_t>& reply = replies_[event.slot];
   const Gid& peer = event.qp.path.remote_gid;
-  if (!data::is_allowed(options_.allowed_peers, event.peer_ca_guid, peer)) {
+  if (!transport::is_allowed(options_.allowed_peers, event.peer_ca_guid, peer)) {
     core_.disconnect(event.slot);
     return report(event.slot,
                   {ErrorCode::kRejected, fmt::format("{} is not on the allow-list", peer)});

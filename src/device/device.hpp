@@ -38,7 +38,7 @@ struct Options {
   bool datagrams = true;
   bool echo_datagrams = false;              ///< Otherwise they are counted and discarded.
   std::vector<mad::SidrOffer> sidr_offers;  ///< Further answers to lookups, which take precedence.
-  std::vector<data::AllowedPeer> allowed_peers;  ///< If not empty, others cannot connect.
+  std::vector<transport::AllowedPeer> allowed_peers;  ///< If not empty, others cannot connect.
 };
 
 struct Counters {

@@ -26,21 +26,22 @@ Core::Core(std::unique_ptr<transport::Transport> transport, const HostOptions& o
       transport_(std::move(transport)),
       resolver_(*transport_, log_, seed + 1) {}
 
+Environment Core::environment() {
+  return {*transport_, loop_, resolver_, sessions_, log_, options_.max_connections, seed_};
+}
+
 Result<Driver*> Core::driver() {
   if (driver_) return driver_.get();
-  const Environment environment{*transport_, resolver_, sessions_, log_, options_.max_connections,
-                                seed_};
   if (options_.exchange.kind != Exchange::kCm) {
-    auto exchange = make_exchange_driver(environment, options_);
+    auto exchange = make_exchange_driver(environment(), options_);
     if (!exchange) return exchange.error();
     driver_ = std::move(*exchange);
     return driver_.get();
   }
-  Result<> started =
-      options_.backend == Backend::kKernel ? start_kernel(environment) : start_engine(environment);
+  Result<> started = options_.backend == Backend::kKernel ? start_kernel() : start_engine();
   if (!started && options_.backend == Backend::kAuto) {
     log_("not using umad, since {}", started.error().cause);
-    const Result<> second = start_kernel(environment);
+    const Result<> second = start_kernel();
     started = second ? second : neither(without_kernel_advice(started.error()), second.error());
   }
   if (!started) return started.error();
@@ -49,16 +50,16 @@ Result<Driver*> Core::driver() {
   return driver_.get();
 }
 
-Result<> Core::start_engine(const Environment& environment) {
+Result<> Core::start_engine() {
   if (auto claimed = transport_->claim_cm(); !claimed) return claimed;
-  driver_ = make_engine_driver(environment);
+  driver_ = make_engine_driver(environment());
   if (options_.backend == Backend::kAuto) options_.backend = Backend::kUmad;
   return {};
 }
 
-Result<> Core::start_kernel(const Environment& environment) {
+Result<> Core::start_kernel() {
   if (!options_.record.empty()) return no_recording();
-  auto kernel = make_kernel_driver(environment, options_.bind);
+  auto kernel = make_kernel_driver(environment(), options_.bind);
   if (!kernel) return kernel.error();
   driver_ = std::move(*kernel);
   options_.backend = Backend::kKernel;
@@ -106,7 +107,7 @@ void Core::turn_strangers_away() {
     Session* session = sessions_.find(id);
     if (session == nullptr || !session->undecided) continue;
     const ConnectionInfo& info = session->info;
-    if (data::is_allowed(options_.allowed_peers, info.remote_ca_guid, info.qp.path.remote_gid))
+    if (transport::is_allowed(options_.allowed_peers, info.remote_ca_guid, info.qp.path.remote_gid))
       continue;
     ++not_allowed_;
     log_("{} is not on the allow-list", info.qp.path.remote_gid);
@@ -130,11 +131,6 @@ void Core::route(const mad::Packet& packet) {
   if (adapter_ && !mad::is_management(packet)) return adapter_->handle(packet);
   if (driver_) return driver_->handle(packet);
   ++unclaimed_;
-}
-
-Error Core::interruption() const {
-  if (loop_.port_is_gone()) return transport_->health().error();
-  return {ErrorCode::kCancelled, "the wait was interrupted"};
 }
 
 Time Core::next_deadline() const {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include <fpgacm/host.hpp>
@@ -11,6 +12,7 @@
 #include "host/backend/driver.hpp"
 #include "host/common/loop.hpp"
 #include "host/datagrams.hpp"
+#include "host/resolve/await.hpp"
 #include "host/resolve/registry.hpp"
 
 namespace fpgacm::host {
@@ -38,7 +40,7 @@ class Core final : private Served {
     return loop_.run_until(done, deadline);
   }
   /// Why `run_until` gave up before its deadline.
-  [[nodiscard]] Error interruption() const;
+  [[nodiscard]] Error interruption() const { return loop_.interruption(); }
   [[nodiscard]] Time next_deadline() const override;
   [[nodiscard]] Time deadline_after(Milliseconds timeout) const;
   [[nodiscard]] std::vector<int> descriptors() const;
@@ -50,14 +52,15 @@ class Core final : private Served {
   [[nodiscard]] bool has_cm() const { return options_.exchange.kind == Exchange::kCm; }
   [[nodiscard]] Backend backend() const { return options_.backend; }
   [[nodiscard]] transport::Transport& transport() const { return *transport_; }
+  Environment environment();
   Resolver& resolver() { return resolver_; }
   Registry& registry() { return registry_; }
   Datagrams& datagrams() { return datagrams_; }
   Sessions& sessions() { return sessions_; }
 
  private:
-  Result<> start_engine(const Environment& environment);
-  Result<> start_kernel(const Environment& environment);
+  Result<> start_engine();
+  Result<> start_kernel();
   void route(const mad::Packet& packet);
   void turn_strangers_away();
   void serve_adapter();
@@ -81,5 +84,10 @@ class Core final : private Served {
   bool fabric_is_still_ = false;
   Loop loop_{*this, *transport_};  // Last, so that its thread has ended before the rest goes.
 };
+
+template <class T, class Start>
+Result<T> await_resolver(Core& core, Start start) {
+  return await_resolver<T>(core.loop(), core.resolver(), std::move(start));
+}
 
 }  // namespace fpgacm::host

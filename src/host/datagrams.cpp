@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "host/api/await.hpp"
+#include "host/backend/engine/lookups.hpp"
 #include "host/backend/kernel/lookups.hpp"
 #include "host/common/private_data.hpp"
+#include "host/core.hpp"
 #include "host/resolve/path_options.hpp"
 #include "mad/partition.hpp"
 #include "mad/qp_rules.hpp"
@@ -46,10 +47,10 @@ Result<Lookups*> Datagrams::lookups() {
   }
   if (const auto started = core_.driver(); !started) return started.error();
   if (core_.backend() != Backend::kKernel) {
-    lookups_ = make_engine_lookups(core_, offers_, random_.next());
+    lookups_ = make_engine_lookups(core_.environment(), offers_, random_.next());
     return lookups_.get();
   }
-  auto opened = kernel::open_lookups(core_);
+  auto opened = kernel::open_lookups(core_.environment());
   if (!opened) return opened.error();
   lookups_ = std::move(*opened);
   return lookups_.get();

@@ -7,7 +7,7 @@
 
 #include <fpgacm/ids.hpp>
 
-namespace fpgacm::data {
+namespace fpgacm::transport {
 
 using AllowedPeer = std::variant<Guid, Gid>;
 
@@ -20,4 +20,4 @@ inline bool is_allowed(std::span<const AllowedPeer> list, Guid ca_guid, const Gi
   return list.empty() || std::any_of(list.begin(), list.end(), names_it);
 }
 
-}  // namespace fpgacm::data
+}  // namespace fpgacm::transport

@@ -10,7 +10,7 @@
 #include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
 #include "host/api/access.hpp"
-#include "host/api/await.hpp"
+#include "host/core.hpp"
 #include "os/sleep.hpp"
 #include "text/format.hpp"
 

@@ -5,7 +5,6 @@
 #include <fpgacm/host.hpp>
 
 #include "host/api/access.hpp"
-#include "host/api/await.hpp"
 #include "host/api/equip.hpp"
 #include "host/common/failures.hpp"
 #include "host/common/private_data.hpp"

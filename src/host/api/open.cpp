@@ -107,17 +107,9 @@ Result<Path> host::resolve_on(transport::Transport& port, const Peer& peer,
                               const PathOptions& options, Time deadline) {
   const Log log{{}};
   const auto resolver = std::make_unique<Resolver>(port, log, boot_seed());
-  std::optional<Result<Path>> path;
-  resolver->resolve(peer, options, deadline, [&](Result<Path> found) { path = std::move(found); });
-  for (resolver->service(); !path; resolver->service()) {
-    if (!port.wait(resolver->next_deadline(), resolver->descriptors())) {
-      if (auto sound = port.health(); !sound) return sound.error();
-      return Error{ErrorCode::kCancelled, "interrupted"};
-    }
-    const auto packet = port.receive();
-    if (packet && Resolver::takes(*packet)) resolver->handle(*packet);
-  }
-  return *path;
+  return await_resolver<Path>(port, *resolver, [&](const auto& done) {
+    return resolver->resolve(peer, options, deadline, done);
+  });
 }
 
 Result<Host> host::Access::open(std::unique_ptr<transport::Transport> transport,

@@ -1,7 +1,7 @@
 // The public calls for services that go by name.
 #include <algorithm>
 
-#include "host/api/await.hpp"
+#include "host/core.hpp"
 
 namespace fpgacm {
 namespace {

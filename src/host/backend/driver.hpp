@@ -9,6 +9,7 @@
 #include "host/backend/sessions.hpp"
 #include "host/common/failures.hpp"
 #include "host/common/log.hpp"
+#include "host/common/loop.hpp"
 #include "host/resolve/resolver.hpp"
 #include "mad/sidr.hpp"
 #include "transport/transport.hpp"
@@ -18,6 +19,7 @@ namespace fpgacm::host {
 /// The parts of a Host that a back end works with. They outlive it.
 struct Environment {
   transport::Transport& transport;
+  Loop& loop;
   Resolver& resolver;
   Sessions& sessions;
   const Log& log;

@@ -2,11 +2,37 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string_view>
 
 #include "host/backend/sessions.hpp"
+#include "host/common/failures.hpp"
+#include "mad/partition.hpp"
 #include "mad/qp_rules.hpp"
+#include "text/format.hpp"
 
 namespace fpgacm::host {
+
+/// The most services that a Host listens on at once.
+inline constexpr std::size_t kMaxServices = 256;
+
+inline Error too_many_services() {
+  return {ErrorCode::kExhausted, fmt::format("a host has at most {} services", kMaxServices)};
+}
+
+/// The REQ names the partition. Whether we are a full member of it is our own table's to say.
+inline QpAttributes as_member(const transport::PortInfo& port, QpAttributes qp) {
+  qp.path.pkey = mad::own_pkey(port.pkeys, qp.path.pkey).value_or(qp.path.pkey);
+  return qp;
+}
+
+/// What a session that timed out was waiting for. Nothing if that was the answer to our REQ.
+inline std::optional<Error> late_silence(const Session& session, std::string_view peer) {
+  if (session.was_established) return no_drep(peer);
+  if (session.undecided) return Error{ErrorCode::kTimedOut, "the request was not accepted in time"};
+  if (session.info.qp.role == Role::kPassive) return no_rtu(peer);
+  return std::nullopt;
+}
 
 /// After such a failure, the path must not be taken from the cache again.
 inline bool blames_the_path(const Error& error) {

@@ -1,96 +1,12 @@
 #include "host/backend/lookups.hpp"
 
-#include <algorithm>
+#include <utility>
 
-#include "cm/sidr.hpp"
-#include "host/api/await.hpp"
-#include "host/common/private_data.hpp"
 #include "mad/ip_cm.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::host {
 namespace {
-
-using namespace std::chrono_literals;
-using State = cm::SidrRequester::State;
-
-class EngineLookups final : public Lookups {
- public:
-  EngineLookups(Core& core, const std::vector<mad::SidrOffer>& offers, std::uint64_t seed)
-      : core_(core), offers_(offers), random_(seed) {}
-
-  Result<LookupResult> ask(const Question& question) override {
-    const auto source_port = static_cast<std::uint16_t>(random_.next() | 0x8000U);
-    auto data = with_ip_cm_header(question.service, question.path, source_port,
-                                  question.options.private_data, question.ipv4);
-    const Duration interval = std::clamp<Milliseconds>(question.options.timeout / 16, 100ms, 1s);
-    const auto attempt = [&] {
-      requester_.emplace(now(), cm::LookupParams{question.path, question.service, data, interval,
-                                                 question.deadline, random_.next()});
-      return run(question, *requester_);
-    };
-    auto outcome = attempt();
-    if (requester_->state() == State::kAnswered &&
-        rewrite_refused_lookup(question, requester_->answer().status, data)) {
-      outcome = attempt();
-    }
-    requester_.reset();
-    return outcome;
-  }
-
-  bool handle(const mad::Datagram& datagram) override {
-    if (const auto reply = cm::answer_sidr(offers_, datagram)) {
-      return static_cast<bool>(core_.transport().send(mad::packet_of(*reply)));
-    }
-    return requester_ && requester_->handle_datagram(now(), datagram);
-  }
-
- private:
-  [[nodiscard]] Time now() const { return core_.transport().now(); }
-
-  Result<LookupResult> run(const Question& question, cm::SidrRequester& requester) {
-    while (requester.state() != State::kAnswered) {
-      if (requester.state() == State::kTimedOut) return lookup_unanswered(question);
-      const Result<> step = requester.state() == State::kNeedsPath ? reroute(question, requester)
-                                                                   : send_and_wait(requester);
-      if (!step) return step.error();
-    }
-    const mad::SidrRep& rep = requester.answer();
-    if (rep.status != mad::SidrStatus::kSuccess) return lookup_refused(question, rep.status);
-    return LookupResult{{requester.path(), rep.qpn, rep.qkey},
-                        {rep.private_data.begin(), rep.private_data.end()}};
-  }
-
-  Result<> send_and_wait(cm::SidrRequester& requester) {
-    if (const auto request = requester.poll_transmit(now())) {
-      if (auto sent = core_.transport().send(mad::packet_of(*request)); !sent) return sent;
-    }
-    const Time due = requester.next_deadline();
-    const auto news = [&] {
-      return requester.state() != State::kAsking || requester.next_deadline() != due;
-    };
-    if (core_.run_until(news, due) || now() >= due) return {};
-    return core_.interruption();
-  }
-
-  Result<> reroute(const Question& question, cm::SidrRequester& requester) {
-    PathOptions options = question.options.path;
-    options.dlid.reset();
-    options.ipoib_port.reset();
-    const auto path = await_resolver<Path>(core_, [&](const auto& done) {
-      return core_.resolver().resolve(requester.path().remote_gid, options, question.deadline, done,
-                                      question.service);
-    });
-    if (!path) return path.error();
-    requester.reroute(now(), *path);
-    return {};
-  }
-
-  Core& core_;
-  const std::vector<mad::SidrOffer>& offers_;
-  mad::Random random_;
-  std::optional<cm::SidrRequester> requester_;
-};
 
 std::pair<const char*, const char*> words_for(mad::SidrStatus status) {
   using Status = mad::SidrStatus;
@@ -107,11 +23,6 @@ std::pair<const char*, const char*> words_for(mad::SidrStatus status) {
 }
 
 }  // namespace
-
-std::unique_ptr<Lookups> make_engine_lookups(Core& core, const std::vector<mad::SidrOffer>& offers,
-                                             std::uint64_t seed) {
-  return std::make_unique<EngineLookups>(core, offers, seed);
-}
 
 bool rewrite_refused_lookup(const Question& question, mad::SidrStatus status,
                             MutableBytes request) {

@@ -1,7 +1,7 @@
 // SIDR on one back end: asking peers about their services, and answering for ours.
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -36,10 +36,6 @@ class Lookups {
   virtual bool handle(const mad::Datagram& /*datagram*/) { return false; }
   [[nodiscard]] virtual std::vector<int> descriptors() const { return {}; }
 };
-
-/// `offers` is borrowed, and may change between calls.
-std::unique_ptr<Lookups> make_engine_lookups(Core& core, const std::vector<mad::SidrOffer>& offers,
-                                             std::uint64_t seed);
 
 /// Whether a refusal may be Linux's for want of IPoIB. If so, `request` is now for a second try.
 bool rewrite_refused_lookup(const Question& question, mad::SidrStatus status, MutableBytes request);

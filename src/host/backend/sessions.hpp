@@ -22,6 +22,11 @@ struct Notice {
 struct Session {
   /// With no endpoint, loading a path is up to the user.
   [[nodiscard]] bool can_migrate() const { return !endpoint || endpoint->migrates(); }
+  /// Records what the handshake has settled, and takes the endpoint, if there is one, to RTS.
+  Result<> activate(const QpAttributes& settled) {
+    info.qp = settled;
+    return endpoint ? endpoint->activate(info.qp) : Result<>{};
+  }
 
   ConnectionId id{};
   Connection::State state = Connection::State::kConnecting;

@@ -137,6 +137,8 @@ Error no_answer(std::string_view peer, const Path& path, Duration waited, Sender
                       ours ? "--record shows what we sent, and " : "")};
 }
 
+Error interrupted_wait() { return {ErrorCode::kCancelled, "the wait was interrupted"}; }
+
 Error no_rtu(std::string_view peer) {
   return {ErrorCode::kTimedOut, fmt::format("{} did not finish the handshake with an RTU", peer),
           "Check that our REP reaches it; --record shows what we sent"};

@@ -33,6 +33,7 @@ Error refusal_error(const cm::Refusal& refusal);
 Error no_neighbour(std::string_view peer);
 Error no_answer(std::string_view peer, const Path& path, Duration waited,
                 Sender sender = Sender::kOurs);
+Error interrupted_wait();
 Error no_rtu(std::string_view peer);
 Error no_drep(std::string_view peer);
 Error peer_rebooted(std::string_view peer);

@@ -5,6 +5,8 @@
 #include <csignal>
 #include <utility>
 
+#include "host/common/failures.hpp"
+
 namespace fpgacm::host {
 namespace {
 
@@ -75,6 +77,10 @@ bool Loop::sleep(Time deadline) {
 
 // A recording that failed is unhealthy too, but its port still has something to wait on.
 bool Loop::port_is_gone() const { return transport_.descriptor() < 0 && !transport_.health(); }
+
+Error Loop::interruption() const {
+  return port_is_gone() ? transport_.health().error() : interrupted_wait();
+}
 
 bool Loop::take_wake_for_user() {
   turns_.clear();

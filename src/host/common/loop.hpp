@@ -44,6 +44,8 @@ class Loop {
   bool run_until(const std::function<bool()>& done, Time deadline = kNever,
                  OnSignal on_signal = OnSignal::kGoOn);
   [[nodiscard]] bool port_is_gone() const;
+  /// Why `run_until` gave up before its deadline.
+  [[nodiscard]] Error interruption() const;
 
   void wake() noexcept { turns_.wake(); }
   /// From now on, serves whenever no other thread does.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/resolve/await.hpp"
+
 namespace fpgacm::host {
 
 NamedPort::NamedPort(std::unique_ptr<transport::Transport> inner, Log log, std::uint64_t seed)
@@ -13,27 +15,15 @@ NamedPort::NamedPort(std::unique_ptr<transport::Transport> inner, Log log, std::
 
 Result<> NamedPort::register_name(std::string_view name, ServiceId service,
                                   std::chrono::seconds lease, Duration timeout) {
-  return await([&](const auto& done) {
+  return await_resolver<void>(*this, resolver_, [&](const auto& done) {
     return registry_.add(name, service, lease, after(now(), timeout), done);
   });
 }
 
 Result<> NamedPort::remove_name(ServiceId service, Duration timeout) {
-  return await(
-      [&](const auto& done) { return registry_.remove(service, after(now(), timeout), done); });
-}
-
-Result<> NamedPort::await(
-    const std::function<Result<Resolver::Ticket>(const Resolver::Done<void>&)>& start) {
-  std::optional<Result<>> result;
-  const auto ticket = start([&](Result<> outcome) { result = std::move(outcome); });
-  if (!ticket) return ticket.error();
-  for (receive(); !result; receive()) {
-    if (wait(kNever, {})) continue;
-    resolver_.cancel(*ticket);
-    return Error{ErrorCode::kCancelled, "the wait was interrupted"};
-  }
-  return *result;
+  return await_resolver<void>(*this, resolver_, [&](const auto& done) {
+    return registry_.remove(service, after(now(), timeout), done);
+  });
 }
 
 // After one of the SA's packets it returns nothing, but `wait` returns at once if more have come.

@@ -22,8 +22,6 @@ class NamedPort final : public transport::Wrapper {
   bool wait(Time deadline, std::span<const int> others) override;
 
  private:
-  Result<> await(const std::function<Result<Resolver::Ticket>(const Resolver::Done<void>&)>& start);
-
   Log log_;
   Resolver resolver_;
   Registry registry_;

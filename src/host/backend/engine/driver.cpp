@@ -53,8 +53,7 @@ class EngineDriver final : public Driver {
 
   Result<> listen(ServiceId service) override {
     if (engine_.listen(service)) return {};
-    return Error{ErrorCode::kExhausted,
-                 fmt::format("a host has at most {} services", kMaxServices)};
+    return too_many_services();
   }
 
   Result<> connect(Session& session, const Peer& peer, const ConnectOptions& options,
@@ -277,11 +276,8 @@ class EngineDriver final : public Driver {
   }
 
   Result<> activate(Link& link) {
-    QpAttributes& qp = link.session->info.qp = *engine_.attributes(*link.handle);
-    // The REQ names the partition. Whether we are a full member of it is our own table's to say.
-    qp.path.pkey = mad::own_pkey(port().pkeys, qp.path.pkey).value_or(qp.path.pkey);
     link.session->info.remote_qp = engine_.remote_attributes(*link.handle);
-    return link.session->endpoint ? link.session->endpoint->activate(qp) : Result<>{};
+    return link.session->activate(as_member(port(), *engine_.attributes(*link.handle)));
   }
 
   void on_path_proposed(Link& link) {
@@ -347,9 +343,7 @@ class EngineDriver final : public Driver {
     }
     if (event.cause == cm::Cause::kStale) return peer_rebooted(link.peer);
     if (event.cause == cm::Cause::kLocal) return cancelled();
-    if (session.was_established) return no_drep(link.peer);
-    if (session.undecided) return {ErrorCode::kTimedOut, "the request was not accepted in time"};
-    if (session.info.qp.role == Role::kPassive) return no_rtu(link.peer);
+    if (auto late = late_silence(session, link.peer)) return *late;
     return no_answer(link.peer, session.info.qp.path, now() - link.started);
   }
 

@@ -7,9 +7,6 @@
 
 namespace fpgacm::host {
 
-/// The most services that a Host listens on at once.
-inline constexpr std::size_t kMaxServices = 256;
-
 std::unique_ptr<Driver> make_engine_driver(const Environment& environment);
 
 }  // namespace fpgacm::host

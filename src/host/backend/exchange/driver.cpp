@@ -119,13 +119,13 @@ Offer ExchangeDriver::describe(const Session& session, const QpOptions& options,
 Result<> ExchangeDriver::activate(Session& session, const Offer& ours, const Offer& theirs,
                                   Path path, const QpOptions& options) {
   path.local_gid = ours.gid;  // The peer takes packets only from the address that it was told.
-  QpAttributes& qp = session.info.qp = mad::qp_attributes(session.info.qp.role, ours, theirs, path);
+  QpAttributes qp = mad::qp_attributes(session.info.qp.role, ours, theirs, path);
   if (qp.type == QpType::kRc) {
     qp.retry_cnt = options.retry_count;
     qp.rnr_retry = options.rnr_retry_count;
     qp.min_rnr_timer = options.min_rnr_timer;
   }
-  return session.endpoint ? session.endpoint->activate(qp) : Result<>{};
+  return session.activate(qp);
 }
 
 Result<> ExchangeDriver::take_answer(Session& session, const Offer& ours, const Offer& theirs,

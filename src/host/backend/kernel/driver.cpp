@@ -7,13 +7,11 @@
 #include <utility>
 
 #include "host/backend/driver_rules.hpp"
-#include "host/backend/engine/driver.hpp"
 #include "host/backend/kernel/lookups.hpp"
 #include "host/common/failures.hpp"
 #include "host/rdmacm/channel.hpp"
 #include "host/resolve/path_options.hpp"
 #include "mad/ip_cm.hpp"
-#include "mad/partition.hpp"
 #include "text/format.hpp"
 #include "text/reject_text.hpp"
 
@@ -85,10 +83,7 @@ class KernelDriver final : public Driver {
   Result<> add_listener(ServiceId service) {
     const auto same = [&](const auto& entry) { return entry.second.service == service; };
     if (std::any_of(listeners_.begin(), listeners_.end(), same)) return {};
-    if (listeners_.size() == kMaxServices) {
-      return Error{ErrorCode::kExhausted,
-                   fmt::format("a host has at most {} services", kMaxServices)};
-    }
+    if (listeners_.size() == kMaxServices) return too_many_services();
     // With no IPoIB, Linux gives a SIDR_REQ only to a listener that is bound to a GID.
     const std::optional<Gid> address = infiniband_ ? port().gid : bind_;
     const unsigned scope = infiniband_ ? 0 : scope_of({.local_gid = address.value_or(Gid{})});
@@ -278,12 +273,10 @@ class KernelDriver final : public Driver {
     return checked(rdma_accept(link.id.get(), &rep), "send the REP");
   }
 
-  Result<> activate(KernelLink& link, const QpAttributes& settled, const QpOptions& options) const {
-    QpAttributes& qp = link.session->info.qp = settled;
+  Result<> activate(KernelLink& link, QpAttributes qp, const QpOptions& options) const {
     qp.qp_num = link.qpn;
     if (mad::has_rnr_timer(qp)) qp.min_rnr_timer = options.min_rnr_timer;
-    qp.path.pkey = mad::own_pkey(port().pkeys, qp.path.pkey).value_or(qp.path.pkey);
-    return link.session->endpoint ? link.session->endpoint->activate(qp) : Result<>{};
+    return link.session->activate(as_member(port(), qp));
   }
 
   void dispatch(const CmEvent& event) {
@@ -389,9 +382,7 @@ class KernelDriver final : public Driver {
 
   [[nodiscard]] Error silence(const KernelLink& link) const {
     const Session& session = *link.session;
-    if (session.was_established) return no_drep(link.peer);
-    if (session.undecided) return {ErrorCode::kTimedOut, "the request was not accepted in time"};
-    if (session.info.qp.role == Role::kPassive) return no_rtu(link.peer);
+    if (auto late = late_silence(session, link.peer)) return *late;
     if (!infiniband_ && link.id && link.id->route.num_paths == 0) return no_neighbour(link.peer);
     return no_answer(link.peer, session.info.qp.path, now() - link.started, Sender::kKernel);
   }

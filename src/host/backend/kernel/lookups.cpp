@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "host/common/failures.hpp"
-#include "host/core.hpp"
 #include "mad/ip_cm.hpp"
 #include "text/format.hpp"
 
@@ -21,9 +20,9 @@ bool is_datagram_ip_service(ServiceId service) {
 
 class KernelLookups final : public Lookups {
  public:
-  KernelLookups(Core& core, Channel channel)
-      : core_(core),
-        infiniband_(core.transport().port().link == mad::Link::kInfiniBand),
+  KernelLookups(const Environment& environment, Channel channel)
+      : env_(environment),
+        infiniband_(environment.transport.port().link == mad::Link::kInfiniBand),
         channel_(std::move(channel)) {}
 
   Result<LookupResult> ask(const Question& question) override {
@@ -60,7 +59,7 @@ class KernelLookups final : public Lookups {
           await(question, resolve_address(**id, ends.destination), RDMA_CM_EVENT_ADDR_RESOLVED);
       if (event) return id;
       if (infiniband_ || event.error().code != ErrorCode::kTimedOut) return event.error();
-    } while (core_.transport().now() < question.deadline);
+    } while (env_.transport.now() < question.deadline);
     return no_neighbour(question.peer);
   }
 
@@ -90,9 +89,9 @@ class KernelLookups final : public Lookups {
   Result<CmEvent> await(const Question& question, int started, rdma_cm_event_type wanted) {
     if (const auto call = checked(started, "look up the service"); !call) return call.error();
     std::optional<CmEvent> event;
-    if (!core_.run_until([&] { return (event = channel_.poll()).has_value(); },
-                         question.deadline)) {
-      if (core_.transport().now() < question.deadline) return core_.interruption();
+    if (!env_.loop.run_until([&] { return (event = channel_.poll()).has_value(); },
+                             question.deadline)) {
+      if (env_.transport.now() < question.deadline) return env_.loop.interruption();
     }
     if (!event || event->status == -ETIMEDOUT) return lookup_unanswered(question);
     if (event->type == wanted) return std::move(*event);
@@ -103,7 +102,7 @@ class KernelLookups final : public Lookups {
     return event_error(*event, question.peer);
   }
 
-  Core& core_;
+  Environment env_;
   bool infiniband_;
   Channel channel_;
   mad::SidrStatus refusal_{};  // Of the last request.
@@ -111,10 +110,11 @@ class KernelLookups final : public Lookups {
 
 }  // namespace
 
-Result<std::unique_ptr<Lookups>> open_lookups(Core& core) {
+Result<std::unique_ptr<Lookups>> open_lookups(const Environment& environment) {
   auto channel = Channel::open();
   if (!channel) return channel.error();
-  return std::unique_ptr<Lookups>{std::make_unique<KernelLookups>(core, std::move(*channel))};
+  return std::unique_ptr<Lookups>{
+      std::make_unique<KernelLookups>(environment, std::move(*channel))};
 }
 
 Result<> check_lookup_listen(ServiceId service) {

@@ -4,12 +4,13 @@
 #include <memory>
 #include <span>
 
+#include "host/backend/driver.hpp"
 #include "host/backend/lookups.hpp"
 #include "host/rdmacm/channel.hpp"
 
 namespace fpgacm::host::kernel {
 
-Result<std::unique_ptr<Lookups>> open_lookups(Core& core);
+Result<std::unique_ptr<Lookups>> open_lookups(const Environment& environment);
 
 Result<> check_lookup_listen(ServiceId service);
 /// Whether a listener's new ID comes of a SIDR_REQ rather than a REQ.
