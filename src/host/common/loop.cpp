@@ -108,7 +108,7 @@ void Loop::stand_in() {
     while (!ending_ && services_ == seen && !turns_.has_watcher() && !port_is_gone()) {
       service();
       seen = services_;
-      sleep(kNever);
+      if (!sleep(kNever)) break;  // To rest: spinning here would keep the turn for good.
     }
   }
 }
