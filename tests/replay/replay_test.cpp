@@ -1,4 +1,6 @@
 // Linux's traces on virtual time: as they are, and with one thing changed.
+#include <gtest/gtest-spi.h>
+
 #include <map>
 #include <set>
 #include <sstream>
@@ -316,7 +318,8 @@ TEST(BadInput, IsAnErrorAndNeverAPass) {
   std::string many;
   for (std::size_t i = 0; i <= kMaxMessages; ++i) many += req;
   EXPECT_THAT(verdict(replay_text(many, Side::kActive)), HasSubstr("more than 10000"));
-  EXPECT_THAT("no such file", testing::Not(ReplaysAs(Side::kDevice)));
+  EXPECT_NONFATAL_FAILURE(EXPECT_THAT("no such file", testing::Not(ReplaysAs(Side::kDevice))),
+                          "cannot replay \"no such file\"");
 }
 
 TEST(BadInput, RandomDamageAlwaysEnds) {

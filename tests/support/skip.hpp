@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <string>
 #include <string_view>
 
 #include "support/traces.hpp"
@@ -14,6 +15,11 @@ namespace fpgacm::test {
 inline bool running_in_ci() {
   const char* ci = std::getenv("CI");
   return ci != nullptr && std::string_view{ci} == "true";
+}
+
+inline bool expects_public_traces() {
+  return std::getenv("FPGACM_PUBLIC_TRACES") != nullptr ||
+         std::filesystem::exists(source_root().parent_path() / "shared");
 }
 
 }  // namespace fpgacm::test
@@ -26,10 +32,13 @@ inline bool running_in_ci() {
     GTEST_SKIP() << (reason);                                                       \
   } while (false)
 
-/// Never fails: other people's captures are not part of the repository.
-#define SKIP_WITHOUT_PUBLIC_TRACES()                                                 \
-  do {                                                                               \
-    if (std::filesystem::is_directory(::fpgacm::test::public_traces())) break;       \
-    GTEST_SKIP() << "no third-party captures in " << ::fpgacm::test::public_traces() \
-                 << "; FPGACM_PUBLIC_TRACES names another folder";                   \
+/// Other people's captures are not part of the repository, so a clone alone may skip even in CI.
+#define SKIP_WITHOUT_PUBLIC_TRACES()                                             \
+  do {                                                                           \
+    const std::filesystem::path folder = ::fpgacm::test::public_traces();        \
+    if (std::filesystem::is_directory(folder)) break;                            \
+    const std::string reason = "no third-party captures in " + folder.string() + \
+                               "; FPGACM_PUBLIC_TRACES names another folder";    \
+    SKIP_UNLESS(!::fpgacm::test::expects_public_traces(), reason);               \
+    GTEST_SKIP() << reason;                                                      \
   } while (false)

@@ -1,8 +1,9 @@
 // Each finding, drawn from a healthy trace by one change.
 #include <gmock/gmock.h>
 
+#include <map>
+
 #include "sa/records.hpp"
-#include "text/reject_text.hpp"
 #include "trace/explain/byte_order.hpp"
 #include "trace/explain/edited_trace.hpp"
 
@@ -68,10 +69,47 @@ class Findings : public testing::Test {
 };
 
 TEST_F(Findings, EveryRejectReasonHasItsWords) {
-  for (std::uint16_t code = 1; code <= 36; ++code) {
+  // By the number on the wire. Nothing here comes from the table under test.
+  const std::map<std::uint16_t, std::string> meanings{{1, "no free queue pair"},
+                                                      {2, "no free EE context"},
+                                                      {3, "out of resources"},
+                                                      {4, "gave up waiting"},
+                                                      {5, "not support this request"},
+                                                      {6, "not know our communication ID"},
+                                                      {7, "name no connection"},
+                                                      {8, "nothing listens"},
+                                                      {9, "this QP type"},
+                                                      {10, "old connection"},
+                                                      {11, "datagram channel does not exist"},
+                                                      {12, "the path's GID"},
+                                                      {13, "the path's LID"},
+                                                      {14, "the path's service level"},
+                                                      {15, "the path's traffic class"},
+                                                      {16, "the path's hop limit"},
+                                                      {17, "the path's rate"},
+                                                      {18, "alternate path's GID"},
+                                                      {19, "alternate path's LID"},
+                                                      {20, "alternate path's service level"},
+                                                      {21, "alternate path's traffic class"},
+                                                      {22, "alternate path's hop limit"},
+                                                      {23, "alternate path's rate"},
+                                                      {24, "another port and CM"},
+                                                      {25, "redirects us to another port"},
+                                                      {26, "the path's MTU"},
+                                                      {27, "RDMA READs"},
+                                                      {28, "application refused"},
+                                                      {29, "RNR retry count"},
+                                                      {30, "already in use"},
+                                                      {31, "class version"},
+                                                      {32, "the path's flow label"},
+                                                      {33, "alternate path's flow label"},
+                                                      {34, "protocol does not define"},
+                                                      {35, "ECE options"},
+                                                      {36, "protocol does not define"}};
+  for (const auto& [code, words] : meanings) {
+    SCOPED_TRACE(code);
     reject(RejectReason{code});
-    expect_only("fault rejected: frame 2, reason",
-                std::string{text::reason_text(RejectReason{code}).meaning});
+    expect_only("fault rejected: frame 2, reason", words);
   }
   reject(RejectReason::kConsumer);
   expect_only("fault rejected: frame 2, reason", "missing or wrong IP CM header");

@@ -24,6 +24,8 @@ struct ReplayMatcher {
       last = implementation != nullptr ? replay_file(file.string(), side, *implementation)
                                        : replay_file(file.string(), side);
       last_file = file;
+      // Saying "no match" is not enough: under Not(), a mistyped path would pass.
+      if (!*last) ADD_FAILURE() << "cannot replay " << file << ": " << to_string(last->error());
     }
     const Result<Replay>& replay = *last;
     if (replay && !replay->difference) return true;
@@ -44,7 +46,8 @@ struct ReplayMatcher {
 
 }  // namespace detail
 
-/// Matches the path of a trace that replays with no difference.
+/// Matches the path of a trace that replays with no difference. One that cannot be replayed at all
+/// fails the test, even under `Not`.
 inline detail::ReplayMatcher ReplaysAs(Side side) { return {side}; }
 inline detail::ReplayMatcher ReplaysAs(Side side, Implementation& implementation) {
   return {side, &implementation};
