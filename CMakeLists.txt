@@ -11,8 +11,9 @@ option(FPGACM_BUILD_TESTS "With the program: build the tests and examples" ${PRO
 option(FPGACM_INSTALL "Have cmake --install install fpgacm" ${PROJECT_IS_TOP_LEVEL})
 option(FPGACM_WERROR "Treat warnings as errors" OFF)
 option(FPGACM_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(FPGACM_SANITIZE_THREADS "Build with ThreadSanitizer, in place of FPGACM_SANITIZE" OFF)
 option(FPGACM_STACK_USAGE "Have GCC write the call graphs that scripts/firmware measures" OFF)
-option(FPGACM_JOIN_FOLDERS "Compile each folder as one file, for a quicker clean build" ON)
+option(FPGACM_JOIN_FOLDERS "Compile each host library and program as one file, for a quicker clean build" ON)
 option(FPGACM_FUZZ "With FPGACM_SANITIZE and Clang: build the libFuzzer targets too" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)

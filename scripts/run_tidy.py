@@ -114,4 +114,5 @@ def main() -> None:
     sys.exit(0 if all(passed) else 1)
 
 
-main()
+if __name__ == "__main__":
+    main()
