@@ -13,12 +13,12 @@ namespace {
 using Parsed = nlohmann::json;
 
 // Thrown only within this file, so that the readers below can return plain values.
-struct Mistake {
+struct JsonMistake {
   Error error;
 };
 
 [[noreturn]] void refuse(std::string cause, std::string next_step = {}) {
-  throw Mistake{text::invalid_argument(std::move(cause), std::move(next_step))};
+  throw JsonMistake{text::invalid_argument(std::move(cause), std::move(next_step))};
 }
 
 template <class T>
@@ -45,7 +45,7 @@ std::uint64_t number_in(const Parsed& value, std::string_view key, unsigned widt
   if (value.is_boolean()) return value.get<bool>() ? 1 : 0;
   auto number =
       text::parse_number(value.is_string() ? value.get<std::string>() : value.dump(), key, 0, max);
-  if (!number) throw Mistake{number.error()};
+  if (!number) throw JsonMistake{number.error()};
   return *number;
 }
 
@@ -235,7 +235,7 @@ std::optional<Message> read_message(const Parsed& object, mad::Mad& storage) {
 Result<std::optional<Message>> parse_message(std::string_view object, mad::Mad& storage) {
   try {
     return read_message(Parsed::parse(object), storage);
-  } catch (const Mistake& mistake) {
+  } catch (const JsonMistake& mistake) {
     return mistake.error;
   } catch (const Parsed::exception& error) {
     const std::string_view what = error.what();  // It starts with the library's own code.

@@ -58,7 +58,7 @@ class Inflater {
 Result<Input> Input::from_file(const std::string& path) {
   const auto file =
       std::make_shared<os::Descriptor>(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                                   : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+                                                   : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (file->get() < 0) return text::system_error("cannot open it", errno);
   return Input{[file](MutableBytes out) -> Result<std::size_t> {
     const ssize_t count = read(file->get(), out.data(), out.size());
