@@ -3,6 +3,7 @@
 
 using namespace fpgacm;
 
+static_assert(FPGACM_MAX_FRAME >= ref::kMaxEthernetFrame);
 static_assert(FPGACM_FRAME_OVERHEAD >= ref::kMaxEthernetFrame - mad::kMaxPayload);
 
 fpgacm_link* fpgacm_ethernet_init(fpgacm_ethernet* storage, const fpgacm_ethernet_config* config) {

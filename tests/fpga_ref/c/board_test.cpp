@@ -2,10 +2,12 @@
 #include <fpgacm/device.h>
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <vector>
 
+#include "mad/ethernet.hpp"
 #include "mad/frame.hpp"
 #include "mad/sidr.hpp"
 #include "tests/fpga_ref/bench.hpp"
@@ -218,6 +220,48 @@ TEST_F(CBoard, CountsWhatItDropsByCause) {
   fpgacm_board_drops(&board, &drops);
   EXPECT_THAT(drops, testing::FieldsAre(1, 1, 1, 1, 0, 0, 0, 0));
   EXPECT_THAT(drain(), IsEmpty());
+}
+
+// IPv6 and a VLAN tag make the longest frames of any link.
+TEST_F(CBoard, TheHeadersBufferSizesHoldTheLongestFrames) {
+  constexpr std::uint16_t kVlan = 5;
+  const Gid own = Gid::link_local(Guid{2});
+  const Gid peer = Gid::link_local(Guid{1});
+  fpgacm_ethernet_config address{.mac = {2, 0, 0, 0, 0, 2}};
+  std::ranges::copy(own.bytes, address.ip);
+  address.vlan = kVlan;
+  address.mtu = config.mtu = FPGACM_MTU_4096;
+  address.tick_ns = config.tick_ns;
+  fpgacm_ethernet ethernet{};
+  ASSERT_EQ(fpgacm_board_init(&board, fpgacm_ethernet_init(&ethernet, &address), &config,
+                              slots.data(), engines.data(), slots.size()),
+            nullptr);
+
+  mad::Req req = ref::req_from(1);
+  req.path_mtu = Mtu::k4096;
+  Path path = kToBoard;
+  path.local_gid = peer;
+  path.remote_gid = own;
+  path.hop_limit = 64;
+  const mad::Datagram datagram = ref::datagram_with(req, path);
+  const mad::Envelope envelope{mad::Mac{0x0200'0000'0002}, mad::Mac{0x0200'0000'0001},
+                               mad::EtherType::kIpv6, kVlan};
+  const Bytes packet = *mad::encode_frame({.link = mad::Link::kRoceV2}, mad::packet_of(datagram),
+                                          MutableBytes{in}.subspan(envelope.size()));
+  const Bytes frame = mad::seal_ethernet(envelope, packet.size(), in);
+  fpgacm_board_handle(&board, frame.data(), frame.size());
+  fpgacm_event event{};
+  ASSERT_TRUE(fpgacm_board_poll_event(&board, &event));
+
+  // Ethernet 14, tag 4, IPv6 40, UDP 8, BTH 12 and ICRC 4.
+  constexpr std::size_t kAround = 82;
+  mad::Octets<FPGACM_MAX_FRAME> buffer{};
+  EXPECT_EQ(fpgacm_board_poll_frame(&board, buffer.data(), FPGACM_MAX_MAD_FRAME),
+            kAround + mad::Deth::kSize + mad::kMadSize);
+  const fpgacm_work work{.op = FPGACM_WRITE, .local = memory.data(), .size = 4096};
+  ASSERT_TRUE(fpgacm_engine_post(engines.data(), &work));
+  EXPECT_EQ(fpgacm_board_poll_frame(&board, buffer.data(), buffer.size()),
+            kAround + mad::Reth::kSize + work.size);
 }
 
 TEST_F(CBoard, ABadSetUpIsNamed) {

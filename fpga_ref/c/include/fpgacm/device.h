@@ -41,8 +41,10 @@ extern "C" {
 #define FPGACM_DEFAULT_SERVICE UINT64_C(0x0200465047410001)
 #define FPGACM_DEFAULT_IP_SERVICE UINT64_C(0x01061d2f) /* tcp:7471 */
 #define FPGACM_NEVER UINT32_MAX                        /* From a ticks_until_due: no timer runs. */
-#define FPGACM_MAX_MAD_FRAME 330
-#define FPGACM_MAX_FRAME 4192
+
+/* Buffers that are large enough on any link, Ethernet with IPv6 and a VLAN tag included. */
+#define FPGACM_MAX_MAD_FRAME 346
+#define FPGACM_MAX_FRAME 4224
 
 /* Storage whose content is ours. */
 #define FPGACM_STORAGE(bytes)     \
