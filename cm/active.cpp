@@ -44,17 +44,18 @@ Duration resend_interval(const ConnectParams& params) {
       2 * mad::timeout_of(params.path.packet_lifetime));
 }
 
-// What the peer names if that is lower, and otherwise the next one down.
+// The MTU to try next: the one that the REJ names if that is lower, or else the next one down.
 std::optional<Mtu> lower_mtu(Mtu refused, const mad::Rej& rej) {
   if (const auto named = mad::ari_mtu(rej); named && *named < refused) return named;
   if (refused <= Mtu::k256) return std::nullopt;
   return static_cast<Mtu>(static_cast<unsigned>(refused) - 1);
 }
 
-// Changes what Linux refuses a whole REQ for, though the connection can do without it.
+// Linux rejects a whole REQ for some things that the connection can do without. This takes such a
+// thing out of the REQ, and returns false if there is none.
 bool make_concession(Slot& slot, const mad::Rej& rej) {
   if (rej.reason == RejectReason::kInvalidAlternateGid && slot.alternate) {
-    slot.alternate.reset();  // On RoCE it takes none.
+    slot.alternate.reset();  // Linux takes no alternate path on RoCE.
     slot.req.alternate = {};
     return true;
   }

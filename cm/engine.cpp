@@ -34,7 +34,9 @@ void Engine::handle_datagram(Time now, const mad::Datagram& datagram) {
     ++counters_.malformed;
     return;
   }
-  if (events_.room() < kBurst) {  // To the peer this is loss, which it mends. A lost event is not.
+  // With no room for its events, drop the message: the peer will send it again, but nothing would
+  // bring back a lost event.
+  if (events_.room() < kBurst) {
     ++counters_.overflow;
     return;
   }
@@ -105,7 +107,7 @@ void Engine::on_mra(const Input& in, const mad::Mra& mra) {
   const bool awaited = (slot->state == State::kReqSent && of == mad::Acknowledged::kReq) ||
                        (slot->state == State::kRepSent && of == mad::Acknowledged::kRep) ||
                        (awaits_apr(*slot) && of == mad::Acknowledged::kLap);
-  // Only the first counts, or a peer could hold us for ever.
+  // Only the first MRA counts, as in Linux's `cm_mra_handler`, or a peer could hold us for ever.
   if (!awaited || slot->mra_received) {
     ++counters_.unexpected;
     return;
@@ -202,7 +204,7 @@ std::optional<QpAttributes> Engine::remote_attributes(Handle connection) const {
   if (slot == nullptr || !has_rep(*slot)) return std::nullopt;
   Path path = slot->data_path.reversed();
   path.pkey = slot->req.pkey;
-  // Two limited members could not have talked.
+  // Two limited members of a partition cannot talk. So if we are one, the peer is a full member.
   if (!mad::is_full_member(slot->data_path.pkey)) path.pkey.value |= mad::kFullMember;
   QpAttributes qp = mad::qp_attributes(other(slot->role), slot->req, slot->rep, path);
   if (slot->alternate) mad::set_alternate(qp, slot->alternate->reversed(), slot->rep);

@@ -124,7 +124,8 @@ class Engine {
   // passive.cpp
   void on_req(const Input& in, const mad::Req& req);
   [[nodiscard]] std::optional<mad::Rej> objection(const mad::Req& req) const;
-  bool end_stale(Time now, const mad::Req& req, Slot* same_id);
+  [[nodiscard]] Slot* find_stale(const mad::Req& req, Slot* same_id) const;
+  void refuse_req(const Input& in, const mad::Req& req, mad::Rej rej);
   void open_request(const Input& in, Slot& slot, const mad::Req& req);
   void on_rtu(const Input& in, const mad::Rtu& rtu);
   [[nodiscard]] std::span<ServiceId> services() const { return services_.first(service_count_); }

@@ -52,29 +52,33 @@ void Engine::on_req(const Input& in, const mad::Req& req) {
     if (same->state == State::kReqReceived) send_mra(*same);
     return;
   }
-  // Staleness comes last: a late copy of a REQ that drew REJ 26 has the QPN of its retry.
-  std::optional<mad::Rej> rej = objection(req);
-  if (!rej && end_stale(in.now, req, same))
-    rej = mad::Rej{.reason = RejectReason::kStaleConnection};
-  if (!rej) {
-    if (Slot* slot = table_.allocate()) return open_request(in, *slot, req);
-    ++counters_.rejected_when_full;
-    rej = mad::Rej{.reason = RejectReason::kNoResources};
+  // Objections come before staleness. Say that we reject a REQ for its MTU, and the peer connects
+  // with a lower one and the same QPN. A delayed copy of the first REQ then looks stale, and would
+  // close the good connection. In this order it is only rejected for its MTU again.
+  if (const std::optional<mad::Rej> rej = objection(req)) return refuse_req(in, req, *rej);
+
+  Slot* const stale = find_stale(req, same);
+  if (same != nullptr) table_.erase(Index::kRemoteId, *same);  // The ID has a new owner.
+  if (stale != nullptr) {
+    ++counters_.stale;
+    abandon(in.now, *stale, Cause::kStale);  // So that the peer's next REQ gets through.
+    return refuse_req(in, req, {.reason = RejectReason::kStaleConnection});
   }
-  rej->remote_comm_id = req.local_comm_id;
-  answer(in, *rej);
+  if (Slot* slot = table_.allocate()) return open_request(in, *slot, req);
+  ++counters_.rejected_when_full;
+  refuse_req(in, req, {.reason = RejectReason::kNoResources});
 }
 
-// Ends a connection whose ID or QPN the peer uses again, so that its next REQ gets through.
-bool Engine::end_stale(Time now, const mad::Req& req, Slot* same_id) {
-  if (same_id != nullptr) table_.erase(Index::kRemoteId, *same_id);
-  Slot* old = same_id != nullptr && same_id->state != State::kTimeWait
-                  ? same_id
-                  : table_.find(Index::kRemoteQpn, {req.local_ca_guid, req.local_qpn.value});
-  if (old == nullptr) return false;
-  ++counters_.stale;
-  abandon(now, *old, Cause::kStale);
-  return true;
+// A peer gives an ID or a QPN to one connection at a time. So a new REQ that uses either shows that
+// the peer has lost the connection that had it. Linux's `cm_match_req` judges a QPN in this way.
+Slot* Engine::find_stale(const mad::Req& req, Slot* same_id) const {
+  if (same_id != nullptr && same_id->state != State::kTimeWait) return same_id;
+  return table_.find(Index::kRemoteQpn, {req.local_ca_guid, req.local_qpn.value});
+}
+
+void Engine::refuse_req(const Input& in, const mad::Req& req, mad::Rej rej) {
+  rej.remote_comm_id = req.local_comm_id;
+  answer(in, rej);
 }
 
 std::optional<mad::Rej> Engine::objection(const mad::Req& req) const {

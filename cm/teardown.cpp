@@ -67,7 +67,8 @@ void Engine::abandon(Time now, Slot& slot, Cause cause, Time deadline) {
   if (slot.state != State::kEstablished) return give_up(now, slot, cause);
   slot.closing = cause;
   slot.deadline = std::min(deadline, after(now, config_.patience));
-  // The interval suited the handshake, and may outlast this deadline: then no DREQ would be resent.
+  // The handshake's interval may be longer than the time that is left, and a lost DREQ would then
+  // never be sent again. So shorten the interval until every retry fits.
   const auto sends = static_cast<std::uint8_t>(slot.req.max_cm_retries + 1);
   const Duration share = share_of(slot.deadline - now, sends);
   slot.interval = std::min(slot.interval, std::max(share, kShortestWait));
@@ -81,7 +82,8 @@ void Engine::give_up(Time now, Slot& slot, Cause cause) {
     return finish(now, slot, slot.closing == Cause::kStale ? Cause::kStale : cause);
   }
   if (slot.state == State::kBackingOff || slot.state == State::kNeedsPath) return fail(slot, cause);
-  // A peer that is waiting for its first answer cannot match reason 4, which goes by our ID.
+  // Linux finds the connection of a timeout REJ by the sender's ID (`cm_acquire_rejected_id`). A
+  // peer that has had no answer from us does not know our ID, so it gets another reason.
   const bool timeout =
       slot.state == State::kReqSent || (slot.state == State::kRepSent && cause != Cause::kLocal);
   mad::Rej rej = rej_from(slot, timeout ? RejectReason::kTimeout : RejectReason::kConsumer);

@@ -2,17 +2,33 @@
 
 #include <algorithm>
 
+#include "mad/syndrome.hpp"
+
 namespace fpgacm::ref {
 namespace {
 
+namespace syndrome = mad::syndrome;
 using mad::Operation;
 using Status = Completion::Status;
 
+/// An RNR retry count of 7 means no limit, as in Soft-RoCE's `rxe_completer`.
 constexpr std::uint8_t kEndlessRnrRetries = 7;
 /// More NAKs than this for one PSN are left to the timers, or a packet that never gets through
 /// would be repeated at the speed of the link.
 constexpr std::uint8_t kMaxNaks = 3;
+/// How often we ask for an ACK, so that the window moves on before it is full.
 constexpr std::uint32_t kAcksPerWindow = 4;
+
+// Patience is how long we wait for an answer before we send the oldest packet again.
+/// It is at least this many times as long as the last answer took.
+constexpr Ticks kPatienceMargin = 2;
+/// Each answer shortens it by one part in this many.
+constexpr Ticks kPatienceDecay = 16;
+/// Each silence makes it this many times as long.
+constexpr Ticks kPatienceBackOff = 2;
+
+/// One tick more comes off, or a short patience would never shrink: the division rounds down.
+constexpr Ticks decayed(Ticks patience) { return patience - patience / kPatienceDecay - 1; }
 
 void count_down(Ticks& timer, Ticks elapsed) {
   if (timer != kNeverDue) timer -= std::min(timer, elapsed);
@@ -50,13 +66,13 @@ void DataRequester::handle(const mad::Packet& packet) {
 
 void DataRequester::on_acknowledge(const mad::Packet& packet) {
   const std::uint8_t code = packet.aeth.syndrome;
-  if (code <= syndrome::kAck) {
+  if (syndrome::is_ack(code)) {
     acknowledge_before(plus(packet.bth.psn, 1));
     return;
   }
   // A NAK acknowledges all that came before it.
   const bool reached = acknowledge_before(packet.bth.psn);
-  if ((code & ~syndrome::kDetailMask) == syndrome::kRnr) {
+  if (syndrome::is_rnr(code)) {
     if (reached) on_rnr(code & syndrome::kDetailMask);
   } else if (code == syndrome::kSequence) {
     ++context_.counters.sequence_naks;
@@ -95,7 +111,8 @@ void DataRequester::on_read_response(const mad::Packet& packet) {
   acknowledge_one();
 }
 
-/// False if a READ is in the way: only its own responses can acknowledge it, so they were lost.
+/// Returns false if it stops at a READ. Only a READ's own responses can acknowledge it, so an
+/// answer to a later packet shows that those responses were lost.
 bool DataRequester::acknowledge_before(Psn psn) {
   while (oldest_.psn != psn) {
     if (is_read(oldest_)) {
@@ -110,9 +127,10 @@ bool DataRequester::acknowledge_before(Psn psn) {
 void DataRequester::acknowledge_one() {
   if (next_.psn == oldest_.psn) advance(next_, 1);
   advance(oldest_, 1);
-  // Patience follows the peer's pace: at once to twice a slow answer's time, and gently back.
+  // One slow answer raises our patience at once, and quick ones lower it gradually. After a resend
+  // we cannot tell which copy was answered, so that answer's time does not count.
   const Ticks waited = went_back_ ? 0 : patience_ - until_resend_;
-  patience_ = std::max({least_patience_, patience_ - patience_ / 16 - 1, 2 * waited});
+  patience_ = std::max({least_patience_, decayed(patience_), kPatienceMargin * waited});
   patience_ = std::min(patience_, kLongestWait);
   window_ = std::min<std::uint32_t>(window_ + 1, context_.config.window);
   retries_ = rnr_retries_ = naks_ = 0;
@@ -135,9 +153,10 @@ void DataRequester::tick(Ticks elapsed) {
   count_down(until_resend_, elapsed);
 }
 
-/// A responder is silent after its one NAK, and cannot see a lost tail. So the oldest packet goes
-/// again long before the queue pair's timeout, and only that timeout uses up the retries.
-void DataRequester::check_timers() {
+/// A responder sends one NAK for a gap, and none if the last packets are lost, since it sees no
+/// gap. To wait for the queue pair's timeout each time would be slow, so we send the oldest packet
+/// again much sooner. Only the timeout itself uses up a retry.
+void DataRequester::resend_if_due() {
   if (!outstanding() || (until_timeout_ > 0 && until_resend_ > 0)) return;
   if (until_timeout_ == 0) {
     ++context_.counters.timeouts;
@@ -146,7 +165,7 @@ void DataRequester::check_timers() {
   } else {
     ++context_.counters.early_resends;
   }
-  patience_ = std::min({2 * patience_, timeout_, kLongestWait});
+  patience_ = std::min({kPatienceBackOff * patience_, timeout_, kLongestWait});
   window_ = 1;  // The peer may only be slow.
   go_back();
 }
@@ -172,7 +191,7 @@ Ticks DataRequester::ticks_until_due() const {
 // Requests.
 
 std::optional<mad::Packet> DataRequester::poll_transmit() {
-  check_timers();
+  resend_if_due();
   if (context_.stopped || !may_send()) return std::nullopt;
   if (!outstanding()) restart_timers();
   if (next_.psn != fresh_) ++context_.counters.retransmitted;
@@ -199,7 +218,8 @@ mad::Packet DataRequester::next_segment() {
   packet.payload = context_.slice(work.local, next_.packet);
   advance(next_, 1);
 
-  // A window that has shrunk asks with every packet, so that it never fills without asking.
+  // While the window is small, every packet asks for an ACK. Otherwise the window could fill with
+  // packets that ask for none, and both sides would wait.
   const std::uint32_t period = std::max<std::uint32_t>(window_ / kAcksPerWindow, 1);
   const bool asks = last || window_ < context_.config.window || next_.psn.value % period == 0;
   packet.bth.acknowledge_request = asks && context_.reliable();
@@ -220,8 +240,9 @@ mad::Packet DataRequester::next_read() {
   return packet;
 }
 
-/// Nothing paces responses, so a long READ is asked for a window at a time. The cuts are fixed,
-/// since a responder repeats only what lies within one earlier request.
+/// The peer sends a READ's responses as fast as it can, so we ask for a long READ one window at a
+/// time. A retry must end where the first request did, because a responder repeats only what lies
+/// within one earlier request (Soft-RoCE's `duplicate_request`).
 std::uint32_t DataRequester::rest_of_read(const Cursor& cursor) const {
   const std::uint32_t window = context_.config.window;
   return std::min(context_.packets_for(works_[cursor.work].local.size()) - cursor.packet,

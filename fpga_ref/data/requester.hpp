@@ -44,7 +44,7 @@ class DataRequester {
   bool acknowledge_before(Psn psn);
   void acknowledge_one();
   void on_read_gap();
-  void check_timers();
+  void resend_if_due();
   void go_back();
   void restart_timers();
   void fail(Completion::Status status);

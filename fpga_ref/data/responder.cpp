@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "mad/syndrome.hpp"
+
 namespace fpgacm::ref {
 namespace {
 
+namespace syndrome = mad::syndrome;
 using mad::Operation;
 
 bool is_read(const mad::Packet& packet) {
@@ -24,7 +27,8 @@ void DataResponder::handle(const mad::Packet& packet) {
   on_gap(packet.bth.psn);
 }
 
-/// A gap or a fault loses the message. Any first packet starts the next, whatever its PSN.
+/// UC repeats nothing, so a gap or a fault loses the whole message. The first packet of any message
+/// is taken whatever its PSN, as in Soft-RoCE's `check_psn`.
 void DataResponder::on_unreliable(const mad::Packet& packet) {
   const std::optional<Segment> segment = segment_of(mad::operation_of(packet.bth.opcode));
   if (!segment) return count(Verdict::kInvalid);
@@ -59,7 +63,8 @@ void DataResponder::on_duplicate(const mad::Packet& packet) {
   count(take_read(packet, true));
 }
 
-/// One NAK for a gap, and another only if the peer has gone back and left the same gap again.
+/// Every packet after a lost one is out of sequence, but only the first gets a NAK (Soft-RoCE's
+/// `check_psn`). We send another if the peer has gone back and left the same gap again.
 void DataResponder::on_gap(Psn psn) {
   ++context_.counters.out_of_sequence;
   if (refused_ && is_before(*refused_, psn)) return;
@@ -68,7 +73,8 @@ void DataResponder::on_gap(Psn psn) {
 }
 
 void DataResponder::on_expected(const mad::Packet& packet) {
-  // A NAK that has not left yet is out of date, but the peer is still owed what it acknowledged.
+  // The missing packet has come, so a NAK that still waits to be sent is out of date. It would also
+  // have acknowledged the earlier packets, so an ACK takes its place.
   if (answer_) answer_ = syndrome::kAck;
   refused_.reset();
   const Verdict verdict = execute(packet);

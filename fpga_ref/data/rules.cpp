@@ -43,9 +43,11 @@ mad::Packet Context::packet(mad::Operation operation, Psn psn) const {
 
 Ticks rnr_ticks(unsigned code, std::uint32_t tick_ns) {
   // In units of 10 us the scale runs 1, 2, 3, 4, 6, 8, 12, ..., and code 0 stands for step 32.
-  const unsigned step = code == 0 ? 32 : code;
+  constexpr std::uint32_t kUnitNs = 10'000;
+  constexpr unsigned kLongestStep = 32;
+  const unsigned step = code == 0 ? kLongestStep : code;
   const std::uint32_t units = step == 1 ? 1 : (2 + step % 2) << (step / 2 - 1);
-  return (units * 10'000 - 1) / tick_ns + 1;
+  return (units * kUnitNs - 1) / tick_ns + 1;
 }
 
 std::optional<Segment> segment_of(mad::Operation operation) {

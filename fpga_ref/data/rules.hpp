@@ -78,16 +78,6 @@ constexpr std::uint32_t distance(Psn from, Psn to) { return (to.value - from.val
 /// Half of all PSNs lie in the past.
 constexpr bool is_before(Psn psn, Psn other) { return distance(other, psn) > Psn::kMax / 2; }
 
-/// AETH syndromes: three bits of kind, and five of detail.
-namespace syndrome {
-inline constexpr std::uint8_t kDetailMask = 0x1f;
-inline constexpr std::uint8_t kAck = 0x1f;  ///< With no credit count.
-inline constexpr std::uint8_t kRnr = 0x20;  ///< Plus a timer code.
-inline constexpr std::uint8_t kSequence = 0x60;
-inline constexpr std::uint8_t kInvalid = 0x61;
-inline constexpr std::uint8_t kAccess = 0x62;
-}  // namespace syndrome
-
 /// The wait that an RNR NAK's timer code asks for, rounded up.
 Ticks rnr_ticks(unsigned code, std::uint32_t tick_ns);
 

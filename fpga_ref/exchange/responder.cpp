@@ -57,7 +57,8 @@ ExchangeStep ExchangeResponder::on_open(const UdpAddress& from) {
     return turn_away(from, RejectReason::kInvalidServiceId);
   }
   if (ExchangeSlot* slot = find_host()) {
-    // A late copy of an old OPEN must not end a live session, and only a live host answers this.
+    // This host has a session already. It may have restarted, or this may be a delayed copy of an
+    // old OPEN. So we name the session that we hold, and replace it only if an OPEN names it back.
     const std::uint64_t holder = slot->answer.message.transaction_id;
     if (received_.replaces == holder) return open(*slot, from);
     ExchangeDatagram in_use = reply(from, ExchangeType::kInUse);
@@ -189,7 +190,7 @@ ExchangeSlot* ExchangeResponder::find_host() const {
   return nullptr;
 }
 
-// In turn, so that a closed session is remembered for as long as can be.
+// Slots are used in turn, so that a closed session is remembered for as long as possible.
 ExchangeSlot* ExchangeResponder::find_free() {
   for (std::size_t tried = 0; tried < slots_.size(); ++tried) {
     ExchangeSlot& slot = slots_[next_slot_];

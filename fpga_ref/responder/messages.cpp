@@ -64,7 +64,8 @@ Request keep_request(const Config& config, const mad::Datagram& datagram, const 
   const Path& arrival = datagram.path;
   Path path = mad::passive_path(req, arrival);
   if (arrival.is_global()) {
-    // One pair of GIDs is kept, so keep that which is known to reach the sender.
+    // A slot has room for one pair of GIDs. The REQ's own may differ from those of the packet that
+    // carried it, and only the packet's are known to reach the sender.
     path.local_gid = arrival.local_gid;
     path.remote_gid = arrival.remote_gid;
   }

@@ -23,6 +23,19 @@ EventKind take_oldest_event(Slot& slot) {
 
 bool is_free(const Slot& slot) { return slot.state == State::kFree; }
 
+// A peer that has rebooted may use the same ID again, but hardly the same QPN and PSN too.
+bool is_repeat(const mad::Req& req, const Slot* same_id) {
+  return same_id != nullptr && same_id->peer.qpn == req.local_qpn &&
+         same_id->peer.starting_psn == req.starting_psn;
+}
+
+// A peer gives an ID or a QPN to one connection at a time. So a new REQ that uses either shows that
+// the peer has lost the connection that had it. Linux's `cm_match_req` judges a QPN in this way.
+bool replaces(const mad::Req& req, const Slot& slot) {
+  return !is_free(slot) && slot.peer.ca_guid == req.local_ca_guid &&
+         (slot.peer.comm_id == req.local_comm_id || slot.peer.qpn == req.local_qpn);
+}
+
 template <class Test>
 Slot* first_where(std::span<Slot> slots, Test test) {
   for (Slot& slot : slots) {
@@ -35,7 +48,8 @@ Slot* first_where(std::span<Slot> slots, Test test) {
 
 Responder::Responder(const Config& config, std::span<Slot> slots)
     : config_(config), slots_(slots), random_(config.seed) {
-  for (Slot& slot : slots_) {  // All that is read of a free slot. `open` sets the rest.
+  // Only these members of a free slot are ever read. `open` sets the rest.
+  for (Slot& slot : slots_) {
     slot.state = State::kFree;
     slot.timer = Timer::kStop;
     slot.send = Send::kNothing;
@@ -43,7 +57,7 @@ Responder::Responder(const Config& config, std::span<Slot> slots)
   }
 }
 
-// Messages in.
+// Messages in. The `gnu::` attributes here only make the firmware smaller.
 
 void Responder::handle(const mad::Datagram& datagram) {
   const mad::Header header = mad::header_of(datagram.mad);
@@ -69,18 +83,60 @@ void Responder::handle(const mad::Datagram& datagram) {
 }
 
 void Responder::on_req(bool may_park) {
+  using Reason = RejectReason;
   const auto req = mad::decode_cm<mad::Req>(received_.mad);
-  if (req.local_comm_id == CommId{}) {
-    ++counters_.dropped_malformed;
-    return;
+  Slot* const same_id = find(req.local_ca_guid, req.local_comm_id);
+  switch (classify(req, same_id)) {
+    case ReqKind::kMalformed: ++counters_.dropped_malformed; break;
+    case ReqKind::kParked: ++counters_.dropped_unexpected; break;
+    case ReqKind::kRepeat: deliver(same_id, Input::kRepeatedReq, 0); break;
+    case ReqKind::kWrongService:
+      reject(req, Reason::kInvalidServiceId, counters_.rejected_service);
+      break;
+    case ReqKind::kWrongQpType:
+      reject(req, Reason::kInvalidTransportType, counters_.rejected_qp_type);
+      break;
+    case ReqKind::kWrongQpn:
+      reject(req, Reason::kUnsupportedRequest, counters_.rejected_qpn);
+      break;
+    case ReqKind::kWrongMtu: reject(req, Reason::kInvalidMtu, counters_.rejected_mtu); break;
+    case ReqKind::kStale:
+      close_stale(req);
+      reject(req, Reason::kStaleConnection, counters_.rejected_stale);
+      break;
+    case ReqKind::kNew: admit(req, may_park); break;
   }
-  if (is_parked(req.local_ca_guid, req.local_comm_id)) {
-    ++counters_.dropped_unexpected;
-    return;
-  }
-  // Staleness comes last: a late copy of a REQ that drew REJ 26 has the QPN of its retry.
-  if (is_repeat(req) || !is_acceptable(req) || is_stale(req)) return;
+}
 
+[[gnu::always_inline]] inline Responder::ReqKind Responder::classify(const mad::Req& req,
+                                                                     const Slot* same_id) const {
+  if (req.local_comm_id == CommId{}) return ReqKind::kMalformed;
+  if (is_parked(req.local_ca_guid, req.local_comm_id)) return ReqKind::kParked;
+  if (is_repeat(req, same_id)) return ReqKind::kRepeat;
+
+  if (!listening_ || service_index(req.service_id) == config_.services.size()) {
+    return ReqKind::kWrongService;
+  }
+  const std::optional<QpType> type = mad::qp_type_of(req);
+  if (!type || (config_.qp_types & mask_of(*type)) == 0) return ReqKind::kWrongQpType;
+  if (!mad::is_data_qp(req.local_qpn)) return ReqKind::kWrongQpn;
+  if (!is_valid(req.path_mtu) || req.path_mtu > config_.mtu) return ReqKind::kWrongMtu;
+
+  // This test must come last. Say that we reject a REQ for its MTU, and the peer connects with a
+  // lower one and the same QPN. A delayed copy of the first REQ then looks stale, and would close
+  // the good connection. In this order it is only rejected for its MTU again.
+  const auto is_replaced = [&](const Slot& slot) { return replaces(req, slot); };
+  return first_where(slots_, is_replaced) != nullptr ? ReqKind::kStale : ReqKind::kNew;
+}
+
+[[gnu::always_inline]] inline void Responder::close_stale(const mad::Req& req) {
+  for (Slot& slot : slots_) {
+    if (replaces(req, slot)) deliver(&slot, Input::kStaleReq, 0);
+  }
+}
+
+// If a REQ is parked, the next free slot is kept for it.
+[[gnu::always_inline]] inline void Responder::admit(const mad::Req& req, bool may_park) {
   const bool first_in_line = parked_.comm_id == CommId{};
   const int promised = first_in_line ? 0 : 1;
   if (std::count_if(slots_.begin(), slots_.end(), is_free) > promised) {
@@ -92,45 +148,7 @@ void Responder::on_req(bool may_park) {
   }
 }
 
-bool Responder::is_repeat(const mad::Req& req) {
-  Slot* slot = find(req.local_ca_guid, req.local_comm_id);
-  const bool repeat = slot != nullptr && slot->peer.qpn == req.local_qpn &&
-                      slot->peer.starting_psn == req.starting_psn;
-  if (repeat) deliver(slot, Input::kRepeatedReq, 0);
-  return repeat;
-}
-
-// A peer gives an ID or a QPN to one connection at a time. So a new REQ that uses either shows that
-// the peer has lost the connection that had it.
-bool Responder::is_stale(const mad::Req& req) {
-  bool stale = false;
-  for (Slot& slot : slots_) {
-    if (is_free(slot) || slot.peer.ca_guid != req.local_ca_guid) continue;
-    if (slot.peer.comm_id == req.local_comm_id || slot.peer.qpn == req.local_qpn) {
-      stale = deliver(&slot, Input::kStaleReq, 0);
-    }
-  }
-  if (stale) reject(req, RejectReason::kStaleConnection, counters_.rejected_stale);
-  return stale;
-}
-
-bool Responder::is_acceptable(const mad::Req& req) {
-  const std::optional<QpType> type = mad::qp_type_of(req);
-  if (!listening_ || service_index(req.service_id) == config_.services.size()) {
-    reject(req, RejectReason::kInvalidServiceId, counters_.rejected_service);
-  } else if (!type || (config_.qp_types & mask_of(*type)) == 0) {
-    reject(req, RejectReason::kInvalidTransportType, counters_.rejected_qp_type);
-  } else if (!mad::is_data_qp(req.local_qpn)) {
-    reject(req, RejectReason::kUnsupportedRequest, counters_.rejected_qpn);
-  } else if (!is_valid(req.path_mtu) || req.path_mtu > config_.mtu) {
-    reject(req, RejectReason::kInvalidMtu, counters_.rejected_mtu);
-  } else {
-    return true;
-  }
-  return false;
-}
-
-void Responder::open(Slot& slot, const mad::Req& req) {
+[[gnu::always_inline]] inline void Responder::open(Slot& slot, const mad::Req& req) {
   slot = {.peer = keep_request(config_, received_, req),
           .comm_id = random_.comm_id(),
           .starting_psn = random_.psn()};
@@ -138,8 +156,9 @@ void Responder::open(Slot& slot, const mad::Req& req) {
   deliver(&slot, Input::kReq, mad::consumer_data(req.service_id, req.private_data).size());
 }
 
-// Every slot is held, perhaps by a peer that has died. A live one answers a repeated REP.
-void Responder::park(const mad::Req& req) {
+// Every slot is held, perhaps by a peer that has died. So the REQ waits while we send each peer its
+// REP again. A live peer repeats its RTU (Linux's `cm_dup_rep_handler`); a dead one loses its slot.
+[[gnu::always_inline]] inline void Responder::park(const mad::Req& req) {
   parked_.datagram = received_;
   parked_.ca_guid = req.local_ca_guid;
   parked_.comm_id = req.local_comm_id;
@@ -149,7 +168,8 @@ void Responder::park(const mad::Req& req) {
   }
 }
 
-void Responder::reject(const mad::Req& req, RejectReason reason, std::uint32_t& counter) {
+[[gnu::noinline]] void Responder::reject(const mad::Req& req, RejectReason reason,
+                                         std::uint32_t& counter) {
   reply_ = {.send = Send::kRefusal, .reason = reason, .remote_comm_id = req.local_comm_id};
   ++counter;
 }
@@ -162,7 +182,8 @@ void Responder::on_mra() {
   }
   Slot* slot = find(mra.remote_comm_id, mra.local_comm_id);
   if (!deliver(slot, Input::kMra, 0) || slot->timer != Timer::kService) return;
-  // The first wait also allows for the path. An MRA never shortens a wait.
+  // The peer asks for more time, so we never wait less than before. The first wait also allows for
+  // the trip across the network, as in Linux's `cm_mra_handler`.
   const std::uint8_t cap = config_.max_service_timeout;
   slot->timeout = std::max(std::min(mra.service_timeout, cap), slot->peer.response_timeout);
   slot->ticks_left = ticks_of(slot->timeout, config_.tick_ns) +
@@ -172,7 +193,8 @@ void Responder::on_mra() {
 void Responder::on_rej() {
   const auto rej = mad::decode_cm<mad::Rej>(received_.mad);
   Slot* slot = find(rej.remote_comm_id, rej.local_comm_id);
-  // A peer that gives up before our REP reaches it can only name itself.
+  // A peer that gives up before our REP reaches it does not know our ID. It sends its CA GUID
+  // instead, and we look it up by that, as Linux's `cm_acquire_rejected_id` does.
   if (const auto ca_guid = mad::ari_guid(rej);
       slot == nullptr && ca_guid && rej.reason == RejectReason::kTimeout) {
     if (is_parked(*ca_guid, rej.local_comm_id)) {
@@ -188,7 +210,8 @@ void Responder::on_dreq() {
   const auto dreq = mad::decode_cm<mad::Dreq>(received_.mad);
   Slot* slot = find(dreq.remote_comm_id, dreq.local_comm_id);
   if (slot == nullptr) {
-    // Our DREP was lost, or we have restarted. Either way the peer waits for one.
+    // Our DREP was lost, or we have restarted. Either way the peer waits for one, so it gets one,
+    // as from Linux's `cm_dreq_handler`.
     reply_ = {.send = Send::kDrep,
               .local_comm_id = dreq.remote_comm_id,
               .remote_comm_id = dreq.local_comm_id};

@@ -119,10 +119,23 @@ class Responder {
     std::size_t size = 0;
   };
 
+  /// What a REQ is to us. The first of these that fits it counts.
+  enum class ReqKind : std::uint8_t {
+    kMalformed,
+    kParked,  ///< A copy of the REQ that waits for a slot.
+    kRepeat,  ///< A copy of the REQ that opened a slot.
+    kWrongService,
+    kWrongQpType,
+    kWrongQpn,
+    kWrongMtu,
+    kStale,  ///< It uses the ID or the QPN of a connection that we still have.
+    kNew,
+  };
+
   void on_req(bool may_park);
-  bool is_repeat(const mad::Req& req);
-  bool is_stale(const mad::Req& req);
-  bool is_acceptable(const mad::Req& req);
+  [[nodiscard]] ReqKind classify(const mad::Req& req, const Slot* same_id) const;
+  void close_stale(const mad::Req& req);
+  void admit(const mad::Req& req, bool may_park);
   void open(Slot& slot, const mad::Req& req);
   void park(const mad::Req& req);
   void reject(const mad::Req& req, RejectReason reason, std::uint32_t& counter);

@@ -1,6 +1,7 @@
 // The normal life of a connection, and of many.
 #include "check/scenario.hpp"
 #include "mad/qp_rules.hpp"
+#include "mad/syndrome.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::check {
@@ -19,7 +20,7 @@ void expect_ack(Prober& host, const Call& call) {
       throw Verdict{Grade::kFail, sent, "nothing, but it answers the REQ's PSN", expected};
     throw Verdict{Grade::kWarning, sent, "nothing, so it may have no data path yet", expected};
   }
-  const bool is_ack = answer->aeth.syndrome < 0x20;
+  const bool is_ack = syndrome::is_ack(answer->aeth.syndrome);
   host.require(is_ack && answer->bth.psn == psn && answer->bth.destination_qp == call.req.local_qpn,
                format("{} of PSN {} to QP {}", is_ack ? "an ACK" : "a NAK", answer->bth.psn,
                       answer->bth.destination_qp),

@@ -12,11 +12,13 @@
 #include "mad/frame.hpp"
 #include "mad/qp_rules.hpp"
 #include "mad/random.hpp"
+#include "mad/syndrome.hpp"
 #include "support/traces.hpp"
 
 namespace fpgacm::ref {
 namespace {
 
+namespace syndrome = mad::syndrome;
 using mad::Operation;
 using Op = Work::Op;
 using Status = Completion::Status;

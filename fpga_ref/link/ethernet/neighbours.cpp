@@ -5,6 +5,7 @@
 namespace fpgacm::ref {
 namespace {
 
+// These two are exponents: 4.096 us x 2^n.
 // 268 ms between questions about one address. Hosts wait a second, but an RC sender with the usual
 // timeout has given up by then, so one lost answer would end its connection.
 constexpr unsigned kAskInterval = 16;

@@ -11,6 +11,9 @@ namespace {
 using mad::ExtendedCounters;
 using mad::PortCounters;
 
+// The data counters count words of this many bytes.
+constexpr std::size_t kWordSize = 4;
+
 std::uint32_t saturated(std::uint64_t count) {
   return static_cast<std::uint32_t>(std::min<std::uint64_t>(count, ~std::uint32_t{0}));
 }
@@ -27,12 +30,12 @@ std::uint16_t answer_with(const Attribute& attribute, MutableBytes data) {
 
 void PerformanceAgent::count_sent(std::size_t size) {
   ++traffic_.transmit_packets;
-  traffic_.transmit_words += size / 4;
+  traffic_.transmit_words += size / kWordSize;
 }
 
 void PerformanceAgent::count_received(std::size_t size) {
   ++traffic_.receive_packets;
-  traffic_.receive_words += size / 4;
+  traffic_.receive_words += size / kWordSize;
 }
 
 std::uint16_t PerformanceAgent::serve(const mad::Header& header, mad::Mad& request) {

@@ -23,10 +23,16 @@ bool is_whole_smp(const mad::Packet& packet) {
          packet.payload.size() == mad::kMadSize;
 }
 
-// Of the others, some need no answer, and the rest are for a manager.
+// A response or a Send needs no answer. Traps are for a manager, and we send none to repress.
 bool expects_answer(Method method) {
   return !mad::is_response(method) && method != Method::kSend && method != Method::kTrap &&
          method != Method::kTrapRepress;
+}
+
+unsigned lane_for(const PortSettings& settings, std::uint8_t sl) {
+  constexpr unsigned kServiceLevels = 16;
+  constexpr unsigned kLaneBits = 4;
+  return mad::read_narrow(settings.lanes.data(), sl % kServiceLevels * kLaneBits, kLaneBits);
 }
 
 }  // namespace
@@ -99,7 +105,8 @@ bool InfiniBandPort::admit(mad::Packet& packet) {
   return false;
 }
 
-// Only a switch passes an SMP on, so its route must end at this port.
+// Only a switch passes an SMP on, so its route must end at this port. The rules for a directed
+// route are in section 14.2.2.2 of the specification, and in Linux's `smi_handle_dr_smp_recv`.
 bool InfiniBandPort::ends_here(const mad::Header& header, const mad::Packet& smp) const {
   const Lid dlid = smp.path.local_lid;
   if (dlid != mad::kPermissiveLid && !is_own(dlid)) return false;
@@ -194,7 +201,7 @@ Bytes InfiniBandPort::poll_frame(MutableBytes out) {
 
 Bytes InfiniBandPort::write(const mad::Packet& packet, MutableBytes out) {
   if (!state_.active) return discard(drops_.not_active);
-  const unsigned lane = mad::read_narrow(settings().lanes.data(), (packet.path.sl & 0xfU) * 4, 4);
+  const unsigned lane = lane_for(settings(), packet.path.sl);
   // A manager bars an SL by mapping it to lane 15, which is never a data lane.
   if (lane >= mad::lane_count(settings().info.lanes_operational) ||
       packet.payload.size() > mtu_bytes(state_.mtu)) {

@@ -1,5 +1,6 @@
 // Data packets, held against what the handshake settled.
 #include "mad/qp_rules.hpp"
+#include "mad/syndrome.hpp"
 #include "text/format.hpp"
 #include "trace/explain/byte_order.hpp"
 #include "trace/explain/checks.hpp"
@@ -111,24 +112,26 @@ void Connection::check_size(const Message& message) {
 
 void Connection::check_acknowledgement(const Message& message, Role from) {
   const mad::Packet& packet = message.packet;
-  const unsigned syndrome = packet.aeth.syndrome;
-  if (!mad::extensions_of(packet.bth.opcode).aeth || syndrome < 0x20) return;
+  const std::uint8_t syndrome = packet.aeth.syndrome;
+  if (!mad::extensions_of(packet.bth.opcode).aeth || mad::syndrome::is_ack(syndrome)) return;
   const auto nak = [&](std::string_view code, std::string_view meaning, std::string fix) {
     return Finding{code, message.frame, "aeth.syndrome",
                    format("the {} side answers PSN {} with NAK {:#04x}: {}", side_name(from),
                           packet.bth.psn, syndrome, meaning),
                    std::move(fix)};
   };
-  if (syndrome < 0x40) {
+  if (mad::syndrome::is_rnr(syndrome)) {
     story.note(nak("receiver_not_ready", "it has no receive posted", "Post receives sooner"));
-  } else if (syndrome == 0x60) {
+  } else if (syndrome == mad::syndrome::kSequence) {
     story.note(nak("sequence_nak", "it missed that packet", "If this is frequent, look for loss"));
-  } else if (syndrome == 0x62) {
+  } else if (syndrome == mad::syndrome::kAccess) {
     story.fault(nak("fatal_nak", "remote access error",
                     "Check the R_Key, address and length, and the region's access rights"));
   } else {
-    story.fault(nak("fatal_nak", syndrome == 0x61 ? "invalid request" : "it could not do that",
-                    "Check the request's opcode and length, and the size of the posted receive"));
+    story.fault(
+        nak("fatal_nak",
+            syndrome == mad::syndrome::kInvalid ? "invalid request" : "it could not do that",
+            "Check the request's opcode and length, and the size of the posted receive"));
   }
 }
 
