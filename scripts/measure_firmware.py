@@ -27,6 +27,7 @@ BOARD = r"fpgacm_(device_|board_|engine_(post|expose|poll_completion))"
 # Each link of a board, by its init function and the class that it makes.
 LINKS = {
     "fixed address": ("fpgacm_fixed_link_init", "FixedPort"),
+    "InfiniBand": ("fpgacm_infiniband_init", "InfiniBandPort"),
     "Ethernet": ("fpgacm_ethernet_init", "EthernetPort"),
 }
 
