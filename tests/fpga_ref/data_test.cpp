@@ -443,7 +443,11 @@ TEST_P(LinuxRping, EveryPacketIsOursByteForByte) {
     }
     const mad::Frame frame = *mad::decode_frame(frames[i].link, frames[i].bytes);
     const Bytes captured = frame.covered.subspan(frame.bth_offset);
-    ASSERT_EQ(wire_of(end.qp.poll_transmit().value()), Wire(captured.begin(), captured.end()))
+    // The one difference: we set MigReq, as adapters do, and Soft-RoCE never does.
+    mad::Packet ours = end.qp.poll_transmit().value();
+    EXPECT_TRUE(ours.bth.migration_request);
+    ours.bth.migration_request = false;
+    ASSERT_EQ(wire_of(ours), Wire(captured.begin(), captured.end()))
         << "frame " << frames[i].number;
     ++compared;
   }
