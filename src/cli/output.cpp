@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <string>
 
+#include "cli/flags.hpp"
 #include "cli/signals.hpp"
 #include "text/format.hpp"
 
@@ -59,7 +60,7 @@ void Output::words(std::string_view lines) {
 }
 
 void Output::note(std::string_view line) {
-  write_all(STDERR_FILENO, fmt::format("fpgacm: {}\n", line));
+  write_all(STDERR_FILENO, fmt::format("fpgacm: {}\n", with_flags(line)));
 }
 
 void Output::error(const Error& error) {
@@ -77,8 +78,8 @@ bool Output::reader_left() const { return failure_ == EPIPE; }
 text::Json json_of(const Error& error) {
   text::Json json;
   json.add("code", to_string(error.code))
-      .add("cause", error.cause)
-      .add("next_step", error.next_step);
+      .add("cause", with_flags(error.cause))
+      .add("next_step", with_flags(error.next_step));
   if (const auto& rejection = error.rejection) {
     json.add("reason", static_cast<unsigned>(rejection->reason))
         .add("additional_info", text::hex(rejection->additional_info))

@@ -34,6 +34,7 @@ class Output {
     return result;
   }
   void error(const Error& error);
+  /// As in an error, the API's names become flags.
   static void note(std::string_view line);
 
   /// An error once standard output has failed. A command that runs for long should then end.

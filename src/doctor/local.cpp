@@ -126,7 +126,7 @@ Finding udp_finding(const LocalPort& socket, const std::optional<Gid>& bind,
             fmt::format("{} has RoCE on, so it takes what comes to UDP port 4791 by its interface, "
                         "and a socket hears none of that",
                         port.info.name),
-            "For peers on that link, use --transport kernel. To use udp there, turn RoCE off: on "
+            "For peers on that link, use Backend::kKernel. To use udp there, turn RoCE off: on "
             "mlx5, 'devlink dev param set pci/ADDRESS name enable_roce value false cmode "
             "driverinit', then 'devlink dev reload pci/ADDRESS'"};
   }

@@ -98,6 +98,7 @@ void Core::do_what_is_due() {
   resolver_.service();
   datagrams_.service();
   if (driver_) driver_->service();
+  sessions_.start_fallbacks();
   turn_strangers_away();
   if (adapter_) serve_adapter();
 }

@@ -4,6 +4,7 @@
 
 #include "host/backend/engine/lookups.hpp"
 #include "host/backend/kernel/lookups.hpp"
+#include "host/common/default_service.hpp"
 #include "host/common/private_data.hpp"
 #include "host/core.hpp"
 #include "host/resolve/path_options.hpp"
@@ -195,7 +196,16 @@ void Datagrams::add_counters(std::vector<Counter>& counters) const {
 Result<LookupResult> Host::lookup(const Peer& peer, ServiceId service,
                                   const LookupOptions& options) {
   const host::Turn turn = core_->turn();
-  return core_->datagrams().lookup(peer, service, options);
+  const auto choice = host::choose_service(service, peer, core_->transport().port().lid, options);
+  const Time deadline = core_->deadline_after(options.timeout);
+  return host::try_services(choice, [&](ServiceId id) {
+    LookupOptions attempt = options;
+    if (id != choice.first && deadline != kNever)
+      attempt.timeout = std::chrono::ceil<Milliseconds>(deadline - core_->transport().now());
+    auto found = core_->datagrams().lookup(peer, id, attempt);
+    if (found) found->service = id;
+    return found;
+  });
 }
 
 Result<> Host::serve_datagrams(ServiceId service, const ServeOptions& options) {

@@ -1,5 +1,7 @@
 #include "text/format.hpp"
 
+#include <cctype>
+
 #include <arpa/inet.h>
 #include <fmt/compile.h>
 
@@ -102,8 +104,12 @@ std::string escape(std::string_view outside_text) {
 
 std::string quote(std::string_view outside_text) {
   constexpr std::size_t kLongest = 200;
-  return fmt::format("'{}{}'", escape(outside_text.substr(0, kLongest)),
-                     outside_text.size() > kLongest ? "..." : "");
+  std::string inner = escape(outside_text.substr(0, kLongest));
+  // A quote mark before a space or punctuation would pass for the end of the quotation.
+  for (std::size_t at = inner.find('\''); at < inner.size() - 1; at = inner.find('\'', at + 1)) {
+    if (std::isalnum(static_cast<unsigned char>(inner[at + 1])) == 0) inner.replace(at, 1, "\\x27");
+  }
+  return fmt::format("'{}{}'", inner, outside_text.size() > kLongest ? "..." : "");
 }
 
 std::string service_name(ServiceId service) {

@@ -53,13 +53,13 @@ Result<unsigned> scope_between(const std::optional<Gid>& source, const Gid& remo
   }
   if (source || one_link) return candidates.front().index;
   return text::invalid_argument(fmt::format("{} could be on any of several links", remote),
-                                "Choose one with --bind:" + choices);
+                                "Choose one with HostOptions::bind:" + choices);
 }
 
 Error no_route(const Gid& remote, int error_number) {
-  Error error =
-      text::system_error(fmt::format("no route to {}", remote), error_number,
-                         fmt::format("Check the address, --bind and `ip route get {}`", remote));
+  Error error = text::system_error(
+      fmt::format("no route to {}", remote), error_number,
+      fmt::format("Check the address, HostOptions::bind and `ip route get {}`", remote));
   error.code = ErrorCode::kNoPath;
   return error;
 }
@@ -138,7 +138,7 @@ Result<Path> ip_route(const std::optional<Gid>& source, const Gid& remote) {
   if (source && source->is_ipv4() != remote.is_ipv4()) {
     return text::invalid_argument(
         fmt::format("{} cannot be reached from {}: one is IPv4 and one IPv6", remote, *source),
-        "Give --bind an address of the peer's family");
+        "Give HostOptions::bind an address of the peer's family");
   }
   const auto scope = scope_between(source, remote);
   if (!scope) return scope.error();

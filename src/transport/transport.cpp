@@ -14,7 +14,7 @@ Result<Path> Transport::route_to(const Gid& remote) {
   if (local.gid.is_ipv4() != remote.is_ipv4()) {
     return text::invalid_argument(
         fmt::format("{} cannot be reached from {}: one is IPv4 and one IPv6", remote, local.gid),
-        "Give --bind an address of the peer's family");
+        "Give HostOptions::bind an address of the peer's family");
   }
   return Path{.local_gid = local.gid,
               .remote_gid = remote,

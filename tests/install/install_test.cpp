@@ -51,6 +51,19 @@ TEST_F(Installed, FindPackageGivesBothLibraries) {
               testing::AllOf(HasSubstr(kHostConnected), HasSubstr(kDeviceConnected)));
 }
 
+// What the plug-in compiles from our headers is its own to hide. The rest is from our archives.
+TEST_F(Installed, APlugInExportsNoneOfOurInternals) {
+  EXPECT_THAT(with_pkg_config(R"sh(
+      $CXX -std=c++20 -fPIC -c $SOURCE/tests/install/plug_in/plug_in.cpp $(pkg-config --cflags fpgacm)
+      $CXX -shared plug_in.o -o plug_in.so $(pkg-config --libs fpgacm)
+      names() { nm --defined-only --just-symbols "$@" | sort -u; }
+      comm -23 <(names -D plug_in.so) <(names plug_in.o) | c++filt > exported
+      names -D plug_in.so | grep plug_in_connect
+      grep fpgacm exported || true
+      echo "ours: $(grep -c fpgacm exported).")sh"),
+              testing::AllOf(HasSubstr("plug_in_connect"), HasSubstr("ours: 0.")));
+}
+
 // replay_matchers.hpp, which is slow, is compiled alone above.
 TEST_F(Installed, EachHeaderCompilesAlone) {
   EXPECT_THAT(shell(R"(

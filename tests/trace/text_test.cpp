@@ -94,7 +94,7 @@ TEST_F(HexText, AMessageDoesNotRunOnAcrossAGapInAddresses) {
 TEST_F(HexText, LittleEndianWordsNeedTheFlag) {
   for (const std::size_t size : {2, 4, 8, 64}) {
     const std::string text = written(size, "%\n", "", "", true);
-    EXPECT_THAT(ReadBack{text}.error, HasSubstr("--word-order little"));
+    EXPECT_THAT(ReadBack{text}.error, HasSubstr("word order little"));
     EXPECT_EQ(ReadBack(text, {WordOrder::kLittle}).mads, mads);
   }
 }

@@ -19,11 +19,11 @@ constexpr std::uint32_t mtu_bytes(Mtu mtu) {
 
 /// A path as its local end sees it. RoCE paths have no LIDs.
 struct Path {
-  Gid local_gid;
-  Gid remote_gid;
+  Gid local_gid{};
+  Gid remote_gid{};
   std::uint32_t flow_label = 0;
-  Lid local_lid;
-  Lid remote_lid;
+  Lid local_lid{};
+  Lid remote_lid{};
   PKey pkey = kDefaultPKey;
   std::uint8_t sl = 0;
   std::uint8_t traffic_class = 0;

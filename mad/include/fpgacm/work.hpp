@@ -30,12 +30,12 @@ struct Work {
 
   Op op = Op::kSend;
   std::uint64_t id = 0;              ///< Comes back in the completion.
-  MutableBytes local;                ///< In use until the completion. May be empty.
+  MutableBytes local{};              ///< In use until the completion. May be empty.
   std::uint64_t remote_address = 0;  ///< Of a WRITE or READ.
   std::uint32_t rkey = 0;
   /// With a SEND or WRITE, in host byte order. It takes one of the peer's receives.
-  std::optional<std::uint32_t> immediate;
-  Srqn remote_srq;  ///< With XRC, every operation names one of the target's SRQs.
+  std::optional<std::uint32_t> immediate{};
+  Srqn remote_srq{};  ///< With XRC, every operation names one of the target's SRQs.
 };
 
 struct Completion {

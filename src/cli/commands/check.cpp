@@ -4,10 +4,12 @@
 
 #include "check/runner.hpp"
 #include "cli/command.hpp"
+#include "cli/flags.hpp"
 #include "cli/options/shared.hpp"
 #include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
 #include "host/api/open.hpp"
+#include "host/common/default_service.hpp"
 #include "stream/files.hpp"
 #include "text/format.hpp"
 
@@ -42,7 +44,8 @@ class Check final : public Command {
     if (auto sensible = check_path(path_); !sensible) return sensible;
     auto junit = data::OutputFile::create(junit_.empty() ? "/dev/null" : junit_);
     if (!junit) return junit.error();
-    const Result<> finished = examine(*scenarios, output);
+    Result<> finished = examine(*scenarios, output);
+    if (!finished) finished = with_flags(finished.error());
     const std::string xml = check::junit_xml(reports_, finished);
     const Bytes bytes{reinterpret_cast<const std::uint8_t*>(xml.data()), xml.size()};
     if (auto written = (*junit)->write(bytes); !written) return written;
@@ -81,10 +84,13 @@ class Check final : public Command {
     interrupt_on_stop(port);
     const auto path = host::resolve_on(port, *peer_, path_, after(port.now(), timeout_));
     if (!path) return path.error();
-    const bool by_ip =
-        std::holds_alternative<Gid>(*peer_) && port.port().link != mad::Link::kInfiniBand;
-    const check::Target target{
-        *path, service_.value_or(by_ip ? kDefaultIpService : kDefaultService), timeout_};
+    // The scenarios have no fallback, so on InfiniBand they ask for the service that every board
+    // has.
+    const ServiceId usual =
+        port.port().link == mad::Link::kInfiniBand
+            ? kDefaultService
+            : host::choose_service(kAutoService, *peer_, Lid{}, ConnectOptions{}).first;
+    const check::Target target{*path, service_.value_or(usual), timeout_};
     const auto show = [&](const check::Report& report) {
       reports_.push_back(report);
       tell(report, scenarios.size(), port.port().link, output);

@@ -6,6 +6,7 @@
 #include "cli/reports/report.hpp"
 #include "cli/reports/timing.hpp"
 #include "cli/signals.hpp"
+#include "host/common/default_service.hpp"
 #include "mad/cm_messages.hpp"
 #include "stream/files.hpp"
 #include "text/format.hpp"
@@ -57,7 +58,10 @@ class Connect final : public Command {
       return exchange_.run(*host, *peer_, connect_, *exchange_.app({}), output);
     }
     if (count_ > 0) {
-      return at_service(*host, [&](ServiceId id) {
+      // Chosen once for all, so that no connection's time includes a refusal.
+      const auto choice =
+          host::choose_service(service_.value_or(kAutoService), *peer_, host->port().lid, connect_);
+      return host::try_services(choice, [&](ServiceId id) {
         return time_connections(*host, {*peer_, id, connect_, count_}, output);
       });
     }
@@ -91,17 +95,6 @@ class Connect final : public Command {
                                     "Leave out --receive and --exchange");
     }
     return {};
-  }
-
-  [[nodiscard]] ServiceId service(const Host& host) const {
-    if (service_) return *service_;
-    if (!is_ip_peer(*peer_, host.port())) return kDefaultService;
-    return connect_.qp_type == QpType::kRc ? kDefaultIpService : kDefaultIbPortService;
-  }
-
-  template <class Attempt>
-  auto at_service(const Host& host, Attempt attempt) const -> decltype(attempt(ServiceId{})) {
-    return with_default_twin(service(host), !service_, attempt);
   }
 
   Result<> look_up(Host& host) {
@@ -144,8 +137,7 @@ class Connect final : public Command {
   }
 
   Result<Connection> connect(Host& host, const ConnectOptions& options, Output& output) const {
-    auto connection =
-        at_service(host, [&](ServiceId id) { return host.connect(*peer_, id, options); });
+    auto connection = host.connect(*peer_, service_.value_or(kAutoService), options);
     if (!connection) return connection;
     output.words(fmt::format("on {} through {}", host.port().name, to_string(host.port().backend)));
     report_established(output, static_cast<std::uint64_t>(connection->id()), connection->info());

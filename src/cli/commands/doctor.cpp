@@ -1,6 +1,7 @@
 #include "doctor/doctor.hpp"
 
 #include "cli/command.hpp"
+#include "cli/flags.hpp"
 #include "cli/options/shared.hpp"
 #include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
@@ -11,7 +12,9 @@ namespace fpgacm::cli {
 namespace {
 
 Result<> report(Output& output, const doctor::Examination& examination) {
-  for (const doctor::Finding& finding : examination.findings) {
+  for (doctor::Finding finding : examination.findings) {
+    finding.summary = with_flags(finding.summary);
+    finding.next_step = with_flags(finding.next_step);
     std::string words =
         fmt::format("{:<4}{:<15}{}", finding.ok ? "ok" : "no", finding.check, finding.summary);
     if (!finding.next_step.empty()) words += fmt::format("\n{:<19}{}", "", finding.next_step);

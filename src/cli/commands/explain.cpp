@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
+#include "cli/flags.hpp"
 #include "cli/options/traces.hpp"
 #include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
@@ -73,7 +74,7 @@ class Explain final : public Command {
         if (!reader->outcome())
           story.excuse(code, "the answer may be in the part of the file that cannot be read");
       }
-      report(output, story);
+      report(output, std::move(story));
     }};
     while (const trace::Message* message = reader->next()) {
       if (stop_requested() || !output.health()) break;
@@ -96,7 +97,8 @@ class Explain final : public Command {
   }
 
  private:
-  void report(Output& output, const trace::Story& story) {
+  void report(Output& output, trace::Story story) {
+    for (trace::Finding& finding : story.findings) finding.fix = with_flags(finding.fix);
     if (stories_++ > 0) output.words("");
     faults_ += story.faults();
     output.line(output.is_json() ? story_json(story).str() : words_of(story));

@@ -40,14 +40,9 @@ class Lookup final : public Command {
     auto host = Host::open(port_.host_options(lookup_.timeout));
     if (!host) return host.error();
     const WakeOnStop waking{*host};
-    ServiceId service = service_.value_or(
-        is_ip_peer(peer_, host->port()) ? kDefaultIpDatagramService : kDefaultService);
-    const auto found = with_default_twin(service, !service_, [&](ServiceId id) {
-      service = id;
-      return host->lookup(peer_, id, lookup_);
-    });
+    const auto found = host->lookup(peer_, service_.value_or(kAutoService), lookup_);
     if (!found) return found.error();
-    report_lookup(output, service, *found);
+    report_lookup(output, found->service, *found);
     if (datagram_) {
       if (auto answered = exchange(*host, found->address, output); !answered) return answered;
     }

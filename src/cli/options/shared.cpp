@@ -116,17 +116,6 @@ bool ServiceOptions::names_datagrams() const {
   return std::find(qp_types_.begin(), qp_types_.end(), std::nullopt) != qp_types_.end();
 }
 
-// On Ethernet every GID is an IP address; on InfiniBand only one that maps IPv4 is.
-bool is_ip_peer(const Peer& peer, const LocalPort& port) {
-  const Gid* gid = std::get_if<Gid>(&peer);
-  return gid != nullptr && (gid->is_ipv4() || port.lid == Lid{});
-}
-
-bool lacks_service(const Error& error) {
-  if (error.rejection) return error.rejection->reason == RejectReason::kInvalidServiceId;
-  return error.code == ErrorCode::kRejected;  // A lookup.
-}
-
 void declare_peer(Options& options, Peer& peer) {
   options.required({"PEER", "", "A port or node GUID, a GID, or an IP address"}, peer, parse_peer);
 }

@@ -55,24 +55,7 @@ class ServiceOptions {
 /// For `aim_at`, where the job needs an SA.
 inline constexpr Peer kAnyGuid = Guid{};
 
-/// Whether the peer answered that it has no such service.
-bool lacks_service(const Error& error);
-
-/// Linux's CM cannot listen on the default service, so there `listen` has only its twins. Unless
-/// the user chose `service`, a peer that lacks it is tried at `kDefaultIbPortService` too.
-template <class Attempt>
-auto with_default_twin(ServiceId service, bool by_default, Attempt attempt) {
-  auto first = attempt(service);
-  if (first || !by_default || service != kDefaultService || !lacks_service(first.error()))
-    return first;
-  auto second = attempt(kDefaultIbPortService);
-  if (!second && lacks_service(second.error())) return first;
-  return second;
-}
-
 void declare_peer(Options& options, Peer& peer);
-/// Which default service a peer has.
-bool is_ip_peer(const Peer& peer, const LocalPort& port);
 /// --dlid, --pkey, --mtu and --sl.
 void declare_path(Options& options, PathOptions& path);
 /// Refuses a combination that would be ignored.

@@ -1,5 +1,7 @@
 #include "cli/reports/report.hpp"
 
+#include "cli/flags.hpp"
+
 #include <fmt/compile.h>
 
 #include <algorithm>
@@ -212,7 +214,7 @@ void report_disconnected(Output& output, std::uint64_t number) {
 
 void report_failed(Output& output, std::uint64_t number, const Error& error) {
   output.result(event("failed").add("connection", number).add("error", json_of(error)),
-                fmt::format("connection {} failed: {}", number, error));
+                fmt::format("connection {} failed: {}", number, with_flags(to_string(error))));
 }
 
 }  // namespace fpgacm::cli

@@ -6,6 +6,7 @@
 
 #include "host/api/access.hpp"
 #include "host/api/equip.hpp"
+#include "host/common/default_service.hpp"
 #include "host/common/failures.hpp"
 #include "host/common/private_data.hpp"
 #include "host/core.hpp"
@@ -32,6 +33,18 @@ Result<Session*> find_request(host::Core& core, ConnectionId id) {
   if (session != nullptr && session->undecided) return session;
   return Error{ErrorCode::kDisconnected,
                "that request has been answered, or its sender has given up"};
+}
+
+Result<> dial(host::Driver& driver, Session& session, const Peer& peer,
+              const host::ServiceChoice& choice, const ConnectOptions& options, Time deadline) {
+  if (choice.fallback) {
+    const auto start = [&driver, &session, peer, options, deadline, second = *choice.fallback] {
+      session.info.service = second;
+      return driver.connect(session, peer, options, deadline);
+    };
+    session.fallback = host::Fallback{.first = choice.first, .start = start};
+  }
+  return driver.connect(session, peer, options, deadline);
 }
 
 // Waits without raising the events that the caller is about to get as a result.
@@ -131,11 +144,12 @@ Result<> Host::listen(ServiceId service) {
 Result<Connection> Host::start_connect(const Peer& peer, ServiceId service,
                                        const ConnectOptions& options) {
   const host::Turn turn = core_->turn();
-  if (const auto valid = check_connect(service, options); !valid) return valid.error();
+  const auto choice = host::choose_service(service, peer, core_->transport().port().lid, options);
+  if (const auto valid = check_connect(choice.first, options); !valid) return valid.error();
   const auto driver = core_->driver();
   if (!driver) return driver.error();
   Session& session = core_->sessions().open();
-  session.info = {.service = service, .qp = {.type = options.qp_type}};
+  session.info = {.service = choice.first, .qp = {.type = options.qp_type}};
   Connection connection{core_, session.id};
   ConnectOptions settled = options;
   Result<> started = host::equip(*core_, session, settled.qp);
@@ -145,7 +159,8 @@ Result<Connection> Host::start_connect(const Peer& peer, ServiceId service,
     settled.path.mtu = std::min(alternate->mtu, options.path.mtu.value_or(Mtu::k4096));
   }
   if (started) {
-    started = (*driver)->connect(session, peer, settled, core_->deadline_after(options.timeout));
+    started =
+        dial(**driver, session, peer, choice, settled, core_->deadline_after(options.timeout));
   }
   if (started) return connection;
   core_->sessions().closed(session);

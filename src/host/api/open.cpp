@@ -33,7 +33,7 @@ Result<std::unique_ptr<transport::Transport>> open_udp(const HostOptions& option
                                                        const std::optional<Error>& no_adapter) {
   if (!options.ca.empty() || options.port != 0) {
     return text::invalid_argument("the udp transport has no adapter or port number",
-                                  "Choose an interface by its address, with --bind");
+                                  "Choose an interface by its address, with HostOptions::bind");
   }
   auto udp = transport::open_udp({options.bind});
   if (!no_adapter) return udp;
@@ -89,7 +89,7 @@ Result<host::BarePort> host::open_bare_port(const HostOptions& options) {
     return Error{
         ErrorCode::kUnsupported,
         fmt::format("this command cannot run on the {} transport", to_string(options.backend)),
-        "Use --transport umad, udp or link"};
+        "Use Backend::kUmad, kUdp or kLink"};
   }
   Backend backend = options.backend == Backend::kUdp ? Backend::kUdp : Backend::kUmad;
   auto port = backend == Backend::kUdp

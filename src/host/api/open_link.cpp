@@ -19,8 +19,9 @@ Guid guid_from_address(const Gid& address) {
 
 OpenedLink open_ethernet(const transport::CableName& cable, const HostOptions& options) {
   if (!options.bind) {
-    return text::invalid_argument("a port on a tap needs an IP address of its own",
-                                  "Give --bind one that no other machine on that network has");
+    return text::invalid_argument(
+        "a port on a tap needs an IP address of its own",
+        "Give HostOptions::bind one that no other machine on that network has");
   }
   const Guid guid = options.link.guid.value_or(guid_from_address(*options.bind));
   return transport::open_ethernet_link(cable, guid, *options.bind, options.link.vlan);
@@ -29,12 +30,14 @@ OpenedLink open_ethernet(const transport::CableName& cable, const HostOptions& o
 OpenedLink open_infiniband(const transport::CableName& cable, const HostOptions& options) {
   const LinkOptions& link = options.link;
   if (options.bind || link.vlan != 0) {
-    return text::invalid_argument("an InfiniBand link has no IP address or VLAN",
-                                  "Leave out --bind and --vlan, or use --link tap:NAME");
+    return text::invalid_argument(
+        "an InfiniBand link has no IP address or VLAN",
+        "Leave out HostOptions::bind and LinkOptions::vlan, or use LinkOptions::cable tap:NAME");
   }
   if (!link.guid) {
-    return text::invalid_argument("an InfiniBand link needs the port's GUID",
-                                  "Give --guid one that no other port on the subnet has");
+    return text::invalid_argument(
+        "an InfiniBand link needs the port's GUID",
+        "Give LinkOptions::guid one that no other port on the subnet has");
   }
   OpenedLink opened = transport::open_infiniband_link(cable, *link.guid);
   if (!opened) return opened;
@@ -54,16 +57,18 @@ bool wants_link(const HostOptions& options) {
 
 OpenedLink open_link(const HostOptions& options) {
   if (options.backend != Backend::kLink && options.backend != Backend::kAuto) {
-    return text::invalid_argument(fmt::format("the {} transport takes no --link, --guid or --vlan",
-                                              to_string(options.backend)));
+    return text::invalid_argument(fmt::format(
+        "the {} transport takes no LinkOptions::cable, LinkOptions::guid or LinkOptions::vlan",
+        to_string(options.backend)));
   }
   if (options.link.cable.empty()) {
-    return text::invalid_argument("the link transport, --guid and --vlan need a cable",
-                                  "Give --link unix:PATH or --link tap:NAME");
+    return text::invalid_argument(
+        "the link transport, LinkOptions::guid and LinkOptions::vlan need a cable",
+        "Give LinkOptions::cable unix:PATH or LinkOptions::cable tap:NAME");
   }
   if (!options.ca.empty() || options.port != 0) {
     return text::invalid_argument("the link transport has no adapter or port number",
-                                  "Leave out --ca and --port");
+                                  "Leave out HostOptions::ca and HostOptions::port");
   }
   const auto cable = transport::parse_cable(options.link.cable);
   if (!cable) return cable.error();

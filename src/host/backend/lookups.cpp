@@ -12,7 +12,7 @@ std::pair<const char*, const char*> words_for(mad::SidrStatus status) {
   using Status = mad::SidrStatus;
   switch (status) {
     case Status::kUnknownService:
-      return {"it has no such datagram service", "Check --service-id; udaddy's is udp:7174"};
+      return {"it has no such datagram service", "Check `service`; udaddy's is udp:7174"};
     case Status::kRejected: return {"its application said no", "Check the private data"};
     case Status::kNoQp: return {"it has no queue pair for the service", "Try again later"};
     case Status::kRedirect:
@@ -41,7 +41,8 @@ Error lookup_refused(const Question& question, mad::SidrStatus status) {
 Error lookup_unanswered(const Question& question) {
   return {ErrorCode::kTimedOut,
           fmt::format("{} did not answer the SIDR_REQ in time", question.peer),
-          "Check that it is up and answers SIDR, and on RoCE ARP too; --timeout waits longer"};
+          "Check that it is up and answers SIDR, and on RoCE ARP too; LookupOptions::timeout waits "
+          "longer"};
 }
 
 }  // namespace fpgacm::host

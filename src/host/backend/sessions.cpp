@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "host/common/default_service.hpp"
+
 namespace fpgacm::host {
 
 Session& Sessions::open() {
@@ -38,10 +40,12 @@ Session& Sessions::requested(ConnectionInfo info) {
 void Sessions::established(Session& session) {
   session.state = Connection::State::kEstablished;
   session.was_established = true;
+  session.fallback.reset();
   raise(session, Event::Kind::kEstablished);
 }
 
 void Sessions::closed(Session& session, std::optional<Error> error) {
+  if (error && hold_for_fallback(session, *error)) return;
   const bool never_seen = session.undecided && !session.notices.empty();
   if (session.endpoint && session.state != Connection::State::kClosed) {
     by_qpn_.erase(session.endpoint->qpn().value);
@@ -57,6 +61,29 @@ void Sessions::closed(Session& session, std::optional<Error> error) {
     raise(session, session.was_established ? Event::Kind::kDisconnected : Event::Kind::kFailed);
   }
   drop_if_done(session);
+}
+
+bool Sessions::hold_for_fallback(Session& session, Error& error) {
+  if (!session.fallback || session.state != Connection::State::kConnecting) return false;
+  Fallback& fallback = *session.fallback;
+  if (fallback.start && lacks_service(error)) {
+    fallback.refusal = error;
+    held_.push_back(session.id);
+    return true;
+  }
+  if (fallback.refusal && adds_nothing(error)) {
+    error = *fallback.refusal;
+    session.info.service = fallback.first;
+  }
+  return false;
+}
+
+void Sessions::start_fallbacks() {
+  for (const ConnectionId id : std::exchange(held_, {})) {
+    Session& session = sessions_.at(id);
+    const Result<> started = std::exchange(session.fallback->start, nullptr)();
+    if (!started) closed(session, started.error());
+  }
 }
 
 void Sessions::disown(Session& session) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <optional>
 #include <unordered_map>
@@ -17,6 +18,13 @@ namespace fpgacm::host {
 struct Notice {
   Event::Kind kind;
   ConnectionId connection;
+};
+
+/// A second service to ask for, if the peer lacks the first.
+struct Fallback {
+  ServiceId first;
+  std::function<Result<>()> start;  ///< Empty once it has been called.
+  std::optional<Error> refusal;     ///< Of the first.
 };
 
 struct Session {
@@ -40,6 +48,7 @@ struct Session {
   bool owned = false;      ///< A Connection refers to it.
   bool quiet = false;      ///< It raises no events: a blocking call or nobody awaits the outcome.
   std::vector<std::list<Notice>::iterator> notices;  ///< Its events that wait to be polled.
+  std::optional<Fallback> fallback;
 };
 
 /// A session lasts until it is closed, has no owner and has no event waiting. So there are never
@@ -59,6 +68,10 @@ class Sessions {
   void established(Session& session);
   void closed(Session& session, std::optional<Error> error = {});
 
+  /// Starts again those that `closed` held back, since they have a fallback. It is a step of its
+  /// own so that a back end is not called while it reports.
+  void start_fallbacks();
+
   /// Nobody wants to hear of it again. May destroy the session.
   void disown(Session& session);
   void withdraw_events(Session& session);
@@ -71,12 +84,15 @@ class Sessions {
   [[nodiscard]] Session* next_request();
 
  private:
+  /// True if the session goes on. If not, `error` becomes the one to report.
+  bool hold_for_fallback(Session& session, Error& error);
   void raise(Session& session, Event::Kind kind);
   void drop_if_done(const Session& session);
 
   std::unordered_map<ConnectionId, Session> sessions_;
   std::unordered_map<std::uint32_t, Session*> by_qpn_;
   std::vector<ConnectionId> new_requests_;
+  std::vector<ConnectionId> held_;
   std::list<Notice> notices_;
   std::uint64_t last_id_ = 0;
 };

@@ -7,9 +7,9 @@ namespace fpgacm::host {
 namespace {
 
 constexpr const char* kStartSm =
-    "Start a subnet manager (opensm), or give the peer's LID with --dlid";
+    "Start a subnet manager (opensm), or give the peer's LID with PathOptions::dlid";
 constexpr const char* kSeeSmLog =
-    "See the subnet manager's log, or give the peer's LID with --dlid";
+    "See the subnet manager's log, or give the peer's LID with PathOptions::dlid";
 
 }  // namespace
 
@@ -30,16 +30,16 @@ Error sa_error(const sa::Failure& failure, std::string_view subject,
     case sa::Cause::kNotMember:
       return {ErrorCode::kNoPath,
               format("{} is not a member of partition {}", port.name, PKey{failure.detail}),
-              "Add the port to it in the subnet manager, or choose another with --pkey"};
+              "Add the port to it in the subnet manager, or choose another with PathOptions::pkey"};
     case sa::Cause::kSilence:
       return {ErrorCode::kNoSubnetManager,
               format("no subnet manager answers at LID {}", port.sm_lid), kStartSm};
     case sa::Cause::kBusy:
       return {ErrorCode::kTimedOut, "the SA says that it is busy",
-              "Try again, with a longer --timeout"};
+              "Try again, with a longer `timeout`"};
     case sa::Cause::kOutOfTime:
       return {ErrorCode::kTimedOut, format("the SA was too slow to answer for {}", subject),
-              "Try again, with a longer --timeout"};
+              "Try again, with a longer `timeout`"};
     case sa::Cause::kStatus:
       return {
           ErrorCode::kProtocol,
@@ -60,7 +60,7 @@ Error sa_error(const sa::Failure& failure, std::string_view subject,
 Error no_path_by_kernel(std::string_view peer) {
   return {ErrorCode::kUnknownPeer, fmt::format("the SA gave the kernel no path to {}", peer),
           "Check that the peer's link is up, and give its port GUID: to find a node GUID takes "
-          "access to /dev/infiniband/umad*. If it is in another partition, give --pkey"};
+          "access to /dev/infiniband/umad*. If it is in another partition, give PathOptions::pkey"};
 }
 
 Error no_sa(const transport::PortInfo& port) {
@@ -82,13 +82,13 @@ Error neither(const Error& first, const Error& second) {
 
 Error no_recording() {
   return {ErrorCode::kUnsupported, "the kernel back end cannot record, since it sees no packets",
-          "Use --transport umad or udp, or capture with tcpdump or ibdump"};
+          "Use Backend::kUmad or kUdp, or capture with tcpdump or ibdump"};
 }
 
 Error without_kernel_advice(Error error) {
   constexpr std::string_view kStop = ". ";
   std::string& words = error.next_step;
-  const std::size_t advice = words.find("--transport kernel");
+  const std::size_t advice = words.find("Backend::kKernel");
   if (advice == std::string::npos) return error;
   const std::size_t before = words.rfind(kStop, advice);
   const std::size_t after = std::min(words.find(kStop, advice), words.size());
@@ -133,15 +133,15 @@ Error no_answer(std::string_view peer, const Path& path, Duration waited, Sender
           fmt::format("{}{} did not answer the REQ within {}", peer,
                       has_lid ? fmt::format(" at LID {}", path.remote_lid) : "",
                       text::duration(waited)),
-          fmt::format("Check that {}; {}--timeout waits longer", checks,
-                      ours ? "--record shows what we sent, and " : "")};
+          fmt::format("Check that {}; {}ConnectOptions::timeout waits longer", checks,
+                      ours ? "HostOptions::record shows what we sent, and " : "")};
 }
 
 Error interrupted_wait() { return {ErrorCode::kCancelled, "the wait was interrupted"}; }
 
 Error no_rtu(std::string_view peer) {
   return {ErrorCode::kTimedOut, fmt::format("{} did not finish the handshake with an RTU", peer),
-          "Check that our REP reaches it; --record shows what we sent"};
+          "Check that our REP reaches it; HostOptions::record shows what we sent"};
 }
 
 Error no_drep(std::string_view peer) {
@@ -157,7 +157,8 @@ Error peer_rebooted(std::string_view peer) {
 
 Error no_alternate_paths() {
   return {ErrorCode::kUnsupported, "this back end or queue pair cannot have an alternate path",
-          "Use --transport umad on an InfiniBand adapter that migrates paths, or --no-qp with umad "
+          "Use Backend::kUmad on an InfiniBand adapter that migrates paths, or "
+          "QpOptions::handshake_only with umad "
           "or udp"};
 }
 

@@ -27,7 +27,7 @@ int verbs_type(std::optional<QpType> type) {
 Error cannot_bind(int error_number, const Ends& ends) {
   const bool listens = ends.destination.any.sa_family == AF_UNSPEC;
   if (listens && error_number == EADDRNOTAVAIL) error_number = EADDRINUSE;
-  const char* next_step = "Check --bind, and the port's addresses in 'fpgacm doctor'";
+  const char* next_step = "Check HostOptions::bind, and the port's addresses in 'fpgacm doctor'";
   if (error_number == EADDRINUSE)
     next_step = "Stop the program that 'rdma resource show cm_id' names";
   if (error_number == EACCES) next_step = "Choose a port above 1023, or run as root";

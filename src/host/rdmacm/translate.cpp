@@ -69,7 +69,7 @@ QpType type_of(const StateAttributes& rtr, const StateAttributes& rts) {
 
 Error cannot(std::string_view what, std::string_view instead) {
   return {ErrorCode::kUnsupported, fmt::format("the kernel back end cannot {}", what),
-          fmt::format("{}{}se --transport umad, on a host where ib_cm is not loaded", instead,
+          fmt::format("{}{}se Backend::kUmad, on a host where ib_cm is not loaded", instead,
                       instead.empty() ? "U" : ", or u")};
 }
 
@@ -88,11 +88,11 @@ Result<> check_connect(bool infiniband, ServiceId service, const ConnectOptions&
   }
   if (!is_connected_ip_service(service)) {
     return cannot(fmt::format("reach service {} over RoCE", text::service_name(service)),
-                  "Give --service-id tcp:PORT or ib:PORT");
+                  "Give an ip_service in PortSpace::kTcp or kIb");
   }
   if (options.qp_type != QpType::kRc && space_of(service) != RDMA_PS_IB) {
     return cannot(fmt::format("connect {} to a tcp: service", options.qp_type),
-                  "Give --service-id ib:PORT");
+                  "Give an ip_service in PortSpace::kIb");
   }
   return {};
 }
@@ -101,7 +101,7 @@ Result<> check_listen(ServiceId service) {
   // Port 0 would have the kernel choose another.
   if (is_connected_ip_service(service) && mad::service_port(service) != 0) return {};
   return cannot(fmt::format("listen on service {}", text::service_name(service)),
-                "Give --service-id tcp:PORT or ib:PORT");
+                "Give an ip_service in PortSpace::kTcp or kIb");
 }
 
 Ends connecting_ends(bool infiniband, ServiceId service, const Path& path, unsigned scope) {

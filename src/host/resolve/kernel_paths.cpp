@@ -110,14 +110,15 @@ class RdmaCmPaths final : public KernelPaths {
       return Error{ErrorCode::kNoPath,
                    fmt::format("the route to {} does not leave by {}",
                                to_string(pending.query.peer), port().name),
-                   fmt::format("Give -C {} -P {}", text::escape(adapter), id.port_num)};
+                   fmt::format("Give HostOptions::ca = {} and HostOptions::port = {}",
+                               text::escape(adapter), id.port_num)};
     }
     auto path = kernel::route_of(id, true);
     if (!path) return path;
     if (pending.query.pkey && !mad::same_partition(*pending.query.pkey, path->pkey)) {
       return text::invalid_argument(
           fmt::format("the IPoIB interface is in the partition of P_Key {}", path->pkey),
-          "Leave out --pkey");
+          "Leave out PathOptions::pkey");
     }
     path->pkey = mad::own_pkey(port().pkeys, path->pkey).value_or(path->pkey);
     path->mtu = std::min(path->mtu, port().mtu);

@@ -22,15 +22,15 @@ Result<> check_ranges(const PathOptions& options) {
 Result<> check_for_roce(const PathOptions& options, const transport::PortInfo& port) {
   if (options.dlid) {
     return text::invalid_argument(fmt::format("{} is RoCE, which has no LIDs", port.name),
-                                  "Leave out --dlid, and give the peer's IP address");
+                                  "Leave out PathOptions::dlid, and give the peer's IP address");
   }
   if (options.ipoib_port) {
     return text::invalid_argument(fmt::format("{} is RoCE, which has no IPoIB", port.name),
-                                  "Leave out --ipoib-port");
+                                  "Leave out PathOptions::ipoib_port");
   }
   if (options.sl != 0) {
     return text::invalid_argument(fmt::format("{} is RoCE, which has no service levels", port.name),
-                                  "Leave out --sl");
+                                  "Leave out PathOptions::sl");
   }
   return {};
 }
@@ -40,8 +40,9 @@ Result<> check_ipoib(const Peer& peer, const PathOptions& options,
   const auto address = ipv4_address(peer);
   if (options.ipoib_port) {
     if (address && !ipv4_address(*options.ipoib_port)) return {};
-    return text::invalid_argument("--ipoib-port names the port that has the peer's IPv4 address",
-                                  "Give the address as the peer, and a GUID or a GID as the port");
+    return text::invalid_argument(
+        "PathOptions::ipoib_port names the port that has the peer's IPv4 address",
+        "Give the address as the peer, and a GUID or a GID as the port");
   }
   if (!address || (!options.dlid && !port.ca.empty() && transport::ipoib_source(*address))) {
     return {};
@@ -49,7 +50,8 @@ Result<> check_ipoib(const Peer& peer, const PathOptions& options,
   return text::invalid_argument(
       fmt::format("{} is an IPv4 address, but {} is InfiniBand, and {}", *address, port.name,
                   options.dlid ? "a static path needs a GUID" : "no IPoIB interface leads there"),
-      "Give the peer's GUID ('fpgacm discover' lists them): alone, or with --ipoib-port for a "
+      "Give the peer's GUID ('fpgacm discover' lists them): alone, or with PathOptions::ipoib_port "
+      "for a "
       "server on an IPoIB address. Or choose a RoCE port");
 }
 
@@ -61,7 +63,7 @@ Result<> check_path_options(const Peer& peer, const PathOptions& options,
   if (port.link != mad::Link::kInfiniBand) return check_for_roce(options, port);
   if (options.sl != 0 && !options.dlid) {
     return text::invalid_argument("a service level needs a static path",
-                                  "Give --dlid too, or let the SA choose the SL");
+                                  "Give PathOptions::dlid too, or let the SA choose the SL");
   }
   return check_ipoib(peer, options, port);
 }

@@ -135,7 +135,7 @@ Result<sa::Outcome> Resolver::by_route(const Peer& peer, const PathOptions& opti
   if (options.pkey && !mad::same_partition(*options.pkey, route->pkey)) {
     return text::invalid_argument(
         fmt::format("{} is RoCE, whose only partition is {}", transport_.port().name, route->pkey),
-        "Leave out --pkey");
+        "Leave out PathOptions::pkey");
   }
   return sa::Outcome{sa::Resolved{*route, sa::Source::kGid}};
 }

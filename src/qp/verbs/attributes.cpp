@@ -42,9 +42,9 @@ Result<std::uint8_t> gid_index(const PortTables& port, const Path& path) {
 Result<Address> address_of(const Path& path, const PortTables& port) {
   const auto pkey_index = mad::find_pkey(port.pkeys, path.pkey);
   if (!pkey_index) {
-    return Error{ErrorCode::kNoPath,
-                 fmt::format("{} is not a member of partition {}", port.name, path.pkey),
-                 "Add the port to it in the subnet manager, or choose another with --pkey"};
+    return Error{
+        ErrorCode::kNoPath, fmt::format("{} is not a member of partition {}", port.name, path.pkey),
+        "Add the port to it in the subnet manager, or choose another with PathOptions::pkey"};
   }
   ibv_ah_attr vector{.sl = path.sl, .static_rate = path.rate, .port_num = port.number};
   if (!port.ethernet) {

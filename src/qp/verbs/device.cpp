@@ -28,7 +28,7 @@ Result<Owned<ibv_context, ibv_close_device>> open_context(const transport::PortI
   }
   return Error{ErrorCode::kNoAdapter, fmt::format("libibverbs does not find {}", port.name),
                "Load ib_uverbs and install the adapter's provider (ibverbs-providers), or run the "
-               "handshake alone with --no-qp"};
+               "handshake alone with QpOptions::handshake_only"};
 }
 
 // The call gives the entries that are in use, of all ports.

@@ -20,7 +20,8 @@ Result<OwnedQp> make_qp(ibv_context* context, ibv_qp_init_attr_ex wanted) {
 Result<> check_xrc(const VerbsDevice& device) {
   if ((device.attributes.device_cap_flags & IBV_DEVICE_XRC) != 0) return {};
   return Error{ErrorCode::kUnsupported, fmt::format("{} has no XRC queue pairs", device.name),
-               "Use RC or an adapter that has XRC, or run the handshake alone with --no-qp"};
+               "Use RC or an adapter that has XRC, or run the handshake alone with "
+               "QpOptions::handshake_only"};
 }
 
 Result<OwnedQp> make_xrc_initiator(const VerbsDevice& device, ibv_cq* cq, std::uint32_t depth) {

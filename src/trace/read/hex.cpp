@@ -187,7 +187,7 @@ class HexSource final : public Source {
     return fail(fmt::format("the byte order of the words at line {} is in doubt: they make a "
                             "message only with the {} significant byte of each first",
                             line, order_ == WordOrder::kLittle ? "most" : "least"),
-                fmt::format("If that is how they were written, give --word-order {}",
+                fmt::format("If that is how they were written, they need word order {}",
                             order_ == WordOrder::kLittle ? "big" : "little"));
   }
 

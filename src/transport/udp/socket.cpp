@@ -43,10 +43,11 @@ bool configure(const os::Descriptor& socket, int family) {
 Error bind_error(const std::optional<LocalAddress>& local, int error_number) {
   const std::string where = local ? fmt::format(" of {}", local->gid) : "";
   if (error_number == EADDRINUSE) {
-    return {ErrorCode::kCmClassTaken,
-            fmt::format("UDP port 4791{} is taken, by Soft-RoCE or another fpgacm", where),
-            "Give each fpgacm its own address with --bind, such as 127.0.0.1 and 127.0.0.2. "
-            "Soft-RoCE (see `rdma link`) takes every address: with it, use --transport kernel"};
+    return {
+        ErrorCode::kCmClassTaken,
+        fmt::format("UDP port 4791{} is taken, by Soft-RoCE or another fpgacm", where),
+        "Give each fpgacm its own address with HostOptions::bind, such as 127.0.0.1 and 127.0.0.2. "
+        "Soft-RoCE (see `rdma link`) takes every address: with it, use Backend::kKernel"};
   }
   return text::system_error(fmt::format("cannot bind to UDP port 4791{}", where), error_number,
                             "Check in `ip address` that the address is no longer tentative");

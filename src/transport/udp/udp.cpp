@@ -56,8 +56,9 @@ PortInfo port_on(const std::optional<LocalAddress>& local) {
 Error not_local(const Gid& gid) {
   std::string choices;
   for (const LocalAddress& local : local_addresses()) choices += fmt::format(" {}", local.gid);
-  return text::invalid_argument(fmt::format("no interface that is up has the address {}", gid),
-                                "Give --bind one of this machine's addresses:" + choices);
+  return text::invalid_argument(
+      fmt::format("no interface that is up has the address {}", gid),
+      "Give HostOptions::bind one of this machine's addresses:" + choices);
 }
 
 bool needs_scope(const Path& path) {
@@ -135,7 +136,7 @@ class Udp final : public RealTimeTransport {
     refused_ = 0;
     return text::system_error(
         fmt::format("cannot send {} bytes to {}", frame->size(), path.remote_gid), error,
-        error == EMSGSIZE ? "Lower --mtu, or raise the interface's MTU" : "");
+        error == EMSGSIZE ? "Lower PathOptions::mtu, or raise the interface's MTU" : "");
   }
 
   // Zero, or the errno of the last packet that was refused rather than lost.

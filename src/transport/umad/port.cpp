@@ -229,7 +229,8 @@ Result<Path> route_from(const UmadPort& port, const std::optional<Gid>& bind, co
     return Error{ErrorCode::kNoPath,
                  fmt::format("the route to {} leaves by {}, not {}", remote, other->info.name,
                              port.info.name),
-                 fmt::format("Give -C {} -P {}, or insist on an address of this port with --bind",
+                 fmt::format("Give HostOptions::ca = {} and HostOptions::port = {}, or insist on "
+                             "an address of this port with HostOptions::bind",
                              text::escape(other->info.ca), other->info.number)};
   }
   // The kernel would leave by another interface, or cannot tell which link is meant.

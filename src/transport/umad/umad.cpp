@@ -72,7 +72,7 @@ Error cm_class_taken(const PortInfo& port) {
           fmt::format("the kernel's ib_cm module, or another program, already receives the CM "
                       "messages of {}",
                       port.name),
-          "Connect or listen through ib_cm with --transport kernel. To use umad, stop the other "
+          "Connect or listen through ib_cm with Backend::kKernel. To use umad, stop the other "
           "program, or unload ib_cm and the modules that use it (lsmod lists them)"};
 }
 

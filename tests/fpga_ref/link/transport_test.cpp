@@ -110,7 +110,8 @@ TEST_F(LinkTransport, NamesWhatIsWrongWithItsOptions) {
   EXPECT_THAT(cause([](auto& o) { o.link.guid.reset(); }), HasSubstr("needs the port's GUID"));
   EXPECT_THAT(cause([](auto& o) { o.link.guid = Guid{}; }), HasSubstr("GUID is 0"));
   EXPECT_THAT(cause([](auto& o) { o.link.vlan = 5; }), HasSubstr("no IP address or VLAN"));
-  EXPECT_THAT(cause([](auto& o) { o.backend = Backend::kUdp; }), HasSubstr("takes no --link"));
+  EXPECT_THAT(cause([](auto& o) { o.backend = Backend::kUdp; }),
+              HasSubstr("takes no LinkOptions::cable"));
 }
 
 }  // namespace

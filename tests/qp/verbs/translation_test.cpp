@@ -131,7 +131,7 @@ void expect_unsupported(const Result<>& result, const char* cause) {
   ASSERT_FALSE(result) << cause;
   EXPECT_EQ(result.error().code, ErrorCode::kUnsupported);
   EXPECT_THAT(result.error().cause, HasSubstr(cause));
-  EXPECT_THAT(result.error().next_step, HasSubstr("--transport umad"));
+  EXPECT_THAT(result.error().next_step, HasSubstr("Backend::kUmad"));
 }
 
 TEST(Kernel, RefusesWhatItWouldCorruptOrIgnore) {
@@ -181,10 +181,10 @@ TEST(Kernel, IsLeftOutOfAdviceWhereverItStands) {
   const auto without = [](const char* advice) {
     return host::without_kernel_advice({.next_step = advice}).next_step;
   };
-  EXPECT_EQ(without("Use --transport kernel. Or unload it"), "Or unload it");
-  EXPECT_EQ(without("Bind 127.0.0.1. Or use --transport kernel"), "Bind 127.0.0.1");
-  EXPECT_EQ(without("Wait. Use --transport kernel now. Stop"), "Wait. Stop");
-  EXPECT_EQ(without("Use --transport kernel"), "");
+  EXPECT_EQ(without("Use Backend::kKernel. Or unload it"), "Or unload it");
+  EXPECT_EQ(without("Bind 127.0.0.1. Or use Backend::kKernel"), "Bind 127.0.0.1");
+  EXPECT_EQ(without("Wait. Use Backend::kKernel now. Stop"), "Wait. Stop");
+  EXPECT_EQ(without("Use Backend::kKernel"), "");
   EXPECT_EQ(without("Run as root"), "Run as root");
 }
 

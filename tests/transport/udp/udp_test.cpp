@@ -249,7 +249,7 @@ TEST_F(UdpPort, TheMtuIsTheInterfacesOrTheRoutes) {
   EXPECT_EQ(port->mtu_towards(ip("203.0.113.9")), Mtu::k2048);
   const Result<> sent = port->send(packet("192.0.2.1", "192.0.2.9", Buffer(2048)));
   ASSERT_FALSE(sent);
-  EXPECT_THAT(sent.error().next_step, HasSubstr("--mtu"));
+  EXPECT_THAT(sent.error().next_step, HasSubstr("PathOptions::mtu"));
 }
 
 TEST_F(UdpPort, ALinkLocalPeerNeedsBindOnlyIfThereAreSeveralLinks) {

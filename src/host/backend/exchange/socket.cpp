@@ -35,7 +35,7 @@ Result<ExchangeSocket> ExchangeSocket::open(int type, const Gid& ip, std::uint16
   const int error = errno;
   return text::system_error(
       fmt::format("cannot use {} port {}", type == SOCK_STREAM ? "TCP" : "UDP", port), error,
-      "Stop the program that has it, or choose another with --exchange-port");
+      "Stop the program that has it, or choose another with ExchangeOptions::port");
 }
 
 int ExchangeSocket::start_connect(const ref::UdpAddress& to) const {

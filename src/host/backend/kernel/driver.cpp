@@ -307,8 +307,10 @@ class KernelDriver final : public Driver {
     const std::string_view adapter = ibv_get_device_name(id->verbs->device);
     if (adapter != port().ca || id->port_num != port().number) {
       ++rejected_on_other_port_;
-      return env_.log("rejected a request that came by another port; to take it, give -C {} -P {}",
-                      text::escape(adapter), id->port_num);
+      return env_.log(
+          "rejected a request that came by another port; to take it, give HostOptions::ca = {} and "
+          "HostOptions::port = {}",
+          text::escape(adapter), id->port_num);
     }
     const ServiceId service = listeners_.at(event.listener).service;
     if (kernel::is_lookup(*id)) {

@@ -11,7 +11,7 @@
 namespace fpgacm::host::kernel {
 namespace {
 
-constexpr const char* kUseDatagramSpace = "Give --service-id udp:PORT or ib:PORT";
+constexpr const char* kUseDatagramSpace = "Give an ip_service in PortSpace::kUdp or kIb";
 
 bool is_datagram_ip_service(ServiceId service) {
   const auto space = mad::port_space(service);

@@ -15,15 +15,16 @@ inline constexpr ServiceId kDefaultIpDatagramService = ip_service(PortSpace::kUd
 
 /// Where a datagram goes to, or came from.
 struct DatagramAddress {
-  Path path;
-  Qpn qpn;
-  QKey qkey;
+  Path path{};
+  Qpn qpn{};
+  QKey qkey{};
 };
 
 /// What a peer says of one of its services.
 struct LookupResult {
   DatagramAddress address;
   std::vector<std::uint8_t> private_data;  ///< Zero-padded: the wire gives no length.
+  ServiceId service{};                     ///< With `kAutoService`, the one that answered.
 };
 
 struct ReceivedDatagram {
@@ -34,8 +35,8 @@ struct ReceivedDatagram {
 
 struct ServeOptions {
   /// Hand out this number, of a UD queue pair or an XRC SRQ of your own, instead of the Host's.
-  std::optional<Qpn> qpn;
-  std::vector<std::uint8_t> private_data;  ///< At most 136 bytes.
+  std::optional<Qpn> qpn{};
+  std::vector<std::uint8_t> private_data{};  ///< At most 136 bytes.
 };
 
 }  // namespace fpgacm

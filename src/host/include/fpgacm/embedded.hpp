@@ -18,7 +18,7 @@ struct EmbeddedDeviceOptions {
   Mtu mtu = Mtu::k4096;
   /// Streamed to each host that connects with a buffer record, as by `fpgacm device --send`.
   /// Without it, the device sends each SEND back, as by `--app echo`.
-  std::optional<std::vector<std::uint8_t>> stream;
+  std::optional<std::vector<std::uint8_t>> stream{};
 };
 
 /// Its devices and hosts run whenever one of its hosts waits.

@@ -25,13 +25,13 @@ struct ExchangeOptions {
   std::uint16_t port = 0;  ///< 0 is UDP port 18516, or TCP port 18515.
   /// With `kUdp`, an upper limit. The other two cannot agree on one, so this is the MTU, and the
   /// peer must have the same; by default 1024. `PathOptions::mtu` overrides it.
-  std::optional<Mtu> mtu;
+  std::optional<Mtu> mtu{};
 };
 
 /// A peer's queue pair that is set up by other means. `QpOptions::psn` is then required too.
 struct ManualPeer {
-  Qpn qpn;
-  Psn send_psn;  ///< The first PSN that we send, and so the first that the peer must expect.
+  Qpn qpn{};
+  Psn send_psn{};  ///< The first PSN that we send, and so the first that the peer must expect.
 };
 
 }  // namespace fpgacm

@@ -1,7 +1,7 @@
 // The host's side: find a peer, connect to it or accept it, and learn what to program.
 //
 //   auto host = Host::open();
-//   auto link = host->connect(Guid{0x0002c90300a1b2c3}, kDefaultService);
+//   auto link = host->connect(Guid{0x0002c90300a1b2c3});
 //   if (!link) std::puts(to_string(link.error()).c_str());
 //
 // A Host answers its peers while one of its functions runs, so call `poll` or `wait` now and then,
@@ -38,8 +38,9 @@ using Peer = std::variant<Guid, Gid>;
 Result<Peer> parse_peer(std::string_view text);
 std::string to_string(const Peer& peer);
 
-/// In place of a ServiceID: the well-known one that suits the peer's address and the QP type, as
-/// the program chooses it.
+/// For `connect`, `start_connect` and `lookup`, in place of a ServiceID: the well-known one that
+/// suits the peer's address and the QP type, or a second if the peer answers that it lacks the
+/// first. See docs/host-api.md.
 inline constexpr ServiceId kAutoService{0x0200'4650'4741'0000};
 
 /// What carries the CM's messages.
@@ -49,45 +50,45 @@ std::string to_string(Backend backend);
 
 /// For `Backend::kLink`: a port of our own on a cable, as a board has.
 struct LinkOptions {
-  std::string cable;  ///< "unix:PATH" carries InfiniBand frames, and "tap:NAME" Ethernet frames.
+  std::string cable{};  ///< "unix:PATH" carries InfiniBand frames, and "tap:NAME" Ethernet frames.
   /// Of the port and its node. Ethernet makes its MAC from it, and by default it from `bind`.
-  std::optional<Guid> guid;
+  std::optional<Guid> guid{};
   std::uint16_t vlan = 0;  ///< On Ethernet; 0 for none.
   /// How long `Host::open` waits for a subnet manager to make an InfiniBand port Active.
   Milliseconds timeout = kDefaultTimeout;
-  std::function<void()> on_waiting;  ///< Called as that wait begins.
+  std::function<void()> on_waiting{};  ///< Called as that wait begins.
 };
 
 struct HostOptions {
   Backend backend = Backend::kAuto;
-  std::string ca;           ///< The adapter; empty for the first that has an active port.
-  int port = 0;             ///< From 1; 0 for the first active port.
-  std::optional<Gid> bind;  ///< The local GID or IP address.
-  std::string record;       ///< A capture file to write, for Wireshark.
+  std::string ca{};           ///< The adapter; empty for the first that has an active port.
+  int port = 0;               ///< From 1; 0 for the first active port.
+  std::optional<Gid> bind{};  ///< The local GID or IP address.
+  std::string record{};       ///< A capture file to write, for Wireshark.
   /// Open connections and those in TimeWait. All their memory is allocated at the start.
   std::size_t max_connections = 1024;
   /// Told of each step, in words: the back end chosen, the path found, a retry and its cause.
-  std::function<void(std::string_view)> log;
-  ExchangeOptions exchange;  ///< For peers that have no CM.
+  std::function<void(std::string_view)> log{};
+  ExchangeOptions exchange{};  ///< For peers that have no CM.
   /// If not empty, a request to connect from any other peer is rejected unseen. It guards against
   /// mistakes and not attacks, since nothing proves that a peer is who it says.
-  std::vector<Peer> allowed_peers;
-  LinkOptions link;  ///< With a cable here, `Backend::kAuto` means `kLink`.
+  std::vector<Peer> allowed_peers{};
+  LinkOptions link{};  ///< With a cable here, `Backend::kAuto` means `kLink`.
   /// Where several ports are active and none is named, take one that can lead to this peer. Any
   /// GUID chooses InfiniBand.
-  std::optional<Peer> towards;
+  std::optional<Peer> towards{};
   /// Starts a thread that answers peers whenever no call has done so for 2 ms. It calls `log`.
   bool own_thread = false;
 };
 
 struct PathOptions {
-  std::optional<Lid> dlid;   ///< Makes a static path to this LID, with no SA.
-  std::optional<PKey> pkey;  ///< The partition; by default, the SA chooses.
-  std::optional<Mtu> mtu;    ///< An upper limit; of a static path, its MTU.
-  std::uint8_t sl = 0;       ///< Of a static path.
+  std::optional<Lid> dlid{};   ///< Makes a static path to this LID, with no SA.
+  std::optional<PKey> pkey{};  ///< The partition; by default, the SA chooses.
+  std::optional<Mtu> mtu{};    ///< An upper limit; of a static path, its MTU.
+  std::uint8_t sl = 0;         ///< Of a static path.
   /// For a peer given by its IPoIB address: the port that has it, where this host has no IPoIB of
   /// its own to find that by.
-  std::optional<Peer> ipoib_port;
+  std::optional<Peer> ipoib_port{};
 };
 
 /// This side's queue pair. Set at most one of the first three; with none, a queue pair is made, and
@@ -95,13 +96,13 @@ struct PathOptions {
 /// error state once that has closed.
 struct QpOptions {
   /// From `Host::create_qp`, so that it can have buffers and receives before the handshake.
-  std::optional<QueuePair> queue_pair;
+  std::optional<QueuePair> queue_pair{};
   /// Your own, in RESET or INIT on the Host's adapter. It must outlive the Connection.
   ibv_qp* verbs_qp = nullptr;
   /// Run the handshake only, and leave `Connection::info().qp` for the caller to program.
   bool handshake_only = false;
-  std::optional<Qpn> qpn;  ///< With `handshake_only`; by default, one that is made up.
-  std::optional<Psn> psn;  ///< The first PSN to receive; by default, a random one.
+  std::optional<Qpn> qpn{};  ///< With `handshake_only`; by default, one that is made up.
+  std::optional<Psn> psn{};  ///< The first PSN to receive; by default, a random one.
   std::uint8_t responder_resources = 4;  ///< RDMA READs that the peer may have outstanding.
   std::uint8_t initiator_depth = 4;      ///< RDMA READs that we may have outstanding.
   std::uint8_t retry_count = 7;
@@ -111,30 +112,30 @@ struct QpOptions {
 
 struct ConnectOptions {
   QpType qp_type = QpType::kRc;
-  QpOptions qp;
-  PathOptions path;
+  QpOptions qp{};
+  PathOptions path{};
   /// At most 92 bytes; 56 to a service in an IP range, where the IP CM header goes first.
-  std::vector<std::uint8_t> private_data;
+  std::vector<std::uint8_t> private_data{};
   Milliseconds timeout = kDefaultTimeout;  ///< For all of it: path, handshake and recoveries.
   /// How long each side waits before it sends a message again. By default that is from 0.1 to 1 s,
   /// and the REQ is repeated for all of `timeout`.
-  std::optional<Milliseconds> response_timeout;
+  std::optional<Milliseconds> response_timeout{};
   std::uint8_t max_retries = 15;  ///< Of each message; at most 15.
   /// From `Host::resolve`, for the adapter to fail over to. If the peer declines it, the connection
   /// is made without, and `info().qp.alt_path` is empty.
-  std::optional<Path> alternate_path;
-  std::optional<ManualPeer> manual;  ///< For `Exchange::kManual`.
+  std::optional<Path> alternate_path{};
+  std::optional<ManualPeer> manual{};  ///< For `Exchange::kManual`.
 };
 
 struct AcceptOptions {
-  QpOptions qp;
-  std::vector<std::uint8_t> private_data;  ///< At most 196 bytes; 192 after an SRQ number.
+  QpOptions qp{};
+  std::vector<std::uint8_t> private_data{};  ///< At most 196 bytes; 192 after an SRQ number.
 };
 
 struct LookupOptions {
-  PathOptions path;
+  PathOptions path{};
   /// At most 216 bytes; 180 to a service in an IP range.
-  std::vector<std::uint8_t> private_data;
+  std::vector<std::uint8_t> private_data{};
   Milliseconds timeout = kDefaultTimeout;
 };
 
@@ -142,7 +143,7 @@ struct LookupOptions {
 enum class ConnectionId : std::uint64_t {};
 
 struct ConnectionInfo {
-  ServiceId service;
+  ServiceId service;  ///< With `kAutoService`, the one that was used.
   Guid remote_ca_guid;
   /// This side's. While connecting, it has at most `type`, `role`, `path` and `dest_qp_num`.
   QpAttributes qp;
@@ -278,7 +279,7 @@ class Host {
                          std::chrono::seconds lease = kDefaultLease,
                          Milliseconds timeout = kDefaultTimeout);
   Result<> remove_name(ServiceId service, Milliseconds timeout = kDefaultTimeout);
-  Result<Connection> connect(const Peer& peer, ServiceId service = kDefaultService,
+  Result<Connection> connect(const Peer& peer, ServiceId service = kAutoService,
                              const ConnectOptions& options = {});
   /// Takes the next request to a service that we listen on, and waits until it is established.
   Result<Connection> accept(const AcceptOptions& options = {}, Milliseconds timeout = kForever);
@@ -286,7 +287,7 @@ class Host {
   // Datagrams. All of a Host's services and sends share one UD queue pair.
 
   /// Asks the peer, by SIDR, for the QPN and Q_Key of a service.
-  Result<LookupResult> lookup(const Peer& peer, ServiceId service = kDefaultService,
+  Result<LookupResult> lookup(const Peer& peer, ServiceId service = kAutoService,
                               const LookupOptions& options = {});
   /// Answers lookups of the service from now on. Calling it again changes the answer.
   Result<> serve_datagrams(ServiceId service, const ServeOptions& options = {});
@@ -303,7 +304,7 @@ class Host {
   // Pollable: these return at once, and the outcome is an event.
 
   Result<> listen(ServiceId service);
-  Result<Connection> start_connect(const Peer& peer, ServiceId service = kDefaultService,
+  Result<Connection> start_connect(const Peer& peer, ServiceId service = kAutoService,
                                    const ConnectOptions& options = {});
   Result<Connection> start_accept(ConnectionId request, const AcceptOptions& options = {});
   /// With REJ 28 and at most 148 bytes.

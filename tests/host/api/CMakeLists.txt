@@ -1,0 +1,1 @@
+fpgacm_tests(host_api LINKS fpgacm::host fpgacm::replay)
