@@ -55,6 +55,10 @@ function(fpgacm_library name)
   add_library(fpgacm::${name} ALIAS fpgacm_${name})
   fpgacm_set_flags(fpgacm_${name})
   target_link_libraries(fpgacm_${name} PUBLIC ${ARG_LINKS})
+  if(NOT name STREQUAL device)
+    # Hiding our symbols leaves those of the standard library's templates, made for our types.
+    target_link_options(fpgacm_${name} INTERFACE LINKER:--exclude-libs,libfpgacm_${name}.a)
+  endif()
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/include)
     target_include_directories(fpgacm_${name} PUBLIC
       $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

@@ -31,8 +31,8 @@ class EmbeddedLoop : public Bench {
 using enum Event::Kind;
 using testing::ElementsAre;
 
-// Fails today: with a device as the peer, the loop never comes to sleep.
-TEST_F(EmbeddedLoop, DISABLED_ConnectsAndDisconnects) {
+TEST_F(EmbeddedLoop, ConnectsAndDisconnects) {
+  must(embedded.add_device(kBoard, {.pattern = true}));  // An echo device never falls silent.
   Connection link = must(pc.start_connect(kBoard));
   EXPECT_THAT(run_until_idle({&pc}), ElementsAre(kEstablished));
   link.start_disconnect();
