@@ -53,7 +53,8 @@ bool Device::disconnect(std::size_t slot) {
   if (slot >= channels_.size()) return false;
   Channel& channel = channels_[slot];
   // A peer that acknowledges no data will not answer a DREQ either, so do not wait for it.
-  const bool peer_is_dead = is_in_use(channel) && channel.qp->peer_is_silent();
+  const bool peer_is_dead =
+      is_in_use(channel) && channel.qp->failure() == Completion::Status::kNoAck;
   stop(channel);
   return (peer_is_dead && responder_.abandon(slot)) || responder_.disconnect(slot);
 }

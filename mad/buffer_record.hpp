@@ -14,6 +14,16 @@ namespace fpgacm::mad {
 inline constexpr std::uint16_t kBufferRecordMagic = 0x4652;  // "FR"
 inline constexpr std::uint8_t kBufferRecordVersion = 1;
 
+// The stream. Its second version lives in two bytes of the record that the first sends as zero and
+// ignores, so either end of either version understands the other.
+inline constexpr std::uint8_t kStreamVersion = 2;
+inline constexpr std::uint64_t kUnknownLength = ~std::uint64_t{0};
+/// The ring of version 1 has this many, and no ring has fewer.
+inline constexpr std::size_t kVersion1Slots = 8;
+inline constexpr unsigned kLeastSlotShift = 8;
+/// A receiver sends a credit at the latest when it has freed one part in this many of its ring.
+inline constexpr std::size_t kCreditShare = 8;
+
 enum class BufferKind : std::uint8_t {
   kMemory = 0,
   kStream = 1,  ///< No memory: the sender is about to stream `length` bytes.
@@ -28,6 +38,9 @@ struct BufferRecord {
   std::uint16_t magic = kBufferRecordMagic;
   std::uint8_t version = kBufferRecordVersion;
   BufferKind kind{};
+  std::uint8_t stream_version = 0;  ///< 0 stands for 1.
+  bool free_running = false;        ///< Of a ring, a wish; of a stream, a fact.
+  std::uint8_t slot_shift = 0;      ///< Of a ring: a slot has 2^n bytes.
   std::uint64_t address = 0;
   std::uint64_t length = 0;
   std::uint32_t rkey = 0;
@@ -37,19 +50,21 @@ struct BufferRecord {
     t.field("magic", &BufferRecord::magic, at(2), 16, Format::kHex);
     t.field("version", &BufferRecord::version, at(4), 8);
     t.field("kind", &BufferRecord::kind, at(5), 8);
-    t.reserved(at(6), 16);
+    t.field("stream_version", &BufferRecord::stream_version, at(6), 8);
+    t.field("free_running", &BufferRecord::free_running, at(7), 1);
+    t.reserved(at(7, 1), 2);
+    t.field("slot_shift", &BufferRecord::slot_shift, at(7, 3), 5);
     t.field("address", &BufferRecord::address, at(8), 64, Format::kHex);
     t.field("length", &BufferRecord::length, at(16), 64);
     t.field("rkey", &BufferRecord::rkey, at(24), 32, Format::kHex);
   }
 };
 
-constexpr Octets<BufferRecord::kSize> encode_buffer_record(const RemoteBuffer& buffer,
-                                                           BufferKind kind = BufferKind::kMemory) {
+constexpr Octets<BufferRecord::kSize> encode_buffer_record(const RemoteBuffer& buffer) {
   Octets<BufferRecord::kSize> bytes{};
   const BufferRecord record{
-      .kind = kind, .address = buffer.address, .length = buffer.length, .rkey = buffer.rkey};
-  static_cast<void>(encode(record, std::span{bytes}));  // Each member is as wide as its field.
+      .address = buffer.address, .length = buffer.length, .rkey = buffer.rkey};
+  static_cast<void>(encode(record, std::span{bytes}));  // Each of these is as wide as its field.
   return bytes;
 }
 

@@ -21,6 +21,7 @@ PARTS = {
     "SIDR": r"fpgacm_answer_sidr",
     "UDP exchange": r"fpgacm_exchange_",
     "data engine, with its frames": r"fpgacm_engine_",
+    "the stream's sender": r"fpgacm_(sender_|(read|write)_record)",
     "dialler": r"fpgacm_dialler_",
 }
 BOARD = r"fpgacm_(device_|board_|engine_(post|expose|poll_completion))"

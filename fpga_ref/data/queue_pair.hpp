@@ -62,8 +62,8 @@ class QueuePair {
   /// When to call `tick` and drain: 0 for now, `kNeverDue` for never.
   [[nodiscard]] Ticks ticks_until_due() const;
   [[nodiscard]] bool running() const { return started_ && !context_.stopped; }
-  /// It has stopped because its retries ran out.
-  [[nodiscard]] bool peer_is_silent() const { return requester_.is_out_of_retries(); }
+  /// If it has stopped because work of its own failed.
+  [[nodiscard]] std::optional<Completion::Status> failure() const { return requester_.failure(); }
   [[nodiscard]] const DataCounters& counters() const { return context_.counters; }
 
  private:

@@ -276,10 +276,9 @@ std::optional<Completion> DataRequester::poll_success() {
 }
 
 std::optional<Completion> DataRequester::poll_failure() {
-  if (!failure_) return std::nullopt;
-  const Completion completion = completion_of(*works_.pop(), *failure_);
-  failure_.reset();
-  return completion;
+  if (!failure_ || failure_was_polled_) return std::nullopt;
+  failure_was_polled_ = true;
+  return completion_of(*works_.pop(), *failure_);
 }
 
 std::optional<Completion> DataRequester::poll_flushed() {

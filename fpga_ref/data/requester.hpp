@@ -23,7 +23,7 @@ class DataRequester {
   void tick(Ticks elapsed);
   std::optional<mad::Packet> poll_transmit();
   [[nodiscard]] Ticks ticks_until_due() const;
-  [[nodiscard]] bool is_out_of_retries() const { return retries_ > context_.qp.retry_cnt; }
+  [[nodiscard]] std::optional<Completion::Status> failure() const { return failure_; }
 
   // Work completes in this order. Ask for one kind only when the kinds before it have run out.
   std::optional<Completion> poll_success();
@@ -62,7 +62,8 @@ class DataRequester {
   Cursor oldest_;     ///< The first that is not acknowledged.
   Cursor next_;       ///< The next to send.
   Psn fresh_;         ///< The first that was never sent.
-  std::optional<Completion::Status> failure_;  ///< Of the oldest work.
+  std::optional<Completion::Status> failure_;  ///< Of the work that was the oldest then.
+  bool failure_was_polled_ = false;
   std::uint32_t window_ = 1;
   std::uint8_t reads_ = 0;  ///< Requests between `oldest_` and `next_`.
 

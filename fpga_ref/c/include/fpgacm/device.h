@@ -219,6 +219,50 @@ bool fpgacm_read_buffer_record(const uint8_t* data, size_t size, fpgacm_buffer* 
 void fpgacm_write_buffer_record(const fpgacm_buffer* buffer,
                                 uint8_t record[FPGACM_BUFFER_RECORD_SIZE]);
 
+/* Records of any kind, with the fields of the stream's version 2. See docs/wire-formats.md. */
+enum { FPGACM_RECORD_MEMORY = 0, FPGACM_RECORD_STREAM = 1 };
+#define FPGACM_UNKNOWN_LENGTH UINT64_MAX
+
+typedef struct {
+  fpgacm_buffer buffer; /* Of a stream, only its length. */
+  uint8_t kind;
+  uint8_t stream_version; /* 0 stands for 1. */
+  bool free_running;
+  uint8_t slot_shift; /* Of a ring in version 2: a slot has 2^n bytes, and n is below 32. */
+} fpgacm_record;
+
+/* False unless the data starts with a record in a version that we know. */
+bool fpgacm_read_record(const uint8_t* data, size_t size, fpgacm_record* record);
+/* False if slot_shift is too large. */
+bool fpgacm_write_record(const fpgacm_record* record, uint8_t bytes[FPGACM_BUFFER_RECORD_SIZE]);
+
+/* ---- The stream's sender: says where each chunk goes, and when it may. ---- */
+
+#define FPGACM_CHUNK_HEADER_SIZE 64
+
+typedef FPGACM_STORAGE(64) fpgacm_sender;
+
+/* What a chunk's WRITE needs. */
+typedef struct {
+  uint64_t remote_address;
+  uint32_t rkey;
+  uint32_t immediate;
+} fpgacm_chunk_target;
+
+/* From an OPENED. Fills in the record to accept with, which tells you if the stream runs free.
+ * Returns null, or in words why the peer cannot be streamed to. */
+const char* fpgacm_sender_init(fpgacm_sender* sender, const fpgacm_event* opened, uint64_t length,
+                               fpgacm_record* announcement);
+/* The most bytes that the next chunk may have, its header included; 0 until a credit comes. */
+uint64_t fpgacm_sender_room(const fpgacm_sender* sender);
+/* For a chunk that has room. If the stream runs free, the chunk starts with a header's worth of
+ * bytes, which this fills in. */
+fpgacm_chunk_target fpgacm_sender_next(fpgacm_sender* sender, uint8_t* chunk, size_t size);
+/* Free-running: the source has dropped this many bytes, and the receiver will report a gap. */
+void fpgacm_sender_skip(fpgacm_sender* sender, uint64_t bytes);
+/* The immediate data of each SEND that you receive. False if it frees what was never written. */
+bool fpgacm_sender_credit(fpgacm_sender* sender, uint32_t immediate);
+
 /* ---- SIDR: tells all comers the QPN of a datagram service. It keeps no state. ---- */
 
 typedef struct {

@@ -1,0 +1,36 @@
+#include "fpga_ref/c/record.hpp"
+#include "fpga_ref/data/stream_sender.hpp"
+
+using namespace fpgacm;
+
+static_assert(FPGACM_CHUNK_HEADER_SIZE == mad::ChunkHeader::kSize);
+static_assert(FPGACM_UNKNOWN_LENGTH == mad::kUnknownLength);
+static_assert(FPGACM_RECORD_STREAM == static_cast<int>(mad::BufferKind::kStream));
+
+const char* fpgacm_sender_init(fpgacm_sender* sender, const fpgacm_event* opened, uint64_t length,
+                               fpgacm_record* announcement) {
+  const auto ring = c::known_record({opened->private_data, opened->private_data_size});
+  if (!ring || ring->kind != mad::BufferKind::kMemory) return "the peer offers no ring";
+  const auto type = static_cast<QpType>(opened->qp.type);
+  if (const char* fault = ref::StreamSender::find_fault(*ring, type)) return fault;
+  *announcement = c::record_of((new (sender) ref::StreamSender{*ring, type})->announcement(length));
+  return nullptr;
+}
+
+uint64_t fpgacm_sender_room(const fpgacm_sender* sender) {
+  const auto& ours = c::held<ref::StreamSender>(sender);
+  return ours.has_free_slot() ? ours.slot_size() : 0;
+}
+
+fpgacm_chunk_target fpgacm_sender_next(fpgacm_sender* sender, uint8_t* chunk, size_t size) {
+  const Work work = c::held<ref::StreamSender>(sender).write({chunk, size});
+  return {work.remote_address, work.rkey, *work.immediate};
+}
+
+void fpgacm_sender_skip(fpgacm_sender* sender, uint64_t bytes) {
+  c::held<ref::StreamSender>(sender).skip(bytes);
+}
+
+bool fpgacm_sender_credit(fpgacm_sender* sender, uint32_t immediate) {
+  return c::held<ref::StreamSender>(sender).take_credit(immediate);
+}
