@@ -63,7 +63,7 @@ BELOW = {
     "src/cli/manual": "src/cli",
 }
 # Folders that only group files by subject, and have the place of another in the order.
-PART_OF = {"src/cli/options": "src/cli", "src/cli/reports": "src/cli"}
+PART_OF = {"src/cli/receive": "src/cli", "src/cli/options": "src/cli", "src/cli/reports": "src/cli"}
 # Headers that more may include than the order says: who may.
 EXCEPTIONS = {
     # The device's settings and clock are for all its parts, though they stand beside the device itself.

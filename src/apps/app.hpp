@@ -26,6 +26,12 @@ class App {
   virtual Result<> on_completion(const Completion& completion) = 0;
   /// Nothing has completed for `kPause`. It comes once for each such pause.
   virtual Result<> on_pause() { return {}; }
+  /// After each batch of completions, when `next_turn` has come or `descriptor` is readable, and at
+  /// other times too.
+  virtual Result<> on_turn(Time /*now*/) { return {}; }
+  [[nodiscard]] virtual Time next_turn() const { return kNever; }
+  /// Negative for none.
+  [[nodiscard]] virtual int descriptor() const { return -1; }
   /// It wants the owner to disconnect.
   [[nodiscard]] virtual bool finished() const { return false; }
 };
@@ -38,8 +44,5 @@ struct OpenedApp {
 /// Called before the REP is sent, to allocate memory and post receives. The endpoint outlives the
 /// app. An error refuses the connection, with REJ 28 and as much of its cause as fits.
 using AppFactory = std::function<Result<OpenedApp>(Endpoint& endpoint, Bytes request_data)>;
-
-/// Why a completion failed, in words.
-Error completion_error(Completion::Status status);
 
 }  // namespace fpgacm::data

@@ -18,14 +18,16 @@ Result<> AppRunner::run(Time now) {
   while (!finished()) {
     const auto completion = endpoint_->poll();
     if (!completion) break;
-    last_status_ = completion->status;
-    if (last_status_ != Completion::Status::kSuccess) {
-      return endpoint_->fault().value_or(completion_error(last_status_));
+    if (completion->status != Completion::Status::kSuccess) {
+      return endpoint_->fault().value_or(completion_error(completion->status));
     }
     pause_at_ = after(now, kPause);
     if (auto handled = app_->on_completion(*completion); !handled) return handled;
   }
   if (auto fault = endpoint_->fault(); fault && !finished()) return std::move(*fault);
+  if (finished()) return {};
+  if (auto fault = endpoint_->fault()) return std::move(*fault);
+  if (auto turned = app_->on_turn(now); !turned) return turned;
   if (now < pause_at_) return {};
   pause_at_ = kNever;
   return app_->on_pause();

@@ -1,6 +1,7 @@
 // Runs one connection's application, for a device or a listener.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -15,9 +16,14 @@ class AppRunner {
 
   /// Call these once the connection is established. After an error, or `finished`, disconnect.
   Result<> service(Time now);
-  [[nodiscard]] Time next_deadline() const { return pause_at_; }
+  [[nodiscard]] Time next_deadline() const {
+    return stopped_ ? kNever : std::min(pause_at_, app_->next_turn());
+  }
+  [[nodiscard]] Time pause_at() const { return pause_at_; }
+  /// Negative for none.
+  [[nodiscard]] int descriptor() const { return stopped_ ? -1 : app_->descriptor(); }
+  [[nodiscard]] bool has_fault() const { return endpoint_->fault().has_value(); }
   [[nodiscard]] bool finished() const { return app_->finished(); }
-  [[nodiscard]] Completion::Status last_status() const { return last_status_; }
 
  private:
   Result<> run(Time now);
@@ -25,7 +31,6 @@ class AppRunner {
   std::shared_ptr<Endpoint> endpoint_;
   std::unique_ptr<App> app_;
   Time pause_at_ = kNever;
-  Completion::Status last_status_ = Completion::Status::kSuccess;
   bool started_ = false;
   bool stopped_ = false;
 };

@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 
 # A command is a file in commands/ that registers itself, so it is linked as an object.
 set(front_end command_line.cpp main.cpp)
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp commands/*.cpp options/*.cpp reports/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp commands/*.cpp options/*.cpp receive/*.cpp reports/*.cpp)
 list(REMOVE_ITEM sources ${front_end})
 add_library(fpgacm_commands OBJECT ${sources})
 fpgacm_set_flags(fpgacm_commands)

@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <string>
+#include <utility>
 
 #include "cli/flags.hpp"
 #include "cli/signals.hpp"
@@ -30,6 +31,12 @@ int write_all(int fd, std::string_view rest) {
   return 0;
 }
 
+bool status_line_is_shown = false;
+
+void wipe_status_line() {
+  if (std::exchange(status_line_is_shown, false)) write_all(STDERR_FILENO, "\r\x1b[K");
+}
+
 }  // namespace
 
 void Output::line(std::string_view line) {
@@ -48,6 +55,7 @@ void Output::flush() {
 }
 
 void Output::write(std::string_view text) {
+  wipe_status_line();
   if (failure_ == 0) failure_ = write_all(STDOUT_FILENO, text);
 }
 
@@ -59,7 +67,14 @@ void Output::words(std::string_view lines) {
   if (!json_) line(lines);
 }
 
+void Output::status_line(std::string_view line) {
+  if (line.empty()) return wipe_status_line();
+  write_all(STDERR_FILENO, fmt::format("\r{}\x1b[K", line));
+  status_line_is_shown = true;
+}
+
 void Output::note(std::string_view line) {
+  wipe_status_line();
   write_all(STDERR_FILENO, fmt::format("fpgacm: {}\n", with_flags(line)));
 }
 

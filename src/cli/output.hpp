@@ -36,6 +36,8 @@ class Output {
   void error(const Error& error);
   /// As in an error, the API's names become flags.
   static void note(std::string_view line);
+  /// On a terminal's standard error, in place of the last. Any other output wipes it first.
+  static void status_line(std::string_view line);
 
   /// An error once standard output has failed. A command that runs for long should then end.
   [[nodiscard]] Result<> health() const;

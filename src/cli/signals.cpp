@@ -1,9 +1,11 @@
 #include "cli/signals.hpp"
 
 #include <atomic>
+#include <chrono>
 #include <csignal>
 #include <vector>
 
+#include "os/sleep.hpp"
 #include "os/waker.hpp"
 
 namespace fpgacm::cli {
@@ -25,9 +27,19 @@ bool is_ignored(int number) {
   return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-void on_stop(int /*number*/) {
+// timeout(1) signals its child and then its whole group, so one request can arrive twice.
+constexpr Duration kEcho = std::chrono::milliseconds{500};
+std::atomic<Time> first_signal_at{};
+
+void on_stop(int number) {
+  const Time now = os::steady_now();
+  if (requested == 0) {
+    first_signal_at = now;
+  } else if (now - first_signal_at.load() > kEcho) {
+    set_handler(number, SIG_DFL);
+    raise(number);
+  }
   requested = 1;
-  die_on_stop();
   if (Host* host = host_to_wake) host->wake();
   port_waker->wake();
 }

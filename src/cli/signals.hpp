@@ -7,8 +7,8 @@
 
 namespace fpgacm::cli {
 
-/// The first signal asks for a stop, and a second ends the program at once. A closed pipe or a file
-/// size limit fails the write.
+/// The first signal asks for a stop, and another, over half a second later, ends the program. A
+/// closed pipe or a file size limit fails the write.
 void handle_signals();
 
 bool stop_requested();

@@ -96,6 +96,14 @@ Time Device::next_deadline() const {
   return std::max(deadline, transport_.now());
 }
 
+std::vector<int> Device::descriptors() const {
+  std::vector<int> all;
+  for (const auto& session : sessions_) {
+    if (session && session->descriptor() >= 0) all.push_back(session->descriptor());
+  }
+  return all;
+}
+
 bool Device::disconnect(std::size_t slot) {
   // Catch up, or the DREQ's timer would start in the past. In a callback that has been done.
   if (!dispatching_) advance_clock();

@@ -65,6 +65,8 @@ class Device {
   Result<> service();
   /// When to call `service` again if no packet comes first.
   [[nodiscard]] Time next_deadline() const;
+  /// What its apps wait on. Call `service` too when one is readable.
+  [[nodiscard]] std::vector<int> descriptors() const;
 
   /// Takes effect at the next `service`. In answer to `kOpened`, it refuses the connection.
   bool disconnect(std::size_t slot);

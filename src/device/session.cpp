@@ -52,25 +52,9 @@ void Session::stop() {
 std::optional<Result<>> Session::run(Time now) {
   if (!established_ || !runner_) return std::nullopt;
   Result<> ending = runner_->service(now);
-  const bool app_failed = !ending && runner_->last_status() != Completion::Status::kFlushed;
-  if (!app_failed && !engine().running()) ending = refusal();
   if (ending && !runner_->finished()) return std::nullopt;
   stop();
   return ending;
-}
-
-/// A request that stops the queue pair has no completion of its own to say why.
-Error Session::refusal() const {
-  const ref::DataCounters& counters = endpoint_->engine().counters();
-  if (counters.access_errors > 0) {
-    return {ErrorCode::kProtocol, "the peer asked for memory that it may not reach",
-            "Check its R_Key, address and length"};
-  }
-  if (counters.invalid_requests > 0) {
-    return {ErrorCode::kProtocol, "the peer sent a request that is invalid or not supported",
-            "Check its MTU, the lengths and order of its packets, and its READ depth"};
-  }
-  return data::completion_error(Completion::Status::kFlushed);
 }
 
 }  // namespace fpgacm::device

@@ -31,12 +31,11 @@ class Session {
   std::optional<Result<>> run(Time now);
   /// Ends the app.
   void stop();
+  [[nodiscard]] int descriptor() const { return runner_ ? runner_->descriptor() : -1; }
   ref::QueuePair& engine() { return endpoint_->engine(); }
   [[nodiscard]] Time next_deadline() const { return runner_ ? runner_->next_deadline() : kNever; }
 
  private:
-  [[nodiscard]] Error refusal() const;
-
   std::shared_ptr<data::EngineEndpoint> endpoint_;
   std::optional<data::AppRunner> runner_;  ///< Empty until it is needed, and once stopped.
   bool established_ = false;

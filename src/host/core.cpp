@@ -1,6 +1,8 @@
 #include "host/core.hpp"
 
 #include <algorithm>
+#include <chrono>
+#include <iterator>
 #include <utility>
 
 #include "host/backend/engine/driver.hpp"
@@ -81,8 +83,46 @@ void Core::close(Session& session, Time deadline) {
   using State = Connection::State;
   if (session.state == State::kDisconnecting || session.state == State::kClosed) return;
   session.state = State::kDisconnecting;
+  session.closed_by_us = true;
   if (adapter_) adapter_->service();  // An ACK that we owe should not come after the DREQ.
   driver_->close(session, deadline);
+}
+
+// A peer that answers no data will not answer a DREQ either, so that is not waited for.
+void Core::fail(Session& session, Error cause) {
+  const bool peer_is_dead = cause.code == ErrorCode::kTimedOut;
+  session.error = std::move(cause);
+  session.error_is_final = true;
+  session.endpoint->stop();
+  close(session, deadline_after(peer_is_dead ? Milliseconds{0} : kDefaultTimeout));
+}
+
+void Core::watch_liveness(const Session& session, Milliseconds limit) {
+  const Time now = transport_->now();
+  if (const Time end = deadline_after(limit); end != kNever)
+    liveness_.watch(session, end - now, now);
+}
+
+void Core::close_the_dead() {
+  for (const auto& [session, limit] : liveness_.look(transport_->now())) {
+    fail(*session, {ErrorCode::kTimedOut,
+                    fmt::format("the peer has shown no sign of life for {} ms",
+                                std::chrono::round<Milliseconds>(limit).count()),
+                    "Check that it has power and that its link is up"});
+  }
+}
+
+Result<Session*> Core::await_request(Time deadline) {
+  if (run_until([&] { return sessions_.next_request() != nullptr; }, deadline))
+    return sessions_.next_request();
+  if (transport_->now() < deadline) return interruption();
+  return Error{ErrorCode::kTimedOut, "no peer asked to connect in time",
+               "Check that it uses this port's address and a ServiceID that we listen on"};
+}
+
+void Core::add_pump(Pump& pump, bool own_thread) {
+  pumps_.push_back(&pump);
+  if (own_thread && backend() != Backend::kEmbedded) loop_.start_thread();
 }
 
 void Core::do_what_is_due() {
@@ -100,7 +140,9 @@ void Core::do_what_is_due() {
   if (driver_) driver_->service();
   sessions_.start_fallbacks();
   turn_strangers_away();
+  close_the_dead();
   if (adapter_) serve_adapter();
+  for (Pump* pump : pumps_) pump->pump(transport_->now());
 }
 
 void Core::turn_strangers_away() {
@@ -124,6 +166,11 @@ void Core::serve_adapter() {
     if (session == nullptr || session->info.qp.role != Role::kPassive) continue;
     if (session->state == Connection::State::kConnecting) driver_->data_arrived(*session);
   }
+  while (const auto qpn = adapter_->poll_failed()) {
+    Session* session = sessions_.find(*qpn);
+    if (session == nullptr || session->state > Connection::State::kEstablished) continue;
+    if (auto fault = session->endpoint->fault()) fail(*session, std::move(*fault));
+  }
 }
 
 void Core::route(const mad::Packet& packet) {
@@ -136,8 +183,10 @@ void Core::route(const mad::Packet& packet) {
 
 Time Core::next_deadline() const {
   if (backlog_) return transport_->now();
-  return std::min({resolver_.next_deadline(), registry_.next_deadline(),
-                   driver_ ? driver_->next_deadline() : kNever,
+  Time pumps = kNever;
+  for (const Pump* pump : pumps_) pumps = std::min(pumps, pump->next_deadline());
+  return std::min({pumps, liveness_.next_deadline(), resolver_.next_deadline(),
+                   registry_.next_deadline(), driver_ ? driver_->next_deadline() : kNever,
                    adapter_ ? adapter_->next_deadline() : kNever});
 }
 
@@ -149,6 +198,7 @@ Time Core::deadline_after(Milliseconds timeout) const {
 std::vector<int> Core::own_descriptors() const {
   std::vector<int> all = adapter_ ? adapter_->descriptors() : std::vector<int>{};
   datagrams_.add_descriptors(all);
+  for (const Pump* pump : pumps_) std::ranges::copy(pump->descriptors(), std::back_inserter(all));
   for (const int descriptor : resolver_.descriptors()) all.push_back(descriptor);
   if (!driver_) return all;
   for (const int descriptor : driver_->descriptors()) all.push_back(descriptor);

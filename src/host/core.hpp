@@ -12,10 +12,22 @@
 #include "host/backend/driver.hpp"
 #include "host/common/loop.hpp"
 #include "host/datagrams.hpp"
+#include "host/liveness.hpp"
 #include "host/resolve/await.hpp"
 #include "host/resolve/registry.hpp"
 
 namespace fpgacm::host {
+
+/// Work on top of connections that goes on whenever the Host is served.
+class Pump {
+ public:
+  virtual void pump(Time now) = 0;
+  [[nodiscard]] virtual Time next_deadline() const = 0;
+  [[nodiscard]] virtual std::vector<int> descriptors() const { return {}; }
+
+ protected:
+  ~Pump() = default;
+};
 
 /// Every function but `turn` and `wake` needs the turn.
 class Core final : private Served {
@@ -30,6 +42,14 @@ class Core final : private Served {
   Result<data::Adapter*> adapter();
   /// Cancels or disconnects, unless that is under way.
   void close(Session& session, Time deadline);
+  /// Closes the connection if its peer is silent for that long. Its endpoint must be able to probe.
+  void watch_liveness(const Session& session, Milliseconds limit);
+  /// The oldest request that has not been polled.
+  Result<Session*> await_request(Time deadline);
+  /// Until `remove_pump`. With `own_thread`, it runs even while the user is away, if time is real.
+  void add_pump(Pump& pump, bool own_thread);
+  void remove_pump(Pump& pump) { std::erase(pumps_, &pump); }
+  [[nodiscard]] bool port_is_gone() const { return loop_.port_is_gone(); }
 
   [[nodiscard]] Turn turn() const { return loop_.turn(); }
   Loop& loop() { return loop_; }
@@ -64,6 +84,8 @@ class Core final : private Served {
   void route(const mad::Packet& packet);
   void turn_strangers_away();
   void serve_adapter();
+  void close_the_dead();
+  void fail(Session& session, Error cause);
   void do_what_is_due() override;
   [[nodiscard]] std::vector<int> own_descriptors() const override;
 
@@ -75,6 +97,8 @@ class Core final : private Served {
   Resolver resolver_;
   Registry registry_{*transport_, resolver_, log_};
   Sessions sessions_;
+  Liveness liveness_{sessions_};
+  std::vector<Pump*> pumps_;
   std::unique_ptr<Driver> driver_;
   Datagrams datagrams_{*this, seed_ + 3};
   std::uint64_t unclaimed_ = 0;  ///< Packets that came before any connect or listen.

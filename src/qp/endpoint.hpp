@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
+#include <utility>
 #include <vector>
 
 #include <fpgacm/error.hpp>
@@ -30,6 +32,18 @@ struct Depths {
   std::uint32_t srqs = 1;      ///< Of an XRC target.
 };
 
+/// The dma-buf that some memory is a mapping of.
+struct DmaBuf {
+  int descriptor = -1;  ///< Negative for plain memory.
+  std::uint64_t offset = 0;
+};
+
+/// Each by the name that users are promised.
+using Counts = std::vector<std::pair<const char*, std::uint64_t>>;
+
+/// Why a completion failed, in words.
+Error completion_error(Completion::Status status);
+
 class Endpoint {
  public:
   Endpoint() = default;
@@ -54,13 +68,23 @@ class Endpoint {
 
   /// Zeroed, registered memory that lasts as long as the endpoint.
   virtual Result<Memory> allocate(std::size_t size, Access access) = 0;
+  /// Registers memory that must outlive the endpoint.
+  virtual Result<Memory> expose(MutableBytes bytes, Access access, DmaBuf dma_buf) = 0;
   // The bytes of these two must be empty, or lie in memory from `allocate`.
   virtual Result<> post_receive(std::uint64_t id, MutableBytes buffer) = 0;
   virtual Result<> post(const Work& work) = 0;
   /// Never blocks. Each receive and each `Work` has one completion.
   virtual std::optional<Completion> poll() = 0;
-  /// Why the adapter stopped it, where no completion tells: those that follow are only flushed.
+  /// Why it stopped by itself, whether or not a completion tells of that.
   [[nodiscard]] virtual std::optional<Error> fault() const { return std::nullopt; }
+
+  [[nodiscard]] virtual bool can_probe() const { return false; }
+  /// Sends an empty WRITE, which a live peer acknowledges, unless work is on its way already. It
+  /// has no completion, and takes no room in the queue.
+  virtual void probe() {}
+  /// A count that goes on changing for as long as the peer answers.
+  virtual std::uint64_t signs_of_life() { return 0; }
+  [[nodiscard]] virtual Counts counts() const { return {}; }
 
   /// An XRC target's. `post_receive` posts to the first.
   [[nodiscard]] virtual std::vector<Srqn> srqs() const { return {}; }
@@ -101,6 +125,14 @@ class Adapter {
   [[nodiscard]] virtual std::vector<int> descriptors() const { return {}; }
   /// A queue pair that has had its first packet, which stands for the RTU. Each is named once.
   virtual std::optional<Qpn> poll_first_data() = 0;
+  /// A queue pair that may have a `fault`.
+  virtual std::optional<Qpn> poll_failed() = 0;
+
+ protected:
+  static std::optional<Qpn> take_one(std::set<Qpn>& qpns) {
+    if (qpns.empty()) return std::nullopt;
+    return qpns.extract(qpns.begin()).value();
+  }
 };
 
 }  // namespace fpgacm::data

@@ -24,36 +24,7 @@ Error unusable(std::string_view verb, const std::string& path) {
   return text::invalid_argument(file_error(verb, path).cause);
 }
 
-Result<> read_exactly(int file, const std::string& path, std::uint64_t offset, MutableBytes out) {
-  while (!out.empty()) {
-    const ssize_t count = pread(file, out.data(), out.size(), static_cast<off_t>(offset));
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) return file_error("read", path);
-    if (count == 0)
-      return Error{ErrorCode::kSystem, text::quote(path) + " shrank while it was sent"};
-    out = out.subspan(count);
-    offset += count;
-  }
-  return {};
-}
-
 }  // namespace
-
-Result<StreamSource> open_source(const std::string& path) {
-  // Without O_NONBLOCK, opening a pipe would wait for its writer.
-  const auto file =
-      std::make_shared<os::Descriptor>(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status {};
-  if (file->get() < 0 || fstat(file->get(), &status) != 0) return unusable("read", path);
-  if (!S_ISREG(status.st_mode)) {
-    return text::invalid_argument(text::quote(path) + " is not a regular file",
-                                  "A stream announces its size, so save the data in a file first");
-  }
-  return StreamSource{static_cast<std::uint64_t>(status.st_size),
-                      [file, path](std::uint64_t offset, MutableBytes out) {
-                        return read_exactly(file->get(), path, offset, out);
-                      }};
-}
 
 OutputFile::OutputFile(os::Descriptor file, std::string path, std::string partial)
     : file_(std::move(file)), path_(std::move(path)), partial_(std::move(partial)) {}
@@ -77,6 +48,10 @@ Result<std::unique_ptr<OutputFile>> OutputFile::create(const std::string& path) 
   return std::unique_ptr<OutputFile>{new OutputFile{std::move(file), target, partial}};
 }
 
+std::unique_ptr<OutputFile> OutputFile::adopt(os::Descriptor file, std::string name) {
+  return std::unique_ptr<OutputFile>{new OutputFile{std::move(file), std::move(name), {}}};
+}
+
 OutputFile::~OutputFile() {
   if (!partial_.empty()) unlink(partial_.c_str());
 }
@@ -88,6 +63,19 @@ Result<> OutputFile::write(Bytes bytes) {
     bytes = bytes.subspan(count);
   }
   return {};
+}
+
+Result<std::size_t> OutputFile::write_some(Bytes bytes) {
+  const ssize_t count = ::write(file_.get(), bytes.data(), bytes.size());
+  if (count >= 0) return static_cast<std::size_t>(count);
+  if (errno == EINTR || errno == EAGAIN) return std::size_t{0};
+  return file_error("write", path_);
+}
+
+std::optional<std::string> OutputFile::keep() {
+  if (partial_.empty() || lseek(file_.get(), 0, SEEK_CUR) == 0) return std::nullopt;
+  fsync(file_.get());  // There is a failure to report already, and the file stays either way.
+  return std::exchange(partial_, {});
 }
 
 Result<> OutputFile::commit() {

@@ -1,28 +1,39 @@
-// Files at the two ends of a stream.
+// The file that a stream, or anything else, is saved in.
 #pragma once
 
+#include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 
+#include <fpgacm/error.hpp>
+#include <fpgacm/ids.hpp>
+
 #include "os/descriptor.hpp"
-#include "stream/stream.hpp"
 
 namespace fpgacm::data {
-
-/// A regular file, at the size that it has now.
-Result<StreamSource> open_source(const std::string& path);
 
 /// A file that takes its name only when it is whole. Until then an older file of that name stays as
 /// it was. A device or a pipe is written directly.
 class OutputFile {
  public:
   static Result<std::unique_ptr<OutputFile>> create(const std::string& path);
+  /// Written directly. `name` is for errors.
+  static std::unique_ptr<OutputFile> adopt(os::Descriptor file, std::string name);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
   Result<> write(Bytes bytes);
+  /// One write(2). It gives 0 if a signal came, or if a pipe that does not block is full.
+  Result<std::size_t> write_some(Bytes bytes);
   Result<> commit();
+  /// In place of `commit`: leaves what was written under the name that it returns. Empty if there
+  /// is nothing, or the file is written directly.
+  std::optional<std::string> keep();
+
+  [[nodiscard]] bool is_direct() const { return partial_.empty(); }
+  [[nodiscard]] int descriptor() const { return file_.get(); }
 
  private:
   OutputFile(os::Descriptor file, std::string path, std::string partial);

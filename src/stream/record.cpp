@@ -4,12 +4,14 @@
 
 namespace fpgacm::data {
 
-std::vector<std::uint8_t> write_record(const RemoteBuffer& buffer, mad::BufferKind kind) {
-  const auto bytes = mad::encode_buffer_record(buffer, kind);
-  return {bytes.begin(), bytes.end()};
+std::vector<std::uint8_t> write_record(const mad::BufferRecord& record) {
+  std::vector<std::uint8_t> bytes(mad::BufferRecord::kSize);
+  static_cast<void>(
+      mad::encode_at(record, bytes));  // No slot is so large that its shift does not fit.
+  return bytes;
 }
 
-Result<RemoteBuffer> read_record(Bytes private_data, std::optional<mad::BufferKind> kind) {
+Result<mad::BufferRecord> read_record(Bytes private_data, std::optional<mad::BufferKind> kind) {
   const auto record = mad::find_buffer_record(private_data);
   if (!record) return Error{ErrorCode::kProtocol, "the private data holds no buffer record"};
   if (record->version != mad::kBufferRecordVersion) {
@@ -23,10 +25,10 @@ Result<RemoteBuffer> read_record(Bytes private_data, std::optional<mad::BufferKi
                  fmt::format("the buffer record is of kind {}, not {}",
                              static_cast<unsigned>(record->kind), static_cast<unsigned>(*kind))};
   }
-  if (record->length > ~record->address) {
+  if (record->kind == mad::BufferKind::kMemory && record->length > ~record->address) {
     return Error{ErrorCode::kProtocol, "the buffer record runs past the end of the address space"};
   }
-  return RemoteBuffer{record->address, record->rkey, record->length};
+  return *record;
 }
 
 }  // namespace fpgacm::data

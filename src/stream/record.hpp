@@ -11,9 +11,9 @@
 
 namespace fpgacm::data {
 
-std::vector<std::uint8_t> write_record(const RemoteBuffer& buffer, mad::BufferKind kind);
+std::vector<std::uint8_t> write_record(const mad::BufferRecord& record);
 
 /// Of any kind, unless one is named.
-Result<RemoteBuffer> read_record(Bytes private_data, std::optional<mad::BufferKind> kind = {});
+Result<mad::BufferRecord> read_record(Bytes private_data, std::optional<mad::BufferKind> kind = {});
 
 }  // namespace fpgacm::data

@@ -1,6 +1,7 @@
 // Numbers and bytes as people type them. Space around the text is ignored.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -17,5 +18,11 @@ Result<std::uint64_t> parse_number(std::string_view text, std::string_view what,
 
 /// Pairs of hex digits, after an optional `0x`, with or without colons or spaces between them.
 Result<std::vector<std::uint8_t>> parse_hex_bytes(std::string_view text);
+
+/// A number of bytes from 1, which may end in K, M or G for 2^10, 2^20 or 2^30.
+Result<std::uint64_t> parse_size(std::string_view text);
+
+/// A positive decimal number, of at most ten years.
+Result<std::chrono::nanoseconds> parse_seconds(std::string_view text);
 
 }  // namespace fpgacm::text

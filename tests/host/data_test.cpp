@@ -6,7 +6,7 @@
 #include "mad/buffer_record.hpp"
 #include "mad/random.hpp"
 #include "stream/files.hpp"
-#include "stream/stream.hpp"
+#include "stream/source.hpp"
 #include "support/temp_folder.hpp"
 #include "text/format.hpp"
 
@@ -19,25 +19,6 @@ class Data : public Bench {
  protected:
   Data() { options.qp = {.queue_pair = qp}; }
 
-  Result<Blob> receive_stream() {
-    auto stream = must(data::StreamReceiver::prepare(*host::Access::endpoint(qp)));
-    options.private_data = stream.request_data();
-    const auto link = connect();
-    if (!link) return link.error();
-    if (const auto begun = stream.begin(link->info().private_data); !begun) return begun.error();
-    Blob received;
-    while (!stream.done()) {
-      const auto completion = qp.wait(1min);
-      if (!completion) return completion.error();
-      const auto taken = stream.take(*completion, [&](Bytes bytes) {
-        received.insert(received.end(), bytes.begin(), bytes.end());
-        return Result<>{};
-      });
-      if (!taken) return taken.error();
-    }
-    return received;
-  }
-
   Blob offer(std::size_t size) {
     Blob blob(size);
     for (std::uint8_t& byte : blob) byte = static_cast<std::uint8_t>(random.next());
@@ -48,39 +29,6 @@ class Data : public Bench {
   QueuePair qp = must(pc.create_qp());
   mad::Random random{7};
 };
-
-class StreamOfSize : public Data, public testing::WithParamInterface<std::size_t> {};
-
-TEST_P(StreamOfSize, ArrivesWholeThoughOneFrameInTwentyIsLost) {
-  const Blob sent = offer(GetParam());
-  wire.set_hook([&](fabric::Transit& frame) {
-    if (random.next() % 20 == 0) frame.delays.clear();
-  });
-  EXPECT_EQ(must(receive_stream()), sent);
-  wire.set_hook({});
-}
-
-INSTANTIATE_TEST_SUITE_P(Sizes, StreamOfSize, testing::Values(0, 1, 4098, 65536, 9 * 65536 + 3));
-
-TEST_F(Data, APeerWithNoStreamIsNamedAsSuch) {
-  EXPECT_THAT(receive_stream().error().cause, HasSubstr("offers no stream"));
-}
-
-TEST_F(Data, DataThatChangedOnTheWayFailsTheChecksum) {
-  offer(100);
-  auto stream = must(data::StreamReceiver::prepare(*host::Access::endpoint(qp)));
-  options.private_data = stream.request_data();
-  const Connection link = must(connect());
-  must(stream.begin(link.info().private_data));
-  const auto ignore = [](Bytes) { return Result<>{}; };
-  must(stream.take(must(qp.wait()), ignore));
-  Completion end = must(qp.wait());
-  *end.immediate ^= 1U;
-  EXPECT_THAT(stream.take(end, ignore).error().cause, HasSubstr("CRC-32"));
-  EXPECT_THAT(stream.take({Completion::Kind::kWritten, {}, 0, 1, 1}, ignore).error().cause,
-              HasSubstr("with 0 left"));
-  EXPECT_FALSE(stream.done());
-}
 
 TEST_F(Data, ARecordOfALaterVersionIsRefusedInWords) {
   offer(1);
@@ -169,7 +117,7 @@ TEST(OutputFile, ReplacesAnOlderFileOnlyWhenWhole) {
     EXPECT_EQ(std::distance(std::filesystem::directory_iterator{folder.path()}, {}), 1);
   }
   EXPECT_EQ(data::OutputFile::create(folder.path()).error().code, ErrorCode::kInvalidArgument);
-  EXPECT_THAT(data::open_source(folder.path()).error().cause, HasSubstr("not a regular file"));
+  EXPECT_THAT(data::file_source(folder.path()).error().cause, HasSubstr("Is a directory"));
 }
 
 }  // namespace

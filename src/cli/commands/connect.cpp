@@ -2,13 +2,12 @@
 #include "cli/options/exchange.hpp"
 #include "cli/options/shared.hpp"
 #include "cli/options/value_parsers.hpp"
-#include "cli/reports/receive.hpp"
+#include "cli/receive/acquire.hpp"
 #include "cli/reports/report.hpp"
 #include "cli/reports/timing.hpp"
 #include "cli/signals.hpp"
 #include "host/common/default_service.hpp"
 #include "mad/cm_messages.hpp"
-#include "stream/files.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {
@@ -17,7 +16,9 @@ namespace {
 class Connect final : public Command {
  public:
   void declare(Options& options) override {
-    options.value({"PEER", "", "A port or node GUID, a GID, or an IP address"}, peer_, parse_peer);
+    options.repeated(
+        {"PEER", "", "A port or node GUID, a GID, or an IP address; with --receive, any number"},
+        peers_, parse_peer);
     options.value(
         {"--service", "NAME", "In place of PEER and --service-id: a name that the SA knows"}, name_,
         parse_name);
@@ -33,56 +34,56 @@ class Connect final : public Command {
                   parse_qp_type);
     declare_private_data(options, connect_.private_data, "REQ", sizeof(mad::Req::private_data));
     declare_no_qp(options, connect_.qp);
-    options.value({"--receive", "FILE", "Save the stream of 'fpgacm device --send'"}, receive_,
-                  parse_name);
+    receive_.declare(options);
     options.value({"--count", "N", "Make N connections at once, and time each step"}, count_,
                   number<std::size_t>("count", 1, kMostConnections));
     declare_path(options, connect_.path);
-    declare_timeout(options, connect_.timeout, "the handshake, and then for each piece of data");
+    declare_timeout(options, connect_.timeout, "the handshake, and then for a sign of life");
     exchange_.declare(options);
     port_.declare(options);
   }
 
   Result<> run(Output& output) override {
+    auto data_out = receive_.file == "-" ? take_standard_output() : os::Descriptor{};
+    if (!data_out) return data_out.error();
     if (auto sensible = check_options(); !sensible) return sensible;
-    port_.aim_at(peer_.value_or(kAnyGuid));
+    port_.aim_at(peers_.empty() ? kAnyGuid : peer());
     HostOptions options = exchange_.applied_to(port_.host_options(connect_.timeout));
     options.max_connections = std::max(options.max_connections, count_);
-    // On udp nothing else acknowledges the peer while we are stuck in a slow disk or a full pipe.
-    options.own_thread = !receive_.empty();
     auto host = Host::open(options);
     if (!host) return host.error();
     const WakeOnStop waking{*host};
     if (auto found = look_up(*host); !found) return found;
     if (exchange_.kind() == Exchange::kPingpong || exchange_.kind() == Exchange::kManual) {
-      return exchange_.run(*host, *peer_, connect_, *exchange_.app({}), output);
+      return exchange_.run(*host, peer(), connect_, *exchange_.app({}), output);
     }
     if (count_ > 0) {
       // Chosen once for all, so that no connection's time includes a refusal.
       const auto choice =
-          host::choose_service(service_.value_or(kAutoService), *peer_, host->port().lid, connect_);
+          host::choose_service(service_.value_or(kAutoService), peer(), host->port().lid, connect_);
       return host::try_services(choice, [&](ServiceId id) {
-        return time_connections(*host, {*peer_, id, connect_, count_}, output);
+        return time_connections(*host, {peer(), id, connect_, count_}, output);
       });
     }
-    if (auto done = receive_.empty() ? visit(*host, output) : receive(*host, output); !done)
-      return done;
-    return host->health();
+    if (!receive_.wanted()) return visit(*host, output);
+    const ReceiveOptions streams = receive_.options_for(service_.value_or(kAutoService), connect_);
+    return acquire({*host, receive_, streams, output, peers_.size() > 1}, peers_,
+                   std::move(*data_out));
   }
 
  private:
   [[nodiscard]] Result<> check_options() const {
     if (auto sensible = check_path(connect_.path); !sensible) return sensible;
-    if (!receive_.empty() && (connect_.qp.handshake_only || connect_.qp_type != QpType::kRc)) {
-      return text::invalid_argument("--receive needs an RC queue pair",
-                                    "Leave out --no-qp and --qp-type");
+    if (auto sensible = receive_.check(peers_.size(), connect_); !sensible) return sensible;
+    if (peers_.size() > 1 && (alternate_ || connect_.path.dlid || connect_.path.ipoib_port)) {
+      return text::invalid_argument("--alternate, --dlid and --ipoib-port are for one peer");
     }
-    if (name_.empty() ? !peer_ : peer_ || service_) {
+    if (name_.empty() ? peers_.empty() : !peers_.empty() || service_) {
       return text::invalid_argument(
           name_.empty() ? "PEER is required" : "--service gives both the peer and the ServiceID",
           "Give either PEER or --service NAME");
     }
-    if (auto sensible = exchange_.check(!receive_.empty()); !sensible) return sensible;
+    if (auto sensible = exchange_.check(receive_.wanted()); !sensible) return sensible;
     if (!name_.empty() && exchange_.kind() != Exchange::kCm) {
       return text::invalid_argument("--service and --exchange exclude each other",
                                     "Give the peer's address");
@@ -90,7 +91,7 @@ class Connect final : public Command {
     if (connect_.qp.handshake_only && exchange_.sets_game()) {
       return text::invalid_argument("--size and --iters need a queue pair", "Leave out --no-qp");
     }
-    if (count_ > 0 && (!receive_.empty() || exchange_.kind() != Exchange::kCm)) {
+    if (count_ > 0 && (receive_.wanted() || exchange_.kind() != Exchange::kCm)) {
       return text::invalid_argument("--count times the CM's handshakes alone",
                                     "Leave out --receive and --exchange");
     }
@@ -101,7 +102,7 @@ class Connect final : public Command {
     if (!name_.empty()) {
       const auto named = host.find_service(name_, connect_.timeout);
       if (!named) return named.error();
-      peer_ = named->gid;
+      peers_ = {named->gid};
       service_ = named->service;
     }
     if (!alternate_) return {};
@@ -112,61 +113,33 @@ class Connect final : public Command {
   }
 
   Result<> visit(Host& host, Output& output) const {
-    auto connection = connect(host, connect_, output);
-    return connection ? disconnect(host, *connection, output) : connection.error();
-  }
-
-  Result<> receive(Host& host, Output& output) const {
-    if (auto apart = check_destination(receive_); !apart) return apart;
-    const auto file = data::OutputFile::create(receive_);
-    if (!file) return file.error();
-    ConnectOptions options = connect_;
-    auto reception = Reception::prepare(host, options);
-    if (!reception) return reception.error();
-    auto connection = connect(host, options, output);
+    auto connection = host.connect(peer(), service_.value_or(kAutoService), connect_);
     if (!connection) return connection.error();
-    const auto write = [&](Bytes bytes) { return (*file)->write(bytes); };
-    if (auto whole = reception->run(*connection, write, options.timeout); !whole) return whole;
-    if (auto saved = (*file)->commit(); !saved) return saved;
-    reception->report(output);
-    // The file is whole, so a peer that is gone by now is no failure.
-    if (const auto closed = disconnect(host, *connection, output); !closed) {
-      Output::note(to_string(closed.error()));
-    }
-    return {};
-  }
-
-  Result<Connection> connect(Host& host, const ConnectOptions& options, Output& output) const {
-    auto connection = host.connect(*peer_, service_.value_or(kAutoService), options);
-    if (!connection) return connection;
-    output.words(fmt::format("on {} through {}", host.port().name, to_string(host.port().backend)));
-    report_established(output, static_cast<std::uint64_t>(connection->id()), connection->info());
-    if (alternate_ && !connection->info().qp.alt_path)
-      output.words("the peer declined the alternate path");
-    return connection;
-  }
-
-  Result<> disconnect(Host& host, Connection& connection, Output& output) const {
+    const auto number = static_cast<std::uint64_t>(connection->id());
+    report_port(output, host.port());
+    report_connected(output, number, connection->info(), connect_);
     begin_shutdown(host);
-    if (auto closed = connection.disconnect(connect_.timeout); !closed) return closed;
-    report_disconnected(output, static_cast<std::uint64_t>(connection.id()));
-    return {};
+    if (auto closed = connection->disconnect(connect_.timeout); !closed) return closed;
+    report_disconnected(output, number);
+    return host.health();
   }
 
-  std::optional<Peer> peer_;
+  [[nodiscard]] const Peer& peer() const { return peers_.front(); }
+
+  std::vector<Peer> peers_;
   std::string name_;
   std::optional<Peer> alternate_;
   std::optional<ServiceId> service_;
   ConnectOptions connect_;
-  std::string receive_;
+  ReceiveFlags receive_;
   std::size_t count_ = 0;
   ExchangeFlags exchange_{Role::kActive};
   PortOptions port_;
 };
 
-const Registration<Connect> kConnect{"connect",
-                                     "Connect, print both sides' QP parameters, and disconnect",
-                                     "fpgacm connect 0x0002c90300a1b2c3 --receive capture.bin"};
+const Registration<Connect> kConnect{
+    "connect", "Connect, print both sides' QP parameters, and receive or disconnect",
+    "fpgacm connect 0x0002c90300a1b2c3 --receive capture.bin"};
 
 }  // namespace
 }  // namespace fpgacm::cli

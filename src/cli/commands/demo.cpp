@@ -5,10 +5,11 @@
 
 #include "cli/command.hpp"
 #include "cli/options/shared.hpp"
-#include "cli/reports/receive.hpp"
+#include "cli/receive/stream_report.hpp"
 #include "cli/reports/report.hpp"
 #include "host/api/access.hpp"
 #include "mad/random.hpp"
+#include "os/sleep.hpp"
 #include "text/format.hpp"
 #include "trace/fields.hpp"
 #include "transport/fabric/fabric.hpp"
@@ -106,36 +107,34 @@ class Demo final : public Command {
         "A host connects to the reference FPGA, knowing only its GUID, {}.\n"
         "The InfiniBand subnet is simulated in this process, and the times are virtual.\n",
         kFpgaGuid));
-    ConnectOptions options;
-    auto reception = Reception::prepare(host, options);
-    if (!reception) return reception.error();
-    auto connection = host.connect(kFpgaGuid, kDefaultService, options);
-    if (!connection) return connection.error();
-    const auto number = static_cast<std::uint64_t>(connection->id());
+    auto stream = host.receive(kFpgaGuid);
+    if (!stream) return stream.error();
+    constexpr std::uint64_t kConnection = 1;
     output.words("");
-    report_established(output, number, connection->info());
+    report_established(output, kConnection, *stream->info());
     output.words("");
-    if (auto verified = receive(*reception, *connection, output); !verified) return verified;
+    if (auto verified = receive(*stream, kConnection, output); !verified) return verified;
     output.words("");
-    if (auto closed = connection->disconnect(); !closed) return closed;
+    if (auto closed = stream->close(); !closed) return closed;
     output.words("");
-    report_disconnected(output, number);
+    report_disconnected(output, kConnection);
     if (auto sound = host.health(); !sound) return sound;
     if (!record_.empty())
       output.words("Open " + text::quote(record_) + " in Wireshark to see the packets.");
     return {};
   }
 
-  Result<> receive(Reception& reception, const Connection& connection, Output& output) const {
+  Result<> receive(Stream& stream, std::uint64_t number, Output& output) const {
+    const Time start = os::steady_now();
     std::vector<std::uint8_t> received;
-    const auto keep = [&](Bytes bytes) {
-      received.insert(received.end(), bytes.begin(), bytes.end());
-      return Result<>{};
-    };
-    if (auto whole = reception.run(connection, keep, kDefaultTimeout); !whole) return whole;
+    while (!stream.ended()) {
+      const auto chunk = stream.next(kDefaultTimeout);
+      if (!chunk) return chunk.error();
+      received.insert(received.end(), chunk->bytes().begin(), chunk->bytes().end());
+    }
     if (received != samples_)
       return Error{ErrorCode::kProtocol, "the data differs from the FPGA's"};
-    reception.report(output);
+    report_received(output, {number, kFpgaGuid, received.size(), os::steady_now() - start}, stream);
     output.words("verified: every byte is as the FPGA had it");
     return {};
   }

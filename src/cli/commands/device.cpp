@@ -163,7 +163,7 @@ class DeviceCommand final : public Command {
                      device_.services);
     const auto service = [&] { return device.service(); };
     while (!stop_requested() && output.in_one_write(service) && output.health()) {
-      port.wait(device.next_deadline(), {});
+      port.wait(device.next_deadline(), device.descriptors());
     }
     disconnect_all(device, port);
     if (options.log) options.log(summary_of(device.counters().cm));

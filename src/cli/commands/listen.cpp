@@ -14,6 +14,7 @@
 #include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
 #include "host/api/access.hpp"
+#include "host/core.hpp"
 #include "mad/cm_messages.hpp"
 #include "mad/ip_cm.hpp"
 #include "text/format.hpp"
@@ -30,7 +31,7 @@ bool is_fault(const Error& error) {
   return error.code == ErrorCode::kProtocol || error.code == ErrorCode::kSystem;
 }
 
-class Listen final : public Command {
+class Listen final : public Command, host::Pump {
  public:
   Listen() = default;
   explicit Listen(const DeviceWithoutCm& device)
@@ -110,13 +111,7 @@ class Listen final : public Command {
       if (!registered) return registered;
     }
     report_listening(output, host->port(), services);
-    while (!stop_requested() && output.health() && host->health()) {
-      const auto event = host::Access::wait(*host, kHealthInterval, [&](Time now) {
-        show_datagrams(*host, output, apps_.echoes());
-        return serve_apps(now, output);
-      });
-      if (event) handle(*host, *event, output);
-    }
+    serve(*host, output);
     disconnect_all(*host, output);
     begin_shutdown(*host);
     if (!named_.name.empty()) note_if_kept(host->remove_name(services.front(), timeout_));
@@ -124,6 +119,41 @@ class Listen final : public Command {
   }
 
  private:
+  void serve(Host& host, Output& output) {
+    each_turn_ = [&](Time now) {
+      show_datagrams(host, output, apps_.echoes());
+      serve_apps(now, output);
+    };
+    host::Core& core = *host::Access::core(host);
+    core.add_pump(*this, /*own_thread=*/false);
+    while (!stop_requested() && output.health() && host.health()) {
+      if (const auto event = host.wait(kHealthInterval)) handle(host, *event, output);
+    }
+    core.remove_pump(*this);
+  }
+
+  void pump(Time now) override { each_turn_(now); }
+
+  [[nodiscard]] Time next_deadline() const override {
+    Time next = kNever;
+    for (const auto& [id, runner] : runners_) {
+      if (is_up(id)) next = std::min(next, runner.next_deadline());
+    }
+    return next;
+  }
+
+  [[nodiscard]] std::vector<int> descriptors() const override {
+    std::vector<int> all;
+    for (const auto& [id, runner] : runners_) {
+      if (runner.descriptor() >= 0 && is_up(id)) all.push_back(runner.descriptor());
+    }
+    return all;
+  }
+
+  [[nodiscard]] bool is_up(ConnectionId id) const {
+    return connections_.at(id).state() == Connection::State::kEstablished;
+  }
+
   [[nodiscard]] bool is_for_datagrams(ServiceId service) const {
     return serve_.accepts_datagrams() && exchange_.kind() == Exchange::kCm &&
            mad::port_space(service) == PortSpace::kUdp;
@@ -213,17 +243,15 @@ class Listen final : public Command {
     return host.start_accept(request.connection, options);
   }
 
-  Time serve_apps(Time now, Output& output) {
-    Time next = kNever;
+  void serve_apps(Time now, Output& output) {
     for (auto& [id, runner] : runners_) {
       Connection& connection = connections_.at(id);
-      if (connection.state() != Connection::State::kEstablished) continue;
+      if (!is_up(id) && !runner.has_fault())
+        continue;  // A fault closes it, and is still to be told.
       const Result<> served = runner.service(now);
       if (!served) report_failed(output, static_cast<std::uint64_t>(id), served.error());
       if (!served || runner.finished()) connection.start_disconnect();
-      next = std::min(next, runner.next_deadline());
     }
-    return next;
   }
 
   void forget(ConnectionId id) {
@@ -255,6 +283,7 @@ class Listen final : public Command {
   std::map<ConnectionId, Connection> connections_;
   data::AppFactory app_;
   std::map<ConnectionId, data::AppRunner> runners_;
+  std::function<void(Time)> each_turn_;
   bool stopping_ = false;
 };
 

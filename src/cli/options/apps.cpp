@@ -2,8 +2,9 @@
 
 #include "apps/test_apps.hpp"
 #include "cli/options/shared.hpp"
-#include "stream/files.hpp"
+#include "stream/sender.hpp"
 #include "text/format.hpp"
+#include "text/parse.hpp"
 
 namespace fpgacm::cli {
 namespace {
@@ -21,8 +22,15 @@ void AppOptions::declare(Options& options) {
                  "rping serves 'rping -c'; echo returns each SEND and datagram, and serves "
                  "ucmatose and udaddy"},
                 app_, parse_app);
-  options.value({"--send", "FILE", "Stream this file to each 'fpgacm connect --receive'"}, send_,
-                parse_name);
+  options.value(
+      {"--send", "FILE",
+       "Stream this to each 'fpgacm connect --receive'. It may be a pipe, or - for standard input"},
+      send_, parse_name);
+  options.flag("--send-pattern", "Stream 64-bit little-endian counters, without end", pattern_);
+  options.value({"--bytes", "N", "End the pattern after this many bytes, such as 4096 or 10G"},
+                pattern_size_, text::parse_size);
+  options.value({"--rate", "BYTES", "Stream at most this many bytes a second, such as 100M"}, rate_,
+                text::parse_size);
 }
 
 bool AppOptions::echoes() const {
@@ -31,10 +39,17 @@ bool AppOptions::echoes() const {
 }
 
 Result<data::AppFactory> AppOptions::factory() const {
-  if (send_.empty()) return app_;
+  if (pattern_size_ && !pattern_) return text::invalid_argument("--bytes needs --send-pattern");
+  if (!streams()) {
+    if (rate_ == 0) return app_;
+    return text::invalid_argument("--rate needs --send or --send-pattern");
+  }
   if (app_) return text::invalid_argument("--app and --send exclude each other");
-  if (const auto readable = data::open_source(send_); !readable) return readable.error();
-  return data::stream_sender([path = send_] { return data::open_source(path); });
+  if (pattern_ && !send_.empty())
+    return text::invalid_argument("--send and --send-pattern exclude each other");
+  const auto source = pattern_ ? data::pattern_source(pattern_size_) : data::file_source(send_);
+  if (!source) return source.error();
+  return data::stream_sender(*source, rate_);
 }
 
 }  // namespace fpgacm::cli

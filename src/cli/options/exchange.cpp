@@ -46,7 +46,7 @@ Result<> play(Host& host, data::AppRunner& runner, Duration patience) {
     core.service();
     const Time now = core.transport().now();
     if (auto served = runner.service(now); !served || runner.finished()) return served;
-    const Time pause = runner.next_deadline();
+    const Time pause = runner.pause_at();
     if (pause != kNever) give_up = after(pause - data::kPause, patience);
     if (now >= give_up) {
       return Error{ErrorCode::kTimedOut, "the peer has stopped answering",

@@ -207,6 +207,17 @@ void report_established(Output& output, std::uint64_t number, const ConnectionIn
                                : established_words(number, info));
 }
 
+void report_port(Output& output, const LocalPort& port) {
+  output.words(fmt::format("on {} through {}", port.name, to_string(port.backend)));
+}
+
+void report_connected(Output& output, std::uint64_t number, const ConnectionInfo& info,
+                      const ConnectOptions& asked) {
+  report_established(output, number, info);
+  if (asked.alternate_path && !info.qp.alt_path)
+    output.words("the peer declined the alternate path");
+}
+
 void report_disconnected(Output& output, std::uint64_t number) {
   output.line(output.is_json() ? event("disconnected").add("connection", number).str()
                                : fmt::format(FMT_COMPILE("connection {} disconnected"), number));

@@ -24,6 +24,11 @@ void report_path(Output& output, const Peer& peer, const Path& path);
 void report_listening(Output& output, const LocalPort& port, std::span<const ServiceId> services);
 /// With what each side programs at INIT, RTR and RTS.
 void report_established(Output& output, std::uint64_t number, const ConnectionInfo& info);
+/// "on PORT through BACKEND", left out of JSON.
+void report_port(Output& output, const LocalPort& port);
+/// As `report_established`, for the side that connected.
+void report_connected(Output& output, std::uint64_t number, const ConnectionInfo& info,
+                      const ConnectOptions& asked);
 void report_disconnected(Output& output, std::uint64_t number);
 void report_failed(Output& output, std::uint64_t number, const Error& error);
 

@@ -27,10 +27,7 @@ struct Access {
   static const std::shared_ptr<data::Endpoint>& endpoint(const QueuePair& qp) {
     return qp.endpoint_;
   }
-  /// As `Host::wait`, but calls `each_turn` whenever a queue pair may have completions. That takes
-  /// the time, and returns when it next wants to be called.
-  static std::optional<Event> wait(Host& host, Milliseconds timeout,
-                                   const std::function<Time(Time)>& each_turn);
+  static Host host(std::shared_ptr<Core> core) { return Host{std::move(core)}; }
   static fabric::Fabric& fabric(EmbeddedFabric& embedded);
 };
 

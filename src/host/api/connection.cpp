@@ -56,6 +56,26 @@ std::optional<QueuePair> Connection::queue_pair() const {
   return host::Access::queue_pair(core_, core_->sessions().find(id_)->endpoint);
 }
 
+std::optional<Error> Connection::why_closed() const {
+  if (!core_) return host::cancelled();
+  const host::Turn turn = core_->turn();
+  const Session& session = *core_->sessions().find(id_);
+  if (session.state != State::kClosed) return std::nullopt;
+  if (session.error) return session.error;
+  if (session.closed_by_us) return Error{ErrorCode::kCancelled, "this side disconnected"};
+  return Error{ErrorCode::kDisconnected, "the peer disconnected"};
+}
+
+std::vector<Counter> Connection::counters() const {
+  if (!core_) return {};
+  const host::Turn turn = core_->turn();
+  const Session& session = *core_->sessions().find(id_);
+  std::vector<Counter> counters;
+  if (!session.endpoint) return counters;
+  for (const auto& [name, value] : session.endpoint->counts()) counters.push_back({name, value});
+  return counters;
+}
+
 Result<> Connection::set_alternate_path(const Path& path, Milliseconds timeout) {
   if (!core_) return text::invalid_argument("the connection has been moved from");
   const host::Turn turn = core_->turn();

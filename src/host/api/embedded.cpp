@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -8,20 +7,16 @@
 #include "device/device.hpp"
 #include "host/api/access.hpp"
 #include "host/core.hpp"
-#include "stream/stream.hpp"
+#include "stream/sender.hpp"
 #include "transport/fabric/fabric.hpp"
 
 namespace fpgacm {
 namespace {
 
 data::AppFactory app_for(const EmbeddedDeviceOptions& options) {
-  if (!options.stream) return data::open_echo;
-  const auto bytes = std::make_shared<std::vector<std::uint8_t>>(*options.stream);
-  const auto read = [bytes](std::uint64_t offset, MutableBytes out) {
-    std::copy_n(bytes->data() + offset, out.size(), out.begin());
-    return Result<>{};
-  };
-  return data::stream_sender([source = data::StreamSource{bytes->size(), read}] { return source; });
+  if (options.pattern) return data::stream_sender(data::pattern_source());
+  if (options.stream) return data::stream_sender(data::memory_source(*options.stream));
+  return data::open_echo;
 }
 
 class Attached : public fabric::Party {
@@ -85,11 +80,12 @@ Result<> EmbeddedFabric::add_device(Guid guid, const EmbeddedDeviceOptions& opti
   parts_->devices.erase(guid);
   auto port = parts_->fabric->add_port({.port_guid = guid, .description = "reference FPGA"});
   if (!port) return port.error();
-  auto device = device::Device::create(**port, {.services = options.services,
-                                                .slots = options.slots,
-                                                .mtu = options.mtu,
-                                                .app = app_for(options),
-                                                .echo_datagrams = !options.stream});
+  auto device =
+      device::Device::create(**port, {.services = options.services,
+                                      .slots = options.slots,
+                                      .mtu = options.mtu,
+                                      .app = app_for(options),
+                                      .echo_datagrams = !options.stream && !options.pattern});
   if (!device) return device.error();
   parts_->devices[guid] =
       std::make_unique<AttachedDevice>(*parts_->fabric, std::move(*port), std::move(*device));

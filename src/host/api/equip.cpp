@@ -20,6 +20,11 @@ Result<std::shared_ptr<data::Endpoint>> endpoint_for(Core& core, data::Adapter& 
   return Access::endpoint(*options.queue_pair);
 }
 
+Error cannot_probe() {
+  return text::invalid_argument(
+      "liveness needs an RC queue pair that fpgacm made, and that can send");
+}
+
 }  // namespace
 
 Result<> check_qp(const QpOptions& options) {
@@ -35,6 +40,9 @@ Result<> check_qp(const QpOptions& options) {
         fmt::format("QPN {} cannot carry data: those run from 2 to 0xfffffe", *options.qpn));
   }
   if (options.psn && !options.psn->fits()) return text::invalid_argument("a PSN has only 24 bits");
+  if (options.liveness && options.liveness < Milliseconds{1})
+    return text::invalid_argument("liveness must be at least 1 ms");
+  if (options.liveness && options.handshake_only) return cannot_probe();
   if (options.retry_count > 7 || options.rnr_retry_count > 7) {
     return text::invalid_argument("a retry count must be from 0 to 7");
   }
@@ -57,7 +65,9 @@ Result<> equip(Core& core, Session& session, QpOptions& options) {
   if (core.sessions().find((*endpoint)->qpn()) != nullptr) {
     return text::invalid_argument("the queue pair already serves another connection");
   }
+  if (options.liveness && !(*endpoint)->can_probe()) return cannot_probe();
   core.sessions().equip(session, *endpoint);
+  if (options.liveness) core.watch_liveness(session, *options.liveness);
   const data::AdapterLimits limits = (*adapter)->limits();
   options.responder_resources = std::min(options.responder_resources, limits.responder_resources);
   options.initiator_depth = std::min(options.initiator_depth, limits.initiator_depth);

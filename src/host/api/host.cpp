@@ -126,13 +126,9 @@ Result<Connection> Host::accept(const AcceptOptions& options, Milliseconds timeo
   const host::Turn turn = core_->turn();
   if (const auto valid = check_accept(options); !valid) return valid.error();
   const Time deadline = core_->deadline_after(timeout);
-  host::Sessions& sessions = core_->sessions();
-  if (!core_->run_until([&] { return sessions.next_request() != nullptr; }, deadline)) {
-    if (core_->transport().now() < deadline) return core_->interruption();
-    return Error{ErrorCode::kTimedOut, "no peer asked to connect in time",
-                 "Check that it uses this port's address and a ServiceID that we listen on"};
-  }
-  return await_established(*core_, start_accept(sessions.next_request()->id, options), deadline);
+  const auto request = core_->await_request(deadline);
+  if (!request) return request.error();
+  return await_established(*core_, start_accept((*request)->id, options), deadline);
 }
 
 Result<> Host::listen(ServiceId service) {
@@ -212,17 +208,6 @@ std::optional<Event> Host::wait(Milliseconds timeout) {
   core_->loop().run_until([&] { return core_->sessions().has_events(); },
                           core_->deadline_after(timeout), host::OnSignal::kReturn);
   return core_->sessions().pop_event();
-}
-
-std::optional<Event> host::Access::wait(Host& host, Milliseconds timeout,
-                                        const std::function<Time(Time)>& each_turn) {
-  Core& core = *host.core_;
-  const Turn turn = core.turn();
-  const Time deadline = std::min(core.deadline_after(timeout), each_turn(core.transport().now()));
-  core.run_until(
-      [&] { return each_turn(core.transport().now()) < deadline || core.sessions().has_events(); },
-      deadline);
-  return core.sessions().pop_event();
 }
 
 void Host::wake() noexcept { core_->loop().wake(); }

@@ -79,10 +79,15 @@ Result<Completion> QueuePair::wait(Milliseconds timeout) {
 }
 
 std::vector<std::uint8_t> to_private_data(const RemoteBuffer& buffer) {
-  return data::write_record(buffer, mad::BufferKind::kMemory);
+  return data::write_record(
+      {.address = buffer.address, .length = buffer.length, .rkey = buffer.rkey});
 }
 
-Result<RemoteBuffer> buffer_in(Bytes private_data) { return data::read_record(private_data); }
+Result<RemoteBuffer> buffer_in(Bytes private_data) {
+  const auto record = data::read_record(private_data);
+  if (!record) return record.error();
+  return RemoteBuffer{record->address, record->rkey, record->length};
+}
 
 std::vector<std::uint8_t> to_private_data(Srqn srq) { return data::write_srq(srq); }
 

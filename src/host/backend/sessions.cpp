@@ -46,6 +46,8 @@ void Sessions::established(Session& session) {
 
 void Sessions::closed(Session& session, std::optional<Error> error) {
   if (error && hold_for_fallback(session, *error)) return;
+  // A peer that answers a bad request with a NAK may send its DREQ right behind it.
+  if (!error && session.endpoint) error = session.endpoint->fault();
   const bool never_seen = session.undecided && !session.notices.empty();
   if (session.endpoint && session.state != Connection::State::kClosed) {
     by_qpn_.erase(session.endpoint->qpn().value);
@@ -53,7 +55,7 @@ void Sessions::closed(Session& session, std::optional<Error> error) {
     if (session.info.qp.qp_num != Qpn{}) session.endpoint->stop();
   }
   session.state = Connection::State::kClosed;
-  session.error = std::move(error);
+  if (!session.error_is_final) session.error = std::move(error);
   session.undecided = false;
   if (never_seen) {
     withdraw_events(session);
@@ -107,7 +109,6 @@ std::optional<Event> Sessions::pop_event() {
   Event event{notice.kind, session.id, session.info};
   if (notice.kind == Event::Kind::kFailed || notice.kind == Event::Kind::kDisconnected) {
     event.error = session.error;
-    if (!event.error && session.endpoint) event.error = session.endpoint->fault();
   }
   drop_if_done(session);
   return event;

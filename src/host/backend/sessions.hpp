@@ -43,6 +43,8 @@ struct Session {
   std::optional<Error> error;                ///< Why it closed, unless that was orderly.
   std::optional<Result<>> path_answer;       ///< To the last alternate path that we proposed.
   std::optional<std::uint8_t> ack_delay;     ///< Of the endpoint's adapter.
+  bool error_is_final = false;  ///< We are closing it for `error`, whatever else goes wrong then.
+  bool closed_by_us = false;
   bool was_established = false;
   bool undecided = false;  ///< A request that is neither accepted nor rejected.
   bool owned = false;      ///< A Connection refers to it.

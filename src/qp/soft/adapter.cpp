@@ -81,11 +81,6 @@ Time SoftAdapter::next_deadline() const {
   return schedule_.empty() ? kNever : std::max(schedule_.begin()->first, transport_.now());
 }
 
-std::optional<Qpn> SoftAdapter::poll_first_data() {
-  if (first_data_.empty()) return std::nullopt;
-  return first_data_.extract(first_data_.begin()).value();
-}
-
 std::unique_ptr<Adapter> make_soft_adapter(transport::Transport& transport, std::uint64_t seed) {
   return std::make_unique<SoftAdapter>(transport, seed);
 }

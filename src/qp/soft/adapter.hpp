@@ -37,7 +37,8 @@ class SoftAdapter final : public Adapter {
   void handle(const mad::Packet& packet) override;
   void service() override;
   [[nodiscard]] Time next_deadline() const override;
-  std::optional<Qpn> poll_first_data() override;
+  std::optional<Qpn> poll_first_data() override { return take_one(first_data_); }
+  std::optional<Qpn> poll_failed() override { return take_one(failed_); }
 
   /// For a peer that was told the QPN by hand.
   Result<std::shared_ptr<SoftEndpoint>> create_at(Qpn qpn, QpType type, Depths depths,
@@ -53,6 +54,7 @@ class SoftAdapter final : public Adapter {
   std::unordered_map<std::uint32_t, SoftEndpoint*> endpoints_;
   std::set<std::pair<Time, Qpn>> schedule_;  ///< An idle queue pair is not in it.
   std::set<Qpn> first_data_;
+  std::set<Qpn> failed_;
   Counters counters_;
 };
 

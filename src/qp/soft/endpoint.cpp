@@ -21,6 +21,7 @@ SoftEndpoint::~SoftEndpoint() {
   stop();
   adapter_->endpoints_.erase(qpn().value);
   adapter_->first_data_.erase(qpn());
+  adapter_->failed_.erase(qpn());
 }
 
 void SoftEndpoint::stop() {
@@ -40,11 +41,34 @@ Result<> SoftEndpoint::post(const Work& work) {
   return posted;
 }
 
+void SoftEndpoint::probe() {
+  if (post_probe() && adapter_ != nullptr) reschedule();
+}
+
+Counts SoftEndpoint::counts() const {
+  const ref::DataCounters& count = engine().counters();
+  return {{"qp.bytes_in", in_.bytes},
+          {"qp.bytes_out", out_.bytes},
+          {"qp.packets_in", in_.packets},
+          {"qp.packets_out", out_.packets},
+          {"qp.resends", count.retransmitted},
+          {"qp.timeouts", count.timeouts},
+          {"qp.naks_in", count.sequence_naks},
+          {"qp.rnr_naks_in", count.rnr_naks},
+          {"qp.out_of_sequence", count.out_of_sequence},
+          {"qp.duplicates", count.duplicates},
+          {"qp.no_receive", count.no_receive},
+          {"qp.dropped.not_running", count.dropped_not_running},
+          {"qp.dropped.wrong_source", count.dropped_wrong_source},
+          {"qp.dropped.wrong_service", count.dropped_wrong_service},
+          {"qp.dropped.stale", count.dropped_stale}};
+}
+
 void SoftEndpoint::handle(const mad::Packet& packet) {
   advance_clock();
-  if (engine().handle(packet) && !had_data_) {
-    had_data_ = true;
-    adapter_->first_data_.insert(qpn());
+  if (engine().handle(packet)) {
+    if (in_.packets++ == 0) adapter_->first_data_.insert(qpn());
+    in_.bytes += packet.payload.size();
   }
   reschedule();
 }
@@ -54,6 +78,8 @@ void SoftEndpoint::transmit() {
   for (std::size_t sent = 0; sent < kPacketsPerTurn; ++sent) {
     const std::optional<mad::Packet> packet = engine().poll_transmit();
     if (!packet) break;
+    ++out_.packets;
+    out_.bytes += packet->payload.size();
     if (!adapter_->transport_.send(*packet)) ++adapter_->counters_.send_failures;
   }
   adapter_->schedule_.erase({due_, qpn()});  // If it has more, it goes to the back.
@@ -64,6 +90,10 @@ void SoftEndpoint::transmit() {
 void SoftEndpoint::advance_clock() { engine().tick(clock_.advance(adapter_->transport_.now())); }
 
 void SoftEndpoint::reschedule() {
+  if (!engine().running() && !has_failed_ && fault()) {
+    has_failed_ = true;
+    adapter_->failed_.insert(qpn());
+  }
   const ref::Ticks ticks = engine().ticks_until_due();
   Time due = clock_.deadline_in(ticks);
   if (ticks == 0) due = std::min(due, due_);  // It keeps its place in the line.

@@ -14,9 +14,18 @@ class SoftEndpoint final : public EngineEndpoint {
 
   void stop() override;
   Result<> post(const Work& work) override;
+  [[nodiscard]] bool can_probe() const override { return type() == QpType::kRc; }
+  void probe() override;
+  std::uint64_t signs_of_life() override { return in_.packets; }
+  [[nodiscard]] Counts counts() const override;
 
  private:
   friend class SoftAdapter;
+  /// The engine's own counts have 32 bits, which these outgrow within hours.
+  struct Traffic {
+    std::uint64_t packets = 0;
+    std::uint64_t bytes = 0;
+  };
 
   void handle(const mad::Packet& packet);
   void transmit();
@@ -27,7 +36,9 @@ class SoftEndpoint final : public EngineEndpoint {
   SoftAdapter* adapter_;  ///< Null once it is gone.
   TickClock clock_;
   Time due_ = kNever;
-  bool had_data_ = false;
+  Traffic in_;
+  Traffic out_;
+  bool has_failed_ = false;
 };
 
 }  // namespace fpgacm::data

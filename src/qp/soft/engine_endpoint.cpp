@@ -10,6 +10,8 @@ namespace fpgacm::data {
 namespace {
 
 constexpr std::uint64_t kPageSize = 4096;
+/// The ID of a probe's work: any number that an owner will not hit upon.
+constexpr std::uint64_t kProbeId = 0xb7e1'5162'8aed'2a6b;
 
 /// A whole window fits a UDP socket's default receive buffer.
 std::uint16_t window_for(Mtu mtu) { return mtu == Mtu::k4096 ? 16 : 32; }
@@ -53,15 +55,20 @@ Result<Memory> EngineEndpoint::allocate(std::size_t size, Access access) {
     return Error{ErrorCode::kExhausted, fmt::format("there is no memory for {} bytes", size),
                  "Ask for a smaller buffer"};
   }
+  const MutableBytes bytes{static_cast<std::uint8_t*>(block.get()), size};
+  blocks_.push_back(std::move(block));
+  return expose(bytes, access, {});
+}
+
+Result<Memory> EngineEndpoint::expose(MutableBytes bytes, Access access, DmaBuf /*dma_buf*/) {
   // The address is made up, so that a peer learns nothing of this process's layout.
-  const ref::Region region{.bytes = {static_cast<std::uint8_t*>(block.get()), size},
+  const ref::Region region{.bytes = bytes,
                            .address = (std::uint64_t{random_.next()} + 1) * kPageSize,
                            .rkey = random_.next(),
                            .access = access};
-  blocks_.push_back(std::move(block));
   regions_.push_back(region);
   engine_.lend_regions(regions_);
-  return Memory{region.bytes, {region.address, region.rkey, size}};
+  return Memory{region.bytes, {region.address, region.rkey, bytes.size()}};
 }
 
 Result<> EngineEndpoint::check_owned(Bytes bytes) const {
@@ -102,11 +109,8 @@ Result<> EngineEndpoint::post_receive(std::uint64_t id, MutableBytes buffer) {
 
 Result<> EngineEndpoint::post(const Work& work) {
   if (auto owned = check_owned(work.local); !owned) return owned;
-  if (works_.empty()) {
-    works_.resize(depths_.send);
-    engine_.lend_works(works_);
-  }
-  switch (engine_.post(work)) {
+  lend_works();
+  switch (unpolled_works_ < depths_.send ? engine_.post(work) : ref::Posted::kFull) {
     case ref::Posted::kYes: break;
     case ref::Posted::kFull: return queue_full("send", depths_.send);
     case ref::Posted::kNotStarted:
@@ -118,7 +122,56 @@ Result<> EngineEndpoint::post(const Work& work) {
                    "Use RC, with an initiator depth and peer's responder resources of at least 1"};
     case ref::Posted::kXrcTarget: return target_cannot_send();
   }
+  ++unpolled_works_;
+  ++unfinished_works_;
   return {};
+}
+
+void EngineEndpoint::lend_works() {
+  if (!works_.empty()) return;
+  works_.resize(depths_.send + 1);  // One is for a probe.
+  engine_.lend_works(works_);
+}
+
+bool EngineEndpoint::post_probe() {
+  while (const std::optional<Completion> done = poll_engine()) set_aside_.push_back(*done);
+  lend_works();
+  if (unfinished_works_ > 0) return false;
+  if (engine_.post({.op = Work::Op::kWrite, .id = kProbeId}) != ref::Posted::kYes) return false;
+  ++unfinished_works_;
+  return true;
+}
+
+std::optional<Completion> EngineEndpoint::poll_engine() {
+  while (std::optional<Completion> done = engine_.poll_completion()) {
+    if (done->kind != Completion::Kind::kWork) return done;
+    --unfinished_works_;
+    if (done->id != kProbeId) return done;
+  }
+  return std::nullopt;
+}
+
+std::optional<Completion> EngineEndpoint::poll() {
+  const std::optional<Completion> done = set_aside_.empty() ? poll_engine() : set_aside_.front();
+  if (!set_aside_.empty()) set_aside_.pop_front();
+  if (done && done->kind == Completion::Kind::kWork) --unpolled_works_;
+  return done;
+}
+
+std::optional<Error> EngineEndpoint::fault() const {
+  if (const std::optional<Completion::Status> status = engine_.failure())
+    return completion_error(*status);
+  if (engine_.running()) return std::nullopt;
+  // A request that stops the queue pair has no completion of its own to say why.
+  if (engine_.counters().access_errors > 0 && type_ != QpType::kUc) {
+    return Error{ErrorCode::kProtocol, "the peer asked for memory that it may not reach",
+                 "Check its R_Key, address and length"};
+  }
+  if (engine_.counters().invalid_requests > 0 && type_ != QpType::kUc) {
+    return Error{ErrorCode::kProtocol, "the peer sent a request that is invalid or not supported",
+                 "Check its MTU, the lengths and order of its packets, and its READ depth"};
+  }
+  return std::nullopt;
 }
 
 }  // namespace fpgacm::data

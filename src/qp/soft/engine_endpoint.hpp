@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <cstdlib>
+#include <list>
 #include <memory>
 #include <vector>
 
@@ -29,13 +30,19 @@ class EngineEndpoint : public Endpoint {
   Result<> activate(const QpAttributes& attributes) final;
   void stop() override { engine_.stop(); }
   Result<Memory> allocate(std::size_t size, Access access) final;
+  Result<Memory> expose(MutableBytes bytes, Access access, DmaBuf dma_buf) final;
   Result<> post_receive(std::uint64_t id, MutableBytes buffer) final;
   Result<> post(const Work& work) override;
-  std::optional<Completion> poll() final { return engine_.poll_completion(); }
+  std::optional<Completion> poll() final;
+  [[nodiscard]] std::optional<Error> fault() const final;
   [[nodiscard]] std::vector<Srqn> srqs() const final;
 
   ref::QueuePair& engine() { return engine_; }
   [[nodiscard]] const ref::QueuePair& engine() const { return engine_; }
+
+ protected:
+  /// As `probe`. False if it posted nothing.
+  bool post_probe();
 
  private:
   struct Free {
@@ -43,6 +50,8 @@ class EngineEndpoint : public Endpoint {
   };
 
   Result<> post_receive_at(std::size_t srq, std::uint64_t id, MutableBytes buffer) final;
+  void lend_works();
+  std::optional<Completion> poll_engine();
   [[nodiscard]] Result<> check_owned(Bytes bytes) const;
 
   Qpn qpn_;
@@ -56,6 +65,9 @@ class EngineEndpoint : public Endpoint {
   std::vector<ref::ReceiveQueue> srqs_;
   std::vector<ref::Region> regions_;
   std::vector<std::unique_ptr<void, Free>> blocks_;
+  std::uint32_t unpolled_works_ = 0;    ///< The owner's.
+  std::uint32_t unfinished_works_ = 0;  ///< Still in the engine, a probe included.
+  std::list<Completion> set_aside_;     ///< Taken from the engine to reach a probe's.
 };
 
 }  // namespace fpgacm::data

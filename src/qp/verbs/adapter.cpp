@@ -45,10 +45,11 @@ class VerbsAdapter final : public Adapter {
     return {device_->channel->fd, device_->context->async_fd};
   }
 
-  std::optional<Qpn> poll_first_data() override {
-    if (device_->heard.empty()) return std::nullopt;
-    return device_->heard.extract(device_->heard.begin()).value();
+  [[nodiscard]] Time next_deadline() const override {
+    return device_->failed.empty() ? kNever : Time{};
   }
+  std::optional<Qpn> poll_first_data() override { return take_one(device_->heard); }
+  std::optional<Qpn> poll_failed() override { return take_one(device_->failed); }
 
  private:
   // No queue is armed until the channel is empty, so each has at most one event in it.

@@ -37,6 +37,8 @@ struct VerbsDevice {
   PortTables tables;     ///< For `with_tables` alone.
   Time tables_expiry{};  ///< Cleared when the adapter reports a change.
   std::set<Qpn> heard;   ///< Queue pairs that have had their first packet.
+  std::set<Qpn> failed;  ///< Those that may have a fault, and have not been asked about.
+  std::set<Qpn> made;    ///< Ours, all of which fail when the adapter does.
   /// What stopped a queue pair, by the address of the object that the adapter named: the queue pair
   /// itself, or a queue of its own.
   std::map<const void*, ibv_event_type> faults;

@@ -1,13 +1,13 @@
 #include "qp/verbs/endpoint.hpp"
 
 #include <endian.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <deque>
 #include <utility>
 
+#include "os/mapping.hpp"
 #include "qp/srq.hpp"
 #include "qp/verbs/events.hpp"
 #include "qp/verbs/xrc.hpp"
@@ -21,6 +21,7 @@ constexpr std::size_t kLongestMessage = std::size_t{1} << 31U;
 // A failed completion keeps only its wr_id, so that says which queue it is from.
 constexpr std::uint64_t kSendQueue = 0;
 constexpr std::uint64_t kReceiveQueue = 1;  // Plus the place of an SRQ.
+constexpr std::uint64_t kProbe = ~std::uint64_t{0};
 
 std::optional<QpType> type_of(ibv_qp_type type) {
   if (type == IBV_QPT_XRC_SEND || type == IBV_QPT_XRC_RECV) return QpType::kXrc;
@@ -61,13 +62,9 @@ int flags_of(Access access) {
 
 std::uint64_t address_of(const void* memory) { return reinterpret_cast<std::uintptr_t>(memory); }
 
-struct Unmapper {
-  std::size_t size = 0;
-  void operator()(std::uint8_t* pages) const { munmap(pages, size); }
-};
-
 struct Region {
-  std::unique_ptr<std::uint8_t, Unmapper> pages;
+  os::Mapping pages;  // Empty for the user's own.
+  MutableBytes bytes;
   Owned<ibv_mr, ibv_dereg_mr> registration;
 };
 
@@ -143,6 +140,9 @@ class AdoptedEndpoint final : public VerbsEndpoint {
   [[nodiscard]] Qpn qpn() const override { return qpn_; }
   [[nodiscard]] ibv_qp* verbs() const override { return qp_; }
   Result<Memory> allocate(std::size_t /*size*/, Access /*access*/) override { return not_ours(); }
+  Result<Memory> expose(MutableBytes /*bytes*/, Access /*access*/, DmaBuf /*dma_buf*/) override {
+    return not_ours();
+  }
   Result<> post_receive(std::uint64_t /*id*/, MutableBytes /*buffer*/) override {
     return not_ours();
   }
@@ -170,16 +170,19 @@ class MadeEndpoint final : public VerbsEndpoint {
 
   // The next objects may have the same addresses.
   ~MadeEndpoint() override {
+    if (qp_) device().made.erase(qpn());
     device().faults.erase(qp_.get());
     device().faults.erase(own_cq_.get());
   }
 
   Result<> open(bool xrc_target) {
     const auto entries = static_cast<int>(works_.depth + receives_.size() * receives_[0].depth);
-    if (auto made = entries > 0 ? make_cq(entries) : share_idle_cq(); !made) return made;
+    if (auto made = entries > 0 ? make_cq(entries + probe_room()) : share_idle_cq(); !made)
+      return made;
     auto qp = xrc_target ? make_target() : make_qp();
     if (!qp) return qp.error();
     qp_ = std::move(*qp);
+    device().made.insert(qpn());
     if (entries == 0) return {};
     return with_tables(device(),
                        [&](const PortTables& port) { return modify(provisional_init(port)); });
@@ -189,17 +192,33 @@ class MadeEndpoint final : public VerbsEndpoint {
   [[nodiscard]] ibv_qp* verbs() const override { return qp_.get(); }
 
   Result<Memory> allocate(std::size_t size, Access access) override {
-    const std::size_t mapped = std::max<std::size_t>(size, 1);
-    const std::string action = fmt::format("cannot register {} bytes", size);
-    void* pages = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED) return text::system_error(action, errno, "Ask for less");
-    Region region{{static_cast<std::uint8_t*>(pages), Unmapper{mapped}}};
-    region.registration.reset(ibv_reg_mr(device().domain.get(), pages, mapped, flags_of(access)));
-    if (!region.registration) return pinning_error(action, errno);
-    const Memory memory{{region.pages.get(), size},
-                        {address_of(pages), region.registration->rkey, size}};
+    os::Mapping pages{std::max<std::size_t>(size, 1)};
+    if (pages.bytes().empty())
+      return text::system_error(fmt::format("cannot register {} bytes", size), errno,
+                                "Ask for less");
+    const auto memory = expose(pages.bytes(), access, {});
+    if (!memory) return memory.error();
+    regions_.back().pages = std::move(pages);
+    return Memory{memory->bytes.first(size), {memory->remote.address, memory->remote.rkey, size}};
+  }
+
+  Result<Memory> expose(MutableBytes bytes, Access access, DmaBuf dma_buf) override {
+    ibv_pd* domain = device().domain.get();
+    const std::uint64_t address = address_of(bytes.data());
+    Region region{.bytes = bytes};
+    region.registration.reset(dma_buf.descriptor < 0
+                                  ? ibv_reg_mr(domain, bytes.data(), bytes.size(), flags_of(access))
+                                  : ibv_reg_dmabuf_mr(domain, dma_buf.offset, bytes.size(), address,
+                                                      dma_buf.descriptor, flags_of(access)));
+    if (!region.registration) {
+      const int error = errno;
+      if (dma_buf.descriptor < 0)
+        return pinning_error(fmt::format("cannot register {} bytes", bytes.size()), error);
+      return text::system_error(fmt::format("{} cannot register the dma-buf", device().name), error,
+                                "Not every adapter can: give the mapping as plain memory");
+    }
     regions_.push_back(std::move(region));
-    return memory;
+    return Memory{bytes, {address, regions_.back().registration->rkey, bytes.size()}};
   }
 
   Result<> post_receive(std::uint64_t id, MutableBytes buffer) override {
@@ -227,7 +246,11 @@ class MadeEndpoint final : public VerbsEndpoint {
     request.wr.rdma = {work.remote_address, work.rkey};
     request.qp_type.xrc.remote_srqn = work.remote_srq.value;
     ibv_send_wr* refused = nullptr;
-    return note_posted(works_, work.id, ibv_post_send(qp_.get(), &request, &refused));
+    Result<> posted = note_posted(works_, work.id, ibv_post_send(qp_.get(), &request, &refused));
+    if (!posted) return posted;
+    ++unfinished_works_;
+    (work.op == Work::Op::kRead ? bytes_in_ : bytes_out_) += work.local.size();
+    return {};
   }
 
   std::optional<Completion> poll() override {
@@ -235,13 +258,40 @@ class MadeEndpoint final : public VerbsEndpoint {
     if (completed_.empty()) return flush_srqs();
     const ibv_wc done = completed_.front();
     completed_.pop_front();
-    // The event that says why may have come since the adapter was last served.
-    if (done.status != IBV_WC_SUCCESS && !stopped()) take_async_events(device());
     return completion_of(done);
   }
 
   [[nodiscard]] std::optional<Error> fault() const override {
+    if (failure_ == Completion::Status::kFlushed) {
+      return Error{
+          ErrorCode::kSystem, fmt::format("{} stopped queue pair {}", device().name, qpn()),
+          "Check the R_Key, addresses and lengths that the peer sends, and see the kernel's log"};
+    }
+    if (failure_) return completion_error(*failure_);
     return fault_of(device(), qpn(), qp_.get(), cq_);
+  }
+
+  [[nodiscard]] bool can_probe() const override {
+    return type() == QpType::kRc && works_.depth > 0 &&
+           works_.depth < static_cast<std::uint32_t>(device().attributes.max_qp_wr);
+  }
+
+  void probe() override {
+    if (probing_ || unfinished_works_ > 0) return;
+    ibv_send_wr request{.wr_id = kProbe, .opcode = IBV_WR_RDMA_WRITE};
+    ibv_send_wr* refused = nullptr;
+    probing_ = ibv_post_send(qp_.get(), &request, &refused) == 0;
+  }
+
+  // An adapter shows nothing of work on its way, which may be long. Its own retries guard that.
+  std::uint64_t signs_of_life() override {
+    collect();
+    if (unfinished_works_ > 0) ++signs_;
+    return signs_;
+  }
+
+  [[nodiscard]] Counts counts() const override {
+    return {{"qp.bytes_in", bytes_in_}, {"qp.bytes_out", bytes_out_}};
   }
 
   // Some adapters signal at once if a queue is armed with entries in it, so it is emptied first.
@@ -258,6 +308,8 @@ class MadeEndpoint final : public VerbsEndpoint {
     std::uint32_t depth = 0;
     std::deque<std::uint64_t> ids;  // Posted, and not yet polled.
   };
+
+  [[nodiscard]] std::uint32_t probe_room() const { return can_probe() ? 1 : 0; }
 
   Result<> make_cq(int entries) {
     own_cq_.reset(ibv_create_cq(device().context.get(), entries, this, device().channel.get(), 0));
@@ -276,7 +328,7 @@ class MadeEndpoint final : public VerbsEndpoint {
 
   Result<OwnedQp> make_qp() {
     // To an adapter, a depth of 0 can mean that there is no such queue.
-    const std::uint32_t sends = std::max(works_.depth, 1U);
+    const std::uint32_t sends = std::max(works_.depth + probe_room(), 1U);
     if (type() == QpType::kXrc) return make_xrc_initiator(device(), cq_, sends);
     ibv_qp_init_attr wanted{.send_cq = cq_,
                             .recv_cq = cq_,
@@ -326,10 +378,9 @@ class MadeEndpoint final : public VerbsEndpoint {
     if (bytes.size() > kLongestMessage) return text::invalid_argument("a message is at most 2 GiB");
     const std::uint64_t start = address_of(bytes.data());
     for (const Region& region : regions_) {
-      const ibv_mr& mr = *region.registration;
-      const std::uint64_t offset = start - address_of(mr.addr);
-      if (offset < mr.length && bytes.size() <= mr.length - offset) {
-        return ibv_sge{start, static_cast<std::uint32_t>(bytes.size()), mr.lkey};
+      const std::uint64_t offset = start - address_of(region.bytes.data());
+      if (offset < region.bytes.size() && bytes.size() <= region.bytes.size() - offset) {
+        return ibv_sge{start, static_cast<std::uint32_t>(bytes.size()), region.registration->lkey};
       }
     }
     return text::invalid_argument("the bytes do not lie in memory that this queue pair allocated");
@@ -349,7 +400,25 @@ class MadeEndpoint final : public VerbsEndpoint {
     }
   }
 
+  void note_outcome(const ibv_wc& done) {
+    if (done.status == IBV_WC_SUCCESS) {
+      ++signs_;
+      if (is_receive(done)) bytes_in_ += done.byte_len;
+    } else if (!stopped() && (!failure_ || failure_ == Completion::Status::kFlushed)) {
+      // A flush that we did not cause is all that some adapters show of a peer's bad request.
+      take_async_events(device());
+      if (!fault_of(device(), qpn(), qp_.get(), cq_)) failure_ = status_of(done.status);
+      device().failed.insert(qpn());
+    }
+  }
+
   void keep(const ibv_wc& done) {
+    note_outcome(done);
+    if (done.wr_id == kProbe) {
+      probing_ = false;
+      return;
+    }
+    if (!is_receive(done) && unfinished_works_ > 0) --unfinished_works_;
     // More than we posted: the user has gone round us, through `verbs`.
     if (completed_.size() >= outstanding_) return;
     completed_.push_back(done);
@@ -385,6 +454,12 @@ class MadeEndpoint final : public VerbsEndpoint {
   std::size_t outstanding_ = 0;  // In all of them.
   std::deque<ibv_wc> completed_;
   std::function<void(Qpn)> on_first_data_;
+  std::uint32_t unfinished_works_ = 0;
+  bool probing_ = false;
+  std::uint64_t signs_ = 0;
+  std::uint64_t bytes_in_ = 0;
+  std::uint64_t bytes_out_ = 0;
+  std::optional<Completion::Status> failure_;
   // The queue pair goes first, so that the adapter has let go of the rest.
   std::vector<Region> regions_;
   Owned<ibv_cq, ibv_destroy_cq> own_cq_;

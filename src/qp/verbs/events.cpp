@@ -15,9 +15,18 @@ void note(VerbsDevice& device, const ibv_async_event& event) {
     case IBV_EVENT_COMM_EST: device.heard.insert(Qpn{event.element.qp->qp_num}); break;
     case IBV_EVENT_QP_FATAL:
     case IBV_EVENT_QP_REQ_ERR:
-    case IBV_EVENT_QP_ACCESS_ERR: device.faults.emplace(event.element.qp, event.event_type); break;
-    case IBV_EVENT_CQ_ERR: device.faults.emplace(event.element.cq, event.event_type); break;
-    case IBV_EVENT_DEVICE_FATAL: device.faults.emplace(&device, event.event_type); break;
+    case IBV_EVENT_QP_ACCESS_ERR:
+      device.faults.emplace(event.element.qp, event.event_type);
+      device.failed.insert(Qpn{event.element.qp->qp_num});
+      break;
+    case IBV_EVENT_CQ_ERR:
+      device.faults.emplace(event.element.cq, event.event_type);
+      device.failed = device.made;
+      break;
+    case IBV_EVENT_DEVICE_FATAL:
+      device.faults.emplace(&device, event.event_type);
+      device.failed = device.made;
+      break;
     case IBV_EVENT_GID_CHANGE:
     case IBV_EVENT_PKEY_CHANGE:
     case IBV_EVENT_LID_CHANGE:

@@ -19,6 +19,8 @@ struct EmbeddedDeviceOptions {
   /// Streamed to each host that connects with a buffer record, as by `fpgacm device --send`.
   /// Without it, the device sends each SEND back, as by `--app echo`.
   std::optional<std::vector<std::uint8_t>> stream{};
+  /// In place of `stream`: 64-bit little-endian counters without end, as by `--send-pattern`.
+  bool pattern = false;
 };
 
 /// Its devices and hosts run whenever one of its hosts waits.

@@ -16,6 +16,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -108,6 +109,9 @@ struct QpOptions {
   std::uint8_t retry_count = 7;
   std::uint8_t rnr_retry_count = 7;  ///< 7 is without end.
   std::uint8_t min_rnr_timer = 12;   ///< As in verbs: 12 is 0.64 ms.
+  /// Closes the connection within this time of its peer's death, even if it is idle, by sending an
+  /// empty RDMA WRITE now and then. For an RC queue pair that is not your own `verbs_qp`.
+  std::optional<Milliseconds> liveness{};
 };
 
 struct ConnectOptions {
@@ -168,6 +172,12 @@ struct Event {
   std::optional<Error> error;
 };
 
+/// A count that is worth showing when something goes wrong, such as "cm.dropped.malformed".
+struct Counter {
+  std::string name;
+  std::uint64_t value = 0;
+};
+
 /// Owns a connection: destroying it cancels or disconnects, without waiting for the peer.
 /// It may outlive its Host.
 class Connection {
@@ -184,6 +194,11 @@ class Connection {
   [[nodiscard]] const ConnectionInfo& info() const;
   /// Empty with `handshake_only`.
   [[nodiscard]] std::optional<QueuePair> queue_pair() const;
+  /// Empty until it has closed. An orderly end is kDisconnected if the peer began it, and
+  /// kCancelled if we did. A queue pair that fails closes its connection, for that cause.
+  [[nodiscard]] std::optional<Error> why_closed() const;
+  /// Of its queue pair, by the stable names in docs/streams.md.
+  [[nodiscard]] std::vector<Counter> counters() const;
 
   /// For the side that connected: offers a new alternate path, and loads it if the peer does.
   Result<> set_alternate_path(const Path& path, Milliseconds timeout = kDefaultTimeout);
@@ -243,11 +258,11 @@ struct ServiceListing {
 
 inline constexpr std::chrono::seconds kDefaultLease{60};
 
-/// A count that is worth showing when something goes wrong, such as "cm.dropped.malformed".
-struct Counter {
-  std::string name;
-  std::uint64_t value = 0;
-};
+// These are in <fpgacm/stream.hpp>.
+struct ReceiveOptions;
+struct SendOptions;
+class Stream;
+class StreamWriter;
 
 class Host {
  public:
@@ -283,6 +298,18 @@ class Host {
                              const ConnectOptions& options = {});
   /// Takes the next request to a service that we listen on, and waits until it is established.
   Result<Connection> accept(const AcceptOptions& options = {}, Milliseconds timeout = kForever);
+
+  // Streams. Include <fpgacm/stream.hpp>.
+
+  /// Connects, and offers the peer a ring to write its stream into.
+  Result<Stream> receive(const Peer& peer);
+  Result<Stream> receive(const Peer& peer, const ReceiveOptions& options);
+  /// Returns at once. If the connection cannot be made, `Stream::next` says why.
+  Result<Stream> start_receive(const Peer& peer, const ReceiveOptions& options);
+  /// Waits until one that has not ended is `ready`, or all have ended.
+  Result<> wait_any(std::span<Stream* const> streams, Milliseconds timeout = kForever);
+  /// Takes the next request to a service that we listen on, in order to stream to its sender.
+  Result<StreamWriter> send(const SendOptions& options, Milliseconds timeout = kForever);
 
   // Datagrams. All of a Host's services and sends share one UD queue pair.
 

@@ -1,4 +1,4 @@
-#include "apps/app.hpp"
+#include "qp/endpoint.hpp"
 
 namespace fpgacm::data {
 

@@ -1,0 +1,15 @@
+// `connect --receive`: the streams of any number of boards, in one thread.
+#pragma once
+
+#include <span>
+
+#include "cli/receive/intake.hpp"
+
+namespace fpgacm::cli {
+
+/// Runs until every stream is over. One that fails does not stop the rest, but is an error in the
+/// end. `standard_output` is for a file named "-".
+Result<> acquire(const Acquisition& run, std::span<const Peer> peers,
+                 os::Descriptor standard_output);
+
+}  // namespace fpgacm::cli

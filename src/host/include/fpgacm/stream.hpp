@@ -1,0 +1,178 @@
+// Streams of RDMA WRITEs, from a board to a ring in this process: see docs/streams.md.
+//
+//   auto stream = host->receive(board);
+//   while (!stream->ended()) {
+//     auto chunk = stream->next();
+//     if (!chunk) return chunk.error();
+//     use(chunk->bytes());  // In the ring itself, until the chunk is destroyed.
+//   }
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <fpgacm/host.hpp>
+
+namespace fpgacm {
+
+namespace host {
+class Inflow;
+class Outflow;
+}  // namespace host
+
+/// Small enough for the memory that Linux lets an ordinary user lock.
+inline constexpr std::size_t kDefaultRingSize = std::size_t{4} << 20U;
+
+struct ReceiveOptions {
+  ServiceId service = kAutoService;
+  /// With `qp_type` UC, the stream runs free. The private data goes behind the stream's own 28
+  /// bytes, and the queue pair is the stream's to make. A board that dies is noticed within
+  /// `qp.liveness`, or else `timeout`; on UC or in version 1, only with that or `reconnect`.
+  ConnectOptions connect{};
+  std::size_t ring_size = kDefaultRingSize;  ///< At least 4 KiB.
+  /// The most that a chunk holds: a power of two from 256 bytes to 64 MiB, of which the ring holds
+  /// 8 to 16,384. With 0, it follows from the ring's size.
+  std::size_t slot_size = 0;
+  /// A ring of your own, in place of `ring_size`. It must outlive the stream and its chunks.
+  MutableBytes memory{};
+  /// If `memory` is a mapping of a dma-buf: its descriptor, and where in it the mapping starts.
+  int dma_buf = -1;
+  std::uint64_t dma_buf_offset = 0;
+  /// Asks the board never to wait for us. What we are too slow for is then lost, and reported.
+  bool free_running = false;
+  /// When an established connection fails, reports a gap and connects again, for as long as it
+  /// takes.
+  bool reconnect = false;
+  /// Starts the Host's own thread, so that the ring goes on filling while you are busy.
+  bool own_thread = true;
+};
+
+/// A place where the bytes that you get do not follow on.
+struct Gap {
+  enum class Cause : std::uint8_t {
+    kLost,     ///< On the way, or at the source.
+    kOverrun,  ///< The board wrote over it before you had given it back.
+    kBreak,    ///< The connection failed. What follows is the start of the board's next stream.
+  };
+
+  Cause cause = Cause::kLost;
+  std::uint64_t offset = 0;
+  std::uint64_t length = 0;  ///< Of a break it is not known, and 0.
+  std::string why;           ///< Of a break, in words.
+};
+
+std::string to_string(Gap::Cause cause);
+
+/// A piece of a stream, lent from the ring. Destroying it gives it back. Chunks may be kept, and
+/// given back in any order, but the board can reuse only the slots ahead of the oldest that is
+/// kept.
+class Chunk {
+ public:
+  Chunk(Chunk&& other) noexcept;
+  Chunk& operator=(Chunk&& other) noexcept;
+  ~Chunk();
+
+  /// Empty in a chunk that only reports gaps or the end. Once it is given back they can change, but
+  /// a ring that the stream made stays readable for as long as the Chunk exists.
+  [[nodiscard]] Bytes bytes() const { return bytes_; }
+  /// Of the first byte. It counts the bytes of gaps, and goes on counting after a break.
+  [[nodiscard]] std::uint64_t offset() const { return offset_; }
+  /// Those found since the chunk before.
+  [[nodiscard]] const std::vector<Gap>& gaps() const { return gaps_; }
+  /// False if a free-running board wrote over the bytes while you had them: discard what you read.
+  /// A later chunk reports that as a gap too.
+  bool give_back();
+
+ private:
+  friend class host::Inflow;
+  Chunk() = default;
+
+  std::shared_ptr<host::Inflow> inflow_;
+  Bytes bytes_;
+  std::uint64_t offset_ = 0;
+  std::vector<Gap> gaps_;
+  std::optional<std::uint64_t> lent_;  ///< Its number, until it is given back.
+  bool intact_ = true;
+};
+
+struct StreamStatus {
+  bool connected = false;
+  bool free_running = false;
+  std::optional<std::uint64_t> size;  ///< If the board has announced one.
+  std::uint64_t bytes = 0;            ///< Lent to you, and not found overwritten.
+  std::uint64_t gaps = 0;             ///< Not counting breaks.
+  std::uint64_t lost_bytes = 0;
+  std::uint64_t breaks = 0;
+  std::uint64_t ring_size = 0;  ///< These three count whole slots, in bytes.
+  std::uint64_t ring_fill = 0;
+  std::uint64_t ring_high_water = 0;
+  /// Once the stream has ended with a CRC-32 that agrees with what came.
+  std::optional<std::uint32_t> crc32;
+};
+
+/// The receiving end. It owns its connection, which raises no events. Destroying it disconnects.
+class Stream {
+ public:
+  Stream(Stream&& other) noexcept;
+  Stream& operator=(Stream&& other) noexcept;
+  ~Stream();
+
+  /// Waits for the next chunk. The last one is empty. After kTimedOut or kCancelled while the
+  /// stream has not `ended`, call it again. Any other error is final, and comes after all that
+  /// arrived.
+  Result<Chunk> next(Milliseconds timeout = kForever);
+  /// `next` would not wait.
+  [[nodiscard]] bool ready() const;
+  /// `next` has given the last chunk, or a final error.
+  [[nodiscard]] bool ended() const;
+
+  /// Disconnects, and returns at once. `next` gives what has arrived, and then the last chunk.
+  void stop();
+  /// As `stop`, and waits for the board's answer.
+  Result<> close(Milliseconds timeout = kDefaultTimeout);
+
+  [[nodiscard]] StreamStatus status() const;
+  /// The status and the counters of all its connections, by names that are stable.
+  [[nodiscard]] std::vector<Counter> counters() const;
+  /// Of the latest connection that was established; empty until there is one.
+  [[nodiscard]] std::optional<ConnectionInfo> info() const;
+
+ private:
+  friend class Host;
+  explicit Stream(std::shared_ptr<host::Inflow> inflow);
+
+  std::shared_ptr<host::Inflow> inflow_;
+};
+
+struct SendOptions {
+  std::optional<std::uint64_t> size{};  ///< To announce. A receiver of version 1 needs it.
+  QpOptions qp{};                       ///< The queue pair is the stream's to make.
+  bool own_thread = true;               ///< As in `ReceiveOptions`.
+};
+
+/// The sending end. Destroying it before `finish` cuts the stream, and the receiver is told so.
+class StreamWriter {
+ public:
+  StreamWriter(StreamWriter&& other) noexcept;
+  StreamWriter& operator=(StreamWriter&& other) noexcept;
+  ~StreamWriter();
+
+  /// Copies the bytes, and waits while the receiver's ring is full. After kTimedOut or kCancelled,
+  /// `written` says how far it got.
+  Result<> write(Bytes bytes, Milliseconds timeout = kForever);
+  /// Marks the end, and waits until all has been delivered.
+  Result<> finish(Milliseconds timeout = kForever);
+  [[nodiscard]] std::uint64_t written() const;
+
+ private:
+  friend class Host;
+  explicit StreamWriter(std::unique_ptr<host::Outflow> outflow);
+
+  std::unique_ptr<host::Outflow> outflow_;
+};
+
+}  // namespace fpgacm

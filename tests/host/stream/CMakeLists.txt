@@ -1,0 +1,1 @@
+fpgacm_tests(stream LINKS fpgacm::host)
