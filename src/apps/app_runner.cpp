@@ -26,7 +26,6 @@ Result<> AppRunner::run(Time now) {
   }
   if (auto fault = endpoint_->fault(); fault && !finished()) return std::move(*fault);
   if (finished()) return {};
-  if (auto fault = endpoint_->fault()) return std::move(*fault);
   if (auto turned = app_->on_turn(now); !turned) return turned;
   if (now < pause_at_) return {};
   pause_at_ = kNever;
