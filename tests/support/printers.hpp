@@ -9,7 +9,11 @@ namespace fpgacm {
 
 template <class Tag, class Rep, unsigned Bits>
 void PrintTo(Number<Tag, Rep, Bits> number, std::ostream* out) {
-  *out << to_string(number);
+  if constexpr (requires { to_string(number); }) {
+    *out << to_string(number);
+  } else {
+    *out << number.value;
+  }
 }
 
 void PrintTo(const Gid& gid, std::ostream* out);

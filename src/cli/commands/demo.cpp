@@ -21,20 +21,20 @@ constexpr Guid kHostGuid{0x0002'c903'0000'0001};
 constexpr Guid kFpgaGuid{0x0002'c903'00a1'b2c3};
 
 // The fields worth showing of each message, by their names in its table.
-struct Step {
+struct Narration {
   std::string_view type;
   std::string_view meaning;
   std::array<std::string_view, 4> fields;
 };
 
 constexpr std::array kSteps{
-    Step{"SA_GET", "PathRecord query: how do I reach this GUID?", {"dgid"}},
-    Step{"SA_GET_RESP", "PathRecord answer", {"dlid", "sl", "pkey", "mtu"}},
-    Step{"REQ", "connect me to this service", {"service_id", "local_qpn", "starting_psn"}},
-    Step{"REP", "accepted, and here is my queue pair", {"local_qpn", "starting_psn"}},
-    Step{"RTU", "ready to use", {"local_comm_id", "remote_comm_id"}},
-    Step{"DREQ", "disconnect", {"remote_qpn"}},
-    Step{"DREP", "disconnected", {"local_comm_id", "remote_comm_id"}}};
+    Narration{"SA_GET", "PathRecord query: how do I reach this GUID?", {"dgid"}},
+    Narration{"SA_GET_RESP", "PathRecord answer", {"dlid", "sl", "pkey", "mtu"}},
+    Narration{"REQ", "connect me to this service", {"service_id", "local_qpn", "starting_psn"}},
+    Narration{"REP", "accepted, and here is my queue pair", {"local_qpn", "starting_psn"}},
+    Narration{"RTU", "ready to use", {"local_comm_id", "remote_comm_id"}},
+    Narration{"DREQ", "disconnect", {"remote_qpn"}},
+    Narration{"DREP", "disconnected", {"local_comm_id", "remote_comm_id"}}};
 
 std::string_view name_of(Lid lid, Lid host_lid) {
   if (lid == fabric::kSmLid) return "SA";
@@ -46,8 +46,8 @@ void show(Output& output, Time time, const mad::Datagram& sent, Lid host_lid) {
   if (!part) return;
   const std::string_view type = trace::type_of(sent.mad);
   const auto* known = std::find_if(kSteps.begin(), kSteps.end(),
-                                   [&](const Step& step) { return step.type == type; });
-  const Step step = known != kSteps.end() ? *known : Step{type};
+                                   [&](const Narration& step) { return step.type == type; });
+  const Narration step = known != kSteps.end() ? *known : Narration{type};
 
   const Bytes body = part->in(sent.mad);
   text::Json fields;

@@ -150,7 +150,9 @@ void add_what_verbs_knows(PortInfo& port) {
     const std::unique_ptr<ibv_context, int (*)(ibv_context*)> context{ibv_open_device(device),
                                                                       ibv_close_device};
     ibv_port_attr state{};
-    if (!context || ibv_query_port(context.get(), port.number, &state) != 0) return;
+    if (!context ||
+        ibv_query_port(context.get(), static_cast<std::uint8_t>(port.number), &state) != 0)
+      return;
     if (const auto mtu = static_cast<Mtu>(state.active_mtu); is_valid(mtu)) port.mtu = mtu;
     port.needs_grh = (state.flags & IBV_QPF_GRH_REQUIRED) != 0;
   }

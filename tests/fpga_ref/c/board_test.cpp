@@ -20,7 +20,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-class CBoard : public testing::Test {
+class CWholeBoard : public testing::Test {
  protected:
   static constexpr Path kToBoard = ref::kArrival.reversed();
   static constexpr std::uint64_t kService = FPGACM_DEFAULT_SERVICE;
@@ -133,7 +133,7 @@ class CBoard : public testing::Test {
   std::uint8_t cause = 0;
 };
 
-TEST_F(CBoard, DataLandsAndStandsForTheRtu) {
+TEST_F(CWholeBoard, DataLandsAndStandsForTheRtu) {
   const mad::Rep rep = open();
   expose();
   EXPECT_FALSE(feed(write_to(rep, exposed.rkey)));
@@ -142,7 +142,7 @@ TEST_F(CBoard, DataLandsAndStandsForTheRtu) {
   EXPECT_EQ(fpgacm_board_ticks_until_due(&board), FPGACM_NEVER);
 }
 
-TEST_F(CBoard, AnAckThatIsOwedLeavesAheadOfTheDreq) {
+TEST_F(CWholeBoard, AnAckThatIsOwedLeavesAheadOfTheDreq) {
   const mad::Rep rep = establish();
   expose();
   feed(write_to(rep, exposed.rkey));
@@ -150,14 +150,14 @@ TEST_F(CBoard, AnAckThatIsOwedLeavesAheadOfTheDreq) {
   EXPECT_THAT(drain(), ElementsAre("ACK", "DREQ"));
 }
 
-TEST_F(CBoard, AnAckThatIsOwedLeavesAheadOfTheDrep) {
+TEST_F(CWholeBoard, AnAckThatIsOwedLeavesAheadOfTheDrep) {
   const mad::Rep rep = establish();
   expose();
   feed(write_to(rep, exposed.rkey));
   EXPECT_THAT(send(ref::answer<mad::Dreq>(rep)), ElementsAre("closed", "ACK", "DREP"));
 }
 
-TEST_F(CBoard, AQueuePairThatFailsClosesItsConnection) {
+TEST_F(CWholeBoard, AQueuePairThatFailsClosesItsConnection) {
   const mad::Rep rep = establish();
   expose();
   feed(write_to(rep, exposed.rkey + 1));
@@ -166,7 +166,7 @@ TEST_F(CBoard, AQueuePairThatFailsClosesItsConnection) {
   EXPECT_THAT(run_to_next_timer(), ElementsAre("DREQ"));
 }
 
-TEST_F(CBoard, ASilentPeerLosesItsSlotWithOneDreq) {
+TEST_F(CWholeBoard, ASilentPeerLosesItsSlotWithOneDreq) {
   establish();
   post_send(0, 1);
   EXPECT_THAT(drain(), ElementsAre("data to 11"));
@@ -176,7 +176,7 @@ TEST_F(CBoard, ASilentPeerLosesItsSlotWithOneDreq) {
   EXPECT_EQ(fpgacm_board_ticks_until_due(&board), FPGACM_NEVER);
 }
 
-TEST_F(CBoard, QueuePairsTakeTurns) {
+TEST_F(CWholeBoard, QueuePairsTakeTurns) {
   for (const std::uint32_t host : {1, 2}) {
     mad::Req req = ref::req_from(host);
     req.local_qpn = Qpn{10 + host};
@@ -191,7 +191,7 @@ TEST_F(CBoard, QueuePairsTakeTurns) {
   EXPECT_THAT(std::span{words}.first(64), testing::Contains("data to 11").Times(32));
 }
 
-TEST_F(CBoard, AnswersLookups) {
+TEST_F(CWholeBoard, AnswersLookups) {
   const std::array<fpgacm_offer, FPGACM_BOARD_OFFERS + 1> offers{{{kService, 0x55, 9}}};
   EXPECT_FALSE(fpgacm_board_offer(&board, offers.data(), offers.size()));
   EXPECT_TRUE(fpgacm_board_offer(&board, offers.data(), 1));
@@ -199,14 +199,14 @@ TEST_F(CBoard, AnswersLookups) {
   EXPECT_EQ(mad::decode_cm<mad::SidrRep>(last_mad).qpn, Qpn{0x55});
 }
 
-TEST_F(CBoard, WithNoEnginesDataIsTheOwners) {
+TEST_F(CWholeBoard, WithNoEnginesDataIsTheOwners) {
   ASSERT_EQ(init(nullptr, 1), nullptr);
   EXPECT_TRUE(feed(write_to(open(), 0)));
   fpgacm_device_data_arrived(fpgacm_board_responder(&board), 0);
   EXPECT_THAT(drain(), ElementsAre("established"));
 }
 
-TEST_F(CBoard, CountsWhatItDropsByCause) {
+TEST_F(CWholeBoard, CountsWhatItDropsByCause) {
   mad::Packet packet = write_to(open(), 0);
   const Bytes frame = *mad::encode_frame({}, packet, in);
   fpgacm_board_handle(&board, frame.data(), frame.size() - 8);
@@ -223,7 +223,7 @@ TEST_F(CBoard, CountsWhatItDropsByCause) {
 }
 
 // IPv6 and a VLAN tag make the longest frames of any link.
-TEST_F(CBoard, TheHeadersBufferSizesHoldTheLongestFrames) {
+TEST_F(CWholeBoard, TheHeadersBufferSizesHoldTheLongestFrames) {
   constexpr std::uint16_t kVlan = 5;
   const Gid own = Gid::link_local(Guid{2});
   const Gid peer = Gid::link_local(Guid{1});
@@ -264,7 +264,7 @@ TEST_F(CBoard, TheHeadersBufferSizesHoldTheLongestFrames) {
             kAround + mad::Reth::kSize + work.size);
 }
 
-TEST_F(CBoard, ABadSetUpIsNamed) {
+TEST_F(CWholeBoard, ABadSetUpIsNamed) {
   EXPECT_THAT(init(nullptr, FPGACM_BOARD_SLOTS + 1), HasSubstr("FPGACM_BOARD_SLOTS"));
   config.qp_types = 1 << FPGACM_XRC;
   EXPECT_THAT(init(engines.data(), 1), HasSubstr("RC and UC"));
