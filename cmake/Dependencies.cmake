@@ -12,8 +12,6 @@ else()
   endif()
 endif()
 
-find_package(Threads REQUIRED)
-
 # A parent project may have its own.
 if(NOT TARGET fmt::fmt)
   find_package(fmt QUIET)

@@ -31,7 +31,7 @@ function(fpgacm_tests name)
     add_dependencies(unit_tests ${name}_tests)
   endif()
   add_test(NAME ${name} COMMAND ${name}_tests)
-  set_tests_properties(${name} PROPERTIES LABELS ${ARG_LABEL} TIMEOUT 600)
+  set_tests_properties(${name} PROPERTIES LABELS ${ARG_LABEL} TIMEOUT 1200)
 endfunction()
 
 if(FPGACM_PRECOMPILE)

@@ -178,7 +178,10 @@ std::string Rig::prepare_native() {
 }
 
 Rig::Rig(int guests, const Switch* infiniband) : kvm_(kvm_works()) {
-  if (chown(shared_.path().c_str(), kNobody, kNobody) != 0) {
+  // It stays root's, since dumpcap gives up the right to write in another user's folder.
+  std::filesystem::permissions(shared_.path(), std::filesystem::perms::group_all,
+                               std::filesystem::perm_options::add);
+  if (chown(shared_.path().c_str(), 0, kNobody) != 0) {
     throw std::runtime_error("cannot give the shared folder to the guests' ordinary user");
   }
   make_network(guests);

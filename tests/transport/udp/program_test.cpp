@@ -26,7 +26,12 @@ class Loopback : public OnLoopback {
   void expect_cut(const Outcome& outcome, const std::string& cause) const {
     EXPECT_EQ(outcome.status, 1);
     EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("the transfer was cut"), HasSubstr(cause)));
-    EXPECT_EQ(std::distance(std::filesystem::directory_iterator{folder.path()}, {}), 1);
+    EXPECT_FALSE(std::filesystem::exists(copy));
+    for (const auto& entry : std::filesystem::directory_iterator{folder.path()}) {
+      if (entry.path() == source) continue;
+      EXPECT_THAT(outcome.err, HasSubstr("what arrived is in '" + entry.path().string()));
+      std::filesystem::remove(entry);
+    }
   }
 
   TempFolder folder;
@@ -43,7 +48,7 @@ TEST_F(Loopback, AReaderThatStallsOnlyHoldsTheSenderBack) {
   EXPECT_EQ(outcome.status, 0) << outcome.err;
 }
 
-TEST_F(Loopback, ASignalLeavesNoFile) {
+TEST_F(Loopback, ASignalCutsAStreamOfKnownLength) {
   make_endless();
   std::signal(SIGHUP, SIG_DFL);  // The tests may be running under nohup.
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {

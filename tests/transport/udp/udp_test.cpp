@@ -289,9 +289,9 @@ TEST_F(UdpPort, ErrorsNameTheNextStep) {
   expect(open_udp({ip("192.0.2.1")}), "has the address 192.0.2.1", "127.0.0.1");
   expect(open()->route_to(ip("192.0.2.1")), "no route to 192.0.2.1", "ip route get");
   const auto port = open("127.0.0.1");
-  expect(open_udp({}), "4791 is taken", "--bind");
-  expect(open_udp({ip("127.0.0.1")}), "is taken", "--bind");
-  expect(port->route_to(ip("::1")), "one is IPv4 and one IPv6", "--bind");
+  expect(open_udp({}), "4791 is taken", "HostOptions::bind");
+  expect(open_udp({ip("127.0.0.1")}), "is taken", "HostOptions::bind");
+  expect(port->route_to(ip("::1")), "one is IPv4 and one IPv6", "HostOptions::bind");
   expect(port->route_to(ip("224.0.0.1")), "not the address of one host", "");
 }
 
