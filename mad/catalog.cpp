@@ -3,6 +3,7 @@
 #include <array>
 
 #include "mad/buffer_record.hpp"
+#include "mad/chunk_header.hpp"
 #include "mad/cm_messages.hpp"
 #include "mad/exchange.hpp"
 #include "mad/header.hpp"
@@ -25,13 +26,11 @@ constexpr std::array kCmFormats{
 };
 
 constexpr std::array kHeaderFormats{
-    describe<Header>(),       describe<IpCmHeader>(),
-    describe<Lrh>(),          describe<Grh>(),
-    describe<Ipv4Header>(),   describe<UdpHeader>(),
-    describe<Bth>(),          describe<Deth>(),
-    describe<Xrceth>(),       describe<Reth>(),
-    describe<Aeth>(),         describe<Immediate>(),
-    describe<BufferRecord>(), describe<ExchangeMessage>(),
+    describe<Header>(),       describe<IpCmHeader>(),  describe<Lrh>(),
+    describe<Grh>(),          describe<Ipv4Header>(),  describe<UdpHeader>(),
+    describe<Bth>(),          describe<Deth>(),        describe<Xrceth>(),
+    describe<Reth>(),         describe<Aeth>(),        describe<Immediate>(),
+    describe<BufferRecord>(), describe<ChunkHeader>(), describe<ExchangeMessage>(),
 };
 
 }  // namespace

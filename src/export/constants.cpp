@@ -59,6 +59,15 @@ Section well_known() {
            value("BUFFER_RECORD_VERSION", mad::kBufferRecordVersion)}};
 }
 
+Section stream_values() {
+  return {"The stream",
+          {value("STREAM_VERSION", mad::kStreamVersion),
+           value("STREAM_UNKNOWN_LENGTH", mad::kUnknownLength),
+           {"STREAM_LEAST_SLOTS", mad::kVersion1Slots},
+           {"STREAM_LEAST_SLOT_SHIFT", mad::kLeastSlotShift},
+           {"STREAM_CREDIT_SHARE", mad::kCreditShare}}};
+}
+
 Section attribute_ids() {
   Section section{"Values of MAD_HEADER.attribute_id"};
   for (const mad::CmFormat& entry : mad::cm_formats()) {
@@ -127,7 +136,9 @@ void add_layouts(std::vector<Section>& sections) {
 std::vector<Section> constants() {
   using mad::Header, mad::Rej, mad::Req;
   std::vector<Section> sections{
-      well_known(), attribute_ids(), values_of<mad::MadClass, Header>("mgmt_class", "MGMT_CLASS_"),
+      well_known(), stream_values(),
+      values_of<mad::BufferKind, mad::BufferRecord>("kind", "BUFFER_KIND_"), attribute_ids(),
+      values_of<mad::MadClass, Header>("mgmt_class", "MGMT_CLASS_"),
       values_of<mad::Method, Header>("method", "METHOD_"),
       values_of<mad::TransportService, Req>("transport_service_type", "TRANSPORT_"),
       values_of<mad::ExtendedTransport, Req>("extended_transport_type", "EXTENDED_TRANSPORT_"),

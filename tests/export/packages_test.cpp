@@ -104,6 +104,21 @@ std::map<std::string, std::uint64_t> constants_by_name() {
   return all;
 }
 
+TEST(Constants, DescribeTheStreamAsTheWireFormatsPageDoes) {
+  EXPECT_THAT(constants_by_name(), testing::IsSupersetOf(std::map<std::string, std::uint64_t>{
+                                       {"BUFFER_RECORD_VERSION", 1},
+                                       {"BUFFER_RECORD_SLOT_SHIFT_BYTE", 7},
+                                       {"BUFFER_KIND_STREAM", 1},
+                                       {"STREAM_VERSION", 2},
+                                       {"STREAM_UNKNOWN_LENGTH", UINT64_MAX},
+                                       {"STREAM_LEAST_SLOTS", 8},
+                                       {"STREAM_LEAST_SLOT_SHIFT", 8},
+                                       {"STREAM_CREDIT_SHARE", 8},
+                                       {"CHUNK_HEADER_SIZE", 64},
+                                       {"CHUNK_HEADER_NUMBER_WIDTH", 32},
+                                       {"CHUNK_HEADER_OFFSET_BYTE", 8}}));
+}
+
 std::string guide() { return contents_of(test::source_root() / "docs/hardware-guide.md"); }
 
 TEST_F(Exported, VerilatorTakesTheGuidesCode) {

@@ -6,6 +6,7 @@
 
 #include "mad/buffer_record.hpp"
 #include "mad/catalog.hpp"
+#include "mad/chunk_header.hpp"
 #include "mad/cm_codec.hpp"
 #include "mad/exchange.hpp"
 #include "mad/icmp.hpp"
@@ -62,7 +63,7 @@ TEST(Codec, EveryFormatKeepsAnyBytesExceptReservedBits) {
       formats_that_survive_round_trips<Req, Mra, Rej, Rep, Rtu, Dreq, Drep, SidrReq, SidrRep, Lap,
                                        Apr, ClassPortInfo, Header, IpCmHeader, Lrh, Grh, Ipv4Header,
                                        UdpHeader, Bth, Deth, Xrceth, Reth, Aeth, Immediate,
-                                       ExchangeMessage, BufferRecord>();
+                                       ExchangeMessage, BufferRecord, ChunkHeader>();
   EXPECT_EQ(survivors, catalog);
 }
 
