@@ -11,5 +11,6 @@ function(fpgacm_compat_program source library)
 endfunction()
 
 fpgacm_compat_program(host.cpp fpgacm::host)
+fpgacm_compat_program(receive_writes.cpp fpgacm::host)
 fpgacm_compat_program(replay.cpp fpgacm::replay ${PROJECT_SOURCE_DIR}/tests/data/linux/rping.pcap)
 fpgacm_compat_program(device.c fpgacm::device)
