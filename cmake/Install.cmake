@@ -6,7 +6,8 @@ function(fpgacm_install_libraries component group names)
   foreach(name IN LISTS names)
     set_target_properties(fpgacm_${name} PROPERTIES EXPORT_NAME ${name})
     install(TARGETS fpgacm_${name} EXPORT ${component}_${group}
-      ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR} ${tag} INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+      ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR} ${tag} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} ${tag}
+      INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
     get_target_property(folder fpgacm_${name} SOURCE_DIR)
     if(EXISTS ${folder}/include)
       install(DIRECTORY ${folder}/include/ TYPE INCLUDE ${tag})
@@ -29,6 +30,8 @@ endfunction()
 function(fpgacm_install_host component)
   fpgacm_install_libraries(${component} host
     "mad;sa;cm;ref;text;transport;fabric;data;soft_device;host;trace;replay")
+  fpgacm_install_libraries(${component} c c)
+  fpgacm_install_pkg_config(${component} fpgacm-c)
   fpgacm_install_pkg_config(${component} fpgacm)
   fpgacm_install_pkg_config(${component} fpgacm-replay)
   install(FILES cmake/Dependencies.cmake DESTINATION ${package_folder} ${tag})

@@ -11,4 +11,5 @@ foreach(source IN LISTS sources)
   add_test(NAME example_${name} COMMAND example_${name})
 endforeach()
 
+add_subdirectory(c)
 add_subdirectory(replay)

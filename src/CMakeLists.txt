@@ -8,6 +8,7 @@ fpgacm_host_library(data SOURCES ${sources}
 
 add_subdirectory(device)
 add_subdirectory(host)
+add_subdirectory(bindings/c)
 add_subdirectory(trace)
 add_subdirectory(replay)
 add_subdirectory(hdl)

@@ -54,7 +54,7 @@ std::vector<std::string> literals_in(const std::filesystem::path& file) {
 }
 
 std::vector<std::string> library_literals() {
-  const std::set<std::string> of_the_program{"check", "cli", "doctor", "export"};
+  const std::set<std::string> of_the_program{"bindings", "check", "cli", "doctor", "export"};
   const auto src = test::source_root() / "src";
   std::vector<std::string> all;
   for (const auto& entry : std::filesystem::recursive_directory_iterator{src}) {

@@ -19,5 +19,5 @@ endforeach()
 # The README's block is the one with a main, and linking checks what all of them call.
 add_executable(code_in_docs ${sources})
 fpgacm_set_test_flags(code_in_docs)
-target_link_libraries(code_in_docs PRIVATE fpgacm::replay fpgacm::device GTest::gmock)
+target_link_libraries(code_in_docs PRIVATE fpgacm::replay fpgacm::device fpgacm::c GTest::gmock)
 set_target_properties(code_in_docs PROPERTIES UNITY_BUILD OFF)

@@ -41,6 +41,12 @@ class Deb : public User {
   }
 
   void check_use() {
+    EXPECT_THAT(shell(R"(
+        lib=$(dirname $PWD/root/usr/lib/*/pkgconfig)
+        $CC root/usr/share/doc/fpgacm/examples/c/receive.c \
+            $(PKG_CONFIG_PATH=$lib/pkgconfig pkg-config --cflags --libs fpgacm-c)
+        LD_LIBRARY_PATH=$lib ./a.out)"),
+                HasSubstr("received 1000000 bytes"));
     EXPECT_THAT(shell("root/usr/bin/fpgacm demo"), HasSubstr("verified"));
     EXPECT_THAT(shell(R"(
         export PKG_CONFIG_PATH=$(echo root/usr/lib/*/pkgconfig)

@@ -6,6 +6,7 @@
 
 #include "host/api/access.hpp"
 #include "host/api/equip.hpp"
+#include "host/api/established.hpp"
 #include "host/common/default_service.hpp"
 #include "host/common/failures.hpp"
 #include "host/common/private_data.hpp"
@@ -57,7 +58,9 @@ bool await_quietly(host::Core& core, Session& session, const std::function<bool(
   return finished;
 }
 
-Result<Connection> await_established(host::Core& core, Result<Connection> started, Time deadline) {
+}  // namespace
+
+Result<Connection> host::await_established(Core& core, Result<Connection> started, Time deadline) {
   if (!started) return started;
   Session& session = *core.sessions().find(started->id());
   const auto settled = [&] { return session.state != Connection::State::kConnecting; };
@@ -70,8 +73,6 @@ Result<Connection> await_established(host::Core& core, Result<Connection> starte
   if (session.state == Connection::State::kClosed) core.sessions().closed(session, session.error);
   return started;
 }
-
-}  // namespace
 
 Host::Host(std::shared_ptr<host::Core> core) : core_(std::move(core)) {}
 

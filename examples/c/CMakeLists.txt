@@ -1,0 +1,6 @@
+add_executable(example_c_receive receive.c)
+set_target_properties(example_c_receive PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+fpgacm_set_flags(example_c_receive)
+target_link_libraries(example_c_receive PRIVATE fpgacm::c)
+add_test(NAME example_c_receive COMMAND example_c_receive)
+set_tests_properties(example_c_receive PROPERTIES PASS_REGULAR_EXPRESSION "^received 1000000 bytes\n$")

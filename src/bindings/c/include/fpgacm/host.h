@@ -1,0 +1,335 @@
+/* The host's side of fpgacm, for C99 and for languages that call C. Link libfpgacm_c.so.
+ *
+ *   fpgacm_host_open(NULL, &host, &error);
+ *   fpgacm_host_receive(host, "192.0.2.7", NULL, NULL, &stream, &error);
+ *   while (fpgacm_stream_next(stream, FPGACM_FOREVER, &chunk, &error) == FPGACM_OK) {
+ *     use(chunk->data, chunk->size);
+ *     fpgacm_chunk_give_back(chunk, &error);
+ *   }
+ *
+ * Ownership. Close each handle once, and give each chunk back once, in any order. A call that does
+ * not return FPGACM_OK makes neither, and sets your pointer to null. What an argument points to is
+ * copied or used before the call returns, unless its comment says "borrowed".
+ *
+ * Arguments. Options may be null, for the defaults, and so may `error`. Any other null is an error,
+ * unless its size is 0; closing null does nothing. Clear a struct that has a `struct_size`, and set
+ * that to its sizeof: then later releases can add members. In options, 0 or null is the default. A
+ * flag is 0 or 1. Peers, addresses and services are text, as on the command line.
+ *
+ * Cost. A chunk is never copied; lending one takes a lock and a small allocation. A call waits only
+ * if it has a `timeout_ms`, as an argument or in its options. No call calls back or throws.
+ *
+ * Threading. Each host has a thread that answers peers and fills the rings. Any thread may make any
+ * call, and one that waits lets the others run; only do not close a handle that another is using. A
+ * signal does not end a wait: call fpgacm_host_wake, and never pthread_cancel. A host does not
+ * survive fork. An embedded host has no thread, and is for one of yours at a time. */
+#ifndef FPGACM_HOST_H
+#define FPGACM_HOST_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define FPGACM_FOREVER (-1) /* As a `timeout_ms` argument, where 0 does not wait. */
+#define FPGACM_WELL_KNOWN_SERVICE "0x0200465047410001"
+
+typedef struct fpgacm_host fpgacm_host;
+typedef struct fpgacm_connection fpgacm_connection;
+typedef struct fpgacm_stream fpgacm_stream;
+typedef struct fpgacm_writer fpgacm_writer;
+struct ibv_qp;
+
+#ifdef __GNUC__
+#pragma GCC visibility push(default)
+#endif
+
+/* ---- Errors ---- */
+
+/* What a call returns. Failures are negative, and later releases may add to them. */
+typedef int32_t fpgacm_code;
+enum {
+  FPGACM_OK = 0,
+  FPGACM_AGAIN = 1,       /* Nothing came within `timeout_ms`, and nothing is wrong. */
+  FPGACM_END = 2,         /* The stream has ended, and you have had all of it. */
+  FPGACM_OVERWRITTEN = 3, /* See fpgacm_chunk_give_back. */
+  FPGACM_ERROR_INVALID_ARGUMENT = -1,
+  FPGACM_ERROR_UNSUPPORTED = -2,
+  FPGACM_ERROR_NO_ADAPTER = -3,
+  FPGACM_ERROR_PORT_DOWN = -4,
+  FPGACM_ERROR_PERMISSION_DENIED = -5,
+  FPGACM_ERROR_CM_CLASS_TAKEN = -6, /* Another receives this port's CM messages. */
+  FPGACM_ERROR_NO_SUBNET_MANAGER = -7,
+  FPGACM_ERROR_UNKNOWN_PEER = -8,
+  FPGACM_ERROR_NO_PATH = -9,
+  FPGACM_ERROR_TIMED_OUT = -10,
+  FPGACM_ERROR_REJECTED = -11,
+  FPGACM_ERROR_CANCELLED = -12,
+  FPGACM_ERROR_DISCONNECTED = -13,
+  FPGACM_ERROR_EXHAUSTED = -14, /* Memory, or a table of ours. */
+  FPGACM_ERROR_PROTOCOL = -15,
+  FPGACM_ERROR_SYSTEM = -16
+};
+
+/* Yours, and never larger than this. A call fills it in unless it returns FPGACM_OK. */
+typedef struct {
+  fpgacm_code code;
+  uint32_t reject_reason;   /* Of the REJ, if one came; otherwise 0. */
+  uint8_t reject_data[148]; /* Its private data. */
+  char cause[1024];         /* What went wrong. Both end in NUL, and are cut to fit. */
+  char next_step[1024];     /* What to do about it; may be empty. */
+} fpgacm_error;
+
+/* ---- The host ---- */
+
+enum {
+  FPGACM_TRANSPORT_AUTO = 0,
+  FPGACM_TRANSPORT_UMAD = 1,
+  FPGACM_TRANSPORT_KERNEL = 2,
+  FPGACM_TRANSPORT_UDP = 3,
+  FPGACM_TRANSPORT_EMBEDDED = 4, /* A subnet of its own in this process, with virtual time. */
+  FPGACM_TRANSPORT_LINK = 5
+};
+
+typedef struct {
+  uint32_t struct_size;
+  uint32_t transport;
+  uint32_t port;            /* From 1; by default the first that is active. */
+  uint32_t max_connections; /* By default 1,024. */
+  const char* ca;           /* The adapter. */
+  const char* bind;         /* The local GID or IP address. */
+  const char* record;       /* A capture file to write, for Wireshark. */
+  const char* cable;        /* "unix:PATH" or "tap:NAME". These three are for the link transport. */
+  uint64_t guid;
+  uint64_t vlan;
+} fpgacm_host_options;
+
+fpgacm_code fpgacm_host_open(const fpgacm_host_options* options, fpgacm_host** host,
+                             fpgacm_error* error);
+/* The port stays open until all that the host made is closed too. */
+void fpgacm_host_close(fpgacm_host* host);
+/* Ends each call that is waiting, or if there is none the next that has to, with
+ * FPGACM_ERROR_CANCELLED. Safe in a signal handler. */
+fpgacm_code fpgacm_host_wake(fpgacm_host* host);
+/* For an embedded host: a simulated board that streams the bytes, or with none, 64-bit
+ * little-endian counters without end. It lasts as long as `host`. Adding it again reboots it. */
+fpgacm_code fpgacm_host_add_board(fpgacm_host* host, const char* guid, const void* data,
+                                  uint64_t size, fpgacm_error* error);
+
+/* ---- Connections: the handshake, for a queue pair of your own. A stream makes its own. ---- */
+
+enum { FPGACM_QP_RC = 0, FPGACM_QP_UC = 1, FPGACM_QP_XRC = 2 };
+
+typedef struct {
+  uint32_t struct_size;
+  uint32_t timeout_ms;     /* For path and handshake together; by default 5,000. */
+  uint32_t liveness_ms;    /* On RC: close within this time of the peer's death, even if idle. */
+  uint32_t handshake_only; /* Use no queue pair: you program one from fpgacm_connection_info. */
+  uint32_t qpn;            /* With `handshake_only`; by default one that is made up. */
+  uint32_t psn;            /* The first to receive; by default a random one. */
+  uint32_t qp_type;
+  uint32_t mtu;  /* In bytes: an upper limit. */
+  uint32_t dlid; /* Makes a static path, with no SA. */
+  uint32_t sl;   /* Of a static path. */
+  uint32_t pkey;
+  uint32_t private_data_size; /* At most 92; 56 to a tcp: or ib: service. A stream takes 28. */
+  const void* private_data;
+  struct ibv_qp* verbs_qp; /* Borrowed until the connection is closed. In RESET or INIT. */
+  const char* service;     /* A number, "tcp:PORT" or "ib:PORT"; by default a well-known one. */
+  const char* ipoib_port;  /* The GUID of the port that has the peer's IPoIB address. */
+} fpgacm_connect_options;
+
+/* The members are as above. */
+typedef struct {
+  uint32_t struct_size;
+  uint32_t timeout_ms;
+  uint32_t liveness_ms;
+  uint32_t handshake_only;
+  uint32_t qpn;
+  uint32_t psn;
+  uint64_t private_data_size; /* At most 196. */
+  const void* private_data;
+  struct ibv_qp* verbs_qp;
+} fpgacm_accept_options;
+
+/* As this end sees it, by the names of struct ibv_qp_attr. A request has only the service, the
+ * peer's GUID, QPN and private data, the type and the path. */
+typedef struct {
+  uint32_t struct_size;
+  uint32_t qp_type;
+  uint64_t id; /* Of a request: what to accept or reject. */
+  uint64_t service;
+  uint64_t remote_ca_guid;
+  uint8_t local_gid[16]; /* IPv4 is ::ffff:a.b.c.d. */
+  uint8_t remote_gid[16];
+  uint32_t qp_num;
+  uint32_t dest_qp_num;
+  uint32_t rq_psn; /* The first PSN that we receive: the one that we advertised. */
+  uint32_t sq_psn; /* The first PSN that we send: the one that the peer advertised. */
+  uint32_t mtu;    /* In bytes. */
+  uint32_t flow_label;
+  uint16_t local_lid;
+  uint16_t remote_lid;
+  uint16_t pkey;
+  uint8_t sl;
+  uint8_t traffic_class;
+  uint8_t hop_limit;
+  uint8_t rate;
+  uint8_t max_dest_rd_atomic;
+  uint8_t max_rd_atomic;
+  uint8_t retry_cnt;
+  uint8_t rnr_retry;
+  uint8_t timeout;
+  uint8_t min_rnr_timer;
+  uint32_t private_data_size; /* Of the whole area: the wire gives no length. */
+  uint8_t private_data[196];
+} fpgacm_connection_info;
+
+/* `peer` is a GUID, a GID or an IP address. */
+fpgacm_code fpgacm_host_connect(fpgacm_host* host, const char* peer,
+                                const fpgacm_connect_options* options,
+                                fpgacm_connection** connection, fpgacm_error* error);
+fpgacm_code fpgacm_host_listen(fpgacm_host* host, const char* service, fpgacm_error* error);
+/* Takes the next request, for you to accept or reject. FPGACM_AGAIN if none comes. */
+fpgacm_code fpgacm_host_next_request(fpgacm_host* host, int32_t timeout_ms,
+                                     fpgacm_connection_info* request, fpgacm_error* error);
+/* Waits until the connection is established. */
+fpgacm_code fpgacm_host_accept(fpgacm_host* host, uint64_t id, const fpgacm_accept_options* options,
+                               fpgacm_connection** connection, fpgacm_error* error);
+/* With REJ 28, and at most 148 bytes of private data. */
+fpgacm_code fpgacm_host_reject(fpgacm_host* host, uint64_t id, const void* data, uint64_t size,
+                               fpgacm_error* error);
+
+fpgacm_code fpgacm_connection_get_info(const fpgacm_connection* connection,
+                                       fpgacm_connection_info* info, fpgacm_error* error);
+/* FPGACM_OK until it has closed. An orderly end is FPGACM_ERROR_DISCONNECTED if the peer began it,
+ * and FPGACM_ERROR_CANCELLED if we did. */
+fpgacm_code fpgacm_connection_why_closed(const fpgacm_connection* connection, fpgacm_error* error);
+/* Waits for the peer's answer. This side closes even if none comes. */
+fpgacm_code fpgacm_connection_disconnect(fpgacm_connection* connection, int32_t timeout_ms,
+                                         fpgacm_error* error);
+/* Disconnects if need be, without waiting. */
+void fpgacm_connection_close(fpgacm_connection* connection);
+
+/* ---- Receiving a stream ---- */
+
+typedef struct {
+  uint32_t struct_size;
+  uint32_t free_running; /* Ask the board never to wait for us. On UC it never does. */
+  uint32_t reconnect;    /* When an established connection fails, report a break and go on. */
+  int32_t dma_buf;       /* If `memory` maps a dma-buf: its descriptor, which must be above 0. */
+  uint64_t dma_buf_offset;
+  uint64_t ring_size; /* At least 4 KiB; by default 4 MiB. */
+  uint64_t slot_size; /* The most that a chunk holds: a power of two from 256 bytes to 64 MiB. */
+  /* A ring of your own, of `ring_size` bytes. Borrowed until the stream is closed and its chunks
+   * are given back. */
+  void* memory;
+} fpgacm_receive_options;
+
+enum {
+  FPGACM_GAP_LOST = 0,    /* On the way, or at the source. */
+  FPGACM_GAP_OVERRUN = 1, /* The board wrote over it before you had given it back. */
+  FPGACM_GAP_BREAK = 2    /* The connection failed. What follows starts the board's next stream. */
+};
+
+/* A place where the bytes that you get do not follow on. */
+typedef struct fpgacm_gap {
+  const struct fpgacm_gap* next; /* Null in the last. */
+  const char* why;               /* Of a break, in words; otherwise empty. */
+  uint64_t offset;
+  uint64_t length; /* Of a break it is not known, and 0. */
+  uint32_t cause;
+} fpgacm_gap;
+
+/* Ours, with its gaps, and lent until you give back this very pointer. You may keep many, but the
+ * board can reuse only the slots ahead of the oldest. */
+typedef struct {
+  const uint8_t* data;    /* In the ring itself. */
+  const fpgacm_gap* gaps; /* Those found since the chunk before, or null. */
+  uint64_t size;          /* 0 if it only reports gaps. */
+  uint64_t offset;        /* In the stream. It counts the bytes of gaps. */
+} fpgacm_chunk;
+
+typedef struct {
+  uint32_t struct_size;
+  uint8_t connected;
+  uint8_t ready; /* fpgacm_stream_next would not wait. */
+  uint8_t ended; /* fpgacm_stream_next has given FPGACM_END, or a final error. */
+  uint8_t free_running;
+  uint16_t has_size;  /* The board has announced one. */
+  uint16_t has_crc32; /* The stream has ended with one that agrees with what came. */
+  uint32_t crc32;
+  uint64_t size;
+  uint64_t bytes; /* Lent to you, and not found overwritten. */
+  uint64_t gaps;  /* Not counting breaks. */
+  uint64_t lost_bytes;
+  uint64_t breaks;
+  uint64_t ring_size; /* These three count whole slots, in bytes. */
+  uint64_t ring_fill;
+  uint64_t ring_high_water;
+} fpgacm_stream_status;
+
+/* Connects, and offers the peer a ring to write its stream into. */
+fpgacm_code fpgacm_host_receive(fpgacm_host* host, const char* peer,
+                                const fpgacm_connect_options* connect,
+                                const fpgacm_receive_options* options, fpgacm_stream** stream,
+                                fpgacm_error* error);
+/* The same, but returns at once. If the connection cannot be made, fpgacm_stream_next says why. */
+fpgacm_code fpgacm_host_start_receive(fpgacm_host* host, const char* peer,
+                                      const fpgacm_connect_options* connect,
+                                      const fpgacm_receive_options* options, fpgacm_stream** stream,
+                                      fpgacm_error* error);
+/* Waits until a stream that has not ended is ready. FPGACM_END once all have ended. Then call
+ * fpgacm_stream_next on each, with a timeout of 0. */
+fpgacm_code fpgacm_host_wait_any(fpgacm_host* host, fpgacm_stream* const* streams, uint32_t count,
+                                 int32_t timeout_ms, fpgacm_error* error);
+
+/* After FPGACM_AGAIN or a wake, call it again. Any other failure is final, and comes after all that
+ * arrived. */
+fpgacm_code fpgacm_stream_next(fpgacm_stream* stream, int32_t timeout_ms,
+                               const fpgacm_chunk** chunk, fpgacm_error* error);
+/* FPGACM_OVERWRITTEN if a free-running board wrote over the bytes while you had them: discard what
+ * you read. The chunk is gone either way. */
+fpgacm_code fpgacm_chunk_give_back(const fpgacm_chunk* chunk, fpgacm_error* error);
+fpgacm_code fpgacm_stream_get_status(const fpgacm_stream* stream, fpgacm_stream_status* status,
+                                     fpgacm_error* error);
+/* By a name from docs/streams.md, such as "qp.resends". */
+fpgacm_code fpgacm_stream_get_counter(const fpgacm_stream* stream, const char* name,
+                                      uint64_t* value, fpgacm_error* error);
+/* Disconnects, and waits for the board's answer unless `timeout_ms` is 0. Whatever it returns,
+ * fpgacm_stream_next then gives what had arrived, and FPGACM_END. */
+fpgacm_code fpgacm_stream_stop(fpgacm_stream* stream, int32_t timeout_ms, fpgacm_error* error);
+/* Disconnects if need be, without waiting. Chunks that you still have stay readable. */
+void fpgacm_stream_close(fpgacm_stream* stream);
+
+/* ---- Sending a stream ---- */
+
+typedef struct {
+  uint32_t struct_size;
+  uint32_t liveness_ms;
+  uint64_t size; /* To announce; by default none. A receiver of version 1 needs it. */
+} fpgacm_send_options;
+
+/* In place of fpgacm_host_next_request: takes the next request, in order to stream to its sender.
+ * FPGACM_AGAIN if none comes. */
+fpgacm_code fpgacm_host_send(fpgacm_host* host, const fpgacm_send_options* options,
+                             int32_t timeout_ms, fpgacm_writer** writer, fpgacm_error* error);
+/* Copies the bytes, and waits while the receiver's ring is full. */
+fpgacm_code fpgacm_writer_write(fpgacm_writer* writer, const void* data, uint64_t size,
+                                int32_t timeout_ms, fpgacm_error* error);
+/* All that it has taken: after a timeout or a wake, this says where to go on. */
+fpgacm_code fpgacm_writer_get_written(const fpgacm_writer* writer, uint64_t* written,
+                                      fpgacm_error* error);
+/* Marks the end, and waits until all has been delivered. */
+fpgacm_code fpgacm_writer_finish(fpgacm_writer* writer, int32_t timeout_ms, fpgacm_error* error);
+/* Before fpgacm_writer_finish it cuts the stream, and the receiver is told so. */
+void fpgacm_writer_close(fpgacm_writer* writer);
+
+#ifdef __GNUC__
+#pragma GCC visibility pop
+#endif
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,202 @@
+#include "bindings/c/options.hpp"
+
+#include <cstddef>
+#include <initializer_list>
+#include <limits>
+#include <optional>
+#include <string>
+
+#include "bindings/c/sized.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm::c_api {
+namespace {
+
+static_assert(FPGACM_TRANSPORT_UMAD == static_cast<int>(Backend::kUmad) &&
+              FPGACM_TRANSPORT_KERNEL == static_cast<int>(Backend::kKernel) &&
+              FPGACM_TRANSPORT_UDP == static_cast<int>(Backend::kUdp) &&
+              FPGACM_TRANSPORT_EMBEDDED == static_cast<int>(Backend::kEmbedded) &&
+              FPGACM_TRANSPORT_LINK == static_cast<int>(Backend::kLink));
+static_assert(FPGACM_QP_UC == static_cast<int>(QpType::kUc) &&
+              FPGACM_QP_XRC == static_cast<int>(QpType::kXrc));
+
+constexpr std::uint64_t kLargestObject = std::numeric_limits<std::ptrdiff_t>::max();
+constexpr std::uint64_t kLastVlan = 4094;
+constexpr std::uint64_t kLastSl = 15;
+
+struct Bounded {
+  const char* name;
+  std::uint64_t value;
+  std::uint64_t most;
+};
+
+/// C's members are wider than the C++ ones, and none may be cut short in silence.
+Result<> check_bounds(std::initializer_list<Bounded> members) {
+  for (const auto& [name, value, most] : members) {
+    if (value <= most) continue;
+    return text::invalid_argument(
+        fmt::format("{} is {}, and can be at most {}", name, value, most));
+  }
+  return {};
+}
+
+template <class Number>
+std::optional<Number> unless_zero(std::uint64_t value) {
+  if (value == 0) return std::nullopt;
+  return Number{static_cast<decltype(Number::value)>(value)};
+}
+
+std::optional<Milliseconds> time_unless_zero(std::uint32_t milliseconds) {
+  if (milliseconds == 0) return std::nullopt;
+  return Milliseconds{milliseconds};
+}
+
+/// Empty stands for null, which not every language can pass.
+std::string text_of(const char* text) { return text == nullptr ? "" : text; }
+
+template <class T, class Out>
+Result<> parse_if_given(const char* name, const char* given, Result<T> parse(std::string_view),
+                        Out& out) {
+  if (text_of(given).empty()) return {};
+  const Result<T> parsed = parse(given);
+  if (!parsed) {
+    return text::invalid_argument(fmt::format("{}: {}", name, parsed.error().cause),
+                                  parsed.error().next_step);
+  }
+  out = *parsed;
+  return {};
+}
+
+/// Reads the members that connecting and accepting share.
+template <class Given, class Options>
+Result<> read_our_side(const Given& given, Options& options) {
+  const auto bounded = check_bounds({{"handshake_only", given.handshake_only, 1},
+                                     {"qpn", given.qpn, Qpn::kMax},
+                                     {"psn", given.psn, Psn::kMax},
+                                     {"private_data_size", given.private_data_size, UINT8_MAX}});
+  if (!bounded) return bounded.error();
+  const auto data = bytes_of(given.private_data, given.private_data_size, "private_data");
+  if (!data) return data.error();
+  options.private_data.assign(data->begin(), data->end());
+  options.qp = {.verbs_qp = given.verbs_qp,
+                .handshake_only = given.handshake_only != 0,
+                .qpn = unless_zero<Qpn>(given.qpn),
+                .psn = unless_zero<Psn>(given.psn),
+                .liveness = time_unless_zero(given.liveness_ms)};
+  return {};
+}
+
+Result<> read_path(const fpgacm_connect_options& given, PathOptions& path) {
+  const auto bounded = check_bounds({{"dlid", given.dlid, Lid::kMax},
+                                     {"sl", given.sl, kLastSl},
+                                     {"pkey", given.pkey, PKey::kMax}});
+  if (!bounded) return bounded.error();
+  path = {.dlid = unless_zero<Lid>(given.dlid),
+          .pkey = unless_zero<PKey>(given.pkey),
+          .sl = static_cast<std::uint8_t>(given.sl)};
+  for (const Mtu mtu : {Mtu::k256, Mtu::k512, Mtu::k1024, Mtu::k2048, Mtu::k4096}) {
+    if (mtu_bytes(mtu) == given.mtu) path.mtu = mtu;
+  }
+  if (given.mtu != 0 && !path.mtu) {
+    return text::invalid_argument(fmt::format("mtu is {}", given.mtu),
+                                  "Give it in bytes: 256, 512, 1024, 2048 or 4096");
+  }
+  return parse_if_given("ipoib_port", given.ipoib_port, parse_peer, path.ipoib_port);
+}
+
+}  // namespace
+
+Result<Bytes> bytes_of(const void* data, std::uint64_t size, const char* name) {
+  if (data == nullptr && size != 0) {
+    return text::invalid_argument(fmt::format("{} is null, and its size is {}", name, size));
+  }
+  if (auto bounded = check_bounds({{"size", size, kLargestObject}}); !bounded) {
+    return bounded.error();
+  }
+  return Bytes{static_cast<const std::uint8_t*>(data), static_cast<std::size_t>(size)};
+}
+
+Result<HostOptions> host_options(const fpgacm_host_options* given) {
+  const auto in = read_sized(given, "fpgacm_host_options");
+  if (!in) return in.error();
+  const auto bounded = check_bounds({{"transport", in->transport, FPGACM_TRANSPORT_LINK},
+                                     {"port", in->port, UINT8_MAX},
+                                     {"vlan", in->vlan, kLastVlan}});
+  if (!bounded) return bounded.error();
+  HostOptions options{.backend = static_cast<Backend>(in->transport),
+                      .ca = text_of(in->ca),
+                      .port = static_cast<int>(in->port),
+                      .record = text_of(in->record),
+                      .link = {.cable = text_of(in->cable),
+                               .guid = unless_zero<Guid>(in->guid),
+                               .vlan = static_cast<std::uint16_t>(in->vlan)},
+                      .own_thread = in->transport != FPGACM_TRANSPORT_EMBEDDED};
+  if (in->max_connections != 0) options.max_connections = in->max_connections;
+  if (auto read = parse_if_given("bind", in->bind, parse_gid, options.bind); !read) {
+    return read.error();
+  }
+  return options;
+}
+
+Result<ReceiveOptions> connect_options(const fpgacm_connect_options* given) {
+  const auto in = read_sized(given, "fpgacm_connect_options");
+  if (!in) return in.error();
+  ReceiveOptions options;
+  Result<> read = check_bounds({{"qp_type", in->qp_type, FPGACM_QP_XRC}});
+  if (read) read = read_our_side(*in, options.connect);
+  if (read) read = read_path(*in, options.connect.path);
+  if (read) read = parse_if_given("service", in->service, parse_service_id, options.service);
+  if (!read) return read.error();
+  options.connect.qp_type = static_cast<QpType>(in->qp_type);
+  options.connect.timeout = time_unless_zero(in->timeout_ms).value_or(kDefaultTimeout);
+  return options;
+}
+
+Result<Acceptance> accept_options(const fpgacm_accept_options* given) {
+  const auto in = read_sized(given, "fpgacm_accept_options");
+  if (!in) return in.error();
+  Acceptance acceptance{.timeout = time_unless_zero(in->timeout_ms).value_or(kDefaultTimeout)};
+  if (auto read = read_our_side(*in, acceptance.options); !read) return read.error();
+  return acceptance;
+}
+
+Result<ReceiveOptions> receive_options(const fpgacm_connect_options* connect,
+                                       const fpgacm_receive_options* given) {
+  const auto in = read_sized(given, "fpgacm_receive_options");
+  if (!in) return in.error();
+  const auto bounded = check_bounds({{"free_running", in->free_running, 1},
+                                     {"reconnect", in->reconnect, 1},
+                                     {"ring_size", in->ring_size, kLargestObject},
+                                     {"slot_size", in->slot_size, kLargestObject}});
+  if (!bounded) return bounded.error();
+  if (in->memory != nullptr && in->ring_size == 0) {
+    return text::invalid_argument("memory is given, and ring_size is 0",
+                                  "Set ring_size to the size of that memory");
+  }
+  if (in->dma_buf < 0) {
+    return text::invalid_argument(fmt::format("dma_buf is {}", in->dma_buf),
+                                  "Give a descriptor, or 0 for none");
+  }
+  auto options = connect_options(connect);
+  if (!options) return options;
+  if (in->ring_size != 0) options->ring_size = static_cast<std::size_t>(in->ring_size);
+  if (in->memory != nullptr) {
+    options->memory = {static_cast<std::uint8_t*>(in->memory), options->ring_size};
+  }
+  if (in->dma_buf != 0) options->dma_buf = in->dma_buf;
+  options->dma_buf_offset = in->dma_buf_offset;
+  options->slot_size = static_cast<std::size_t>(in->slot_size);
+  options->free_running = in->free_running != 0;
+  options->reconnect = in->reconnect != 0;
+  return options;
+}
+
+Result<SendOptions> send_options(const fpgacm_send_options* given) {
+  const auto in = read_sized(given, "fpgacm_send_options");
+  if (!in) return in.error();
+  SendOptions options{.qp = {.liveness = time_unless_zero(in->liveness_ms)}};
+  if (in->size != 0) options.size = in->size;
+  return options;
+}
+
+}  // namespace fpgacm::c_api

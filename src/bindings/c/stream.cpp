@@ -1,0 +1,168 @@
+// Receiving a stream, and its chunks.
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "bindings/c/call.hpp"
+#include "bindings/c/handles.hpp"
+#include "bindings/c/options.hpp"
+#include "bindings/c/sized.hpp"
+#include "text/format.hpp"
+
+using namespace fpgacm;
+using namespace fpgacm::c_api;
+
+namespace {
+
+static_assert(FPGACM_GAP_OVERRUN == static_cast<int>(Gap::Cause::kOverrun) &&
+              FPGACM_GAP_BREAK == static_cast<int>(Gap::Cause::kBreak));
+
+/// The caller's view of a chunk, with what that points into.
+class LentChunk : public fpgacm_chunk {
+ public:
+  explicit LentChunk(Chunk chunk)
+      : fpgacm_chunk{}, chunk_(std::move(chunk)), gaps_(chunk_.gaps().size()) {
+    data = chunk_.bytes().data();
+    size = chunk_.bytes().size();
+    offset = chunk_.offset();
+    for (std::size_t i = gaps_.size(); i-- > 0;) {
+      const Gap& gap = chunk_.gaps()[i];
+      gaps_[i] = {gaps, gap.why.c_str(), gap.offset, gap.length, static_cast<uint32_t>(gap.cause)};
+      gaps = &gaps_[i];
+    }
+  }
+
+  bool give_back() const { return chunk_.give_back(); }
+
+ private:
+  mutable Chunk chunk_;  ///< It is the view that is const.
+  std::vector<fpgacm_gap> gaps_;
+};
+
+using Begin = Result<Stream> (Host::*)(const Peer&, const ReceiveOptions&);
+
+fpgacm_code begin_stream(Begin begin, fpgacm_host* host, const char* peer,
+                         const fpgacm_connect_options* connect,
+                         const fpgacm_receive_options* options, fpgacm_stream** stream,
+                         fpgacm_error* error) {
+  return call(error, {{"host", host}, {"peer", peer}, {"stream", cleared(stream)}}, [&] {
+    const auto address = parse_peer(peer);
+    if (!address) return tell(error, address.error());
+    const auto settled = receive_options(connect, options);
+    if (!settled) return tell(error, settled.error());
+    return hand_over((host->host.*begin)(*address, *settled), stream, error);
+  });
+}
+
+fpgacm_stream_status status_for_c(const Stream& stream) {
+  const StreamStatus status = stream.status();
+  return {.connected = status.connected,
+          .ready = stream.ready(),
+          .ended = stream.ended(),
+          .free_running = status.free_running,
+          .has_size = status.size.has_value(),
+          .has_crc32 = status.crc32.has_value(),
+          .crc32 = status.crc32.value_or(0),
+          .size = status.size.value_or(0),
+          .bytes = status.bytes,
+          .gaps = status.gaps,
+          .lost_bytes = status.lost_bytes,
+          .breaks = status.breaks,
+          .ring_size = status.ring_size,
+          .ring_fill = status.ring_fill,
+          .ring_high_water = status.ring_high_water};
+}
+
+}  // namespace
+
+fpgacm_code fpgacm_host_receive(fpgacm_host* host, const char* peer,
+                                const fpgacm_connect_options* connect,
+                                const fpgacm_receive_options* options, fpgacm_stream** stream,
+                                fpgacm_error* error) {
+  return begin_stream(&Host::receive, host, peer, connect, options, stream, error);
+}
+
+fpgacm_code fpgacm_host_start_receive(fpgacm_host* host, const char* peer,
+                                      const fpgacm_connect_options* connect,
+                                      const fpgacm_receive_options* options, fpgacm_stream** stream,
+                                      fpgacm_error* error) {
+  return begin_stream(&Host::start_receive, host, peer, connect, options, stream, error);
+}
+
+fpgacm_code fpgacm_host_wait_any(fpgacm_host* host, fpgacm_stream* const* streams, uint32_t count,
+                                 int32_t timeout_ms, fpgacm_error* error) {
+  return call(error, {{"host", host}}, [&]() -> fpgacm_code {
+    std::vector<Stream*> all;
+    for (uint32_t i = 0; i < count; ++i) {
+      if (streams == nullptr || streams[i] == nullptr) {
+        return tell(error, FPGACM_ERROR_INVALID_ARGUMENT, fmt::format("streams[{}] is null", i));
+      }
+      all.push_back(&streams[i]->stream);
+    }
+    const Result<> waited = host->host.wait_any(all, timeout_of(timeout_ms));
+    if (!waited) return tell_of_wait(error, waited.error());
+    if (!std::ranges::all_of(all, &Stream::ended)) return FPGACM_OK;
+    return tell(error, FPGACM_END, "all the streams have ended");
+  });
+}
+
+fpgacm_code fpgacm_stream_next(fpgacm_stream* stream, int32_t timeout_ms,
+                               const fpgacm_chunk** chunk, fpgacm_error* error) {
+  return call(error, {{"stream", stream}, {"chunk", cleared(chunk)}}, [&]() -> fpgacm_code {
+    auto next = stream->stream.next(timeout_of(timeout_ms));
+    if (!next) {
+      return stream->stream.ended() ? tell(error, next.error()) : tell_of_wait(error, next.error());
+    }
+    if (next->bytes().empty() && next->gaps().empty() && stream->stream.ended()) {
+      return tell(error, FPGACM_END, "the stream has ended");
+    }
+    *chunk = new LentChunk{std::move(*next)};
+    return FPGACM_OK;
+  });
+}
+
+fpgacm_code fpgacm_chunk_give_back(const fpgacm_chunk* chunk, fpgacm_error* error) {
+  return call(error, {{"chunk", chunk}}, [&]() -> fpgacm_code {
+    const std::unique_ptr<const LentChunk> lent{static_cast<const LentChunk*>(chunk)};
+    if (lent->give_back()) return FPGACM_OK;
+    return tell(error, FPGACM_OVERWRITTEN, "the board wrote over the chunk while it was lent",
+                "Discard what was read. Give chunks back sooner, or raise ring_size");
+  });
+}
+
+fpgacm_code fpgacm_stream_get_status(const fpgacm_stream* stream, fpgacm_stream_status* status,
+                                     fpgacm_error* error) {
+  return call(error, {{"stream", stream}, {"status", status}}, [&] {
+    const Result<> valid = check_size(*status, "fpgacm_stream_status");
+    if (valid) write_sized(status_for_c(stream->stream), status);
+    return tell(error, valid);
+  });
+}
+
+fpgacm_code fpgacm_stream_get_counter(const fpgacm_stream* stream, const char* name,
+                                      uint64_t* value, fpgacm_error* error) {
+  return call(error, {{"stream", stream}, {"name", name}, {"value", value}}, [&]() -> fpgacm_code {
+    const std::vector<Counter> counters = stream->stream.counters();
+    const auto found = std::ranges::find(counters, std::string{name}, &Counter::name);
+    if (found != counters.end()) {
+      *value = found->value;
+      return FPGACM_OK;
+    }
+    std::string choices = "It has:";
+    for (const Counter& counter : counters) choices += ' ' + counter.name;
+    return tell(error, FPGACM_ERROR_INVALID_ARGUMENT,
+                "this stream has no counter " + text::quote(name), choices);
+  });
+}
+
+fpgacm_code fpgacm_stream_stop(fpgacm_stream* stream, int32_t timeout_ms, fpgacm_error* error) {
+  return call(error, {{"stream", stream}}, [&]() -> fpgacm_code {
+    if (timeout_ms != 0) return tell(error, stream->stream.close(timeout_of(timeout_ms)));
+    stream->stream.stop();
+    return FPGACM_OK;
+  });
+}
+
+void fpgacm_stream_close(fpgacm_stream* stream) { delete stream; }

@@ -1,0 +1,48 @@
+// The shared library as a file, and the layouts that compiled programs rely on.
+#include <cstddef>
+#include <regex>
+#include <set>
+
+#include <fpgacm/device.h>  // Both headers can be included together.
+
+#include "bindings/c/fixture.hpp"
+#include "support/contents.hpp"
+#include "support/process.hpp"
+#include "support/traces.hpp"
+
+namespace fpgacm::test {
+namespace {
+
+TEST(CLibrary, HasItsSoname) {
+  EXPECT_THAT(run({{"readelf", "-d", LIBRARY}}).out, testing::HasSubstr("[libfpgacm_c.so.1]"));
+}
+
+TEST(CLibrary, ExportsTheHeadersFunctionsWithAVersionAndNothingElse) {
+  const std::regex declaration{R"(^\w+ (fpgacm_\w+)\()"};
+  std::set<std::string> declared;
+  for (const std::string& line :
+       lines_of(contents_of(source_root() / "src/bindings/c/include/fpgacm/host.h"))) {
+    std::smatch match;
+    if (std::regex_search(line, match, declaration)) declared.insert(match.str(1) + "@@FPGACM_1");
+  }
+  const auto lines = lines_of(run({{"nm", "-D", "--defined-only", "--just-symbols", LIBRARY}}).out);
+  std::set<std::string> exported{lines.begin(), lines.end()};
+  exported.erase("FPGACM_1");  // Some linkers list the version itself.
+  EXPECT_EQ(declared.size(), 27U);
+  EXPECT_EQ(exported, declared);
+}
+
+// If one of these fails because a struct grew, specialise kFirstSize with the size given here.
+TEST(CLibrary, StructsHaveTheirReleasedSizes) {
+  EXPECT_EQ(sizeof(fpgacm_error), 2204U);
+  EXPECT_EQ(sizeof(fpgacm_connection_info), 304U);
+  EXPECT_EQ(sizeof(fpgacm_stream_status), 80U);
+  EXPECT_EQ(sizeof(fpgacm_send_options), 16U);
+  EXPECT_EQ(sizeof(fpgacm_host_options), 32 + 4 * sizeof(void*));
+  EXPECT_EQ(sizeof(fpgacm_connect_options), 48 + 4 * sizeof(void*));
+  EXPECT_EQ(sizeof(fpgacm_accept_options), 32 + 2 * sizeof(void*));
+  EXPECT_EQ(offsetof(fpgacm_receive_options, memory), 40U);
+}
+
+}  // namespace
+}  // namespace fpgacm::test
