@@ -37,7 +37,9 @@ class Deb : public User {
             "share/bash-completion/completions/fpgacm", "share/zsh/vendor-completions/_fpgacm",
             "share/fish/vendor_completions.d/fpgacm.fish", "share/doc/fpgacm/copyright",
             "share/doc/fpgacm/docs/installing.md"}));
-    EXPECT_EQ(shell("dpkg-deb -c *.deb | sed -E '/^(drwxr-xr-x|-rw.r-.r-.) root.root /d'"), "");
+    EXPECT_EQ(
+        shell("dpkg-deb -c *.deb | sed -E '/^(drwxr-xr-x|lrwxrwxrwx|-rw.r-.r-.) root.root /d'"),
+        "");
   }
 
   void check_use() {
