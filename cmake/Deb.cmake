@@ -11,6 +11,7 @@ function(fpgacm_install_for_debian)
   set(CMAKE_INSTALL_DATAROOTDIR share)
   set(CMAKE_INSTALL_DATADIR share)
   set(CMAKE_INSTALL_MANDIR share/man)
+  set(FPGACM_PYTHON_DIR lib/python3/dist-packages)
   fpgacm_install(deb vendor-completions EXCLUDE_FROM_ALL)
   install(FILES cmake/deb/copyright DESTINATION share/doc/fpgacm COMPONENT deb EXCLUDE_FROM_ALL)
 endfunction()
@@ -36,6 +37,12 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # the .pc files look for.
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_DEPENDS ibverbs-providers
   libibumad-dev libibverbs-dev librdmacm-dev libfmt-dev libdeflate-dev zlib1g-dev pkg-config)
+if(TARGET fpgacm_python)
+  # The module loads only in the Python that it was built for.
+  get_target_property(minor fpgacm_python PYTHON_MINOR)
+  math(EXPR next_minor "${minor} + 1")
+  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", python3 (>= 3.${minor}), python3 (<< 3.${next_minor})")
+endif()
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libgmock-dev, verilator")
 
 include(CPack)

@@ -49,7 +49,7 @@ BELOW = {
     " src/transport/record src/transport/udp",
     "src/host/stream": "src/host/api",
     "src/bindings/c": "src/host/stream",
-    "src/bindings/python": "src/bindings/c",
+    "src/bindings/python": "src/host/stream src/trace/read",
     "src/trace": "src/os src/text sa",
     "src/trace/explain": "src/trace",
     "src/trace/read": "src/trace",

@@ -13,6 +13,11 @@ add_subdirectory(trace)
 add_subdirectory(replay)
 add_subdirectory(hdl)
 
+# Python cannot load a module that needs a sanitizer's runtime.
+if(FPGACM_BUILD_PYTHON AND NOT FPGACM_SANITIZE AND NOT FPGACM_SANITIZE_THREADS)
+  add_subdirectory(bindings/python)
+endif()
+
 if(FPGACM_BUILD_PROGRAM)
   add_subdirectory(doctor)
   add_subdirectory(export)

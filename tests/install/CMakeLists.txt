@@ -4,6 +4,11 @@ target_compile_definitions(install_tests PRIVATE
   BUILD_FOLDER="${PROJECT_BINARY_DIR}" CMAKE_FOLDER="${cmake_folder}"
   C_COMPILER="${CMAKE_C_COMPILER}" CXX_COMPILER="${CMAKE_CXX_COMPILER}")
 add_dependencies(install_tests fpgacm fpgacm_c fpgacm_device fpgacm_dpi_shared)
+if(TARGET fpgacm_python)
+  add_dependencies(install_tests fpgacm_python)
+  target_compile_definitions(install_tests PRIVATE
+    PYTHON="${Python3_EXECUTABLE}" PYTHON_DIR="${FPGACM_PYTHON_DIR}")
+endif()
 if(TARGET fpgacm_manual)
   add_dependencies(install_tests fpgacm_manual)
 endif()

@@ -1,0 +1,366 @@
+// The Python module: see docs/python.md. fpgacm.pyi has its types.
+// It is one source file because each that includes pybind11 is slow to compile.
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "bindings/python/options.hpp"
+#include "bindings/python/streams.hpp"
+#include "bindings/python/waiting.hpp"
+#include "trace/printer.hpp"
+#include "trace/read/reader.hpp"
+
+namespace fpgacm::python {
+namespace {
+
+using namespace pybind11::literals;
+using HostPointer = std::shared_ptr<SharedHost>;
+
+constexpr double kDefaultSeconds = std::chrono::duration<double>{kDefaultTimeout}.count();
+
+py::object itself(py::object self) { return self; }
+
+py::dict dict_of(const std::vector<Counter>& counters) {
+  py::dict all;
+  for (const Counter& counter : counters) all[counter.name.c_str()] = counter.value;
+  return all;
+}
+
+int lend_view(PyObject* self, Py_buffer* view, int flags) {
+  view->obj = nullptr;
+  auto& shared = py::handle{self}.cast<SharedChunk&>();
+  const Bytes bytes = shared.chunk.bytes();
+  if (shared.given_back && !bytes.empty()) {
+    PyErr_SetString(PyExc_BufferError,
+                    "the chunk has been given back: to keep its data, take bytes(chunk) before");
+    return -1;
+  }
+  // Some readers take a null pointer for a failure, even with no length.
+  void* const start =
+      bytes.empty() ? self : static_cast<void*>(const_cast<std::uint8_t*>(bytes.data()));
+  if (PyBuffer_FillInfo(view, self, start, std::ssize(bytes), 1, flags) != 0) return -1;
+  view->internal = &shared;
+  ++shared.views;
+  return 0;
+}
+
+/// pybind11's own buffer protocol does not say when a view ends.
+void count_views(PyHeapTypeObject* type) {
+  type->as_buffer.bf_getbuffer = lend_view;
+  type->as_buffer.bf_releasebuffer = [](PyObject*, Py_buffer* view) {
+    --static_cast<SharedChunk*>(view->internal)->views;
+  };
+  type->ht_type.tp_as_buffer = &type->as_buffer;
+}
+
+void define_chunk(py::module_& module) {
+  py::class_<Gap>(module, "Gap", "A place where the bytes do not follow on.")
+      .def_property_readonly("cause", [](const Gap& gap) { return to_string(gap.cause); })
+      .def_readonly("offset", &Gap::offset)
+      .def_readonly("length", &Gap::length)
+      .def_property_readonly("why", [](const Gap& gap) { return in_python_words(gap.why); })
+      .def("__repr__", [](const Gap& gap) {
+        return fmt::format("Gap(cause='{}', offset={}, length={})", to_string(gap.cause),
+                           gap.offset, gap.length);
+      });
+  py::class_<SharedChunk, std::shared_ptr<SharedChunk>>(
+      module, "Chunk", "A piece of a stream, lent from the ring as a read-only buffer.",
+      py::custom_type_setup(count_views))
+      .def_property_readonly("data", [](const py::object& self) { return py::memoryview{self}; })
+      .def_property_readonly("offset", [](const SharedChunk& self) { return self.chunk.offset(); })
+      .def_property_readonly("gaps",
+                             [](const SharedChunk& self) {
+                               py::list gaps;
+                               for (const Gap& gap : self.chunk.gaps()) gaps.append(Gap{gap});
+                               return gaps;
+                             })
+      .def("give_back", &SharedChunk::give_back, "False if the board wrote over it meanwhile.")
+      .def("__len__", [](const SharedChunk& self) { return self.chunk.bytes().size(); });
+}
+
+void define_stream(py::module_& module) {
+  py::class_<Receiver>(module, "Stream", "The receiving end. Iterate over it for its chunks.")
+      .def("__iter__", itself)
+      .def("__next__",
+           [](Receiver& self) {
+             auto chunk = self.step();
+             if (!chunk) throw py::stop_iteration{};
+             return chunk;
+           })
+      .def(
+          "read", [](Receiver& self, py::handle timeout) { return self.read(time_of(timeout)); },
+          "timeout"_a = py::none{}, "The next chunk, for you to give back. None at the end.")
+      .def_property_readonly("ended", [](Receiver& self) { return self.stream().ended(); })
+      .def("counters", [](Receiver& self) { return dict_of(self.stream().counters()); })
+      .def(
+          "stop", [](Receiver& self) { self.stream().stop(); },
+          "Disconnects. What has arrived can still be read.")
+      .def(
+          "close", [](Receiver& self, py::handle timeout) { must(self.close(time_of(timeout))); },
+          "timeout"_a = kDefaultSeconds, "As stop, and waits for the board's answer.")
+      .def("__enter__", itself)
+      .def("__exit__", [](Receiver& self, py::handle raised, py::handle, py::handle) {
+        // A board that does not answer spoils no data, and must not hold up an exception.
+        static_cast<void>(self.close(raised.is_none() ? kDefaultTimeout : Milliseconds{0}));
+      });
+}
+
+void define_writer(py::module_& module) {
+  py::class_<Sender>(module, "StreamWriter", "The sending end.")
+      .def(
+          "write",
+          [](Sender& self, py::handle data, py::handle timeout) {
+            self.write(Buffer{data, PyBUF_SIMPLE}.bytes(), time_of(timeout));
+          },
+          "data"_a, "timeout"_a = py::none{}, "If it raises, `written` says how far it got.")
+      .def(
+          "finish", [](Sender& self, py::handle timeout) { self.finish(time_of(timeout)); },
+          "timeout"_a = py::none{}, "Marks the end, and waits until all has been delivered.")
+      .def_property_readonly("written", &Sender::written)
+      .def("__enter__", itself)
+      .def("__exit__", [](Sender& self, py::handle raised, py::handle, py::handle) {
+        if (raised.is_none()) self.finish(kForever);
+        self.cut();
+      });
+}
+
+struct Link {
+  HostPointer host;
+  Connection connection;
+
+  void disconnect(Milliseconds timeout) {
+    connection.start_disconnect(timeout);
+    host->wait_until([&] { return connection.state() == Connection::State::kClosed; });
+  }
+};
+
+Link established(const HostPointer& host, Result<Connection> started) {
+  Connection connection = must(std::move(started));
+  host->wait_until([&] { return connection.state() != Connection::State::kConnecting; });
+  // One that the peer has ended already did come up.
+  const std::optional<Error> closed = connection.why_closed();
+  if (closed && closed->code != ErrorCode::kDisconnected) fail(*closed);
+  return {host, std::move(connection)};
+}
+
+void define_connection(py::module_& module) {
+  py::class_<Link>(module, "Connection", "Dropping it disconnects.")
+      .def_property_readonly("state", [](Link& self) { return to_string(self.connection.state()); })
+      .def_property_readonly(
+          "peer", [](Link& self) { return to_string(self.connection.info().qp.path.remote_gid); })
+      .def_property_readonly("private_data",
+                             [](Link& self) {
+                               const auto& data = self.connection.info().private_data;
+                               return py::bytes{std::string{data.begin(), data.end()}};
+                             })
+      .def_property_readonly("why_closed",
+                             [](Link& self) -> py::object {
+                               const auto why = self.connection.why_closed();
+                               return why ? exception_of(*why) : py::none{};
+                             })
+      .def("counters", [](Link& self) { return dict_of(self.connection.counters()); })
+      .def(
+          "disconnect", [](Link& self, py::handle timeout) { self.disconnect(time_of(timeout)); },
+          "timeout"_a = kDefaultSeconds)
+      .def("__enter__", itself)
+      .def("__exit__", [](Link& self, py::handle raised, py::handle, py::handle) {
+        if (raised.is_none()) return self.disconnect(kDefaultTimeout);
+        self.connection.start_disconnect();
+      });
+}
+
+HostPointer open_host(const py::kwargs& keywords) {
+  Keywords given{keywords};
+  HostOptions options = host_options(given);
+  given.expect_no_more();
+  options.own_thread = true;
+  std::optional<Result<Host>> host;
+  without_gil([&] { host.emplace(Host::open(options)); });
+  return std::make_shared<SharedHost>(must(std::move(*host)));
+}
+
+Link connect_to(const HostPointer& self, py::handle peer, const py::kwargs& keywords) {
+  Keywords given{keywords};
+  const ServiceId service = service_of(given.take("service"), kAutoService);
+  const ConnectOptions options = connect_options(given);
+  given.expect_no_more();
+  return established(self,
+                     self->host().start_connect(must(parse_peer(text_of(peer))), service, options));
+}
+
+Link accept_next(const HostPointer& self, py::handle private_data, py::handle timeout) {
+  const AcceptOptions options{.private_data = copy_of(private_data)};
+  std::optional<Event> event;
+  self->wait(time_of(timeout), "a request to connect", [&](Milliseconds time) {
+    event = self->host().wait(time);
+    while (event && event->kind != Event::Kind::kRequest) event = self->host().poll();
+    return event || !self->host().health();
+  });
+  if (!event) fail(self->host().health().error());
+  return established(self, self->host().start_accept(event->connection, options));
+}
+
+Receiver start_receive(const HostPointer& self, py::handle peer, const py::kwargs& keywords) {
+  Keywords given{keywords};
+  ReceiveOptions options = receive_options(given);
+  std::shared_ptr<Buffer> memory;
+  if (const auto value = given.take("memory")) {
+    memory = std::make_shared<Buffer>(value, PyBUF_WRITABLE);
+    options.memory = memory->bytes();
+    if (options.memory.empty()) refuse("memory is empty");
+  }
+  given.expect_no_more();
+  return {self, memory, must(self->host().start_receive(must(parse_peer(text_of(peer))), options))};
+}
+
+Receiver receive(const HostPointer& self, py::handle peer, const py::kwargs& keywords) {
+  Receiver receiver = start_receive(self, peer, keywords);
+  receiver.await_connection();
+  return receiver;
+}
+
+py::list wait_any(SharedHost& self, const py::iterable& given, py::handle timeout) {
+  const py::tuple held{given};  // Another thread may change the caller's list.
+  std::vector<Stream*> streams;
+  for (const py::handle each : held) {
+    if (!py::isinstance<Receiver>(each)) throw py::type_error{"streams must hold only Streams"};
+    streams.push_back(&each.cast<Receiver&>().stream());
+  }
+  Result<> result;
+  self.wait(time_of(timeout), "data", [&](Milliseconds time) {
+    result = self.host().wait_any(streams, time);
+    return !timed_out(result);
+  });
+  must(result);
+  py::list ready;
+  for (std::size_t i = 0; i < streams.size(); ++i) {
+    if (streams[i]->ready() && !streams[i]->ended()) ready.append(held[i]);
+  }
+  return ready;
+}
+
+Sender send_to_next(const HostPointer& self, py::handle size, py::handle timeout) {
+  SendOptions options;
+  if (!size.is_none()) options.size = value_of<std::uint64_t>(size, "size");
+  std::optional<Result<StreamWriter>> writer;
+  self->wait(time_of(timeout), "a receiver", [&](Milliseconds time) {
+    writer.emplace(self->host().send(options, time));
+    return !timed_out(*writer);
+  });
+  return {self, must(std::move(*writer))};
+}
+
+void define_host(py::module_& module) {
+  py::class_<SharedHost, HostPointer>(module, "Host", "A local port. Times are in seconds.")
+      .def(py::init(&open_host))
+      .def("connect", connect_to, "peer"_a)
+      .def(
+          "listen",
+          [](SharedHost& self, py::handle service) {
+            must(self.host().listen(service_of(service, kDefaultService)));
+          },
+          "service"_a = py::none{})
+      .def("accept", accept_next, py::kw_only{}, "private_data"_a = py::bytes{},
+           "timeout"_a = py::none{})
+      .def("receive", receive, "peer"_a, "Connects, and offers the peer a ring for its stream.")
+      .def("start_receive", start_receive, "peer"_a, "As receive, but returns at once.")
+      .def("wait_any", wait_any, "streams"_a, "timeout"_a = py::none{},
+           "The streams that can be read without waiting. Empty once all have ended.")
+      .def("send", send_to_next, py::kw_only{}, "size"_a = py::none{}, "timeout"_a = py::none{},
+           "Takes the next request, in order to stream to its sender.")
+      .def("wake", &SharedHost::wake, "Cancels the calls that wait, or else the next that does.")
+      .def("counters", [](SharedHost& self) { return dict_of(self.host().counters()); });
+}
+
+void define_fabric(py::module_& module) {
+  using FabricPointer = std::shared_ptr<EmbeddedFabric>;
+  py::class_<EmbeddedFabric, FabricPointer>(
+      module, "EmbeddedFabric", "An InfiniBand subnet in this process, in virtual time.")
+      .def(py::init<>())
+      .def(
+          "add_device",
+          [](EmbeddedFabric& self, py::handle guid, py::handle stream, bool pattern) {
+            EmbeddedDeviceOptions options{.pattern = pattern};
+            if (!stream.is_none()) options.stream = copy_of(stream);
+            must(self.add_device(must(parse_guid(text_of(guid))), options));
+          },
+          "guid"_a, py::kw_only{}, "stream"_a = py::none{}, "pattern"_a = false,
+          "Adding a GUID again reboots that device.")
+      .def(
+          "add_host",
+          [](const FabricPointer& self, py::handle guid, py::handle record) {
+            const HostOptions options{.record = record.is_none() ? "" : path_of(record)};
+            return std::make_shared<SharedHost>(
+                must(self->add_host(must(parse_guid(text_of(guid))), options)), self);
+          },
+          "guid"_a, py::kw_only{}, "record"_a = py::none{});
+}
+
+class Trace {
+ public:
+  explicit Trace(trace::Reader reader) : reader_(std::move(reader)) {}
+
+  py::object next() {
+    std::string line;
+    std::optional<Result<>> outcome;
+    while (line.empty() && !outcome) {
+      run_signal_handlers();
+      without_gil([&] { outcome = read_into(line); });
+    }
+    if (!outcome) return py::module_::import("json").attr("loads")(line);
+    must(*outcome);
+    throw py::stop_iteration{};
+  }
+
+ private:
+  /// Reads one packet. The outcome, at the end.
+  std::optional<Result<>> read_into(std::string& line) {
+    const std::scoped_lock lock{mutex_};
+    const trace::Message* message = reader_.next();
+    if (message == nullptr) return reader_.outcome();
+    if (message->is_mad()) printer_.print(*message, line);
+    return std::nullopt;
+  }
+
+  std::mutex mutex_;
+  trace::Reader reader_;
+  trace::Printer printer_{trace::Printer::Style::kJson};
+};
+
+std::unique_ptr<Trace> read_trace(py::handle path, py::handle word_order) {
+  trace::ReadOptions options;
+  if (!word_order.is_none()) {
+    const std::string order = py::str{word_order};
+    if (order != "big" && order != "little") refuse(R"(word_order must be "big" or "little")");
+    options.word_order = order == "big" ? trace::WordOrder::kBig : trace::WordOrder::kLittle;
+  }
+  const std::string name = path_of(path);
+  std::optional<Result<trace::Reader>> reader;
+  without_gil([&] { reader.emplace(trace::Reader::open(name, options)); });
+  return std::make_unique<Trace>(must(std::move(*reader)));
+}
+
+void define_trace(py::module_& module) {
+  py::class_<Trace>(module, "_Trace").def("__iter__", itself).def("__next__", &Trace::next);
+  module.def("read_trace", read_trace, "path"_a, py::kw_only{}, "word_order"_a = py::none{},
+             "The CM and SA messages of a trace, as `fpgacm decode --json` gives them.");
+}
+
+}  // namespace
+
+PYBIND11_MODULE(fpgacm, module) {
+  module.doc() = "Connects to FPGAs over InfiniBand and RoCEv2, and takes their data.";
+  module.attr("Error") = error_class();
+  define_chunk(module);
+  define_stream(module);
+  define_writer(module);
+  define_connection(module);
+  define_host(module);
+  define_fabric(module);
+  define_trace(module);
+}
+
+}  // namespace fpgacm::python

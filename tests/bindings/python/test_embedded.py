@@ -1,0 +1,165 @@
+"""Chunks, their lifetimes, errors and traces: all that needs no real time."""
+
+import gc
+import json
+import mmap
+import os
+import random
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+from typing import Any
+
+import numpy
+
+import fpgacm
+
+BOARD = 0x0002C90300A1B2C3
+DATA = random.Random(1).randbytes(100_000)
+CAPTURES = Path(__file__).parents[2] / "data/linux"
+
+
+def host_with_board(**device: Any) -> fpgacm.Host:
+    fabric = fpgacm.EmbeddedFabric()
+    fabric.add_device(BOARD, **device)
+    return fabric.add_host(1)
+
+
+def small_stream(**options: Any) -> fpgacm.Stream:
+    """In the smallest ring that there is: eight slots."""
+    return host_with_board(stream=DATA).receive(BOARD, ring_size=4096, slot_size=512, **options)
+
+
+class Chunks(unittest.TestCase):
+    def test_a_loop_that_keeps_its_last_array_gets_all(self) -> None:
+        got = b""
+        for chunk in small_stream():
+            samples = numpy.frombuffer(chunk, "<u8")  # type: ignore[call-overload]
+            self.assertEqual((chunk.offset, chunk.gaps), (len(got), []))
+            self.assertGreater(len(chunk), 0)
+            got += samples.tobytes()
+        self.assertEqual(got, DATA)
+
+    def test_a_list_of_chunks_refuses_to_be_read(self) -> None:
+        chunks = list(small_stream())
+        self.assertEqual(sum(map(len, chunks)), len(DATA))
+        with self.assertRaisesRegex(BufferError, "given back"):
+            chunks[0].data
+
+    def test_kept_arrays_are_an_error_that_loses_nothing(self) -> None:
+        stream = small_stream()
+        kept = []
+        with self.assertRaisesRegex(fpgacm.Error, "offset 0 is still in use"):
+            for chunk in stream:
+                kept.append(numpy.frombuffer(chunk, "u1"))  # type: ignore[call-overload]
+        start = b"".join(array.tobytes() for array in kept)
+        kept.clear()
+        self.assertEqual(start + b"".join(bytes(chunk.data) for chunk in stream), DATA)
+
+    def test_read_carries_on_after_a_loop(self) -> None:
+        stream = small_stream()
+        got = bytes(next(stream).data)
+        while (chunk := stream.read(timeout=1)) is not None:
+            got += chunk.data
+        self.assertEqual(got, DATA)
+        self.assertTrue(stream.ended)
+
+    def test_a_view_outlives_its_chunk_stream_and_host(self) -> None:
+        chunk = next(host_with_board(stream=DATA).receive(BOARD))
+        view = chunk.data
+        chunk.give_back()
+        del chunk
+        gc.collect()
+        self.assertTrue(view.readonly)
+        self.assertEqual(view[:1000], DATA[:1000])
+
+    def test_a_ring_of_the_users_is_held_until_its_last_view_goes(self) -> None:
+        memory = mmap.mmap(-1, 1 << 20)
+        view = next(host_with_board(stream=DATA).receive(BOARD, memory=memory)).data
+        self.assertGreaterEqual(memory.find(DATA[:1000]), 0)
+        self.assertRaises(BufferError, memory.close)
+        del view
+        memory.close()
+
+    def test_a_reboot_is_a_gap_even_while_a_view_is_kept(self) -> None:
+        fabric = fpgacm.EmbeddedFabric()
+        fabric.add_device(BOARD, pattern=True)
+        stream = fabric.add_host(1).receive(BOARD, ring_size=4096, reconnect=True)
+        next(stream)
+        fabric.add_device(BOARD, stream=DATA)
+        causes: list[str] = []
+        after = b""
+        for chunk in stream:
+            causes += [gap.cause for gap in chunk.gaps]
+            if len(chunk):
+                view = chunk.data
+                after += view if causes else b""
+        self.assertEqual((causes, after), (["break"], DATA))
+
+    def test_each_byte_of_a_free_running_stream_is_right_or_in_a_gap(self) -> None:
+        got = numpy.full(len(DATA), -1)
+        lost = numpy.zeros(len(DATA), bool)
+        for chunk in small_stream(free_running=True):
+            samples = numpy.frombuffer(chunk.data, "u1")
+            got[chunk.offset : chunk.offset + len(chunk)] = samples
+            for gap in chunk.gaps:
+                lost[gap.offset : gap.offset + gap.length] = True
+        self.assertTrue(lost.any())
+        self.assertTrue((lost | (got == numpy.frombuffer(DATA, "u1"))).all())
+
+    def test_one_thread_waits_on_many(self) -> None:
+        fabric = fpgacm.EmbeddedFabric()
+        host = fabric.add_host(1)
+        for number in range(3):
+            fabric.add_device(BOARD + number, stream=DATA[number:])
+        got = {host.start_receive(BOARD + number): b"" for number in range(3)}
+        while ready := host.wait_any(got):
+            for stream in ready:
+                if (chunk := stream.read()) is not None:
+                    got[stream] += chunk.data
+        self.assertEqual(list(got.values()), [DATA, DATA[1:], DATA[2:]])
+
+
+class Errors(unittest.TestCase):
+    def test_a_rejection_has_its_parts(self) -> None:
+        with self.assertRaises(fpgacm.Error) as raised:
+            host_with_board().connect(BOARD, service=77)
+        error = raised.exception
+        self.assertEqual((error.code, error.reject_reason), ("rejected", 8))
+        self.assertIn("nothing listens", error.cause)
+        self.assertIn("service", error.next_step)
+
+    def test_options_are_named_as_in_python(self) -> None:
+        with self.assertRaisesRegex(fpgacm.Error, "max_connections") as raised:
+            fpgacm.Host(transport="udp", bind="127.0.0.1", max_connections=0)
+        self.assertNotIn("::", str(raised.exception))
+
+    def test_bad_arguments_are_named(self) -> None:
+        cases: list[tuple[dict[str, Any], type[Exception], str]] = [
+            ({"ring": 1}, TypeError, "'ring'"),
+            ({"ring_size": -1}, TypeError, "ring_size cannot be -1"),
+            ({"timeout": float("nan")}, fpgacm.Error, "timeout"),
+            ({"qp_type": "ud"}, fpgacm.Error, "rc, uc"),
+            ({"memory": bytes(8192)}, BufferError, "writable"),
+            ({"memory": bytearray()}, fpgacm.Error, "memory is empty"),
+        ]
+        for options, kind, words in cases:
+            with self.subTest(words), self.assertRaisesRegex(kind, words):
+                host_with_board(stream=DATA).receive(BOARD, **options)
+
+
+class Traces(unittest.TestCase):
+    def test_messages_are_as_decode_gives_them(self) -> None:
+        capture = CAPTURES / "rping.pcap"
+        lines = subprocess.check_output([os.environ["FPGACM"], "decode", "--json", capture]).splitlines()
+        self.assertGreater(len(lines), 2)
+        self.assertEqual(list(fpgacm.read_trace(capture)), [json.loads(line) for line in lines])
+
+    def test_a_cut_file_gives_what_it_has_and_then_an_error(self) -> None:
+        with tempfile.NamedTemporaryFile() as cut:
+            cut.write((CAPTURES / "rping.pcap").read_bytes()[:-5])
+            cut.flush()
+            messages = fpgacm.read_trace(cut.name)
+            self.assertEqual(next(messages)["type"], "REQ")
+            self.assertRaises(fpgacm.Error, list, messages)
