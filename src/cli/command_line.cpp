@@ -33,7 +33,9 @@ CLI::Option* add_to(CLI::App& app, const Option& option) {
   }
   CLI::Option* added = app.add_option(option.names)->description(option.help);
   added->type_name(option.value_name)->required(option.kind == Option::Kind::kRequired);
-  if (option.kind == Option::Kind::kRepeated) added->take_all();
+  if (option.kind != Option::Kind::kRepeated) return added;
+  // A flag is repeated with its name, and must leave the words after its value alone.
+  added->take_all()->allow_extra_args(added->get_positional());
   return added;
 }
 
