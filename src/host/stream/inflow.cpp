@@ -125,6 +125,9 @@ void Inflow::await_handshake(Time now) {
   if (!receiver) return finish(receiver.error());
   receiver_ = std::move(*receiver);
   info_ = session().info;
+  // These outlast the receiver, which an attempt to reconnect destroys.
+  status_.free_running = receiver_->runs_free();
+  status_.size = receiver_->size();
   base_ = position_;
   back_off_ = kFirstBackOff;
   silent_at_ = kNever;
@@ -175,7 +178,7 @@ Result<> Inflow::take_completions() {
 void Inflow::lose_connection(Error cause, Time now) {
   if (!options_.reconnect) return finish(std::move(cause));
   connection_->start_disconnect();
-  failure_ = std::move(cause);
+  untold_break_ = std::move(cause.cause);
   retry_at_ = after(now, back_off_);
   phase_ = Phase::kBroken;
 }

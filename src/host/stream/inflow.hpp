@@ -87,7 +87,8 @@ class Inflow final : public Pump, public std::enable_shared_from_this<Inflow> {
   std::optional<Connection> connection_;
   std::unique_ptr<data::StreamReceiver> receiver_;  ///< Null until a connection is established.
   std::optional<ConnectionInfo> info_;
-  std::optional<Error> failure_;  ///< Of `kBroken`, or of `kOver` unless the end was orderly.
+  std::optional<Error> failure_;             ///< Of `kOver`, unless the end was orderly.
+  std::optional<std::string> untold_break_;  ///< Its cause. It follows all that had arrived.
   Time silent_at_ = kNever;
   Time retry_at_ = kNever;
   Duration back_off_{};

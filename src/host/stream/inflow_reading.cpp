@@ -15,10 +15,10 @@ std::optional<Result<Chunk>> Inflow::next() {
     if (!piece) finish(piece.error());
     if (piece && *piece) return chunk_of(**piece);
   }
-  if (phase_ == Phase::kBroken) {
-    note_gap({Gap::Cause::kBreak, position_, 0, std::exchange(failure_, std::nullopt)->cause});
-    phase_ = Phase::kResting;
+  if (untold_break_) {
+    note_gap({Gap::Cause::kBreak, position_, 0, *std::exchange(untold_break_, std::nullopt)});
   }
+  if (phase_ == Phase::kBroken) phase_ = Phase::kResting;
   if (phase_ == Phase::kOver && receiver_ && receiver_->end()) reach(base_ + *receiver_->end());
   if (!gaps_.empty()) return chunk_of_gaps();
   if (phase_ != Phase::kOver) return std::nullopt;
@@ -76,8 +76,6 @@ StreamStatus Inflow::status() const {
   StreamStatus status = status_;
   status.connected = phase_ == Phase::kFlowing;
   if (!receiver_) return status;
-  status.free_running = receiver_->runs_free();
-  status.size = receiver_->size();
   status.ring_fill = receiver_->slots_in_use() * receiver_->shape().slot_size;
   status.crc32 = receiver_->checked_crc();
   return status;
