@@ -10,9 +10,11 @@
 #include <vector>
 
 #include <fpgacm/host.hpp>
+#include <fpgacm/stream.hpp>
 
 #include "apps/test_apps.hpp"
 #include "device/device.hpp"
+#include "stream/pattern.hpp"
 #include "support/must.hpp"
 #include "support/network.hpp"
 #include "transport/udp/udp.hpp"
@@ -200,6 +202,28 @@ TEST_F(OnLoopback, AWakeEndsTheSleepOfAnOwnLoopOnce) {
   EXPECT_EQ(host.poll_timeout(), 0ms);
   EXPECT_EQ(readable(), 0);
   EXPECT_GT(host.poll_timeout(), 1s);
+}
+
+TEST_F(OnLoopback, AStreamFillsOnTheHostsThreadWhileOthersGiveItsChunksBack) {
+  std::vector<std::uint8_t> sent(300'001);
+  for (std::size_t i = 0; i < sent.size(); ++i) sent[i] = data::pattern_byte(i);
+  Host board = must(Host::open({.backend = Backend::kUdp, .bind = loopback(2)}));
+  must(board.listen(kDefaultService));
+  const std::jthread sender{[&] {
+    StreamWriter writer = must(board.send({}, kPatient));
+    EXPECT_TRUE(writer.write(sent, kPatient) && writer.finish(kPatient));
+  }};
+  Host host = open(false);
+  Stream stream =
+      must(host.receive(loopback(2), {.service = kDefaultService, .ring_size = 64 << 10}));
+  std::vector<std::jthread> readers;
+  while (!stream.ended()) {
+    readers.emplace_back([chunk = must(stream.next(kPatient))]() mutable {
+      EXPECT_FALSE(data::find_pattern_fault(chunk.offset(), chunk.bytes()));
+      EXPECT_TRUE(chunk.give_back());
+    });
+  }
+  EXPECT_EQ(stream.status().bytes, sent.size());
 }
 
 }  // namespace
