@@ -1,4 +1,5 @@
 // Pipes, losses, long runs and many boards.
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 
@@ -6,6 +7,23 @@
 
 namespace fpgacm::test {
 namespace {
+
+void expect_pattern_between_gaps(const std::string& file, const std::string& output,
+                                 const std::string& cause) {
+  const std::vector<json> gaps = events_in(output, "gap");
+  EXPECT_TRUE(std::ranges::any_of(gaps, [&](const json& gap) { return gap["cause"] == cause; }));
+  std::string expected;
+  std::uint64_t offset = 0;
+  for (const json& gap : gaps) {
+    expected += pattern(offset, gap["offset"].get<std::uint64_t>() - offset);
+    EXPECT_EQ(gap["file_offset"], expected.size());
+    offset = gap["offset"].get<std::uint64_t>() + gap["length"].get<std::uint64_t>();
+  }
+  const json received = events_in(output, "received").at(0);
+  EXPECT_EQ(received["lost_bytes"], offset - expected.size());
+  expected += pattern(offset, received["bytes"].get<std::size_t>() - expected.size());
+  EXPECT_TRUE(contents_of(file) == expected);
+}
 
 TEST_F(Acquisition, GoesFromStandardInputToStandardOutput) {
   const std::string sent = pattern(0, 1'000'003);
@@ -45,17 +63,16 @@ TEST_F(Acquisition, EachGapOnUcHasItsPlaceInTheFile) {
   const Outcome outcome = run(
       connect({kBoard, "--receive", file, "--qp-type", "uc", "--buffer", "64K", "--bytes", "2M"}));
   ASSERT_TRUE(succeeded(outcome));
-  std::string expected;
-  std::uint64_t offset = 0;
-  for (const json& gap : events_in(outcome.out, "gap")) {
-    expected += pattern(offset, gap["offset"].get<std::uint64_t>() - offset);
-    EXPECT_EQ(gap["file_offset"], expected.size());
-    offset = gap["offset"].get<std::uint64_t>() + gap["length"].get<std::uint64_t>();
-  }
-  ASSERT_GT(offset, 0U);
-  EXPECT_EQ(event_in(outcome, "received")["lost_bytes"], offset - expected.size());
-  expected += pattern(offset, (2U << 20U) - expected.size());
-  EXPECT_TRUE(contents_of(file) == expected);
+  expect_pattern_between_gaps(file, outcome.out, "lost");
+}
+
+TEST_F(Acquisition, AFreeRunningBoardOverrunsAReaderThatStalls) {
+  const auto fpga = board({"--send-pattern", "--rate", "1M"});
+  const Outcome outcome = run(in_shell(
+      R"("$@" | { head -c 1; sleep 2; cat; } >run)",
+      connect({kBoard, "--receive", "-", "--free-running", "--buffer", "128K", "--bytes", "1M"})));
+  ASSERT_TRUE(succeeded(outcome));
+  expect_pattern_between_gaps(file, outcome.err, "overrun");
 }
 
 TEST_F(Acquisition, AReaderMayStopForTwentySeconds) {
