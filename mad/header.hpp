@@ -18,6 +18,9 @@ using Mad = Octets<kMadSize>;
 inline constexpr Qpn kManagementQp{1};
 inline constexpr QKey kManagementQKey{0x8001'0000};
 
+/// Whichever port is at the other end of the cable. On RoCE, Linux fills a REQ's LIDs with it.
+inline constexpr Lid kPermissiveLid{0xffff};
+
 inline constexpr std::uint8_t kBaseVersion = 1;
 /// Of both the SA and the CM.
 inline constexpr std::uint8_t kClassVersion = 2;

@@ -25,9 +25,6 @@ void set_qp(Rep& rep, QpType type, Qpn qpn);
 /// QP 0 and QP 1 belong to management, and the highest QPN to multicast.
 constexpr bool is_data_qp(Qpn qpn) { return qpn.value > 1 && qpn.value < Qpn::kMax; }
 
-/// On RoCE, Linux fills a REQ's LIDs with this.
-inline constexpr Lid kPermissiveLid{0xffff};
-
 constexpr bool has_alternate_path(const Req& req) { return req.alternate.local_lid.value != 0; }
 
 /// A path as a REQ or a LAP carries it. `ack_delay` is that of the sender's adapter.

@@ -15,8 +15,6 @@ namespace fpgacm::mad {
 inline constexpr Qpn kSubnetQp{0};
 inline constexpr std::uint8_t kSubnetLane = 15;
 inline constexpr std::uint8_t kSmpVersion = 1;
-/// Whichever port is at the other end of the cable.
-inline constexpr Lid kPermissiveLid{0xffff};
 inline constexpr Lid kFirstMulticastLid{0xc000};
 
 // More values of a MAD's status.
