@@ -148,11 +148,6 @@ class Sender {
   }
 
  private:
-  /// A connection that has failed can have the same code, and must not be tried again.
-  static bool is_only_slow(const Result<>& result) {
-    return timed_out(result) && result.error().cause == "the receiver took no more in time";
-  }
-
   void expect_idle() const {
     if (busy_) refuse("another call is using this writer");
   }
@@ -165,7 +160,7 @@ class Sender {
     Result<> result;
     host_->wait(timeout, "the receiver", [&](Milliseconds time) {
       result = call(time);
-      return !is_only_slow(result);
+      return !timed_out(result);
     });
     must(result);
   }

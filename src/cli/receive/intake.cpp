@@ -29,7 +29,16 @@ void Intake::advance() {
   announce();
   if (auto taken = take(*chunk); !taken) return end(taken);
   if (run_.flags.bytes == saved_ && began_at_) return end({});
-  if (stream_.ended()) end(failure_ ? Result<>{*failure_} : Result<>{});
+  if (stream_.ended()) end(verdict_at(chunk->offset()));
+}
+
+// A signal is the normal end of an endless stream, and cuts one of known length.
+Result<> Intake::verdict_at(std::uint64_t last_offset) const {
+  if (failure_) return *failure_;
+  const std::optional<std::uint64_t> size = stream_.status().size;
+  const bool is_whole = began_at_ && (!size || size == last_offset - stream_start_);
+  if (interrupted_ && !is_whole) return Error{ErrorCode::kCancelled, "interrupted"};
+  return {};
 }
 
 void Intake::announce() {
@@ -70,9 +79,7 @@ void Intake::interrupt() {
   if (outcome_) return;
   stream_.stop();
   announce();
-  const StreamStatus status = stream_.status();
-  const bool is_cut = !began_at_ || (status.size && !status.crc32);
-  if (is_cut && !failure_) failure_ = {ErrorCode::kCancelled, "interrupted"};
+  interrupted_ = true;
 }
 
 Result<> Intake::take(Chunk& chunk) {
@@ -94,11 +101,11 @@ void Intake::report_gap(const Gap& gap) {
   report_stream_gap(run_.output, {number_, peer_, saved_}, gap);
   if (gap.cause != Gap::Cause::kBreak) return;
   announced_ = false;
-  pattern_start_ = gap.offset;
+  stream_start_ = gap.offset;
 }
 
 Result<> Intake::verify(std::uint64_t offset, Bytes bytes) const {
-  const std::uint64_t place = offset - pattern_start_;
+  const std::uint64_t place = offset - stream_start_;
   const std::optional<std::size_t> fault = data::find_pattern_fault(place, bytes);
   if (!fault) return {};
   return Error{ErrorCode::kProtocol,

@@ -49,6 +49,7 @@ class Intake {
   Result<> take(Chunk& chunk);
   void report_gap(const Gap& gap);
   Result<> verify(std::uint64_t offset, Bytes bytes) const;
+  [[nodiscard]] Result<> verdict_at(std::uint64_t last_offset) const;
   void end(Result<> result);
   [[nodiscard]] Error cut_short(Error cause);
 
@@ -64,7 +65,8 @@ class Intake {
   Time give_up_at_ = kNever;
   std::optional<Error> failure_;  ///< It ends the intake once the ring has been saved.
   std::uint64_t saved_ = 0;
-  std::uint64_t pattern_start_ = 0;
+  std::uint64_t stream_start_ = 0;  ///< The offset of the last break.
+  bool interrupted_ = false;
   std::vector<std::uint8_t> copy_;
   std::optional<Result<>> outcome_;
 };

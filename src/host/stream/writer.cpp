@@ -113,7 +113,8 @@ class Outflow final : public Pump {
     const Time deadline = core_->deadline_after(timeout);
     core_->run_until([&] { return done() || failure_; }, deadline);
     if (done()) return {};
-    if (failure_) return *failure_;
+    // Whatever ended the connection, so that kTimedOut and kCancelled always mean "try again".
+    if (failure_) return Error{ErrorCode::kDisconnected, failure_->cause, failure_->next_step};
     if (core_->transport().now() < deadline) return core_->interruption();
     return Error{ErrorCode::kTimedOut, "the receiver took no more in time"};
   }

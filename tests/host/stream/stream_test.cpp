@@ -290,6 +290,14 @@ TEST_F(TwoHosts, SmallWritesStillFillTheRing) {
   EXPECT_GE(writer.written(), (kSlots - 3) * kSlot);
 }
 
+TEST_F(TwoHosts, AWriterTellsASlowReceiverFromADeadOne) {
+  StreamWriter writer = must(sender.send({.qp = {.liveness = 1s}}));
+  const Blob bytes = pattern(100 * kSlot);
+  EXPECT_EQ(writer.write(bytes, 1min).error().code, ErrorCode::kTimedOut);
+  cut_the_cable();
+  EXPECT_EQ(writer.write(bytes, 1min).error().code, ErrorCode::kDisconnected);
+}
+
 TEST_F(TwoHosts, AWriterThatGoesAwayCutsTheStream) {
   {
     StreamWriter writer = must(sender.send({.size = 1000}));

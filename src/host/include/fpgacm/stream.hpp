@@ -162,7 +162,8 @@ class StreamWriter {
   ~StreamWriter();
 
   /// Copies the bytes, and waits while the receiver's ring is full. After kTimedOut or kCancelled,
-  /// `written` says how far it got.
+  /// `written` says how far it got. Once the connection has ended, for any cause, it is
+  /// kDisconnected.
   Result<> write(Bytes bytes, Milliseconds timeout = kForever);
   /// Marks the end, and waits until all has been delivered.
   Result<> finish(Milliseconds timeout = kForever);

@@ -315,7 +315,8 @@ typedef struct {
  * FPGACM_AGAIN if none comes. */
 fpgacm_code fpgacm_host_send(fpgacm_host* host, const fpgacm_send_options* options,
                              int32_t timeout_ms, fpgacm_writer** writer, fpgacm_error* error);
-/* Copies the bytes, and waits while the receiver's ring is full. */
+/* Copies the bytes, and waits while the receiver's ring is full. FPGACM_ERROR_TIMED_OUT means only
+ * that; once the connection has ended, it is FPGACM_ERROR_DISCONNECTED. */
 fpgacm_code fpgacm_writer_write(fpgacm_writer* writer, const void* data, uint64_t size,
                                 int32_t timeout_ms, fpgacm_error* error);
 /* All that it has taken: after a timeout or a wake, this says where to go on. */
