@@ -44,7 +44,7 @@ def nearest_flags(file: Path, flags: dict[Path, Flags]) -> Flags:
     """A header, or a source that is built some other way, borrows from its nearest neighbour."""
     if file in flags:
         return flags[file]
-    if file.suffix == ".c":
+    if file.suffix == ".c" or file.parent == ROOT / "examples/firmware":
         folders = [ROOT, *ROOT.glob("*/include"), ROOT / "fpga_ref/c/include"]
         return tuple(f"-I{folder}" for folder in folders)
     candidates = (source for source in flags if source.suffix == ".cpp")

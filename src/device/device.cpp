@@ -172,7 +172,7 @@ void Device::dispatch(const ref::Event& event) {
   std::unique_ptr<Session>& session = sessions_[event.slot];
   if (event.kind == ref::EventKind::kClosed && session) {
     session->stop();
-    closed_.push_back(std::move(session));
+    closed_.push_back(std::exchange(session, nullptr));
   }
   dispatching_ = true;
   if (options_.on_event) options_.on_event(event);

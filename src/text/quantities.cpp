@@ -25,7 +25,7 @@ Result<std::uint64_t> parse_size(std::string_view text) {
 
 Result<std::chrono::nanoseconds> parse_seconds(std::string_view text) {
   constexpr double kTenYears = 10 * 365.25 * 24 * 3600;
-  const std::string_view digits = trim(text);
+  const std::string digits{trim(text)};
   const char* const last = digits.data() + digits.size();
   double seconds = 0;
   const auto [end, error] = std::from_chars(digits.data(), last, seconds, std::chars_format::fixed);

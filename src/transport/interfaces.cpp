@@ -26,7 +26,7 @@ bool has_neighbour(unsigned interface, const Gid& address) {
   // The kernel has answered by the time that `send` returns. What does not fit is cut off.
   const os::Descriptor kernel{::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE)};
   Message answer{};
-  if (::send(kernel.get(), &question, sizeof question, 0) < 0 ||
+  if (!kernel || ::send(kernel.get(), &question, sizeof question, 0) < 0 ||
       ::recv(kernel.get(), &answer, sizeof answer, MSG_DONTWAIT) < 0) {
     return false;
   }

@@ -31,7 +31,8 @@ TEST(Flags, LeaveOutsideTextAlone) {
   for (const char* outside :
        {"HostOptions::bind", "Bob's kUdp", "boards' kUdp", "' kUdp '", "kUdp''", "'", ""}) {
     const std::string quoted = text::quote(outside);
-    EXPECT_EQ(with_flags(quoted + " is kUdp, not " + quoted), quoted + " is udp, not " + quoted);
+    EXPECT_EQ(with_flags(fmt::format("{0} is kUdp, not {0}", quoted)),
+              fmt::format("{0} is udp, not {0}", quoted));
   }
 }
 

@@ -1,4 +1,5 @@
 // The Ethernet port, with a host's frames written byte by byte from the RFCs.
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <string>
@@ -225,7 +226,7 @@ TEST(Ethernet, DropsDiscoveryThatBreaksTheRules) {
   for (const Wire& frame : {
            with(solicitation(sound), 21, "fe"),  // It has passed a router.
            solicitation("8701" + sound.substr(4)),
-           solicitation("87000000 00000000" + kAllNodesHex + kHostOption),
+           solicitation(fmt::format("87000000 00000000{}{}", kAllNodesHex, kHostOption)),
            solicitation(sound + "0e00 000000000000"),
            solicitation(sound + "0e02 000000000000"),
            solicitation(sound + "0e01"),
