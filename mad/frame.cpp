@@ -47,9 +47,10 @@ Encoded encode_infiniband(const Path& path, std::uint8_t virtual_lane, MutableBy
   return encode_grh(path, kNextHeaderBth, out.subspan(Lrh::kSize));
 }
 
-Encoded encode_ipv4(const Path& path, MutableBytes out) {
+Encoded encode_ipv4(const Path& path, std::uint16_t identification, MutableBytes out) {
   Ipv4Header header{.type_of_service = path.traffic_class,
                     .total_length = length16(out.size()),
+                    .identification = identification,
                     .time_to_live = path.hop_limit,
                     .source = static_cast<std::uint32_t>(path.local_gid.guid().value),
                     .destination = static_cast<std::uint32_t>(path.remote_gid.guid().value)};
@@ -58,12 +59,13 @@ Encoded encode_ipv4(const Path& path, MutableBytes out) {
   return encode_at(header, out);
 }
 
-Encoded encode_roce_v2(const Path& path, std::uint16_t source_port, MutableBytes out) {
-  const Encoded ip =
-      path.remote_gid.is_ipv4() ? encode_ipv4(path, out) : encode_grh(path, kNextHeaderUdp, out);
+Encoded encode_roce_v2(const Framing& framing, const Path& path, MutableBytes out) {
+  const Encoded ip = path.remote_gid.is_ipv4() ? encode_ipv4(path, framing.ipv4_identification, out)
+                                               : encode_grh(path, kNextHeaderUdp, out);
   if (!ip) return ip;
   const MutableBytes udp = out.subspan(link_headers_size(Link::kRoceV2, path) - UdpHeader::kSize);
-  return encode_at(UdpHeader{.source_port = source_port, .length = length16(udp.size())}, udp);
+  return encode_at(
+      UdpHeader{.source_port = framing.udp_source_port, .length = length16(udp.size())}, udp);
 }
 
 // Each of these fills in the path and the BTH's offset, and returns where the ICRC ends.
@@ -143,7 +145,7 @@ Encoded encode_link_headers(const Framing& framing, const Path& path, MutableByt
                             std::uint8_t virtual_lane) {
   if (framing.link == Link::kInfiniBand) return encode_infiniband(path, virtual_lane, out);
   if (framing.link == Link::kRoceV1) return encode_grh(path, kNextHeaderBth, out);
-  return encode_roce_v2(path, framing.udp_source_port, out);
+  return encode_roce_v2(framing, path, out);
 }
 
 Expected<Bytes, FrameError> encode_frame(const Framing& framing, const Packet& packet,

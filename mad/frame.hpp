@@ -27,10 +27,11 @@ struct Framing {
   Link link = Link::kInfiniBand;
   std::uint16_t udp_source_port = kRoceV2Port;
   Crc32 crc32 = portable_crc32;
+  std::uint16_t ipv4_identification = 0;
 };
 
-/// Returns the part of `out` that it filled. IPv4 goes out with identification 0 and Don't
-/// Fragment, and UDP with no checksum.
+/// Returns the part of `out` that it filled. IPv4 goes out with Don't Fragment, and UDP with no
+/// checksum.
 Expected<Bytes, FrameError> encode_frame(const Framing& framing, const Packet& packet,
                                          MutableBytes out);
 

@@ -20,7 +20,7 @@ constexpr std::uint8_t kMaxNaks = 3;
 constexpr std::uint32_t kAcksPerWindow = 4;
 
 // Patience is how long we wait for an answer before we send the oldest packet again.
-/// It is at least this many times as long as the last answer took.
+/// It is at least this many times as long as the last answer took, and as the round trip.
 constexpr Ticks kPatienceMargin = 2;
 /// Each answer shortens it by one part in this many.
 constexpr Ticks kPatienceDecay = 16;
@@ -45,7 +45,8 @@ Completion completion_of(const Work& work, Status status) {
 void DataRequester::start() {
   const DataConfig& config = context_.config;
   oldest_.psn = next_.psn = fresh_ = context_.qp.sq_psn;
-  window_ = config.window;
+  window_.start();
+  allowed_ = window_.size();
   timeout_ = context_.qp.timeout == 0 ? kNeverDue : ticks_of(context_.qp.timeout, config.tick_ns);
   patience_ = least_patience_ = ticks_of(config.early_resend, config.tick_ns);
 }
@@ -93,7 +94,7 @@ void DataRequester::on_rnr(unsigned timer_code) {
   if (allowed != kEndlessRnrRetries && rnr_retries_++ == allowed) return fail(Status::kNoReceive);
   until_ready_ = rnr_ticks(timer_code, context_.config.tick_ns);
   retries_ = 0;
-  window_ = 1;
+  allowed_ = 1;
   go_back();
   restart_timers();
 }
@@ -125,14 +126,16 @@ bool DataRequester::acknowledge_before(Psn psn) {
 }
 
 void DataRequester::acknowledge_one() {
+  window_.on_acknowledged(oldest_.psn);
   if (next_.psn == oldest_.psn) advance(next_, 1);
   advance(oldest_, 1);
   // One slow answer raises our patience at once, and quick ones lower it gradually. After a resend
   // we cannot tell which copy was answered, so that answer's time does not count.
   const Ticks waited = went_back_ ? 0 : patience_ - until_resend_;
-  patience_ = std::max({least_patience_, decayed(patience_), kPatienceMargin * waited});
+  patience_ = std::max({least_patience_, decayed(patience_),
+                        kPatienceMargin * std::max(waited, window_.round_trip())});
   patience_ = std::min(patience_, kLongestWait);
-  window_ = std::min<std::uint32_t>(window_ + 1, context_.config.window);
+  allowed_ = std::min(allowed_ + 1, window_.size());
   retries_ = rnr_retries_ = naks_ = 0;
   went_back_ = false;
   until_ready_ = 0;
@@ -148,6 +151,7 @@ void DataRequester::on_read_gap() {
 // Timers.
 
 void DataRequester::tick(Ticks elapsed) {
+  window_.tick(elapsed);
   if (until_ready_ > 0) return count_down(until_ready_, elapsed);
   count_down(until_timeout_, elapsed);
   count_down(until_resend_, elapsed);
@@ -166,11 +170,13 @@ void DataRequester::resend_if_due() {
     ++context_.counters.early_resends;
   }
   patience_ = std::min({kPatienceBackOff * patience_, timeout_, kLongestWait});
-  window_ = 1;  // The peer may only be slow.
+  allowed_ = 1;  // The peer may only be slow.
   go_back();
 }
 
 void DataRequester::go_back() {
+  if (!went_back_) window_.on_loss();
+  allowed_ = std::min(allowed_, window_.size());
   next_ = oldest_;
   reads_ = 0;
   went_back_ = true;
@@ -196,14 +202,17 @@ std::optional<mad::Packet> DataRequester::poll_transmit() {
   if (!outstanding()) restart_timers();
   if (next_.psn != fresh_) ++context_.counters.retransmitted;
   const mad::Packet packet = is_read(next_) ? next_read() : next_segment();
-  if (is_before(fresh_, next_.psn)) fresh_ = next_.psn;
+  if (is_before(fresh_, next_.psn)) {
+    fresh_ = next_.psn;
+    window_.on_sent(packet.bth, distance(oldest_.psn, fresh_));
+  }
   if (!context_.reliable()) oldest_ = next_;
   return packet;
 }
 
 bool DataRequester::may_send() const {
   return until_ready_ == 0 && next_.work < works_.size() &&
-         distance(oldest_.psn, next_.psn) < window_ &&
+         distance(oldest_.psn, next_.psn) < allowed_ &&
          (!is_read(next_) || reads_ < context_.qp.max_rd_atomic);
 }
 
@@ -220,8 +229,9 @@ mad::Packet DataRequester::next_segment() {
 
   // While the window is small, every packet asks for an ACK. Otherwise the window could fill with
   // packets that ask for none, and both sides would wait.
-  const std::uint32_t period = std::max<std::uint32_t>(window_ / kAcksPerWindow, 1);
-  const bool asks = last || window_ < context_.config.window || next_.psn.value % period == 0;
+  const std::uint32_t least = context_.config.window;
+  const std::uint32_t period = std::max<std::uint32_t>(least / kAcksPerWindow, 1);
+  const bool asks = last || allowed_ < least || next_.psn.value % period == 0;
   packet.bth.acknowledge_request = asks && context_.reliable();
   return packet;
 }

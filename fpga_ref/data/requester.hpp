@@ -6,6 +6,7 @@
 #include <span>
 
 #include "fpga_ref/data/rules.hpp"
+#include "fpga_ref/data/window.hpp"
 #include "mad/ring.hpp"
 
 namespace fpgacm::ref {
@@ -64,8 +65,9 @@ class DataRequester {
   Psn fresh_;         ///< The first that was never sent.
   std::optional<Completion::Status> failure_;  ///< Of the work that was the oldest then.
   bool failure_was_polled_ = false;
-  std::uint32_t window_ = 1;
-  std::uint8_t reads_ = 0;  ///< Requests between `oldest_` and `next_`.
+  Window window_{context_.config};
+  std::uint32_t allowed_ = 1;  ///< In flight. After a silence it climbs from 1 back to the window.
+  std::uint8_t reads_ = 0;     ///< Requests between `oldest_` and `next_`.
 
   // Since the last progress.
   std::uint8_t retries_ = 0;

@@ -19,10 +19,12 @@ inline constexpr std::uint8_t kMaxReads = 16;
 
 struct DataConfig {
   std::uint32_t tick_ns = 1'000'000;
-  /// The most packets in flight, and the most that one READ request asks for. At least 1.
+  /// The packets in flight at first, and the most that one READ request asks for. At least 1.
   std::uint16_t window = 32;
   /// The shortest silence after which the oldest packet is sent again: 4.096 us x 2^n, so 8 ms.
   std::uint8_t early_resend = 11;
+  /// If this is above `window`, a long round trip makes the window grow, as far as this.
+  std::uint16_t most_window = 0;
 };
 
 /// They wrap.

@@ -3,8 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <regex>
 
-#include "bench/bench.hpp"
-#include "rig/rig.hpp"
+#include "bench/guests.hpp"
 
 namespace fpgacm::bench {
 namespace {
@@ -13,10 +12,6 @@ struct Times {
   double total_ms = 0;
   double connect_ms = 0;  // From the address to the RTU, without making the queue pair.
 };
-
-test::Launch in_guest(const test::Guest& guest, const std::string& commands) {
-  return guest.command({"sh", "-c", commands});
-}
 
 test::Outcome run_client(const test::Launch& launch) {
   return must(test::Process{launch}.finish(std::chrono::minutes{10}));
@@ -74,11 +69,10 @@ Times time_cmtime(const test::Guest& client, const test::Guest& server, const st
 }
 
 void connections(benchmark::State& state, Maker maker) {
-  static const std::string obstacle = test::Rig::prepare();
-  if (!obstacle.empty()) return state.SkipWithError(obstacle.c_str());
-  static test::Rig rig;
-  test::Guest& client = rig.guest(1);
-  test::Guest& server = rig.guest(2);
+  test::Rig* rig = rig_for(state);
+  if (rig == nullptr) return;
+  test::Guest& client = rig->guest(1);
+  test::Guest& server = rig->guest(2);
   client.set_kernel_cm(maker == Maker::kCmtime);
   server.set_kernel_cm(maker == Maker::kCmtime);
   const auto time = [&](const std::string& count) {
@@ -93,7 +87,6 @@ void connections(benchmark::State& state, Maker maker) {
     state.SetIterationTime(times.total_ms / 1e3);
     state.counters["connect_ms"] = times.connect_ms;
   }
-  state.SetLabel(rig.uses_kvm() ? "KVM" : "emulated");
 }
 
 void a_thousand(benchmark::internal::Benchmark* benchmark) {

@@ -147,6 +147,19 @@ TEST(DataRequester, ResendsEarlyButGivesUpOnlyByTheQueuePairsTimeout) {
   EXPECT_EQ(end.statuses(), (std::vector{Status::kNoAck, Status::kFlushed, Status::kFlushed}));
 }
 
+TEST(DataRequester, StopsResendingEarlyOnceItKnowsTheRoundTrip) {
+  constexpr Ticks kRoundTrip = 12;
+  End end;
+  for (std::uint32_t round = 0; round < 4; ++round) {
+    end.post(Op::kWrite, 8 * kMtu);
+    end.out();
+    end.qp.tick(kRoundTrip);
+    EXPECT_EQ(end.out().empty(), round > 0);
+    end.answer(syndrome::kAck, 8 * round + 7);
+    EXPECT_EQ(end.statuses(), std::vector{Status::kSuccess});
+  }
+}
+
 TEST(DataRequester, WaitsOutAnRnrNakAndCountsIt) {
   QpAttributes attributes = kQp;
   attributes.rnr_retry = 1;

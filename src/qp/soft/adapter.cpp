@@ -74,7 +74,10 @@ void SoftAdapter::service() {
     if (time > now || due.size() == kEndpointsPerCall) break;
     due.push_back(qpn);
   }
+  if (due.empty()) return;
+  transport_.hold_sends();
   for (const Qpn qpn : due) endpoints_.at(qpn.value)->transmit();
+  counters_.send_failures += transport_.release_sends();
 }
 
 Time SoftAdapter::next_deadline() const {

@@ -13,7 +13,10 @@ constexpr std::uint64_t kPageSize = 4096;
 /// The ID of a probe's work: any number that an owner will not hit upon.
 constexpr std::uint64_t kProbeId = 0xb7e1'5162'8aed'2a6b;
 
-/// A whole window fits a UDP socket's default receive buffer.
+/// Enough for 800 MB/s over a round trip of 10 ms.
+constexpr std::uint32_t kMostBytesInFlight = 8 << 20;
+
+/// The first window fits a UDP socket's default receive buffer.
 std::uint16_t window_for(Mtu mtu) { return mtu == Mtu::k4096 ? 16 : 32; }
 
 Error queue_full(const char* queue, std::uint32_t depth) {
@@ -42,8 +45,11 @@ Result<> EngineEndpoint::activate(const QpAttributes& attributes) {
   const Role role = srqs_.empty() ? Role::kActive : Role::kPassive;
   if (auto suits = check_xrc_role(role, attributes); !suits) return suits;
   if (!is_valid(attributes.path.mtu)) return text::invalid_argument("the path has no valid MTU");
-  const ref::DataConfig config{.tick_ns = kEngineTick.count(),
-                               .window = window_for(attributes.path.mtu)};
+  const Mtu mtu = attributes.path.mtu;
+  const ref::DataConfig config{
+      .tick_ns = kEngineTick.count(),
+      .window = window_for(mtu),
+      .most_window = static_cast<std::uint16_t>(kMostBytesInFlight / mtu_bytes(mtu))};
   if (engine_.start(attributes, config)) return {};
   return text::invalid_argument("the queue pair has been used before", "Make a new one");
 }

@@ -12,7 +12,7 @@
 namespace fpgacm::transport {
 namespace {
 
-// RC has no congestion control of its own, so a peer's whole window must fit.
+// A board may have no congestion control, so its whole window must fit.
 constexpr int kBufferSize = 8 << 20;
 
 bool set(const os::Descriptor& socket, int level, int name, int value) {
@@ -28,6 +28,7 @@ bool configure(const os::Descriptor& socket, int family) {
     set(socket, SOL_SOCKET, SO_SNDBUF, kBufferSize);
   }
   set(socket, SOL_SOCKET, SO_RXQ_OVFL, 1);
+  set(socket, IPPROTO_UDP, UDP_GRO, 1);
   // With Don't Fragment, an unconnected socket sends identification 0, which the ICRC counts on.
   const bool ipv4 = set(socket, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO) &&
                     set(socket, IPPROTO_IP, IP_PKTINFO, 1) &&
@@ -51,15 +52,6 @@ Error bind_error(const std::optional<LocalAddress>& local, int error_number) {
   }
   return text::system_error(fmt::format("cannot bind to UDP port 4791{}", where), error_number,
                             "Check in `ip address` that the address is no longer tentative");
-}
-
-template <class Value>
-void append(msghdr& message, int level, int type, const Value& value) {
-  auto* end = static_cast<std::uint8_t*>(message.msg_control) + message.msg_controllen;
-  const cmsghdr header{.cmsg_len = CMSG_LEN(sizeof value), .cmsg_level = level, .cmsg_type = type};
-  std::memcpy(end, &header, sizeof header);
-  std::memcpy(end + CMSG_LEN(0), &value, sizeof value);
-  message.msg_controllen += CMSG_SPACE(sizeof value);
 }
 
 template <class Value>
@@ -91,76 +83,51 @@ Result<UdpSocket> UdpSocket::open(const std::optional<LocalAddress>& local) {
 UdpSocket::UdpSocket(os::Descriptor socket, int family)
     : socket_(std::move(socket)), family_(family) {}
 
-void UdpSocket::queue(const Path& path, unsigned scope, Bytes datagram) {
-  Slot& slot = out_.slots[queued_];
-  // An IPv4 socket refuses an IPv6 address, as it should.
-  slot.peer = socket_address(path.remote_gid.is_ipv4() ? family_ : AF_INET6, path.remote_gid,
-                             mad::kRoceV2Port, scope);
-  std::copy(datagram.begin(), datagram.end(), slot.bytes.begin());
-  slot.data = {slot.bytes.data(), datagram.size()};
-  msghdr& message = out_.messages[queued_++].msg_hdr = {.msg_name = &slot.peer,
-                                                        .msg_namelen = sizeof slot.peer,
-                                                        .msg_iov = &slot.data,
-                                                        .msg_iovlen = 1,
-                                                        .msg_control = slot.control.data()};
-  const SocketAddress from = socket_address(family_of(path.remote_gid), path.local_gid, 0);
-  const int hops = std::max<int>(path.hop_limit, 1);
-  if (path.remote_gid.is_ipv4()) {
-    append(message, IPPROTO_IP, IP_PKTINFO, in_pktinfo{.ipi_spec_dst = from.v4.sin_addr});
-    append(message, IPPROTO_IP, IP_TOS, int{path.traffic_class});
-    append(message, IPPROTO_IP, IP_TTL, hops);
-  } else {
-    append(message, IPPROTO_IPV6, IPV6_PKTINFO, in6_pktinfo{from.v6.sin6_addr, scope});
-    append(message, IPPROTO_IPV6, IPV6_TCLASS, int{path.traffic_class});
-    append(message, IPPROTO_IPV6, IPV6_HOPLIMIT, hops);
-  }
-}
-
-std::vector<int> UdpSocket::flush() {
-  std::vector<int> errors;
-  for (std::size_t done = 0; done < queued_;) {
-    // It stops ahead of a datagram that fails, and says why only if that is the first.
-    const int sent =
-        ::sendmmsg(socket_.get(), &out_.messages[done], static_cast<unsigned>(queued_ - done), 0);
-    if (sent <= 0) errors.push_back(errno);
-    done += std::max(sent, 1);
-  }
-  queued_ = 0;
-  return errors;
-}
-
 void UdpSocket::read_batch() {
   for (std::size_t i = 0; i < kBatch; ++i) {
-    Slot& slot = in_.slots[i];
-    slot.data = {&slot.bytes[kHeadroom], mad::kMaxFrameSize};
-    in_.messages[i].msg_hdr = {.msg_name = &slot.peer,
-                               .msg_namelen = sizeof slot.peer,
-                               .msg_iov = &slot.data,
-                               .msg_iovlen = 1,
-                               .msg_control = slot.control.data(),
-                               .msg_controllen = slot.control.size()};
+    Slot& slot = (*slots_)[i];
+    slot.data = {&slot.bytes[kHeadroom], slot.bytes.size() - kHeadroom};
+    messages_[i].msg_hdr = {.msg_name = &slot.peer,
+                            .msg_namelen = sizeof slot.peer,
+                            .msg_iov = &slot.data,
+                            .msg_iovlen = 1,
+                            .msg_control = slot.control.data(),
+                            .msg_controllen = slot.control.size()};
   }
   next_ = 0;
-  filled_ = std::max(::recvmmsg(socket_.get(), in_.messages.data(), kBatch, 0, nullptr), 0);
+  filled_ = std::max(::recvmmsg(socket_.get(), messages_.data(), kBatch, 0, nullptr), 0);
 }
 
-std::optional<UdpSocket::Arrival> UdpSocket::receive() {
-  if (!has_backlog()) read_batch();
-  if (!has_backlog()) return std::nullopt;
-  Slot& slot = in_.slots[next_];
-  auto& [message, size] = in_.messages[next_++];
-  Arrival arrival{.path = {.remote_gid = gid_of(slot.peer.any)},
-                  .source_port = port_of(slot.peer),
-                  .bytes = MutableBytes{slot.bytes}.first(kHeadroom + size),
-                  .usable = (message.msg_flags & (MSG_TRUNC | MSG_CTRUNC)) == 0};
+void UdpSocket::open_message() {
+  Slot& slot = (*slots_)[next_];
+  auto& [message, size] = messages_[next_++];
+  arrival_ = {.path = {.remote_gid = gid_of(slot.peer.any)},
+              .source_port = port_of(slot.peer),
+              .usable = (message.msg_flags & (MSG_TRUNC | MSG_CTRUNC)) == 0};
+  unread_ = MutableBytes{slot.bytes}.first(kHeadroom + size);
+  datagram_size_ = size;
   for (cmsghdr* control = CMSG_FIRSTHDR(&message); control != nullptr;
        control = CMSG_NXTHDR(&message, control)) {
-    take_control(*control, arrival);
+    take_control(*control);
   }
-  return arrival;
 }
 
-void UdpSocket::take_control(const cmsghdr& control, Arrival& arrival) {
+const UdpSocket::Arrival* UdpSocket::receive() {
+  if (!has_backlog()) read_batch();
+  if (!has_backlog()) return nullptr;
+  if (is_inside_train()) {
+    ++arrival_.place;
+  } else {
+    open_message();
+  }
+  // The end of one datagram is the headroom of the next.
+  arrival_.bytes = unread_.first(std::min(unread_.size(), kHeadroom + datagram_size_));
+  unread_ = unread_.subspan(arrival_.bytes.size() - kHeadroom);
+  return &arrival_;
+}
+
+void UdpSocket::take_control(const cmsghdr& control) {
+  Arrival& arrival = arrival_;
   const auto is = [&](int level, int type) {
     return control.cmsg_level == level && control.cmsg_type == type;
   };
@@ -178,6 +145,8 @@ void UdpSocket::take_control(const cmsghdr& control, Arrival& arrival) {
     path.traffic_class = value_of<std::uint8_t>(control);
   } else if (is(IPPROTO_IPV6, IPV6_TCLASS)) {
     path.traffic_class = static_cast<std::uint8_t>(value_of<int>(control));
+  } else if (is(IPPROTO_UDP, UDP_GRO)) {
+    datagram_size_ = std::max(value_of<int>(control), 1);
   } else if (is(SOL_SOCKET, SO_RXQ_OVFL)) {
     overflows_ = value_of<std::uint32_t>(control);
   }

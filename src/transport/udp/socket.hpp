@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -18,53 +19,53 @@ class UdpSocket {
   /// Room ahead of each datagram for the caller to rebuild its IPv6 and UDP headers.
   static constexpr std::size_t kHeadroom = mad::Grh::kSize + mad::UdpHeader::kSize;
 
+  struct alignas(cmsghdr) Control : std::array<std::uint8_t, 192> {};
+
   struct Arrival {
     Path path;  ///< The addresses and the traffic class, as this end sees them.
     std::uint16_t source_port = 0;
     unsigned interface = 0;
-    MutableBytes bytes;  ///< The headroom, then the datagram. Valid until the next `receive`.
-    bool usable = true;  ///< False if it was cut short, or was sent to many hosts.
+    std::uint16_t place = 0;  ///< Among the datagrams that the kernel handed over as one train.
+    MutableBytes bytes;       ///< The headroom, then the datagram.
+    bool usable = true;       ///< False if it was cut short, or was sent to many hosts.
   };
 
   static Result<UdpSocket> open(const std::optional<LocalAddress>& local);
 
-  /// Copies a datagram for the next `flush`. `scope` is the interface of a link-local path.
-  void queue(const Path& path, unsigned scope, Bytes datagram);
-  [[nodiscard]] bool queue_is_full() const { return queued_ == kBatch; }
-  /// Sends the queue, and returns an errno for each datagram that did not go.
-  std::vector<int> flush();
-  std::optional<Arrival> receive();
+  /// Null if none has come. Valid until the next call.
+  const Arrival* receive();
 
   /// Whether datagrams have been read from the kernel and not yet handed out.
-  [[nodiscard]] bool has_backlog() const { return next_ < filled_; }
+  [[nodiscard]] bool has_backlog() const { return next_ < filled_ || is_inside_train(); }
   /// Datagrams that the kernel dropped, as of the last one received.
   [[nodiscard]] std::uint32_t overflows() const { return overflows_; }
+  [[nodiscard]] int family() const { return family_; }
   [[nodiscard]] int descriptor() const { return socket_.get(); }
 
  private:
   static constexpr std::size_t kBatch = 32;
-  struct alignas(cmsghdr) Control : std::array<std::uint8_t, 160> {};
+  static constexpr std::size_t kLongestMessage = 0xffff;
   struct Slot {
     SocketAddress peer;
     iovec data;
     Control control;
-    std::array<std::uint8_t, kHeadroom + mad::kMaxFrameSize> bytes;
+    std::array<std::uint8_t, kHeadroom + kLongestMessage> bytes;
   };
-
-  struct Batch {
-    std::vector<Slot> slots = std::vector<Slot>(kBatch);
-    std::vector<mmsghdr> messages = std::vector<mmsghdr>(kBatch);
-  };
+  using Slots = std::array<Slot, kBatch>;
 
   UdpSocket(os::Descriptor socket, int family);
   void read_batch();
-  void take_control(const cmsghdr& control, Arrival& arrival);
+  void open_message();
+  void take_control(const cmsghdr& control);
+  [[nodiscard]] bool is_inside_train() const { return unread_.size() > kHeadroom; }
 
   os::Descriptor socket_;
   int family_;
-  Batch out_;
-  std::size_t queued_ = 0;
-  Batch in_;
+  std::unique_ptr<Slots> slots_ = std::make_unique_for_overwrite<Slots>();
+  std::vector<mmsghdr> messages_ = std::vector<mmsghdr>(kBatch);
+  Arrival arrival_;
+  MutableBytes unread_;  ///< Headroom, then the rest of the open message.
+  std::size_t datagram_size_ = 0;
   std::size_t next_ = 0;
   std::size_t filled_ = 0;
   std::uint32_t overflows_ = 0;

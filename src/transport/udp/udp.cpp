@@ -1,7 +1,6 @@
 #include "transport/udp/udp.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <fstream>
 #include <map>
@@ -11,6 +10,7 @@
 #include "text/format.hpp"
 #include "transport/icrc.hpp"
 #include "transport/real_time.hpp"
+#include "transport/udp/outbox.hpp"
 #include "transport/udp/socket.hpp"
 
 namespace fpgacm::transport {
@@ -76,7 +76,7 @@ bool is_network_loss(int error) {
 class Udp final : public RealTimeTransport {
  public:
   Udp(UdpSocket socket, const std::optional<LocalAddress>& local)
-      : socket_(std::move(socket)), port_(port_on(local)) {}
+      : socket_(std::move(socket)), outbox_(socket_.family()), port_(port_on(local)) {}
 
   [[nodiscard]] const PortInfo& port() const override { return port_; }
   [[nodiscard]] int descriptor() const override { return socket_.descriptor(); }
@@ -100,9 +100,9 @@ class Udp final : public RealTimeTransport {
 
   std::optional<mad::Packet> receive() override {
     for (int dropped = 0; dropped < kMostDropsPerCall || socket_.has_backlog(); ++dropped) {
-      const auto arrival = socket_.receive();
-      if (!arrival) break;
-      if (auto packet = admit(*arrival)) return packet;
+      const UdpSocket::Arrival* arrival = socket_.receive();
+      if (arrival == nullptr) break;
+      if (mad::Frame frame; admit(*arrival, frame)) return frame.packet;
     }
     return std::nullopt;
   }
@@ -124,25 +124,26 @@ class Udp final : public RealTimeTransport {
 
   Result<> send_from_source(const mad::Packet& packet) {
     const Path& path = packet.path;
-    const auto frame = mad::encode_frame({.link = kLink, .crc32 = fast_crc32}, packet, outgoing_);
-    if (!frame || path.local_gid.is_ipv4() != path.remote_gid.is_ipv4()) {
+    if (path.local_gid.is_ipv4() != path.remote_gid.is_ipv4() ||
+        !outbox_.add(packet, scope_of(path))) {
       return text::invalid_argument(
           fmt::format("a packet from {} to {} cannot be encoded", path.local_gid, path.remote_gid));
     }
-    socket_.queue(path, scope_of(path), frame->subspan(mad::link_headers_size(kLink, path)));
-    if (holding_ && !socket_.queue_is_full()) return {};
+    if (holding_ && !outbox_.is_full()) return {};
     const int error = flush();
     if (holding_ || error == 0) return {};
     refused_ = 0;
+    const std::size_t size =
+        mad::link_headers_size(kLink, path) + mad::encoded_size(packet) + mad::kIcrcSize;
     return text::system_error(
-        fmt::format("cannot send {} bytes to {}", frame->size(), path.remote_gid), error,
+        fmt::format("cannot send {} bytes to {}", size, path.remote_gid), error,
         error == EMSGSIZE ? "Lower PathOptions::mtu, or raise the interface's MTU" : "");
   }
 
   // Zero, or the errno of the last packet that was refused rather than lost.
   int flush() {
     int refusal = 0;
-    for (const int error : socket_.flush()) {
+    for (const int error : outbox_.flush(socket_.descriptor())) {
       ++(is_congestion(error) ? drops_.queue_full : drops_.undeliverable);
       if (is_network_loss(error)) continue;
       ++refused_;
@@ -151,32 +152,32 @@ class Udp final : public RealTimeTransport {
     return refusal;
   }
 
-  // Puts the IP and UDP headers back, since the ICRC covers them.
-  static std::optional<mad::Frame> frame_of(const UdpSocket::Arrival& arrival) {
-    if (!arrival.usable || arrival.bytes.size() % 4 != 0) return std::nullopt;
+  // Puts the IP and UDP headers back, since the ICRC covers them. The identification is a guess,
+  // which saves work when it is right.
+  static bool decode(const UdpSocket::Arrival& arrival, mad::Frame& frame) {
+    if (!arrival.usable || arrival.bytes.size() % 4 != 0) return false;
     const MutableBytes bytes =
         arrival.bytes.subspan(UdpSocket::kHeadroom - mad::link_headers_size(kLink, arrival.path));
-    if (!mad::encode_link_headers({kLink, arrival.source_port}, arrival.path.reversed(), bytes)) {
-      return std::nullopt;
-    }
-    const auto frame = mad::decode_frame(kLink, bytes);
-    if (!frame || frame->packet.payload.size() > mad::kMaxPayload) return std::nullopt;
-    return *frame;
+    const mad::Framing framing{.link = kLink,
+                               .udp_source_port = arrival.source_port,
+                               .ipv4_identification = arrival.place};
+    return mad::encode_link_headers(framing, arrival.path.reversed(), bytes) &&
+           mad::decode_frame(kLink, bytes, frame) &&
+           frame.packet.payload.size() <= mad::kMaxPayload;
   }
 
-  std::optional<mad::Packet> admit(const UdpSocket::Arrival& arrival) {
-    const auto frame = frame_of(arrival);
-    if (!frame) {
+  bool admit(const UdpSocket::Arrival& arrival, mad::Frame& frame) {
+    if (!decode(arrival, frame)) {
       ++drops_.malformed;
-    } else if (!icrc_can_be_right(*frame)) {
+    } else if (!icrc_can_be_right(frame)) {
       ++drops_.bad_crc;
-    } else if (!mad::can_talk(frame->packet.bth.pkey, kDefaultPKey)) {
+    } else if (!mad::can_talk(frame.packet.bth.pkey, kDefaultPKey)) {
       ++drops_.wrong_pkey;
     } else {
       if (needs_scope(arrival.path)) remember_scope(arrival.path, arrival.interface);
-      return frame->packet;
+      return true;
     }
-    return std::nullopt;
+    return false;
   }
 
   // The link on which the peer was last heard, or else the one that has our address.
@@ -195,12 +196,12 @@ class Udp final : public RealTimeTransport {
   }
 
   UdpSocket socket_;
+  Outbox outbox_;
   PortInfo port_;
   Drops drops_;
   bool holding_ = false;
   std::size_t refused_ = 0;  // Of the packets that were held.
   std::map<std::pair<Gid, Gid>, unsigned> scopes_;
-  std::array<std::uint8_t, mad::kMaxFrameSize> outgoing_{};
 };
 
 }  // namespace

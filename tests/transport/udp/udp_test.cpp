@@ -225,6 +225,30 @@ TEST_F(UdpPort, HeldPacketsGoInOrderPastOneThatIsRefused) {
   EXPECT_EQ(port->release_sends(), 0U);
 }
 
+TEST_F(UdpPort, TrainsArriveAsTheirPacketsWhetherOrNotTheKernelCutsThem) {
+  const auto port = open();
+  for (const char* most_segments : {"1000", "1"}) {
+    configure(fmt::format("link set lo gso_max_segs {}", most_segments));
+    for (const auto& [from, to] :
+         {std::pair{"127.0.0.1", "127.0.0.2"}, {"2001:db8::2", "2001:db8::1"}}) {
+      std::vector<Buffer> payloads;
+      for (const std::size_t size : {1024, 1024, 256, 256, 1024, 3}) {
+        for (int i = 0; i < 14; ++i)
+          payloads.emplace_back(size, static_cast<std::uint8_t>(payloads.size()));
+      }
+      port->hold_sends();
+      for (const Buffer& payload : payloads) {
+        mad::Packet sent = packet(from, to, payload);
+        sent.bth.opcode = mad::opcode(mad::Service::kRc, mad::Operation::kWriteMiddle);
+        ASSERT_TRUE(port->send(sent));
+      }
+      EXPECT_EQ(port->release_sends(), 0U);
+      for (const Buffer& payload : payloads)
+        EXPECT_THAT(next(*port).payload, ElementsAreArray(payload));
+    }
+  }
+}
+
 TEST_F(UdpPort, AChangedRouteIsSoonSeen) {
   add_link("jumbo", 9000, "198.51.100.1/24");
   const auto port = open();
