@@ -131,7 +131,8 @@ Time StreamSender::when_to_send() const {
 
 Result<> StreamSender::send_chunk() {
   const MutableBytes chunk = buffer().first(ring_.header_size() + std::exchange(filled_, 0));
-  if (!ring_.runs_free()) crc_ = libdeflate_crc32(crc_, chunk.data(), chunk.size());
+  const bool will_send_crc = !ring_.runs_free() && !source_->is_endless();
+  if (will_send_crc) crc_ = libdeflate_crc32(crc_, chunk.data(), chunk.size());
   return post(ring_.write(chunk));
 }
 
