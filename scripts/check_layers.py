@@ -24,7 +24,8 @@ BELOW = {
     "fpga_ref/c": "fpga_ref sa cm",
     "src/os": "mad",
     "src/text": "mad",
-    "src/transport": "src/os src/text sa",
+    "src/rules": "src/text",
+    "src/transport": "src/os src/rules sa",
     "src/transport/fabric": "src/transport",
     "src/transport/link": "src/transport fpga_ref",
     "src/transport/record": "src/transport",
@@ -50,20 +51,28 @@ BELOW = {
     "src/host/stream": "src/host/api",
     "src/bindings/c": "src/host/stream",
     "src/bindings/python": "src/host/stream src/trace/read",
-    "src/trace": "src/os src/text sa",
-    "src/trace/explain": "src/trace",
+    "src/trace": "src/os src/rules sa",
+    "src/trace/flows": "src/trace",
+    "src/trace/links": "src/trace",
+    "src/trace/explain": "src/trace/flows src/trace/links",
     "src/trace/read": "src/trace",
-    "src/check": "src/host/common src/trace src/transport/record",
+    "src/check": "src/host/common src/trace/flows src/transport/record",
     "src/doctor": "src/host/api",
     "src/export": "src/trace fpga_ref",
-    "src/hdl": "src/device src/trace src/transport/udp cm",
+    "src/hdl": "src/device src/trace/flows src/transport/udp cm",
     "src/replay": "src/host/api src/trace/read",
     "src/cli": "src/check src/doctor src/export src/host/stream src/replay src/trace/explain",
     "src/cli/commands": "src/cli",
     "src/cli/manual": "src/cli",
 }
 # Folders that only group files by subject, and have the place of another in the order.
-PART_OF = {"src/cli/receive": "src/cli", "src/cli/options": "src/cli", "src/cli/reports": "src/cli"}
+PART_OF = {
+    "src/check/scenarios": "src/check",
+    "src/cli/options": "src/cli",
+    "src/cli/receive": "src/cli",
+    "src/cli/reports": "src/cli",
+    "src/trace/read/text": "src/trace/read",
+}
 # Headers that more may include than the order says: who may.
 EXCEPTIONS = {
     # The device's settings and clock are for all its parts, though they stand beside the device itself.

@@ -1,1 +1,2 @@
-fpgacm_host_library(text LINKS fpgacm::mad fmt::fmt)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp ../rules/*.cpp)
+fpgacm_host_library(text SOURCES ${sources} LINKS fpgacm::mad fmt::fmt)

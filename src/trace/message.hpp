@@ -24,6 +24,8 @@ struct Message {
   mad::Packet packet;
   Icrc icrc = Icrc::kUnknown;
   std::optional<mad::Frame> wire;  ///< The bytes as captured, if the whole frame was.
+  /// False if a header or a checksum makes every receiver drop it in silence.
+  bool is_sound = true;
 
   /// A whole CM or SA MAD, whatever its Q_Key. It is `packet.payload`.
   [[nodiscard]] bool is_mad() const;

@@ -15,6 +15,7 @@
 #include "mad/packet.hpp"
 #include "mad/timing.hpp"
 #include "os/sleep.hpp"
+#include "rules/finding.hpp"
 
 namespace fpgacm::transport {
 
@@ -52,6 +53,12 @@ struct Drops {
   std::uint64_t undeliverable = 0;
 };
 
+/// The parts of a RoCEv2 header that Linux changes from packet to packet, or from peer to peer.
+struct Variety {
+  bool source_port = false;
+  bool ip_identification = false;
+};
+
 class Transport {
  public:
   Transport() = default;
@@ -80,6 +87,8 @@ class Transport {
   virtual void hold_sends() {}
   /// Returns how many of those packets `send` would have failed.
   virtual std::size_t release_sends() { return 0; }
+  /// Varies these in what is sent from now on. Returns those of them that this port is able to.
+  virtual Variety vary(Variety /*wanted*/) { return {}; }
   /// Never blocks. The payload is valid until the next call of `receive`.
   virtual std::optional<mad::Packet> receive() = 0;
 
@@ -93,6 +102,9 @@ class Transport {
   virtual void sleep_with(os::Sleeper /*sleeper*/) {}  // NOLINT(*-value-param): overriders keep it.
 
   [[nodiscard]] virtual Drops drops() const = 0;
+  /// Why packets from `peer` were dropped, and how many, since `forget_dropped`.
+  [[nodiscard]] virtual rules::Findings dropped_from(const Gid& /*peer*/) const { return {}; }
+  virtual void forget_dropped(const Gid& /*peer*/) {}
   /// Whether it is still sound: a port can vanish, and a recording can fill its disk.
   [[nodiscard]] virtual Result<> health() const { return {}; }
 };

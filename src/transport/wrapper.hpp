@@ -19,6 +19,7 @@ class Wrapper : public Transport {
   Result<> send(const mad::Packet& packet) override { return inner_->send(packet); }
   void hold_sends() override { inner_->hold_sends(); }
   std::size_t release_sends() override { return inner_->release_sends(); }
+  Variety vary(Variety wanted) override { return inner_->vary(wanted); }
   std::optional<mad::Packet> receive() override { return inner_->receive(); }
   [[nodiscard]] Time now() const override { return inner_->now(); }
   [[nodiscard]] int descriptor() const override { return inner_->descriptor(); }
@@ -27,6 +28,10 @@ class Wrapper : public Transport {
   }
   void sleep_with(os::Sleeper sleeper) override { inner_->sleep_with(std::move(sleeper)); }
   [[nodiscard]] Drops drops() const override { return inner_->drops(); }
+  [[nodiscard]] rules::Findings dropped_from(const Gid& peer) const override {
+    return inner_->dropped_from(peer);
+  }
+  void forget_dropped(const Gid& peer) override { inner_->forget_dropped(peer); }
   [[nodiscard]] Result<> health() const override { return inner_->health(); }
 
  private:

@@ -4,9 +4,9 @@
 #include "mad/ip_cm.hpp"
 #include "mad/partition.hpp"
 #include "mad/qp_rules.hpp"
+#include "rules/byte_order.hpp"
+#include "rules/icrc.hpp"
 #include "text/format.hpp"
-#include "trace/explain/byte_order.hpp"
-#include "trace/explain/icrc.hpp"
 
 namespace fpgacm::trace {
 namespace {
@@ -18,7 +18,7 @@ void check_icrc(Story& story, const Message& message) {
   std::string cause = "the ICRC is wrong, so the receiver drops the packet";
   std::string mistakes;
   if (message.wire && message.link) {
-    mistakes = icrc_mistakes(*message.link, *message.wire);
+    mistakes = rules::icrc_mistakes(*message.link, *message.wire);
     cause = format("the ICRC is {:#010x}, not {:#010x}, so the receiver drops the packet: {}",
                    message.wire->stored_icrc(), mad::icrc(*message.link, message.wire->covered),
                    mistakes.empty() ? "no usual mistake gives that value" : mistakes);
@@ -64,7 +64,7 @@ bool is_port_of(const Gid& port, Guid ca) { return port.guid().value - ca.value 
 
 std::string times(std::uint64_t count) { return count == 1 ? "once" : format("{} times", count); }
 
-void check_packet(Story& story, const Message& message) {
+void PacketChecks::feed(Story& story, const Message& message) {
   check_icrc(story, message);
   const mad::Packet& packet = message.packet;
   if (!message.is_mad()) return;
@@ -72,8 +72,9 @@ void check_packet(Story& story, const Message& message) {
   if (packet.deth.qkey != mad::kManagementQKey) {
     story.fault(
         {"wrong_qkey", message.frame, "deth.qkey",
-         format("the Q_Key is {}{}, so QP 1 drops the MAD", packet.deth.qkey,
-                is_byte_swap(packet.deth.qkey, mad::kManagementQKey) ? ", byte-swapped" : ""),
+         format(
+             "the Q_Key is {}{}, so QP 1 drops the MAD", packet.deth.qkey,
+             rules::is_byte_swap(packet.deth.qkey, mad::kManagementQKey) ? ", byte-swapped" : ""),
          format("Send MADs with Q_Key {}", mad::kManagementQKey)});
   }
   if (const PKey pkey = packet.path.pkey; !mad::same_partition(pkey, pkey)) {
@@ -99,7 +100,7 @@ Finding byte_swapped_service(std::uint64_t frame, ServiceId seen, ServiceId mean
 
 void check_service(Story& story, std::uint64_t frame, ServiceId service, Bytes private_data) {
   const auto space = mad::port_space(service);
-  for (const ServiceId meant : byte_swaps_of(service)) {
+  for (const ServiceId meant : rules::byte_swaps_of(service)) {
     const auto meant_space = mad::port_space(meant);
     const bool known =
         meant == kDefaultService || (meant_space && meant_space != PortSpace::kIpoib);

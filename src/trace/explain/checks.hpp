@@ -8,8 +8,13 @@
 
 namespace fpgacm::trace {
 
-/// The ICRC of any packet, and the headers of a MAD.
-void check_packet(Story& story, const Message& message);
+/// What can be wrong with a packet whatever it carries.
+class PacketChecks {
+ public:
+  /// The ICRC of any packet, and the headers of a MAD.
+  void feed(Story& story, const Message& message);
+};
+
 /// Of a REQ or SIDR_REQ.
 void check_service(Story& story, std::uint64_t frame, ServiceId service, Bytes private_data);
 void check_qpn(Story& story, std::uint64_t frame, std::string_view field, Qpn qpn);

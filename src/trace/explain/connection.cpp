@@ -5,9 +5,9 @@
 
 #include "mad/cm_codec.hpp"
 #include "mad/qp_rules.hpp"
+#include "rules/byte_order.hpp"
 #include "text/format.hpp"
 #include "text/reject_text.hpp"
-#include "trace/explain/byte_order.hpp"
 #include "trace/explain/checks.hpp"
 
 namespace fpgacm::trace {
@@ -161,7 +161,7 @@ void Connection::on_dreq(const Message& message, Role from, const mad::Dreq& dre
   story.add_message(message, from, format("to QPN {}", dreq.remote_qpn));
   const Qpn right = side[other(from)].qpn;
   if (req && rep && dreq.remote_qpn != right) {
-    const bool swapped = is_byte_swap(dreq.remote_qpn, right);
+    const bool swapped = rules::is_byte_swap(dreq.remote_qpn, right);
     const std::string_view whose = dreq.remote_qpn == side[from].qpn ? ", its sender's own" : "";
     story.fault({swapped ? "byte_swapped_qpn" : "wrong_qpn", message.frame, "remote_qpn",
                  format("the DREQ names QPN {}{}, so Linux drops it", dreq.remote_qpn,

@@ -1,8 +1,8 @@
 // Data packets, held against what the handshake settled.
 #include "mad/qp_rules.hpp"
 #include "mad/syndrome.hpp"
+#include "rules/byte_order.hpp"
 #include "text/format.hpp"
-#include "trace/explain/byte_order.hpp"
 #include "trace/explain/checks.hpp"
 #include "trace/explain/connection.hpp"
 
@@ -62,7 +62,7 @@ void Connection::check_destination(const Message& message, Role from) {
   const Qpn seen = message.packet.bth.destination_qp;
   const Qpn right = side[other(from)].qpn;
   if (seen == right) return;
-  const bool swapped = is_byte_swap(seen, right);
+  const bool swapped = rules::is_byte_swap(seen, right);
   const std::string_view whose = seen == side[from].qpn ? ", which is its own" : "";
   story.fault(
       {swapped ? "byte_swapped_qpn" : "wrong_qpn", message.frame, "bth.destination_qp",
@@ -86,7 +86,7 @@ void Connection::check_first_psn(const Message& message, Role from) {
   if (seen == side[from].advertised_psn) {
     code = "other_sides_psn";
     why = ": that is the other side's first PSN, which this side advertised and is to receive";
-  } else if (is_byte_swap(seen, right)) {
+  } else if (rules::is_byte_swap(seen, right)) {
     code = "byte_swapped_psn";
     why = ": one of the two is byte-swapped";
   } else {

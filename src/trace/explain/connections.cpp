@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "mad/cm_codec.hpp"
+#include "rules/byte_order.hpp"
 #include "text/format.hpp"
-#include "trace/explain/byte_order.hpp"
 #include "trace/explain/checks.hpp"
 #include "trace/explain/matching.hpp"
 
@@ -155,7 +155,7 @@ void Connections::index_reply(Connection& connection, const Message& message) {
 
 void Connections::check_unknown_service(Connection& connection) {
   const ServiceId seen = connection.req->service_id;
-  for (const ServiceId meant : byte_swaps_of(seen)) {
+  for (const ServiceId meant : rules::byte_swaps_of(seen)) {
     const Key served{By::kService, meant.value, connection.side.passive.address};
     if (meant != seen &&
         (meant == kDefaultIpService || cases_.find<Connection>(served) != nullptr)) {
@@ -235,7 +235,7 @@ Story* Connections::on_stranger(const Message& message) {
     const Key by_psn = responds ? psn_key(other(from), receiver, sender, bth.psn)
                                 : psn_key(from, sender, receiver, bth.psn);
     const Key by_own_qpn = data_key(other(from), receiver, sender, bth.destination_qp);
-    const Key by_swap = data_key(from, sender, receiver, reversed(bth.destination_qp));
+    const Key by_swap = data_key(from, sender, receiver, rules::reversed(bth.destination_qp));
     for (const Key& key : {by_psn, by_swap, by_own_qpn}) {
       auto* connection = cases_.find<Connection>(key);
       if (connection == nullptr || !connection->is_live()) continue;

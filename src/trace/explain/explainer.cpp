@@ -2,7 +2,6 @@
 
 #include "mad/cm_codec.hpp"
 #include "text/format.hpp"
-#include "trace/explain/checks.hpp"
 #include "trace/explain/queries.hpp"
 
 namespace fpgacm::trace {
@@ -28,7 +27,7 @@ void Explainer::feed(const Message& message) {
   cases_.advance(message);
   Story* story = message.is_mad() ? follow_mad(message) : follow_data(message);
   if (story == nullptr) story = &cases_.other_traffic();
-  check_packet(*story, message);
+  packets_.feed(*story, message);
   if (message.is_mad()) check_mad_qp(*story, message);
 }
 

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "trace/explain/checks.hpp"
 #include "trace/explain/connections.hpp"
 
 namespace fpgacm::trace {
@@ -26,6 +27,7 @@ class Explainer {
   void check_mad_qp(Story& story, const Message& message);
 
   bool other_qps_in_use_ = false;  ///< A redirect or a sender has named a QP other than 1.
+  PacketChecks packets_;
   Cases cases_;
   Connections connections_{cases_};
 };

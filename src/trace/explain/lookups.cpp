@@ -4,8 +4,8 @@
 
 #include "mad/ip_cm.hpp"
 #include "mad/sidr.hpp"
+#include "rules/byte_order.hpp"
 #include "text/format.hpp"
-#include "trace/explain/byte_order.hpp"
 #include "trace/explain/checks.hpp"
 #include "trace/explain/queries.hpp"
 
@@ -80,7 +80,7 @@ Story* follow_wrong_id(Cases& cases, const Message& message, CommId id) {
   latest->story.add_message(message, Role::kPassive, format("with ID {}", id));
   latest->suspect = {"wrong_comm_id", message.frame, "request_id",
                      format("the SIDR_REP has ID {} in place of {}{}", id, latest->id,
-                            is_byte_swap(id, latest->id) ? ", byte-swapped" : ""),
+                            rules::is_byte_swap(id, latest->id) ? ", byte-swapped" : ""),
                      "Repeat the SIDR_REQ's Request ID"};
   return &latest->story;
 }
@@ -140,7 +140,7 @@ Story* follow_datagram(Cases& cases, const Message& message) {
         {"wrong_qkey", message.frame, "deth.qkey",
          format("the datagram has Q_Key {}, but the SIDR_REP gave {}{}", packet.deth.qkey,
                 lookup->qkey,
-                is_byte_swap(packet.deth.qkey, lookup->qkey) ? ": it is byte-swapped" : ""),
+                rules::is_byte_swap(packet.deth.qkey, lookup->qkey) ? ": it is byte-swapped" : ""),
          "Send the SIDR_REP's Q_Key: the receiver drops any other in silence"});
   }
   return &lookup->story;

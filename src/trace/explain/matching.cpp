@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "mad/cm_codec.hpp"
+#include "rules/byte_order.hpp"
 #include "text/format.hpp"
-#include "trace/explain/byte_order.hpp"
 #include "trace/fields.hpp"
 
 namespace fpgacm::trace {
@@ -99,7 +99,7 @@ Match near_match(const Cases& cases, const Label& label) {
   };
   for (const auto& [senders, receivers] :
        {std::pair{label.local, label.remote}, std::pair{label.remote, label.local},
-        std::pair{reversed(label.local), reversed(label.remote)}}) {
+        std::pair{rules::reversed(label.local), rules::reversed(label.remote)}}) {
     const Match match = search(cases, label, senders, receivers, is_open);
     if (match.connection != nullptr) return match;
   }
@@ -133,7 +133,7 @@ Finding wrong_ids(const Message& message, const Label& label, const Match& match
   return {"wrong_comm_id", message.frame, is_remote ? "remote_comm_id" : "local_comm_id",
           format("the {} has communication ID {} in place of {}{}, so its receiver finds no "
                  "connection",
-                 type, seen, right, is_byte_swap(seen, right) ? ", byte-swapped" : ""),
+                 type, seen, right, rules::is_byte_swap(seen, right) ? ", byte-swapped" : ""),
           "Repeat both IDs exactly as the REQ and the REP gave them"};
 }
 

@@ -47,41 +47,6 @@ void Story::add_data(const Message& message, Role from) {
             .bytes = packet.payload.size()});
 }
 
-bool Story::repeat(std::string_view code, std::string_view field) {
-  for (Finding& finding : findings) {
-    if (finding.code != code || finding.field != field) continue;
-    ++finding.count;
-    return true;
-  }
-  return false;
-}
-
-void Story::fault(Finding finding) {
-  if (!repeat(finding.code, finding.field)) findings.push_back(std::move(finding));
-}
-
-void Story::note(Finding finding) {
-  finding.severity = Severity::kNote;
-  fault(std::move(finding));
-}
-
-void Story::excuse(std::string_view code, std::string_view because) {
-  for (Finding& finding : findings) {
-    if (finding.code != code || finding.severity != Severity::kFault) continue;
-    finding.severity = Severity::kNote;
-    finding.fix = fmt::format("Nothing: {}", because);
-  }
-}
-
-std::size_t Story::faults() const {
-  return std::count_if(findings.begin(), findings.end(),
-                       [](const Finding& each) { return each.severity == Severity::kFault; });
-}
-
-std::string_view name_of(Severity severity) {
-  return severity == Severity::kFault ? "fault" : "note";
-}
-
 std::string_view name_of(Story::Kind kind) {
   static constexpr std::array kNames{"connection", "lookup", "sa_query", "other_traffic"};
   return kNames.at(static_cast<std::size_t>(kind));

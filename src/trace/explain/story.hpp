@@ -11,22 +11,13 @@
 #include <fpgacm/qp_attributes.hpp>
 
 #include "mad/roles.hpp"
+#include "rules/finding.hpp"
 #include "trace/message.hpp"
 
 namespace fpgacm::trace {
 
-enum class Severity : std::uint8_t { kNote, kFault };
-
-/// A check states all of this where it makes its test. There is no other list of findings.
-struct Finding {
-  std::string_view code;  ///< Stable: scripts match on it.
-  std::uint64_t frame = 0;
-  std::string_view field;  ///< As `decode` names it.
-  std::string cause;
-  std::string fix;
-  Severity severity = Severity::kFault;
-  std::uint64_t count = 1;  ///< Repeats are counted, and the first is described.
-};
+using rules::Finding;
+using rules::Severity;
 
 /// An arrow of the ladder: a message and its repeats, or a run of one side's data packets.
 struct Rung {
@@ -42,7 +33,7 @@ struct Rung {
   [[nodiscard]] bool is_data() const { return type == "data"; }
 };
 
-struct Story {
+struct Story : rules::Findings {
   /// A longer ladder loses its middle.
   static constexpr std::size_t kMaxRungs = 48;
 
@@ -57,24 +48,14 @@ struct Story {
   Outcome outcome = Outcome::kIncomplete;
   std::optional<ByRole<QpAttributes>> qp;
   std::vector<Rung> ladder;
-  std::vector<Finding> findings;  ///< One for each code and field, which bounds them.
 
   void add_message(const Message& message, Role from, std::string detail = {});
   void add_data(const Message& message, Role from);
-
-  void fault(Finding finding);
-  void note(Finding finding);
-  /// Counts one more of a finding, if it is there. Saves working out its words again.
-  bool repeat(std::string_view code, std::string_view field);
-  /// Turns a fault into a note, as what followed has shown it to be harmless.
-  void excuse(std::string_view code, std::string_view because);
-  [[nodiscard]] std::size_t faults() const;
 
  private:
   void add_rung(Rung rung);
 };
 
-std::string_view name_of(Severity severity);
 std::string_view name_of(Story::Kind kind);
 std::string_view name_of(Story::Outcome outcome);
 std::string_view side_name(Role role);

@@ -86,7 +86,7 @@ struct EditedTrace {
       for (trace::Finding finding : story.findings) {
         EXPECT_FALSE(finding.cause.empty() || finding.fix.empty()) << finding.code;
         finding.count = 1;
-        all.push_back(heading_of(finding));
+        all.push_back(trace::heading_of(finding));
       }
     }
     return all;

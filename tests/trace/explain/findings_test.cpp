@@ -3,8 +3,8 @@
 
 #include <map>
 
+#include "rules/byte_order.hpp"
 #include "sa/records.hpp"
-#include "trace/explain/byte_order.hpp"
 #include "trace/explain/edited_trace.hpp"
 
 namespace fpgacm::test {
@@ -16,7 +16,6 @@ using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using trace::reversed;
 
 // In rping.pcap, frames 1 to 3 are the handshake, 4 and 6 each side's first request, 5 the first
 // ACK, and 40 and 41 the DREQ and DREP.
@@ -161,7 +160,7 @@ TEST_F(Findings, CommunicationIds) {
     t[3].edit<Rtu>([](Rtu& m) { std::swap(m.local_comm_id, m.remote_comm_id); });
     expect("fault swapped_comm_ids: frame 3, local_comm_id");
     start();
-    set(2, &Rep::remote_comm_id, reversed(req.local_comm_id));
+    set(2, &Rep::remote_comm_id, rules::reversed(req.local_comm_id));
     expect("fault wrong_comm_id: frame 2, remote_comm_id", "byte-swapped");
     start();
     set(3, &Rtu::local_comm_id, CommId{5});
@@ -186,7 +185,7 @@ TEST_F(Findings, AnAnswerToAnOlderRequestIsNotBlamed) {
 
 TEST_F(Findings, ServiceIds) {
   for (std::size_t way = 0; way < 3; ++way) {
-    set(1, &Req::service_id, trace::byte_swaps_of(req.service_id).at(way));
+    set(1, &Req::service_id, rules::byte_swaps_of(req.service_id).at(way));
     expect_only("fault byte_swapped_service_id: frame 1, service_id", "is tcp:");
   }
   set(1, &Req::service_id, ServiceId{0x0100'4147'5046'0002});
@@ -258,7 +257,7 @@ TEST_F(Findings, Reboots) {
 TEST_F(Findings, Data) {
   t[4].packet.bth.psn = req.starting_psn;
   expect_only("fault other_sides_psn: frame 4, bth.psn", "the other side's");
-  t[6].packet.bth.psn = reversed(req.starting_psn);
+  t[6].packet.bth.psn = rules::reversed(req.starting_psn);
   expect_only("fault byte_swapped_psn: frame 6, bth.psn");
   t[4].packet.bth.psn = Psn{0};
   expect_only("fault wrong_first_psn: frame 4, bth.psn");
@@ -268,7 +267,7 @@ TEST_F(Findings, Data) {
   expect_only("fault wrong_qpn: frame 4, bth.destination_qp");
   t[5].packet.bth.destination_qp = Qpn{0x99};
   expect_only("fault wrong_qpn: frame 5, bth.destination_qp");
-  t[4].packet.bth.destination_qp = reversed(rep.local_qpn);
+  t[4].packet.bth.destination_qp = rules::reversed(rep.local_qpn);
   expect_only("fault byte_swapped_qpn: frame 4, bth.destination_qp");
   t[4].payload.resize(mtu_bytes(req.path_mtu) + 1);
   expect_only("fault data_above_mtu: frame 4, payload");

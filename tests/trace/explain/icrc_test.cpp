@@ -1,5 +1,5 @@
 // A sender that makes one mistake in its ICRC, on each link.
-#include "trace/explain/icrc.hpp"
+#include "rules/icrc.hpp"
 
 #include <gmock/gmock.h>
 

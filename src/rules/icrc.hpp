@@ -5,9 +5,9 @@
 
 #include "mad/frame.hpp"
 
-namespace fpgacm::trace {
+namespace fpgacm::rules {
 
 /// The fewest mistakes that together give the stored ICRC, in words; empty if none do.
 std::string icrc_mistakes(mad::Link link, const mad::Frame& frame);
 
-}  // namespace fpgacm::trace
+}  // namespace fpgacm::rules

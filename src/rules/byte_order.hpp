@@ -6,7 +6,7 @@
 
 #include <fpgacm/ids.hpp>
 
-namespace fpgacm::trace {
+namespace fpgacm::rules {
 
 constexpr std::uint64_t reverse_bytes(std::uint64_t value, unsigned bytes) {
   std::uint64_t reversed = 0;
@@ -34,4 +34,4 @@ constexpr std::array<ServiceId, 4> byte_swaps_of(ServiceId service) {
           ServiceId{service.value >> 16U << 16U | reverse_bytes(service.value, 2)}};
 }
 
-}  // namespace fpgacm::trace
+}  // namespace fpgacm::rules

@@ -1,4 +1,4 @@
-#include "trace/explain/icrc.hpp"
+#include "rules/icrc.hpp"
 
 #include <libdeflate.h>
 
@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "trace/explain/byte_order.hpp"
+#include "rules/byte_order.hpp"
 
-namespace fpgacm::trace {
+namespace fpgacm::rules {
 namespace {
 
 using mad::at;
@@ -123,4 +123,4 @@ std::string icrc_mistakes(mad::Link link, const mad::Frame& frame) {
   return best;
 }
 
-}  // namespace fpgacm::trace
+}  // namespace fpgacm::rules
