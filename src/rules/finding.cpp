@@ -25,6 +25,11 @@ void Findings::note(Finding finding) {
   fault(std::move(finding));
 }
 
+void Findings::limit(Finding finding) {
+  finding.is_limit = true;
+  note(std::move(finding));
+}
+
 void Findings::excuse(std::string_view code, std::string_view because) {
   for (Finding& finding : findings) {
     if (finding.code != code || finding.severity != Severity::kFault) continue;
@@ -36,6 +41,21 @@ void Findings::excuse(std::string_view code, std::string_view because) {
 std::size_t Findings::faults() const {
   return std::count_if(findings.begin(), findings.end(),
                        [](const Finding& each) { return each.severity == Severity::kFault; });
+}
+
+const Finding* Findings::first_fault() const {
+  const auto found = std::ranges::find(findings, Severity::kFault, &Finding::severity);
+  return found == findings.end() ? nullptr : &*found;
+}
+
+bool Findings::has_limits() const { return std::ranges::any_of(findings, &Finding::is_limit); }
+
+std::string times(std::uint64_t count) {
+  return count == 1 ? "once" : fmt::format("{} times", count);
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string_view name_of(Severity severity) {

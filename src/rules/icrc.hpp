@@ -8,6 +8,7 @@
 namespace fpgacm::rules {
 
 /// The fewest mistakes that together give the stored ICRC, in words; empty if none do.
-std::string icrc_mistakes(mad::Link link, const mad::Frame& frame);
+/// `ethernet` is the frame's Ethernet header, if that is known.
+std::string icrc_mistakes(mad::Link link, const mad::Frame& frame, Bytes ethernet = {});
 
 }  // namespace fpgacm::rules
