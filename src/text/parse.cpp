@@ -122,6 +122,18 @@ Result<std::uint64_t> parse_number(std::string_view text, std::string_view what,
       fmt::format("the {} must be a number from {} to {}, not {}", what, min, max, quote(text)));
 }
 
+std::string lower_case(std::string_view text) {
+  std::string lower{text};
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
+Result<std::size_t> parse_choice(std::string_view text, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, lower_case(trim(text)));
+  if (found != names.end()) return static_cast<std::size_t>(found - names.begin());
+  return invalid_argument(fmt::format("{} is not one of {}", quote(text), fmt::join(names, ", ")));
+}
+
 Result<std::vector<std::uint8_t>> parse_hex_bytes(std::string_view text) {
   std::string_view rest = trim(text);
   strip_prefix(rest, "0x");

@@ -3,6 +3,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,6 +17,10 @@ std::string_view trim(std::string_view text);
 /// Decimal, or hex after `0x`. `what` names the value in the error.
 Result<std::uint64_t> parse_number(std::string_view text, std::string_view what, std::uint64_t min,
                                    std::uint64_t max);
+
+/// The index of one of `names`, which are in lower case. The text may be in any.
+Result<std::size_t> parse_choice(std::string_view text, std::span<const std::string_view> names);
+std::string lower_case(std::string_view text);
 
 /// Pairs of hex digits, after an optional `0x`, with or without colons or spaces between them.
 Result<std::vector<std::uint8_t>> parse_hex_bytes(std::string_view text);

@@ -1,11 +1,13 @@
 // One InfiniBand or RoCE packet of a trace, whatever file it came from.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "mad/ethernet.hpp"
 #include "mad/frame.hpp"
 #include "mad/timing.hpp"
 
@@ -24,13 +26,33 @@ struct Message {
   mad::Packet packet;
   Icrc icrc = Icrc::kUnknown;
   std::optional<mad::Frame> wire;  ///< The bytes as captured, if the whole frame was.
-  /// False if a header or a checksum makes every receiver drop it in silence.
-  bool is_sound = true;
+  Bytes ethernet{};                ///< Its Ethernet header and tags, if they were captured.
+  std::uint16_t vlan = 0;
 
   /// A whole CM or SA MAD, whatever its Q_Key. It is `packet.payload`.
   [[nodiscard]] bool is_mad() const;
   /// Of a message that `is_mad`; as its receiver sees it.
   [[nodiscard]] mad::Datagram datagram() const;
+};
+
+/// A LID on InfiniBand, a GID on RoCE, and neither for a MAD with no headers.
+struct Address {
+  Lid lid;
+  Gid gid;
+
+  friend auto operator<=>(const Address&, const Address&) = default;
+};
+
+Address sender_of(const Message& message);
+Address receiver_of(const Message& message);
+
+/// ARP or other IP traffic, which shows who can be heard in a capture, and at which MAC address.
+struct Glimpse {
+  std::uint64_t frame = 0;
+  Gid source;
+  Gid destination;                  ///< Zero for a broadcast.
+  std::optional<mad::Mac> arp_mac;  ///< Of the source, by its own word.
+  std::optional<std::uint16_t> vlan;
 };
 
 std::string_view name_of(Icrc icrc);

@@ -3,26 +3,14 @@
 #include <algorithm>
 
 #include "text/format.hpp"
+#include "trace/flows/flow.hpp"
 
 namespace fpgacm::trace {
 namespace {
 
 constexpr std::size_t kMaxKeys = 32;
 
-Address address_on(const Message& message, Lid lid, const Gid& gid) {
-  if (!message.link) return {};
-  return message.link == mad::Link::kInfiniBand ? Address{.lid = lid} : Address{.gid = gid};
-}
-
 }  // namespace
-
-Address sender_of(const Message& message) {
-  return address_on(message, message.packet.path.remote_lid, message.packet.path.remote_gid);
-}
-
-Address receiver_of(const Message& message) {
-  return address_on(message, message.packet.path.local_lid, message.packet.path.local_gid);
-}
 
 Case& Cases::adopt(std::unique_ptr<Case> each, const Message& message, Role from) {
   each->serial_ = ++opened_;
@@ -37,6 +25,16 @@ void Cases::index(Case& each, const Key& key) {
     each.keys_.push_back(key);
   }
   index_[key] = &each;
+}
+
+std::size_t Cases::share() const {
+  constexpr std::size_t kInAll = std::size_t{1} << 18U;
+  return std::clamp(kInAll / (size() + 1), 2 * Window::kAnsweredKept, Flow::kLargestWindow);
+}
+
+void Cases::note_strays(const Address& requester, const Address& responder) {
+  if (strays_.size() == kMaxOpen) strays_.erase(strays_.begin());
+  strays_.emplace(requester, responder);
 }
 
 void Cases::close(Case& each) {
@@ -54,12 +52,12 @@ void Cases::advance(const Message& message) {
   frame_ = message.frame;
   time_ = message.time;
   for (; !closed_.empty() && is_due(closed_.front()); closed_.pop_front()) {
-    cases_.at(closed_.front().serial)->conclude();
+    cases_.at(closed_.front().serial)->conclude(*this);
     retire(closed_.front().serial);
   }
   if (cases_.size() < kMaxOpen) return;
   // Its answer may yet come, so it is not concluded.
-  cases_.begin()->second->story.note(
+  cases_.begin()->second->story.limit(
       {"too_many_open", frame_, "",
        fmt::format("{} exchanges are open, so this one is followed no further", kMaxOpen),
        "Filter the capture down to the hosts of interest"});
@@ -76,8 +74,10 @@ void Cases::retire(std::uint64_t serial) {
 }
 
 void Cases::report(Story& story) {
-  const bool always = story.kind == Story::Kind::kConnection || story.kind == Story::Kind::kLookup;
+  const bool always =
+      story.kind != Story::Kind::kSaQuery && story.kind != Story::Kind::kOtherTraffic;
   if (!always && story.findings.empty()) return;
+  story.settle_suspicions();
   story.number = ++reported_;
   std::stable_sort(story.findings.begin(), story.findings.end(),
                    [](const Finding& a, const Finding& b) { return a.frame < b.frame; });
@@ -87,7 +87,7 @@ void Cases::report(Story& story) {
 void Cases::finish() {
   closed_.clear();
   while (!cases_.empty()) {
-    cases_.begin()->second->conclude();
+    cases_.begin()->second->conclude(*this);
     retire(cases_.begin()->first);
   }
   report(other_);

@@ -9,22 +9,15 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
+#include <utility>
 #include <vector>
 
 #include "trace/explain/story.hpp"
+#include "trace/links/coverage.hpp"
+#include "trace/links/neighbours.hpp"
 
 namespace fpgacm::trace {
-
-/// A LID on InfiniBand, a GID on RoCE, and neither for a MAD with no headers.
-struct Address {
-  Lid lid;
-  Gid gid;
-
-  friend auto operator<=>(const Address&, const Address&) = default;
-};
-
-Address sender_of(const Message& message);
-Address receiver_of(const Message& message);
 
 struct Key {
   /// Each index names one type of Case.
@@ -43,6 +36,10 @@ struct Key {
     kLookupId,
     kLookupEnds,
     kDatagramQp,
+    kUnnamedQp,
+    kRequests,
+    kResponses,
+    kStrays,
     kSaTid,
     kSaGuid,
   };
@@ -56,12 +53,14 @@ struct Key {
   friend auto operator<=>(const Key&, const Key&) = default;
 };
 
+class Cases;
+
 class Case {
  public:
   virtual ~Case() = default;
 
   /// The trace has no more to say of it: what is still awaited never came.
-  virtual void conclude() = 0;
+  virtual void conclude(const Cases& cases) = 0;
   [[nodiscard]] bool is_closed() const { return closed_; }
 
   Story story;
@@ -107,6 +106,19 @@ class Cases {
   /// For findings that belong to no case. It is reported last, if it has any.
   Story& other_traffic() { return other_; }
   [[nodiscard]] std::size_t size() const { return cases_.size(); }
+  /// How many requests each open case may remember.
+  [[nodiscard]] std::size_t share() const;
+
+  /// Of responses that fit no requests. Where there are such, silence may be only a failure to
+  /// pair.
+  void note_strays(const Address& requester, const Address& responder);
+  [[nodiscard]] bool has_strays(const Address& requester, const Address& responder) const {
+    return strays_.contains({requester, responder});
+  }
+
+  // What the trace as a whole shows.
+  Neighbours neighbours;
+  Coverage coverage;
 
  private:
   struct Closed {
@@ -124,8 +136,8 @@ class Cases {
   std::map<std::uint64_t, std::unique_ptr<Case>> cases_;
   std::map<Key, Case*> index_;
   std::deque<Closed> closed_;
-  Story other_{.kind = Story::Kind::kOtherTraffic,
-               .subject = "packets of no connection that the trace shows"};
+  std::set<std::pair<Address, Address>> strays_;
+  Story other_{.kind = Story::Kind::kOtherTraffic, .subject = "the trace as a whole"};
   std::uint64_t opened_ = 0;
   std::uint64_t reported_ = 0;
   std::uint64_t frame_ = 0;

@@ -5,44 +5,12 @@
 #include "mad/partition.hpp"
 #include "mad/qp_rules.hpp"
 #include "rules/byte_order.hpp"
-#include "rules/icrc.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::trace {
 namespace {
 
 using fmt::format;
-
-void check_icrc(Story& story, const Message& message) {
-  if (message.icrc != Icrc::kBad || story.repeat("bad_icrc", "icrc")) return;
-  std::string cause = "the ICRC is wrong, so the receiver drops the packet";
-  std::string mistakes;
-  if (message.wire && message.link) {
-    mistakes = rules::icrc_mistakes(*message.link, *message.wire);
-    cause = format("the ICRC is {:#010x}, not {:#010x}, so the receiver drops the packet: {}",
-                   message.wire->stored_icrc(), mad::icrc(*message.link, message.wire->covered),
-                   mistakes.empty() ? "no usual mistake gives that value" : mistakes);
-  }
-  story.fault({"bad_icrc", message.frame, "icrc", cause,
-               mistakes.empty()
-                   ? "Look for whatever changes the packet after its ICRC is computed, such as "
-                     "address translation; then check the CRC's polynomial and bit order"
-                   : "Correct that in the sender: docs/explain.md has the rules for each link"});
-}
-
-void check_mad_header(Story& story, const Message& message) {
-  const auto header = mad::decode_at<mad::Header>(message.packet.payload);
-  if (header.mgmt_class != mad::MadClass::kCm || mad::is_cm_message(header)) return;
-  if (header.attribute_id == mad::kClassPortInfoAttribute) return;
-  std::string_view field = "method";
-  if (header.class_version != mad::kClassVersion) field = "class_version";
-  if (header.base_version != mad::kBaseVersion) field = "base_version";
-  story.fault(
-      {"bad_mad_header", message.frame, field,
-       format("base version {}, class version {} and method {:#04x}: Linux drops this MAD",
-              header.base_version, header.class_version, static_cast<unsigned>(header.method)),
-       "Send every CM message, replies too, with versions 1 and 2 and method 0x03"});
-}
 
 void check_identity(Story& story, std::uint64_t frame, CommId id, Guid ca) {
   if (id == CommId{}) {
@@ -62,34 +30,19 @@ bool is_port_of(const Gid& port, Guid ca) { return port.guid().value - ca.value 
 
 }  // namespace
 
-std::string times(std::uint64_t count) { return count == 1 ? "once" : format("{} times", count); }
-
-void PacketChecks::feed(Story& story, const Message& message) {
-  check_icrc(story, message);
-  const mad::Packet& packet = message.packet;
-  if (!message.is_mad()) return;
-  check_mad_header(story, message);
-  if (packet.deth.qkey != mad::kManagementQKey) {
-    story.fault(
-        {"wrong_qkey", message.frame, "deth.qkey",
-         format(
-             "the Q_Key is {}{}, so QP 1 drops the MAD", packet.deth.qkey,
-             rules::is_byte_swap(packet.deth.qkey, mad::kManagementQKey) ? ", byte-swapped" : ""),
-         format("Send MADs with Q_Key {}", mad::kManagementQKey)});
-  }
-  if (const PKey pkey = packet.path.pkey; !mad::same_partition(pkey, pkey)) {
-    story.fault({"wrong_pkey", message.frame, "bth.pkey",
-                 format("P_Key {} names no partition, so the receiver drops the MAD", pkey),
-                 "Use an entry of the port's P_Key table; the default is 0xffff"});
-  }
-}
-
-void check_pkey(Story& story, const Message& message, PKey of_request) {
+bool check_pkey(Story& story, const Message& message, PKey of_request) {
   const PKey pkey = message.packet.path.pkey;
-  if (!message.link || mad::same_partition(pkey, of_request)) return;
+  if (!message.link || mad::same_partition(pkey, of_request)) return true;
   story.fault({"wrong_pkey", message.frame, "bth.pkey",
                format("the P_Key is {}, but the request's was {}", pkey, of_request),
                "Stay in the request's partition: the receiver drops packets of any other"});
+  return false;
+}
+
+Finding out_of_step(std::uint64_t frame, std::string_view sign) {
+  return {"clocks_disagree", frame, "",
+          format("{}, so the two directions are out of step, and less can be checked", sign),
+          "Capture both directions on one clock"};
 }
 
 Finding byte_swapped_service(std::uint64_t frame, ServiceId seen, ServiceId meant) {

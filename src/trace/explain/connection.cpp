@@ -48,7 +48,9 @@ void Connection::enter(Stage next, const Message& message) {
   sends_ = 0;
   acknowledged_ = false;
   suspect.reset();
+  if (next >= Stage::kClosing && !closed_at) closed_at = message.time;
   if (next != Stage::kEstablished) return;
+  was_established_ = true;
   story.outcome = Outcome::kEstablished;
   established_at = message.time;
 }
@@ -134,10 +136,15 @@ void Connection::on_rep(const Message& message, const mad::Rep& reply) {
     side.passive.qpn = qpn;
     side.passive.advertised_psn = reply.starting_psn;
     if (req) check_rep(story, message.frame, *req, reply);
+    if (req) open_flows();
     if (type) story.qp = attributes(*req, reply, arrival_);
     enter(Stage::kReplied, message);
   }
   if (stage == Stage::kReplied) ++sends_;
+  if (has_rtu_ && !rep) {
+    rep_is_late_ = true;
+    story.limit(out_of_step(message.frame, "this REP comes after the RTU that answers it"));
+  }
 }
 
 void Connection::on_rej(const Message& message, Role from, const mad::Rej& rej) {
@@ -209,15 +216,20 @@ void Connection::report_silence() {
   }
 }
 
-void Connection::conclude() {
+void Connection::conclude(const Cases& cases) {
+  if (req && has_rtu_ && !rep && !rep_is_late_ && !story.first_fault()) {
+    story.limit({"one_direction", req_frame, "",
+                 "the trace has the REQ and the RTU, but not the REP", "Capture both directions"});
+  }
+  if (req && rep) conclude_flows(cases);
   if (!req) {
-    story.note({"starts_midway", story.ladder.front().frame, "",
-                "the trace has no REQ for these IDs, so little can be checked",
-                "Start the capture before connecting"});
+    story.limit({"starts_midway", story.ladder.front().frame, "",
+                 "the trace has no REQ for these IDs, so little can be checked",
+                 "Start the capture before connecting"});
   } else if (stage < Stage::kEstablished && acknowledged_) {
-    story.note({"still_waiting", awaited_frame_, "",
-                "the trace ends during the wait that an MRA asked for",
-                "Capture for longer, or see why the application neither accepts nor rejects"});
+    story.limit({"still_waiting", awaited_frame_, "",
+                 "the trace ends during the wait that an MRA asked for",
+                 "Capture for longer, or see why the application neither accepts nor rejects"});
   } else if (stage < Stage::kEstablished || stage == Stage::kClosing) {
     report_silence();
   } else if (rep && !has_rtu_ && side.active.has_requested) {

@@ -6,6 +6,7 @@
 
 #include "mad/cm_messages.hpp"
 #include "trace/explain/cases.hpp"
+#include "trace/flows/flow.hpp"
 
 namespace fpgacm::trace {
 
@@ -26,8 +27,9 @@ class Connection final : public Case {
   void on_req(const Message& message, const mad::Req& request);
   /// Any other CM message, or a repeat of the REQ.
   void on_message(const Message& message, Role from);
-  void on_data(const Message& message, Role from);
-  void conclude() override;
+  /// `window` is how many requests it may remember.
+  void on_data(const Message& message, Role from, rules::Fate fate, std::size_t window);
+  void conclude(const Cases& cases) override;
 
   /// True while a peer would hold its IDs and QPNs.
   [[nodiscard]] bool is_live() const {
@@ -41,6 +43,7 @@ class Connection final : public Case {
   std::optional<mad::Rep> rep;
   std::optional<RejectReason> rejected;
   std::optional<Time> established_at;
+  std::optional<Time> closed_at;
   std::uint64_t req_frame = 0;
   /// An answer with IDs of no connection. It is to blame only if no better one comes.
   std::optional<Finding> suspect;
@@ -53,10 +56,10 @@ class Connection final : public Case {
   void on_apr(const Message& message, Role from, const mad::Apr& apr);
   void report_silence();
 
-  void check_destination(const Message& message, Role from);
-  void check_first_psn(const Message& message, Role from);
-  void check_size(const Message& message);
-  void check_acknowledgement(const Message& message, Role from);
+  void open_flows();
+  bool suits_handshake(const Message& message, Role from);
+  bool check_destination(const Message& message, Role from);
+  void conclude_flows(const Cases& cases);
 
   Path arrival_;
   // Of the message that awaits an answer.
@@ -65,7 +68,9 @@ class Connection final : public Case {
   bool acknowledged_ = false;
   Role closer_ = Role::kActive;
   bool has_rtu_ = false;
-  ByRole<bool> skipped_first_psn_;
+  bool rep_is_late_ = false;
+  bool was_established_ = false;
+  ByRole<Flow> flows_;  ///< By who sends the requests.
 };
 
 }  // namespace fpgacm::trace

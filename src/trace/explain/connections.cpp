@@ -17,6 +17,7 @@ using Stage = Connection::Stage;
 
 // A copy of the REQ can trail the RTU by this much. Later than that, it was sent anew.
 constexpr Duration kLongestStraggle = std::chrono::milliseconds{10};
+constexpr Duration kLongestAftermath = std::chrono::milliseconds{100};
 
 Key data_key(Role from, const Address& sender, const Address& receiver, Qpn qpn) {
   return {from == Role::kActive ? By::kDataToPassive : By::kDataToActive, qpn.value, sender,
@@ -95,6 +96,10 @@ Story* Connections::on_req(const Message& message) {
   excuse_earlier_attempt(req);
   auto& connection = cases_.open<Connection>(message, Role::kActive);
   connection.on_req(message, req);
+  if (earlier != nullptr && !earlier->req && earlier->rep) {
+    connection.story.limit(
+        out_of_step(message.frame, "this REQ comes after the REP that answers it"));
+  }
   check_reuse(connection, message, Role::kActive, req.local_ca_guid);
   cases_.index(connection, {By::kEnds, 0, sender_of(message), receiver_of(message)});
   cases_.index(connection, attempt_key(req));
@@ -204,7 +209,7 @@ Story* Connections::on_message(const Message& message) {
   return &connection.story;
 }
 
-Story* Connections::on_data(const Message& message) {
+Match Connections::owner_of_data(const Message& message) {
   Match match;
   for (const Role from : kRoles) {
     auto* connection = cases_.find<Connection>(data_key(
@@ -215,20 +220,23 @@ Story* Connections::on_data(const Message& message) {
       match = {connection, from};
     }
   }
-  if (match.connection == nullptr) return on_stranger(message);
-  match.connection->on_data(message, match.from);
-  return &match.connection->story;
+  if (match.connection == nullptr) return owner_of_stranger(message);
+  // Once it is over, its QPNs may soon be in other hands.
+  const std::optional<Time>& closed = match.connection->closed_at;
+  const bool is_history = match.connection->stage == Stage::kOver && closed && message.time &&
+                          *message.time - *closed > kLongestAftermath;
+  return is_history ? Match{} : match;
 }
 
 // Data for an unknown QP is usually that of a connection older than the capture. It is taken for
 // misdirected only if it starts a flow, just where a side's first packet is due.
-Story* Connections::on_stranger(const Message& message) {
+Match Connections::owner_of_stranger(const Message& message) {
   const mad::Bth& bth = message.packet.bth;
   const Address sender = sender_of(message);
   const Address receiver = receiver_of(message);
   if (strangers_.size() == kMaxStrangers) strangers_.clear();
   if (!strangers_.insert(data_key(Role::kActive, sender, receiver, bth.destination_qp)).second) {
-    return nullptr;
+    return {};
   }
   const bool responds = mad::is_response(mad::operation_of(bth.opcode));
   for (const Role from : kRoles) {
@@ -245,12 +253,11 @@ Story* Connections::on_stranger(const Message& message) {
                               : !side.has_requested;
       // Hosts number their QPs alike, so the sender's own QPN needs a PSN to bear it out.
       if (!is_due || (key == by_own_qpn && bth.psn != side.advertised_psn)) continue;
-      connection->on_data(message, from);
       cases_.index(*connection, data_key(from, sender, receiver, bth.destination_qp));
-      return &connection->story;
+      return {connection, from};
     }
   }
-  return nullptr;
+  return {};
 }
 
 }  // namespace fpgacm::trace

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "trace/explain/connection.hpp"
+#include "trace/explain/matching.hpp"
 
 namespace fpgacm::trace {
 
@@ -19,8 +20,8 @@ class Connections {
   Story* on_req(const Message& message);
   /// A CM message that starts with two communication IDs.
   Story* on_message(const Message& message);
-  /// An RC, UC or XRC packet.
-  Story* on_data(const Message& message);
+  /// Of an RC, UC or XRC packet.
+  Match owner_of_data(const Message& message);
 
  private:
   void check_reuse(Connection& connection, const Message& message, Role role, Guid ca);
@@ -28,7 +29,7 @@ class Connections {
   void check_unknown_service(Connection& connection);
   void index_reply(Connection& connection, const Message& message);
   Connection& join_midway(const Message& message, Role from);
-  Story* on_stranger(const Message& message);
+  Match owner_of_stranger(const Message& message);
 
   Cases& cases_;
   std::set<Key> strangers_;

@@ -1,5 +1,7 @@
 #include "trace/explain/explainer.hpp"
 
+#include <algorithm>
+
 #include "mad/cm_codec.hpp"
 #include "text/format.hpp"
 #include "trace/explain/queries.hpp"
@@ -25,10 +27,29 @@ bool invites_other_qp(const Message& message) {
 
 void Explainer::feed(const Message& message) {
   cases_.advance(message);
-  Story* story = message.is_mad() ? follow_mad(message) : follow_data(message);
-  if (story == nullptr) story = &cases_.other_traffic();
-  packets_.feed(*story, message);
-  if (message.is_mad()) check_mad_qp(*story, message);
+  cases_.coverage.take(message, cases_.other_traffic());
+  const mad::Service service = mad::service_of(message.packet.bth.opcode);
+  if (service == mad::Service::kRc || service == mad::Service::kUc ||
+      service == mad::Service::kXrc) {
+    return follow_connected(message);
+  }
+  Story& story = follow_unconnected(message);
+  check_headers(story, message);
+  if (message.is_mad()) check_mad_qp(story, message);
+}
+
+rules::Fate Explainer::check_headers(Story& story, const Message& message) {
+  rules::Fate fate = rules::Fate::kTaken;
+  if (message.wire && message.link) {
+    fate = rules::check_frame(
+        {*message.link, *message.wire, message.icrc != Icrc::kBad, message.ethernet, message.frame},
+        story);
+  } else if (message.icrc == Icrc::kBad) {
+    story.fault(rules::bad_icrc(message.frame));
+    fate = rules::Fate::kDropped;
+  }
+  return std::max({fate, rules::check_packet(message.packet, message.frame, story),
+                   cases_.neighbours.check(message, story, story.suspected)});
 }
 
 void Explainer::check_mad_qp(Story& story, const Message& message) {
@@ -53,14 +74,27 @@ Story* Explainer::follow_mad(const Message& message) {
   return connections_.on_message(message);
 }
 
-Story* Explainer::follow_data(const Message& message) {
-  switch (mad::service_of(message.packet.bth.opcode)) {
-    case mad::Service::kUd: return follow_datagram(cases_, message);
-    case mad::Service::kRc:
-    case mad::Service::kUc:
-    case mad::Service::kXrc: return connections_.on_data(message);
-    default: return nullptr;
+void Explainer::follow_connected(const Message& message) {
+  if (const Match match = connections_.owner_of_data(message); match.connection != nullptr) {
+    const rules::Fate fate = check_headers(match.connection->story, message);
+    return match.connection->on_data(message, match.from, fate, cases_.share());
   }
+  QueuePair& owner = queue_pairs_.owner_of(message);
+  owner.on_packet(message, check_headers(owner.story, message), cases_.share());
+}
+
+Story& Explainer::follow_unconnected(const Message& message) {
+  const mad::Service service = mad::service_of(message.packet.bth.opcode);
+  if (message.is_mad()) {
+    if (Story* story = follow_mad(message)) return *story;
+  } else if (service == mad::Service::kUd &&
+             message.packet.bth.destination_qp > mad::kManagementQp) {
+    Story* story = follow_datagram(cases_, message);
+    return story != nullptr ? *story : follow_unnamed_datagram(cases_, message);
+  } else if (service != mad::Service::kCongestion) {
+    Coverage::pass_over(message, cases_.other_traffic());
+  }
+  return cases_.other_traffic();
 }
 
 }  // namespace fpgacm::trace

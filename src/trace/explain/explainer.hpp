@@ -1,10 +1,10 @@
-// Turns a trace into stories: one for each connection, lookup and failed SA query.
+// Turns a trace into stories: one for each connection, queue pair, lookup and failed SA query.
 #pragma once
 
 #include <utility>
 
-#include "trace/explain/checks.hpp"
 #include "trace/explain/connections.hpp"
+#include "trace/explain/queue_pairs.hpp"
 
 namespace fpgacm::trace {
 
@@ -16,6 +16,7 @@ class Explainer {
   Explainer& operator=(const Explainer&) = delete;
 
   void feed(const Message& message);
+  void glimpse(const Glimpse& seen) { cases_.neighbours.glimpse(seen); }
   void finish() { cases_.finish(); }
 
   /// Stories that are held in memory.
@@ -23,13 +24,15 @@ class Explainer {
 
  private:
   Story* follow_mad(const Message& message);
-  Story* follow_data(const Message& message);
+  void follow_connected(const Message& message);
+  Story& follow_unconnected(const Message& message);
+  rules::Fate check_headers(Story& story, const Message& message);
   void check_mad_qp(Story& story, const Message& message);
 
   bool other_qps_in_use_ = false;  ///< A redirect or a sender has named a QP other than 1.
-  PacketChecks packets_;
   Cases cases_;
   Connections connections_{cases_};
+  QueuePairs queue_pairs_{cases_};
 };
 
 }  // namespace fpgacm::trace

@@ -16,7 +16,7 @@ using fmt::format;
 using By = Key::By;
 
 struct Lookup final : Case {
-  void conclude() override {
+  void conclude(const Cases& /*cases*/) override {
     if (story.outcome != Story::Outcome::kIncomplete) return;
     if (suspect) story.fault(*suspect);
     story.outcome = Story::Outcome::kUnanswered;

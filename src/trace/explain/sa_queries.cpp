@@ -14,7 +14,7 @@ using By = Key::By;
 using mad::Method;
 
 struct Query final : Case {
-  void conclude() override {
+  void conclude(const Cases& /*cases*/) override {
     if (is_closed()) return;
     story.outcome = Story::Outcome::kUnanswered;
     story.fault(

@@ -47,8 +47,19 @@ void Story::add_data(const Message& message, Role from) {
             .bytes = packet.payload.size()});
 }
 
+void Story::settle_suspicions() {
+  const auto is_silence = [](const Finding& each) {
+    return each.severity == Severity::kFault &&
+           (each.code.ends_with("_unanswered") || each.code == "never_acknowledged" ||
+            each.code == "ack_ignored");
+  };
+  if (std::ranges::none_of(findings, is_silence)) return;
+  for (Finding& each : suspected.findings) fault(std::move(each));
+}
+
 std::string_view name_of(Story::Kind kind) {
-  static constexpr std::array kNames{"connection", "lookup", "sa_query", "other_traffic"};
+  static constexpr std::array kNames{"connection", "lookup", "sa_query", "other_traffic",
+                                     "queue_pair"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

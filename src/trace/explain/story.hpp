@@ -16,8 +16,10 @@
 
 namespace fpgacm::trace {
 
+using rules::counted;
 using rules::Finding;
 using rules::Severity;
+using rules::times;
 
 /// An arrow of the ladder: a message and its repeats, or a run of one side's data packets.
 struct Rung {
@@ -37,7 +39,7 @@ struct Story : rules::Findings {
   /// A longer ladder loses its middle.
   static constexpr std::size_t kMaxRungs = 48;
 
-  enum class Kind : std::uint8_t { kConnection, kLookup, kSaQuery, kOtherTraffic };
+  enum class Kind : std::uint8_t { kConnection, kLookup, kSaQuery, kOtherTraffic, kQueuePair };
   enum class Outcome : std::uint8_t { kEstablished, kClosed, kRejected, kUnanswered, kIncomplete };
 
   Kind kind = Kind::kConnection;
@@ -48,9 +50,12 @@ struct Story : rules::Findings {
   Outcome outcome = Outcome::kIncomplete;
   std::optional<ByRole<QpAttributes>> qp;
   std::vector<Rung> ladder;
+  /// What healthy networks show too. They become faults only if something goes unanswered.
+  rules::Findings suspected;
 
   void add_message(const Message& message, Role from, std::string detail = {});
   void add_data(const Message& message, Role from);
+  void settle_suspicions();
 
  private:
   void add_rung(Rung rung);

@@ -1,4 +1,4 @@
-// A stream of bytes with look-ahead, from a file or memory, unzipped if need be.
+// A stream of bytes with look-ahead, from a file or memory.
 #pragma once
 
 #include <cstddef>
@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <fpgacm/error.hpp>
@@ -19,11 +20,13 @@ class Input {
   using Read = std::function<Result<std::size_t>(MutableBytes)>;
 
   explicit Input(Read read) : read_(std::move(read)) {}
-  static Result<Input> from_file(const std::string& path);
+  /// `before_waiting`, if there is one, is called whenever a pipe or a terminal has run dry.
+  static Result<Input> from_file(const std::string& path, std::function<void()> before_waiting);
   static Input from_memory(Bytes bytes);
-  static Input gunzip(Input zipped);
-  /// Characters beyond ASCII become '?'.
-  static Input from_utf16(Input wide, bool big_endian);
+  /// Undoes gzip, bzip2, xz, zstd and lz4. Anything else passes as it is.
+  static Input unpacked(Input packed);
+  /// As UTF-8, from text that starts with its byte-order mark.
+  static Input from_utf16(Input wide);
 
   /// At least `size` bytes, unless the input ends first. Valid until the next `peek`.
   Bytes peek(std::size_t size) {
@@ -36,14 +39,19 @@ class Input {
     offset_ += size;
   }
 
+  /// True if more would have to be waited for.
+  [[nodiscard]] bool is_dry() const { return start_ == end_ && !ended_ && is_dry_ && is_dry_(); }
   [[nodiscard]] std::uint64_t offset() const { return offset_; }
   /// Why it ended, if not by reaching its end.
   [[nodiscard]] const std::optional<Error>& failure() const { return failure_; }
 
  private:
+  template <class Filter>
+  static Input through(Input inner);
   void fill(std::size_t size);
 
   Read read_;
+  std::function<bool()> is_dry_;
   std::vector<std::uint8_t> buffer_;
   std::size_t start_ = 0;
   std::size_t end_ = 0;
@@ -51,5 +59,9 @@ class Input {
   bool ended_ = false;
   std::optional<Error> failure_;
 };
+
+inline std::string_view chars_of(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 
 }  // namespace fpgacm::trace

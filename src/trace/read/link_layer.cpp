@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "mad/ethernet.hpp"
+#include "trace/read/tunnels.hpp"
 
 namespace fpgacm::trace {
 namespace {
@@ -10,6 +10,7 @@ namespace {
 constexpr std::uint8_t kErfEthernet = 2;
 constexpr std::uint8_t kErfInfiniBand = 21;
 constexpr std::uint8_t kErfMoreHeaders = 0x80;
+constexpr int kMostTunnels = 4;
 
 Bytes from(Bytes bytes, std::size_t offset) {
   return bytes.subspan(std::min(offset, bytes.size()));
@@ -20,22 +21,31 @@ bool is_tag(mad::EtherType type) {
   return type == T::kVlan || type == T::kServiceVlan || type == T::kOldServiceVlan;
 }
 
-// A capture from inside a provider's network can have several tags.
+// A capture from inside a provider's network can have several tags. The last is the sender's.
 std::optional<Inner> by_ethertype(mad::EtherType type, Bytes payload) {
   using T = mad::EtherType;
+  Inner inner{mad::Link::kRoceV2};
   while (is_tag(type) && payload.size() >= mad::VlanTag::kSize) {
-    type = mad::decode_at<mad::VlanTag>(payload).type;
+    const auto tag = mad::decode_at<mad::VlanTag>(payload);
+    type = tag.type;
+    inner.vlan = tag.id;
     payload = payload.subspan(mad::VlanTag::kSize);
   }
-  if (type == T::kIpv4 || type == T::kIpv6) return Inner{mad::Link::kRoceV2, payload};
-  if (type == T::kRoceV1) return Inner{mad::Link::kRoceV1, payload};
-  return std::nullopt;
+  if (type != T::kIpv4 && type != T::kIpv6 && type != T::kRoceV1 && type != T::kArp)
+    return std::nullopt;
+  if (type == T::kRoceV1) inner.link = mad::Link::kRoceV1;
+  inner.is_arp = type == T::kArp;
+  inner.bytes = payload;
+  return inner;
 }
 
 std::optional<Inner> from_ethernet(Bytes bytes) {
-  if (bytes.size() < mad::EthernetHeader::kSize) return std::nullopt;
-  return by_ethertype(mad::decode_at<mad::EthernetHeader>(bytes).type,
-                      bytes.subspan(mad::EthernetHeader::kSize));
+  constexpr std::size_t kSize = mad::EthernetHeader::kSize;
+  if (bytes.size() < kSize) return std::nullopt;
+  auto inner = by_ethertype(static_cast<mad::EtherType>(load(bytes, kSize - 2, 2, true)),
+                            bytes.subspan(kSize));
+  if (inner) inner->ethernet = bytes.first(bytes.size() - inner->bytes.size());
+  return inner;
 }
 
 // Linux's own header, for a capture on "any" interface.
@@ -79,6 +89,23 @@ std::optional<Inner> strip_link_layer(LinkType type, Bytes bytes) {
     case LinkType::kIpv6: return Inner{mad::Link::kRoceV2, bytes};
   }
   return std::nullopt;
+}
+
+std::optional<Inner> leave_tunnels(const Inner& outer) {
+  std::optional<Inner> inner;
+  bool is_cut = false;
+  for (int depth = 0; depth < kMostTunnels; ++depth) {
+    const Inner& last = inner ? *inner : outer;
+    if (last.link != mad::Link::kRoceV2 || last.is_arp) break;
+    const std::optional<Tunnelled> load = open_tunnel(last.bytes);
+    if (!load) break;
+    inner = load->is_ethernet ? from_ethernet(load->bytes)
+                              : strip_link_layer(LinkType::kRawIp, load->bytes);
+    if (!inner) break;
+    is_cut = is_cut || load->is_cut;
+    inner->is_cut = is_cut;
+  }
+  return inner;
 }
 
 Time erf_time(Bytes header) {

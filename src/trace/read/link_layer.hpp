@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "mad/crc.hpp"
+#include "mad/ethernet.hpp"
 #include "mad/timing.hpp"
 
 namespace fpgacm::trace {
@@ -28,10 +29,16 @@ bool is_known(LinkType type);
 struct Inner {
   mad::Link link;
   Bytes bytes;
+  Bytes ethernet{};  ///< The Ethernet header with its tags, if there is one.
+  std::uint16_t vlan = 0;
+  bool is_arp = false;
+  bool is_cut = false;  ///< A tunnel has left out its end.
 };
 
-/// Empty if it cannot hold an RDMA packet.
+/// Empty if it can hold neither an RDMA packet nor ARP.
 std::optional<Inner> strip_link_layer(LinkType type, Bytes bytes);
+/// What `outer` carries, if it is a tunnel.
+std::optional<Inner> leave_tunnels(const Inner& outer);
 
 inline constexpr std::size_t kErfHeaderSize = 16;
 /// From a whole ERF header, whose time is finer than that of the pcap record around it.

@@ -1,4 +1,4 @@
-// pcap files, and files of bare ERF records. libpcap neither reads gzip nor says where one is cut.
+// pcap files, and files of bare ERF records. libpcap does not say where one is cut.
 #include "text/format.hpp"
 #include "trace/read/source.hpp"
 
@@ -99,11 +99,11 @@ bool is_erf(Bytes start) {
   return (start[8] & 0x7fU) == kMetadata || strip_link_layer(LinkType::kErf, start);
 }
 
-std::unique_ptr<Source> pcap_source(Input input) {
-  return std::make_unique<PcapSource>(std::move(input));
+std::unique_ptr<Source> pcap_source(Input input, const ReadOptions& options) {
+  return std::make_unique<PcapSource>(std::move(input), options);
 }
-std::unique_ptr<Source> erf_source(Input input) {
-  return std::make_unique<ErfSource>(std::move(input));
+std::unique_ptr<Source> erf_source(Input input, const ReadOptions& options) {
+  return std::make_unique<ErfSource>(std::move(input), options);
 }
 
 }  // namespace fpgacm::trace

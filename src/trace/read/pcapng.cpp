@@ -94,7 +94,7 @@ class PcapngSource final : public Source {
     const Interface& interface = interfaces_[index];
     const std::uint64_t ticks = std::uint64_t{word(body, 4)} << 32U | word(body, 8);
     yield_frame(interface.type, body.subspan(20, word(body, 12)), word(body, 16),
-                interface.time_of(ticks));
+                interface.time_of(ticks), static_cast<std::uint32_t>(index));
     return true;
   }
 
@@ -125,8 +125,8 @@ bool is_pcapng(Bytes start) {
   return start.size() >= 4 && load(start, 0, 4, true) == kSectionBlock;
 }
 
-std::unique_ptr<Source> pcapng_source(Input input) {
-  return std::make_unique<PcapngSource>(std::move(input));
+std::unique_ptr<Source> pcapng_source(Input input, const ReadOptions& options) {
+  return std::make_unique<PcapngSource>(std::move(input), options);
 }
 
 }  // namespace fpgacm::trace

@@ -7,8 +7,8 @@
 
 #include "text/format.hpp"
 #include "text/parse.hpp"
-#include "trace/read/carve.hpp"
 #include "trace/read/source.hpp"
+#include "trace/read/text/carve.hpp"
 
 namespace fpgacm::trace {
 namespace {
@@ -16,10 +16,7 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::size_t kSniffSize = 512;
-
-std::string_view chars(Bytes bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
+constexpr std::size_t kErfSniffSize = 64;
 
 // In octal where a hex escape would swallow the next character.
 constexpr auto kForeignMagics = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -28,10 +25,6 @@ constexpr auto kForeignMagics = std::to_array<std::pair<std::string_view, std::s
     {"%PDF", "a PDF document"},
     {"\x89PNG", "a PNG image"},
     {"\xff\xd8\xff", "a JPEG image"},
-    {"\3757zXZ", "compressed with xz"},
-    {"BZh", "compressed with bzip2"},
-    {"\x28\xb5\x2f\xfd", "compressed with zstd"},
-    {"\x1f\x8b", "gzipped twice"},
     {"snoop\0"sv, "a snoop capture"},
     {"$date", "a VCD waveform"},
     {"<", "XML or HTML"},
@@ -54,35 +47,54 @@ bool is_json(std::string_view start) {
   return start.starts_with('{') && text::trim(start.substr(1)).starts_with('"');
 }
 
-Input as_ascii(Input input) {
-  const std::string_view start = chars(input.peek(3));
+Input as_utf8(Input input) {
+  const std::string_view start = chars_of(input.peek(3));
   if (start.starts_with("\xef\xbb\xbf")) input.skip(3);
-  const bool big_endian = start.starts_with("\xfe\xff");
-  if (!big_endian && !start.starts_with("\xff\xfe")) return input;
-  input.skip(2);
-  return Input::from_utf16(std::move(input), big_endian);
+  const bool wide = start.starts_with("\xfe\xff") || start.starts_with("\xff\xfe");
+  return wide ? Input::from_utf16(std::move(input)) : std::move(input);
 }
 
-Result<std::unique_ptr<Source>> source_for(Input input, const ReadOptions& options) {
-  if (chars(input.peek(2)).starts_with("\x1f\x8b")) input = Input::gunzip(std::move(input));
-  // A live capture in a pipe may send no more than its header for a long time.
-  if (is_pcap(input.peek(4))) return pcap_source(std::move(input));
-  if (is_pcapng(input.peek(4))) return pcapng_source(std::move(input));
-  if (is_erf(input.peek(kSniffSize))) return erf_source(std::move(input));
-  input = as_ascii(std::move(input));
-  Bytes start = input.peek(kSniffSize);
-  start = start.first(std::min(start.size(), kSniffSize));
+// A pipe is not waited for once it has given a whole line.
+Bytes start_of(Input& input) {
+  Bytes start = input.peek(1);
+  for (std::size_t seen = 0; seen < start.size() && start.size() < kSniffSize;) {
+    if (start.size() >= 64 && start.back() == '\n') break;
+    seen = start.size();
+    start = input.peek(seen + 1);
+  }
+  return start.first(std::min(start.size(), kSniffSize));
+}
+
+Result<std::unique_ptr<Source>> text_source(Input input, const ReadOptions& options) {
+  const Bytes start = start_of(input);
+  const std::string_view words = chars_of(start);
   if (start.empty()) return input.failure().value_or(text::invalid_argument("it is empty"));
-  if (const auto kind = foreign_kind(chars(start))) {
+  if (const auto kind = foreign_kind(words)) {
     if (carve(start))
       return text::invalid_argument("it seems to be a MAD or a frame as raw bytes",
                                     "Pipe it through xxd");
     return text::invalid_argument(
         fmt::format("it seems to be {}, not a trace", *kind),
-        "Give pcap, pcapng, ERF, hex text or the JSON of 'fpgacm decode', plain or gzipped");
+        "Give pcap, pcapng, ERF, hex text, a logic analyser's CSV or the JSON of 'fpgacm decode'");
   }
-  if (is_json(chars(start))) return json_source(std::move(input));
-  return hex_source(std::move(input), options.word_order);
+  Format format = options.format;
+  if (format == Format::kPcap) return text::invalid_argument("it is text, not pcap, pcapng or ERF");
+  if (format == Format::kAuto && is_json(words)) format = Format::kJson;
+  if (format == Format::kAuto && is_csv(words)) format = Format::kCsv;
+  if (format == Format::kJson) return json_source(std::move(input), options);
+  if (format == Format::kCsv) return csv_source(std::move(input), options);
+  return hex_source(std::move(input), options);
+}
+
+Result<std::unique_ptr<Source>> source_for(Input packed, const ReadOptions& options) {
+  Input input = Input::unpacked(std::move(packed));
+  if (options.format <= Format::kPcap) {
+    // A live capture in a pipe may send no more than its header for a long time.
+    if (is_pcap(input.peek(4))) return pcap_source(std::move(input), options);
+    if (is_pcapng(input.peek(4))) return pcapng_source(std::move(input), options);
+    if (is_erf(input.peek(kErfSniffSize))) return erf_source(std::move(input), options);
+  }
+  return text_source(as_utf8(std::move(input)), options);
 }
 
 Error about(const std::string& name, const Error& error) {
@@ -90,6 +102,13 @@ Error about(const std::string& name, const Error& error) {
 }
 
 }  // namespace
+
+Result<Format> parse_format(std::string_view name) {
+  constexpr std::array kNames{"auto"sv, "pcap"sv, "json"sv, "csv"sv, "hex"sv, "decimal"sv, "log"sv};
+  const auto chosen = text::parse_choice(name, kNames);
+  if (!chosen) return chosen.error();
+  return static_cast<Format>(*chosen);
+}
 
 Reader::Reader(std::unique_ptr<Source> source, std::string name)
     : source_(std::move(source)), name_(std::move(name)) {}
@@ -99,7 +118,7 @@ Reader::~Reader() = default;
 
 Result<Reader> Reader::open(const std::string& path, const ReadOptions& options) {
   const std::string name = path == "-" ? "standard input" : text::quote(path);
-  auto input = Input::from_file(path);
+  auto input = Input::from_file(path, options.before_waiting);
   if (!input) return about(name, input.error());
   auto source = source_for(std::move(*input), options);
   if (!source) return about(name, source.error());

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -17,15 +18,29 @@ inline constexpr std::size_t kMaxRecord = std::size_t{1} << 20U;
 
 enum class WordOrder : std::uint8_t { kUnstated, kBig, kLittle };
 
+enum class Format : std::uint8_t { kAuto, kPcap, kJson, kCsv, kHex, kDecimal, kLog };
+
+/// "auto", "pcap" and so on, in any case.
+Result<Format> parse_format(std::string_view name);
+
 struct ReadOptions {
-  /// Of hex text whose words are wider than a byte: which end of a word is first on the wire.
+  /// Of words that are wider than a byte: which end of one is first on the wire.
   WordOrder word_order = WordOrder::kUnstated;
+  Format format = Format::kAuto;
+  /// Leaves out a frame that is the capture's second sight of one, as from a mirror port.
+  bool skips_copies = false;
+  /// Gives out even those packets whose lengths or UDP port are wrong.
+  bool salvages = false;
+  std::function<void(const Glimpse&)> on_other_traffic{};
+  /// Called when a pipe has run dry, ahead of the wait for more.
+  std::function<void()> before_waiting{};
 };
 
 struct Tally {
   std::uint64_t frames = 0;
   std::uint64_t other = 0;      ///< Skipped: not InfiniBand or RoCE.
   std::uint64_t malformed = 0;  ///< Skipped: its lengths contradict each other.
+  std::uint64_t copies = 0;     ///< Skipped: seen just before.
 };
 
 class Source;

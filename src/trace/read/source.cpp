@@ -4,9 +4,50 @@
 
 #include <algorithm>
 
+#include "mad/neighbour_messages.hpp"
+#include "rules/headers.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::trace {
+namespace {
+
+std::optional<Glimpse> glimpse_of(const Inner& inner) {
+  Glimpse seen;
+  if (!inner.ethernet.empty()) seen.vlan = inner.vlan;
+  const Bytes bytes = inner.bytes;
+  if (inner.link != mad::Link::kRoceV2 || bytes.size() < mad::Arp::kSize) return std::nullopt;
+  if (inner.is_arp) {
+    const auto arp = mad::decode_at<mad::Arp>(bytes);
+    if (arp.hardware_size != 6 || arp.protocol != mad::EtherType::kIpv4) return std::nullopt;
+    seen.source = Gid::from_ipv4(arp.sender_ip);
+    if (arp.operation == mad::ArpOperation::kReply)
+      seen.destination = Gid::from_ipv4(arp.target_ip);
+    seen.arp_mac = arp.sender_mac;
+  } else if (bytes[0] >> 4U == 4) {
+    const auto ip = mad::decode_at<mad::Ipv4Header>(bytes);
+    seen.source = Gid::from_ipv4(ip.source);
+    seen.destination = Gid::from_ipv4(ip.destination);
+  } else if (bytes.size() >= mad::Grh::kSize) {
+    const auto ip = mad::decode_at<mad::Grh>(bytes);
+    seen.source = ip.sgid;
+    seen.destination = ip.dgid;
+  }
+  return seen;
+}
+
+// The link header, but not an ERF record's time or a tunnel's sequence number.
+std::uint32_t place_of(LinkType type, Bytes frame, const Inner& inner, std::uint32_t interface) {
+  const bool cooked = type == LinkType::kSll || type == LinkType::kSll2;
+  const Bytes header = cooked ? frame.first(type == LinkType::kSll ? 14 : 20) : inner.ethernet;
+  return header.empty() ? interface : libdeflate_crc32(interface, header.data(), header.size());
+}
+
+}  // namespace
+
+Source::Source(Input input, ReadOptions options)
+    : input_(std::move(input)), options_(std::move(options)) {
+  if (options_.skips_copies) copies_.emplace();
+}
 
 const Message* Source::next() {
   has_message_ = false;
@@ -33,28 +74,62 @@ Result<> Source::outcome() const {
 }
 
 void Source::yield_frame(LinkType type, Bytes bytes, std::size_t original_size,
-                         std::optional<Time> time) {
+                         std::optional<Time> time, std::uint32_t interface) {
   if (!is_known(type)) unknown_type_ = type;
   if (time && !origin_) origin_ = time;
+  std::optional<Inner> inner = strip_link_layer(type, bytes);
+  if (!inner) return skip_frame();
   message_.frame = ++tally_.frames;
   message_.time = time ? std::optional{*time - *origin_} : std::nullopt;
-  const std::size_t missing = original_size - std::min(original_size, bytes.size());
-  const std::optional<Inner> inner = strip_link_layer(type, bytes);
-  static constexpr mad::Frame kBlank;
-  mad::Frame& frame = message_.wire.emplace(kBlank);
-  const auto decoded =
-      inner ? mad::decode_frame(inner->link, inner->bytes, frame) : mad::FrameError::kOtherTraffic;
+  auto decoded = decode(*inner);
+  if (const auto tunnelled = decoded ? std::nullopt : leave_tunnels(*inner)) {
+    inner = tunnelled;
+    decoded = decode(*inner);
+  }
   if (decoded) {
-    message_.link = inner->link;
-    message_.icrc =
-        mad::icrc_is_right(inner->link, frame, libdeflate_crc32) ? Icrc::kOk : Icrc::kBad;
-    message_.packet = frame.packet;
-    has_message_ = true;
-  } else if (decoded.error() == mad::FrameError::kTruncated && missing > 0) {
-    message_ = {.frame = message_.frame, .time = message_.time};
-    yield_snapped(*inner, bytes.size(), missing);
+    yield_wire(*inner);
   } else {
-    ++(decoded.error() == mad::FrameError::kOtherTraffic ? tally_.other : tally_.malformed);
+    const std::size_t missing = original_size - std::min(original_size, bytes.size());
+    take_undecoded(*inner, decoded.error(), bytes.size(),
+                   inner->is_cut ? mad::kMaxFrameSize : missing);
+  }
+  if (!has_message_) return;
+  message_.link = inner->link;
+  message_.ethernet = inner->ethernet;
+  message_.vlan = inner->vlan;
+  if (copies_ && copies_->is_copy(message_, place_of(type, bytes, *inner, interface))) {
+    ++tally_.copies;
+    has_message_ = false;
+  }
+}
+
+Expected<void, mad::FrameError> Source::decode(const Inner& inner) {
+  static constexpr mad::Frame kBlank;
+  if (inner.is_arp) return mad::FrameError::kOtherTraffic;
+  return mad::decode_frame(inner.link, inner.bytes, message_.wire.emplace(kBlank));
+}
+
+void Source::yield_wire(const Inner& inner) {
+  const bool right = mad::icrc_is_right(inner.link, *message_.wire, libdeflate_crc32);
+  message_.icrc = right ? Icrc::kOk : Icrc::kBad;
+  message_.packet = message_.wire->packet;
+  has_message_ = true;
+}
+
+void Source::take_undecoded(const Inner& inner, mad::FrameError error, std::size_t captured,
+                            std::size_t missing) {
+  if (error == mad::FrameError::kTruncated && missing > 0) {
+    message_ = {.frame = message_.frame, .time = message_.time};
+    return yield_snapped(inner, captured, missing);
+  }
+  if (options_.salvages && missing == 0 && !inner.is_arp) {
+    message_.wire = rules::salvage(inner.link, inner.bytes, padded_);
+    if (message_.wire) return yield_wire(inner);
+  }
+  ++(error == mad::FrameError::kOtherTraffic ? tally_.other : tally_.malformed);
+  if (auto seen = options_.on_other_traffic ? glimpse_of(inner) : std::nullopt) {
+    seen->frame = tally_.frames;
+    options_.on_other_traffic(*seen);
   }
 }
 
@@ -67,7 +142,6 @@ void Source::yield_snapped(const Inner& inner, std::size_t captured, std::size_t
     const Bytes payload = frame->packet.payload;
     const std::size_t needed =
         payload.data() - padded_.data() + (mad::is_management(frame->packet) ? payload.size() : 0);
-    message_.link = inner.link;
     message_.packet = frame->packet;
     has_message_ = needed <= inner.bytes.size();
   }

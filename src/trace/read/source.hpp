@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "trace/read/copies.hpp"
 #include "trace/read/input.hpp"
 #include "trace/read/link_layer.hpp"
 #include "trace/read/reader.hpp"
@@ -15,7 +16,7 @@ namespace fpgacm::trace {
 
 class Source {
  public:
-  explicit Source(Input input) : input_(std::move(input)) {}
+  Source(Input input, ReadOptions options);
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
   virtual ~Source() = default;
@@ -29,8 +30,10 @@ class Source {
   virtual bool advance() = 0;
 
   Input& input() { return input_; }
+  [[nodiscard]] const ReadOptions& options() const { return options_; }
   /// A frame, which may turn out to be other traffic. `original_size` is its size on the wire.
-  void yield_frame(LinkType type, Bytes bytes, std::size_t original_size, std::optional<Time> time);
+  void yield_frame(LinkType type, Bytes bytes, std::size_t original_size, std::optional<Time> time,
+                   std::uint32_t interface = 0);
   void yield_message(const Message& message);
   void skip_frame();
   // These two end the trace, and return false for `advance` to pass on.
@@ -38,9 +41,15 @@ class Source {
   bool fail_cut();
 
  private:
+  Expected<void, mad::FrameError> decode(const Inner& inner);
+  void take_undecoded(const Inner& inner, mad::FrameError error, std::size_t captured,
+                      std::size_t missing);
   void yield_snapped(const Inner& inner, std::size_t captured, std::size_t missing);
+  void yield_wire(const Inner& inner);
 
   Input input_;
+  ReadOptions options_;
+  std::optional<Copies> copies_;
   Tally tally_;
   Message message_;
   bool has_message_ = false;
@@ -57,10 +66,12 @@ class Source {
 bool is_pcap(Bytes start);
 bool is_pcapng(Bytes start);
 bool is_erf(Bytes start);
-std::unique_ptr<Source> pcap_source(Input input);
-std::unique_ptr<Source> pcapng_source(Input input);
-std::unique_ptr<Source> erf_source(Input input);
-std::unique_ptr<Source> hex_source(Input input, WordOrder order);
-std::unique_ptr<Source> json_source(Input input);
+bool is_csv(std::string_view start);
+std::unique_ptr<Source> pcap_source(Input input, const ReadOptions& options);
+std::unique_ptr<Source> pcapng_source(Input input, const ReadOptions& options);
+std::unique_ptr<Source> erf_source(Input input, const ReadOptions& options);
+std::unique_ptr<Source> hex_source(Input input, const ReadOptions& options);
+std::unique_ptr<Source> csv_source(Input input, const ReadOptions& options);
+std::unique_ptr<Source> json_source(Input input, const ReadOptions& options);
 
 }  // namespace fpgacm::trace

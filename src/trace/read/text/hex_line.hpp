@@ -17,6 +17,14 @@ struct HexLine {
   bool repeats = false;                 ///< A dump's "*": the line above, up to the next offset.
   bool jumps = false;                   ///< A $readmemh address that does not follow on.
   std::string bad_word;                 ///< Set if the line is data with a mistake in it.
+
+  // Signs that the line may not be what it is taken for.
+  bool is_surely_hex = false;  ///< It has a 0x, an offset, or a digit from a to f.
+  bool could_be_od = false;    ///< Its offset has seven octal digits.
+  bool is_unpadded = false;    ///< A word has an odd number of digits.
+  bool has_odd_word = false;   ///< Beside words that keep their leading zeros, one lacks them.
+  std::string word_widths;     ///< Of words that differ in width, a character for each.
+  bool ends_in_hex = false;    ///< It gave no bytes, but would as a line of a log.
 };
 
 /// How wide words are, when some may lack their leading zeros.
@@ -25,16 +33,23 @@ class WordWidth {
   /// In digits, for the next word.
   std::size_t take(std::string_view digits);
   [[nodiscard]] std::size_t last() const { return digits_; }
+  /// Some words have leading zeros, and others lack them.
+  [[nodiscard]] bool is_mixed() const { return has_padded_ && unpadded_; }
 
  private:
   std::size_t digits_ = 0;
   bool unpadded_ = false;
+  bool has_padded_ = false;
 };
 
 /// A comment, a title or a blank line gives no bytes.
 class HexLineParser {
  public:
   HexLine parse(std::string_view pasted);
+  /// For text that is said to be bytes in decimal.
+  HexLine parse_decimal(std::string_view pasted);
+  /// For text that is said to be a log: the hex that follows a colon.
+  static HexLine parse_log(std::string_view pasted);
 
  private:
   std::optional<HexLine> parse_dump_line(std::string_view line);

@@ -5,9 +5,12 @@
 #include "mad/catalog.hpp"
 #include "mad/cm_codec.hpp"
 #include "text/format.hpp"
-#include "trace/read/carve.hpp"
-#include "trace/read/hex_line.hpp"
+#include "trace/fields.hpp"
 #include "trace/read/source.hpp"
+#include "trace/read/text/carve.hpp"
+#include "trace/read/text/doubts.hpp"
+#include "trace/read/text/hex_line.hpp"
+#include "trace/read/text/lines.hpp"
 
 namespace fpgacm::trace {
 namespace {
@@ -37,58 +40,65 @@ struct LineStart {
 
 class HexSource final : public Source {
  public:
-  HexSource(Input input, WordOrder order) : Source(std::move(input)), order_(order) {}
+  using Source::Source;
 
  private:
   bool advance() override {
-    if (reading_ && held().size() < kEnoughBytes) {
+    if (reading_ && held().size() < kEnoughBytes && !must_not_wait()) {
       reading_ = read_line();
       return true;
     }
     if (!held().empty()) return take_message();
     if (!check_surplus()) return false;
     if (tally().frames > tally().other || !outcome()) return false;
-    return fail(
+    return refuse(
         taken_ == 0 ? "it seems to be text with no hex in it, not a trace"
                     : fmt::format("its {} bytes of hex hold no MAD and no InfiniBand or RoCE frame",
                                   taken_),
         "Give a capture, or hex that starts at a MAD's first byte or at the start of a frame");
   }
 
+  // A pipe has run dry, and there is a whole message to show meanwhile.
+  bool must_not_wait() {
+    if (held().empty() || !input().is_dry()) return false;
+    const std::optional<Carving> carving = carve(held());
+    const bool is_tail = starts_.back().position < taken_;
+    return carving ? carving->size <= held().size() : is_tail;
+  }
+
+  // Where the text as a whole seems to be of another kind, that is the true cause.
+  bool refuse(std::string cause, std::string next_step) {
+    const std::optional<Error> doubt = doubts_.of_all();
+    return doubt ? fail(doubt->cause, doubt->next_step)
+                 : fail(std::move(cause), std::move(next_step));
+  }
+
   bool read_line() {
-    std::size_t size = 0;
-    Bytes ahead = input().peek(1);
-    if (ahead.empty()) return false;
-    for (;; ahead = input().peek(size + 1)) {
-      const bool ended = size == ahead.size();
-      size = std::find_if(ahead.begin() + size, ahead.end(),
-                          [](auto c) { return c == '\n' || c == '\r'; }) -
-             ahead.begin();
-      if (size > kMaxRecord)
-        return fail(
-            fmt::format("line {} is longer than the limit of {} bytes", line_ + 1, kMaxRecord));
-      if (ended || size < ahead.size()) break;
-    }
-    const bool ends_line = size < ahead.size() && !(size == 0 && ahead[0] == '\n' && after_return_);
-    after_return_ = size < ahead.size() && ahead[size] == '\r';
-    if (size > 0 || ends_line) ++line_;
-    const HexLine line = parser_.parse({reinterpret_cast<const char*>(ahead.data()), size});
-    input().skip(std::min(size + 1, ahead.size()));
-    return add(line);
+    const auto text = lines_.next(input());
+    if (!text) return fail(text.error().cause);
+    if (!*text) return false;
+    const Format format = options().format;
+    if (format == Format::kDecimal) return add(parser_.parse_decimal(**text));
+    if (format == Format::kLog) return add(HexLineParser::parse_log(**text));
+    const HexLine line = parser_.parse(**text);
+    if (format == Format::kAuto) doubts_.add(line, **text, lines_.number(), taken_ + held().size());
+    return doubts_.hides_message() ? refuse({}, {}) : add(line);
   }
 
   bool add(const HexLine& line) {
     if (!line.bad_word.empty()) {
-      return fail(fmt::format("line {} has {} among its hex", line_, text::quote(line.bad_word)),
-                  "Correct it, or make the line a comment with #");
+      return refuse(
+          fmt::format("line {} has {} among its {}", lines_.number(), text::quote(line.bad_word),
+                      options().format == Format::kDecimal ? "decimal bytes" : "hex"),
+          "Correct it, or make the line a comment with #");
     }
     repeating_ = repeating_ || line.repeats;
     const bool starts_dump = line.offset && (!next_offset_ || *line.offset < *next_offset_);
-    if (line.offset && !starts_dump && !fill_to(*line.offset)) return false;
+    if (line.offset && !starts_dump && !fill_to(line)) return false;
     jumped_ = jumped_ || line.jumps;
     if (line.bytes.empty()) return true;
-    starts_.push_back({taken_ + held().size(), line_, std::exchange(jumped_, false) || starts_dump,
-                       starts_dump || !line.offset});
+    starts_.push_back({taken_ + held().size(), lines_.number(),
+                       std::exchange(jumped_, false) || starts_dump, starts_dump || !line.offset});
     append(line);
     next_offset_.reset();
     if (line.offset) next_offset_ = *line.offset + line.bytes.size();
@@ -96,14 +106,19 @@ class HexSource final : public Source {
     return true;
   }
 
-  bool fill_to(std::uint64_t offset) {
+  bool fill_to(const HexLine& line) {
+    const std::uint64_t offset = *line.offset;
     const std::uint64_t gap = offset - *next_offset_;
     const bool repeats = std::exchange(repeating_, false) && gap <= kLongestRepeat &&
                          gap % last_line_.bytes.size() == 0;
+    if (gap > 0 && !repeats && line.could_be_od && starts_.back().starts_dump) {
+      return refuse("its offsets are octal, as od writes them unless it is told otherwise",
+                    "Dump it with od -Ax -tx1, or with xxd");
+    }
     if (gap > 0 && !repeats) {
-      return fail(fmt::format("line {} is at offset {:#x}, but the lines above end at {:#x}", line_,
-                              offset, *next_offset_),
-                  "A line is missing or mistyped there");
+      return refuse(fmt::format("line {} is at offset {:#x}, but the lines above end at {:#x}",
+                                lines_.number(), offset, *next_offset_),
+                    "A line is missing or mistyped there");
     }
     for (; *next_offset_ < offset; *next_offset_ += last_line_.bytes.size()) append(last_line_);
     return true;
@@ -115,7 +130,7 @@ class HexSource final : public Source {
       other_order_.erase(other_order_.begin(), other_order_.begin() + used_);
       used_ = 0;
     }
-    const bool little = order_ == WordOrder::kLittle;
+    const bool little = is_little();
     const auto& ours = little ? line.reversed : line.bytes;
     const auto& other = little ? line.bytes : line.reversed;
     bytes_.insert(bytes_.end(), ours.begin(), ours.end());
@@ -131,10 +146,11 @@ class HexSource final : public Source {
     if (carving->kind == Carving::Kind::kMad) available = before_next_mad(available);
     if (carving->size > available) {
       if (!outcome()) return false;  // A bad line is the cause.
-      return fail(fmt::format("the message at line {} is cut short: it has {} of {} bytes",
-                              starts_.front().number, available, carving->size),
-                  "Paste all of it, with its trailing zeros");
+      return refuse(fmt::format("the message at line {} is cut short: it has {} of {} bytes",
+                                starts_.front().number, available, carving->size),
+                    "Paste all of it, with its trailing zeros");
     }
+    if (!carving->is_proven && !is_sure(*carving)) return false;
     yield(*carving, held().first(carving->size));
     drop(carving->size);
     skipping_ = false;
@@ -142,25 +158,51 @@ class HexSource final : public Source {
     return true;
   }
 
+  // With no checksum to prove it, a message must give no reason for doubt.
+  bool is_sure(const Carving& carving) {
+    const std::uint64_t line = starts_.front().number;
+    if (const auto doubt = doubts_.of_bytes(taken_, carving.size))
+      return fail(doubt->cause, doubt->next_step);
+    if (carving.kind != Carving::Kind::kMad) return true;
+    if (options().format == Format::kAuto && type_of(held()).ends_with("UNKNOWN")) {
+      return refuse(
+          fmt::format("line {} starts as a MAD does, but is no message that is known", line),
+          "If it is plain hex all the same, it needs format hex");
+    }
+    const std::size_t surplus = to_next_message(carving.size) - carving.size;
+    return !is_surplus(surplus) || refuse_surplus(line, surplus);
+  }
+
   // A bare MAD has no checksum. If one has a line too many, only what is left over can show it.
+  static bool is_surplus(std::uint64_t size) {
+    const bool is_trailer = size == mad::kIcrcSize || size == mad::kIcrcSize + mad::kVcrcSize;
+    return size > 0 && !is_trailer && size < mad::kMadSize;
+  }
+
+  bool refuse_surplus(std::uint64_t line, std::uint64_t size) {
+    if (!outcome()) return false;  // A bad line is the cause.
+    return refuse(
+        fmt::format("the MAD at line {} has {} bytes too many, so its fields may be wrong", line,
+                    size),
+        "Look for a line that is there twice, or for a title that reads as hex");
+  }
+
+  // In a pipe, what is left over may come after the MAD has been shown.
   bool check_surplus() {
     const auto mad = std::exchange(last_mad_, std::nullopt);
-    const std::uint64_t surplus = mad ? taken_ - mad->end : 0;
-    const bool is_trailer = surplus == mad::kIcrcSize || surplus == mad::kIcrcSize + mad::kVcrcSize;
-    if (surplus == 0 || is_trailer || surplus >= mad::kMadSize || !outcome()) return true;
-    return fail(fmt::format("the MAD at line {} has {} bytes too many, so its fields may be wrong",
-                            mad->line, surplus),
-                "Look for a line that is there twice, or for a title that reads as hex");
+    return !mad || !is_surplus(taken_ - mad->end) || refuse_surplus(mad->line, taken_ - mad->end);
+  }
+
+  // From `start`, and no further than a MAD's length.
+  [[nodiscard]] std::size_t to_next_message(std::size_t start) const {
+    const std::size_t end = std::min(held().size(), start + mad::kMadSize);
+    while (start < end && !carve(held().subspan(start))) ++start;
+    return start;
   }
 
   void yield(const Carving& carving, Bytes bytes) {
-    if (carving.kind == Carving::Kind::kFrame)
-      return yield_frame(carving.type, bytes, 0, std::nullopt);
-    Message message{.packet = carving.kind == Carving::Kind::kPacket
-                                  ? mad::decode_packet(bytes).value_or(mad::Packet{})
-                                  : mad::packet_of({})};
-    message.packet.payload = bytes.last(mad::kMadSize);
-    yield_message(message);
+    if (carving.kind != Carving::Kind::kFrame) return yield_message(bare_message(carving, bytes));
+    yield_frame(carving.type, bytes.subspan(carving.preamble), 0, std::nullopt);
   }
 
   // What follows a message on its last line is padding or a checksum. Anything else is counted.
@@ -184,11 +226,11 @@ class HexSource final : public Source {
   }
 
   bool wrong_order(std::uint64_t line) {
-    return fail(fmt::format("the byte order of the words at line {} is in doubt: they make a "
-                            "message only with the {} significant byte of each first",
-                            line, order_ == WordOrder::kLittle ? "most" : "least"),
-                fmt::format("If that is how they were written, they need word order {}",
-                            order_ == WordOrder::kLittle ? "big" : "little"));
+    return refuse(fmt::format("the byte order of the words at line {} is in doubt: they make a "
+                              "message only with the {} significant byte of each first",
+                              line, is_little() ? "most" : "least"),
+                  fmt::format("If that is how they were written, they need word order {}",
+                              is_little() ? "big" : "little"));
   }
 
   // A bare MAD has no checksum. If one lacks a line, only the start of the next can show it.
@@ -210,17 +252,18 @@ class HexSource final : public Source {
     return held().size();
   }
 
+  [[nodiscard]] bool is_little() const { return options().word_order == WordOrder::kLittle; }
   [[nodiscard]] Bytes held() const { return Bytes{bytes_}.subspan(used_); }
   void drop(std::size_t size) {
     used_ += size;
     taken_ += size;
+    doubts_.forget_before(taken_);
   }
 
-  WordOrder order_;
+  LineReader lines_;
   HexLineParser parser_;
-  std::uint64_t line_ = 0;
+  Doubts doubts_;
   bool reading_ = true;
-  bool after_return_ = false;
 
   // The dump that the last line belongs to.
   std::optional<std::uint64_t> next_offset_;
@@ -239,8 +282,8 @@ class HexSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> hex_source(Input input, WordOrder order) {
-  return std::make_unique<HexSource>(std::move(input), order);
+std::unique_ptr<Source> hex_source(Input input, const ReadOptions& options) {
+  return std::make_unique<HexSource>(std::move(input), options);
 }
 
 }  // namespace fpgacm::trace

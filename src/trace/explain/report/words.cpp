@@ -1,4 +1,4 @@
-#include "trace/explain/words.hpp"
+#include "trace/explain/report/words.hpp"
 
 #include <algorithm>
 #include <array>
@@ -12,10 +12,6 @@ using fmt::format;
 
 constexpr std::size_t kArrowWidth = 66;
 constexpr std::size_t kTextWidth = 88;
-
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string ladder_of(const Story& story) {
   if (story.ladder.empty()) return {};
@@ -50,7 +46,8 @@ std::string paragraph(std::string_view lead, std::string_view words) {
 }  // namespace
 
 std::string title_of(const Story& story) {
-  static constexpr std::array kNames{"connection", "lookup", "SA query", "other traffic"};
+  static constexpr std::array kNames{"connection", "lookup", "SA query", "other traffic",
+                                     "queue pair"};
   return format("{} {}: {}", kNames.at(static_cast<std::size_t>(story.kind)), story.number,
                 story.subject);
 }
@@ -58,13 +55,15 @@ std::string title_of(const Story& story) {
 std::string verdict_of(const Story& story) {
   const std::size_t faults = story.faults();
   std::string count = faults == 0 ? "no fault" : counted(faults, "fault");
-  if (story.kind == Story::Kind::kOtherTraffic) return count;
+  if (faults == 0 && story.has_limits()) count += " in what could be checked";
+  if (story.kind >= Story::Kind::kOtherTraffic) return count;
   return format("{}, {}", name_of(story.outcome), count);
 }
 
 std::string column_name(const Story& story, Role role) {
   std::string_view name = side_name(role);
   if (story.kind != Story::Kind::kConnection) name = role == Role::kActive ? "client" : "server";
+  if (story.kind == Story::Kind::kQueuePair) name = role == Role::kActive ? "sender" : "receiver";
   if (story.address[role] == "unknown") return std::string{name};
   return format("{} {}", name, story.address[role]);
 }

@@ -1,4 +1,4 @@
-#include "trace/read/hex_line.hpp"
+#include "trace/read/text/hex_line.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -99,8 +99,9 @@ void take_dump_words(std::string_view rest, HexLine& line) {
   std::size_t width = 0;
   for (std::size_t gap = 0;;) {
     const std::string digits = digits_of(take_word(rest, " \t", gap));
-    const bool column_ends =
-        gap > 2 || (gap == 2 && line.bytes.size() != kHalfLine) || digits.size() > width;
+    const bool is_right_aligned = gap + digits.size() == width + 1;  // As `xxd -e` ends.
+    const bool wide_gap = gap > 2 || (gap == 2 && line.bytes.size() != kHalfLine);
+    const bool column_ends = (wide_gap && !is_right_aligned) || digits.size() > width;
     if (!is_hex(digits) || digits.size() % 2 != 0 || (width > 0 && column_ends)) return;
     width = digits.size();
     append_word(line, digits, width);
@@ -116,6 +117,7 @@ std::size_t WordWidth::take(std::string_view digits) {
     unpadded_ = true;
   } else if (digits.front() == '0') {
     unpadded_ = false;
+    has_padded_ = true;
   }
   if (!unpadded_ || digits_ > kWidestWord) {
     digits_ = digits.size();
@@ -134,7 +136,35 @@ HexLine HexLineParser::parse(std::string_view pasted) {
   HexLine words = parse_words(without_declaration(code));
   if (code.find('}') != kNowhere) declared_digits_ = 0;
   if (!words.bytes.empty()) offset_digits_ = 0;
+  if (words.bytes.empty()) words.ends_in_hex = parse_log(code).bytes.size() >= 8;
   return words;
+}
+
+HexLine HexLineParser::parse_decimal(std::string_view pasted) {
+  const std::string code = without_comments(without_decoration(pasted));
+  std::string_view rest = without_declaration(code);
+  HexLine line{.is_surely_hex = true};
+  for (std::size_t gap = 0;;) {
+    const std::string_view word = take_word(rest, kSeparators, gap);
+    if (word.empty()) break;
+    const bool is_title =
+        line.bytes.empty() && std::isalpha(static_cast<unsigned char>(word[0])) != 0;
+    if (is_title) return {};
+    const auto [end, error] = std::from_chars(word.begin(), word.end(), line.bytes.emplace_back());
+    if (end != word.end() || error != std::errc{}) return {.bad_word = std::string{word}};
+  }
+  line.reversed = line.bytes;
+  return line;
+}
+
+HexLine HexLineParser::parse_log(std::string_view pasted) {
+  const std::string plain = without_decoration(pasted);
+  HexLine line{.is_surely_hex = true};
+  std::string_view rest = plain;
+  for (std::size_t gap = 0; !rest.empty() && line.bytes.empty();) {
+    if (take_word(rest, " \t", gap).ends_with(':')) take_dump_words(rest, line);
+  }
+  return line;
 }
 
 std::optional<HexLine> HexLineParser::parse_dump_line(std::string_view line) {
@@ -145,7 +175,8 @@ std::optional<HexLine> HexLineParser::parse_dump_line(std::string_view line) {
   const std::string digits = digits_of(first);
   if (!is_hex(digits) || (digits.size() < 4 && !has_colon) || digits.size() > 16)
     return std::nullopt;
-  HexLine dump{.offset = value_of(digits)};
+  HexLine dump{.offset = value_of(digits), .is_surely_hex = true};
+  dump.could_be_od = digits.size() == 7 && digits.find_first_not_of("01234567") == kNowhere;
   std::string_view ahead = line;
   const std::size_t word_digits = take_word(ahead, " \t", gap).size();
   take_dump_words(line, dump);
@@ -174,6 +205,7 @@ HexLine HexLineParser::parse_words(std::string_view code) {
       }
       continue;
     }
+    if (word.front() == 'x' || word.front() == 'X') line.is_surely_hex = true;
     if ((word == "x" || word == "X") && code.starts_with('"')) continue;  // VHDL's x"01".
     if (word.size() == 3 && word.front() == 'x') word.remove_prefix(1);   // A string's \x01.
     const std::string digits = digits_of(word);
@@ -185,9 +217,16 @@ HexLine HexLineParser::parse_words(std::string_view code) {
     }
     const std::size_t inferred = width.take(digits);
     const std::size_t declared = std::max(literal_digits(word), declared_digits_);
+    const std::size_t size = line.bytes.size();
     append_word(line, digits, declared > 0 ? declared : inferred);
     ++address;
+    line.word_widths += static_cast<char>(line.bytes.size() - size);
+    const bool is_marked = digits.size() != word.size();
+    if (is_marked || digits.find_first_not_of("0123456789") != kNowhere) line.is_surely_hex = true;
+    if (digits.size() % 2 != 0) line.is_unpadded = true;
+    if (!is_marked && width.is_mixed()) line.has_odd_word = true;
   }
+  if (line.word_widths.find_first_not_of(line.word_widths[0]) == kNowhere) line.word_widths.clear();
   width_ = width;
   address_ = address;
   return line;

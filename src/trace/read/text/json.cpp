@@ -82,8 +82,8 @@ class JsonSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> json_source(Input input) {
-  return std::make_unique<JsonSource>(std::move(input));
+std::unique_ptr<Source> json_source(Input input, const ReadOptions& options) {
+  return std::make_unique<JsonSource>(std::move(input), options);
 }
 
 }  // namespace fpgacm::trace

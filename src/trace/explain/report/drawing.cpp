@@ -1,9 +1,9 @@
-#include "trace/explain/drawing.hpp"
+#include "trace/explain/report/drawing.hpp"
 
 #include <utility>
 
 #include "text/format.hpp"
-#include "trace/explain/words.hpp"
+#include "trace/explain/report/words.hpp"
 
 namespace fpgacm::trace {
 namespace {

@@ -1,0 +1,44 @@
+// What a handshake has settled for one side's requests.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include <fpgacm/qp_attributes.hpp>
+#include <fpgacm/work.hpp>
+
+#include "mad/buffer_record.hpp"
+#include "mad/cm_messages.hpp"
+#include "mad/ip_cm.hpp"
+
+namespace fpgacm::trace {
+
+struct Terms {
+  std::string_view side;        ///< "active" or "passive".
+  std::string_view advertiser;  ///< The message that gave `first_psn`.
+  Psn first_psn;
+  Psn own_psn;  ///< What this side advertised, which it must not send from.
+  std::size_t mtu = 0;
+  std::optional<RemoteBuffer> buffer;
+};
+
+inline std::optional<RemoteBuffer> buffer_in(Bytes private_data) {
+  const auto record = mad::find_buffer_record(private_data);
+  if (!record || record->version != mad::kBufferRecordVersion ||
+      record->kind != mad::BufferKind::kMemory) {
+    return std::nullopt;
+  }
+  return RemoteBuffer{record->address, record->rkey, record->length};
+}
+
+inline Terms terms_of(Role sender, const mad::Req& req, const mad::Rep& rep) {
+  const std::size_t mtu = mtu_bytes(req.path_mtu);
+  if (sender == Role::kActive) {
+    return {"active", "REP", rep.starting_psn, req.starting_psn, mtu, buffer_in(rep.private_data)};
+  }
+  return {"passive",        "REQ", req.starting_psn,
+          rep.starting_psn, mtu,   buffer_in(mad::consumer_data(req.service_id, req.private_data))};
+}
+
+}  // namespace fpgacm::trace
