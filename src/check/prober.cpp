@@ -6,8 +6,12 @@
 #include "host/common/private_data.hpp"
 #include "mad/ip_cm.hpp"
 #include "mad/qp_rules.hpp"
+#include "mad/syndrome.hpp"
+#include "rules/headers.hpp"
 #include "text/format.hpp"
+#include "trace/flows/operations.hpp"
 #include "trace/printer.hpp"
+#include "transport/drop_log.hpp"
 
 namespace fpgacm::check {
 namespace {
@@ -33,13 +37,12 @@ CommId addressee_of(const mad::Mad& mad) {
 }
 
 // Why a host would not hand this MAD to its CM; empty if it would.
-std::string flaw_of(const mad::Packet& packet, const mad::Header& header) {
-  if (!mad::datagram_of(packet))
-    return fmt::format("goes to QP {} with Q_Key {}", packet.bth.destination_qp, packet.deth.qkey);
-  if (mad::is_cm_message(header)) return {};
-  return fmt::format("has base version {}, class version {} and method {:#04x}",
-                     header.base_version, header.class_version,
-                     static_cast<unsigned>(header.method));
+std::string flaw_of(const mad::Packet& packet) {
+  rules::Findings found;
+  if (rules::check_packet(packet, 0, found) == rules::Fate::kDropped)
+    return found.first_fault()->cause;
+  return mad::is_management(packet) ? ""
+                                    : fmt::format("it goes to QP {}", packet.bth.destination_qp);
 }
 
 }  // namespace
@@ -84,10 +87,14 @@ Call& Prober::call() {
 
 void Prober::send_mad(Call& call, const mad::Mad& mad) {
   if (attribute_of(mad) == CmAttribute::kReq) call.open = true;
-  last_sent_ = words_for(mad);
+  note_sent(words_for(mad));
+  send_aside(mad);
+}
+
+void Prober::note_sent(std::string words) {
+  last_sent_ = std::move(words);
   last_heard_.clear();
   bad_crcs_at_send_ = port_.drops().bad_crc;
-  send_aside(mad);
 }
 
 // For what any host sends by reflex, which is no part of a scenario's story.
@@ -121,8 +128,7 @@ void Prober::take(const mad::Packet& packet) {
   mad::Packet as_sent = packet;
   as_sent.path = packet.path.reversed();
   remember(as_sent);
-  if (mad::operation_of(packet.bth.opcode) == mad::Operation::kAcknowledge)
-    acknowledgement_ = packet;
+  if (mad::service_of(packet.bth.opcode) != mad::Service::kUd) return take_data(packet);
   if (packet.payload.size() != mad::kMadSize) return;
   mad::Mad mad;
   std::copy(packet.payload.begin(), packet.payload.end(), mad.begin());
@@ -132,10 +138,14 @@ void Prober::take(const mad::Packet& packet) {
   const auto call = std::find_if(calls_.begin(), calls_.end(),
                                  [&](const Call& each) { return each.req.local_comm_id == id; });
   last_heard_ = words_for(mad);
-  if (const std::string flaw = flaw_of(packet, header); !flaw.empty()) {
-    last_heard_ += ", which a host drops, since it " + flaw;
+  if (const std::string flaw = flaw_of(packet); !flaw.empty()) {
+    last_heard_ += ", which a host drops: " + flaw;
   } else if (call == calls_.end()) {
     last_heard_ += ", which names no ID of ours";
+    // As Linux does. It may be of an earlier scenario, and the device must not wait on for that.
+    const auto ids = mad::decode_cm<mad::Dreq>(mad);
+    if (attribute_of(mad) == CmAttribute::kDreq)
+      answer_dreq({ids.remote_comm_id, ids.local_comm_id}, mad);
   } else {
     file(*call, mad);
   }
@@ -152,11 +162,26 @@ void Prober::file(Call& call, const mad::Mad& mad) {
   if (attribute == CmAttribute::kRep) on_rep(call, mad::decode_cm<mad::Rep>(mad));
   // After a REP, a REJ may refuse only a copy of the REQ.
   if (attribute == CmAttribute::kRej && !call.rep) call.open = false;
-  if (attribute != CmAttribute::kDreq || !call.answers_dreq) return;
-  mad::Mad drep;
-  static_cast<void>(mad::encode_cm(call.drep(), mad::header_of(mad).tid, drep));
-  send_aside(drep);
+  if (attribute != CmAttribute::kDreq) return;
+  call.was_told_to_go = true;
+  if (!call.answers_dreq) return;
+  answer_dreq(call.drep(), mad);
   call.open = false;
+}
+
+void Prober::answer_dreq(const mad::Drep& drep, const mad::Mad& dreq) {
+  mad::Mad mad;
+  static_cast<void>(mad::encode_cm(drep, mad::header_of(dreq).tid, mad));
+  send_aside(mad);
+}
+
+void Prober::take_data(const mad::Packet& packet) {
+  const mad::Operation operation = mad::operation_of(packet.bth.opcode);
+  if (operation == mad::Operation::kAcknowledge) acknowledgement_ = packet;
+  if (mad::is_response(operation) || requests_.size() == kMaxRequests) return;
+  // What an earlier connection still had under way comes ahead of the REP.
+  if (std::ranges::none_of(calls_, [](const Call& call) { return call.rep.has_value(); })) return;
+  requests_.push_back({now(), packet, {packet.payload.begin(), packet.payload.end()}});
 }
 
 void Prober::on_rep(Call& call, const mad::Rep& rep) {
@@ -194,20 +219,49 @@ std::optional<mad::Mad> Prober::await(Call& call, CmAttribute attribute, Duratio
 void Prober::settle(Call& call, Duration wait) {
   listen(now() + wait, [] { return false; });
   call.inbox.clear();
+  requests_.clear();
   last_heard_.clear();
 }
 
-std::optional<mad::Packet> Prober::write_nothing(const Call& call, Psn psn) {
+void Prober::need_data() const {
   if (!writes_whole_packets()) not_applicable("this transport carries no data; udp does");
+}
+
+void Prober::send_data(const Call& call, mad::Packet packet) {
+  packet.path = target_.path;
+  packet.bth.destination_qp = call.their_qpn();
+  const std::string what =
+      mad::is_response(mad::operation_of(packet.bth.opcode))
+          ? fmt::format("{} {:#04x}", mad::syndrome::is_ack(packet.aeth.syndrome) ? "ACK" : "NAK",
+                        packet.aeth.syndrome)
+          : fmt::format("a {} of {} bytes", trace::operation_name(packet.bth.opcode),
+                        packet.payload.size());
+  note_sent(fmt::format("{} to QP {} with PSN {}", what, call.their_qpn(), packet.bth.psn));
+  transmit(packet);
+}
+
+std::optional<mad::Packet> Prober::ask_data(const Call& call, const mad::Packet& packet) {
   acknowledgement_.reset();
-  last_sent_ = fmt::format("an empty RDMA WRITE to QP {} with PSN {}", call.their_qpn(), psn);
-  transmit({.path = target_.path,
-            .bth = {.opcode = mad::opcode(mad::Service::kRc, mad::Operation::kWriteOnly),
-                    .destination_qp = call.their_qpn(),
-                    .acknowledge_request = true,
-                    .psn = psn}});
-  listen(now() + patience(), [&] { return acknowledgement_.has_value(); });
+  send_data(call, packet);
+  listen(now() + patience(), [&] { return acknowledgement_.has_value() || !call.open; });
+  // An ACK may have been sent just ahead of the DREQ, or just behind it.
+  listen(now() + beat(), [&] { return acknowledgement_.has_value() || call.open; });
   return acknowledgement_;
+}
+
+std::optional<Logged> Prober::next_request(const Call& call, Duration wait) {
+  listen(now() + wait, [&] { return !requests_.empty() || !call.open; });
+  if (requests_.empty()) return std::nullopt;
+  Logged request = std::move(requests_.front());
+  requests_.pop_front();
+  return request;
+}
+
+std::optional<mad::Packet> Prober::write_nothing(const Call& call, Psn psn) {
+  return ask_data(call,
+                  {.bth = {.opcode = mad::opcode(mad::Service::kRc, mad::Operation::kWriteOnly),
+                           .acknowledge_request = true,
+                           .psn = psn}});
 }
 
 void Prober::judge(Grade grade, std::string got, std::string expected) const {
@@ -224,7 +278,14 @@ void Prober::not_applicable(std::string why) {
 
 std::string Prober::last_heard() const {
   if (!last_heard_.empty()) return last_heard_;
-  return port_.drops().bad_crc > bad_crcs_at_send_ ? "a packet with a wrong CRC" : "nothing";
+  const std::string words = dropped();
+  return words.empty() ? "nothing" : words;
+}
+
+std::string Prober::dropped() const {
+  const std::string words = transport::words_for(drops());
+  if (!words.empty()) return "nothing that a host takes: " + words;
+  return port_.drops().bad_crc > bad_crcs_at_send_ ? "a packet with a wrong CRC" : "";
 }
 
 }  // namespace fpgacm::check

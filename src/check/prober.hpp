@@ -34,6 +34,9 @@ struct Abort {
 /// The exponent of the shortest timer that we ask a device to run: 134 ms.
 inline constexpr std::uint8_t kQuickestBeat = 15;
 
+/// docs/hardware-guide.md says what a device of each must do.
+enum class Profile : std::uint8_t { kMinimal, kFull };
+
 struct Target {
   Path path;
   ServiceId service;
@@ -42,6 +45,13 @@ struct Target {
   std::uint8_t beat = kQuickestBeat;
   bool wants_af_ib =
       false;  ///< As Linux with no IPoIB, it refuses an IP CM header that holds GIDs.
+  Profile profile = Profile::kFull;
+};
+
+struct Logged {
+  Time time;
+  mad::Packet packet;  ///< As its sender sees it, and without its payload.
+  std::vector<std::uint8_t> payload;
 };
 
 /// One connection, from before its REQ.
@@ -55,6 +65,7 @@ struct Call {
   bool open = false;            ///< The device may be holding it.
   bool confirmed = false;       ///< As any host would, it answers a repeated REP with its RTU.
   bool answers_dreq = true;
+  bool was_told_to_go = false;  ///< The device has sent a DREQ.
   std::deque<mad::Mad> inbox;
 
   Time asked_at{};
@@ -78,20 +89,17 @@ inline mad::CmAttribute attribute_of(const mad::Mad& mad) {
   return mad::cm_attribute(mad::header_of(mad));
 }
 
-struct Logged {
-  Time time;
-  mad::Packet packet;  ///< As its sender sees it, and without its payload.
-  std::vector<std::uint8_t> payload;
-};
-
 class Prober {
  public:
   /// The most that is kept of a device that floods us.
   static constexpr std::size_t kMaxLogged = 4096;
   static constexpr std::size_t kMaxInbox = 64;
+  static constexpr std::size_t kMaxRequests = 1024;
 
   Prober(transport::Transport& port, const Target& target, mad::Random& random)
-      : port_(port), target_(target), random_(random) {}
+      : port_(port), target_(target), random_(random) {
+    port_.forget_dropped(target_.path.remote_gid);
+  }
 
   /// With a sound REQ, not yet sent. It lasts as long as the Prober.
   Call& call();
@@ -131,10 +139,13 @@ class Prober {
   void settle(Call& call, Duration wait);
 
   // The steps of a normal life, in steps.cpp.
-  /// Sends the REQ and gives the answer. It heeds an MRA, and lets a full device finish TimeWait.
+  /// Sends the REQ, again if need be, and gives the answer. It heeds an MRA, and lets a full device
+  /// finish TimeWait.
   std::optional<mad::Mad> ask(Call& call, Duration wait);
   /// Sends the REQ, and gives the REJ if that is the answer rather than a REP.
   std::optional<mad::Rej> knock(Call& call);
+  /// Makes a rejected REQ a new one, after a pause.
+  void renew(Call& call);
   mad::Rep request(Call& call);
   Call& establish(Call& call);
   Call& establish() { return establish(call()); }
@@ -142,6 +153,14 @@ class Prober {
   /// Ends all that the device may still hold.
   void close_all();
 
+  // Data. The path and the destination QP are filled in.
+  /// Ends the scenario unless the transport carries data.
+  void need_data() const;
+  void send_data(const Call& call, mad::Packet packet);
+  /// Gives its acknowledgement, if one comes in time.
+  std::optional<mad::Packet> ask_data(const Call& call, const mad::Packet& packet);
+  /// The next request of the device's, whatever QP it is for.
+  std::optional<Logged> next_request(const Call& call, Duration wait);
   /// An empty RDMA WRITE to the device's QP, which needs no R_Key. Gives its acknowledgement.
   std::optional<mad::Packet> write_nothing(const Call& call, Psn psn);
 
@@ -151,6 +170,12 @@ class Prober {
   [[noreturn]] static void not_applicable(std::string why);
   /// The last message since we last sent one, in words.
   [[nodiscard]] std::string last_heard() const;
+  /// What the port has dropped in this scenario; and that in words, which are empty if it is
+  /// nothing.
+  [[nodiscard]] rules::Findings drops() const {
+    return port_.dropped_from(target_.path.remote_gid);
+  }
+  [[nodiscard]] std::string dropped() const;
   [[nodiscard]] const std::string& last_sent() const { return last_sent_; }
 
   [[nodiscard]] Time now() const { return port_.now(); }
@@ -161,6 +186,7 @@ class Prober {
   /// Otherwise the kernel sits between us and the wire, and only MADs get through.
   [[nodiscard]] bool writes_whole_packets() const { return port_.port().carries_data; }
   [[nodiscard]] const Target& target() const { return target_; }
+  transport::Variety vary(transport::Variety wanted) { return port_.vary(wanted); }
   void aim_at(const Target& target) { target_ = target; }
   [[nodiscard]] const std::vector<Logged>& log() const { return log_; }
   std::uint32_t random() { return random_.next(); }
@@ -171,8 +197,14 @@ class Prober {
   void listen(Time deadline, Done done);
   void take(const mad::Packet& packet);
   void file(Call& call, const mad::Mad& mad);
+  void answer_dreq(const mad::Drep& drep, const mad::Mad& dreq);
+  void take_data(const mad::Packet& packet);
   void on_rep(Call& call, const mad::Rep& rep);
   void send_req(Call& call);
+  std::optional<mad::Mad> ask_once(Call& call, Duration wait);
+  void note_sent(std::string words);
+  /// Linux waits seconds before it repeats a message. We need wait only for the device.
+  [[nodiscard]] Duration resend_time() const { return 2 * beat(); }
   void send_aside(const mad::Mad& mad);
   void transmit(const mad::Packet& packet);
   void remember(mad::Packet packet);
@@ -182,6 +214,7 @@ class Prober {
   mad::Random& random_;
   std::deque<Call> calls_;
   std::optional<mad::Packet> acknowledgement_;
+  std::deque<Logged> requests_;
   std::vector<Logged> log_;
   std::string last_sent_;
   std::string last_heard_;

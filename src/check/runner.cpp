@@ -20,6 +20,7 @@ Verdict play(Prober& host, const RunOptions& options, Script script) {
     } catch (const Verdict& thrown) {
       verdict = thrown;
     }
+    host.vary({});  // The plainest way, which even a faulty device is likely to bear.
     host.close_all();
   } catch (const Abort&) {
     if (options.before_closing) options.before_closing();
@@ -33,8 +34,10 @@ mad::Mad must_answer(Prober& host, Call& call) {
   if (const auto answer = host.ask(call, host.patience())) return *answer;
   const Path& path = host.target().path;
   Error error = host::no_answer(to_string(path.remote_gid), path, host.patience());
-  if (host.last_heard() != "nothing") error.cause += "; it sent " + host.last_heard();
-  throw Abort{error};
+  const rules::Findings dropped = host.drops();
+  if (dropped.findings.empty() && host.last_heard() != "nothing")
+    error.cause += "; it sent " + host.last_heard();
+  throw Abort{transport::blame_drops(error, dropped)};
 }
 
 // Changes the target so that the next REQ differs from this rejected one. False if nothing helps.
@@ -63,6 +66,18 @@ Duration greet(Prober& host, Target& target) {
   }
 }
 
+// What a scenario has left behind in the device must not fail the next one.
+void await_free_slot(Prober& host) {
+  const Time give_up = host.now() + 3 * host.patience();
+  for (Call& call = host.call();; host.renew(call)) {
+    const mad::Mad answer = must_answer(host, call);
+    if (attribute_of(answer) != mad::CmAttribute::kRej) return;
+    if (host.now() < give_up) continue;
+    throw Abort{text::rejection_error(to_string(host.target().path.remote_gid),
+                                      text::rejection_of(mad::decode_cm<mad::Rej>(answer)))};
+  }
+}
+
 class Runner {
  public:
   Runner(transport::Transport& port, const Target& target, const RunOptions& options)
@@ -75,7 +90,27 @@ class Runner {
     if (target_.beat > kQuickestBeat) target_.beat = std::min(target_.beat, measure_beat());
   }
 
+  // Every scenario varies what Linux varies. But a device that cannot bear one of those would then
+  // fail them all, so that is left to the scenario which is meant for it.
+  void settle_variety() {
+    for (const auto part :
+         {&transport::Variety::source_port, &transport::Variety::ip_identification}) {
+      transport::Variety wanted;
+      wanted.*part = true;
+      if (!(port_.vary(wanted).*part)) continue;
+      Prober host{port_, target_, random_};
+      play(host, options_, [&](Prober&) {
+        Call& call = host.call();
+        variety_.*part = host.ask(call, host.patience()).has_value();
+        // Its REP may have gone astray, and only that tells us what to close.
+        host.vary({});
+        if (!(variety_.*part)) host.ask(call, host.patience());
+      });
+    }
+  }
+
   void examine(const Scenario& scenario) {
+    port_.vary(variety_);
     Prober host{port_, target_, random_};
     const Time start = port_.now();
     const Verdict verdict = play(host, options_, scenario.run);
@@ -94,10 +129,10 @@ class Runner {
   void make_sure_it_survived(const Scenario& scenario) {
     Prober host{port_, target_, random_};
     try {
-      play(host, options_, [&](Prober&) { must_answer(host, host.call()); });
+      play(host, options_, [&](Prober&) { await_free_slot(host); });
     } catch (Abort& abort) {
       Error& error = abort.error;
-      if (error.code == ErrorCode::kTimedOut)
+      if (error.code == ErrorCode::kTimedOut || error.code == ErrorCode::kRejected)
         error.cause =
             fmt::format("the device has stopped after {}: {}", scenario.name, error.cause);
       throw;
@@ -108,6 +143,7 @@ class Runner {
   Target target_;
   const RunOptions& options_;
   mad::Random random_;
+  transport::Variety variety_;
 };
 
 }  // namespace
@@ -117,6 +153,7 @@ Result<> run(transport::Transport& port, const Target& target, std::span<const S
   Runner runner{port, target, options};
   try {
     runner.meet();
+    runner.settle_variety();
     for (const Scenario& scenario : scenarios) runner.examine(scenario);
   } catch (const Abort& abort) {
     return abort.error;

@@ -7,7 +7,8 @@ namespace fpgacm::check {
 std::vector<Scenario> all_scenarios() {
   std::vector<Scenario> all;
   for (const auto list :
-       {life_scenarios(), loss_scenarios(), teardown_scenarios(), field_scenarios()}) {
+       {life_scenarios(), loss_scenarios(), teardown_scenarios(), field_scenarios(),
+        header_scenarios(), receiving_scenarios(), sending_scenarios()}) {
     all.insert(all.end(), list.begin(), list.end());
   }
   return all;

@@ -1,4 +1,4 @@
-// A conformance scenario. To add one, add an entry to one of the lists in scenarios_*.cpp.
+// A conformance scenario. To add one, add an entry to one of the lists in scenarios/.
 #pragma once
 
 #include <span>
@@ -13,12 +13,16 @@ struct Scenario {
   std::string_view name;
   std::string_view why;  ///< What goes wrong for the user of a device that fails it.
   void (*run)(Prober& host);
+  Profile profile = Profile::kMinimal;  ///< The least that has it.
 };
 
 std::span<const Scenario> life_scenarios();
 std::span<const Scenario> loss_scenarios();
 std::span<const Scenario> teardown_scenarios();
 std::span<const Scenario> field_scenarios();
+std::span<const Scenario> header_scenarios();
+std::span<const Scenario> receiving_scenarios();
+std::span<const Scenario> sending_scenarios();
 
 std::vector<Scenario> all_scenarios();
 

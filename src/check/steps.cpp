@@ -22,9 +22,25 @@ bool says_full(const mad::Mad& mad) {
 void Prober::send_req(Call& call) {
   mad::Mad mad = mad_of(call, call.req);
   if (call.tamper) call.tamper(mad);
+  for (int copy = 0; copy < call.copies; ++copy) send_mad(call, mad);
+}
+
+// A device may be deaf for a moment, as just after a disconnect, and no host minds that.
+std::optional<mad::Mad> Prober::ask_once(Call& call, Duration wait) {
   call.asked_at = now();
   call.lag.reset();
-  for (int copy = 0; copy < call.copies; ++copy) send_mad(call, mad);
+  const Time deadline = now() + wait;
+  do {
+    send_req(call);
+    if (auto answer = next(call, std::min(resend_time(), deadline - now()))) return answer;
+  } while (now() + beat() < deadline && call.time_wanted == Duration{} && last_heard_.empty());
+  return next(call,
+              std::max(deadline - now(), Duration{}) + std::min(call.time_wanted, kLongestGrace));
+}
+
+void Prober::renew(Call& call) {
+  settle(call, beat());
+  call.req.local_comm_id = random_.comm_id();
 }
 
 std::optional<mad::Mad> Prober::ask(Call& call, Duration wait) {
@@ -32,9 +48,7 @@ std::optional<mad::Mad> Prober::ask(Call& call, Duration wait) {
   const bool holds_ours = std::ranges::any_of(calls_, &Call::open);
   const Time give_up = now() + (holds_ours ? quiet_time() : patience());
   for (;;) {
-    send_req(call);
-    auto answer = next(call, wait);
-    if (!answer) answer = next(call, std::min(call.time_wanted, kLongestGrace));
+    auto answer = ask_once(call, wait);
     if (!answer || !says_full(*answer) || now() >= give_up) return answer;
     // A second copy of the REQ may have got in.
     if (auto rep = await(call, mad::CmAttribute::kRep, beat())) return rep;
@@ -65,10 +79,14 @@ Call& Prober::establish(Call& call) {
 }
 
 void Prober::disconnect(Call& call) {
-  send(call, call.dreq());
-  const auto drep = expect<mad::Drep>(call);
+  std::optional<mad::Drep> drep;
+  for (const Time deadline = now() + patience(); !drep && now() < deadline;) {
+    send(call, call.dreq());
+    drep = await<mad::Drep>(call, resend_time());
+  }
+  require(drep.has_value(), last_heard(), "DREP");
   call.open = false;
-  require(drep.local_comm_id == call.theirs(), last_heard(),
+  require(drep->local_comm_id == call.theirs(), last_heard(),
           fmt::format("local_comm_id={}", call.theirs()));
 }
 

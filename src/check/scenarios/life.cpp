@@ -11,6 +11,7 @@ using namespace mad;
 using fmt::format;
 
 void expect_ack(Prober& host, const Call& call) {
+  host.need_data();
   const Psn psn = call.rep->starting_psn;
   const auto answer = host.write_nothing(call, psn);
   const std::string expected = format("an ACK of PSN {} to QP {}", psn, call.req.local_qpn);
@@ -148,10 +149,32 @@ const auto kLife = std::to_array<Scenario>({
          }
          open.push_back(&host.establish(call));
        }
-     }},
+     },
+     Profile::kFull},
 
     {"host-reboots", "A host that crashed comes back with the same QPN, and must get in.",
      [](Prober& host) { expect_way_back(host, host.establish(), Grade::kFail); }},
+
+    {"host-vanishes",
+     "A host that is switched off sends no DREQ. Its connections must not fill the device for "
+     "ever.",
+     [](Prober& host) {
+       const Grade otherwise =
+           host.target().profile == Profile::kFull ? Grade::kFail : Grade::kWarning;
+       std::vector<const Call*> dead;
+       // One that has ended such a connection has shown that it can.
+       while (dead.size() < 20 && std::ranges::none_of(dead, &Call::was_told_to_go)) {
+         Call& call = host.call();
+         const Time give_up = host.now() + 2 * host.patience();
+         while (host.knock(call) && host.now() < give_up) host.renew(call);
+         host.require(call.rep.has_value(), host.last_heard(),
+                      "a REP, once it has ended a connection whose host is silent",
+                      dead.empty() ? Grade::kFail : otherwise);
+         host.establish(call).confirmed = false;
+         call.answers_dreq = false;
+         dead.push_back(&call);
+       }
+     }},
 
     {"two-hosts-same-qpn",
      "QPNs are per host, so one host must not evict another that has the same.",
@@ -167,7 +190,8 @@ const auto kLife = std::to_array<Scenario>({
        second.req.local_qpn = first.req.local_qpn;
        host.request(second);
        expect_alive(host, first);
-     }},
+     },
+     Profile::kFull},
 
     {"first-data",
      "A side receives from the PSN that it advertised. The other way round, no data flows.",

@@ -140,7 +140,8 @@ const auto kLoss = std::to_array<Scenario>({
        Call& call = repeating_call(host);
        host.send(call, mra_of(call, host.target().beat + 6));
        expect_reps_to_stop(host, call);
-     }},
+     },
+     Profile::kFull},
 
     {"mra-late", "A copy of an MRA can arrive after the RTU, and must not start a timer.",
      [](Prober& host) {
@@ -156,8 +157,7 @@ const auto kLoss = std::to_array<Scenario>({
        Call& call = host.call();
        call.req.service_id = unknown_service(host);
        if (!host.knock(call)) Prober::not_applicable("it sends no REJ: see unknown-service");
-       host.send(call, call.req);
-       host.expect<Rej>(call);
+       host.require(host.knock(call).has_value(), host.last_heard(), "the REJ again");
      }},
 });
 

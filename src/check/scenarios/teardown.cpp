@@ -102,7 +102,8 @@ const auto kTeardown = std::to_array<Scenario>({
          Prober::not_applicable("it sends no DREQ for a stale connection");
        host.disconnect(call);
        host.send(call, call.drep());
-     }},
+     },
+     Profile::kFull},
 
     {"drep-lost", "A device that waits for ever for a DREP locks out the host's QP.",
      [](Prober& host) {
@@ -111,7 +112,8 @@ const auto kTeardown = std::to_array<Scenario>({
        call.req.max_cm_retries = 2;
        call.answers_dreq = false;
        expect_way_back(host, host.establish(call), Grade::kWarning);
-     }},
+     },
+     Profile::kFull},
 
     {"drep-unasked", "A late DREP must not end a connection that is in use.",
      [](Prober& host) {
