@@ -20,9 +20,9 @@ if(NOT TARGET fmt::fmt)
   list(APPEND fpgacm_missing fmt)
 endif()
 
-find_package(ZLIB QUIET)
-if(NOT TARGET ZLIB::ZLIB)
-  list(APPEND fpgacm_missing zlib)
+find_package(LibArchive QUIET)
+if(NOT TARGET LibArchive::LibArchive)
+  list(APPEND fpgacm_missing libarchive)
 endif()
 
 # Older releases of libdeflate have no pkg-config file.

@@ -71,6 +71,7 @@ PART_OF = {
     "src/cli/options": "src/cli",
     "src/cli/receive": "src/cli",
     "src/cli/reports": "src/cli",
+    "src/trace/explain/report": "src/trace/explain",
     "src/trace/read/text": "src/trace/read",
 }
 # Headers that more may include than the order says: who may.
@@ -135,7 +136,7 @@ def drawing() -> str:
     lines = ["```mermaid", "flowchart LR"]
     for layer in reversed(BELOW):
         if Path(layer).is_dir() and (lower := drawn_below(layer)):
-            lines.append(f"  {layer} --> {' & '.join(lower)}".replace("src/", ""))
+            lines.append(f"  {layer} --> {' & '.join(dict.fromkeys(lower))}".replace("src/", ""))
     return "\n".join([*lines, "```"])
 
 

@@ -44,9 +44,10 @@ def nearest_flags(file: Path, flags: dict[Path, Flags]) -> Flags:
     """A header, or a source that is built some other way, borrows from its nearest neighbour."""
     if file in flags:
         return flags[file]
-    if file.suffix == ".c" or file.parent == ROOT / "examples/firmware":
-        folders = [ROOT, *ROOT.glob("*/include"), ROOT / "fpga_ref/c/include"]
-        return tuple(f"-I{folder}" for folder in folders)
+    if file.suffix == ".c" or file.parent in (ROOT / "examples/firmware", ROOT / "tests/install/plug_in"):
+        folders = [ROOT, *ROOT.glob("*/include"), *ROOT.glob("*/*/include"), ROOT / "src/bindings/c/include"]
+        standard = () if file.suffix == ".c" else ("-std=c++20",)
+        return (*standard, *(f"-I{folder}" for folder in folders))
     candidates = (source for source in flags if source.suffix == ".cpp")
     return flags[max(candidates, key=lambda source: len(os.path.commonpath([source, file])))]
 

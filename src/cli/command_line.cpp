@@ -76,6 +76,9 @@ Result<Invocation> parse_options(const CommandInfo& info, std::span<const std::s
   for (std::size_t i = 0; i < parsed.size(); ++i) {
     if (const auto applied = apply(options.all()[i], *parsed[i]); !applied) return applied.error();
   }
+  const std::vector<NamedFile> files = options.files();
+  if (std::ranges::any_of(files, &NamedFile::is_standard_output)) Output::leave_standard_output();
+  if (const auto apart = check_apart(files); !apart) return apart.error();
   return Invocation{.command = std::move(command)};
 }
 

@@ -41,6 +41,11 @@ constexpr auto kSpellings = std::to_array<text::Spelling>({
     {"kUdp", "udp"},
     {"kLink", "link"},
     {"they need word order", "give --word-order"},
+    {"and word order", "--word-order"},
+    {"state the word order", "give --word-order"},
+    {"it needs format", "give --format"},
+    {"they need format", "give --format"},
+    {"the lines need format", "give --format"},
 });
 
 }  // namespace

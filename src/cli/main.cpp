@@ -1,3 +1,4 @@
+#include <new>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,13 @@ Result<> run(const std::vector<std::string>& arguments, Output& output) {
 
 int exit_status(const std::vector<std::string>& arguments) {
   Output output{wants_json(arguments)};
-  Result<> outcome = run(arguments, output);
+  Result<> outcome;
+  try {
+    outcome = run(arguments, output);
+  } catch (const std::bad_alloc&) {
+    outcome = Error{ErrorCode::kExhausted, "there is not enough memory",
+                    "See 'ulimit -v', or give it less to do"};
+  }
   if (outcome && output.reader_left()) return kFailure;
   if (outcome) outcome = output.health();
   if (outcome) return 0;

@@ -32,6 +32,7 @@ int write_all(int fd, std::string_view rest) {
 }
 
 bool status_line_is_shown = false;
+int results_descriptor = STDOUT_FILENO;
 
 void wipe_status_line() {
   if (std::exchange(status_line_is_shown, false)) write_all(STDERR_FILENO, "\r\x1b[K");
@@ -56,7 +57,7 @@ void Output::flush() {
 
 void Output::write(std::string_view text) {
   wipe_status_line();
-  if (failure_ == 0) failure_ = write_all(STDOUT_FILENO, text);
+  if (failure_ == 0) failure_ = write_all(results_descriptor, text);
 }
 
 void Output::result(const text::Json& json, std::string_view words) {
@@ -66,6 +67,8 @@ void Output::result(const text::Json& json, std::string_view words) {
 void Output::words(std::string_view lines) {
   if (!json_) line(lines);
 }
+
+void Output::leave_standard_output() { results_descriptor = STDERR_FILENO; }
 
 void Output::status_line(std::string_view line) {
   if (line.empty()) return wipe_status_line();

@@ -34,6 +34,8 @@ class Output {
     return result;
   }
   void error(const Error& error);
+  /// From now on results go to standard error too, since a file named "-" has standard output.
+  static void leave_standard_output();
   /// As in an error, the API's names become flags.
   static void note(std::string_view line);
   /// On a terminal's standard error, in place of the last. Any other output wipes it first.

@@ -7,6 +7,7 @@
 #include "host/api/access.hpp"
 #include "host/core.hpp"
 #include "qp/verbs/device.hpp"
+#include "rules/mtu.hpp"
 #include "text/format.hpp"
 #include "transport/umad/port.hpp"
 
@@ -51,6 +52,24 @@ Finding verbs_finding(const transport::PortInfo& port) {
   const std::uint32_t mtu = mtu_bytes(static_cast<Mtu>(state->active_mtu));
   return {"verbs", true, fmt::format("libibverbs opens {}, whose MTU is {}", port.name, mtu), "",
           text::Json{}.add("mtu", mtu)};
+}
+
+Finding capture_finding(const transport::PortInfo& port) {
+  return {"capture", true,
+          fmt::format(
+              "tcpdump on a network interface does not see what an RDMA adapter takes or sends. "
+              "Use 'tcpdump -i {}', ibdump, or a switch's mirror port",
+              port.ca.empty() ? "ADAPTER" : port.ca)};
+}
+
+Finding mtu_finding() {
+  std::string needs;
+  for (std::size_t mtu = rules::kUsualPathMtu; mtu <= rules::kLargestPathMtu; mtu *= 2) {
+    needs +=
+        fmt::format("{}{} needs {}", needs.empty() ? "" : ", ", mtu, rules::ethernet_mtu_for(mtu));
+  }
+  return {"ethernet_mtu", true,
+          "on RoCE, each link's Ethernet MTU must hold the path MTU and its headers: " + needs};
 }
 
 Finding memory_finding() {
@@ -144,6 +163,9 @@ Examination examine_host(const HostOptions& options) {
     result.findings.push_back(memory_finding());
   }
   examine_backends(options, ports, static_cast<bool>(chosen), result);
+  if (!chosen || chosen->info.link != mad::Link::kInfiniBand)
+    result.findings.push_back(mtu_finding());
+  result.findings.push_back(capture_finding(chosen ? chosen->info : transport::PortInfo{}));
   return result;
 }
 

@@ -8,6 +8,7 @@
 #include "host/api/access.hpp"
 #include "host/core.hpp"
 #include "qp/verbs/device.hpp"
+#include "rules/mtu.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::doctor {
@@ -98,6 +99,11 @@ Finding path_finding(const Path& path) {
   finding.summary += path.remote_lid == Lid{}
                          ? "; that is this host's route, and only 'fpgacm connect' tries the peer"
                          : fmt::format(", LID {}, P_Key {}", path.remote_lid, path.pkey);
+  if (path.remote_lid == Lid{}) {
+    finding.summary += fmt::format(". Each link on the way needs an Ethernet MTU of {} or more",
+                                   rules::ethernet_mtu_for(mtu));
+    finding.facts.add("ethernet_mtu_needed", rules::ethernet_mtu_for(mtu));
+  }
   finding.facts.add("local_gid", path.local_gid).add("remote_gid", path.remote_gid);
   finding.facts.add("remote_lid", path.remote_lid).add("mtu", mtu);
   return finding;

@@ -60,6 +60,8 @@ class Bridge final : public Model {
     });
   }
 
+  [[nodiscard]] bool is_host() const override { return true; }
+
   void take(const mad::Packet& packet) override {
     mad::Packet outgoing = packet;
     outgoing.path = packet.path.reversed();

@@ -81,6 +81,8 @@ class HostModel final : public Model {
   }
 
  private:
+  [[nodiscard]] bool is_host() const override { return true; }
+
   void take(const mad::Packet& packet) override {
     const auto datagram = mad::datagram_of(packet);
     if (!datagram) return;

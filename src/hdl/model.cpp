@@ -19,7 +19,7 @@ void Model::emit(const mad::Packet& packet) {
   if (outputs_.frames.size() == Outputs::kLimit) {
     return note("dropped a frame: the output queue is full; is m_tready stuck low?");
   }
-  Buffer frame = wire_.encode(packet);
+  Buffer frame = wire_.encode(packet, is_host() ? ++serial_ : 0);
   if (frame.empty()) return note("dropped a packet that this FRAMING cannot carry");
   outputs_.frames.push_back(std::move(frame));
 }

@@ -84,6 +84,8 @@ class Model {
 
  protected:
   virtual void take(const mad::Packet& packet) = 0;
+  /// Then its headers vary as Linux's do, so that a design cannot come to rely on them.
+  [[nodiscard]] virtual bool is_host() const { return false; }
 
   void emit(const mad::Packet& packet);
   void raise(Event event);
@@ -93,6 +95,7 @@ class Model {
  private:
   Wire wire_;
   Outputs outputs_;
+  std::uint16_t serial_ = 0x4000;
 };
 
 using Made = Result<std::unique_ptr<Model>>;

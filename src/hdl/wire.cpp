@@ -1,6 +1,9 @@
 #include "hdl/wire.hpp"
 
+#include "mad/random.hpp"
+#include "rules/headers.hpp"
 #include "text/format.hpp"
+#include "transport/icrc.hpp"
 
 namespace fpgacm::hdl {
 namespace {
@@ -15,37 +18,47 @@ Expected<mad::Packet, BadFrame> decode_mad(Bytes bytes) {
   return packet;
 }
 
-Expected<mad::Packet, BadFrame> decode_checked(mad::Link link, Bytes bytes) {
-  const auto frame = mad::decode_frame(link, bytes);
-  if (!frame) {
-    if (frame.error() == mad::FrameError::kOtherTraffic) return BadFrame{};
-    return BadFrame{
-        fmt::format("a frame of {} bytes whose headers give another length", bytes.size())};
+Expected<mad::Packet, BadFrame> decode_checked(mad::Link link, Bytes bytes, Bytes ethernet) {
+  Buffer storage;
+  const auto decoded = mad::decode_frame(link, bytes);
+  const auto frame = decoded ? std::optional{*decoded} : rules::salvage(link, bytes, storage);
+  if (!frame && decoded.error() == mad::FrameError::kOtherTraffic) return BadFrame{};
+  const BadFrame misshapen{
+      fmt::format("a frame of {} bytes whose headers give another length", bytes.size())};
+  if (!frame) return misshapen;
+  const bool icrc_is_right = mad::icrc_is_right(link, *frame, transport::fast_crc32);
+  rules::Findings found;
+  // In a simulation no capture can be to blame, so what is doubtful is wrong.
+  rules::check_frame({link, *frame, icrc_is_right, ethernet}, found);
+  if (!mad::is_management(frame->packet)) rules::check_packet(frame->packet, 0, found);
+  if (const rules::Finding* fault = found.first_fault()) {
+    if (fault->code != "bad_icrc")
+      return BadFrame{fmt::format("{}: {}", fault->code, fault->cause)};
+    return BadFrame{fmt::format("bad ICRC: expected {:#010x}, got {:#010x}{}",
+                                mad::icrc(link, frame->covered), frame->stored_icrc(),
+                                fault->cause.substr(fault->cause.find(": ")))};
   }
-  const std::optional<mad::Checksum> wrong = mad::wrong_checksum(link, *frame);
-  if (!wrong) return frame->packet;
-  if (wrong == mad::Checksum::kVcrc) return BadFrame{"bad VCRC"};
-  if (wrong == mad::Checksum::kIpv4Header) return BadFrame{"bad IPv4 header checksum"};
-  return BadFrame{fmt::format("bad ICRC: expected {:#010x}, got {:#010x}",
-                              mad::icrc(link, frame->covered), frame->stored_icrc())};
+  if (!decoded) return misshapen;
+  if (mad::wrong_checksum(link, *frame, transport::fast_crc32)) return BadFrame{"bad VCRC"};
+  return frame->packet;
 }
 
 }  // namespace
 
 Expected<mad::Packet, BadFrame> Wire::decode(Bytes frame) {
   if (framing_ == Framing::kMad) return decode_mad(frame);
-  if (framing_ != Framing::kEthernet) return decode_checked(link(), frame);
+  if (framing_ != Framing::kEthernet) return decode_checked(link(), frame, {});
   constexpr std::size_t kStart = mad::EthernetHeader::kSize;
   if (frame.size() < kStart) return BadFrame{"a frame shorter than an Ethernet header"};
   const auto header = mad::decode_at<mad::EthernetHeader>(frame);
   const bool ip = header.type == mad::EtherType::kIpv4 || header.type == mad::EtherType::kIpv6;
   if (!ip) return BadFrame{};
-  auto packet = decode_checked(link(), frame.subspan(kStart));
+  auto packet = decode_checked(link(), frame.subspan(kStart), frame.first(kStart));
   if (packet) peer_mac_ = header.source;
   return packet;
 }
 
-Buffer Wire::encode(const mad::Packet& packet) const {
+Buffer Wire::encode(const mad::Packet& packet, std::uint16_t serial) const {
   if (framing_ == Framing::kMad) {
     if (!mad::is_management(packet)) return {};
     return {packet.payload.begin(), packet.payload.end()};
@@ -57,7 +70,9 @@ Buffer Wire::encode(const mad::Packet& packet) const {
     if (!mad::encode_envelope(envelope, bytes)) return {};
     start = envelope.size();
   }
-  const auto frame = mad::encode_frame({link()}, packet, MutableBytes{bytes}.subspan(start));
+  mad::Framing framing{link(), mad::kRoceV2Port, transport::fast_crc32, serial};
+  if (serial != 0) framing.udp_source_port = static_cast<std::uint16_t>(0xc000U | mad::mix(serial));
+  const auto frame = mad::encode_frame(framing, packet, MutableBytes{bytes}.subspan(start));
   bytes.resize(frame ? start + frame->size() : 0);
   return bytes;
 }

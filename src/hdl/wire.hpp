@@ -31,8 +31,9 @@ class Wire {
 
   /// Checks every checksum. The packet borrows `frame`, and later frames go to its sender's MAC.
   Expected<mad::Packet, BadFrame> decode(Bytes frame);
-  /// Empty if this framing cannot carry the packet.
-  [[nodiscard]] Buffer encode(const mad::Packet& packet) const;
+  /// Empty if this framing cannot carry the packet. With a `serial` it is sent as Linux sends: that
+  /// is its IPv4 identification, and its UDP source port varies too.
+  [[nodiscard]] Buffer encode(const mad::Packet& packet, std::uint16_t serial = 0) const;
 
   [[nodiscard]] bool is_roce() const { return framing_ <= Framing::kEthernet; }
   [[nodiscard]] mad::Link link() const {

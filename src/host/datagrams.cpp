@@ -70,11 +70,13 @@ Result<LookupResult> Datagrams::lookup(const Peer& peer, ServiceId service,
   });
   if (!path) return path.error();
   ++asked_;
+  core_.transport().forget_dropped(path->remote_gid);
   addresses_.erase({peer, service});
   auto found =
       (*back_end)->ask({to_string(peer), service, *path, options, deadline, ipv4_address(peer)});
-  if (!found && found.error().code == ErrorCode::kTimedOut) core_.resolver().forget(*path);
-  return found;
+  if (found || found.error().code != ErrorCode::kTimedOut) return found;
+  core_.resolver().forget(*path);
+  return transport::blame_drops(found.error(), core_.transport().dropped_from(path->remote_gid));
 }
 
 Result<DatagramAddress> Datagrams::address_of(const Peer& peer, ServiceId service) {

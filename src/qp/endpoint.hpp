@@ -15,6 +15,7 @@
 
 #include "mad/packet.hpp"
 #include "mad/timing.hpp"
+#include "rules/finding.hpp"
 
 struct ibv_qp;
 
@@ -85,6 +86,8 @@ class Endpoint {
   /// A count that goes on changing for as long as the peer answers.
   virtual std::uint64_t signs_of_life() { return 0; }
   [[nodiscard]] virtual Counts counts() const { return {}; }
+  /// Why the peer's data is not being taken, where its packets show that.
+  [[nodiscard]] virtual std::optional<rules::Finding> why_stalled() const { return std::nullopt; }
 
   /// An XRC target's. `post_receive` posts to the first.
   [[nodiscard]] virtual std::vector<Srqn> srqs() const { return {}; }

@@ -13,12 +13,13 @@ constexpr Duration kTick = std::chrono::microseconds{100};
 
 class DevicePlayer final : public Player {
  public:
-  DevicePlayer(const Script& script, std::size_t slots)
+  DevicePlayer(const Script& script, std::size_t seed, std::size_t slots)
       : script_(script),
         slots_(slots),
         connections_(slots),
-        responder_({.ca_guid = Guid{1}, .services = service_, .seed = 1, .tick_ns = kTick.count()},
-                   slots_) {}
+        responder_(
+            {.ca_guid = Guid{1}, .services = service_, .seed = seed + 1, .tick_ns = kTick.count()},
+            slots_) {}
 
   void receive(Time now, const Step& step, const mad::Datagram& datagram) override {
     tick(now);
@@ -83,8 +84,11 @@ class DevicePlayer final : public Player {
 
 }  // namespace
 
-std::unique_ptr<Player> make_device(const Script& script, std::size_t connections) {
-  return std::make_unique<DevicePlayer>(script, std::min(connections, ref::kMaxSlots));
+std::unique_ptr<Player> make_device(const Script& script, std::size_t seed,
+                                    std::size_t connections) {
+  // They share IDs or QPNs, so few of them are open at once.
+  constexpr std::size_t kMostSlots = 16;
+  return std::make_unique<DevicePlayer>(script, seed, std::min(connections, kMostSlots));
 }
 
 }  // namespace fpgacm::replay

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "replay/player.hpp"
 #include "replay/referee.hpp"
@@ -44,24 +45,58 @@ class UserPlayer final : public Player {
   Implementation& user_;
 };
 
+// The device looks at each of its slots for each message. So it is played by many small ones, and
+// only connections that can make each other stale share one.
+std::vector<std::size_t> device_seats(const Script& script) {
+  std::map<std::pair<Guid, Qpn>, std::size_t> by_qpn;
+  std::map<std::pair<Guid, CommId>, std::size_t> by_id;
+  std::map<std::pair<std::size_t, std::size_t>, std::size_t> by_node;
+  std::vector<std::size_t> seats;
+  for (const Connection& each : script.connections) {
+    const auto req = mad::decode_cm<mad::Req>(script.steps[each.request].mad());
+    const std::size_t of_id =
+        by_id.try_emplace({req.local_ca_guid, req.local_comm_id}, seats.size()).first->second;
+    const std::size_t seat =
+        by_qpn.try_emplace({req.local_ca_guid, req.local_qpn}, of_id).first->second;
+    by_id[{req.local_ca_guid, req.local_comm_id}] = seat;
+    seats.push_back(by_node.try_emplace({seat, each.node.passive}, seats.size()).first->second);
+  }
+  return seats;
+}
+
+// For each connection, a number for the player that has it.
+std::vector<std::size_t> seats_for(const Script& script, Side side, bool has_user) {
+  if (side == Side::kDevice && !has_user) return device_seats(script);
+  std::vector<std::size_t> seats;
+  seats.reserve(script.connections.size());
+  for (const Connection& each : script.connections) {
+    seats.push_back(has_user ? 0
+                             : each.node[side == Side::kActive ? Role::kActive : Role::kPassive]);
+  }
+  return seats;
+}
+
 class Stage {
  public:
   Stage(const Script& script, Side side, Implementation* user)
       : script_(script),
         role_(side == Side::kActive ? Role::kActive : Role::kPassive),
-        by_node_(user == nullptr),
         referee_(script, role_, /*knows_path=*/user == nullptr),
+        seat_of_(seats_for(script, side, user != nullptr)),
         last_news_(script.connections.size()),
         last_(&script.steps.front()) {
-    if (user != nullptr) {
-      players_[0] = std::make_unique<UserPlayer>(*user);
-      return;
-    }
     std::map<std::size_t, std::size_t> connections;
-    for (const Connection& each : script.connections) ++connections[each.node[role_]];
-    for (const auto& [node, count] : connections)
-      players_[node] =
-          side == Side::kDevice ? make_device(script, count) : make_engine(script, node, count);
+    for (const std::size_t seat : seat_of_) ++connections[seat];
+    for (const auto& [seat, count] : connections) {
+      std::unique_ptr<Player>& player = seats_[seat].player;
+      if (user != nullptr) {
+        player = std::make_unique<UserPlayer>(*user);
+      } else {
+        player = side == Side::kDevice ? make_device(script, seat, count)
+                                       : make_engine(script, seat, count);
+      }
+      note_deadline(seat);
+    }
   }
 
   Result<Replay> run() {
@@ -81,6 +116,11 @@ class Stage {
   }
 
  private:
+  struct Seat {
+    std::unique_ptr<Player> player;
+    Time deadline = kNever;
+  };
+
   // Of two DREQs that crossed, each was sent before the other came, whichever was captured first.
   [[nodiscard]] std::vector<const Step*> running_order() const {
     std::vector<const Step*> order;
@@ -105,33 +145,34 @@ class Stage {
       if (auto late = referee_.overdue(step.time)) return late;
     }
     last_ = std::max(last_, &step);
-    Player& player = *players_[by_node_ ? script_.connections[step.connection].node[role_] : 0];
+    const std::size_t seat = seat_of_[step.connection];
     if (!step.original) last_news_[step.connection] = step.time;
     if (step.sender != role_) {
-      deliver(player, step);
+      deliver(seat, step);
     } else if (!step.is_data) {
-      bring_about(player, step);
+      bring_about(seat, step);
       return referee_.judge(step);
     }
     return std::nullopt;
   }
 
-  void deliver(Player& player, const Step& step) {
+  void deliver(std::size_t seat, const Step& step) {
+    Player& player = *seats_[seat].player;
     if (!step.original) referee_.excuse_timers(step.connection);
     if (step.is_data) {
       player.data_arrived(step.connection);
     } else {
       player.receive(clock_, step, referee_.translate(step));
     }
-    collect(player, Cause::kMessage);
+    collect(seat, Cause::kMessage);
   }
 
-  void bring_about(Player& player, const Step& step) {
-    collect(player, Cause::kMessage);
+  void bring_about(std::size_t seat, const Step& step) {
+    collect(seat, Cause::kMessage);
     if (referee_.has_message_for(step)) return;
     if (!step.original || step.type() == Type::kSidrReq) {
-      player.prompt(clock_, step, referee_.translate(step));
-      collect(player, step.original ? Cause::kMessage : Cause::kPrompt);
+      seats_[seat].player->prompt(clock_, step, referee_.translate(step));
+      collect(seat, step.original ? Cause::kMessage : Cause::kPrompt);
     }
     const Time limit = clock_ + (script_.timed ? kSlack : kLongestSilence);
     while (!referee_.has_message_for(step) && !referee_.has_rival_for(step) && wake(limit)) {
@@ -140,22 +181,28 @@ class Stage {
 
   /// Runs the next timer, unless that is after `limit`.
   bool wake(Time limit) {
-    Player* first = nullptr;
-    Time soonest = kNever;
-    for (const auto& [node, player] : players_) {
-      const Time deadline = player->next_deadline();
-      if (deadline < soonest) first = player.get();
-      soonest = std::min(soonest, deadline);
-    }
-    if (first == nullptr || soonest > limit || ++wake_ups_ > kMaxWakeUps) return false;
+    const auto [soonest, seat] = *deadlines_.begin();
+    if (soonest == kNever || soonest > limit || ++wake_ups_ > kMaxWakeUps) return false;
     clock_ = std::max(clock_, soonest);
-    collect(*first, Cause::kTimer);
+    collect(seat, Cause::kTimer);
     return referee_.waiting() <= kMaxMessages;
   }
 
   enum class Cause : std::uint8_t { kMessage, kPrompt, kTimer };
 
-  void collect(Player& player, Cause cause) {
+  void note_deadline(std::size_t seat) {
+    Seat& place = seats_[seat];
+    deadlines_.erase({place.deadline, seat});
+    place.deadline = place.player->next_deadline();
+    deadlines_.emplace(place.deadline, seat);
+  }
+
+  void collect(std::size_t seat, Cause cause) {
+    drain(*seats_[seat].player, cause);
+    note_deadline(seat);
+  }
+
+  void drain(Player& player, Cause cause) {
     while (referee_.waiting() <= kMaxMessages) {
       const auto datagram = player.transmit(clock_);
       if (!datagram) return;
@@ -177,9 +224,10 @@ class Stage {
 
   const Script& script_;
   Role role_;
-  bool by_node_;
   Referee referee_;
-  std::map<std::size_t, std::unique_ptr<Player>> players_;
+  std::vector<std::size_t> seat_of_;  ///< By connection.
+  std::map<std::size_t, Seat> seats_;
+  std::set<std::pair<Time, std::size_t>> deadlines_;
   std::vector<Time> last_news_;  ///< By connection: its last message that was no retransmission.
   const Step* last_;
   Time clock_{};

@@ -31,7 +31,8 @@ class Player {
 /// `connections` is how many the node has in the whole script.
 std::unique_ptr<Player> make_engine(const Script& script, std::size_t node,
                                     std::size_t connections);
-std::unique_ptr<Player> make_device(const Script& script, std::size_t connections);
+std::unique_ptr<Player> make_device(const Script& script, std::size_t seed,
+                                    std::size_t connections);
 
 /// The reason of the REJ that the trace answers a REQ with.
 std::optional<RejectReason> refusal_of(const Script& script, const Step& req);

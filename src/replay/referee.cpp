@@ -53,6 +53,16 @@ std::optional<Difference> compare_destination(const Step& step, const mad::Datag
 
 }  // namespace
 
+Referee::Referee(const Script& script, Role role, bool knows_path)
+    : script_(script),
+      role_(role),
+      knows_path_(knows_path),
+      waiting_(script.connections.size() + 1) {
+  for (std::size_t index = 0; index < script.connections.size(); ++index) {
+    by_peers_id_[script.connections[index].id[other(role)]].push_back(index);
+  }
+}
+
 Referee::Key Referee::key_of(const Step& step, Symbol symbol) const {
   return {symbol, symbol == Symbol::kGuid ? script_.connections[step.connection].node[role_]
                                           : step.connection};
@@ -77,24 +87,39 @@ mad::Datagram Referee::translate(const Step& step) const {
 
 std::optional<std::size_t> Referee::connection_of(const mad::Mad& mad, const Step& now) const {
   const Ids ids = ids_of(mad);
-  std::optional<std::size_t> likeliest;
-  int best = 0;
-  for (std::size_t index = script_.connections.size(); index-- > 0 && best < 3;) {
-    const Connection& connection = script_.connections[index];
-    if (&script_.steps[connection.request] > &now) continue;
-    const auto id = bindings_.find({Symbol::kId, index});
-    const bool ours = id != bindings_.end() && id->second.ours == ids.sender.value;
-    const bool peers = ids.receiver != CommId{} && ids.receiver == connection.id[other(role_)];
-    const int score = (peers ? 2 : 0) + (ours ? 1 : 0);
-    if (score > best) likeliest = index;
-    best = std::max(best, score);
-  }
-  if (!likeliest && !opens(type_of(mad))) return now.connection;
-  return likeliest;
+  const auto is_open = [&](std::size_t index) {
+    return &script_.steps[script_.connections[index].request] <= &now;
+  };
+  const auto latest = [&](const auto& by_id, auto id) -> std::optional<std::size_t> {
+    const auto found = by_id.find(id);
+    if (found == by_id.end()) return std::nullopt;
+    const auto end = std::ranges::partition_point(found->second, is_open);
+    return end == found->second.begin() ? std::nullopt : std::optional{end[-1]};
+  };
+  const auto ours = latest(by_own_id_, std::uint64_t{ids.sender.value});
+  if (ours && script_.connections[*ours].id[other(role_)] == ids.receiver &&
+      ids.receiver != CommId{})
+    return ours;
+  const auto peers = ids.receiver != CommId{} ? latest(by_peers_id_, ids.receiver) : std::nullopt;
+  if (peers || ours) return peers ? peers : ours;
+  return opens(type_of(mad)) ? std::nullopt : std::optional{now.connection};
 }
 
-void Referee::add(const Sent& sent) {
-  waiting_.push_back(sent);
+void Referee::add(Sent sent) {
+  const std::size_t index = sent.connection.value_or(waiting_.size() - 1);
+  Queue& queue = waiting_[index];
+  const auto is_same_answer = [&](const Sent& each) {
+    return !each.due && each.datagram.mad == sent.datagram.mad;
+  };
+  // We answer at once, and so answer each repeat too. A side that was slow answers them all with
+  // one.
+  if (sent.connection && !sent.due && std::ranges::any_of(queue, is_same_answer)) {
+    sent.due = kNever;
+    sent.excused = true;
+  }
+  if (sent.due) dues_.emplace(*sent.due, index);
+  queue.push_back(sent);
+  ++waiting_count_;
   seen_.insert(sent.datagram.mad);
 }
 
@@ -104,29 +129,36 @@ bool Referee::is_retransmission(const mad::Mad& mad) const {
          seen_.contains(mad);
 }
 
-// The order in which a side answers is its own affair, so each step seeks its own message.
-Referee::Queue::const_iterator Referee::find(const Step& step, bool of_any_type) const {
-  const bool is_new = opens(step.type()) && !step.original;
-  return std::ranges::find_if(waiting_, [&](const Sent& sent) {
-    return (sent.connection ? sent.connection == step.connection : is_new) &&
-           (of_any_type ? !sent.excused : type_of(sent.datagram.mad) == step.type());
-  });
+std::size_t Referee::queue_for(const Step& step) const {
+  const bool is_new = opens(step.type()) && !step.original && !waiting_.back().empty();
+  return is_new ? waiting_.size() - 1 : step.connection;
 }
 
-bool Referee::has_message_for(const Step& step) const {
-  return find(step, false) != waiting_.end();
+// The order in which a side answers is its own affair, so each step seeks its own message.
+const Sent* Referee::find(const Step& step, bool of_any_type) const {
+  const Sent* spare = nullptr;
+  for (const Sent& sent : waiting_[queue_for(step)]) {
+    if (of_any_type ? sent.excused : type_of(sent.datagram.mad) != step.type()) continue;
+    if (sent.due != kNever) return &sent;
+    if (spare == nullptr) spare = &sent;
+  }
+  return spare;
 }
-bool Referee::has_rival_for(const Step& step) const { return find(step, true) != waiting_.end(); }
+
+bool Referee::has_message_for(const Step& step) const { return find(step, false) != nullptr; }
+bool Referee::has_rival_for(const Step& step) const { return find(step, true) != nullptr; }
 
 std::optional<Difference> Referee::judge(const Step& step) {
-  const auto found = find(step, false);
-  if (found == waiting_.end()) {
-    const auto rival = find(step, true);
+  const Sent* const found = find(step, false);
+  if (found == nullptr) {
+    const Sent* const rival = find(step, true);
     return Difference{step.frame, name_of(step.mad()), "type", summary_of(step.mad()),
-                      rival != waiting_.end() ? summary_of(rival->datagram.mad) : kNothing};
+                      rival != nullptr ? summary_of(rival->datagram.mad) : kNothing};
   }
   const mad::Datagram ours = found->datagram;
-  waiting_.erase(found);
+  Queue& queue = waiting_[queue_for(step)];
+  queue.erase(queue.begin() + (found - queue.data()));
+  --waiting_count_;
   if (auto difference = compare(step, ours.mad)) return difference;
   return knows_path_ ? compare_destination(step, ours) : std::nullopt;
 }
@@ -151,6 +183,10 @@ std::optional<Difference> Referee::compare(const Step& step, const mad::Mad& our
       as_in_first_copy(step, field, shown);
     } else if (field.rule == Rule::kMapped) {
       bindings_[key_of(step, field.symbol)] = {field.read(ours), field.read(step.mad())};
+      if (field.symbol == Symbol::kId) {
+        std::vector<std::size_t>& all = by_own_id_[field.read(ours)];
+        all.insert(std::ranges::upper_bound(all, step.connection), step.connection);
+      }
       continue;
     } else if (field.rule == Rule::kFree ||
                (field.rule == Rule::kAtLeast && field.read(step.mad()) >= field.read(ours))) {
@@ -167,23 +203,31 @@ std::optional<Difference> Referee::compare(const Step& step, const mad::Mad& our
 }
 
 void Referee::excuse_timers(std::size_t connection) {
-  for (Sent& sent : waiting_) {
-    if (sent.due && sent.connection == connection) sent.excused = true;
+  for (Sent& sent : waiting_[connection]) {
+    if (sent.due) sent.excused = true;
   }
 }
 
 std::optional<Difference> Referee::overdue(Time now) {
   const auto is_late = [&](const Sent& sent) { return sent.due && *sent.due < now; };
-  std::erase_if(waiting_, [&](const Sent& sent) { return sent.excused && is_late(sent); });
-  const auto late = std::ranges::find_if(waiting_, is_late);
-  if (late == waiting_.end()) return std::nullopt;
-  return extra(*late);
+  for (; !dues_.empty() && dues_.begin()->first < now; dues_.erase(dues_.begin())) {
+    Queue& queue = waiting_[dues_.begin()->second];
+    waiting_count_ -=
+        std::erase_if(queue, [&](const Sent& sent) { return sent.excused && is_late(sent); });
+    if (const auto late = std::ranges::find_if(queue, is_late); late != queue.end())
+      return extra(*late);
+  }
+  return std::nullopt;
 }
 
 std::optional<Difference> Referee::left_over() const {
-  const auto answer = std::ranges::find_if(waiting_, [](const Sent& sent) { return !sent.due; });
-  if (answer == waiting_.end()) return std::nullopt;
-  return extra(*answer);
+  const Sent* first = nullptr;
+  for (const Queue& queue : waiting_) {
+    for (const Sent& sent : queue) {
+      if (!sent.due && (first == nullptr || sent.after_frame < first->after_frame)) first = &sent;
+    }
+  }
+  return first != nullptr ? std::optional{extra(*first)} : std::nullopt;
 }
 
 }  // namespace fpgacm::replay

@@ -7,7 +7,7 @@ namespace fpgacm {
 namespace {
 
 Result<Replay> load_and_play(const std::string& path, Side side, Implementation* implementation) {
-  auto reader = trace::Reader::open(path);
+  auto reader = trace::Reader::open(path, {.skips_copies = true});
   if (!reader) return reader.error();
   const auto script = replay::load(*reader);
   if (!script) return script.error();

@@ -1,7 +1,9 @@
 #include "replay/script.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "mad/qp_rules.hpp"
@@ -66,6 +68,9 @@ class Builder {
   /// What a request and its copies have in common.
   using Identity = std::tuple<Gid, Lid, CommId, Guid, Qpn, Psn>;
 
+  using End = std::pair<Lid, Gid>;
+  using Sign = std::tuple<std::uint64_t, End, End>;
+
   /// What is needed of a connection only while reading.
   struct Progress {
     std::uint64_t tid = 0;
@@ -79,6 +84,9 @@ class Builder {
     const mad::Header header = mad::header_of(datagram.mad);
     if (header.method == mad::Method::kGetResp && header.status == 0 &&
         header.attribute_id == static_cast<std::uint16_t>(sa::Attribute::kPathRecord)) {
+      const auto record = mad::decode_at<sa::PathRecord>(datagram.mad, sa::kDataOffset);
+      answer_by_gids_[{record.sgid, record.dgid}] = answer_by_lids_[{record.slid, record.dlid}] =
+          sa_answers_.size() + 1;
       sa_answers_.push_back(datagram);
     }
   }
@@ -123,14 +131,11 @@ class Builder {
 
   // By the GIDs or by the LIDs, so that a REQ that has one of them wrong is still held to it.
   [[nodiscard]] std::optional<mad::Datagram> sa_answer_for(const mad::Req& req,
-                                                           const Path& arrival) const {
-    const auto latest =
-        std::find_if(sa_answers_.rbegin(), sa_answers_.rend(), [&](const mad::Datagram& each) {
-          const auto record = mad::decode_at<sa::PathRecord>(each.mad, sa::kDataOffset);
-          return (record.sgid == req.primary.local_gid && record.dgid == req.primary.remote_gid) ||
-                 (record.slid == arrival.remote_lid && record.dlid == arrival.local_lid);
-        });
-    return latest != sa_answers_.rend() ? std::optional{*latest} : std::nullopt;
+                                                           const Path& arrival) {
+    const std::size_t latest =
+        std::max(answer_by_gids_[{req.primary.local_gid, req.primary.remote_gid}],
+                 answer_by_lids_[{arrival.remote_lid, arrival.local_lid}]);
+    return latest > 0 ? std::optional{sa_answers_[latest - 1]} : std::nullopt;
   }
 
   // Any one sign may be the fault that the replay is to find, so they are weighed together.
@@ -153,12 +158,43 @@ class Builder {
     return score + (by_address ? 4 : 0);
   }
 
+  // An ID or a TID, alone or with the two ends that used it.
+  static std::array<Sign, 2> signs_of(const Step& step, std::uint64_t value) {
+    const Path& path = step.datagram.path;
+    const bool by_lid = path.local_lid != Lid{};
+    const End local{path.local_lid, by_lid ? Gid{} : path.local_gid};
+    const End remote{by_lid ? path.remote_lid : Lid{}, by_lid ? Gid{} : path.remote_gid};
+    return {Sign{value, {}, {}}, Sign{value, std::min(local, remote), std::max(local, remote)}};
+  }
+
+  void index(const Step& step, std::uint64_t value) {
+    constexpr std::size_t kLatestKept = 8;
+    for (const Sign& sign : signs_of(step, value)) {
+      std::set<std::size_t>& latest = by_sign_[sign];
+      latest.insert(step.connection);
+      if (latest.size() > kLatestKept) latest.erase(latest.begin());
+    }
+  }
+
+  [[nodiscard]] std::set<std::size_t, std::greater<>> candidates_for(const Step& step) const {
+    const Ids ids = ids_of(step.mad());
+    std::set<std::size_t, std::greater<>> all;
+    for (const std::uint64_t value :
+         {std::uint64_t{ids.sender.value}, std::uint64_t{ids.receiver.value}, tid_of(step)}) {
+      for (const Sign& sign : signs_of(step, value)) {
+        const auto found = by_sign_.find(sign);
+        if (found != by_sign_.end()) all.insert(found->second.begin(), found->second.end());
+      }
+    }
+    return all;
+  }
+
   bool place(Step& step) const {
     const Ids ids = ids_of(step.mad());
     const Type type = step.type();
     const std::uint64_t tid = tid_of(step);
     int best = 0;
-    for (std::size_t index = progress_.size(); index-- > 0;) {
+    for (const std::size_t index : candidates_for(step)) {
       if (progress_[index].is_lookup != (type == Type::kSidrRep)) continue;
       for (const Role sender : {Role::kPassive, Role::kActive}) {
         const int score = may_send(sender, type) ? likeness(step, ids, tid, index, sender) : 0;
@@ -181,6 +217,8 @@ class Builder {
     };
     step.names_id = connection.id[step.sender] == CommId{};
     if (step.names_id && type != Type::kRej) connection.id[step.sender] = ids_of(step.mad()).sender;
+    if (step.names_id) index(step, ids_of(step.mad()).sender.value);
+    if (opens(type) || type == Type::kDreq) index(step, tid_of(step));
     if (type == Type::kDreq) first_or_copy(progress.dreq[step.sender]);
     if (type == Type::kLap) first_or_copy(progress.lap);
     if (type == Type::kApr) progress.lap.reset();
@@ -203,6 +241,10 @@ class Builder {
   Time latest_{};
   std::vector<Progress> progress_;
   std::vector<mad::Datagram> sa_answers_;
+  // These two give a place in `sa_answers_`, from 1.
+  std::map<std::pair<Gid, Gid>, std::size_t> answer_by_gids_;
+  std::map<std::pair<Lid, Lid>, std::size_t> answer_by_lids_;
+  std::map<Sign, std::set<std::size_t>> by_sign_;
   std::map<Identity, std::size_t> requests_;
   std::map<std::pair<Gid, Guid>, std::size_t> nodes_;
   std::map<std::size_t, bool> has_guid_;

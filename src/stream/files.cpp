@@ -35,7 +35,10 @@ Result<std::unique_ptr<OutputFile>> OutputFile::create(const std::string& path) 
   std::string target = path;
   std::string partial;
   os::Descriptor file;
-  if (exists && !S_ISREG(old.st_mode)) {
+  if (path == "-") {
+    file = os::Descriptor{fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)};
+    target = "standard output";
+  } else if (exists && !S_ISREG(old.st_mode)) {
     file = os::Descriptor{open(path.c_str(), O_WRONLY | O_CLOEXEC)};
   } else if (!exists || access(path.c_str(), W_OK) == 0) {
     std::error_code unresolved;  // Replace what a link points to, and not the link.
@@ -46,10 +49,6 @@ Result<std::unique_ptr<OutputFile>> OutputFile::create(const std::string& path) 
   }
   if (file.get() < 0) return unusable("write", path);
   return std::unique_ptr<OutputFile>{new OutputFile{std::move(file), target, partial}};
-}
-
-std::unique_ptr<OutputFile> OutputFile::adopt(os::Descriptor file, std::string name) {
-  return std::unique_ptr<OutputFile>{new OutputFile{std::move(file), std::move(name), {}}};
 }
 
 OutputFile::~OutputFile() {
@@ -63,6 +62,11 @@ Result<> OutputFile::write(Bytes bytes) {
     bytes = bytes.subspan(count);
   }
   return {};
+}
+
+Result<> OutputFile::finish_with(std::string_view text) {
+  const Result<> written = write({reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
+  return written ? commit() : written;
 }
 
 Result<std::size_t> OutputFile::write_some(Bytes bytes) {

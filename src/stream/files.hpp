@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include <fpgacm/error.hpp>
 #include <fpgacm/ids.hpp>
@@ -14,12 +15,10 @@
 namespace fpgacm::data {
 
 /// A file that takes its name only when it is whole. Until then an older file of that name stays as
-/// it was. A device or a pipe is written directly.
+/// it was. A device or a pipe is written directly, and so is "-", which is standard output.
 class OutputFile {
  public:
   static Result<std::unique_ptr<OutputFile>> create(const std::string& path);
-  /// Written directly. `name` is for errors.
-  static std::unique_ptr<OutputFile> adopt(os::Descriptor file, std::string name);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
@@ -28,6 +27,8 @@ class OutputFile {
   /// One write(2). It gives 0 if a signal came, or if a pipe that does not block is full.
   Result<std::size_t> write_some(Bytes bytes);
   Result<> commit();
+  /// Writes the text, and commits.
+  Result<> finish_with(std::string_view text);
   /// In place of `commit`: leaves what was written under the name that it returns. Empty if there
   /// is nothing, or the file is written directly.
   std::optional<std::string> keep();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -105,6 +106,11 @@ class Transport {
   /// Why packets from `peer` were dropped, and how many, since `forget_dropped`.
   [[nodiscard]] virtual rules::Findings dropped_from(const Gid& /*peer*/) const { return {}; }
   virtual void forget_dropped(const Gid& /*peer*/) {}
+  /// For a packet that `receive` gave out, and that was dropped further on.
+  virtual void note_dropped(const Gid& /*peer*/, const rules::Finding& /*why*/) {}
+  /// Gets each frame that `receive` holds back, from its IP header on, with its path as we see it.
+  using Watcher = std::function<void(const Path&, Bytes)>;
+  virtual void watch_dropped(const Watcher& /*watcher*/) {}
   /// Whether it is still sound: a port can vanish, and a recording can fill its disk.
   [[nodiscard]] virtual Result<> health() const { return {}; }
 };

@@ -32,6 +32,10 @@ class Wrapper : public Transport {
     return inner_->dropped_from(peer);
   }
   void forget_dropped(const Gid& peer) override { inner_->forget_dropped(peer); }
+  void note_dropped(const Gid& peer, const rules::Finding& why) override {
+    inner_->note_dropped(peer, why);
+  }
+  void watch_dropped(const Watcher& watcher) override { inner_->watch_dropped(watcher); }
   [[nodiscard]] Result<> health() const override { return inner_->health(); }
 
  private:

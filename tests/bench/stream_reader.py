@@ -10,7 +10,7 @@ def rate_of(stream: fpgacm.Stream, seconds: float) -> float:
     start = time.monotonic()
     count = 0
     for chunk in stream:
-        count += memoryview(chunk).nbytes
+        count += chunk.data.nbytes
         if time.monotonic() - start >= seconds:
             break
     return count / (time.monotonic() - start)

@@ -4,7 +4,10 @@
 using namespace fpgacm;
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  const auto order = static_cast<trace::WordOrder>(size % 3);
-  fuzz::read_all(*trace::hex_source(trace::Input::from_memory({data, size}), order));
+  constexpr std::array kFormats{trace::Format::kAuto, trace::Format::kAuto, trace::Format::kHex,
+                                trace::Format::kDecimal, trace::Format::kLog};
+  const trace::ReadOptions options{static_cast<trace::WordOrder>(size % 3),
+                                   kFormats[size % kFormats.size()]};
+  fuzz::read_all(*trace::hex_source(trace::Input::from_memory({data, size}), options));
   return 0;
 }

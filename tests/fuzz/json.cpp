@@ -4,7 +4,7 @@
 using namespace fpgacm;
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  const auto source = trace::json_source(trace::Input::from_memory({data, size}));
+  const auto source = trace::json_source(trace::Input::from_memory({data, size}), {});
   const trace::Message* message = source->next();
   if (message != nullptr && message->is_mad()) {
     mad::Mad again;

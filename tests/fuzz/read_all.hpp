@@ -6,7 +6,7 @@
 
 #include "tape.hpp"
 #include "trace/explain/explainer.hpp"
-#include "trace/explain/words.hpp"
+#include "trace/explain/report/words.hpp"
 #include "trace/json_trace.hpp"
 #include "trace/printer.hpp"
 #include "trace/read/source.hpp"

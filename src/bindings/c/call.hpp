@@ -48,9 +48,9 @@ fpgacm_code call(fpgacm_error* out, std::initializer_list<Required> required, Bo
 
 /// For where a call puts its handle, which is null unless it succeeds.
 template <class Handle>
-Handle** cleared(Handle** place) {
+const void* cleared(Handle** place) {
   if (place != nullptr) *place = nullptr;
-  return place;
+  return static_cast<const void*>(place);
 }
 
 template <class Handle, class T>

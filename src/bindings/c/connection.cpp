@@ -8,6 +8,7 @@
 #include "bindings/c/sized.hpp"
 #include "host/api/access.hpp"
 #include "host/api/established.hpp"
+#include "host/api/host_name.hpp"
 #include "host/core.hpp"
 
 using namespace fpgacm;
@@ -73,7 +74,7 @@ fpgacm_code fpgacm_host_connect(fpgacm_host* host, const char* peer,
                                 const fpgacm_connect_options* options,
                                 fpgacm_connection** connection, fpgacm_error* error) {
   return call(error, {{"host", host}, {"peer", peer}, {"connection", cleared(connection)}}, [&] {
-    const auto address = parse_peer(peer);
+    const auto address = fpgacm::host::find_peer(peer);
     if (!address) return tell(error, address.error());
     const auto settled = connect_options(options);
     if (!settled) return tell(error, settled.error());

@@ -9,6 +9,7 @@
 #include "bindings/c/handles.hpp"
 #include "bindings/c/options.hpp"
 #include "bindings/c/sized.hpp"
+#include "host/api/host_name.hpp"
 #include "text/format.hpp"
 
 using namespace fpgacm;
@@ -48,7 +49,7 @@ fpgacm_code begin_stream(Begin begin, fpgacm_host* host, const char* peer,
                          const fpgacm_receive_options* options, fpgacm_stream** stream,
                          fpgacm_error* error) {
   return call(error, {{"host", host}, {"peer", peer}, {"stream", cleared(stream)}}, [&] {
-    const auto address = parse_peer(peer);
+    const auto address = fpgacm::host::find_peer(peer);
     if (!address) return tell(error, address.error());
     const auto settled = receive_options(connect, options);
     if (!settled) return tell(error, settled.error());

@@ -31,6 +31,7 @@ inline constexpr auto kSpellings = std::to_array<std::pair<std::string_view, std
     {"Backend::kUdp", "transport=\"udp\""},
     {"Backend::kLink", "transport=\"link\""},
     {"they need word order", "give word_order"},
+    {"and word order", "and word_order"},
     {"kUdp", "\"udp\""},
     {"kLink", "\"link\""},
 });

@@ -120,5 +120,8 @@ class EmbeddedFabric:
 
 
 def read_trace(
-    path: StrOrBytesPath, *, word_order: Literal["big", "little"] | None = None
+    path: StrOrBytesPath,
+    *,
+    word_order: Literal["big", "little"] | None = None,
+    format: Literal["auto", "pcap", "json", "csv", "hex", "decimal", "log"] = "auto",
 ) -> Iterator[dict[str, Any]]: ...

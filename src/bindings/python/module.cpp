@@ -10,6 +10,7 @@
 #include "bindings/python/options.hpp"
 #include "bindings/python/streams.hpp"
 #include "bindings/python/waiting.hpp"
+#include "host/api/host_name.hpp"
 #include "trace/printer.hpp"
 #include "trace/read/reader.hpp"
 
@@ -187,8 +188,8 @@ Link connect_to(const HostPointer& self, py::handle peer, const py::kwargs& keyw
   const ServiceId service = service_of(given.take("service"), kAutoService);
   const ConnectOptions options = connect_options(given);
   given.expect_no_more();
-  return established(self,
-                     self->host().start_connect(must(parse_peer(text_of(peer))), service, options));
+  return established(self, self->host().start_connect(must(fpgacm::host::find_peer(text_of(peer))),
+                                                      service, options));
 }
 
 Link accept_next(const HostPointer& self, py::handle private_data, py::handle timeout) {
@@ -213,7 +214,8 @@ Receiver start_receive(const HostPointer& self, py::handle peer, const py::kwarg
     if (options.memory.empty()) refuse("memory is empty");
   }
   given.expect_no_more();
-  return {self, memory, must(self->host().start_receive(must(parse_peer(text_of(peer))), options))};
+  return {self, memory,
+          must(self->host().start_receive(must(fpgacm::host::find_peer(text_of(peer))), options))};
 }
 
 Receiver receive(const HostPointer& self, py::handle peer, const py::kwargs& keywords) {
@@ -330,8 +332,9 @@ class Trace {
   trace::Printer printer_{trace::Printer::Style::kJson};
 };
 
-std::unique_ptr<Trace> read_trace(py::handle path, py::handle word_order) {
-  trace::ReadOptions options;
+std::unique_ptr<Trace> read_trace(py::handle path, py::handle word_order,
+                                  const std::string& format) {
+  trace::ReadOptions options{.format = must(trace::parse_format(format))};
   if (!word_order.is_none()) {
     const std::string order = py::str{word_order};
     if (order != "big" && order != "little") refuse(R"(word_order must be "big" or "little")");
@@ -346,6 +349,7 @@ std::unique_ptr<Trace> read_trace(py::handle path, py::handle word_order) {
 void define_trace(py::module_& module) {
   py::class_<Trace>(module, "_Trace").def("__iter__", itself).def("__next__", &Trace::next);
   module.def("read_trace", read_trace, "path"_a, py::kw_only{}, "word_order"_a = py::none{},
+             "format"_a = "auto",
              "The CM and SA messages of a trace, as `fpgacm decode --json` gives them.");
 }
 

@@ -6,6 +6,7 @@
 #include "cli/command.hpp"
 #include "cli/flags.hpp"
 #include "cli/options/shared.hpp"
+#include "cli/options/value_parsers.hpp"
 #include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
 #include "host/api/open.hpp"
@@ -18,18 +19,33 @@ namespace {
 
 using check::Grade;
 
+Result<check::Profile> parse_profile(std::string_view text) {
+  return choose(text, {check::Profile::kMinimal, check::Profile::kFull},
+                [](check::Profile profile) {
+                  return std::string{profile == check::Profile::kFull ? "full" : "minimal"};
+                });
+}
+
 class Check final : public Command {
  public:
   void declare(Options& options) override {
-    options.value({"PEER", "", "The device: a GUID, a GID or an IP address"}, peer_, parse_peer);
+    options.value({"PEER", "", "The device: a GUID, a GID, an IP address or a host name"}, peer_,
+                  host::find_peer);
     options.value({"--service-id", "ID", "A service of the device (default: as for connect)"},
-                  service_, parse_service_id);
+                  service_, parse_service);
     options.flag("--list", "List the scenarios, and run none", list_);
     options.repeated({"--only", "NAME", "Run this scenario; may be repeated"}, only_, parse_name);
+    options.repeated({"--skip", "NAME", "Leave this scenario out; may be repeated"}, skipped_,
+                     parse_name);
+    options.value({"--profile", "NAME",
+                   "full (default), or minimal for a first design by the hardware guide"},
+                  profile_, parse_profile);
     options.value({"--junit", "FILE", "Also write the results as JUnit XML"}, junit_, parse_name);
     options.value(
         {"--traces", "FOLDER", "Where each failure's capture goes (default: check-traces)"},
-        traces_, parse_name);
+        traces_, parse_folder);
+    options.uses("--junit", junit_, FileUse::kWritesText);
+    options.uses([this] { return trace_files(); });
     declare_path(options, path_);
     declare_timeout(options, timeout_, "each answer");
     port_.declare(options);
@@ -46,32 +62,54 @@ class Check final : public Command {
     if (!junit) return junit.error();
     Result<> finished = examine(*scenarios, output);
     if (!finished) finished = with_flags(finished.error());
-    const std::string xml = check::junit_xml(reports_, finished);
-    const Bytes bytes{reinterpret_cast<const std::uint8_t*>(xml.data()), xml.size()};
-    if (auto written = (*junit)->write(bytes); !written) return written;
-    if (auto saved = (*junit)->commit(); !saved) return saved;
+    if (auto saved = (*junit)->finish_with(check::junit_xml(reports_, finished)); !saved)
+      return saved;
     return finished ? summarise(output) : finished;
   }
 
  private:
   [[nodiscard]] Result<std::vector<check::Scenario>> chosen() const {
     const std::vector<check::Scenario> all = check::all_scenarios();
-    std::vector<check::Scenario> some;
-    for (const std::string& name : only_) {
-      const auto found =
-          std::find_if(all.begin(), all.end(), [&](const auto& each) { return each.name == name; });
-      if (found == all.end())
+    const auto find = [&](const std::string& name) {
+      return std::ranges::find(all, name, &check::Scenario::name);
+    };
+    for (const auto& names : {only_, skipped_}) {
+      for (const std::string& name : names) {
+        if (find(name) != all.end()) continue;
         return text::invalid_argument("no scenario is named " + text::quote(name),
                                       "--list shows them");
-      some.push_back(*found);
+      }
     }
-    return only_.empty() ? all : some;
+    std::vector<check::Scenario> some = only_.empty() ? all : std::vector<check::Scenario>{};
+    for (const std::string& name : only_) some.push_back(*find(name));
+    std::erase_if(some, [&](const check::Scenario& each) {
+      return std::ranges::count(skipped_, each.name) > 0 ||
+             (only_.empty() && each.profile > profile_);
+    });
+    if (some.empty()) return text::invalid_argument("--skip leaves no scenario to run");
+    return some;
+  }
+
+  [[nodiscard]] std::string trace_file(const check::Scenario& scenario) const {
+    return fmt::format("{}/{}.pcap", traces_, scenario.name);
+  }
+
+  [[nodiscard]] std::vector<NamedFile> trace_files() const {
+    std::vector<NamedFile> files;
+    for (const check::Scenario& scenario : check::all_scenarios()) {
+      files.push_back({"--traces", trace_file(scenario), FileUse::kWritesBinary});
+    }
+    return files;
   }
 
   static Result<> list(std::span<const check::Scenario> scenarios, Output& output) {
     for (const check::Scenario& scenario : scenarios) {
-      output.result(event("scenario").add("name", scenario.name).add("why", scenario.why),
-                    fmt::format("{:<21} {}", scenario.name, scenario.why));
+      output.result(
+          event("scenario")
+              .add("name", scenario.name)
+              .add("why", scenario.why)
+              .add("profile", scenario.profile == check::Profile::kFull ? "full" : "minimal"),
+          fmt::format("{:<21} {}", scenario.name, scenario.why));
     }
     return {};
   }
@@ -90,7 +128,10 @@ class Check final : public Command {
         port.port().link == mad::Link::kInfiniBand
             ? kDefaultService
             : host::choose_service(kAutoService, *peer_, Lid{}, ConnectOptions{}).first;
-    const check::Target target{*path, service_.value_or(usual), timeout_};
+    const check::Target target{.path = *path,
+                               .service = service_.value_or(usual),
+                               .patience = timeout_,
+                               .profile = profile_};
     const auto show = [&](const check::Report& report) {
       reports_.push_back(report);
       tell(report, scenarios.size(), port.port().link, output);
@@ -126,7 +167,7 @@ class Check final : public Command {
                                                       mad::Link link) const {
     std::error_code ignored;  // Saving will say what is wrong.
     std::filesystem::create_directories(traces_, ignored);
-    std::string file = fmt::format("{}/{}.pcap", traces_, report.scenario.name);
+    std::string file = trace_file(report.scenario);
     const auto saved = save_trace(report, link, file);
     if (saved) return file;
     Output::note(saved.error().cause);
@@ -153,6 +194,8 @@ class Check final : public Command {
   std::optional<ServiceId> service_;
   bool list_ = false;
   std::vector<std::string> only_;
+  std::vector<std::string> skipped_;
+  check::Profile profile_ = check::Profile::kFull;
   std::string junit_;
   std::string traces_ = "check-traces";
   PathOptions path_;

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "cli/command.hpp"
 #include "cli/options/exchange.hpp"
 #include "cli/options/shared.hpp"
@@ -17,24 +19,26 @@ class Connect final : public Command {
  public:
   void declare(Options& options) override {
     options.repeated(
-        {"PEER", "", "A port or node GUID, a GID, or an IP address; with --receive, any number"},
-        peers_, parse_peer);
+        {"PEER", "",
+         "A port or node GUID, a GID, an IP address or a host name; with --receive, any number"},
+        peers_, host::find_peer);
     options.value(
         {"--service", "NAME", "In place of PEER and --service-id: a name that the SA knows"}, name_,
         parse_name);
     options.value({"--alternate", "PEER", "Another port of the peer, to fail over to"}, alternate_,
-                  parse_peer);
+                  host::find_peer);
     options.value(
         {"--service-id", "ID",
          fmt::format("A number, or tcp:PORT (default: {}; for IP, {}, or with UC and XRC {})",
                      kDefaultService, text::service_name(kDefaultIpService),
                      text::service_name(kDefaultIbPortService))},
-        service_, parse_service_id);
+        service_, parse_service);
     options.value({"--qp-type", "TYPE", "rc (default), uc or xrc"}, connect_.qp_type,
                   parse_qp_type);
     declare_private_data(options, connect_.private_data, "REQ", sizeof(mad::Req::private_data));
     declare_no_qp(options, connect_.qp);
     receive_.declare(options);
+    options.uses([this] { return stream_files(); });
     options.value({"--count", "N", "Make N connections at once, and time each step"}, count_,
                   number<std::size_t>("count", 1, kMostConnections));
     declare_path(options, connect_.path);
@@ -44,8 +48,6 @@ class Connect final : public Command {
   }
 
   Result<> run(Output& output) override {
-    auto data_out = receive_.file == "-" ? take_standard_output() : os::Descriptor{};
-    if (!data_out) return data_out.error();
     if (auto sensible = check_options(); !sensible) return sensible;
     port_.aim_at(peers_.empty() ? kAnyGuid : peer());
     HostOptions options = exchange_.applied_to(port_.host_options(connect_.timeout));
@@ -67,8 +69,7 @@ class Connect final : public Command {
     }
     if (!receive_.wanted()) return visit(*host, output);
     const ReceiveOptions streams = receive_.options_for(service_.value_or(kAutoService), connect_);
-    return acquire({*host, receive_, streams, output, peers_.size() > 1}, peers_,
-                   std::move(*data_out));
+    return acquire({*host, receive_, streams, output, peers_.size() > 1}, peers_);
   }
 
  private:
@@ -98,12 +99,28 @@ class Connect final : public Command {
     return {};
   }
 
+  // With --service, the peer is known only later, and `look_up` checks again.
+  [[nodiscard]] std::vector<NamedFile> stream_files() const {
+    std::set<std::string> paths;
+    for (const Peer& each : peers_) paths.insert(receive_.file_for(each));
+    if (peers_.empty()) paths.insert(receive_.file);
+    std::vector<NamedFile> files;
+    files.reserve(paths.size());
+    for (const std::string& path : paths)
+      files.push_back({"--receive", path, FileUse::kWritesBinary});
+    return files;
+  }
+
   Result<> look_up(Host& host) {
     if (!name_.empty()) {
       const auto named = host.find_service(name_, connect_.timeout);
       if (!named) return named.error();
       peers_ = {named->gid};
       service_ = named->service;
+      std::vector<NamedFile> files = stream_files();
+      files.push_back({"--record", port_.host_options().record, FileUse::kWritesBinary});
+      std::erase_if(files, [](const NamedFile& file) { return file.path.empty(); });
+      if (auto apart = check_apart(files); !apart) return apart;
     }
     if (!alternate_) return {};
     const auto path = host.resolve(*alternate_, {.pkey = connect_.path.pkey}, connect_.timeout);

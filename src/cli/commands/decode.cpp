@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "cli/command.hpp"
 #include "cli/options/traces.hpp"
 #include "cli/signals.hpp"
@@ -20,19 +18,19 @@ class Decode final : public Command {
 
   Result<> run(Output& output) override {
     using Style = trace::Printer::Style;
+    std::string lines;
+    trace_.read.before_waiting = [&] { flush(lines, output); };
     auto reader = trace_.open();
     if (!reader) return reader.error();
     trace::Printer printer{output.is_json() ? Style::kJson
                                             : (verbose_ ? Style::kFields : Style::kLine)};
-    const std::size_t batch = isatty(STDOUT_FILENO) != 0 ? 0 : kBatchSize;
-    std::string lines;
     std::uint64_t mads = 0;
     while (const trace::Message* message = reader->next()) {
-      if (stop_requested()) break;
+      if (stop_requested() || !output.health()) break;
       if (!message->is_mad()) continue;
       ++mads;
       printer.print(*message, lines);
-      if (lines.size() > batch && !flush(lines, output)) return {};
+      if (lines.size() > kBatchSize && !flush(lines, output)) return {};
     }
     if (!flush(lines, output)) return {};
     if (stop_requested()) return Error{ErrorCode::kCancelled, "interrupted"};

@@ -32,7 +32,8 @@ Result<> report(Output& output, const doctor::Examination& examination) {
 class Doctor final : public Command {
  public:
   void declare(Options& options) override {
-    options.value({"PEER", "", "A GUID, a GID or an IP address to look at too"}, peer_, parse_peer);
+    options.value({"PEER", "", "A GUID, a GID, an IP address or a host name to look at too"}, peer_,
+                  host::find_peer);
     declare_path(options, path_);
     declare_timeout(options, timeout_, "the SA and the peer");
     port_.declare(options);

@@ -1,7 +1,5 @@
 #include <algorithm>
-#include <cerrno>
-#include <filesystem>
-#include <fstream>
+#include <memory>
 #include <vector>
 
 #include "cli/command.hpp"
@@ -9,9 +7,10 @@
 #include "cli/options/traces.hpp"
 #include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
-#include "trace/explain/drawing.hpp"
+#include "stream/files.hpp"
 #include "trace/explain/explainer.hpp"
-#include "trace/explain/words.hpp"
+#include "trace/explain/report/drawing.hpp"
+#include "trace/explain/report/words.hpp"
 
 namespace fpgacm::cli {
 namespace {
@@ -26,7 +25,8 @@ Json finding_json(const trace::Finding& finding) {
       .add("field", finding.field)
       .add("cause", finding.cause)
       .add("fix", finding.fix)
-      .add("count", finding.count);
+      .add("count", finding.count)
+      .add("unchecked", finding.is_limit);
 }
 
 Json rung_json(const trace::Rung& rung) {
@@ -62,85 +62,93 @@ class Explain final : public Command {
     trace_.declare(options);
     options.value({"--svg", "FILE", "Draw the ladders and findings in this file"}, svg_path_,
                   parse_name);
+    options.uses("--svg", svg_path_, FileUse::kWritesText);
   }
 
   Result<> run(Output& output) override {
+    std::optional<trace::Explainer> explainer;
+    trace_.read.skips_copies = trace_.read.salvages = true;
+    trace_.read.on_other_traffic = [&](const trace::Glimpse& seen) { explainer->glimpse(seen); };
     auto reader = trace_.open();
     if (!reader) return reader.error();
     if (auto opened = open_svg(); !opened) return opened;
-    trace::Explainer explainer{[&](trace::Story story) {
-      for (const char* code : {"req_unanswered", "rep_unanswered", "dreq_unanswered",
-                               "sidr_unanswered", "sa_unanswered"}) {
-        if (!reader->outcome())
-          story.excuse(code, "the answer may be in the part of the file that cannot be read");
-      }
-      report(output, std::move(story));
-    }};
-    while (const trace::Message* message = reader->next()) {
+    explainer.emplace([&](const trace::Story& story) { report(output, story, *reader); });
+    std::uint64_t packets = 0;
+    for (const trace::Message* message; (message = reader->next()) != nullptr; ++packets) {
       if (stop_requested() || !output.health()) break;
-      explainer.feed(*message);
+      explainer->feed(*message);
     }
-    explainer.finish();
-    if (auto written = write_svg(); !written) return written;
+    explainer->finish();
+    if (auto written = svg_ ? svg_->finish_with(drawing_.svg()) : Result<>{}; !written)
+      return written;
     if (!output.health()) return {};
     if (stop_requested()) return Error{ErrorCode::kCancelled, "interrupted"};
     if (auto whole = reader->outcome(); !whole) return whole;
-    if (stories_ == 0) {
-      Output::note(
-          fmt::format("its {} frames show no connection, lookup or fault", reader->tally().frames));
-    }
+    if (packets == 0) return nothing_of_ours(reader->tally());
+    note_skipped(reader->tally());
     if (faults_ == 0) return {};
     // The findings are the report. An error object after them would pass for one more connection.
     output = Output{false};
-    return Error{ErrorCode::kProtocol,
-                 fmt::format("found {} fault{}", faults_, faults_ == 1 ? "" : "s")};
+    return Error{ErrorCode::kProtocol, "found " + rules::counted(faults_, "fault")};
   }
 
  private:
-  void report(Output& output, trace::Story story) {
+  static Error nothing_of_ours(const trace::Tally& tally) {
+    return text::invalid_argument(
+        fmt::format("nothing was checked: the trace has {}, and no InfiniBand or RoCE packet",
+                    rules::counted(tally.frames, "frame")),
+        "tcpdump on a network interface does not see what an RDMA adapter takes or sends. Capture "
+        "on "
+        "the adapter itself (tcpdump -i mlx5_0, or ibdump), or at a switch's mirror port");
+  }
+
+  void note_skipped(const trace::Tally& tally) const {
+    if (stories_ == 0) {
+      Output::note(fmt::format("its {} frames show no connection, lookup or fault", tally.frames));
+    }
+    if (tally.copies > 0) {
+      Output::note(
+          fmt::format("{} of its frames are second copies, as from a mirror port, and are left out",
+                      tally.copies));
+    }
+    if (tally.malformed > 0) {
+      Output::note(
+          fmt::format("{} of its frames are too short or broken to be checked", tally.malformed));
+    }
+  }
+
+  void report(Output& output, trace::Story story, const trace::Reader& reader) {
+    for (const char* code : {"req_unanswered", "rep_unanswered", "dreq_unanswered",
+                             "sidr_unanswered", "sa_unanswered", "never_acknowledged"}) {
+      if (!reader.outcome())
+        story.excuse(code, "the answer may be in the part of the file that cannot be read");
+    }
     for (trace::Finding& finding : story.findings) finding.fix = with_flags(finding.fix);
     if (stories_++ > 0) output.words("");
     faults_ += story.faults();
     output.line(output.is_json() ? story_json(story).str() : words_of(story));
-    if (svg_.is_open()) drawing_.add(story);
+    if (svg_) drawing_.add(story);
   }
 
   Result<> open_svg() {
     if (svg_path_.empty()) return {};
-    std::error_code missing;
-    if (std::filesystem::equivalent(svg_path_, trace_.path == "-" ? "/dev/stdin" : trace_.path,
-                                    missing)) {
-      return text::invalid_argument("--svg names the trace itself", "Give another file");
-    }
-    svg_.open(svg_path_);
-    return svg_health();
-  }
-
-  Result<> write_svg() {
-    if (!svg_.is_open()) return {};
-    svg_ << drawing_.svg();
-    svg_.close();
-    return svg_health();
-  }
-
-  [[nodiscard]] Result<> svg_health() const {
-    if (svg_) return {};
-    const int error = errno;
-    return text::invalid_argument(
-        text::system_error("cannot write " + text::quote(svg_path_), error).cause);
+    auto file = data::OutputFile::create(svg_path_);
+    if (!file) return file.error();
+    svg_ = std::move(*file);
+    return {};
   }
 
   TraceOptions trace_;
   std::string svg_path_;
-  std::ofstream svg_;
+  std::unique_ptr<data::OutputFile> svg_;
   trace::Drawing drawing_;
   std::uint64_t stories_ = 0;
   std::uint64_t faults_ = 0;
 };
 
-const Registration<Explain> kExplain{"explain",
-                                     "Say what happened to each connection of a trace, and why",
-                                     "fpgacm explain capture.pcap --svg ladder.svg"};
+const Registration<Explain> kExplain{
+    "explain", "Say what happened to each connection and queue pair of a trace, and why",
+    "fpgacm explain capture.pcap --svg ladder.svg"};
 
 }  // namespace
 }  // namespace fpgacm::cli

@@ -63,9 +63,7 @@ Result<std::size_t> parse_word_bits(std::string_view text) {
 Result<> write_file(const std::string& path, std::string_view content) {
   const auto file = data::OutputFile::create(path);
   if (!file) return file.error();
-  const Bytes bytes{reinterpret_cast<const std::uint8_t*>(content.data()), content.size()};
-  if (auto written = (*file)->write(bytes); !written) return written;
-  return (*file)->commit();
+  return (*file)->finish_with(content);
 }
 
 class Export final : public Command {
@@ -73,7 +71,7 @@ class Export final : public Command {
   void declare(Options& options) override {
     options.value({"FORMAT", "", format_names()}, format_, parse_format);
     options.value({"--out", "DIR", "Write files there: every format, unless one is named"}, folder_,
-                  parse_name);
+                  parse_folder);
     options.value({"--word-bits", "N", "Of $readmemh words: 8, 16, ... 2048 (default 32)"},
                   word_bytes_, parse_word_bits);
     options.value({"--word-order", "ORDER", "big (default), or little as on AXI4-Stream"}, order_,

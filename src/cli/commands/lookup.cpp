@@ -20,7 +20,7 @@ class Lookup final : public Command {
     options.value({"--service-id", "ID",
                    fmt::format("A number, or udp:PORT (default: {}; for IP, {})", kDefaultService,
                                text::service_name(kDefaultIpDatagramService))},
-                  service_, parse_service_id);
+                  service_, parse_service);
     declare_private_data(options, lookup_.private_data, "SIDR_REQ",
                          sizeof(mad::SidrReq::private_data));
     options.value({"--datagram", "HEX", "Send these bytes to the service, and show its answer"},

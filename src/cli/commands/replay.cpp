@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 #include "cli/options/shared.hpp"
 #include "cli/options/traces.hpp"
+#include "cli/options/value_parsers.hpp"
 #include "cli/signals.hpp"
 #include "host/api/open.hpp"
 #include "host/api/open_link.hpp"
@@ -11,10 +12,8 @@ namespace fpgacm::cli {
 namespace {
 
 Result<Side> parse_side(std::string_view name) {
-  for (const Side side : {Side::kActive, Side::kPassive, Side::kDevice}) {
-    if (name == to_string(side)) return side;
-  }
-  return text::invalid_argument(text::quote(name) + " is not one of active, passive, device");
+  return choose(name, {Side::kActive, Side::kPassive, Side::kDevice},
+                [](Side side) { return to_string(side); });
 }
 
 class ReplayCommand final : public Command {
@@ -24,7 +23,7 @@ class ReplayCommand final : public Command {
     options.value({"--as", "SIDE", "The side to play: active, passive or device"}, side_,
                   parse_side);
     options.value({"--to", "PEER", "Send the active side to this device, and compare its answers"},
-                  peer_, parse_peer);
+                  peer_, host::find_peer);
     declare_path(options, live_.path);
     declare_timeout(options, live_.timeout, "the device, in all");
     port_.declare(options);
@@ -32,6 +31,7 @@ class ReplayCommand final : public Command {
 
   Result<> run(Output& output) override {
     if (auto sensible = check_options(); !sensible) return sensible;
+    trace_.read.skips_copies = true;
     auto reader = trace_.open();
     if (!reader) return reader.error();
     const auto script = replay::load(*reader);

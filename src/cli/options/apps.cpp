@@ -10,9 +10,9 @@ namespace fpgacm::cli {
 namespace {
 
 Result<data::AppFactory> parse_app(std::string_view name) {
-  if (name == "rping") return data::AppFactory{data::open_rping};
-  if (name == "echo") return data::AppFactory{data::open_echo};
-  return text::invalid_argument(text::quote(name) + " is not one of rping, echo");
+  const auto chosen = text::parse_choice(name, std::to_array<std::string_view>({"rping", "echo"}));
+  if (!chosen) return chosen.error();
+  return data::AppFactory{*chosen == 0 ? data::open_rping : data::open_echo};
 }
 
 }  // namespace
@@ -26,6 +26,7 @@ void AppOptions::declare(Options& options) {
       {"--send", "FILE",
        "Stream this to each 'fpgacm connect --receive'. It may be a pipe, or - for standard input"},
       send_, parse_name);
+  options.uses("--send", send_, FileUse::kReads);
   options.flag("--send-pattern", "Stream 64-bit little-endian counters, without end", pattern_);
   options.value({"--bytes", "N", "End the pattern after this many bytes, such as 4096 or 10G"},
                 pattern_size_, text::parse_size);

@@ -2,6 +2,7 @@
 
 #include "apps/app_runner.hpp"
 #include "apps/pingpong.hpp"
+#include "cli/options/shared.hpp"
 #include "cli/options/value_parsers.hpp"
 #include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
@@ -72,7 +73,7 @@ void ExchangeFlags::declare(Options& options) {
   options.value({"--iters", "N", "Ping-pong round trips (default: 1000)"}, iterations_,
                 number<std::uint32_t>("iterations", 1, UINT32_MAX));
   if (role_ == Role::kPassive)
-    options.value({"--peer", "PEER", "manual: the peer's address"}, peer_, parse_peer);
+    options.value({"--peer", "PEER", "manual: the peer's address"}, peer_, host::find_peer);
   options.value({"--peer-qpn", "QPN", "manual: the peer's QPN"}, peer_qpn_, qpn);
   options.value({"--send-psn", "PSN", "manual: the first PSN that WE send and the peer expects"},
                 send_psn_, psn);

@@ -10,6 +10,8 @@
 
 #include <fpgacm/error.hpp>
 
+#include "cli/options/files.hpp"
+
 namespace fpgacm::cli {
 
 struct Option {
@@ -62,6 +64,23 @@ class Options {
     });
   }
 
+  /// Tells of a file that an option names, once the options have been read. An empty path is none.
+  void uses(std::string option, const std::string& path, FileUse use) {
+    uses([option = std::move(option), &path, use] {
+      return std::vector{NamedFile{option, path, use}};
+    });
+  }
+  void uses(std::function<std::vector<NamedFile>()> list) { files_.push_back(std::move(list)); }
+
+  [[nodiscard]] std::vector<NamedFile> files() const {
+    std::vector<NamedFile> all;
+    for (const auto& list : files_) {
+      for (NamedFile& file : list()) {
+        if (!file.path.empty()) all.push_back(std::move(file));
+      }
+    }
+    return all;
+  }
   [[nodiscard]] const std::vector<Option>& all() const { return options_; }
 
  private:
@@ -82,6 +101,7 @@ class Options {
   }
 
   std::vector<Option> options_;
+  std::vector<std::function<std::vector<NamedFile>()>> files_;
 };
 
 }  // namespace fpgacm::cli

@@ -41,6 +41,26 @@ Result<std::string> parse_name(std::string_view text) {
   return std::string{text};
 }
 
+Result<std::string> parse_folder(std::string_view text) {
+  if (text != "-") return parse_name(text);
+  return text::invalid_argument("a folder cannot be standard output",
+                                "For one of that name, give ./-");
+}
+
+Result<ServiceId> parse_service(std::string_view text) {
+  constexpr std::uint64_t kFirstUserPort = 1024;
+  Result<ServiceId> service = parse_service_id(text);
+  const bool is_decimal =
+      text::trim(text).find_first_not_of("0123456789") == std::string_view::npos;
+  if (service && is_decimal && service->value >= kFirstUserPort && service->value <= UINT16_MAX) {
+    Output::note(
+        fmt::format("{0} is taken as ServiceID {1}. For the port of a Linux program, give "
+                    "tcp:{0}, or for a lookup udp:{0}",
+                    service->value, *service));
+  }
+  return service;
+}
+
 Result<QpType> parse_qp_type(std::string_view text) {
   return choose(text, {QpType::kRc, QpType::kUc, QpType::kXrc},
                 [](QpType type) { return to_string(type); });
@@ -70,7 +90,7 @@ void PortOptions::declare(Options& options) {
 
 void PortOptions::declare_allow(Options& options) {
   options.repeated({"--allow", "PEER", "Let only this peer connect; may be repeated"},
-                   host_.allowed_peers, parse_peer);
+                   host_.allowed_peers, host::find_peer);
 }
 
 HostOptions PortOptions::host_options(Milliseconds timeout) const {
@@ -93,7 +113,7 @@ void ServiceOptions::declare(Options& options) {
                     fmt::format("A service; may be repeated (default: {}, {} and {})",
                                 kDefaultService, text::service_name(kDefaultIpService),
                                 text::service_name(kDefaultIbPortService))},
-                   services_, parse_service_id);
+                   services_, parse_service);
   options.repeated({"--qp-type", "TYPE", "Accept only rc, uc, xrc or ud; may be repeated"},
                    qp_types_, parse_served_type);
 }
@@ -117,7 +137,8 @@ bool ServiceOptions::names_datagrams() const {
 }
 
 void declare_peer(Options& options, Peer& peer) {
-  options.required({"PEER", "", "A port or node GUID, a GID, or an IP address"}, peer, parse_peer);
+  options.required({"PEER", "", "A port or node GUID, a GID, an IP address or a host name"}, peer,
+                   host::find_peer);
 }
 
 void declare_path(Options& options, PathOptions& path) {
@@ -131,7 +152,7 @@ void declare_path(Options& options, PathOptions& path) {
                 number<std::uint8_t>("service level", 0, 15));
   options.value(
       {"--ipoib-port", "GUID", "On a host with no IPoIB: the port that has PEER's IPv4 address"},
-      path.ipoib_port, parse_peer);
+      path.ipoib_port, host::find_peer);
 }
 
 Result<> check_path(const PathOptions& path) {
@@ -154,6 +175,7 @@ void declare_slots(Options& options, std::size_t& slots, std::size_t most) {
 void declare_record(Options& options, std::string& file) {
   options.value({"--record", "FILE", "Write all packets to a capture file for Wireshark"}, file,
                 parse_name);
+  options.uses("--record", file, FileUse::kWritesBinary);
 }
 
 void declare_no_qp(Options& options, QpOptions& qp) {

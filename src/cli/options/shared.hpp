@@ -8,6 +8,7 @@
 #include <fpgacm/host.hpp>
 
 #include "cli/options/options.hpp"
+#include "host/api/host_name.hpp"
 
 namespace fpgacm::cli {
 
@@ -68,6 +69,9 @@ void declare_private_data(Options& options, std::vector<std::uint8_t>& data,
                           const std::string& message, std::size_t most);
 
 Result<std::string> parse_name(std::string_view text);
+Result<std::string> parse_folder(std::string_view text);
+/// With a note if the number looks like a port.
+Result<ServiceId> parse_service(std::string_view text);
 Result<QpType> parse_qp_type(std::string_view text);
 Result<Mtu> parse_mtu(std::string_view text);
 

@@ -25,7 +25,7 @@ template <class T, class Name>
 Result<T> choose(std::string_view text, std::initializer_list<T> choices, Name name_of) {
   std::string names;
   for (const T choice : choices) {
-    if (name_of(choice) == text::trim(text)) return choice;
+    if (name_of(choice) == text::lower_case(text::trim(text))) return choice;
     names += (names.empty() ? "" : ", ") + name_of(choice);
   }
   return text::invalid_argument(fmt::format("{} is not one of {}", text::quote(text), names));

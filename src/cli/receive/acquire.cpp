@@ -20,8 +20,7 @@ constexpr Duration kHandshakeLook = std::chrono::milliseconds{10};
 using Intakes = std::deque<Intake>;
 
 Result<std::vector<Destination>> open_destinations(const Acquisition& run,
-                                                   std::span<const Peer> peers,
-                                                   os::Descriptor standard_output) {
+                                                   std::span<const Peer> peers) {
   const Milliseconds patience = run.options.connect.timeout;
   std::vector<Destination> all;
   for (const Peer& peer : peers) {
@@ -29,12 +28,10 @@ Result<std::vector<Destination>> open_destinations(const Acquisition& run,
       return text::invalid_argument(fmt::format("{} is named twice", to_string(peer)));
     }
     const std::string path = run.flags.file_for(peer);
-    auto opened =
-        path.empty() || standard_output ? Destination{} : Destination::open(path, patience);
+    auto opened = path.empty() ? Destination{} : Destination::open(path, patience);
     if (!opened) return opened.error();
     all.push_back(std::move(*opened));
   }
-  if (standard_output) all.front() = Destination{std::move(standard_output), patience};
   return all;
 }
 
@@ -82,9 +79,8 @@ void serve(const Acquisition& run, Intakes& intakes) {
 
 }  // namespace
 
-Result<> acquire(const Acquisition& run, std::span<const Peer> peers,
-                 os::Descriptor standard_output) {
-  auto destinations = open_destinations(run, peers, std::move(standard_output));
+Result<> acquire(const Acquisition& run, std::span<const Peer> peers) {
+  auto destinations = open_destinations(run, peers);
   if (!destinations) return destinations.error();
   Intakes intakes;
   std::vector<Error> failures;

@@ -8,8 +8,7 @@
 namespace fpgacm::cli {
 
 /// Runs until every stream is over. One that fails does not stop the rest, but is an error in the
-/// end. `standard_output` is for a file named "-".
-Result<> acquire(const Acquisition& run, std::span<const Peer> peers,
-                 os::Descriptor standard_output);
+/// end.
+Result<> acquire(const Acquisition& run, std::span<const Peer> peers);
 
 }  // namespace fpgacm::cli

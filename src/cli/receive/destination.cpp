@@ -1,6 +1,5 @@
 #include "cli/receive/destination.hpp"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -27,24 +26,8 @@ bool takes_our_messages(const std::string& path) {
 
 }  // namespace
 
-Result<os::Descriptor> take_standard_output() {
-  os::Descriptor data{fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)};
-  if (!data || dup2(STDERR_FILENO, STDOUT_FILENO) < 0) {
-    return text::system_error("cannot take standard output for the data", errno);
-  }
-  if (isatty(data.get()) != 0) {
-    return text::invalid_argument("standard output is a terminal, and the data is not text",
-                                  "Pipe it to a program, or give --receive a file");
-  }
-  if (takes_our_messages(fmt::format("/proc/self/fd/{}", data.get()))) {
-    return text::invalid_argument(
-        "standard error goes where the data does, and would be mixed into it", "Leave out 2>&1");
-  }
-  return data;
-}
-
 Result<Destination> Destination::open(const std::string& path, Milliseconds patience) {
-  if (takes_our_messages(path)) {
+  if (path != "-" && takes_our_messages(path)) {
     return text::invalid_argument(
         text::quote(path) + " also takes our messages, which would be mixed into the data",
         "To feed a program, give --receive -");
@@ -56,10 +39,6 @@ Result<Destination> Destination::open(const std::string& path, Milliseconds pati
   destination.patience_ = patience;
   return destination;
 }
-
-Destination::Destination(os::Descriptor standard_output, Milliseconds patience)
-    : file_(data::OutputFile::adopt(std::move(standard_output), "standard output")),
-      patience_(patience) {}
 
 Result<> Destination::write(Bytes bytes) {
   if (!file_) return {};

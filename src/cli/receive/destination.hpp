@@ -6,13 +6,9 @@
 
 #include <fpgacm/queue_pair.hpp>
 
-#include "os/descriptor.hpp"
 #include "stream/files.hpp"
 
 namespace fpgacm::cli {
-
-/// For `--receive -`. Returns standard output; all that the program prints goes to standard error.
-Result<os::Descriptor> take_standard_output();
 
 class Destination {
  public:
@@ -20,7 +16,6 @@ class Destination {
   Destination() = default;
   /// After a request to stop, a pipe has `patience` to take each piece of what is left.
   static Result<Destination> open(const std::string& path, Milliseconds patience);
-  Destination(os::Descriptor standard_output, Milliseconds patience);
 
   Result<> write(Bytes bytes);
   /// Gives the file its name.

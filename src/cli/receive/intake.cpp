@@ -5,6 +5,7 @@
 
 #include "cli/receive/stream_report.hpp"
 #include "cli/reports/report.hpp"
+#include "host/api/access.hpp"
 #include "os/sleep.hpp"
 #include "stream/pattern.hpp"
 #include "text/format.hpp"
@@ -69,6 +70,7 @@ void Intake::mind_the_time() {
   } else if (now >= give_up_at_) {
     failure_ = {ErrorCode::kTimedOut, fmt::format("no data came for {} ms", patience.count()),
                 "Check that the peer is still up, and sends to our QPN from the agreed PSN"};
+    failure_ = host::Access::diagnosed(stream_, *failure_);
     stream_.stop();
   }
 }

@@ -5,6 +5,7 @@
 
 #include <fpgacm/embedded.hpp>
 #include <fpgacm/host.hpp>
+#include <fpgacm/stream.hpp>
 
 #include "transport/transport.hpp"
 
@@ -28,6 +29,8 @@ struct Access {
     return qp.endpoint_;
   }
   static Host host(std::shared_ptr<Core> core) { return Host{std::move(core)}; }
+  /// Adds to a failure what became of the packets that did come.
+  static Error diagnosed(const Stream& stream, Error failure);
   static fabric::Fabric& fabric(EmbeddedFabric& embedded);
 };
 

@@ -137,6 +137,12 @@ Error no_answer(std::string_view peer, const Path& path, Duration waited, Sender
                       ours ? "HostOptions::record shows what we sent, and " : "")};
 }
 
+rules::Finding unknown_id(std::string_view field, CommId id) {
+  return {"wrong_comm_id", 0, field,
+          fmt::format("the answer has ID {} in its {}, and no request of ours has that", id, field),
+          "Repeat the request's ID exactly, most significant byte first"};
+}
+
 Error interrupted_wait() { return {ErrorCode::kCancelled, "the wait was interrupted"}; }
 
 Error no_rtu(std::string_view peer) {

@@ -9,6 +9,7 @@
 #include "cm/types.hpp"
 #include "mad/cm_messages.hpp"
 #include "sa/query.hpp"
+#include "transport/drop_log.hpp"
 #include "transport/transport.hpp"
 
 namespace fpgacm::host {
@@ -33,6 +34,8 @@ Error refusal_error(const cm::Refusal& refusal);
 Error no_neighbour(std::string_view peer);
 Error no_answer(std::string_view peer, const Path& path, Duration waited,
                 Sender sender = Sender::kOurs);
+/// Of an answer that names no request of ours.
+rules::Finding unknown_id(std::string_view field, CommId id);
 Error interrupted_wait();
 Error no_rtu(std::string_view peer);
 Error no_drep(std::string_view peer);

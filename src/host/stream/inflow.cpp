@@ -175,7 +175,16 @@ Result<> Inflow::take_completions() {
   return {};
 }
 
+Error Inflow::diagnosed(Error failure) const {
+  if (!info_ || !qp_) return failure;
+  rules::Findings dropped = core_->transport().dropped_from(info_->qp.path.remote_gid);
+  const auto stall = Access::endpoint(*qp_)->why_stalled();
+  if (stall && (stall->count > 0 || dropped.findings.empty())) dropped.fault(*stall);
+  return transport::blame_drops(std::move(failure), dropped);
+}
+
 void Inflow::lose_connection(Error cause, Time now) {
+  cause = diagnosed(std::move(cause));
   if (!options_.reconnect) return finish(std::move(cause));
   connection_->start_disconnect();
   untold_break_ = std::move(cause.cause);

@@ -43,6 +43,9 @@ class Inflow final : public Pump, public std::enable_shared_from_this<Inflow> {
   [[nodiscard]] std::vector<Counter> counters() const;
   [[nodiscard]] const std::optional<ConnectionInfo>& info() const { return info_; }
 
+  /// Adds to a failure what became of the packets that did come.
+  [[nodiscard]] Error diagnosed(Error failure) const;
+
   void pump(Time now) override;
   [[nodiscard]] Time next_deadline() const override;
 

@@ -4,6 +4,7 @@
 
 #include <fpgacm/stream.hpp>
 
+#include "host/api/access.hpp"
 #include "host/stream/inflow.hpp"
 
 namespace fpgacm {
@@ -73,7 +74,10 @@ Result<Chunk> Stream::next(Milliseconds timeout) {
     // Serving first, even with chunks in hand, is what sends the credits and keeps the ring
     // filling.
     if (!core.run_until([&] { return inflow_->is_ready(); }, deadline)) {
-      return nothing_came(core, deadline, timeout);
+      const Error why = nothing_came(core, deadline, timeout);
+      // A caller that only looks in, with no wait, does so often.
+      return why.code == ErrorCode::kTimedOut && timeout > Milliseconds{} ? inflow_->diagnosed(why)
+                                                                          : why;
     }
     if (auto chunk = inflow_->next()) return std::move(*chunk);
   }
@@ -118,6 +122,11 @@ std::vector<Counter> Stream::counters() const {
 std::optional<ConnectionInfo> Stream::info() const {
   const host::Turn turn = inflow_->core().turn();
   return inflow_->info();
+}
+
+Error host::Access::diagnosed(const Stream& stream, Error failure) {
+  const host::Turn turn = stream.inflow_->core().turn();
+  return stream.inflow_->diagnosed(std::move(failure));
 }
 
 Result<Stream> Host::start_receive(const Peer& peer, const ReceiveOptions& options) {

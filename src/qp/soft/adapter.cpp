@@ -64,6 +64,11 @@ void SoftAdapter::handle(const mad::Packet& packet) {
   const auto found = endpoints_.find(packet.bth.destination_qp.value);
   if (found != endpoints_.end()) return found->second->handle(packet);
   ++counters_.unknown_qpn;
+  transport_.note_dropped(
+      packet.path.remote_gid,
+      {"wrong_qpn", 0, "bth.destination_qp",
+       fmt::format("data goes to QPN {}, which this host does not have", packet.bth.destination_qp),
+       "Send to the QPN in the peer's REQ or REP, most significant byte first"});
 }
 
 void SoftAdapter::service() {

@@ -1,6 +1,9 @@
 #include "qp/soft/endpoint.hpp"
 
 #include <algorithm>
+#include "rules/byte_order.hpp"
+#include "rules/mtu.hpp"
+#include "text/format.hpp"
 
 namespace fpgacm::data {
 namespace {
@@ -64,11 +67,51 @@ Counts SoftEndpoint::counts() const {
           {"qp.dropped.stale", count.dropped_stale}};
 }
 
+std::optional<rules::Finding> SoftEndpoint::why_stalled() const {
+  constexpr std::uint32_t kLargestWindow = 4096;
+  const ref::DataCounters& count = engine().counters();
+  const std::uint64_t dropped = std::uint64_t{count.out_of_sequence} + count.duplicates;
+  const Psn right = attributes_.rq_psn;
+  if (first_request_ && type() == QpType::kRc &&
+      ((first_request_->value - right.value) & Psn::kMax) > kLargestWindow) {
+    return rules::Finding{
+        "wrong_first_psn",
+        0,
+        "bth.psn",
+        fmt::format("the first data has PSN {}, but the handshake asked for {}{}", *first_request_,
+                    right,
+                    rules::is_byte_swap(*first_request_, right) ? ": it is byte-swapped" : ""),
+        "Send from the Starting PSN in the peer's REQ or REP, most significant byte first",
+        rules::Severity::kFault,
+        dropped};
+  }
+  const std::size_t mtu = mtu_bytes(attributes_.path.mtu);
+  const bool small_pass = count.out_of_sequence > 0 || (!first_request_ && in_.packets > 0);
+  if (small_pass && largest_in_ < mtu && mtu > rules::kUsualPathMtu) {
+    rules::Finding hole = rules::mtu_black_hole(0, std::max(largest_in_, mad::kMadSize), mtu, mtu);
+    if (!first_request_) hole.cause = "if the peer sent any data, then " + hole.cause;
+    hole.count = count.out_of_sequence;
+    return hole;
+  }
+  if (count.dropped_wrong_source + count.dropped_wrong_service == 0) return std::nullopt;
+  return rules::Finding{"wrong_opcode",
+                        0,
+                        "bth.opcode",
+                        "its QP type, address or partition is not the connection's",
+                        "The top three bits of the opcode are 000 for RC and 001 for UC; send from "
+                        "the address that was connected",
+                        rules::Severity::kFault,
+                        std::uint64_t{count.dropped_wrong_source} + count.dropped_wrong_service};
+}
+
 void SoftEndpoint::handle(const mad::Packet& packet) {
   advance_clock();
   if (engine().handle(packet)) {
     if (in_.packets++ == 0) adapter_->first_data_.insert(qpn());
     in_.bytes += packet.payload.size();
+    largest_in_ = std::max(largest_in_, packet.payload.size());
+    if (!first_request_ && !mad::is_response(mad::operation_of(packet.bth.opcode)))
+      first_request_ = packet.bth.psn;
   }
   reschedule();
 }

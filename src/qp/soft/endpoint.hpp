@@ -18,6 +18,7 @@ class SoftEndpoint final : public EngineEndpoint {
   void probe() override;
   std::uint64_t signs_of_life() override { return in_.packets; }
   [[nodiscard]] Counts counts() const override;
+  [[nodiscard]] std::optional<rules::Finding> why_stalled() const override;
 
  private:
   friend class SoftAdapter;
@@ -38,6 +39,9 @@ class SoftEndpoint final : public EngineEndpoint {
   Time due_ = kNever;
   Traffic in_;
   Traffic out_;
+  std::optional<Psn> first_request_;
+  std::size_t largest_in_ = 0;
+  QpAttributes attributes_;
   bool has_failed_ = false;
 };
 

@@ -47,9 +47,22 @@ class LinkTransport final : public RealTimeTransport {
 
   Result<> send(const mad::Packet& packet) override {
     tick();
-    put(port_->write(packet, outgoing_));
+    const Bytes frame = port_->write(packet, outgoing_);
+    if (const auto ethernet = mad::decode_ethernet(frame);
+        ethernet && (variety_.source_port || variety_.ip_identification)) {
+      relabel(MutableBytes{outgoing_}.first(frame.size()).last(ethernet->payload.size()),
+              variety_.source_port ? source_port_ : mad::kRoceV2Port,
+              variety_.ip_identification ? ++identification_ : 0);
+    }
+    put(frame);
     drain();
     return health();
+  }
+
+  Variety vary(Variety wanted) override {
+    if (info_.link == mad::Link::kRoceV2) variety_ = wanted;
+    source_port_ = static_cast<std::uint16_t>(0xc000U | (source_port_ + 1U));
+    return variety_;
   }
 
   std::optional<mad::Packet> receive() override {
@@ -115,6 +128,9 @@ class LinkTransport final : public RealTimeTransport {
   std::shared_ptr<ref::Port> port_;
   PortInfo info_;
   Time ticked_ = os::steady_now();
+  Variety variety_;
+  std::uint16_t source_port_ = 0;
+  std::uint16_t identification_ = 0x1000;
   std::uint64_t cable_full_ = 0;
   std::uint64_t cable_lost_ = 0;
   std::array<std::uint8_t, ref::kMaxEthernetFrame> incoming_{};

@@ -83,7 +83,9 @@ Result<CaptureWriter> CaptureWriter::create(const std::string& path, mad::Link l
   const auto unusable = [](const Error& error) {
     return text::invalid_argument(error.cause, error.next_step);
   };
-  os::Descriptor file{::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
+  os::Descriptor file{path == "-"
+                          ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                          : ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
   if (!file) return unusable(cannot_record(path, errno));
   CaptureWriter writer{std::move(file), path, link};
   if (const auto begun = writer.append(file_header(link)); !begun) return unusable(begun.error());
@@ -94,18 +96,20 @@ Result<> CaptureWriter::write(Time time, const mad::Packet& packet) {
   std::array<std::uint8_t, mad::kMaxFrameSize> storage{};
   const auto frame = mad::encode_frame({.link = link_}, packet, storage);
   if (!frame) return cannot_record(path_, EMSGSIZE);
+  return write_frame(time, packet.path, *frame);
+}
 
+Result<> CaptureWriter::write_frame(Time time, const Path& path, Bytes frame) {
   const auto nanoseconds = static_cast<std::uint64_t>(time.count());
-  const Buffer link_header = link_ == mad::Link::kInfiniBand
-                                 ? erf_header(nanoseconds, frame->size())
-                                 : ethernet_header(link_, packet.path);
+  const Buffer link_header = link_ == mad::Link::kInfiniBand ? erf_header(nanoseconds, frame.size())
+                                                             : ethernet_header(link_, path);
   Buffer record;
   put_little(record, nanoseconds / kBillion, 4);
   put_little(record, nanoseconds % kBillion, 4);
-  put_little(record, link_header.size() + frame->size(), 4);  // Captured.
-  put_little(record, link_header.size() + frame->size(), 4);  // On the wire.
+  put_little(record, link_header.size() + frame.size(), 4);  // Captured.
+  put_little(record, link_header.size() + frame.size(), 4);  // On the wire.
   record.insert(record.end(), link_header.begin(), link_header.end());
-  record.insert(record.end(), frame->begin(), frame->end());
+  record.insert(record.end(), frame.begin(), frame.end());
   return append(record);
 }
 
@@ -116,12 +120,13 @@ Result<> CaptureWriter::append(Bytes bytes) {
     if (written <= 0) {
       const int cause = written < 0 ? errno : EIO;
       // Takes back half a record. A pipe cannot, and there is nothing more to do about that.
-      [[maybe_unused]] const int cut = ::ftruncate(file_.get(), size_);
+      const off_t start = ::lseek(file_.get(), bytes.data() - rest.data(), SEEK_CUR);
+      [[maybe_unused]] const int cut =
+          rest.size() < bytes.size() && start >= 0 ? ::ftruncate(file_.get(), start) : 0;
       return cannot_record(path_, cause);
     }
     rest = rest.subspan(static_cast<std::size_t>(written));
   }
-  size_ += static_cast<off_t>(bytes.size());
   return {};
 }
 

@@ -1,8 +1,6 @@
 // Writes packets as a pcap file: ERF records for InfiniBand, Ethernet frames for RoCE.
 #pragma once
 
-#include <sys/types.h>
-
 #include <string>
 
 #include "os/descriptor.hpp"
@@ -13,12 +11,14 @@ namespace fpgacm::transport {
 /// Nothing is buffered, so the file is whole whenever the program ends.
 class CaptureWriter {
  public:
-  /// Replaces the file if there is one.
+  /// Replaces the file if there is one. "-" is standard output.
   static Result<CaptureWriter> create(const std::string& path, mad::Link link);
 
   /// `packet.path` is as its sender sees it, and `time` counts from 1970. After a failure the file
   /// still holds every earlier packet.
   Result<> write(Time time, const mad::Packet& packet);
+  /// As it is, from its LRH or IP header on, however wrong.
+  Result<> write_frame(Time time, const Path& path, Bytes frame);
 
  private:
   CaptureWriter(os::Descriptor file, std::string path, mad::Link link);
@@ -27,7 +27,6 @@ class CaptureWriter {
   os::Descriptor file_;
   std::string path_;
   mad::Link link_;
-  off_t size_ = 0;
 };
 
 }  // namespace fpgacm::transport

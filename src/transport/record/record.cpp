@@ -15,7 +15,11 @@ class Recorder final : public Wrapper {
   Recorder(std::unique_ptr<Transport> inner, CaptureWriter writer)
       : Wrapper(std::move(inner)),
         writer_(std::move(writer)),
-        epoch_(std::chrono::system_clock::now().time_since_epoch() - Wrapper::now()) {}
+        epoch_(std::chrono::system_clock::now().time_since_epoch() - Wrapper::now()) {
+    watch_dropped([this](const Path& path, Bytes frame) {
+      if (written_) written_ = writer_.write_frame(epoch_ + now(), path.reversed(), frame);
+    });
+  }
 
   Result<> send(const mad::Packet& packet) override {
     Result<> sent = Wrapper::send(packet);

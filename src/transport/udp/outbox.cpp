@@ -75,8 +75,7 @@ bool Outbox::add(const mad::Packet& packet, unsigned scope) {
 // The IP and UDP headers are written only for the ICRC's sake. They borrow the end of the datagram
 // before, so that the payload is copied once, straight to its place.
 bool Outbox::encode(const mad::Packet& packet, std::uint16_t identification) {
-  const mad::Framing framing{
-      .link = mad::Link::kRoceV2, .crc32 = fast_crc32, .ipv4_identification = identification};
+  const mad::Framing framing{mad::Link::kRoceV2, source_port_, fast_crc32, identification};
   const MutableBytes all{*buffer_};
   const MutableBytes headroom = all.subspan(end_ - UdpSocket::kHeadroom, UdpSocket::kHeadroom);
   mad::Octets<UdpSocket::kHeadroom> borrowed;

@@ -14,8 +14,11 @@ namespace fpgacm::transport {
 
 class Outbox {
  public:
-  /// `family` is the socket's.
-  explicit Outbox(int family) : family_(family) { trains_.reserve(kMostTrains); }
+  /// `family` and `source_port` are the socket's.
+  explicit Outbox(int family, std::uint16_t source_port = mad::kRoceV2Port)
+      : family_(family), source_port_(source_port) {
+    trains_.reserve(kMostTrains);
+  }
 
   /// Encodes a packet for the next `flush`; false if it cannot be. `scope` is the interface of a
   /// link-local path. The outbox must not be full.
@@ -49,6 +52,7 @@ class Outbox {
   int explain_failure(const Train& train, int error);
 
   int family_;
+  std::uint16_t source_port_;
   bool makes_trains_ = true;
   std::vector<Train> trains_;
   std::unique_ptr<Buffer> buffer_ = std::make_unique_for_overwrite<Buffer>();

@@ -7,11 +7,14 @@
 #include <utility>
 
 #include "mad/partition.hpp"
+#include "rules/headers.hpp"
 #include "text/format.hpp"
+#include "transport/drop_log.hpp"
 #include "transport/icrc.hpp"
 #include "transport/real_time.hpp"
 #include "transport/udp/outbox.hpp"
 #include "transport/udp/socket.hpp"
+#include "transport/udp/varied.hpp"
 
 namespace fpgacm::transport {
 namespace {
@@ -98,7 +101,13 @@ class Udp final : public RealTimeTransport {
     return std::exchange(refused_, 0);
   }
 
+  Variety vary(Variety wanted) override {
+    varied_.emplace(socket_.family(), wanted);
+    return varied_->variety();
+  }
+
   std::optional<mad::Packet> receive() override {
+    if (varied_ && varied_->descriptor() >= 0) take_strays();
     for (int dropped = 0; dropped < kMostDropsPerCall || socket_.has_backlog(); ++dropped) {
       const UdpSocket::Arrival* arrival = socket_.receive();
       if (arrival == nullptr) break;
@@ -108,7 +117,11 @@ class Udp final : public RealTimeTransport {
   }
 
   bool wait(Time deadline, std::span<const int> others) override {
-    return socket_.has_backlog() || RealTimeTransport::wait(deadline, others);
+    if (socket_.has_backlog()) return true;
+    if (!varied_ || varied_->descriptor() < 0) return RealTimeTransport::wait(deadline, others);
+    std::vector<int> all{others.begin(), others.end()};
+    all.push_back(varied_->descriptor());
+    return RealTimeTransport::wait(deadline, all);
   }
 
   [[nodiscard]] Drops drops() const override {
@@ -117,6 +130,23 @@ class Udp final : public RealTimeTransport {
     return drops;
   }
 
+  [[nodiscard]] rules::Findings dropped_from(const Gid& peer) const override {
+    rules::Findings dropped = log_.read(peer);
+    if (const std::uint64_t count = bad_udp_checksums() - old_bad_checksums_; count > 0) {
+      dropped.fault({"bad_udp_checksum", 0, "udp.checksum",
+                     "the UDP checksum is neither 0 nor the right sum. Linux drops those, and does "
+                     "not say whose they were",
+                     "Send 0, as adapters do; or sum through the ICRC. tcpdump shows such packets",
+                     rules::Severity::kFault, count});
+    }
+    return dropped;
+  }
+  void forget_dropped(const Gid& peer) override { log_.forget(peer); }
+  void note_dropped(const Gid& peer, const rules::Finding& why) override {
+    log_.of(peer).fault(why);
+  }
+  void watch_dropped(const Watcher& watcher) override { watcher_ = watcher; }
+
  private:
   Result<Path> find_route(const Gid& remote) override {
     return ip_route(port_.gid.is_zero() ? std::nullopt : std::optional{port_.gid}, remote);
@@ -124,6 +154,10 @@ class Udp final : public RealTimeTransport {
 
   Result<> send_from_source(const mad::Packet& packet) {
     const Path& path = packet.path;
+    if (const auto error = varied_ ? varied_->send(packet, scope_of(path)) : std::nullopt) {
+      if (*error == 0 || is_network_loss(*error)) return {};
+      return text::system_error(fmt::format("cannot send to {}", path.remote_gid), *error);
+    }
     if (path.local_gid.is_ipv4() != path.remote_gid.is_ipv4() ||
         !outbox_.add(packet, scope_of(path))) {
       return text::invalid_argument(
@@ -154,30 +188,78 @@ class Udp final : public RealTimeTransport {
 
   // Puts the IP and UDP headers back, since the ICRC covers them. The identification is a guess,
   // which saves work when it is right.
-  static bool decode(const UdpSocket::Arrival& arrival, mad::Frame& frame) {
-    if (!arrival.usable || arrival.bytes.size() % 4 != 0) return false;
+  static Bytes with_headers(const UdpSocket::Arrival& arrival) {
     const MutableBytes bytes =
         arrival.bytes.subspan(UdpSocket::kHeadroom - mad::link_headers_size(kLink, arrival.path));
+    Path path = arrival.path.reversed();
+    path.hop_limit = kRoceHopLimit;
     const mad::Framing framing{.link = kLink,
                                .udp_source_port = arrival.source_port,
                                .ipv4_identification = arrival.place};
-    return mad::encode_link_headers(framing, arrival.path.reversed(), bytes) &&
-           mad::decode_frame(kLink, bytes, frame) &&
-           frame.packet.payload.size() <= mad::kMaxPayload;
+    return mad::encode_link_headers(framing, path, bytes) ? bytes : Bytes{};
   }
 
   bool admit(const UdpSocket::Arrival& arrival, mad::Frame& frame) {
-    if (!decode(arrival, frame)) {
+    const Bytes bytes = arrival.usable ? with_headers(arrival) : Bytes{};
+    if (bytes.size() % 4 != 0 || !mad::decode_frame(kLink, bytes, frame) ||
+        frame.packet.payload.size() > mad::kMaxPayload) {
       ++drops_.malformed;
     } else if (!icrc_can_be_right(frame)) {
       ++drops_.bad_crc;
     } else if (!mad::can_talk(frame.packet.bth.pkey, kDefaultPKey)) {
       ++drops_.wrong_pkey;
-    } else {
+    } else if (frame.packet.bth.version == 0) {
       if (needs_scope(arrival.path)) remember_scope(arrival.path, arrival.interface);
+      note_what_others_will_drop(frame.packet);
       return true;
+    } else {
+      ++drops_.malformed;
     }
+    if (!bytes.empty()) explain_drop(arrival.path, bytes);
     return false;
+  }
+
+  void note_what_others_will_drop(const mad::Packet& packet) {
+    rules::Findings found;
+    if (rules::check_packet(packet, 0, found) == rules::Fate::kDropped) {
+      note_dropped(packet.path.remote_gid, found.findings.front());
+    }
+  }
+
+  void explain_drop(const Path& path, Bytes bytes) {
+    std::vector<std::uint8_t> storage;
+    const std::optional<mad::Frame> frame = rules::salvage(kLink, bytes, storage);
+    const bool is_whole =
+        frame && bytes.size() % 4 == 0 && frame->packet.payload.size() <= mad::kMaxPayload;
+    const bool icrc_is_right = is_whole && icrc_can_be_right(*frame);
+    rules::explain_drop(frame, !is_whole || icrc_is_right, bytes.size(), log_.of(path.remote_gid));
+    if (!watcher_) return;
+    // With our guess at its identification, an ICRC that was right would look wrong.
+    std::vector<std::uint8_t> shown{bytes.begin(), bytes.end()};
+    if (icrc_is_right) restore_identification(shown);
+    watcher_(path, shown);
+  }
+
+  void take_strays() {
+    mad::Octets<UdpSocket::kHeadroom + mad::kMaxFrameSize> storage;
+    for (int count = 0; count < kMostDropsPerCall; ++count) {
+      MutableBytes datagram = MutableBytes{storage}.subspan(UdpSocket::kHeadroom);
+      const std::optional<Gid> peer = varied_->take_stray(datagram);
+      if (!peer) return;
+      ++drops_.malformed;
+      note_dropped(*peer, rules::wrong_udp_port(0, varied_->source_port()));
+      const auto route = route_to(*peer);
+      if (!watcher_ || !route) continue;
+      const MutableBytes frame =
+          MutableBytes{storage}
+              .first(UdpSocket::kHeadroom + datagram.size())
+              .subspan(UdpSocket::kHeadroom - mad::link_headers_size(kLink, *route));
+      if (!mad::encode_link_headers({kLink}, route->reversed(), frame)) continue;
+      mad::write_bits(datagram.data() - mad::UdpHeader::kSize, mad::at(2), 16,
+                      varied_->source_port());
+      restore_identification(frame);
+      watcher_(*route, frame);
+    }
   }
 
   // The link on which the peer was last heard, or else the one that has our address.
@@ -199,6 +281,10 @@ class Udp final : public RealTimeTransport {
   Outbox outbox_;
   PortInfo port_;
   Drops drops_;
+  DropLog log_;
+  std::uint64_t old_bad_checksums_ = bad_udp_checksums();
+  Watcher watcher_;
+  std::optional<VariedSender> varied_;
   bool holding_ = false;
   std::size_t refused_ = 0;  // Of the packets that were held.
   std::map<std::pair<Gid, Gid>, unsigned> scopes_;

@@ -10,7 +10,7 @@
 #include "mad/frame.hpp"
 #include "support/traces.hpp"
 #include "trace/explain/explainer.hpp"
-#include "trace/explain/words.hpp"
+#include "trace/explain/report/words.hpp"
 
 namespace fpgacm::test {
 

@@ -7,8 +7,8 @@
 #include "support/process.hpp"
 #include "support/skip.hpp"
 #include "support/temp_folder.hpp"
-#include "trace/explain/drawing.hpp"
 #include "trace/explain/edited_trace.hpp"
+#include "trace/explain/report/drawing.hpp"
 
 namespace fpgacm::test {
 namespace {

@@ -118,7 +118,9 @@ class EngineDriver final : public Driver {
     if (mad::cm_attribute(datagram->mad) == mad::Req::kAttribute) {
       engine_.set_max_mtu(env_.transport.mtu_towards(packet.path.remote_gid));
     }
+    const std::uint64_t unmatched = engine_.counters().unmatched;
     engine_.handle_datagram(now(), *datagram);
+    if (engine_.counters().unmatched != unmatched) note_unmatched(*datagram);
     drain();
   }
 
@@ -186,6 +188,7 @@ class EngineDriver final : public Driver {
                 timers_for(options, link.deadline), data, options.alternate_path, may_meet_linux});
     if (!handle) return refusal_error(handle.error());
     link.session->info.qp.path = path;
+    env_.transport.forget_dropped(path.remote_gid);
     adopt(link, *handle);
     return {};
   }
@@ -327,6 +330,17 @@ class EngineDriver final : public Driver {
     });
   }
 
+  void note_unmatched(const mad::Datagram& datagram) {
+    const mad::CmAttribute attribute = mad::cm_attribute(datagram.mad);
+    const bool answers_req = attribute == mad::CmAttribute::kRep ||
+                             attribute == mad::CmAttribute::kRej ||
+                             attribute == mad::CmAttribute::kMra;
+    if (!answers_req) return;
+    env_.transport.note_dropped(
+        datagram.path.remote_gid,
+        unknown_id("remote_comm_id", mad::decode_cm<mad::Rtu>(datagram.mad).remote_comm_id));
+  }
+
   void on_end(Link& link, const cm::Event& event) {
     const bool orderly = event.cause == cm::Cause::kLocal || event.cause == cm::Cause::kRemote;
     if (link.fault || (orderly && link.session->was_established)) return end(link, link.fault);
@@ -344,7 +358,9 @@ class EngineDriver final : public Driver {
     if (event.cause == cm::Cause::kStale) return peer_rebooted(link.peer);
     if (event.cause == cm::Cause::kLocal) return cancelled();
     if (auto late = late_silence(session, link.peer)) return *late;
-    return no_answer(link.peer, session.info.qp.path, now() - link.started);
+    const Path& path = session.info.qp.path;
+    return transport::blame_drops(no_answer(link.peer, path, now() - link.started),
+                                  env_.transport.dropped_from(path.remote_gid));
   }
 
   Environment env_;

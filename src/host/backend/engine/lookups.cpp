@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cm/sidr.hpp"
+#include "host/common/failures.hpp"
 #include "host/common/private_data.hpp"
 #include "host/resolve/await.hpp"
 #include "mad/random.hpp"
@@ -41,7 +42,15 @@ class EngineLookups final : public Lookups {
     if (const auto reply = cm::answer_sidr(offers_, datagram)) {
       return static_cast<bool>(env_.transport.send(mad::packet_of(*reply)));
     }
-    return requester_ && requester_->handle_datagram(now(), datagram);
+    if (!requester_) return false;
+    if (requester_->handle_datagram(now(), datagram)) return true;
+    if (mad::cm_attribute(datagram.mad) == mad::CmAttribute::kSidrRep &&
+        mad::is_cm_message(mad::header_of(datagram.mad))) {
+      env_.transport.note_dropped(
+          datagram.path.remote_gid,
+          unknown_id("request_id", mad::decode_cm<mad::SidrRep>(datagram.mad).request_id));
+    }
+    return false;
   }
 
  private:

@@ -143,6 +143,7 @@ class Stream {
 
  private:
   friend class Host;
+  friend struct host::Access;
   explicit Stream(std::shared_ptr<host::Inflow> inflow);
 
   std::shared_ptr<host::Inflow> inflow_;

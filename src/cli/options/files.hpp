@@ -1,0 +1,25 @@
+// Keeps a command from writing over a file that it reads, or writes under another name.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include <fpgacm/error.hpp>
+
+namespace fpgacm::cli {
+
+enum class FileUse : std::uint8_t { kReads, kWritesText, kWritesBinary };
+
+struct NamedFile {
+  std::string option;  ///< "--record", or "FILE".
+  std::string path;    ///< "-" is standard input or standard output.
+  FileUse use = FileUse::kReads;
+
+  [[nodiscard]] bool is_standard_output() const { return path == "-" && use != FileUse::kReads; }
+};
+
+/// Whatever their paths' spelling, and through links of both kinds.
+Result<> check_apart(std::span<const NamedFile> files);
+
+}  // namespace fpgacm::cli
