@@ -7,6 +7,7 @@
 
 #include "fpga_ref/responder/responder.hpp"
 #include "hdl/compare.hpp"
+#include "hdl/data_judge.hpp"
 #include "hdl/model.hpp"
 #include "mad/cm_codec.hpp"
 #include "text/format.hpp"
@@ -43,10 +44,12 @@ struct Connection {
   std::size_t slot = 0;
   ref::Slot opened;  ///< The model's, as the REQ left it.
   Qpn model_qpn;
+  mad::Req req;
   std::optional<mad::Mad> rep;  ///< The design's first, which holds its choices.
   CommId design_id;
   Qpn design_qpn;
   std::optional<Time> closed;
+  std::optional<DataJudge> data;  ///< From the REP on.
 };
 
 struct Answer {
@@ -91,7 +94,8 @@ class Scoreboard final : public Model {
   void observe(Bytes frame) override {
     const auto packet = wire().decode(frame);
     if (!packet && !packet.error().cause.empty()) fail(packet.error().cause);
-    if (failed_ || !packet || !mad::is_management(*packet)) return;
+    if (failed_ || !packet) return;
+    if (!mad::is_management(*packet)) return judge_data(*packet);
     if (const Departure departure = check_envelope(*packet)) return fail(*departure);
     mad::Datagram sent = mad::datagram_of(*packet).value_or(mad::Datagram{});
     sent.path = sent.path.reversed();
@@ -111,12 +115,14 @@ class Scoreboard final : public Model {
   void take(const mad::Packet& packet) override {
     if (auto datagram = mad::datagram_of(packet)) {
       translate_for_model(datagram->mad);
+      last_received_ = datagram->mad;
       responder_.handle(*datagram);
     }
-    for (const Connection& connection : connections_) {
+    for (Connection& connection : connections_) {
       if (connection.rep && !connection.closed &&
           connection.design_qpn == packet.bth.destination_qp) {
         responder_.data_arrived(connection.slot);
+        connection.data->on_received(packet, now_);
       }
     }
     drain(/*expecting=*/true);
@@ -139,7 +145,8 @@ class Scoreboard final : public Model {
   void drain(bool expecting) {
     while (const auto event = responder_.poll_event()) {
       if (event->kind == ref::EventKind::kOpened) {
-        connections_.push_back({event->slot, slots_[event->slot], event->qp.qp_num});
+        connections_.push_back({event->slot, slots_[event->slot], event->qp.qp_num,
+                                mad::decode_cm<mad::Req>(last_received_)});
       } else if (event->kind == ref::EventKind::kClosed) {
         close(event->slot);
       }
@@ -166,6 +173,21 @@ class Scoreboard final : public Model {
   }
 
   // What the design sends.
+
+  // Data for a queue pair that was set up by hand is not ours to judge.
+  void judge_data(const mad::Packet& packet) {
+    const auto open_with = [&](auto qpn_of) {
+      return std::ranges::find_if(connections_, [&](const Connection& each) {
+        return each.data && !each.closed && each.data->is_for_peer(packet) &&
+               qpn_of(each) == packet.bth.destination_qp;
+      });
+    };
+    auto owner = open_with([](const Connection& each) { return each.req.local_qpn; });
+    if (owner == connections_.end())
+      owner = open_with([](const Connection& each) { return each.design_qpn; });
+    if (owner == connections_.end()) return;
+    if (const Departure departure = owner->data->on_sent(packet, now_)) fail("data " + *departure);
+  }
 
   Departure judge(const mad::Datagram& sent) {
     const CmAttribute attribute = cm_attribute(sent.mad);
@@ -226,6 +248,7 @@ class Scoreboard final : public Model {
     connection.rep = sent;
     connection.design_id = rep.local_comm_id;
     connection.design_qpn = qpn;
+    connection.data.emplace(connection.req, rep);
     return std::nullopt;
   }
 
@@ -307,6 +330,7 @@ class Scoreboard final : public Model {
   ref::Responder responder_;
   std::vector<Connection> connections_;
   std::vector<Answer> answers_;
+  mad::Mad last_received_{};
   Time now_{};
   std::uint32_t checked_ = 0;
   bool failed_ = false;

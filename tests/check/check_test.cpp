@@ -1,10 +1,12 @@
 // The checker on the embedded fabric, against sound and faulty devices.
 #include "check/faulty_devices.hpp"
+#include "check/minimal_device.hpp"
 #include "check/runner.hpp"
 #include "device/device.hpp"
 #include "host/api/open.hpp"
 #include "host/bench.hpp"
 #include "host/core.hpp"
+#include "stream/sender.hpp"
 #include "support/temp_folder.hpp"
 #include "support/traces.hpp"
 #include "transport/wrapper.hpp"
@@ -64,6 +66,13 @@ class Interrupted final : public transport::Wrapper {
   Time from = kNever;
 };
 
+// tests/transport/udp has the devices that fail these.
+bool needs_roce(const Scenario& scenario) {
+  return std::ranges::count(header_scenarios(), scenario.name, &Scenario::name) > 0;
+}
+
+device::Options streaming() { return {.app = data::stream_sender(data::pattern_source())}; }
+
 class Checked : public testing::Test, public fabric::Party {
  protected:
   Checked() { wire->attach(*this, kBoard); }
@@ -81,8 +90,18 @@ class Checked : public testing::Test, public fabric::Party {
     must(listener->listen(kDefaultService));
   }
 
+  void serve_minimal() {
+    while (const auto packet = board->receive()) {
+      if (const auto datagram = mad::datagram_of(*packet)) minimal->take(*datagram, wire->now());
+    }
+    minimal->advance(wire->now());
+    for (const mad::Datagram& each : std::exchange(minimal->outbox, {}))
+      must(board->send(mad::packet_of(each)));
+  }
+
   void service() override {
     if (device) must(device->service());
+    if (minimal) serve_minimal();
     while (const auto event = listener ? listener->poll() : std::nullopt) {
       if (event->kind == Event::Kind::kRequest) {
         auto link = listener->start_accept(event->connection);
@@ -94,14 +113,19 @@ class Checked : public testing::Test, public fabric::Party {
   }
   [[nodiscard]] Time next_deadline() const override {
     if (listener) return core->next_deadline();
+    if (minimal) return minimal->next_deadline();
     return device ? device->next_deadline() : kNever;
   }
 
   Result<> check(std::string_view only = {}) {
     std::vector<Scenario> scenarios = all_scenarios();
-    std::erase_if(scenarios,
-                  [&](const Scenario& each) { return !only.empty() && each.name != only; });
-    const Target target{must(host::resolve_on(*pc, kBoard, {}, kNever)), kDefaultService, patience};
+    std::erase_if(scenarios, [&](const Scenario& each) {
+      return only.empty() ? each.profile > profile : each.name != only;
+    });
+    const Target target{.path = must(host::resolve_on(*pc, kBoard, {}, kNever)),
+                        .service = kDefaultService,
+                        .patience = patience,
+                        .profile = profile};
     return run(*pc, target, scenarios,
                {seed, [&](const Report& report) { reports.push_back(report); },
                 [&] { pc->from = kNever; }});
@@ -111,10 +135,11 @@ class Checked : public testing::Test, public fabric::Party {
     EXPECT_THAT(all_but_passes(), testing::Not(testing::ContainsRegex(" (fail|warning)\n")));
   }
 
-  [[nodiscard]] std::string all_but_passes() const {
+  [[nodiscard]] std::string all_but_passes(std::string_view left_out = "-") const {
     std::string words;
     for (const Report& report : reports) {
-      if (report.verdict.grade == Grade::kPass) continue;
+      if (report.scenario.name.starts_with(left_out)) continue;
+      if (report.verdict.grade == Grade::kPass || needs_roce(report.scenario)) continue;
       words += fmt::format("{} {}\n{}\n", report.scenario.name, name_of(report.verdict.grade),
                            details_of(report, "  "));
     }
@@ -126,22 +151,50 @@ class Checked : public testing::Test, public fabric::Party {
       std::make_unique<Interrupted>(must(wire->add_port({.port_guid = kPc})));
   std::unique_ptr<transport::Transport> board = must(wire->add_port({.port_guid = kBoard}));
   std::unique_ptr<device::Device> device;
+  std::optional<test::MinimalDevice> minimal;
   std::optional<Host> listener;
   std::shared_ptr<host::Core> core;
   std::map<ConnectionId, Connection> links;
   std::vector<Report> reports;
   Duration patience = 2s;
   std::uint64_t seed = 1;
+  Profile profile = Profile::kFull;
 };
 
 TEST_F(Checked, TheReferenceDevicePassesAllAndIsLeftIdle) {
   plug_device({.mtu = Mtu::k1024});
   must(check());
-  EXPECT_EQ(all_but_passes(), "");
+  EXPECT_EQ(all_but_passes("sends-"), "");
   EXPECT_GE(reports.size(), 30U);
   EXPECT_LT(wire->now(), 30s);
   wire->run_for(1ms);
   EXPECT_TRUE(device->idle());
+}
+
+TEST_F(Checked, OneThatStreamsPassesEachScenarioOfASender) {
+  plug_device(streaming());
+  for (const Scenario& scenario : sending_scenarios()) must(check(scenario.name));
+  EXPECT_EQ(all_but_passes(), "");
+  must(check());
+  expect_no_complaint();
+}
+
+TEST_F(Checked, TheGuidesLeastDevicePassesMinimalButNotFull) {
+  minimal.emplace();
+  profile = Profile::kMinimal;
+  must(check());
+  expect_no_complaint();
+  EXPECT_GE(reports.size(), 55U);
+  profile = Profile::kFull;
+  must(check());
+  EXPECT_THAT(all_but_passes(), HasSubstr("\nmra fail"));
+}
+
+TEST_F(Checked, SoDoesOneThatIsDeafAfterEachDisconnect) {
+  minimal.emplace().deaf_after_dreq = 100ms;
+  profile = Profile::kMinimal;
+  must(check());
+  expect_no_complaint();
 }
 
 TEST_F(Checked, ADeviceWithOneSlotIsSound) {
@@ -181,7 +234,7 @@ TEST_F(Checked, SoIsASlowOne) {
   plug_device();
   wire->set_hook([](fabric::Transit& frame) { frame.delays = {300ms}; });
   must(check());
-  EXPECT_EQ(all_but_passes(), "");
+  EXPECT_EQ(all_but_passes("sends-"), "");
 }
 
 TEST_F(Checked, SoIsOneThatAsksForTimeWithAnMra) {
@@ -199,7 +252,7 @@ TEST_F(Checked, AShortTimeoutStillWaitsForTheDevicesTimers) {
   plug_device();
   patience = 20ms;
   must(check());
-  EXPECT_EQ(all_but_passes(), "");
+  EXPECT_EQ(all_but_passes("sends-"), "");
 }
 
 TEST_F(Checked, OurListenerHasNoFailureAndIsLeftIdle) {
@@ -284,7 +337,7 @@ TEST(Scenarios, EachHasAFaultyDeviceToProveThatItCanComplain) {
   const std::vector<FaultyDevice> devices = faulty_devices();
   for (const Scenario& scenario : all_scenarios()) {
     const auto is_for_it = [&](const FaultyDevice& each) { return each.fails == scenario.name; };
-    EXPECT_TRUE(std::ranges::any_of(devices, is_for_it)) << scenario.name;
+    EXPECT_TRUE(needs_roce(scenario) || std::ranges::any_of(devices, is_for_it)) << scenario.name;
   }
 }
 
@@ -292,7 +345,8 @@ class Faulty : public Checked, public testing::WithParamInterface<FaultyDevice> 
  protected:
   // With several seeds, since a PSN can be wrong in either direction.
   void expect_to_be_caught() {
-    plug_device({.seed = 1}, GetParam().distort);
+    const bool sends = std::string_view{GetParam().fails}.starts_with("sends-");
+    plug_device({.seed = 1, .app = sends ? streaming().app : nullptr}, GetParam().distort);
     for (; seed <= 4; ++seed) {
       reports.clear();
       static_cast<void>(check(GetParam().fails));

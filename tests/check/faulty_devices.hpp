@@ -75,6 +75,12 @@ inline void repeats_open_a_connection(Wire& wire) {
   wire.on<mad::Req>([&](mad::Req& req) { req.local_ca_guid.value += wire.count<mad::Req>(); });
 }
 
+inline void never_sends_again(Wire& wire) {
+  if (wire.is_mad || wire.inbound) return;
+  wire.drop_if(wire.seen_before(std::uint64_t{wire.rep.local_comm_id.value} << 24U |
+                                wire.packet.bth.psn.value));
+}
+
 // NOLINTNEXTLINE(readability-function-size): it is one table.
 inline std::vector<FaultyDevice> faulty_devices() {
   using namespace mad;
@@ -249,6 +255,48 @@ inline std::vector<FaultyDevice> faulty_devices() {
            if (wire.seen[req.local_qpn.value]++ > 1) req.service_id = {};
          });
        },
+       Grade::kWarning},
+      {"KeepsTheSlotsOfDeadHosts", "host-vanishes",
+       [](Wire& wire) {
+         int& held = wire.seen[0];
+         wire.on<Req>([&](Req& req) {
+           if (held >= 2) req.service_id = {};
+         });
+         wire.on<Rtu>([&](Rtu&) { ++held; });
+         wire.on<Drep>([&](Drep&) { held = std::max(0, held - 1); });
+       }},
+      {"TakesAnyPsn", "takes-lost-packet",
+       [](Wire& wire) {
+         if (wire.is_mad) return;
+         Psn& psn = wire.packet.bth.psn;
+         if (wire.inbound) wire.data_psn = psn;
+         const int taken = wire.seen[wire.rep.local_comm_id.value] += wire.inbound ? 1 : 0;
+         psn = wire.inbound ? Psn{(wire.rep.starting_psn.value + taken - 1) & Psn::kMax}
+                            : wire.data_psn;
+       }},
+      {"SilentToADuplicate", "takes-lost-ack", never_sends_again},
+      {"WholeWordsOnly", "takes-pad-lengths",
+       [](Wire& wire) { wire.drop_if(wire.packet.payload.size() % 4 != 0); }, Grade::kWarning},
+      {"AcknowledgesAnyRKey", "takes-wrong-rkey",
+       [](Wire& wire) { wire.packet.aeth.syndrome = 0x1f; }, Grade::kWarning},
+      {"AWrongRKey", "sends-first-write", [](Wire& wire) { wire.packet.reth.rkey ^= 0x100U; }},
+      {"AWrongRethLength", "sends-first-write",
+       [](Wire& wire) { wire.packet.reth.dma_length -= 4; }},
+      {"DataToItsOwnQpn", "sends-first-write",
+       [](Wire& wire) {
+         if (!wire.is_mad) wire.packet.bth.destination_qp = wire.rep.local_qpn;
+       }},
+      {"LeavesOutTheLastPsn", "sends-psn-wrap",
+       [](Wire& wire) {
+         Psn& psn = wire.packet.bth.psn;
+         if (!wire.is_mad && !wire.inbound && psn != wire.req.starting_psn)
+           psn.value = (psn.value + 1) & Psn::kMax;
+       }},
+      {"NoResendAfterANak", "sends-lost-packet", never_sends_again},
+      {"NoAckTimer", "sends-lost-ack", never_sends_again},
+      {"NoResendAfterRnr", "sends-rnr", never_sends_again},
+      {"IgnoresAFatalNak", "sends-refused",
+       [](Wire& wire) { wire.drop_if(!wire.is_mad && wire.packet.aeth.syndrome == 0x62); },
        Grade::kWarning},
       {"AnyDrepEndsTheConnection", "drep-unasked",
        [](Wire& wire) {

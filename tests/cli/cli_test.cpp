@@ -38,7 +38,7 @@ TEST(Usage, BadInputExitsWith2AndNamesItsCause) {
       {{}, "no command"},
       {{"conect"}, "'conect' is not a command"},
       {{"connect"}, "PEER is required"},
-      {{"connect", "fpga"}, "'fpga'"},
+      {{"connect", "fpga!"}, "'fpga!'"},
       {{"connect", "0x1", "0x2"}, "several peers are only for streams"},
       {{"path", "0x1", "0x2"}, "0x2"},
       {{"connect", "0x1", "--bogus\x1b[2J"}, "--bogus\\x1b[2J"},
@@ -69,10 +69,10 @@ TEST(Usage, BadInputExitsWith2AndNamesItsCause) {
 }
 
 TEST(Usage, WithJsonAnErrorIsAlsoAnObject) {
-  const Outcome outcome = program({"path", "fpga", "--json"});
+  const Outcome outcome = program({"path", "fpga!", "--json"});
   EXPECT_THAT(lines_of(outcome.out),
               ElementsAre(StartsWith(R"({"event":"error","error":{"code":"invalid_argument",)")));
-  EXPECT_THAT(outcome.err, HasSubstr("'fpga'"));
+  EXPECT_THAT(outcome.err, HasSubstr("'fpga!'"));
 }
 
 TEST(Usage, AMissingAdapterExitsWith1) {

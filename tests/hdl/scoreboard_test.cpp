@@ -101,6 +101,40 @@ TEST(Scoreboard, ReportsMissingAndUnexpectedMessages) {
   EXPECT_THAT(verdict(messages), StartsWith("RTU is unexpected: nothing called for it"));
 }
 
+// Linux's passive side in rping.pcap sends a READ, a WRITE and SENDs. `change` sees each in turn.
+std::string verdict_with_data(const std::function<void(mad::Packet&, int)>& change) {
+  const auto req = test::read_messages<mad::Req>(test::linux_trace("rping")).front();
+  const Made made = make_scoreboard({.service = req.service_id, .answer_time = kAnswerTime});
+  Model& scoreboard = **made;
+  int requests = 0;
+  for (const auto& [number, time, link, bytes] : test::read_frames(test::linux_trace("rping"))) {
+    const auto frame = mad::decode_frame(link, bytes);
+    if (!frame) continue;
+    mad::Packet packet = frame->packet;
+    packet.path = packet.path.reversed();
+    const bool is_ours = packet.path.local_gid == req.primary.remote_gid;
+    if (is_ours && packet.bth.acknowledge_request && !mad::is_management(packet))
+      change(packet, ++requests);
+    const Buffer wire = Wire{Framing::kRoceV2, 0, 0}.encode(packet);
+    scoreboard.advance(time);
+    is_ours ? scoreboard.observe(wire) : scoreboard.receive(wire);
+  }
+  const auto& notes = scoreboard.outputs().notes;
+  return notes.empty() ? fmt::format("passed {}", requests) : notes.front();
+}
+
+TEST(Scoreboard, FollowsTheDataToo) {
+  EXPECT_THAT(verdict_with_data([](mad::Packet&, int) {}), testing::MatchesRegex("passed [2-9]"));
+  EXPECT_THAT(
+      verdict_with_data([](mad::Packet& packet, int) { packet.bth.psn.value ^= 0x800000U; }),
+      StartsWith("data wrong_first_psn"));
+  EXPECT_THAT(
+      verdict_with_data([](mad::Packet& packet, int nth) { packet.bth.psn.value += nth / 3; }),
+      StartsWith("data psn_skipped"));
+  EXPECT_THAT(verdict_with_data([](mad::Packet& packet, int) { packet.bth.version = 1; }),
+              HasSubstr("version"));
+}
+
 TEST(Parameters, ABadOneIsNamed) {
   Settings settings;
   EXPECT_THAT(set_number(settings, "MTU", 1500).error().cause, HasSubstr("MTU is 1500"));

@@ -94,6 +94,16 @@ TEST(Replay, LinuxToLinuxOnEverySide) {
     expect_whole_replay(linux_trace(name), test::read_datagrams(linux_trace(name)).size());
 }
 
+TEST(Replay, ALateDrepIsNoDifference) {
+  const File file = test::source_root() / "tests/data/faults/healthy-late-drep.pcap";
+  for (const Side side : kSides) EXPECT_THAT(file, ReplaysAs(side));
+}
+
+TEST(Replay, AFrameThatTheCaptureSawTwiceCountsOnce) {
+  for (const char* name : {"twice-mirror.pcap", "twice-any.pcap", "erspan3.pcap", "ila-64.csv"})
+    expect_whole_replay(test::source_root() / "tests/data/forms" / name, 5);
+}
+
 TEST(Replay, OtherPeoplesCaptures) {
   SKIP_WITHOUT_PUBLIC_TRACES();
   expect_whole_replay(native_trace(), 9);

@@ -42,6 +42,11 @@ class Flow {
   void on_response(const Message& message, rules::Fate fate, rules::Findings& found);
   void conclude(const Ending& ending, rules::Findings& found) const;
 
+  /// For an onlooker who misses no packet, and so need not wait for a NAK.
+  [[nodiscard]] std::optional<rules::Finding> skipped_psn() const {
+    return run_.gap ? std::optional{skipped(*run_.gap, /*was_asked_for=*/false)} : std::nullopt;
+  }
+
   /// How well a response would suit this flow, for where no handshake says whose it is.
   enum class Fit : std::uint8_t { kNone, kNear, kSent, kAwaited };
   [[nodiscard]] Fit fit_of(const mad::Packet& response) const;
@@ -140,7 +145,7 @@ class Flow {
   [[nodiscard]] std::optional<rules::Finding> black_hole(const Sent& lost) const;
   [[nodiscard]] std::optional<rules::Finding> starts_never_seen(std::uint64_t frame) const;
   [[nodiscard]] rules::Finding wrong_start(Psn expected, std::string_view evidence) const;
-  [[nodiscard]] rules::Finding skipped(const Gap& gap) const;
+  [[nodiscard]] rules::Finding skipped(const Gap& gap, bool was_asked_for = true) const;
   void state_limits(const Ending& ending, rules::Findings& found) const;
 
   std::optional<Terms> terms_;

@@ -117,11 +117,15 @@ void Flow::take_new(Sent sent, rules::Findings& found) {
   run_.last_new_frame = sent.frame;
   if (run_.nak) ++run_.nak->new_requests;
   if (!run_.early || run_.early->position >= run_.next) return;
-  found.limit({"clocks_disagree", run_.early->frame, "",
-               fmt::format("this answers a request that is not in the trace until frame {}, so the "
-                           "two directions are out of step, and times say little",
-                           sent.frame),
-               "Capture both directions on one clock"});
+  // Otherwise the capture has only missed that request.
+  if (run_.early->position >= sent.position) {
+    found.limit(
+        {"clocks_disagree", run_.early->frame, "",
+         fmt::format("this answers a request that is not in the trace until frame {}, so the "
+                     "two directions are out of step, and times say little",
+                     sent.frame),
+         "Capture both directions on one clock"});
+  }
   const EarlyAck early = *std::exchange(run_.early, std::nullopt);
   advance_acked(early.position + 1, early.frame, found);
 }

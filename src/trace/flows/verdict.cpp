@@ -133,16 +133,16 @@ Finding Flow::wrong_start(Psn expected, std::string_view evidence) const {
                       expected)};
 }
 
-Finding Flow::skipped(const Gap& gap) const {
+Finding Flow::skipped(const Gap& gap, bool was_asked_for) const {
   std::string_view rule =
       "Count one PSN for each packet. If it is sent, it is lost each time, ahead of the capture";
   if (psn_at(gap.missing).value == Psn::kMax)
     rule = "PSNs count modulo 2^24: 0xffffff comes next, and then 0";
   if (gap.follows_read) rule = "A READ takes a PSN for each packet of its response, and no more";
   return {"psn_skipped", gap.frame, "bth.psn",
-          fmt::format("the request has PSN {}, where {} was due. The responder asks for that, and "
-                      "it never comes",
-                      psn_at(gap.next_seen), psn_at(gap.missing)),
+          fmt::format("the request has PSN {}, where {} was due{}", psn_at(gap.next_seen),
+                      psn_at(gap.missing),
+                      was_asked_for ? ". The responder asks for that, and it never comes" : ""),
           fmt::format("Send PSN {} here. {}", psn_at(gap.missing), rule)};
 }
 

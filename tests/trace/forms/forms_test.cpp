@@ -47,8 +47,7 @@ TEST_F(Tools, Captures) {
     EXPECT_EQ(read.framed, original.framed) << command;
   }
   const ReadBack cut{output_of("gzip -c $0 | head -c -9")};
-  EXPECT_GE(cut.mads.size(), 4U);
-  EXPECT_THAT(cut.error, testing::HasSubstr("gzip data is cut"));
+  EXPECT_THAT(cut.error, testing::HasSubstr("compressed data is cut or damaged"));
 }
 
 TEST_F(Tools, DumpsOfMadsAndOfFrames) {

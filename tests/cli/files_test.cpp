@@ -1,0 +1,91 @@
+// The files and pipes that the program reads and writes.
+#include <gmock/gmock.h>
+
+#include "support/contents.hpp"
+#include "support/network.hpp"
+#include "support/temp_folder.hpp"
+
+namespace fpgacm::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Files : public testing::Test {
+ protected:
+  void SetUp() override {
+    ENTER_OWN_NETWORK();
+    ASSERT_EQ(shell(R"(cp "$1" in.pcap; chmod u+w in.pcap; ln in.pcap hard; ln -s in.pcap soft;
+                       ln -s new dangling; mkdir sub)")
+                  .status,
+              0);
+  }
+
+  // The program is $0, and a capture $1.
+  [[nodiscard]] Launch launch(const std::string& script) const {
+    return {{"sh", "-c", script, FPGACM_PROGRAM, linux_trace("rping")}, {}, folder.path()};
+  }
+  [[nodiscard]] Outcome shell(const std::string& script) const { return run(launch(script)); }
+
+  TempFolder folder;
+};
+
+TEST_F(Files, NoOutputOverwritesAnInputByAnySpelling) {
+  for (const std::string command :
+       {"device --transport udp --bind 127.0.0.2 --send in.pcap --record ",
+        "replay in.pcap --to 127.0.0.2 --transport udp --record ", "explain in.pcap --svg ",
+        "explain - <in.pcap --svg "}) {
+    for (const char* spelling : {"in.pcap", "./sub/../in.pcap", "hard", "soft", "$PWD/in.pcap"}) {
+      const Outcome outcome = shell("$0 " + command + spelling);
+      EXPECT_EQ(outcome.status, 2) << command << spelling;
+      EXPECT_THAT(outcome.err, testing::ContainsRegex("the same file|the trace itself"));
+      ASSERT_EQ(contents_of(folder.file("in.pcap")), contents_of(linux_trace("rping")));
+    }
+  }
+}
+
+TEST_F(Files, NorAnotherOutputThatIsYetToBeMade) {
+  for (const std::string command :
+       {"connect 127.0.0.2 --receive new", "check 127.0.0.2 --junit new"}) {
+    for (const char* spelling : {"new", "sub/../new", "dangling"}) {
+      const Outcome outcome = shell("$0 " + command + " --transport udp --record " + spelling);
+      EXPECT_EQ(outcome.status, 2) << command << spelling;
+      EXPECT_THAT(outcome.err, HasSubstr("the same file"));
+    }
+  }
+  EXPECT_FALSE(std::filesystem::exists(folder.file("new")));
+}
+
+TEST_F(Files, ADashIsStandardOutput) {
+  EXPECT_THAT(shell("$0 demo --record - | $0 explain -").out, HasSubstr("no fault"));
+  EXPECT_THAT(shell("$0 explain in.pcap --svg -").out, testing::ContainsRegex("^<.*</svg>\n?$"));
+  EXPECT_FALSE(std::filesystem::exists(folder.file("-")));
+}
+
+TEST_F(Files, DecodeShowsEachMessageWhileItsPipeIsOpen) {
+  ASSERT_EQ(shell("mkfifo pipe").status, 0);
+  Process decode{launch("exec $0 decode - <pipe")};
+  std::ofstream pipe{folder.file("pipe")};
+  pipe << contents_of(linux_trace("rping")) << std::flush;
+  EXPECT_TRUE(decode.wait_for_line("DREP"));
+  pipe.close();
+  EXPECT_EQ(decode.finish().status, 0);
+}
+
+TEST_F(Files, RunningOutOfMemoryIsAnError) {
+  const Outcome outcome = shell(R"sh(
+      $0 decode --json in.pcap >in.json; ulimit -d 30000
+      yes "$(cat in.json)" | head -n 400000 | $0 replay -)sh");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("memory"));
+}
+
+TEST_F(Files, APeerMayHaveANameAndAChoiceAnyCase) {
+  Process device{launch("exec $0 device --transport udp --bind 127.0.0.1")};
+  ASSERT_TRUE(device.wait_for_line("listening"));
+  const std::string connect = "$0 connect localhost --transport udp --bind 127.0.0.2 --timeout 2 ";
+  EXPECT_THAT(shell(connect + "--qp-type RC").out, HasSubstr("established"));
+  EXPECT_THAT(shell(connect + "--service-id 7471").err, HasSubstr("tcp:7471"));
+}
+
+}  // namespace
+}  // namespace fpgacm::test
