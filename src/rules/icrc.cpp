@@ -169,6 +169,8 @@ std::string icrc_mistakes(mad::Link link, const mad::Frame& frame, Bytes etherne
   std::string best;
   int fewest = static_cast<int>(all.size()) + 1;
   for (Sender sender{all}; sender.made < 1U << all.size(); ++sender.made) {
+    // Where the masked fields are zeros anyway, to leave them unmasked is the likelier mistake.
+    if (sender.made == first_of_design && !best.empty()) break;
     const int count = std::popcount(sender.made);
     // Every combination would take thirty times as long.
     if (count >= fewest || (sender.made >= first_of_design && count > 3)) continue;

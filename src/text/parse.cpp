@@ -112,7 +112,7 @@ Result<std::uint64_t> parse_number(std::string_view text, std::string_view what,
   std::string_view rest = trim(text);
   const bool is_hex = strip_prefix(rest, "0x");
   // A leading zero is more often hex without its 0x than decimal, so it is not guessed at.
-  if (!is_hex && rest.size() > 1 && rest.front() == '0') {
+  if (!is_hex && rest.size() > 1 && rest.front() == '0' && rest[1] != '.') {
     return invalid_argument(fmt::format("the {} {} has a leading zero", what, quote(text)),
                             "Write hex after 0x, and decimal without leading zeros");
   }

@@ -135,6 +135,15 @@ class Checked : public testing::Test, public fabric::Party {
     EXPECT_THAT(all_but_passes(), testing::Not(testing::ContainsRegex(" (fail|warning)\n")));
   }
 
+  void expect_only_its_data_path_missed() const {
+    std::vector<std::string> complaints;
+    for (const Report& each : reports) {
+      if (each.verdict.grade != Grade::kFail && each.verdict.grade != Grade::kWarning) continue;
+      complaints.push_back(fmt::format("{} {}", each.scenario.name, name_of(each.verdict.grade)));
+    }
+    EXPECT_THAT(complaints, testing::ElementsAre("first-data warning", "data-before-rtu warning"));
+  }
+
   [[nodiscard]] std::string all_but_passes(std::string_view left_out = "-") const {
     std::string words;
     for (const Report& report : reports) {
@@ -183,7 +192,7 @@ TEST_F(Checked, TheGuidesLeastDevicePassesMinimalButNotFull) {
   minimal.emplace();
   profile = Profile::kMinimal;
   must(check());
-  expect_no_complaint();
+  expect_only_its_data_path_missed();
   EXPECT_GE(reports.size(), 55U);
   profile = Profile::kFull;
   must(check());
@@ -194,7 +203,7 @@ TEST_F(Checked, SoDoesOneThatIsDeafAfterEachDisconnect) {
   minimal.emplace().deaf_after_dreq = 100ms;
   profile = Profile::kMinimal;
   must(check());
-  expect_no_complaint();
+  expect_only_its_data_path_missed();
 }
 
 TEST_F(Checked, ADeviceWithOneSlotIsSound) {
@@ -217,7 +226,9 @@ TEST_F(Checked, SoIsOneThatGivesAnotherReasonWhenFull) {
 TEST_F(Checked, SoIsOneWhoseOnlySlotSpendsTimeInTimeWait) {
   plug_listener({.max_connections = 1});
   must(check());
-  expect_no_complaint();
+  // Like Linux's, a listener asks no idle peer whether it is still there.
+  EXPECT_THAT(all_but_passes("host-vanishes"),
+              testing::Not(testing::ContainsRegex(" (fail|warning)\n")));
   EXPECT_LT(wire->now(), 40s);
 }
 
@@ -303,7 +314,7 @@ TEST_F(Checked, AWrongQKeyIsNamed) {
   plug_device({}, [](Wire& seen) {
     if (!seen.inbound) seen.packet.deth.qkey = QKey{0x1234};
   });
-  EXPECT_THAT(check().error().cause, testing::ContainsRegex("it sent REP.*Q_Key 0x0*1234"));
+  EXPECT_THAT(check().error().cause, testing::ContainsRegex("it sent REP.*Q_Key is 0x0*1234"));
 }
 
 TEST_F(Checked, AWrongCrcIsNamed) {

@@ -262,8 +262,8 @@ inline std::vector<FaultyDevice> faulty_devices() {
          wire.on<Req>([&](Req& req) {
            if (held >= 2) req.service_id = {};
          });
-         wire.on<Rtu>([&](Rtu&) { ++held; });
-         wire.on<Drep>([&](Drep&) { held = std::max(0, held - 1); });
+         wire.on<Rep>([&](Rep&) { held += wire.count<Rep>() == 1 ? 1 : 0; });
+         wire.on<Drep>([&](Drep&) { held = 0; });
        }},
       {"TakesAnyPsn", "takes-lost-packet",
        [](Wire& wire) {

@@ -73,8 +73,8 @@ TEST_F(Files, DecodeShowsEachMessageWhileItsPipeIsOpen) {
 
 TEST_F(Files, RunningOutOfMemoryIsAnError) {
   const Outcome outcome = shell(R"sh(
-      $0 decode --json in.pcap >in.json; ulimit -d 30000
-      yes "$(cat in.json)" | head -n 400000 | $0 replay -)sh");
+      $0 decode --json in.pcap >in.json; ulimit -d 5000
+      yes "$(cat in.json)" | head -n 10000 | $0 replay - --as passive)sh");
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, HasSubstr("memory"));
 }
@@ -82,7 +82,8 @@ TEST_F(Files, RunningOutOfMemoryIsAnError) {
 TEST_F(Files, APeerMayHaveANameAndAChoiceAnyCase) {
   Process device{launch("exec $0 device --transport udp --bind 127.0.0.1")};
   ASSERT_TRUE(device.wait_for_line("listening"));
-  const std::string connect = "$0 connect localhost --transport udp --bind 127.0.0.2 --timeout 2 ";
+  const std::string connect =
+      "$0 connect localhost --transport udp --bind 127.0.0.2 --timeout 2000 ";
   EXPECT_THAT(shell(connect + "--qp-type RC").out, HasSubstr("established"));
   EXPECT_THAT(shell(connect + "--service-id 7471").err, HasSubstr("tcp:7471"));
 }

@@ -124,7 +124,8 @@ std::string verdict_with_data(const std::function<void(mad::Packet&, int)>& chan
 }
 
 TEST(Scoreboard, FollowsTheDataToo) {
-  EXPECT_THAT(verdict_with_data([](mad::Packet&, int) {}), testing::MatchesRegex("passed [2-9]"));
+  EXPECT_THAT(verdict_with_data([](mad::Packet&, int) {}),
+              testing::MatchesRegex("passed [1-9][0-9]"));
   EXPECT_THAT(
       verdict_with_data([](mad::Packet& packet, int) { packet.bth.psn.value ^= 0x800000U; }),
       StartsWith("data wrong_first_psn"));

@@ -142,7 +142,7 @@ TEST_F(Container, WhatIsNoTraceIsNamed) {
        {Case{"", "it is empty"}, Case{"%PDF-1.7", "a PDF document"},
         Case{"Dear reader,\n", "no hex in it"}, Case{std::string(99, 2), "binary data"},
         Case{R"({"name": "x"})", "other JSON"},
-        Case{"\x1f\x8bxxxxxxxxxxxx", "gzip data is damaged"},
+        Case{"\x1f\x8b\x08\x01xxxxxx\xff\xff\xff\xff", "compressed data is cut or damaged"},
         Case{pcap(242, ""), "link type is 242"},
         Case{capture.substr(0, 32) + "\xff\xff\xff\x7f....",
              "claims 2147483647 bytes, and the limit"},

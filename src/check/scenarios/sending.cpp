@@ -94,13 +94,17 @@ const auto kSending = std::to_array<Scenario>({
          request = sink.need_more();
        }
        const Psn last = end_of_burst(host, sink, request.packet.bth.psn);
-       sink.refuse(mad::syndrome::kRnr | kTimerCode);
-       const Time refused = host.now();
-       const Logged repeat = sink.expect(again(sink.expected()));
-       sink.accept(repeat);
-       if (repeat.packet.bth.psn != last) expect_all_again(sink, last);
-       host.require(repeat.time - refused >= kTimer / 2,
-                    "it again after " + text::duration(repeat.time - refused),
+       // Twice, since a repeat by its own timer may cross a NAK.
+       Duration waited{};
+       for (int count = 0; count < 2; ++count) {
+         sink.refuse(mad::syndrome::kRnr | kTimerCode);
+         const Time refused = host.now();
+         request = sink.expect(again(sink.expected()));
+         waited = std::max(waited, request.time - refused);
+       }
+       sink.accept(request);
+       if (request.packet.bth.psn != last) expect_all_again(sink, last);
+       host.require(waited >= kTimer / 2, "it again after " + text::duration(waited),
                     "a wait of the NAK's timer, " + text::duration(kTimer), Grade::kWarning);
      }},
 

@@ -135,6 +135,7 @@ class Flow {
   [[nodiscard]] const Sent* start_of_message(Position position) const;
 
   // verdict.cpp
+  [[nodiscard]] bool may_yet_go_back(const Ending& ending) const;
   [[nodiscard]] std::optional<rules::Finding> cause_of_stall(const Ending& ending) const;
   [[nodiscard]] std::optional<rules::Finding> unheeded_nak(const Ending& ending) const;
   [[nodiscard]] std::optional<rules::Finding> endless_rnr(const Ending& ending) const;
@@ -154,6 +155,7 @@ class Flow {
   PathMtu mtu_;
   RemoteMemory memory_;
   std::optional<Restart> restart_;
+  Time first_time_{};
   Time last_time_{};
   std::uint64_t first_response_ = 0;
   std::size_t largest_taken_ = 0;

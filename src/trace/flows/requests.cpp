@@ -66,6 +66,7 @@ void Flow::on_request(const Message& message, rules::Fate fate, rules::Findings&
 
 void Flow::begin(const Message& message, rules::Findings& found) {
   restart(message.packet.bth.psn.value, message.frame);
+  first_time_ = message.time.value_or(Time{});
   if (terms_) return check_first_psn(message, found);
   if (shape_of(message.packet.bth.opcode).starts) return;
   found.limit({"starts_midway", message.frame, "",

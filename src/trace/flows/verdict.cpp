@@ -21,6 +21,12 @@ Duration since(Time time, const Ending& ending) { return ending.time.value_or(ti
 
 void Flow::conclude(const Ending& ending, rules::Findings& found) const {
   if (!has_requests_) return;
+  if (awaits_first_psn_ && may_yet_go_back(ending)) {
+    found.excuse("wrong_first_psn", "the trace ends too soon to tell whether it was only lost");
+    return found.limit({"ends_midway", run_.last_new_frame, "bth.psn",
+                        "the trace ends before the first packet could be sent again",
+                        "Capture for longer"});
+  }
   // A stall is no news where its cause has been named.
   const bool is_explained = has_failed_ || run_.is_derailed || has_drops_ || awaits_first_psn_ ||
                             (has_doubtful_request_ && !took_doubtful_request_);
@@ -32,6 +38,12 @@ void Flow::conclude(const Ending& ending, rules::Findings& found) const {
     found.fault(std::move(*fault));
   }
   if (!is_explained && found.faults() == faults) state_limits(ending, found);
+}
+
+bool Flow::may_yet_go_back(const Ending& ending) const {
+  return is_reliable_ && !run_.is_derailed && !has_failed_ && !ending.was_closed &&
+         since(first_time_, ending) < kLongSilence &&
+         still_repeated(&Sent::sends, kManySends - 1) == nullptr;
 }
 
 std::optional<Finding> Flow::cause_of_stall(const Ending& ending) const {

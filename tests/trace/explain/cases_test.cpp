@@ -28,7 +28,7 @@ const std::map<std::string, Answer> kAnswers{
     {"icrc-starts-at-zero", {"bad_icrc: frame 1", "0xffffffff"}},
     {"ip-checksum", {"bad_ip_checksum: frame 5", "0x98fe"}},
     {"ip-length", {"wrong_ip_length: frame 1", "not 124"}},
-    {"middle-not-mtu", {"data_below_mtu: frame 6", "MTU of 256"}},
+    {"middle-not-mtu", {"data_below_mtu: frame 6", "of 256"}},
     {"nak-access-no-cm", {"wrong_rkey: frame 5", "Send R_Key 0x0069f0cc"}},
     {"nak-atomic-misaligned", {"misaligned_atomic: frame 6", "multiple of 8"}},
     {"nak-ignored", {"nak_ignored: frame 7", "0x67c6e0"}},

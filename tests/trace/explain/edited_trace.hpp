@@ -66,6 +66,7 @@ struct EditedTrace {
 
   [[nodiscard]] trace::Message message(std::size_t index) const {
     trace::Message message{.frame = index + 1, .link = link, .packet = packets[index].packet};
+    if (link) message.icrc = trace::Icrc::kOk;
     message.packet.payload = packets[index].payload;
     if (link) message.time = packets[index].time - packets[0].time;
     return message;

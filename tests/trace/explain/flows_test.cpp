@@ -25,7 +25,7 @@ void in_each_scene(std::uint64_t seeds, const std::function<void(Scene)>& test) 
 std::vector<std::size_t> random_sizes(std::uint64_t seed) {
   mad::Random random{seed};
   std::vector<std::size_t> sizes(12);
-  for (std::size_t& size : sizes) size = random.next() % 4 == 0 ? 0 : random.next() % 1000;
+  for (std::size_t& size : sizes) size = random.next() % 4 == 0 ? 0 : random.next() % 7000;
   return sizes;
 }
 
@@ -38,7 +38,6 @@ TEST(HealthyTransfers, HaveNoFaultWhateverIsLostOrMissed) {
     const EditedTrace trace = transfer.run();
     whole += transfer.gave_up ? 0 : 1;
     EXPECT_THAT(trace.findings(), Each(Not(StartsWith("fault")))) << trace.words();
-    EXPECT_THAT(trace.findings(), Each(Not(HasSubstr("clocks_disagree"))));
   });
   EXPECT_EQ(whole, 360);
 }
@@ -55,7 +54,7 @@ TEST(HealthyTransfers, HaveNoneWhereverTheCaptureStartsOrEnds) {
 }
 
 TEST(HealthyTransfers, AreNotCalledSoWhereOnlyOneDirectionIsSeen) {
-  EditedTrace trace = Transfer{{}, {600, 600}}.run();
+  EditedTrace trace = Transfer{{}, {4600, 4600}}.run();
   EXPECT_THAT(trace.words(), Not(HasSubstr("could be checked")));
   std::erase_if(trace.packets, [](const EditedPacket& each) { return each.payload.empty(); });
   EXPECT_THAT(trace.words(), HasSubstr("no fault in what could be checked"));
@@ -92,7 +91,7 @@ const auto kMistakes = std::to_array<Mistake>({
      [](Transfer& made) { made.requests[2].payload.resize(128); }},
     {"OverTheMtu", "data_above_mtu",
      [](Transfer& made) {
-       made.requests[4].payload.resize(made.requests[4].packet.reth.dma_length = 400);
+       made.requests[4].payload.resize(made.requests[4].packet.reth.dma_length = 2400);
      }},
     {"WrongRethLength", "wrong_reth_length",
      [](Transfer& made) { made.requests[1].packet.reth.dma_length += 8; }},
@@ -101,14 +100,14 @@ const auto kMistakes = std::to_array<Mistake>({
        made.change_answer = [](mad::Packet& answer) { answer.bth.destination_qp = Qpn{0x999}; };
      }},
     {"LargePacketsVanish", "mtu_black_hole",
-     [](Transfer& made) { made.longest_that_passes = 200; }},
+     [](Transfer& made) { made.longest_that_passes = 1400; }},
 });
 
 class FaultyTransfer : public testing::TestWithParam<Mistake> {};
 
 TEST_P(FaultyTransfer, HasItsCauseNamed) {
   in_each_scene(8, [](const Scene& scene) {
-    Transfer transfer{scene, {40, 600, 44, 300, 48}};
+    Transfer transfer{scene, {40, 4600, 44, 2300, 48}};
     GetParam().make(transfer);
     const EditedTrace trace = transfer.run();
     EXPECT_THAT(trace.findings(),

@@ -22,7 +22,7 @@ struct Scene {
 class Transfer {
  public:
   using Packets = std::vector<EditedPacket>;
-  static constexpr std::size_t kMtu = 256;
+  static constexpr std::size_t kMtu = 2048;
   static constexpr std::uint32_t kRKey = 0x1234'5678;
 
   /// The board writes messages of these sizes. Change `requests`, and then `run`.
@@ -83,7 +83,7 @@ class Transfer {
       req.service_id = kDefaultService;
       req.local_qpn = kHostQpn;
       req.starting_psn = Psn{first_psn_};
-      req.path_mtu = Mtu::k256;
+      req.path_mtu = Mtu::k2048;
       req.primary.local_gid = path.local_gid;
       req.primary.remote_gid = path.remote_gid;
       if (is_native()) req.primary.local_lid = path.local_lid;

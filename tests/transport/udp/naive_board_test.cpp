@@ -89,7 +89,7 @@ class Naive : public OnLoopback {
   }
 
   std::string check(Flaw flaw) {
-    return against(flaw, {"check", "--json", "--timeout", "1", "--only", "connect", "--only",
+    return against(flaw, {"check", "--json", "--timeout", "1000", "--only", "connect", "--only",
                           "udp-source-port", "--only", "ip-identification"})
         .out;
   }
@@ -124,15 +124,15 @@ TEST_F(Naive, AnswersThatWereDroppedAreCountedAndRecorded) {
   const std::string record = folder.file("a.pcap");
   const auto dropped = ContainsRegex(R"([0-9]+ packets? came and w[ersa]+ dropped \(bad_icrc\))");
   const Outcome outcome =
-      against(Flaw::kBadIcrc, {"connect", "--timeout", "0.5", "--record", record});
+      against(Flaw::kBadIcrc, {"connect", "--timeout", "500", "--record", record});
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, dropped);
   EXPECT_THAT(run({{FPGACM_PROGRAM, "explain", record}}).out, HasSubstr("fault bad_icrc"));
-  EXPECT_THAT(against(Flaw::kBadIcrc, {"check", "--timeout", "0.5"}).err, dropped);
+  EXPECT_THAT(against(Flaw::kBadIcrc, {"check", "--timeout", "500"}).err, dropped);
 }
 
 TEST_F(Naive, ASilentPeerIsNotBlamedForDrops) {
-  const Outcome outcome = run(connect({"--timeout", "0.3"}));
+  const Outcome outcome = run(connect({"--timeout", "300"}));
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, Not(HasSubstr("dropped")));
 }
