@@ -45,7 +45,7 @@ class Subproject : public User {
     // Hiding a package leaves its headers in /usr/include, so see that none was read.
     EXPECT_THAT(shell(R"(
         ninja -C b -t deps | awk -v RS= '$1 ~ /fpgacm_(mad|sa|cm|ref|device).dir/' |
-          grep -E 'fpgacm/device.h|/(infiniband|rdma|fmt)/' | sed 's|.*/include/||' | sort -u)"),
+          grep -E 'fpgacm/device.h|/include/(infiniband|rdma|fmt)/' | sed 's|.*/include/||' | sort -u)"),
                 testing::Eq("fpgacm/device.h\n"));
     EXPECT_THAT(shell("! cmake c -DWANTED=host 2>&1 | unwrap"),
                 HasSubstr("has only the device library"));

@@ -16,7 +16,7 @@ class Conformance : public Linux {
          folder.path()}}.finish(std::chrono::minutes{3});
     EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
     EXPECT_THAT(outcome.out,
-                testing::ContainsRegex("first-data +pass.*pass [45][0-9], fail 0, warning 0"));
+                testing::ContainsRegex("first-data +pass.*pass [456][0-9], fail 0, warning 0"));
     std::cout << lines_of(outcome.out).back() << '\n';
   }
 

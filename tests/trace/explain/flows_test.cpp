@@ -32,7 +32,7 @@ std::vector<std::size_t> random_sizes(std::uint64_t seed) {
 TEST(HealthyTransfers, HaveNoFaultWhateverIsLostOrMissed) {
   int whole = 0;
   in_each_scene(120, [&](Scene scene) {
-    scene.lost_in_100 = scene.seed % 3 * 4;
+    scene.lost_in_100 = static_cast<unsigned>(scene.seed % 3) * 4;
     scene.missed_in_100 = scene.seed % 5 == 0 ? 5 : 0;
     Transfer transfer{scene, random_sizes(scene.seed)};
     const EditedTrace trace = transfer.run();
