@@ -89,7 +89,7 @@ void read_capture(benchmark::State& state, const Capture& capture, const std::st
 }
 
 [[maybe_unused]] const bool kRegistered = [] {
-  const auto add = [](const char* name, auto... arguments) {
+  const auto add = [](const char* name, const auto&... arguments) {
     benchmark::RegisterBenchmark(name, read_capture, arguments...)
         ->Apply(timed_by_itself)
         ->Repetitions(kRuns);

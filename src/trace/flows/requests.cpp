@@ -212,10 +212,8 @@ void Flow::take_repeat(Sent& earlier, const Sent& sent) {
 }
 
 void Flow::fill_gap(const Sent& sent, rules::Findings& found) {
-  if (run_.gap && run_.gap->missing == sent.position &&
-      ++run_.gap->missing == run_.gap->next_seen) {
-    run_.gap.reset();
-  }
+  if (run_.gap && run_.gap->missing == sent.position) ++run_.gap->missing;
+  if (run_.gap && run_.gap->missing == run_.gap->next_seen) run_.gap.reset();
   if (auto fault = misaligned_atomic(sent)) found.fault(std::move(*fault));
   const bool is_older_than_trace = sent.position < run_.first && !run_.has_answer;
   if (is_older_than_trace) run_.first = run_.acked = sent.position;

@@ -202,7 +202,8 @@ class Udp final : public RealTimeTransport {
   bool admit(const UdpSocket::Arrival& arrival, mad::Frame& frame) {
     const Bytes bytes = arrival.usable ? with_headers(arrival) : Bytes{};
     if (bytes.size() % 4 != 0 || !mad::decode_frame(kLink, bytes, frame) ||
-        frame.packet.payload.size() > mad::kMaxPayload) {
+        frame.packet.payload.size() >
+            mad::kMaxPayload) {  // NOLINT(bugprone-branch-clone): order counts.
       ++drops_.malformed;
     } else if (!icrc_can_be_right(frame)) {
       ++drops_.bad_crc;

@@ -4,6 +4,8 @@
 
 #include <functional>
 
+#include <fpgacm/text.hpp>
+
 #include "mad/random.hpp"
 #include "trace/explain/edited_trace.hpp"
 

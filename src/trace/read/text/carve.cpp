@@ -43,7 +43,8 @@ std::optional<Carving> carve_behind_preamble(Bytes bytes, std::size_t available)
   constexpr std::size_t kLongest = 7;
   std::size_t size = 0;
   while (size < kLongest && bytes[size] == 0x55) ++size;
-  if (size == 0 || bytes[size++] != 0xd5) return std::nullopt;
+  if (size == 0 || bytes[size] != 0xd5) return std::nullopt;
+  ++size;
   auto carving = carve_frame(LinkType::kEthernet, bytes.subspan(size), available);
   if (carving) carving->size += carving->preamble = size;
   return carving;
