@@ -100,8 +100,10 @@ void read_capture(benchmark::State& state, const Capture& capture, const std::st
   add("explain/ours", Capture{write_data, kMillion}, ours + "explain", "no fault$", 8);
   add("explain/tenth", Capture{write_data, kMillion / 10}, ours + "explain", "no fault$", 8);
   add("explain/tshark", Capture{write_data, kMillion}, "tshark -n -r", " RC ", kMillion);
-  add("replay/long", Capture{write_connections, 10'000}, ours + "replay --as passive", "match", 1);
-  add("replay/tenth", Capture{write_connections, 1'000}, ours + "replay --as passive", "match", 1);
+  add("replay/long", Capture{write_connections, 10'000}, ours + "replay --as passive",
+      "no difference", 1);
+  add("replay/tenth", Capture{write_connections, 1'000}, ours + "replay --as passive",
+      "no difference", 1);
   return true;
 }();
 
