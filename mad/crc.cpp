@@ -70,7 +70,8 @@ std::uint32_t portable_crc32(std::uint32_t crc, const void* data, std::size_t si
 }
 
 std::uint32_t icrc(Link link, Bytes covered, Crc32 crc32) {
-  Octets<Lrh::kSize + Grh::kSize + UdpHeader::kSize + Bth::kSize> head{};
+  // It holds the longest headers. Whole, aligned blocks of 16 suit a processor's CRC instructions.
+  alignas(16) Octets<80> head{};
   const std::size_t start = link == Link::kInfiniBand ? 0 : Lrh::kSize;
   const std::size_t copied = std::min(covered.size(), head.size() - start);
   std::copy_n(covered.begin(), copied, head.begin() + start);
@@ -84,7 +85,8 @@ std::uint16_t vcrc(Bytes covered) {
 }
 
 std::uint16_t internet_checksum(Bytes bytes, std::uint32_t sum) {
-  for (std::size_t i = 0; i < bytes.size(); ++i) sum += i % 2 == 0 ? bytes[i] << 8U : bytes[i];
+  for (std::size_t i = 1; i < bytes.size(); i += 2) sum += bytes[i - 1] << 8U | bytes[i];
+  if (bytes.size() % 2 != 0) sum += bytes.back() << 8U;
   sum = (sum & 0xffffU) + (sum >> 16U);
   return static_cast<std::uint16_t>(~(sum + (sum >> 16U)));
 }

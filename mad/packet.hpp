@@ -63,11 +63,11 @@ constexpr bool is_response(Operation operation) {
 /// The headers that follow the BTH, in their order on the wire. Those that we never act on
 /// (atomics, invalidation) stay at the start of the payload.
 struct Extensions {
-  bool deth = false;
-  bool xrceth = false;
-  bool reth = false;
-  bool aeth = false;
-  bool immediate = false;
+  bool deth : 1 = false;
+  bool xrceth : 1 = false;
+  bool reth : 1 = false;
+  bool aeth : 1 = false;
+  bool immediate : 1 = false;
 };
 Extensions extensions_of(std::uint8_t code);
 

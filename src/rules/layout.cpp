@@ -21,6 +21,8 @@ constexpr LengthField kIpv6Length{"wrong_ip_length", "grh.payload_length",
                                   "payload length",  "bytes from the end of the IPv6 header or GRH",
                                   mad::at(4),        16,
                                   mad::Grh::kSize};
+constexpr LengthField kUdpLength{"wrong_udp_length", "udp.length", "UDP length",
+                                 "bytes from the start of the UDP header", mad::at(4)};
 constexpr LengthField kLrhLength{"wrong_lrh_length",
                                  "lrh.packet_length",
                                  "LRH's packet length",
@@ -40,26 +42,29 @@ Layout infiniband_layout(Bytes bytes) {
   return layout;
 }
 
+constexpr Layout udp_layout(std::size_t udp, bool is_ipv4) {
+  LengthField length = kUdpLength;
+  length.offset += mad::at(static_cast<unsigned>(udp));
+  length.start = udp;
+  return {udp + mad::UdpHeader::kSize, udp, is_ipv4, is_ipv4 ? &kIpv4Length : &kIpv6Length, length};
+}
+
+constexpr std::optional kUsualLayout{udp_layout(mad::Ipv4Header::kSize, true)};
+
 std::optional<Layout> roce_v2_layout(Bytes bytes) {
-  Layout layout{.udp = mad::Grh::kSize, .is_ipv4 = bytes[0] >> 4U == 4, .outer = &kIpv6Length};
-  if (layout.is_ipv4) {
+  const bool is_ipv4 = bytes[0] >> 4U == 4;
+  std::size_t udp = mad::Grh::kSize;
+  if (is_ipv4) {
     const auto ip = mad::decode_at<mad::Ipv4Header>(bytes);
     if (ip.protocol != mad::kNextHeaderUdp || ip.fragment_offset != 0 || ip.header_words < 5)
       return std::nullopt;
-    layout.udp = std::size_t{ip.header_words} * 4;
-    layout.outer = &kIpv4Length;
+    udp = std::size_t{ip.header_words} * 4;
   } else if (bytes[0] >> 4U != 6 || bytes[6] != mad::kNextHeaderUdp) {
     return std::nullopt;
   }
-  layout.bth = layout.udp + mad::UdpHeader::kSize;
-  layout.inner = {"wrong_udp_length",
-                  "udp.length",
-                  "UDP length",
-                  "bytes from the start of the UDP header",
-                  mad::at(static_cast<unsigned>(layout.udp) + 4),
-                  16,
-                  layout.udp};
-  return layout;
+  if (bytes.size() < udp + mad::UdpHeader::kSize + kShortestPacket) return std::nullopt;
+  if (is_ipv4 && udp == mad::Ipv4Header::kSize) return kUsualLayout;
+  return udp_layout(udp, is_ipv4);
 }
 
 bool has_icrc_at(mad::Link link, const Layout& layout, Bytes bytes, std::size_t end) {
@@ -105,11 +110,11 @@ void mend(const Layout& layout, MutableBytes bytes) {
 
 std::optional<Layout> layout_of(mad::Link link, Bytes bytes) {
   if (bytes.size() < mad::Lrh::kSize + kShortestPacket) return std::nullopt;
-  std::optional<Layout> layout = Layout{.bth = mad::Grh::kSize, .outer = &kIpv6Length};
-  if (link == mad::Link::kInfiniBand) layout = infiniband_layout(bytes);
-  if (link == mad::Link::kRoceV2) layout = roce_v2_layout(bytes);
-  if (!layout || bytes.size() < layout->bth + kShortestPacket) return std::nullopt;
-  return layout;
+  if (link == mad::Link::kRoceV2) return roce_v2_layout(bytes);
+  const Layout layout = link == mad::Link::kInfiniBand
+                            ? infiniband_layout(bytes)
+                            : Layout{.bth = mad::Grh::kSize, .outer = &kIpv6Length};
+  return bytes.size() < layout.bth + kShortestPacket ? std::nullopt : std::optional{layout};
 }
 
 std::size_t true_end(mad::Link link, const Layout& layout, Bytes bytes) {

@@ -12,20 +12,7 @@ std::string address_of(const Message& message, Lid lid, const Gid& gid) {
   return message.link == mad::Link::kInfiniBand ? "lid:" + to_string(lid) : to_string(gid);
 }
 
-Address address_on(const Message& message, Lid lid, const Gid& gid) {
-  if (!message.link) return {};
-  return message.link == mad::Link::kInfiniBand ? Address{.lid = lid} : Address{.gid = gid};
-}
-
 }  // namespace
-
-Address sender_of(const Message& message) {
-  return address_on(message, message.packet.path.remote_lid, message.packet.path.remote_gid);
-}
-
-Address receiver_of(const Message& message) {
-  return address_on(message, message.packet.path.local_lid, message.packet.path.local_gid);
-}
 
 bool Message::is_mad() const {
   // A redirect can take MADs to another QP than 1, but they keep a management Q_Key.

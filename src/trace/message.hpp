@@ -1,11 +1,14 @@
 // One InfiniBand or RoCE packet of a trace, whatever file it came from.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 #include "mad/ethernet.hpp"
 #include "mad/frame.hpp"
@@ -38,13 +41,29 @@ struct Message {
 /// A LID on InfiniBand, a GID on RoCE, and neither for a MAD with no headers.
 struct Address {
   Lid lid;
-  Gid gid;
+  alignas(8) Gid gid;
 
-  friend auto operator<=>(const Address&, const Address&) = default;
+  friend bool operator==(const Address&, const Address&) = default;
+  /// Some order, for maps. By words, since each packet is looked up several times.
+  friend std::strong_ordering operator<=>(const Address& left, const Address& right) {
+    const auto words_of = [](const Address& address) {
+      const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(address.gid.bytes);
+      return std::tuple{address.lid.value, halves[1], halves[0]};
+    };
+    return words_of(left) <=> words_of(right);
+  }
 };
 
-Address sender_of(const Message& message);
-Address receiver_of(const Message& message);
+inline Address address_on(const Message& message, Lid lid, const Gid& gid) {
+  if (!message.link) return {};
+  return message.link == mad::Link::kInfiniBand ? Address{.lid = lid} : Address{.gid = gid};
+}
+inline Address sender_of(const Message& message) {
+  return address_on(message, message.packet.path.remote_lid, message.packet.path.remote_gid);
+}
+inline Address receiver_of(const Message& message) {
+  return address_on(message, message.packet.path.local_lid, message.packet.path.local_gid);
+}
 
 /// ARP or other IP traffic, which shows who can be heard in a capture, and at which MAC address.
 struct Glimpse {

@@ -94,6 +94,7 @@ Story* Connections::on_req(const Message& message) {
     return &earlier->story;
   }
   excuse_earlier_attempt(req);
+  has_seen_any_ = true;
   auto& connection = cases_.open<Connection>(message, Role::kActive);
   connection.on_req(message, req);
   if (earlier != nullptr && !earlier->req && earlier->rep) {
@@ -171,6 +172,7 @@ void Connections::check_unknown_service(Connection& connection) {
 
 Connection& Connections::join_midway(const Message& message, Role from) {
   const Label label{message};
+  has_seen_any_ = true;
   auto& connection = cases_.open<Connection>(message, from);
   connection.story.subject = "its start is not in the trace, so the roles are a guess";
   connection.side[from] = {.address = label.sender, .id = label.local};
@@ -210,6 +212,7 @@ Story* Connections::on_message(const Message& message) {
 }
 
 Match Connections::owner_of_data(const Message& message) {
+  if (!has_seen_any_) return owner_of_stranger(message);
   Match match;
   for (const Role from : kRoles) {
     auto* connection = cases_.find<Connection>(data_key(
@@ -235,9 +238,9 @@ Match Connections::owner_of_stranger(const Message& message) {
   const Address sender = sender_of(message);
   const Address receiver = receiver_of(message);
   if (strangers_.size() == kMaxStrangers) strangers_.clear();
-  if (!strangers_.insert(data_key(Role::kActive, sender, receiver, bth.destination_qp)).second) {
+  const Key stranger = data_key(Role::kActive, sender, receiver, bth.destination_qp);
+  if (std::exchange(last_stranger_, stranger) == stranger || !strangers_.insert(stranger).second)
     return {};
-  }
   const bool responds = mad::is_response(mad::operation_of(bth.opcode));
   for (const Role from : kRoles) {
     const Key by_psn = responds ? psn_key(other(from), receiver, sender, bth.psn)

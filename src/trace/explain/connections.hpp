@@ -33,6 +33,8 @@ class Connections {
 
   Cases& cases_;
   std::set<Key> strangers_;
+  Key last_stranger_;
+  bool has_seen_any_ = false;
 };
 
 }  // namespace fpgacm::trace

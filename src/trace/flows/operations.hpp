@@ -1,6 +1,7 @@
 // What an opcode says of its packet: the kind of message, and the packet's place in it.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -17,7 +18,7 @@ struct Shape {
   bool ends = true;    ///< LAST or ONLY.
 };
 
-constexpr Shape shape_of(std::uint8_t opcode) {
+constexpr Shape work_out_shape(std::uint8_t opcode) {
   using enum mad::Operation;
   switch (mad::operation_of(opcode)) {
     case kSendFirst: return {Verb::kSend, true, false};
@@ -46,6 +47,15 @@ constexpr Shape shape_of(std::uint8_t opcode) {
   }
   return {};
 }
+
+inline constexpr auto kShapes = [] {
+  std::array<Shape, 32> shapes;
+  for (std::size_t i = 0; i < shapes.size(); ++i)
+    shapes.at(i) = work_out_shape(static_cast<std::uint8_t>(i));
+  return shapes;
+}();
+
+constexpr const Shape& shape_of(std::uint8_t opcode) { return kShapes[opcode % kShapes.size()]; }
 
 /// "WRITE FIRST", "READ".
 std::string operation_name(std::uint8_t opcode);

@@ -1,8 +1,8 @@
 #include "trace/flows/window.hpp"
 
-#include <libdeflate.h>
-
 #include <algorithm>
+#include <functional>
+#include <string_view>
 #include <utility>
 
 namespace fpgacm::trace {
@@ -10,13 +10,15 @@ namespace {
 
 // The two ends of a payload tell messages apart nearly as well as all of it.
 std::uint32_t digest_of(const mad::Packet& packet) {
-  constexpr std::size_t kEnough = 128;
+  constexpr std::size_t kEnough = 64;
   const bool has_immediate = mad::extensions_of(packet.bth.opcode).immediate;
   const std::size_t size = std::min(packet.payload.size(), kEnough);
-  std::uint32_t digest = has_immediate ? packet.immediate.data : 0;
-  if (size == 0) return digest;
-  digest = libdeflate_crc32(digest, packet.payload.data(), size);
-  return size < kEnough ? digest : libdeflate_crc32(digest, packet.payload.last(size).data(), size);
+  const auto hash = [](Bytes bytes) {
+    return std::hash<std::string_view>{}(
+        {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  };
+  const std::size_t ends = hash(packet.payload.first(size)) + 2 * hash(packet.payload.last(size));
+  return static_cast<std::uint32_t>(ends) ^ (has_immediate ? packet.immediate.data : 0);
 }
 
 }  // namespace
