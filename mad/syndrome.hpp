@@ -14,6 +14,7 @@ inline constexpr std::uint8_t kRnr = 0x20;  ///< Receiver not ready. Add a timer
 inline constexpr std::uint8_t kSequence = 0x60;
 inline constexpr std::uint8_t kInvalid = 0x61;
 inline constexpr std::uint8_t kAccess = 0x62;
+inline constexpr std::uint8_t kOperation = 0x63;
 
 /// With any credit count.
 constexpr bool is_ack(std::uint8_t code) { return code <= kAck; }

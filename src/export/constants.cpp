@@ -9,6 +9,7 @@
 #include "mad/packet.hpp"
 #include "mad/qp_rules.hpp"
 #include "mad/sidr.hpp"
+#include "mad/syndrome.hpp"
 #include "sa/catalog.hpp"
 #include "trace/fields.hpp"
 
@@ -66,6 +67,32 @@ Section stream_values() {
            {"STREAM_LEAST_SLOTS", mad::kVersion1Slots},
            {"STREAM_LEAST_SLOT_SHIFT", mad::kLeastSlotShift},
            {"STREAM_CREDIT_SHARE", mad::kCreditShare}}};
+}
+
+Section syndromes() {
+  namespace syndrome = mad::syndrome;
+  return {"Values of AETH.syndrome. An ACK's low five bits are credits, and an RNR NAK's a timer",
+          {value("AETH_SYNDROME_ACK", syndrome::kAck), value("AETH_SYNDROME_RNR", syndrome::kRnr),
+           value("AETH_SYNDROME_SEQUENCE_ERROR", syndrome::kSequence),
+           value("AETH_SYNDROME_INVALID_REQUEST", syndrome::kInvalid),
+           value("AETH_SYNDROME_ACCESS_ERROR", syndrome::kAccess),
+           value("AETH_SYNDROME_OPERATION_ERROR", syndrome::kOperation)}};
+}
+
+Section data_opcodes() {
+  Section section{"Values of BTH.opcode on RC and UC"};
+  for (const mad::Service service : {mad::Service::kRc, mad::Service::kUc}) {
+    const auto last = service == mad::Service::kRc ? mad::Operation::kSendOnlyInvalidate
+                                                   : mad::Operation::kWriteOnlyImmediate;
+    for (unsigned number = 0; number <= static_cast<unsigned>(last); ++number) {
+      const std::string operation = enumerator_name<mad::Operation>(number);
+      if (operation.empty()) continue;
+      const auto base = static_cast<unsigned>(service);
+      section.constants.push_back(
+          {"OPCODE_" + enumerator_name<mad::Service>(base) + '_' + operation, base | number, 8});
+    }
+  }
+  return section;
 }
 
 Section attribute_ids() {
@@ -152,7 +179,7 @@ std::vector<Section> constants() {
       values_of<mad::LinkNext, mad::Lrh>("next_header", "LINK_NEXT_"),
       // An opcode is one of each, ORed.
       values_of<mad::Service, mad::Bth>("opcode", "OPCODE_SERVICE_"),
-      values_of<mad::Operation, mad::Bth>("opcode", "OPCODE_OPERATION_")};
+      values_of<mad::Operation, mad::Bth>("opcode", "OPCODE_OPERATION_"), data_opcodes(), syndromes()};
   add_layouts(sections);
   return sections;
 }

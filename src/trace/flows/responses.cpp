@@ -10,7 +10,6 @@ namespace {
 
 namespace syndrome = mad::syndrome;
 
-constexpr std::uint8_t kRemoteOperation = 0x63;
 // A capture that misses more packets than this in a row is of little use anyway.
 constexpr Position kMostMissed = 1024;
 
@@ -196,7 +195,7 @@ void Flow::take_fatal_nak(const Message& message, Position position, rules::Find
   std::string meaning = "a code that is reserved";
   if (code == syndrome::kInvalid) meaning = "invalid request";
   if (code == syndrome::kAccess) meaning = "remote access error";
-  if (code == kRemoteOperation) meaning = "remote operational error";
+  if (code == syndrome::kOperation) meaning = "remote operational error";
   const Sent* const first = start_of_message(position);
   if (first == nullptr) {
     return found.fault(nak_finding(
@@ -208,7 +207,7 @@ void Flow::take_fatal_nak(const Message& message, Position position, rules::Find
   });
   if (code == syndrome::kAccess && first->target.dma_length > 0) {
     found.fault(memory_.why_refused(*first));
-  } else if (!is_named && code == kRemoteOperation) {
+  } else if (!is_named && code == syndrome::kOperation) {
     found.fault(responder_fault(*first));
   } else if (!is_named && code == syndrome::kInvalid) {
     found.fault(invalid_request(*run_.window.at(position)));

@@ -1,0 +1,42 @@
+// Holds a frame back until all of it is there, since a MAC cannot wait in the middle of one.
+// A frame that is longer than the FIFO passes as it comes.
+module fpgacm_frame_fifo #(
+    parameter int BITS  = 8,    // Of all that a beat carries, but tlast.
+    parameter int DEPTH = 2048  // A power of two.
+) (
+    input  logic            clk,
+    input  logic            rst,
+    input  logic [BITS-1:0] s_tdata,
+    input  logic            s_tlast,
+    input  logic            s_tvalid,
+    output logic            s_tready,
+    output logic [BITS-1:0] m_tdata,
+    output logic            m_tlast,
+    output logic            m_tvalid,
+    input  logic            m_tready
+);
+  localparam int INDEX = $clog2(DEPTH);
+
+  logic [INDEX:0] written, released, taken;
+
+  wire writes = s_tvalid && s_tready;
+  wire has_room = !m_tvalid || m_tready;
+  wire reads = has_room && taken != released;
+
+  assign s_tready = written != (taken ^ (1 << INDEX));
+
+  fpgacm_ram #(.WIDTH(BITS + 1), .DEPTH(DEPTH)) ram (
+      .clk,
+      .write(writes), .write_address(written[INDEX-1:0]), .write_data({s_tlast, s_tdata}),
+      .read(reads), .read_address(taken[INDEX-1:0]), .read_data({m_tlast, m_tdata})
+  );
+
+  always_ff @(posedge clk) begin
+    if (writes) written <= written + 1'b1;
+    if (writes && s_tlast) released <= written + 1'b1;
+    if (!s_tready && taken == released) released <= written;
+    if (reads) taken <= taken + 1'b1;
+    if (has_room) m_tvalid <= reads;
+    if (rst) {written, released, taken, m_tvalid} <= '0;
+  end
+endmodule

@@ -1,0 +1,158 @@
+// A whole board between a MAC and your data: it answers ARP and ping, takes one host's connection,
+// and streams into that host's ring. docs/rtl.md has the ports.
+module fpgacm_endpoint #(
+    parameter int                     WIDTH       = 64,
+    parameter bit                     INFINIBAND  = 0,
+    parameter int                     CHUNK_BYTES = 16384,
+    parameter int                     CHUNKS      = 4,  // With 0 there is no buffer, and only UC.
+    parameter int                     SERVICES    = 3,
+    parameter logic [64*SERVICES-1:0] SERVICE_IDS = {fpgacm_wire_pkg::DEFAULT_IB_PORT_SERVICE_ID,
+                                                     fpgacm_wire_pkg::DEFAULT_IP_SERVICE_ID,
+                                                     fpgacm_wire_pkg::DEFAULT_SERVICE_ID}
+) (
+    input  logic                            clk,
+    input  logic                            rst,
+    input  logic [fpgacm_pkg::NOW_BITS-1:0] now,
+    input  logic [63:0]                     seed,     // It must differ at each boot.
+    input  logic [63:0]                     ca_guid,
+    input  logic [3:0]                      mtu,      // The largest: 1 to 5, for 256 to 4096.
+    input  logic [47:0]                     mac,      // On Ethernet.
+    input  logic [31:0]                     ip,
+    input  logic [15:0]                     lid,      // On InfiniBand: 0 until the port is Active.
+
+    // From the MAC and to it. Frames have no FCS or VCRC.
+    input  logic [WIDTH-1:0]   rx_tdata,
+    input  logic [WIDTH/8-1:0] rx_tkeep,
+    input  logic               rx_tlast,
+    input  logic               rx_tvalid,
+    output logic               rx_tready,
+    output logic [WIDTH-1:0]   tx_tdata,
+    output logic [WIDTH/8-1:0] tx_tkeep,
+    output logic               tx_tlast,
+    output logic               tx_tvalid,
+    input  logic               tx_tready,
+
+    // Your data. Each rise of `streaming` is a new host, and the start of a stream.
+    input  logic [WIDTH-1:0]   s_tdata,
+    input  logic [WIDTH/8-1:0] s_tkeep,
+    input  logic               s_tlast,
+    input  logic               s_tvalid,
+    output logic               s_tready,
+    output logic               connected,
+    output logic               streaming,
+    output logic               delivered,   // The stream has ended, and all of it is acknowledged.
+    input  logic               disconnect,  // For a cycle.
+
+    // On InfiniBand: QP 0's frames, to the subnet management agent and from it.
+    output logic [7:0]         to_sma_tdata,
+    output logic               to_sma_tlast,
+    output logic               to_sma_tvalid,
+    input  logic               to_sma_tready,
+    input  logic [7:0]         from_sma_tdata,
+    input  logic               from_sma_tlast,
+    input  logic               from_sma_tvalid,
+    output logic               from_sma_tready,
+
+    // Counts since reset. They wrap.
+    output logic [31:0]        frames_in,
+    output logic [31:0]        dropped_malformed,
+    output logic [31:0]        dropped_bad_crc,
+    output logic [31:0]        dropped_not_ours,
+    output logic [31:0]        dropped_mads,
+    output logic [31:0]        connections,
+    output logic [31:0]        packets_out,
+    output logic [31:0]        packets_resent
+);
+  localparam int ADDRESS_BITS = fpgacm_pkg::ADDRESS_BITS;
+  localparam logic [23:0] QPN = 24'h100;
+
+  wire [ADDRESS_BITS-1:0] own_address = INFINIBAND ? ADDRESS_BITS'(lid) : {mac, ip};
+
+  // In.
+
+  logic [7:0] rx_byte, in_data, opcode;
+  logic rx_last, rx_valid, rx_ready, in_last, in_mad_valid, in_mad_ready, in_link_valid, in_link_ready;
+  logic packet_valid, packet_ready, arrived, was_malformed, had_bad_crc, was_not_ours;
+  logic [ADDRESS_BITS-1:0] sender_address;
+  logic [23:0] destination_qp, psn;
+  logic [31:0] first_word;
+  logic [12:0] body_size;
+
+  fpgacm_narrow #(.WIDTH(WIDTH)) narrow (
+      .clk, .rst, .s_tdata(rx_tdata), .s_tkeep(rx_tkeep), .s_tlast(rx_tlast), .s_tvalid(rx_tvalid), .s_tready(rx_tready),
+      .m_tdata(rx_byte), .m_tlast(rx_last), .m_tvalid(rx_valid), .m_tready(rx_ready)
+  );
+  fpgacm_receiver #(.INFINIBAND(INFINIBAND)) receiver (
+      .s_tdata(rx_byte), .s_tlast(rx_last), .s_tvalid(rx_valid), .s_tready(rx_ready), .m_tdata(in_data), .m_tlast(in_last),
+      .mad_tvalid(in_mad_valid), .mad_tready(in_mad_ready), .link_tvalid(in_link_valid), .link_tready(in_link_ready),
+      .peer_address(sender_address), .*
+  );
+
+  // The connection.
+
+  logic [7:0] mad_tdata, traffic_class, syndrome;
+  logic [ADDRESS_BITS-1:0] mad_tuser, peer_address;
+  logic mad_tlast, mad_tvalid, mad_tready, mad_was_dropped;
+  logic is_open, is_uc, is_idle, is_from_peer, was_heard, was_stray, is_ack, is_credit, was_established;
+  logic answer_valid, answer_ready, responder_failed, sender_failed, sent, resent;
+  logic [23:0] dest_qp_num, sq_psn, rq_psn, answer_psn, messages;
+  logic [3:0] path_mtu;
+  logic [4:0] timeout, slot_shift;
+  logic [2:0] retry_cnt, rnr_retry;
+  logic [63:0] ring_address;
+  logic [fpgacm_pkg::RING_BITS-1:0] ring_length;
+  logic [31:0] ring_rkey;
+
+  fpgacm_session #(.SERVICES(SERVICES), .SERVICE_IDS(SERVICE_IDS), .HAS_RC(CHUNKS != 0), .QPN(QPN)) session (
+      .s_tdata(in_data), .s_tuser(sender_address), .s_tlast(in_last), .s_tvalid(in_mad_valid), .s_tready(in_mad_ready),
+      .m_tdata(mad_tdata), .m_tuser(mad_tuser), .m_tlast(mad_tlast), .m_tvalid(mad_tvalid), .m_tready(mad_tready),
+      .may_change(is_idle && !answer_valid), .has_failed(responder_failed || sender_failed), .dropped(mad_was_dropped), .*
+  );
+  fpgacm_responder responder (.has_failed(responder_failed), .*);
+
+  // A routed peer's packets may come by another MAC address, and any on another SL.
+  localparam int HOST_BITS = INFINIBAND ? 16 : 32;
+  always_ff @(posedge clk)
+    is_from_peer <= destination_qp == QPN && sender_address[HOST_BITS-1:0] == peer_address[HOST_BITS-1:0];
+
+  // Out.
+
+  logic [WIDTH-1:0] control_data, stream_data;
+  logic [WIDTH/8-1:0] control_keep, stream_keep;
+  logic control_last, control_valid, control_ready, stream_last, stream_valid, stream_ready, link_tready;
+
+  assign {to_sma_tdata, to_sma_tlast, to_sma_tvalid} = {in_data, in_last, INFINIBAND && in_link_valid};
+  assign from_sma_tready = INFINIBAND && link_tready;
+  assign in_link_ready = INFINIBAND ? to_sma_tready : link_tready;
+
+  fpgacm_transmitter #(.WIDTH(WIDTH), .INFINIBAND(INFINIBAND)) transmitter (
+      .link_tdata(INFINIBAND ? from_sma_tdata : in_data), .link_tlast(INFINIBAND ? from_sma_tlast : in_last),
+      .link_tvalid(INFINIBAND ? from_sma_tvalid : in_link_valid),
+      .m_tdata(control_data), .m_tkeep(control_keep), .m_tlast(control_last), .m_tvalid(control_valid), .m_tready(control_ready), .*
+  );
+  fpgacm_sender #(.WIDTH(WIDTH), .INFINIBAND(INFINIBAND), .CHUNK_BYTES(CHUNK_BYTES), .CHUNKS(CHUNKS)) sender (
+      .runs(streaming), .mtu(path_mtu), .ack_valid(is_ack), .ack_syndrome(first_word[31:24]), .ack_psn(psn),
+      .credit_valid(is_credit), .credit(first_word), .is_delivered(delivered), .has_failed(sender_failed),
+      .m_tdata(stream_data), .m_tkeep(stream_keep), .m_tlast(stream_last), .m_tvalid(stream_valid), .m_tready(stream_ready), .*
+  );
+  fpgacm_arbiter #(.BITS(WIDTH * 9 / 8)) arbiter (
+      .clk, .rst, .a_tdata({stream_keep, stream_data}), .a_tlast(stream_last), .a_tvalid(stream_valid), .a_tready(stream_ready),
+      .b_tdata({control_keep, control_data}), .b_tlast(control_last), .b_tvalid(control_valid), .b_tready(control_ready),
+      .m_tdata({tx_tkeep, tx_tdata}), .m_tlast(tx_tlast), .m_tvalid(tx_tvalid), .m_tready(tx_tready)
+  );
+
+  always_ff @(posedge clk) begin
+    if (arrived) frames_in <= frames_in + 1'b1;
+    if (was_malformed) dropped_malformed <= dropped_malformed + 1'b1;
+    if (had_bad_crc) dropped_bad_crc <= dropped_bad_crc + 1'b1;
+    if (was_not_ours || was_stray) dropped_not_ours <= dropped_not_ours + 1'b1;
+    if (mad_was_dropped) dropped_mads <= dropped_mads + 1'b1;
+    if (was_established) connections <= connections + 1'b1;
+    if (sent) packets_out <= packets_out + 1'b1;
+    if (resent) packets_resent <= packets_resent + 1'b1;
+    if (rst) begin
+      {frames_in, dropped_malformed, dropped_bad_crc, dropped_not_ours} <= '0;
+      {dropped_mads, connections, packets_out, packets_resent} <= '0;
+    end
+  end
+endmodule
