@@ -37,6 +37,7 @@ function(fpgacm_install_host component)
   install(FILES cmake/Dependencies.cmake DESTINATION ${package_folder} ${tag})
   install(TARGETS fpgacm_dpi_shared LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} ${tag})
   install(DIRECTORY src/hdl/sv DESTINATION ${CMAKE_INSTALL_DATADIR}/fpgacm ${tag})
+  install(DIRECTORY fpga_ref/rtl DESTINATION ${CMAKE_INSTALL_DATADIR}/fpgacm ${tag})
 endfunction()
 
 function(fpgacm_install_manual zsh_folder)

@@ -60,6 +60,7 @@ BELOW = {
     "src/doctor": "src/host/api",
     "src/export": "src/trace fpga_ref",
     "src/hdl": "src/device src/trace/flows src/transport/udp cm",
+    "src/board": "src/transport/link fpga_ref/c",
     "src/replay": "src/host/api src/trace/read",
     "src/cli": "src/check src/doctor src/export src/host/stream src/replay src/trace/explain",
     "src/cli/commands": "src/cli",

@@ -83,7 +83,7 @@ module fpgacm_cm #(
     output logic                  idle
 );
   `define GET(F) mad[fpgacm_wire_pkg::F``_MAD_LSB +: fpgacm_wire_pkg::F``_WIDTH]
-  `define LESSER(A, B) ((A) < (B) ? (A) : (B))
+  `define LESSER(A, B) ((A) <= (B) ? (A) : (B))
 
   localparam int SLOT_BITS = fpgacm_pkg::bits_for(SLOTS);
   localparam int SERVICE_BITS = fpgacm_pkg::bits_for(SERVICES);

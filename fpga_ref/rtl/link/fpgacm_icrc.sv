@@ -139,12 +139,12 @@ module fpgacm_icrc #(
   logic [31:0] spill;
   wire [WIDTH+31:0] data = (WIDTH + 32)'(stage[STAGES].data);
   wire [LANES+7:0] keep = {4'h0, stage[STAGES].keep, 4'hf};
-  wire [31:0] icrc = ~rewind[REWINDS].crc;
+  wire [31:0] trailer = ~rewind[REWINDS].crc;
   wire appends = INSERT && stage[STAGES].last;
 
   for (genvar lane = 0; lane < LANES + 4; lane++) begin : lanes
-    assign longer[8*lane+:8] = keep[lane+4] ? data[8*lane+:8] : keep[lane+3] ? icrc[7:0] :
-        keep[lane+2] ? icrc[15:8] : keep[lane+1] ? icrc[23:16] : icrc[31:24];
+    assign longer[8*lane+:8] = keep[lane+4] ? data[8*lane+:8] : keep[lane+3] ? trailer[7:0] :
+        keep[lane+2] ? trailer[15:8] : keep[lane+1] ? trailer[23:16] : trailer[31:24];
   end
 
   always_ff @(posedge clk) begin

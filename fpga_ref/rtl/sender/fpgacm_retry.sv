@@ -39,7 +39,7 @@ module fpgacm_retry (
   logic has_expired;
 
   wire is_ack = syndrome[7:5] == 0;
-  wire is_rnr = syndrome[7:5] == `WIRE(AETH_SYNDROME_RNR) >> 5;
+  wire is_rnr = (syndrome & 8'he0) == `WIRE(AETH_SYNDROME_RNR);
   wire takes = arrived[2] && is_sound;
   wire is_news = takes && (is_progress || !is_ack);
   // The timer's codes rise by half a power of two, from 10 us; 0 is the longest. This is never less.

@@ -1,0 +1,30 @@
+fpgacm_tests(rtl LABEL interop LINKS fpgacm::circuit fpgacm::ref fpgacm::trace)
+set(mutants ${CMAKE_CURRENT_BINARY_DIR}/mutants)
+target_compile_definitions(rtl_tests PRIVATE CIRCUITS="${PROJECT_BINARY_DIR}/circuits" MUTANTS="${mutants}"
+  FPGACM_PROGRAM="$<TARGET_FILE:fpgacm>" FPGACM_BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_compile_options(rtl_tests PRIVATE -O1)  # These run for millions of cycles.
+add_dependencies(rtl_tests fpgacm)
+set_tests_properties(rtl PROPERTIES COST 500)
+
+find_program(FPGACM_VERILATOR verilator)
+if(NOT FPGACM_VERILATOR)
+  return()
+endif()
+
+find_package(Python3 REQUIRED)
+file(GLOB_RECURSE rtl CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/fpga_ref/rtl/*)
+add_custom_command(OUTPUT ${mutants}/count
+  COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/mutate.py ${PROJECT_SOURCE_DIR}/fpga_ref/rtl ${mutants}
+  DEPENDS mutate.py ${rtl})
+
+fpgacm_circuit(icrc icrc_bench ${CMAKE_CURRENT_SOURCE_DIR}/icrc_bench.sv DEPENDS icrc_bench.sv)
+fpgacm_circuit(cm_8 fpgacm_cm -GWIDTH=8)
+fpgacm_circuit(cm_512 fpgacm_cm -GWIDTH=512 -GSLOTS=5)
+fpgacm_circuit(cm_mutants fpgacm_cm -GWIDTH=32 -GSLOTS=2 -Wno-lint -Wno-style
+  LIST ${mutants}/fpgacm_rtl.f DEPENDS ${mutants}/count)
+foreach(width 8 64 512)
+  fpgacm_circuit(endpoint_${width} fpgacm_endpoint -GWIDTH=${width})
+endforeach()
+fpgacm_circuit(endpoint_32_infiniband fpgacm_endpoint -GWIDTH=32 "-GINFINIBAND=1'b1")
+add_dependencies(rtl_tests circuit_icrc circuit_cm_8 circuit_cm_512 circuit_cm_mutants circuit_endpoint_8
+  circuit_endpoint_64 circuit_endpoint_512 circuit_endpoint_32_infiniband circuit_board_tap board)

@@ -1,0 +1,185 @@
+// fpgacm_endpoint, cycle by cycle, at each width that has logic of its own and on both links.
+#include "mad/syndrome.hpp"
+#include "rtl/host.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm::board {
+namespace {
+
+class Endpoint : public Verilated, public testing::WithParamInterface<const char*> {
+ protected:
+  void SetUp() override {
+    Verilated::SetUp();
+    if (!IsSkipped() && !HasFatalFailure()) host = std::make_unique<Host>(std::string{"endpoint_"} + GetParam(), 1);
+  }
+
+  void TearDown() override {
+    const rules::Finding* fault = host ? host->found.first_fault() : nullptr;
+    EXPECT_EQ(fault == nullptr ? "" : fault->cause, "");
+  }
+
+  Buffer start(const Offer& offer, std::size_t size) const {
+    EXPECT_TRUE(host->connect(offer));
+    Buffer data = host->dice.bytes(size);
+    host->source.frames.push_back({data});
+    return data;
+  }
+
+  void expect_whole_stream(const Offer& offer, std::size_t size) const {
+    const Buffer data = start(offer, size);
+    ASSERT_TRUE(host->run_until([&] { return host->has_ended; })) << host->received.size() << " of " << size;
+    EXPECT_TRUE(host->received == data) << size;
+    const Pin delivered = host->board["delivered"];
+    EXPECT_TRUE(host->run_until([&] { return static_cast<bool>(delivered); }));
+    host->disconnect();
+  }
+
+  [[nodiscard]] Offer any_offer() const {
+    return {.mtu = static_cast<Mtu>(1 + host->dice.below(5)),
+            .slot_shift = static_cast<std::uint8_t>(8 + host->dice.below(9)),
+            .slots = 8 + host->dice.below(5)};
+  }
+
+  [[nodiscard]] bool gives_up() const {
+    return host->run_until([&] { return host->last<mad::Dreq>().has_value(); }) && (*host)["connected"] == 0;
+  }
+
+  std::unique_ptr<Host> host;
+};
+
+TEST_P(Endpoint, SendsAStreamOfAnyLength) {
+  for (const std::size_t size : {1, 2, 3, 4, 5, 6, 7, 10, 58, 63, 64, 65, 1023, 1024, 1025, 8191, 8192, 8193})
+    expect_whole_stream({}, size);
+  EXPECT_EQ((*host)["packets_resent"], 0U);
+  EXPECT_EQ((*host)["connections"], 18U);
+  EXPECT_EQ(host->tx.gaps, 0U);
+}
+
+TEST_P(Endpoint, LosesNothingToLossStallsOrAHostThatIsNotReady) {
+  host->losses = 4;
+  host->not_ready = 5;
+  for (int round = 0; round < 8; ++round) {
+    host->stalls = host->dice.one_of({0, 30});
+    host->source_pauses = host->dice.one_of({0, 50});
+    expect_whole_stream(any_offer(), 40'000 + host->dice.below(40'000));
+  }
+  EXPECT_GT((*host)["packets_resent"], 20U);
+  EXPECT_EQ(host->tx.gaps, 0U);
+}
+
+TEST_P(Endpoint, WaitsForCredit) {
+  host->gives_credit = false;
+  start({.slot_shift = 8, .slots = 11}, 20'000);
+  host->run(100'000);
+  EXPECT_EQ(host->received.size(), 11U * 256);
+  EXPECT_EQ((*host)["connected"], 1U);
+}
+
+TEST_P(Endpoint, SendsWhatItHasWhenItsSourcePauses) {
+  start({}, 4000);
+  ASSERT_TRUE(host->run_until([&] { return static_cast<bool>(host->board["s_tready"]); }));
+  host->run(5);
+  host->source_pauses = 100;
+  EXPECT_TRUE(host->run_until([&] { return !host->received.empty(); }, 70'000));
+}
+
+TEST_P(Endpoint, RunsFreeOnUc) {
+  for (int round = 0; round < 4; ++round) {
+    Offer offer = any_offer();
+    offer.type = QpType::kUc;
+    host->stalls = host->source_pauses = round * 10;
+    const Buffer data = start(offer, 100'000);
+    ASSERT_TRUE(host->run_until([&] { return host->received.size() > 50'000; }));
+    EXPECT_TRUE(std::equal(host->received.begin(), host->received.end(), data.begin()));
+    host->source_pauses = 100;  // In the middle of a packet, which must not keep the DREP in.
+    host->disconnect();
+  }
+}
+
+TEST_P(Endpoint, GivesUpOnAHostThatIsSilentOrRefusesItsData) {
+  host->losses = 100;
+  start({.retries = 2}, 100);
+  EXPECT_TRUE(gives_up());
+  EXPECT_EQ((*host)["packets_resent"], 2U * 3);  // Once early, and twice by the host's own timeout.
+
+  host->losses = 0;
+  host->not_ready = 100;
+  start({.retries = 3}, 100);
+  EXPECT_TRUE(gives_up());
+  host->not_ready = 0;
+  expect_whole_stream({}, 100);
+}
+
+TEST_P(Endpoint, RefusesARingThatItCannotUse) {
+  for (const Offer& offer : {Offer{.slot_shift = 7}, Offer{.slots = 7}, Offer{.stream_version = 0},
+                             Offer{.slot_shift = 30, .slots = 256}, Offer{.type = QpType::kXrc}}) {
+    EXPECT_FALSE(host->connect(offer));
+  }
+  expect_whole_stream({.slot_shift = 30, .slots = 255}, 40'000);
+}
+
+TEST_P(Endpoint, DisconnectsWhenItsUserSays) {
+  start({}, 1'000'000);
+  ASSERT_TRUE(host->run_until([&] { return !host->received.empty(); }));
+  host->board["disconnect"].set(1);
+  host->run(1);
+  host->board["disconnect"].set(0);
+  EXPECT_TRUE(host->run_until([&] { return host->last<mad::Dreq>().has_value(); }, 20'000));
+  EXPECT_EQ((*host)["streaming"], 0U);
+}
+
+TEST_P(Endpoint, CountsEachBadFrameAndGoesOn) {
+  const auto drops = [&] {
+    return (*host)["dropped_malformed"] + (*host)["dropped_bad_crc"] + (*host)["dropped_not_ours"];
+  };
+  const mad::Datagram datagram;
+  const Buffer sound = host->frame_of(mad::packet_of(datagram));
+  for (std::size_t count = 1; count <= 300; ++count) {
+    Buffer frame = sound;
+    if (count % 3 == 0) frame.resize(1 + host->dice.below(frame.size() - 3));
+    if (count % 3 == 1) frame.at(frame.size() - 3 - host->dice.below(270)) ^= 0x10U;
+    if (count % 3 == 2) frame = host->dice.bytes(host->dice.one_of({1, 14, 60, 300, 2049, 9000}));
+    host->rx.frames.push_back({frame});
+    ASSERT_TRUE(host->run_until([&] { return host->rx.frames.empty(); }, 10'000));
+    host->run(100);
+    ASSERT_EQ(drops(), count) << text::hex(frame);
+  }
+  EXPECT_GT((*host)["dropped_bad_crc"], 90U);
+  EXPECT_EQ((*host)["frames_in"], 300U);
+  EXPECT_EQ(host->tx.beats, 0U);
+  expect_whole_stream({}, 5000);
+}
+
+TEST_P(Endpoint, IsWholeAfterAResetAtAnyCycle) {
+  for (int round = 0; round < 25; ++round) {
+    start(any_offer(), 30'000);
+    host->run(host->dice.below(4000));
+    host->reset();
+    EXPECT_EQ((*host)["connected"], 0U);
+    expect_whole_stream({}, 3000);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Widths, Endpoint, testing::Values("8", "64", "512", "32_infiniband"));
+
+using Sender = Verilated;
+
+// It counts cycles, so it is the same on any machine. scripts/rtl shows what it prints.
+TEST_F(Sender, KeepsTheBusFull) {
+  for (const int width : {64, 512}) {
+    for (const QpType type : {QpType::kRc, QpType::kUc}) {
+      Host host{fmt::format("endpoint_{}", width), 1};
+      ASSERT_TRUE(host.connect({.type = type, .mtu = Mtu::k4096, .slot_shift = 16}));
+      host.source.frames.push_back({Buffer(1'200'000)});
+      ASSERT_TRUE(host.run_until([&] { return host.received.size() > 100'000; }));
+      const auto [cycles, beats] = std::pair{host.cycles, host.tx.beats};
+      ASSERT_TRUE(host.run_until([&] { return host.received.size() > 1'100'000; }));
+      const double share = static_cast<double>(host.tx.beats - beats) / static_cast<double>(host.cycles - cycles);
+      fmt::print("{} bits, {}: {:.1f}% of cycles carry a beat\n", width, type == QpType::kRc ? "RC" : "UC", 100 * share);
+      EXPECT_GE(share, 0.95);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace fpgacm::board

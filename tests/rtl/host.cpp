@@ -1,0 +1,188 @@
+#include "rtl/host.hpp"
+
+#include "mad/chunk_header.hpp"
+#include "mad/qp_rules.hpp"
+#include "mad/syndrome.hpp"
+
+namespace fpgacm::board {
+namespace {
+
+constexpr std::uint64_t kRingAddress = 0x7f12'ffff'0000;  // So that offsets carry.
+constexpr std::uint32_t kRKey = 0x0102'0304;
+constexpr std::size_t kEthernetSize = 14;
+const Buffer kToBoard{2, 0, 0, 0, 0, 7, 2, 0, 0, 0, 0, 1, 8, 0};
+const Buffer kToHost{2, 0, 0, 0, 0, 1, 2, 0, 0, 0, 0, 7, 8, 0};
+
+}  // namespace
+
+Host::Host(const std::string& circuit, std::uint64_t seed)
+    : dice(seed),
+      board(circuit_file(circuit), static_cast<int>(seed)),
+      is_infiniband_(circuit.ends_with("infiniband")) {
+  board["ca_guid"].set(7);
+  board["mtu"].set(static_cast<unsigned>(Mtu::k4096));
+  board["mac"].set(kBoardMac);
+  board["ip"].set(kBoardIp);
+  board["lid"].set(7);
+  reset();
+}
+
+void Host::reset() {
+  board["seed"].set(dice.random.next());
+  rx.clear();
+  tx.clear();
+  source.clear();
+  flow_.reset();
+  board.reset();
+}
+
+// Time runs fast here: a cycle is a unit of 4.096 us.
+void Host::run_cycle() {
+  now_.set(++cycles % (1U << 26U));
+  rx.drive(stalls > 0 && dice.chance(stalls));
+  source.drive(source_pauses > 0 && dice.chance(source_pauses));
+  tx.drive(stalls > 0 && dice.chance(stalls));
+  board.settle();
+  rx.sample();
+  source.sample();
+  tx.sample();
+  board.clock();
+  for (; !tx.frames.empty(); tx.frames.pop_front()) take(tx.frames.front().bytes);
+}
+
+bool Host::run_until(const std::function<bool()>& done, std::uint64_t most_cycles) {
+  for (const std::uint64_t end = cycles + most_cycles; !done(); run_cycle()) {
+    if (cycles == end) return false;
+  }
+  return true;
+}
+
+Buffer Host::frame_of(mad::Packet packet) const {
+  packet.path = {.local_gid = Gid::from_ipv4(0xc000'0201), .remote_gid = Gid::from_ipv4(kBoardIp), .hop_limit = 64};
+  if (is_infiniband_) packet.path = {.local_lid = Lid{1}, .remote_lid = Lid{7}};
+  Buffer bytes(mad::kMaxFrameSize);
+  const auto serial = static_cast<std::uint16_t>(cycles);
+  const mad::Framing framing{.link = is_infiniband_ ? mad::Link::kInfiniBand : mad::Link::kRoceV2,
+                             .udp_source_port = serial,
+                             .ipv4_identification = serial};
+  bytes.resize(mad::encode_frame(framing, packet, bytes)->size());
+  if (is_infiniband_) return bytes;
+  bytes.insert(bytes.begin(), kToBoard.begin(), kToBoard.end());
+  bytes.resize(std::max<std::size_t>(bytes.size(), 60));
+  return bytes;
+}
+
+template <class Message>
+void Host::send_cm(const Message& message) {
+  mad::Datagram datagram;
+  EXPECT_TRUE(mad::encode_cm(message, 1, datagram.mad));
+  send(mad::packet_of(datagram));
+}
+
+bool Host::connect(const Offer& offer) {
+  offer_ = offer;
+  // Half of them start just below the wrap.
+  expected_ = (dice.chance(50) ? -1 - dice.below(9) : dice.random.next()) & Psn::kMax;
+  req_ = {.local_comm_id = dice.random.comm_id(), .service_id = kDefaultService, .local_ca_guid = Guid{1},
+          .local_qpn = Qpn{2 + dice.below(1U << 23U)}, .starting_psn = Psn{expected_},
+          .local_cm_response_timeout = 20, .retry_count = offer.retries, .path_mtu = offer.mtu,
+          .rnr_retry_count = offer.retries};
+  req_.primary.local_ack_timeout = 15;
+  mad::set_qp_type(req_, offer.type);
+  const mad::BufferRecord ring{.stream_version = offer.stream_version, .slot_shift = offer.slot_shift, .address = kRingAddress,
+                               .length = (std::uint64_t{offer.slots} << offer.slot_shift) + 100, .rkey = kRKey};
+  EXPECT_TRUE(mad::encode_at(ring, req_.private_data, dice.chance(50) ? 0 : 36));
+  mads_.clear();
+  send_cm(req_);
+  EXPECT_TRUE(run_until([&] { return last<mad::Rep>() || last<mad::Rej>(); }));
+  if (!last<mad::Rep>()) return false;
+
+  rep_ = *last<mad::Rep>();
+  flow_.emplace(trace::terms_of(Role::kPassive, req_, rep_));
+  next_psn_ = rep_.starting_psn.value;
+  received.clear();
+  chunks_ = 0;
+  has_asked_ = has_ended = false;
+  send_cm(mad::Rtu{req_.local_comm_id, rep_.local_comm_id});
+  return true;
+}
+
+void Host::disconnect() {
+  flow_.reset();
+  send_cm(mad::Dreq{req_.local_comm_id, rep_.local_comm_id, rep_.local_qpn});
+  EXPECT_TRUE(run_until([&] { return last<mad::Drep>().has_value(); }));
+  source.clear();
+}
+
+void Host::answer(std::uint8_t syndrome, std::uint32_t psn) {
+  const mad::Packet packet{.bth = {.opcode = 0x11, .destination_qp = rep_.local_qpn, .psn = Psn{psn & Psn::kMax}},
+                           .aeth = {syndrome, chunks_}};
+  if (dice.chance(losses)) return;
+  rules::Findings ours;
+  flow_->on_response({.frame = cycles, .time = Time{cycles * 4096}, .packet = packet}, rules::Fate::kTaken, ours);
+  send(packet);
+}
+
+void Host::take(const Buffer& bytes) {
+  const mad::Link link = is_infiniband_ ? mad::Link::kInfiniBand : mad::Link::kRoceV2;
+  const auto frame = mad::decode_frame(link, Bytes{bytes}.subspan(is_infiniband_ ? 0 : kEthernetSize));
+  if (!frame || frame->packet.bth.destination_qp == Qpn{}) return other_frames.push_back(bytes);
+  EXPECT_TRUE(is_infiniband_ || std::equal(kToHost.begin(), kToHost.end(), bytes.begin()));
+  EXPECT_EQ(frame->trailer.size(), 4U);
+  const mad::Packet& packet = frame->packet;
+  rules::check_frame({link, *frame, mad::icrc_is_right(link, *frame)}, found);
+  rules::check_packet(packet, cycles, found);
+  if (const auto datagram = mad::datagram_of(packet)) return mads_.push_back(datagram->mad);
+  if (!flow_ || packet.bth.destination_qp != req_.local_qpn) return;
+  if (packet.bth.opcode == 0x11) return other_frames.push_back(bytes);
+  flow_->on_request({.frame = cycles, .time = Time{cycles * 4096}, .packet = packet}, rules::Fate::kTaken, found);
+  if (!dice.chance(losses)) take_request(packet);
+}
+
+void Host::take_request(const mad::Packet& packet) {
+  const std::uint32_t lead = (packet.bth.psn.value - expected_) & Psn::kMax;
+  const trace::Shape shape = trace::shape_of(packet.bth.opcode);
+  if (lead > Psn::kMax / 2) {
+    if (shape.ends) answer(mad::syndrome::kAck, expected_ - 1);
+  } else if (lead > 0) {
+    if (!std::exchange(has_asked_, true)) answer(mad::syndrome::kSequence, expected_);
+  } else if (shape.ends && dice.chance(not_ready)) {
+    has_asked_ = true;
+    answer(static_cast<std::uint8_t>(mad::syndrome::kRnr + 1 + dice.below(12)), expected_);
+  } else {
+    has_asked_ = false;
+    store(packet);
+    if (packet.bth.acknowledge_request) answer(mad::syndrome::kAck, expected_);
+    ++expected_;
+  }
+}
+
+void Host::store(const mad::Packet& packet) {
+  const trace::Shape shape = trace::shape_of(packet.bth.opcode);
+  has_ended = shape.verb == trace::Verb::kSend;
+  if (has_ended) return;
+  if (shape.starts) {
+    chunk_.clear();
+    EXPECT_EQ(packet.reth.virtual_address, kRingAddress + (std::uint64_t{chunks_ % offer_.slots} << offer_.slot_shift));
+    EXPECT_EQ(packet.reth.rkey, kRKey);
+    EXPECT_LE(packet.reth.dma_length, 1U << offer_.slot_shift);
+  }
+  chunk_.insert(chunk_.end(), packet.payload.begin(), packet.payload.end());
+  if (shape.ends) take_chunk(packet.immediate.data);
+}
+
+void Host::take_chunk(std::uint32_t number) {
+  EXPECT_EQ(number, chunks_++);
+  Bytes data = chunk_;
+  if (offer_.type == QpType::kUc) {
+    const auto header = mad::decode_at<mad::ChunkHeader>(data);
+    EXPECT_EQ(std::pair(header.number, header.offset), std::pair(number, received.size()));
+    data = data.subspan(mad::ChunkHeader::kSize);
+  } else if (gives_credit && chunks_ % 2 == 0) {
+    send({.bth = {.opcode = 0x05, .destination_qp = rep_.local_qpn, .psn = Psn{next_psn_++ & Psn::kMax}},
+          .immediate = {chunks_}});
+  }
+  received.insert(received.end(), data.begin(), data.end());
+}
+
+}  // namespace fpgacm::board

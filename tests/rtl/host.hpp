@@ -1,0 +1,90 @@
+// fpgacm_endpoint with a host on its wire. The host is a few lines of its own, which drop and
+// delay packets at will. `explain`'s rules judge all that the endpoint sends.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "mad/buffer_record.hpp"
+#include "mad/cm_codec.hpp"
+#include "mad/frame.hpp"
+#include "rtl/circuits.hpp"
+#include "trace/flows/flow.hpp"
+
+namespace fpgacm::board {
+
+struct Offer {
+  QpType type = QpType::kRc;
+  Mtu mtu = Mtu::k1024;
+  std::uint8_t slot_shift = 13;
+  std::uint32_t slots = 9;
+  std::uint8_t retries = 7;
+  std::uint8_t stream_version = mad::kStreamVersion;
+};
+
+class Host {
+ public:
+  static constexpr std::uint64_t kBoardMac = 0x0200'0000'0007;
+  static constexpr std::uint32_t kBoardIp = 0xc000'0207;
+
+  Host(const std::string& circuit, std::uint64_t seed);
+
+  /// Runs until `done`, and returns false if that takes too long.
+  bool run_until(const std::function<bool()>& done, std::uint64_t most_cycles = 3'000'000);
+  void run(std::uint64_t count) { run_until([] { return false; }, count); }
+  void reset();
+
+  /// False if the board refuses.
+  bool connect(const Offer& offer = {});
+  void disconnect();
+  void send(const mad::Packet& packet) { rx.frames.push_back({frame_of(packet)}); }
+  void answer(std::uint8_t syndrome, std::uint32_t psn);
+  [[nodiscard]] Buffer frame_of(mad::Packet packet) const;
+  /// Of the board's messages so far, the last of that kind.
+  template <class Message>
+  std::optional<Message> last() const {
+    for (auto each = mads_.rbegin(); each != mads_.rend(); ++each) {
+      if (mad::cm_attribute(*each) == Message::kAttribute) return mad::decode_cm<Message>(*each);
+    }
+    return std::nullopt;
+  }
+  [[nodiscard]] std::uint64_t operator[](const char* port) const { return board[port].get(); }
+
+  Dice dice;
+  Circuit board;
+  StreamIn rx{board, "rx"};
+  StreamIn source{board, "s"};
+  StreamOut tx{board, "tx"};
+  std::uint64_t cycles = 0;
+
+  // Each is a chance in 100.
+  unsigned stalls = 0, source_pauses = 0, losses = 0, not_ready = 0;
+  bool gives_credit = true;
+
+  Buffer received;
+  bool has_ended = false;
+  std::vector<Buffer> other_frames;
+  rules::Findings found;
+
+ private:
+  template <class Message>
+  void send_cm(const Message& message);
+  void run_cycle();
+  void take(const Buffer& bytes);
+  void take_request(const mad::Packet& packet);
+  void store(const mad::Packet& packet);
+  void take_chunk(std::uint32_t number);
+
+  bool is_infiniband_;
+  Pin now_ = board["now"];
+  std::vector<mad::Mad> mads_;
+  Offer offer_;
+  mad::Req req_;
+  mad::Rep rep_;
+  std::optional<trace::Flow> flow_;
+  std::uint32_t expected_ = 0, next_psn_ = 0, chunks_ = 0;
+  bool has_asked_ = false;
+  Buffer chunk_;
+};
+
+}  // namespace fpgacm::board
