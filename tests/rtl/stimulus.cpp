@@ -101,7 +101,8 @@ void Lockstep::give_a_message() {
   // Not the attribute's low byte, which could make a REQ that `make_req` has not seen to.
   if (dice_.chance(6)) datagram.mad.at(dice_.one_of({0, 1, 2, 3, 4, 16, 20})) ^= static_cast<std::uint8_t>(1U << dice_.below(8));
   Frame frame{{datagram.mad.begin(), datagram.mad.end()}, user_of(datagram.path)};
-  if (dice_.chance(3)) frame.bytes.resize(dice_.one_of({1, 255, 257, 512, 768}));
+  for (int copy = 0; copy < 2; ++copy) frame.bytes.insert(frame.bytes.end(), datagram.mad.begin(), datagram.mad.end());
+  frame.bytes.resize(dice_.chance(3) ? dice_.one_of({1, 255, 257, 512, 768}) : mad::kMadSize);
   if (frame.bytes.size() == mad::kMadSize) model_.handle(datagram);
   in_.frames.push_back(frame);
 }

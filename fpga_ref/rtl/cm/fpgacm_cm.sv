@@ -153,7 +153,7 @@ module fpgacm_cm #(
   logic [2:0] state, timer, stored_state, stored_timer;
   logic [4:0] timeout, stored_timeout;
   logic [3:0] retries, stored_retries;
-  logic [NOW_BITS-1:0] deadline, stored_deadline;
+  logic [NOW_BITS-1:0] deadline, later, stored_deadline;
   logic [NOW_BITS-1:0] time_seen;  // `now`, as of the last run of the timers.
   logic [7:0] reads_issued;
 
@@ -167,7 +167,7 @@ module fpgacm_cm #(
   fpgacm_ram #(.WIDTH(319 + SERVICE_BITS + USER_WIDTH), .DEPTH(SLOTS)) requests (
       .clk, .write(step == DRAW_PSN), .write_address(slot), .read(1'b1), .read_address(slot),
       .write_data({
-        user, `GET(MAD_HEADER_TID), sender_id, `GET(REQ_LOCAL_CA_GUID), service[SERVICE_BITS-1:0], qp_type,
+        user, `GET(MAD_HEADER_TID), sender_id, guid, service[SERVICE_BITS-1:0], qp_type,
         `GET(REQ_LOCAL_QPN), `GET(REQ_STARTING_PSN), random[23:0],
         `GET(REQ_PATH_MTU), `GET(REQ_PKEY), `GET(REQ_PRIMARY_LOCAL_LID), `GET(REQ_PRIMARY_SL),
         `GET(REQ_PRIMARY_TRAFFIC_CLASS), `GET(REQ_ALTERNATE_LOCAL_LID) != 0,
@@ -189,10 +189,13 @@ module fpgacm_cm #(
         max_retries
       })
   );
-  fpgacm_ram #(.WIDTH(15 + NOW_BITS), .DEPTH(SLOTS)) lives (
-      .clk, .write(step == STORE || step == CLEAR), .write_address(slot), .read(1'b1), .read_address(slot),
-      .write_data({state, timer, timeout, retries, deadline}),
-      .read_data({stored_state, stored_timer, stored_timeout, stored_retries, stored_deadline})
+  fpgacm_ram #(.WIDTH(15), .DEPTH(SLOTS)) lives (
+      .clk, .write(step == STORE || step == CLEAR), .write_address(slot), .write_data({state, timer, timeout, retries}),
+      .read(1'b1), .read_address(slot), .read_data({stored_state, stored_timer, stored_timeout, stored_retries})
+  );
+  fpgacm_ram #(.WIDTH(NOW_BITS), .DEPTH(SLOTS)) deadlines (
+      .clk, .write(step == SET_DEADLINE), .write_address(slot), .write_data(later),
+      .read(1'b1), .read_address(slot), .read_data(stored_deadline)
   );
 
   // How the slot compares with the message, from the step after MATCH.
@@ -255,6 +258,7 @@ module fpgacm_cm #(
   wire [4:0] mra_timeout = `LESSER(`GET(MRA_SERVICE_TIMEOUT), MAX_SERVICE_TIMEOUT);
   logic holds_message, out_valid;
 
+  assign later = deadline + (NOW_BITS'(1) << exponent);
   assign command_ready = step == IDLE && !must_find_room && !holds_message && turn == 0;
   assign discard = step == IDLE && holds_message;
   assign idle = step == IDLE && !must_find_room && !has_message && !in_valid && now == time_seen;
@@ -360,7 +364,7 @@ module fpgacm_cm #(
     if (on == fpgacm_pkg::ON_TIMEOUT) retries <= retries - 1'b1;
     adds_trip <= new_timer == fpgacm_pkg::TIMER_SERVICE;
     step <= STORE;
-    if (new_timer != fpgacm_pkg::TIMER_KEEP || on == fpgacm_pkg::ON_TIMEOUT) {deadline, step} <= {time_seen, SET_DEADLINE};
+    if (new_timer != fpgacm_pkg::TIMER_KEEP || on == fpgacm_pkg::ON_TIMEOUT) step <= SET_DEADLINE;
   endtask
 
   task automatic go_on;
@@ -381,16 +385,13 @@ module fpgacm_cm #(
   always_ff @(posedge clk) begin
     {load, park} <= '0;
     dropped <= misshapen;
+    deadline <= step == SET_DEADLINE ? later : time_seen;
     case (step)
       CLEAR: {slot, step} <= is_last_slot ? {slot, IDLE} : {slot + 1'b1, CLEAR};
       IDLE: choose_work;
       LOAD: if (!load && !loading) begin_walk(FIND_OWNER);
       FETCH: step <= MATCH;
-      MATCH: begin
-        {state, timer, timeout, retries, deadline} <=
-            {stored_state, stored_timer, stored_timeout, stored_retries, stored_deadline};
-        step <= VISIT;
-      end
+      MATCH: {state, timer, timeout, retries, step} <= {stored_state, stored_timer, stored_timeout, stored_retries, VISIT};
       VISIT: visit;
       NEXT: go_on;
       DECIDE: decide;
@@ -404,7 +405,6 @@ module fpgacm_cm #(
       end
       APPLY: apply;
       SET_DEADLINE: begin
-        deadline <= deadline + (NOW_BITS'(1) << exponent);
         // The first wait after an MRA also allows for the trip across the network.
         {adds_trip, exponent} <= {1'b0, `LESSER(ack_timeout, MAX_SERVICE_TIMEOUT)};
         if (!adds_trip) step <= STORE;

@@ -12,7 +12,6 @@ module fpgacm_cm_fields #(
     output logic          is_wanted,  // A CM message that a responder takes.
     output logic [4:0]    on,         // Which, as an input of the table.
     output logic          has_guid,   // A REQ; or a REJ 4, which names its sender.
-    output logic [63:0]   guid,
     output logic [7:0]    service,
     output logic [1:0]    qp_type,
     output logic [4:0]    objection   // The reason to reject a REQ, or 0.
@@ -27,8 +26,6 @@ module fpgacm_cm_fields #(
   wire [3:0] served_types = {1'b0, QP_TYPES};
 
   logic is_cm, is_known, is_served;
-
-  assign guid = is_req ? `GET(REQ_LOCAL_CA_GUID) : mad[2047-8*`WIRE(REJ_ARI_MAD_BYTE)-:64];
 
   always_ff @(posedge clk) begin
     is_cm <= `GET(MAD_HEADER_BASE_VERSION) == `WIRE(MAD_BASE_VERSION) &&

@@ -83,7 +83,7 @@ module fpgacm_receiver #(
   // What the frame is, from the step after AWAIT_CRC.
 
   logic is_whole, is_sound, is_for_us, is_rdma, is_sound_rdma, is_in_partition, is_mad, is_for_link, has_mad_size;
-  logic is_arp, is_ping;
+  logic is_arp, is_ping, is_runt, is_too_long_to_keep;
   logic [8*ECHO_SIZE-1:0] echo;
 
   assign opcode = `GET(BTH_AT, BTH_OPCODE);
@@ -93,6 +93,8 @@ module fpgacm_receiver #(
 
   always_ff @(posedge clk) begin
     is_whole <= 17'(count) >= length && length <= 17'(LONGEST);
+    is_runt <= count < (INFINIBAND ? 13'(EMPTY_SIZE) : 13'(ECHO_SIZE));
+    is_too_long_to_keep <= length > 17'(KEPT);
     body_size <= length[12:0] - 13'(EMPTY_SIZE);
     has_mad_size <= length == 17'(MAD_FRAME_SIZE);
     is_in_partition <= (`GET(BTH_AT, BTH_PKEY) | 16'h8000) == `WIRE(DEFAULT_PKEY);
@@ -163,9 +165,9 @@ module fpgacm_receiver #(
     begin_frame;
     {arrived, to_link, index, last_index} <= {2'b11, 11'd0, length[10:0] - 1'b1};
     if (is_arp && is_whole) step <= FETCH;
-    else if (count < (INFINIBAND ? 13'(EMPTY_SIZE) : 13'(ECHO_SIZE))) was_malformed <= 1'b1;
+    else if (is_runt) was_malformed <= 1'b1;
     else if (!is_for_us || !(is_rdma || is_ping)) was_not_ours <= 1'b1;
-    else if (!is_whole || !is_sound || (is_ping ? length > 17'(KEPT) : !is_sound_rdma)) was_malformed <= 1'b1;
+    else if (!is_whole || !is_sound || (is_ping ? is_too_long_to_keep : !is_sound_rdma)) was_malformed <= 1'b1;
     else if (is_ping) step <= FETCH;
     else if (crc_is_wrong) had_bad_crc <= 1'b1;
     else if (!is_for_link && !is_in_partition) was_not_ours <= 1'b1;
@@ -199,7 +201,10 @@ module fpgacm_receiver #(
       FETCH: step <= HAND_ON;
       default: if (to_link ? link_tready : mad_tready) {index, step} <= {index + 1'b1, m_tlast ? TAKE : FETCH};
     endcase
-    if (rst) begin_frame;
+    if (rst) begin
+      begin_frame;
+      {arrived, was_malformed, had_bad_crc, was_not_ours} <= '0;
+    end
   end
 
   `undef WIRE

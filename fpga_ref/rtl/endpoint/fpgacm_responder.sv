@@ -87,7 +87,7 @@ module fpgacm_responder (
       default: step <= AWAIT;
     endcase
     if (!is_open && step != ANSWER) {expected, messages, has_asked, has_failed} <= {rq_psn, 26'b0};
-    if (rst) step <= AWAIT;
+    if (rst) {step, was_heard, was_stray, is_ack, is_credit} <= {AWAIT, 4'b0};
   end
 
   `undef WIRE

@@ -123,7 +123,7 @@ module fpgacm_sender #(
         default: {opcode, extension_words, extension} <= {service | `WIRE(OPCODE_OPERATION_WRITE_MIDDLE), 3'd0, 160'b0};
       endcase
     end
-    sent <= issues;
+    sent <= issues && !rst;
   end
 
   // The payload's reader, which runs ahead of the framer by one beat.
@@ -199,7 +199,7 @@ module fpgacm_sender #(
         .clear(is_off), .chunk_size(full_size), .s_tvalid(s_tvalid && runs), .s_tready(buffer_ready),
         .read(reads), .read_data(buffered), .*
     );
-    fpgacm_retry retry (.clear(is_off), .first_psn(sq_psn), .sends(issues), .sent_psn(psn), .went_back(goes_back), .*);
+    fpgacm_retry retry (.clear(is_off || rst), .first_psn(sq_psn), .sends(issues), .sent_psn(psn), .went_back(goes_back), .*);
     fpgacm_cursor #(.SIZE_BITS(SIZE_BITS)) acked (
         .clk, .load(clear), .new_place(first_place), .step(acked_is_ready && !has_caught_up),
         .mtu_bytes, .slot_size, .last_slot, .chunk_exists(acked_chunk[PLACE_BITS:0] != written),
