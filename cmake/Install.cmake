@@ -71,6 +71,7 @@ function(fpgacm_install component zsh_folder)
   endif()
   if(TARGET fpgacm_python)
     install(TARGETS fpgacm_python LIBRARY DESTINATION ${FPGACM_PYTHON_DIR} ${tag})
+    install(FILES src/bindings/python/fpgacm_cocotb.py DESTINATION ${FPGACM_PYTHON_DIR} ${tag})
     install(FILES src/bindings/python/fpgacm.pyi DESTINATION ${FPGACM_PYTHON_DIR}/fpgacm-stubs
       RENAME __init__.pyi ${tag})
   endif()

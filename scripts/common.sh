@@ -49,6 +49,18 @@ install_packages() {
   "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2
 }
 
+# install_cocotb FOLDER: from conda-forge, since Debian has none, and for the distribution's Python.
+install_cocotb() {
+  [[ -x $1/bin/cocotb-config ]] && return
+  if ! command -v micromamba >/dev/null; then
+    echo "The cocotb tests will be skipped: to install cocotb takes micromamba." >&2
+    return
+  fi
+  local python
+  python=$(/usr/bin/python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+  micromamba create --yes --quiet --prefix "$1" --channel conda-forge 'cocotb=2.*' "python=$python" >&2
+}
+
 # configure FOLDER CMAKE_OPTION...: a new folder gets Ninja, and ccache if there is one.
 configure() {
   local folder=$1 first_time=()

@@ -34,6 +34,15 @@ function(fpgacm_tests name)
   set_tests_properties(${name} PROPERTIES LABELS ${ARG_LABEL} TIMEOUT 1200)
 endfunction()
 
+# fpgacm_needs_board(TARGET tap|unix): it runs scripts/board, which then has nothing left to build.
+find_program(FPGACM_VERILATOR verilator)
+function(fpgacm_needs_board target cable)
+  target_compile_definitions(${target} PRIVATE FPGACM_BUILD_DIR="${PROJECT_BINARY_DIR}")
+  if(FPGACM_VERILATOR)
+    add_dependencies(${target} board circuit_board_${cable})
+  endif()
+endfunction()
+
 if(FPGACM_PRECOMPILE)
   # An executable, so that it is compiled with the same flags as the tests.
   file(CONFIGURE OUTPUT precompiled_headers.cpp CONTENT "")

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "text/format.hpp"
+
 namespace fpgacm::check {
 
 std::vector<Scenario> all_scenarios() {
@@ -12,6 +14,23 @@ std::vector<Scenario> all_scenarios() {
     all.insert(all.end(), list.begin(), list.end());
   }
   return all;
+}
+
+Result<std::vector<Scenario>> choose_scenarios(const std::vector<std::string>& only, const std::vector<std::string>& skipped, Profile profile) {
+  const std::vector<Scenario> all = all_scenarios();
+  const auto find = [&](const std::string& name) { return std::ranges::find(all, name, &Scenario::name); };
+  for (const auto& names : {only, skipped}) {
+    for (const std::string& name : names) {
+      if (find(name) == all.end()) return text::invalid_argument("no scenario is named " + text::quote(name));
+    }
+  }
+  std::vector<Scenario> some = only.empty() ? all : std::vector<Scenario>{};
+  for (const std::string& name : only) some.push_back(*find(name));
+  std::erase_if(some, [&](const Scenario& each) {
+    return std::ranges::count(skipped, each.name) > 0 || (only.empty() && each.profile > profile);
+  });
+  if (some.empty()) return text::invalid_argument("every scenario is skipped");
+  return some;
 }
 
 Call& hurried_call(Prober& host) {

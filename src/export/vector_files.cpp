@@ -1,6 +1,7 @@
 #include "export/vector_files.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "export/icrc_vectors.hpp"
 #include "export/scenarios.hpp"
@@ -30,6 +31,22 @@ std::string lines_of(Bytes bytes, const Words& words) {
     std::copy_n(&bytes[start], std::min(words.bytes, bytes.size() - start), word.begin());
     if (words.little) std::reverse(word.begin(), word.end());
     text += text::hex(word) + '\n';
+  }
+  return text;
+}
+
+// VHDL's hread stops at a line that is only a comment, so each moves behind the next number.
+std::string with_comments_behind(std::string_view file) {
+  std::string text;
+  std::string held;
+  for (std::size_t end = file.find('\n'); end != std::string_view::npos; end = file.find('\n')) {
+    const std::string_view line = file.substr(0, end);
+    file.remove_prefix(end + 1);
+    if (line.starts_with("//")) {
+      held.append(" ").append(line);
+    } else {
+      text.append(line).append(std::exchange(held, {})).append("\n");
+    }
   }
   return text;
 }
@@ -99,17 +116,17 @@ Json device_json() {
 }  // namespace
 
 std::string stimulus_memory(const Words& words) {
-  return title("The MADs to send to a device", words) + memory_of(is_stimulus, &Step::mad, words);
+  return with_comments_behind(title("The MADs to send to a device", words) + memory_of(is_stimulus, &Step::mad, words));
 }
 
 std::string expected_memory(const Words& words) {
-  return title("The MADs that a device must answer", words) +
-         memory_of(is_answer, &Step::mad, words);
+  return with_comments_behind(title("The MADs that a device must answer", words) +
+         memory_of(is_answer, &Step::mad, words));
 }
 
 std::string mask_memory(const Words& words) {
-  return title("Ones where an answer must equal the expected one", words) +
-         memory_of(is_answer, &Step::mask, words);
+  return with_comments_behind(title("Ones where an answer must equal the expected one", words) +
+         memory_of(is_answer, &Step::mask, words));
 }
 
 std::string steps_memory() {
@@ -129,7 +146,7 @@ std::string steps_memory() {
       }
     }
   }
-  return text + entry(Action::kEnd, 0, "end");
+  return with_comments_behind(text + entry(Action::kEnd, 0, "end"));
 }
 
 std::string icrc_memory(const Words& words) {
@@ -137,7 +154,7 @@ std::string icrc_memory(const Words& words) {
   for (const IcrcVector& vector : icrc_vectors()) {
     text += fmt::format("// {}\n{}", describe(vector), lines_of(vector.frame, words));
   }
-  return text;
+  return with_comments_behind(text);
 }
 
 std::string icrc_index_memory() {
@@ -145,7 +162,7 @@ std::string icrc_index_memory() {
   for (const IcrcVector& vector : icrc_vectors()) {
     text += entry(vector.link, vector.frame.size(), describe(vector));
   }
-  return text + entry(0, 0, "end");
+  return with_comments_behind(text + entry(0, 0, "end"));
 }
 
 std::string vectors_json() {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "hdl/host_data.hpp"
 #include "hdl/model.hpp"
 #include "hdl/settings.hpp"
 #include "text/format.hpp"
@@ -24,6 +25,8 @@ struct Instance {
   std::unique_ptr<Model> model;
   std::array<Buffer, 2> arriving;
   std::size_t bytes_sent = 0;
+  std::size_t bytes_read = 0;
+  Buffer message;
   Event event;
   std::string note;
 
@@ -32,6 +35,7 @@ struct Instance {
   }
 
   void start() {
+    keep_error(open_recorder(settings));
     Made made = make(settings);
     if (!made) return keep_error(made.error());
     model = std::move(*made);
@@ -64,29 +68,18 @@ T pop(std::deque<T>& queue) {
   return front;
 }
 
+int next_byte(std::deque<Buffer>& queue, std::size_t& offset) {
+  while (!queue.empty() && queue.front().empty()) queue.pop_front();
+  if (queue.empty()) return kNoByte;
+  const int value = queue.front()[offset++];
+  if (offset < queue.front().size()) return value;
+  queue.pop_front();
+  offset = 0;
+  return value + kLastByte;
+}
+
 std::uint64_t value_of(const Event& event, std::string_view name) {
-  const QpAttributes& qp = event.qp;
-  const std::initializer_list<std::pair<std::string_view, std::uint64_t>> values{
-      {"slot", event.slot},
-      {"reason", static_cast<std::uint64_t>(event.reason)},
-      {"qp_type", static_cast<std::uint64_t>(qp.type)},
-      {"qp_num", qp.qp_num.value},
-      {"dest_qp_num", qp.dest_qp_num.value},
-      {"rq_psn", qp.rq_psn.value},
-      {"sq_psn", qp.sq_psn.value},
-      {"mtu", mtu_bytes(qp.path.mtu)},
-      {"pkey", qp.path.pkey.value},
-      {"dlid", qp.path.remote_lid.value},
-      {"dgid_high", qp.path.remote_gid.prefix()},
-      {"dgid_low", qp.path.remote_gid.guid().value},
-      {"sl", qp.path.sl},
-      {"traffic_class", qp.path.traffic_class},
-      {"max_rd_atomic", qp.max_rd_atomic},
-      {"max_dest_rd_atomic", qp.max_dest_rd_atomic},
-      {"retry_cnt", qp.retry_cnt},
-      {"rnr_retry", qp.rnr_retry},
-      {"timeout", qp.timeout}};
-  for (const auto& [key, value] : values) {
+  for (const auto& [key, value] : values_of(event)) {
     if (key == name) return value;
   }
   return 0;
@@ -129,14 +122,15 @@ void fpgacm_dpi_reset(int handle) {
   Instance& instance = instance_of(handle);
   instance.model.reset();
   instance.arriving = {};
-  instance.bytes_sent = 0;
+  instance.bytes_sent = instance.bytes_read = 0;
+  instance.message.clear();
 }
 
 // Returns why the model cannot run, or "".
 const char* fpgacm_dpi_advance(int handle, Long nanoseconds) {
   Instance& instance = instance_of(handle);
   if (!instance.model && instance.make != nullptr && instance.error.empty()) instance.start();
-  if (instance.model) instance.model->advance(Time{nanoseconds});
+  if (instance.model) instance.model->set_time(Time{nanoseconds});
   return instance.error.c_str();
 }
 
@@ -149,20 +143,25 @@ void fpgacm_dpi_put_byte(int handle, unsigned char observed, unsigned char value
 void fpgacm_dpi_end_frame(int handle, unsigned char observed) {
   Instance& instance = instance_of(handle);
   const Buffer frame = std::exchange(instance.arriving[observed != 0 ? 1 : 0], {});
-  if (!instance.model) return;
-  if (observed != 0) return instance.model->observe(frame);
-  instance.model->receive(frame);
+  if (instance.model) instance.model->put(frame, observed != 0);
 }
 
 int fpgacm_dpi_get_byte(int handle) {
   Instance& instance = instance_of(handle);
-  if (!instance.model || instance.model->outputs().frames.empty()) return kNoByte;
-  std::deque<Buffer>& frames = instance.model->outputs().frames;
-  const int value = frames.front()[instance.bytes_sent++];
-  if (instance.bytes_sent < frames.front().size()) return value;
-  frames.pop_front();
-  instance.bytes_sent = 0;
-  return value + kLastByte;
+  return instance.model ? next_byte(instance.model->outputs().frames, instance.bytes_sent) : kNoByte;
+}
+
+void fpgacm_dpi_send_byte(int handle, unsigned char value, unsigned char last) {
+  Instance& instance = instance_of(handle);
+  if (instance.message.size() <= HostData::kLongestMessage) instance.message.push_back(value);
+  if (last == 0) return;
+  const Buffer message = std::exchange(instance.message, {});
+  if (instance.model) instance.model->send(message);
+}
+
+int fpgacm_dpi_received_byte(int handle) {
+  Instance& instance = instance_of(handle);
+  return instance.model ? next_byte(instance.model->outputs().received, instance.bytes_read) : kNoByte;
 }
 
 void fpgacm_dpi_connect(int handle) {

@@ -1,7 +1,8 @@
-// The active side of the full CM engine, one connection at a time.
+// The active side of the full CM engine, and a queue pair, for one connection at a time.
 #include <utility>
 
 #include "cm/engine.hpp"
+#include "hdl/host_data.hpp"
 #include "hdl/model.hpp"
 #include "mad/ip_cm.hpp"
 #include "text/format.hpp"
@@ -14,51 +15,52 @@ constexpr std::size_t kEngineSlots = 256;  // All but one are for connections in
 constexpr std::uint16_t kSourcePort = 49152;
 constexpr std::uint8_t kReads = 4;
 
-Path path_of(const Settings& settings, bool roce) {
-  Path path{.local_gid = settings.address,
-            .remote_gid = settings.peer_address,
-            .mtu = settings.mtu,
-            .packet_lifetime = 0};  // So that CM_TIMEOUT alone decides how long a wait is.
-  if (roce) {
-    path.hop_limit = transport::kRoceHopLimit;
-  } else {
-    path.local_lid = settings.lid;
-    path.remote_lid = settings.peer_lid;
-  }
-  return path;
-}
+// Data waits in the queue pair while so many frames do, so the output queue cannot overflow.
+constexpr std::size_t kEnoughFrames = 4;
 
 class HostModel final : public Model {
  public:
   explicit HostModel(const Settings& settings)
       : Model(settings),
+        settings_(settings),
         engine_({.ca_guid = settings.ca_guid, .seed = settings.seed}, storage_.view()),
         params_{
-            .path = path_of(settings, wire().is_roce()),
-            .service = settings.service,
+            .path = settings.host_path(),
+            .service = settings.service_to_ask(),
             .type = settings.qp_type,
             .qp = {.qpn = settings.qpn, .responder_resources = kReads, .initiator_depth = kReads},
             .timers = {.remote_response_timeout = settings.cm_timeout,
                        .local_response_timeout = settings.cm_timeout,
                        .max_retries = settings.cm_retries}} {
-    if (params_.service == ServiceId{}) {
-      params_.service = wire().is_roce() ? kDefaultIpService : kDefaultService;
-    }
+  }
+
+  /// Makes the next connection's queue pair, and its REQ's private data.
+  Result<> prepare() {
+    data_.reset();
+    private_data_.clear();
     if (mad::port_space(params_.service)) {
       private_data_.resize(mad::IpCmHeader::kSize);
       static_cast<void>(mad::encode_at(
-          mad::make_ip_cm_header(settings.address, kSourcePort, settings.peer_address),
-          private_data_));
+          mad::make_ip_cm_header(settings_.address, kSourcePort, settings_.peer_address), private_data_));
     }
-    private_data_.insert(private_data_.end(), settings.private_data.begin(),
-                         settings.private_data.end());
+    if (settings_.framing != Framing::kMad && settings_.qp_type != QpType::kXrc) {
+      auto made = HostData::create(settings_, now_);
+      if (!made) return text::invalid_argument("RING_BYTES: " + made.error().cause);
+      data_ = std::move(*made);
+      private_data_.insert(private_data_.end(), data_->record().begin(), data_->record().end());
+    } else if (settings_.ring_size != 0) {
+      return text::invalid_argument("RING_BYTES needs RC or UC, and a FRAMING that carries data");
+    }
+    private_data_.insert(private_data_.end(), settings_.private_data.begin(), settings_.private_data.end());
     params_.private_data = private_data_;
+    constexpr std::size_t kRoom = sizeof(mad::Req::private_data);
+    if (private_data_.size() <= kRoom) return {};
+    return text::invalid_argument(fmt::format("PRIVATE_DATA is {} bytes too long for a REQ", private_data_.size() - kRoom));
   }
-
-  [[nodiscard]] std::size_t private_data_size() const { return private_data_.size(); }
 
   void advance(Time now) override {
     now_ = now;
+    move_data();
     if (now < engine_.next_deadline()) return;
     engine_.handle_timeout(now);
     drain();
@@ -66,11 +68,17 @@ class HostModel final : public Model {
 
   void connect() override {
     if (connection_) return note("connect ignored: the last connection has not ended");
+    if (const Result<> prepared = prepare(); !prepared) return note(prepared.error().cause);
     const auto handle = engine_.connect(now_, params_);
     if (!handle) return note("connect ignored: too many closed connections are still in TimeWait");
     connection_ = *handle;
     current_ = {};
     drain();
+  }
+
+  void send(const Buffer& message) override {
+    if (!connection_ || !data_) return note("send ignored: no connection that carries data is open");
+    if (const Result<> queued = data_->send(message); !queued) note("send ignored: " + queued.error().cause);
   }
 
   void disconnect(std::size_t /*slot*/) override {
@@ -85,9 +93,32 @@ class HostModel final : public Model {
 
   void take(const mad::Packet& packet) override {
     const auto datagram = mad::datagram_of(packet);
-    if (!datagram) return;
+    if (!datagram) {
+      if (data_ && packet.bth.destination_qp == settings_.qpn) data_->take(packet);
+      return move_data();
+    }
     engine_.handle_datagram(now_, *datagram);
     drain();
+  }
+
+  void move_data() {
+    if (!connection_ || !data_) return;
+    const Result<> sound = data_->service(now_, outputs().received);
+    bool has_more = true;
+    while (has_more && (outputs().frames.size() < kEnoughFrames || !sound)) {
+      const auto packet = data_->poll_transmit();
+      has_more = packet.has_value();
+      if (has_more) emit(*packet);
+    }
+    if (sound && (has_more || !data_->stream_has_ended())) return;
+    stop_data(sound);
+    drain();
+  }
+
+  void stop_data(const Result<>& why) {
+    if (!why) note("the data has failed: " + why.error().cause);
+    data_.reset();
+    if (connection_) static_cast<void>(engine_.close(now_, *connection_));
   }
 
   void drain() {
@@ -101,6 +132,8 @@ class HostModel final : public Model {
       current_.qp = engine_.attributes(event.connection).value_or(QpAttributes{});
       keep_private_data(mad::decode_cm<mad::Rep>(event.message).private_data);
       report(Event::Kind::kOpened);
+      const Result<> started = data_ ? data_->start(current_.qp, current_.private_data) : Result<>{};
+      if (!started) return stop_data(started);
       static_cast<void>(engine_.confirm(event.connection));
     } else if (event.kind == Kind::kEstablished) {
       report(Event::Kind::kEstablished);
@@ -134,6 +167,8 @@ class HostModel final : public Model {
     raise(current_);
   }
 
+  Settings settings_;
+  std::unique_ptr<HostData> data_;
   cm::FixedStorage<kEngineSlots> storage_;
   cm::Engine engine_;
   cm::ConnectParams params_;
@@ -150,11 +185,7 @@ Made make_host(const Settings& settings) {
     return text::invalid_argument("ADDRESS and PEER_ADDRESS are of different IP versions");
   }
   auto model = std::make_unique<HostModel>(settings);
-  constexpr std::size_t kRoom = sizeof(mad::Req::private_data);
-  if (model->private_data_size() > kRoom) {
-    return text::invalid_argument(fmt::format("PRIVATE_DATA is {} bytes too long for a REQ",
-                                              model->private_data_size() - kRoom));
-  }
+  if (const Result<> prepared = model->prepare(); !prepared) return prepared.error();
   return std::unique_ptr<Model>{std::move(model)};
 }
 

@@ -6,11 +6,14 @@
 #include <deque>
 #include <memory>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include <fpgacm/error.hpp>
 #include <fpgacm/qp_attributes.hpp>
 
+#include "hdl/recorder.hpp"
 #include "hdl/wire.hpp"
 #include "mad/timing.hpp"
 
@@ -36,8 +39,14 @@ struct Settings {
   std::uint8_t cm_timeout = 0;
   std::uint8_t cm_retries = 0;
   Duration answer_time{};
+  std::size_t ring_size = 0;
+  std::string pcap;
+  std::shared_ptr<Recorder> recorder;  ///< Of that file, once it is open.
 
   [[nodiscard]] std::vector<ServiceId> services() const;
+  // For a host.
+  [[nodiscard]] ServiceId service_to_ask() const;
+  [[nodiscard]] Path host_path() const;
 };
 
 /// As `event_t` in the package.
@@ -51,6 +60,9 @@ struct Event {
   Buffer private_data;
 };
 
+/// By their names in `event_t`, but for the two halves of `dgid`.
+std::vector<std::pair<std::string_view, std::uint64_t>> values_of(const Event& event);
+
 /// What waits for the simulation to take it.
 struct Outputs {
   /// Of each queue.
@@ -59,23 +71,29 @@ struct Outputs {
   std::deque<Buffer> frames;
   std::deque<Event> events;
   std::deque<std::string> notes;
+  std::deque<Buffer> received;  ///< A host's: messages, or a stream's chunks.
 };
 
 class Model {
  public:
   explicit Model(const Settings& settings)
-      : wire_(settings.framing, settings.mac, settings.peer_mac) {}
+      : wire_(settings.framing, settings.mac, settings.peer_mac), recorder_(settings.recorder) {}
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   virtual ~Model() = default;
 
   /// Once a clock cycle, ahead of that cycle's other calls.
+  void set_time(Time now) { advance(time_ = now); }
+  /// Records a frame, and passes it to `receive` or `observe`.
+  void put(Bytes frame, bool observed);
+
   virtual void advance(Time now) = 0;
   /// A frame on the module's input. For a scoreboard, that is one on its way to the design.
   virtual void receive(Bytes frame);
   /// For a scoreboard: a frame that the design sent.
   virtual void observe(Bytes /*frame*/) {}
   virtual void connect() {}
+  virtual void send(const Buffer& /*message*/) {}
   virtual void disconnect(std::size_t /*slot*/) {}
   /// For a scoreboard: how many of the design's messages have passed.
   [[nodiscard]] virtual std::uint32_t checked() const { return 0; }
@@ -93,7 +111,11 @@ class Model {
   Wire& wire() { return wire_; }
 
  private:
+  void record(Bytes frame, bool is_from_host);
+
   Wire wire_;
+  std::shared_ptr<Recorder> recorder_;
+  Time time_{};
   Outputs outputs_;
   std::uint16_t serial_ = 0x4000;
 };

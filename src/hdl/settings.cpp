@@ -56,6 +56,7 @@ Result<> set_number(Settings& settings, std::string_view name, std::uint64_t val
   if (name == "QPN") return set(settings.qpn.value, 2, Qpn::kMax - 1);
   if (name == "CM_TIMEOUT") return set(settings.cm_timeout, 0, mad::kMaxExponent);
   if (name == "CM_RETRIES") return set(settings.cm_retries, 0, 15);
+  if (name == "RING_BYTES") return set(settings.ring_size, 0, 1U << 30U);
   if (name == "ANSWER_NS") return set(settings.answer_time, 1, INT64_MAX / 2);
   return unknown(name);
 }
@@ -63,9 +64,15 @@ Result<> set_number(Settings& settings, std::string_view name, std::uint64_t val
 Result<> set_text(Settings& settings, std::string_view name, std::string_view value) {
   if (name == "ADDRESS") return set_parsed(settings.address, name, parse_gid(value));
   if (name == "PEER_ADDRESS") return set_parsed(settings.peer_address, name, parse_gid(value));
+  if (name == "PCAP") return set_parsed(settings.pcap, name, Result<std::string>{std::string{value}});
   if (name != "PRIVATE_DATA") return unknown(name);
   if (value.empty()) return {};
   return set_parsed(settings.private_data, name, text::parse_hex_bytes(value));
+}
+
+Result<> open_recorder(Settings& settings) {
+  if (settings.pcap.empty() || settings.recorder) return {};
+  return set_parsed(settings.recorder, "PCAP", Recorder::create(settings.pcap, settings.framing));
 }
 
 }  // namespace fpgacm::hdl

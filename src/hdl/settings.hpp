@@ -11,5 +11,7 @@ namespace fpgacm::hdl {
 /// `name` is the parameter's own. The error names it.
 Result<> set_number(Settings& settings, std::string_view name, std::uint64_t value);
 Result<> set_text(Settings& settings, std::string_view name, std::string_view value);
+/// Once all are set. It does nothing with no PCAP, or a second time.
+Result<> open_recorder(Settings& settings);
 
 }  // namespace fpgacm::hdl

@@ -58,7 +58,7 @@ Expected<mad::Packet, BadFrame> Wire::decode(Bytes frame) {
   return packet;
 }
 
-Buffer Wire::encode(const mad::Packet& packet, std::uint16_t serial) const {
+Buffer Wire::encode(const mad::Packet& packet, std::uint16_t serial, transport::Variety variety) const {
   if (framing_ == Framing::kMad) {
     if (!mad::is_management(packet)) return {};
     return {packet.payload.begin(), packet.payload.end()};
@@ -70,8 +70,9 @@ Buffer Wire::encode(const mad::Packet& packet, std::uint16_t serial) const {
     if (!mad::encode_envelope(envelope, bytes)) return {};
     start = envelope.size();
   }
-  mad::Framing framing{link(), mad::kRoceV2Port, transport::fast_crc32, serial};
-  if (serial != 0) framing.udp_source_port = static_cast<std::uint16_t>(0xc000U | mad::mix(serial));
+  mad::Framing framing{link(), mad::kRoceV2Port, transport::fast_crc32};
+  if (variety.ip_identification) framing.ipv4_identification = serial;
+  if (serial != 0 && variety.source_port) framing.udp_source_port = static_cast<std::uint16_t>(0xc000U | mad::mix(serial));
   const auto frame = mad::encode_frame(framing, packet, MutableBytes{bytes}.subspan(start));
   bytes.resize(frame ? start + frame->size() : 0);
   return bytes;

@@ -92,6 +92,40 @@ end;
   }
 }
 
+TEST_F(Exported, VhdlsHreadTakesEachLineOfTheVectors) {
+  SKIP_UNLESS(!test::find_program("ghdl").empty(), "ghdl is not installed");
+  write("top.vhd", R"(library ieee;
+use ieee.std_logic_1164.all, std.textio.all;
+entity top is generic (name : string); end;
+architecture count of top is begin
+  process
+    file words : text open read_mode is name;
+    variable row : line;
+    variable word : std_logic_vector(31 downto 0);
+    variable count : natural := 0;
+  begin
+    while not endfile(words) loop
+      readline(words, row);
+      hread(row, word);
+      count := count + 1;
+    end loop;
+    report "words " & to_string(count);
+    wait;
+  end process;
+end;
+)");
+  succeed({"ghdl", "-a", "--std=08", "top.vhd"});
+  for (const std::string name : {"steps.hex", "stimulus.hex", "expected.hex", "mask.hex", "icrc.hex", "icrc-index.hex"}) {
+    EXPECT_THAT(succeed({"ghdl", "--elab-run", "--std=08", "top", "-gname=" + name, "--assert-level=warning"}),
+                HasSubstr(fmt::format("words {}\n", test::lines_of(read(name)).size())));
+  }
+}
+
+TEST_F(Exported, TheRtlHasTodaysPackage) {
+  EXPECT_TRUE(read("fpgacm_wire_pkg.sv") == contents_of(test::source_root() / "fpga_ref/rtl/fpgacm_wire_pkg.sv"))
+      << "run: fpgacm export sv > fpga_ref/rtl/fpgacm_wire_pkg.sv";
+}
+
 std::map<std::string, std::uint64_t> constants_by_name() {
   std::map<std::string, std::uint64_t> all;
   for (const Section& section : constants()) {
@@ -108,7 +142,7 @@ TEST(Constants, DescribeTheStreamAsTheWireFormatsPageDoes) {
   EXPECT_THAT(constants_by_name(), testing::IsSupersetOf(std::map<std::string, std::uint64_t>{
                                        {"BUFFER_RECORD_VERSION", 1},
                                        {"BUFFER_RECORD_SLOT_SHIFT_BYTE", 7},
-                                       {"BUFFER_KIND_STREAM", 1},
+                                       {"BUFFER_KIND_STREAM", 1}, {"OPCODE_RC_ACKNOWLEDGE", 0x11}, {"OPCODE_UC_WRITE_ONLY_IMMEDIATE", 0x2b}, {"AETH_SYNDROME_ACCESS_ERROR", 0x62},
                                        {"STREAM_VERSION", 2},
                                        {"STREAM_UNKNOWN_LENGTH", UINT64_MAX},
                                        {"STREAM_LEAST_SLOTS", 8},

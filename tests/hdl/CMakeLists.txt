@@ -1,13 +1,13 @@
 fpgacm_tests(hdl LABEL interop LINKS fpgacm::dpi)
 add_dependencies(hdl_tests fpgacm)
 
-find_program(FPGACM_VERILATOR verilator)
 set(simulation "")
 if(FPGACM_VERILATOR)
   set(simulation ${CMAKE_CURRENT_BINARY_DIR}/verilated/Vsimulation)
   set(sv ${PROJECT_SOURCE_DIR}/src/hdl/sv)
   file(GLOB benches CONFIGURE_DEPENDS *.sv)
-  file(GLOB modules CONFIGURE_DEPENDS ${sv}/*)
+  set(rtl ${PROJECT_SOURCE_DIR}/fpga_ref/rtl)
+  file(GLOB_RECURSE modules CONFIGURE_DEPENDS ${sv}/* ${rtl}/*)
   set(link_flags -Wl,-rpath,$<TARGET_FILE_DIR:fpgacm_dpi_shared>)
   if(FPGACM_SANITIZE)
     string(APPEND link_flags " -fsanitize=address,undefined")
@@ -16,7 +16,7 @@ if(FPGACM_VERILATOR)
   add_custom_command(OUTPUT ${simulation}
     COMMAND ${CMAKE_COMMAND} -E rm -f ${simulation}
     COMMAND ${FPGACM_VERILATOR} --binary -Wall -j 2 --Mdir verilated --top-module simulation
-      --unroll-count 1 --output-split 0 -F ${sv}/fpgacm_sim.f ${benches}
+      --output-split 0 -F ${rtl}/fpgacm_rtl.f -F ${sv}/fpgacm_sim.f ${benches}
       $<TARGET_FILE:fpgacm_dpi_shared> -LDFLAGS ${link_flags}
       -MAKEFLAGS "-s VM_PARALLEL_BUILDS=0 OPT_FAST=-O0 OPT_GLOBAL=-O0 LINK=${CMAKE_CXX_COMPILER}"
     DEPENDS ${benches} ${modules} fpgacm_dpi_shared

@@ -10,4 +10,5 @@ module simulation;
   pair #(.NAME("slow"), .WIDTH(8), .BRIDGED(1)) slow ();
   // A cycle is 2 ms, so left to itself this device would give up long before a peer could answer.
   pair #(.NAME("fast"), .WIDTH(512), .FRAMING(ETHERNET), .BRIDGED(1), .PERIOD_PS(2_000_000_000)) fast ();
+  streamed streamed ();
 endmodule

@@ -8,6 +8,7 @@
 #include "support/network.hpp"
 #include "support/process.hpp"
 #include "support/skip.hpp"
+#include "support/temp_folder.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::hdl {
@@ -64,6 +65,18 @@ class Verilator : public testing::Test {
     return outcome.out;
   }
 };
+
+TEST_F(Verilator, TheHostTakesTheRtlsStreamAndBothRecordIt) {
+  const test::TempFolder folder;
+  const test::Outcome outcome = test::run({{FPGACM_SIMULATION, "+streamed"}, {}, folder.path()});
+  EXPECT_THAT(outcome.out, HasSubstr("verified 40000 bytes, checked 2\n")) << outcome.err;
+  for (const char* name : {"host.pcap", "scoreboard.pcap"}) {
+    const test::Outcome explained = test::run({{FPGACM_PROGRAM, "explain", folder.file(name)}});
+    EXPECT_THAT(explained.out, HasSubstr("closed, no fault")) << name;
+    EXPECT_THAT(test::run({{"tshark", "-r", folder.file(name)}}).out,
+                testing::ContainsRegex("ConnectReply.*RC Send Only.*DisconnectReply"));
+  }
+}
 
 TEST_F(Verilator, HostAndDeviceConnectAtEachWidthAndFramingUnderBackPressure) {
   for (const char* bench : {"+narrow", "+medium", "+wide", "+bare"}) {

@@ -4,6 +4,7 @@ fpgacm_tests(linux LABEL interop LINKS fpgacm::rig fpgacm::host nlohmann_json::n
 target_compile_definitions(linux_tests PRIVATE FPGACM_PROGRAM="$<TARGET_FILE:fpgacm>"
   FIRMWARE_FOLDER="${PROJECT_BINARY_DIR}/firmware")
 add_dependencies(linux_tests fpgacm rig)
+fpgacm_needs_board(linux_tests tap)
 set_tests_properties(linux PROPERTIES COST 1000)  # The longest, so it starts first.
 
 # Programs that run in a guest. peers/own_qp.cpp is known to the tests as FPGACM_OWN_QP.

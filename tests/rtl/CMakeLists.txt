@@ -1,12 +1,12 @@
 fpgacm_tests(rtl LABEL interop LINKS fpgacm::circuit fpgacm::ref fpgacm::trace)
 set(mutants ${CMAKE_CURRENT_BINARY_DIR}/mutants)
 target_compile_definitions(rtl_tests PRIVATE CIRCUITS="${PROJECT_BINARY_DIR}/circuits" MUTANTS="${mutants}"
-  FPGACM_PROGRAM="$<TARGET_FILE:fpgacm>" FPGACM_BUILD_DIR="${PROJECT_BINARY_DIR}")
+  FPGACM_PROGRAM="$<TARGET_FILE:fpgacm>")
 target_compile_options(rtl_tests PRIVATE -O1)  # These run for millions of cycles.
 add_dependencies(rtl_tests fpgacm)
+fpgacm_needs_board(rtl_tests tap)
 set_tests_properties(rtl PROPERTIES COST 500)
 
-find_program(FPGACM_VERILATOR verilator)
 if(NOT FPGACM_VERILATOR)
   return()
 endif()
@@ -27,4 +27,4 @@ foreach(width 8 64 512)
 endforeach()
 fpgacm_circuit(endpoint_32_infiniband fpgacm_endpoint -GWIDTH=32 "-GINFINIBAND=1'b1")
 add_dependencies(rtl_tests circuit_icrc circuit_cm_8 circuit_cm_512 circuit_cm_mutants circuit_endpoint_8
-  circuit_endpoint_64 circuit_endpoint_512 circuit_endpoint_32_infiniband circuit_board_tap board)
+  circuit_endpoint_64 circuit_endpoint_512 circuit_endpoint_32_infiniband)

@@ -1,5 +1,5 @@
 // The Python module: see docs/python.md. fpgacm.pyi has its types.
-// It is one source file because each that includes pybind11 is slow to compile.
+// Its parts are headers, because each source that includes pybind11 is slow to compile.
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bindings/python/options.hpp"
+#include "bindings/python/simulation.hpp"
 #include "bindings/python/streams.hpp"
 #include "bindings/python/waiting.hpp"
 #include "host/api/host_name.hpp"
@@ -365,6 +366,7 @@ PYBIND11_MODULE(fpgacm, module) {
   define_host(module);
   define_fabric(module);
   define_trace(module);
+  define_simulation(module);
 }
 
 }  // namespace fpgacm::python

@@ -52,8 +52,8 @@ class Check final : public Command {
   }
 
   Result<> run(Output& output) override {
-    const auto scenarios = chosen();
-    if (!scenarios) return scenarios.error();
+    const auto scenarios = check::choose_scenarios(only_, skipped_, profile_);
+    if (!scenarios) return text::invalid_argument(scenarios.error().cause, "--list shows them");
     if (list_) return list(*scenarios, output);
     if (!peer_)
       return text::invalid_argument("PEER is required", "Name the device, or give --list");
@@ -68,28 +68,6 @@ class Check final : public Command {
   }
 
  private:
-  [[nodiscard]] Result<std::vector<check::Scenario>> chosen() const {
-    const std::vector<check::Scenario> all = check::all_scenarios();
-    const auto find = [&](const std::string& name) {
-      return std::ranges::find(all, name, &check::Scenario::name);
-    };
-    for (const auto& names : {only_, skipped_}) {
-      for (const std::string& name : names) {
-        if (find(name) != all.end()) continue;
-        return text::invalid_argument("no scenario is named " + text::quote(name),
-                                      "--list shows them");
-      }
-    }
-    std::vector<check::Scenario> some = only_.empty() ? all : std::vector<check::Scenario>{};
-    for (const std::string& name : only_) some.push_back(*find(name));
-    std::erase_if(some, [&](const check::Scenario& each) {
-      return std::ranges::count(skipped_, each.name) > 0 ||
-             (only_.empty() && each.profile > profile_);
-    });
-    if (some.empty()) return text::invalid_argument("--skip leaves no scenario to run");
-    return some;
-  }
-
   [[nodiscard]] std::string trace_file(const check::Scenario& scenario) const {
     return fmt::format("{}/{}.pcap", traces_, scenario.name);
   }

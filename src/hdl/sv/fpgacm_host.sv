@@ -20,7 +20,9 @@ module fpgacm_host
     parameter int        LID           = 1,
     parameter int        PEER_LID      = 2,
     parameter bit [47:0] MAC           = 48'h02_00_00_00_00_01,
-    parameter bit [47:0] PEER_MAC      = 48'h02_00_00_00_00_02
+    parameter bit [47:0] PEER_MAC      = 48'h02_00_00_00_00_02,
+    parameter int        RING_BYTES    = 0,         // If not 0, it offers a ring and takes a stream.
+    parameter string     PCAP          = ""         // A file for all the frames.
 ) (
     input  logic               clk,
     input  logic               rst,
@@ -62,7 +64,20 @@ module fpgacm_host
     fpgacm_dpi_set_number(model, "PEER_LID", 64'(PEER_LID));
     fpgacm_dpi_set_number(model, "MAC", 64'(MAC));
     fpgacm_dpi_set_number(model, "PEER_MAC", 64'(PEER_MAC));
+    fpgacm_dpi_set_number(model, "RING_BYTES", 64'(RING_BYTES));
+    fpgacm_dpi_set_text(model, "PCAP", PCAP);
   end
+
+  // Adds a byte to a message, which goes as a SEND once it has its last.
+  function automatic void send(byte unsigned value, bit last);
+    fpgacm_dpi_send_byte(model, value, last);
+  endfunction
+
+  // The next byte of the stream or, with no ring, of the design's SENDs. Negative if none waits.
+  // Bit 8 is set in the last of a chunk or a message.
+  function automatic int receive();
+    return fpgacm_dpi_received_byte(model);
+  endfunction
 
   fpgacm_stream #(WIDTH, PERIOD_PS, STALL_PERCENT, SEED) stream (.disconnect_slot('0), .*);
 endmodule

@@ -9,7 +9,8 @@ module fpgacm_scoreboard
     parameter bit [63:0] SERVICE_ID    = 0,         // 0 for the well-known ones.
     parameter int        MTU           = 4096,      // The device's largest.
     parameter int        ANSWER_CYCLES = 10000,     // From the end of a message to the end of its answer.
-    parameter bit        FATAL         = 1          // Whether a fault ends the simulation.
+    parameter bit        FATAL         = 1,         // Whether a fault ends the simulation.
+    parameter string     PCAP          = ""         // A file for all the frames.
 ) (
     input  logic               clk,
     input  logic               rst,
@@ -42,6 +43,7 @@ module fpgacm_scoreboard
     fpgacm_dpi_set_number(model, "SERVICE_ID", SERVICE_ID);
     fpgacm_dpi_set_number(model, "MTU", 64'(MTU));
     fpgacm_dpi_set_number(model, "ANSWER_NS", 64'(ANSWER_CYCLES) * 64'(PERIOD_PS) / 1000);
+    fpgacm_dpi_set_text(model, "PCAP", PCAP);
   end
 
   assign failed = faulted;

@@ -49,6 +49,8 @@ package fpgacm_sim_pkg;
     logic [223:0][7:0] private_data;  // The peer's, with its first byte at [0].
   } event_t;
 
+  // Icarus has no DPI. It gets the types, and fpgacm_cocotb stands in for the modules.
+`ifndef __ICARUS__
   import "DPI-C" function int fpgacm_dpi_open(string kind);
   import "DPI-C" function void fpgacm_dpi_set_number(int model, string name, longint unsigned value);
   import "DPI-C" function void fpgacm_dpi_set_text(int model, string name, string value);
@@ -57,6 +59,8 @@ package fpgacm_sim_pkg;
   import "DPI-C" function void fpgacm_dpi_put_byte(int model, bit observed, byte unsigned value);
   import "DPI-C" function void fpgacm_dpi_end_frame(int model, bit observed);
   import "DPI-C" function int fpgacm_dpi_get_byte(int model);
+  import "DPI-C" function void fpgacm_dpi_send_byte(int model, byte unsigned value, bit last);
+  import "DPI-C" function int fpgacm_dpi_received_byte(int model);
   import "DPI-C" function void fpgacm_dpi_connect(int model);
   import "DPI-C" function void fpgacm_dpi_disconnect(int model, int unsigned slot);
   import "DPI-C" function int fpgacm_dpi_next_event(int model);
@@ -97,5 +101,6 @@ package fpgacm_sim_pkg;
     end
     return e;
   endfunction
+`endif
 
 endpackage

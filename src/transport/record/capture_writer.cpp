@@ -101,14 +101,19 @@ Result<> CaptureWriter::write(Time time, const mad::Packet& packet) {
 
 Result<> CaptureWriter::write_frame(Time time, const Path& path, Bytes frame) {
   const auto nanoseconds = static_cast<std::uint64_t>(time.count());
-  const Buffer link_header = link_ == mad::Link::kInfiniBand ? erf_header(nanoseconds, frame.size())
-                                                             : ethernet_header(link_, path);
+  Buffer whole = link_ == mad::Link::kInfiniBand ? erf_header(nanoseconds, frame.size())
+                                                 : ethernet_header(link_, path);
+  whole.insert(whole.end(), frame.begin(), frame.end());
+  return write_whole(time, whole);
+}
+
+Result<> CaptureWriter::write_whole(Time time, Bytes frame) {
+  const auto nanoseconds = static_cast<std::uint64_t>(time.count());
   Buffer record;
   put_little(record, nanoseconds / kBillion, 4);
   put_little(record, nanoseconds % kBillion, 4);
-  put_little(record, link_header.size() + frame.size(), 4);  // Captured.
-  put_little(record, link_header.size() + frame.size(), 4);  // On the wire.
-  record.insert(record.end(), link_header.begin(), link_header.end());
+  put_little(record, frame.size(), 4);  // Captured.
+  put_little(record, frame.size(), 4);  // On the wire.
   record.insert(record.end(), frame.begin(), frame.end());
   return append(record);
 }

@@ -19,6 +19,8 @@ class CaptureWriter {
   Result<> write(Time time, const mad::Packet& packet);
   /// As it is, from its LRH or IP header on, however wrong.
   Result<> write_frame(Time time, const Path& path, Bytes frame);
+  /// With the header of the file's link type already on it.
+  Result<> write_whole(Time time, Bytes frame);
 
  private:
   CaptureWriter(os::Descriptor file, std::string path, mad::Link link);
