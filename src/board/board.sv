@@ -48,6 +48,6 @@ module board #(
 
   fpgacm_pattern #(.WIDTH(WIDTH)) pattern (.clk, .runs(streaming), .m_tdata(s_tdata), .m_tready(s_tready));
   fpgacm_endpoint #(.WIDTH(WIDTH), .INFINIBAND(INFINIBAND)) endpoint (
-      .s_tkeep('1), .s_tlast(1'b0), .s_tvalid(1'b1), .disconnect(1'b0), .connected(unused[0]), .delivered(unused[1]), .*
+      .s_tkeep({WIDTH / 8{1'b1}}), .s_tlast(1'b0), .s_tvalid(1'b1), .disconnect(1'b0), .connected(unused[0]), .delivered(unused[1]), .*
   );
 endmodule

@@ -64,7 +64,7 @@ TEST_F(Tools, IcarusPlaysTheVectorsAgainstTheCmAndCatchesAWrongOne) {
   EXPECT_THAT(shell(build + "; vvp -n a.out").out, testing::ContainsRegex("PASS: [3-9][0-9] messages"));
   const Outcome wrong = shell(build + "-Pvectors.MTU=3; vvp -n a.out");
   EXPECT_NE(wrong.status, 0);
-  EXPECT_THAT(wrong.out, HasSubstr("byte 17 is 12, not 13"));
+  EXPECT_THAT(wrong.out, HasSubstr("byte 36 is 30, not 40"));
   expect_silence("verilator --lint-only --timing -Wall -F fpgacm_rtl.f fpgacm_vectors.sv vectors.sv --top-module vectors");
 }
 
@@ -74,10 +74,12 @@ TEST_F(Tools, ThePropertiesAreProved) {
 }
 
 TEST_F(Tools, TheProofsCatchFaults) {
-  for (const auto& [edit, proof] :
-       {std::pair{"s/if (is_free) {has_free/if (1) {has_free/' cm/fpgacm_cm.sv", "slots"},
-        {"s/if (!has_spare) spare/spare/; s/if (!m_tvalid || m_tready)/if (1)/' common/fpgacm_arbiter.sv", "streams"}}) {
-    const Outcome outcome = shell(fmt::format("sed -i '{}; ./prove . {}", edit, proof));
+  for (const auto& [edit, file, proof] :
+       {std::tuple{"s/if (is_free) {has_free/if (1) {has_free/", "cm/fpgacm_cm.sv", "slots"},
+        {"s/if (!has_free) first_free/first_free/", "cm/fpgacm_cm.sv", "slots"},
+        {"s/FREE, MESSAGE, STOP, CLOSED/FREE, MESSAGE, STOP, NO_EVENT/", "cm/fpgacm_cm_table.sv", "slots"},
+        {"s/if (!m_tvalid || m_tready)/if (1)/", "common/fpgacm_arbiter.sv", "streams"}}) {
+    const Outcome outcome = shell(fmt::format("cp {1} sound; sed -i '{0}' {1}; trap 'mv sound {1}' EXIT; ./prove . {2}", edit, file, proof));
     EXPECT_NE(outcome.status, 0);
     EXPECT_THAT(outcome.out, HasSubstr("Assert failed")) << outcome.err;
   }

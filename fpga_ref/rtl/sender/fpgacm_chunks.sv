@@ -43,6 +43,7 @@ module fpgacm_chunks #(
 
   wire takes = s_tvalid && s_tready;
   wire [PLACE_BITS-1:0] place = written[PLACE_BITS-1:0];
+  wire [6:0] last_bytes = fpgacm_pkg::kept_bytes(64'(last_keep));
   wire [SIZE_BITS-1:0] size = (SIZE_BITS'(words) << $clog2(LANES)) - unused_bytes;
 
   assign s_tready = step == FILL;
@@ -66,7 +67,7 @@ module fpgacm_chunks #(
         if (takes) {words, last_keep, saw_last} <= {words + 1'b1, s_tkeep, s_tlast};
         if ((takes && (s_tlast || words == last_word)) || age >> FLUSH_TIME != 0) step <= COUNT;
       end
-      COUNT: {unused_bytes, step} <= {SIZE_BITS'(LANES) - SIZE_BITS'(fpgacm_pkg::kept_bytes(64'(last_keep))), CLOSE};
+      COUNT: {unused_bytes, step} <= {SIZE_BITS'(LANES) - SIZE_BITS'(last_bytes), CLOSE};
       default: begin
         for (int i = 0; i < CHUNKS; i++) if (place == PLACE_BITS'(i)) sizes[SIZE_BITS*i+:SIZE_BITS] <= size;
         {written, has_ended, words, step} <= {written + 1'b1, size == 0, (WORD_BITS + 1)'(0), AWAIT_ROOM};
