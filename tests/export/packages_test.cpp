@@ -121,6 +121,27 @@ end;
   }
 }
 
+// The guide's rows of bytes, from the one that holds `first`, as hex.
+std::string bytes_in_guide(const std::string& first, std::size_t rows) {
+  const std::string guide = contents_of(test::source_root() / "docs/hardware-guide.md");
+  const auto lines = test::lines_of(guide.substr(guide.find("| 0 |", guide.find(first))));
+  std::string hex;
+  for (const std::string& line : std::span{lines}.first(rows)) {
+    const std::size_t start = line.find('`');
+    hex += line.substr(start, line.find('|', start) - start);
+  }
+  std::erase_if(hex, [](char c) { return c == '`' || c == ' '; });
+  return hex;
+}
+
+TEST_F(Exported, TheGuidesTwoFramesAreSound) {
+  write("write.txt", bytes_in_guide("A WRITE of five bytes", 9));
+  EXPECT_THAT(succeed({FPGACM_PROGRAM, "explain", "write.txt"}), HasSubstr("1 packet, 5 bytes to QPN 0x000011"));
+  write("reply.txt", bytes_in_guide("A reply on RoCEv2", 6) + text::hex(linux_req()) + "00000000");
+  const std::string words = run({FPGACM_PROGRAM, "explain", "reply.txt"}).out;
+  EXPECT_THAT(words, testing::AllOf(HasSubstr("bad_icrc"), testing::Not(testing::ContainsRegex("_length|_checksum|qkey"))));
+}
+
 TEST_F(Exported, TheRtlHasTodaysPackage) {
   EXPECT_TRUE(read("fpgacm_wire_pkg.sv") == contents_of(test::source_root() / "fpga_ref/rtl/fpgacm_wire_pkg.sv"))
       << "run: fpgacm export sv > fpga_ref/rtl/fpgacm_wire_pkg.sv";

@@ -57,6 +57,7 @@ module fpgacm_receiver #(
   logic [2:0] step;
   logic [12:0] count;   // It stops at its top.
   logic [16:0] length;  // As the headers give it. Padding or a VCRC may follow.
+  logic [16:0] last_but_one;
   logic [TOP:0] head;
   logic [16:0] ip_sum;
   logic is_covered, ends_cover, has_crc, crc_is_wrong;
@@ -95,6 +96,7 @@ module fpgacm_receiver #(
     is_whole <= 17'(count) >= length && length <= 17'(LONGEST);
     is_runt <= count < (INFINIBAND ? 13'(EMPTY_SIZE) : 13'(ECHO_SIZE));
     is_too_long_to_keep <= length > 17'(KEPT);
+    last_but_one <= length - 17'd2;
     body_size <= length[12:0] - 13'(EMPTY_SIZE);
     has_mad_size <= length == 17'(MAD_FRAME_SIZE);
     is_in_partition <= (`GET(BTH_AT, BTH_PKEY) | 16'h8000) == `WIRE(DEFAULT_PKEY);
@@ -188,7 +190,7 @@ module fpgacm_receiver #(
       if (s_tvalid) begin
         count <= count + 13'(!(&count));
         // By the twentieth byte, the length is this frame's.
-        ends_cover <= count >= 20 && 17'(count) + 17'd2 == length;
+        ends_cover <= count >= 20 && 17'(count) == last_but_one;
         if (ends_cover) is_covered <= 1'b0;
         if (count >= 13'(IP_AT) && count < 13'(UDP_AT))
           ip_sum <= 17'(ip_sum[15:0]) + 17'(ip_sum[16]) + (count[0] ? 17'(s_tdata) : 17'({s_tdata, 8'b0}));
