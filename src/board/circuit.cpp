@@ -40,7 +40,8 @@ Circuit::Circuit(const std::string& library, int seed)
 
 MutableBytes Circuit::find(const std::string& name) const {
   std::size_t size = 0;
-  const auto look_up = function_in<void*(void*, const char*, std::size_t*)>(library_, "circuit_find");
+  const auto look_up =
+      function_in<void*(void*, const char*, std::size_t*)>(library_, "circuit_find");
   auto* const bytes = static_cast<std::uint8_t*>(look_up(top_.get(), name.c_str(), &size));
   return {bytes, size};
 }

@@ -60,8 +60,9 @@ class Board {
       pollfd watched{cable_.descriptor(), POLLIN, 0};
       if (quiet_turns == kTurnsUntilQuiet) poll(&watched, 1, 1);
     }
-    for (const char* name : {"frames_in", "dropped_malformed", "dropped_bad_crc", "dropped_not_ours",
-                             "dropped_mads", "connections", "packets_out", "packets_resent"}) {
+    for (const char* name :
+         {"frames_in", "dropped_malformed", "dropped_bad_crc", "dropped_not_ours", "dropped_mads",
+          "connections", "packets_out", "packets_resent"}) {
       fmt::print("{} {}\n", name, circuit_[name].get());
     }
     return cable_.health();
@@ -105,8 +106,8 @@ class Board {
     for (Frame& frame : std::exchange(tx_.frames, {})) {
       if (sma_) {
         const std::uint16_t vcrc = mad::vcrc(frame.bytes);
-        frame.bytes.insert(frame.bytes.end(),
-                           {static_cast<std::uint8_t>(vcrc), static_cast<std::uint8_t>(vcrc >> 8U)});
+        frame.bytes.insert(frame.bytes.end(), {static_cast<std::uint8_t>(vcrc),
+                                               static_cast<std::uint8_t>(vcrc >> 8U)});
       }
       cable_.send(frame.bytes);
     }
@@ -133,10 +134,12 @@ class Board {
 
 int main(int argc, char** argv) {
   using namespace fpgacm;
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) std::signal(number, [](int) { board::is_stopping = 1; });
+  for (const int number : {SIGINT, SIGTERM, SIGHUP})
+    std::signal(number, [](int) { board::is_stopping = 1; });
   try {
     if (argc != 3) throw std::runtime_error("usage: board CIRCUIT.so tap:NAME|unix:PATH");
-    const Result<> ended = board::Board{argv[1], board::or_thrown(transport::parse_cable(argv[2]))}.run();
+    const Result<> ended =
+        board::Board{argv[1], board::or_thrown(transport::parse_cable(argv[2]))}.run();
     if (!ended) throw std::runtime_error(to_string(ended.error()));
     return 0;
   } catch (const std::exception& error) {

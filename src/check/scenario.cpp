@@ -16,12 +16,17 @@ std::vector<Scenario> all_scenarios() {
   return all;
 }
 
-Result<std::vector<Scenario>> choose_scenarios(const std::vector<std::string>& only, const std::vector<std::string>& skipped, Profile profile) {
+Result<std::vector<Scenario>> choose_scenarios(const std::vector<std::string>& only,
+                                               const std::vector<std::string>& skipped,
+                                               Profile profile) {
   const std::vector<Scenario> all = all_scenarios();
-  const auto find = [&](const std::string& name) { return std::ranges::find(all, name, &Scenario::name); };
+  const auto find = [&](const std::string& name) {
+    return std::ranges::find(all, name, &Scenario::name);
+  };
   for (const auto& names : {only, skipped}) {
     for (const std::string& name : names) {
-      if (find(name) == all.end()) return text::invalid_argument("no scenario is named " + text::quote(name));
+      if (find(name) == all.end())
+        return text::invalid_argument("no scenario is named " + text::quote(name));
     }
   }
   std::vector<Scenario> some = only.empty() ? all : std::vector<Scenario>{};

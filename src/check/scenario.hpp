@@ -26,7 +26,9 @@ std::span<const Scenario> sending_scenarios();
 
 std::vector<Scenario> all_scenarios();
 /// Those of the profile, unless `only` names some.
-Result<std::vector<Scenario>> choose_scenarios(const std::vector<std::string>& only, const std::vector<std::string>& skipped, Profile profile);
+Result<std::vector<Scenario>> choose_scenarios(const std::vector<std::string>& only,
+                                               const std::vector<std::string>& skipped,
+                                               Profile profile);
 
 // What scenarios of several lists do.
 

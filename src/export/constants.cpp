@@ -179,7 +179,8 @@ std::vector<Section> constants() {
       values_of<mad::LinkNext, mad::Lrh>("next_header", "LINK_NEXT_"),
       // An opcode is one of each, ORed.
       values_of<mad::Service, mad::Bth>("opcode", "OPCODE_SERVICE_"),
-      values_of<mad::Operation, mad::Bth>("opcode", "OPCODE_OPERATION_"), data_opcodes(), syndromes()};
+      values_of<mad::Operation, mad::Bth>("opcode", "OPCODE_OPERATION_"), data_opcodes(),
+      syndromes()};
   add_layouts(sections);
   return sections;
 }

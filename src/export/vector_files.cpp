@@ -116,17 +116,18 @@ Json device_json() {
 }  // namespace
 
 std::string stimulus_memory(const Words& words) {
-  return with_comments_behind(title("The MADs to send to a device", words) + memory_of(is_stimulus, &Step::mad, words));
+  return with_comments_behind(title("The MADs to send to a device", words) +
+                              memory_of(is_stimulus, &Step::mad, words));
 }
 
 std::string expected_memory(const Words& words) {
   return with_comments_behind(title("The MADs that a device must answer", words) +
-         memory_of(is_answer, &Step::mad, words));
+                              memory_of(is_answer, &Step::mad, words));
 }
 
 std::string mask_memory(const Words& words) {
   return with_comments_behind(title("Ones where an answer must equal the expected one", words) +
-         memory_of(is_answer, &Step::mask, words));
+                              memory_of(is_answer, &Step::mask, words));
 }
 
 std::string steps_memory() {

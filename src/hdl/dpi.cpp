@@ -148,7 +148,8 @@ void fpgacm_dpi_end_frame(int handle, unsigned char observed) {
 
 int fpgacm_dpi_get_byte(int handle) {
   Instance& instance = instance_of(handle);
-  return instance.model ? next_byte(instance.model->outputs().frames, instance.bytes_sent) : kNoByte;
+  return instance.model ? next_byte(instance.model->outputs().frames, instance.bytes_sent)
+                        : kNoByte;
 }
 
 void fpgacm_dpi_send_byte(int handle, unsigned char value, unsigned char last) {
@@ -161,7 +162,8 @@ void fpgacm_dpi_send_byte(int handle, unsigned char value, unsigned char last) {
 
 int fpgacm_dpi_received_byte(int handle) {
   Instance& instance = instance_of(handle);
-  return instance.model ? next_byte(instance.model->outputs().received, instance.bytes_read) : kNoByte;
+  return instance.model ? next_byte(instance.model->outputs().received, instance.bytes_read)
+                        : kNoByte;
 }
 
 void fpgacm_dpi_connect(int handle) {

@@ -12,13 +12,15 @@ namespace {
 constexpr std::uint64_t kMessageId = ~std::uint64_t{0};
 
 MutableBytes place_in(MutableBytes box, std::uint64_t number) {
-  return box.subspan(number % HostData::kMessages * HostData::kLongestMessage, HostData::kLongestMessage);
+  return box.subspan(number % HostData::kMessages * HostData::kLongestMessage,
+                     HostData::kLongestMessage);
 }
 
 }  // namespace
 
 HostData::HostData(const Settings& settings, data::Depths depths, Time now)
-    : endpoint_(settings.qpn, settings.qp_type, depths, settings.seed), clock_(data::kEngineTick, now) {}
+    : endpoint_(settings.qpn, settings.qp_type, depths, settings.seed),
+      clock_(data::kEngineTick, now) {}
 
 Result<std::unique_ptr<HostData>> HostData::create(const Settings& settings, Time now) {
   data::RingShape shape;
@@ -43,12 +45,14 @@ Result<> HostData::post_buffers() {
   outbox_ = boxes->bytes.last(boxes->bytes.size() / 2);
   if (shape_.slots == 0) {
     Result<> posted;
-    for (std::uint64_t id = 0; id < kMessages && posted; ++id) posted = endpoint_.post_receive(id, place_in(inbox_, id));
+    for (std::uint64_t id = 0; id < kMessages && posted; ++id)
+      posted = endpoint_.post_receive(id, place_in(inbox_, id));
     return posted;
   }
   const auto ring = endpoint_.allocate(shape_.size(), Access::kRemoteWrite);
   if (!ring) return ring.error();
-  const auto record = data::StreamReceiver::offer(endpoint_, *ring, shape_, endpoint_.type() == QpType::kUc);
+  const auto record =
+      data::StreamReceiver::offer(endpoint_, *ring, shape_, endpoint_.type() == QpType::kUc);
   if (!record) return record.error();
   ring_ = ring->bytes;
   record_ = data::write_record(*record);
@@ -84,14 +88,16 @@ Result<> HostData::post_sends() {
 }
 
 Result<> HostData::complete(const Completion& completion, std::deque<Buffer>& received) {
-  if (completion.status != Completion::Status::kSuccess) return data::completion_error(completion.status);
+  if (completion.status != Completion::Status::kSuccess)
+    return data::completion_error(completion.status);
   if (completion.kind == Completion::Kind::kWork && completion.id == kMessageId) {
     ++completed_;
     return {};
   }
   if (stream_) return stream_->take(completion);
   const MutableBytes place = place_in(inbox_, completion.id);
-  if (completion.kind == Completion::Kind::kReceived) received.emplace_back(place.begin(), place.begin() + completion.length);
+  if (completion.kind == Completion::Kind::kReceived)
+    received.emplace_back(place.begin(), place.begin() + completion.length);
   return endpoint_.post_receive(completion.id, place);
 }
 
@@ -115,6 +121,8 @@ Result<> HostData::service(Time now, std::deque<Buffer>& received) {
   return post_sends();
 }
 
-bool HostData::stream_has_ended() const { return stream_ && stream_->end() && stream_->waiting() == 0; }
+bool HostData::stream_has_ended() const {
+  return stream_ && stream_->end() && stream_->waiting() == 0;
+}
 
 }  // namespace fpgacm::hdl

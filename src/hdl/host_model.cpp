@@ -31,8 +31,7 @@ class HostModel final : public Model {
             .qp = {.qpn = settings.qpn, .responder_resources = kReads, .initiator_depth = kReads},
             .timers = {.remote_response_timeout = settings.cm_timeout,
                        .local_response_timeout = settings.cm_timeout,
-                       .max_retries = settings.cm_retries}} {
-  }
+                       .max_retries = settings.cm_retries}} {}
 
   /// Makes the next connection's queue pair, and its REQ's private data.
   Result<> prepare() {
@@ -41,7 +40,8 @@ class HostModel final : public Model {
     if (mad::port_space(params_.service)) {
       private_data_.resize(mad::IpCmHeader::kSize);
       static_cast<void>(mad::encode_at(
-          mad::make_ip_cm_header(settings_.address, kSourcePort, settings_.peer_address), private_data_));
+          mad::make_ip_cm_header(settings_.address, kSourcePort, settings_.peer_address),
+          private_data_));
     }
     if (settings_.framing != Framing::kMad && settings_.qp_type != QpType::kXrc) {
       auto made = HostData::create(settings_, now_);
@@ -51,11 +51,13 @@ class HostModel final : public Model {
     } else if (settings_.ring_size != 0) {
       return text::invalid_argument("RING_BYTES needs RC or UC, and a FRAMING that carries data");
     }
-    private_data_.insert(private_data_.end(), settings_.private_data.begin(), settings_.private_data.end());
+    private_data_.insert(private_data_.end(), settings_.private_data.begin(),
+                         settings_.private_data.end());
     params_.private_data = private_data_;
     constexpr std::size_t kRoom = sizeof(mad::Req::private_data);
     if (private_data_.size() <= kRoom) return {};
-    return text::invalid_argument(fmt::format("PRIVATE_DATA is {} bytes too long for a REQ", private_data_.size() - kRoom));
+    return text::invalid_argument(
+        fmt::format("PRIVATE_DATA is {} bytes too long for a REQ", private_data_.size() - kRoom));
   }
 
   void advance(Time now) override {
@@ -77,8 +79,10 @@ class HostModel final : public Model {
   }
 
   void send(const Buffer& message) override {
-    if (!connection_ || !data_) return note("send ignored: no connection that carries data is open");
-    if (const Result<> queued = data_->send(message); !queued) note("send ignored: " + queued.error().cause);
+    if (!connection_ || !data_)
+      return note("send ignored: no connection that carries data is open");
+    if (const Result<> queued = data_->send(message); !queued)
+      note("send ignored: " + queued.error().cause);
   }
 
   void disconnect(std::size_t /*slot*/) override {
@@ -132,7 +136,8 @@ class HostModel final : public Model {
       current_.qp = engine_.attributes(event.connection).value_or(QpAttributes{});
       keep_private_data(mad::decode_cm<mad::Rep>(event.message).private_data);
       report(Event::Kind::kOpened);
-      const Result<> started = data_ ? data_->start(current_.qp, current_.private_data) : Result<>{};
+      const Result<> started =
+          data_ ? data_->start(current_.qp, current_.private_data) : Result<>{};
       if (!started) return stop_data(started);
       static_cast<void>(engine_.confirm(event.connection));
     } else if (event.kind == Kind::kEstablished) {

@@ -28,26 +28,25 @@ Path Settings::host_path() const {
 
 std::vector<std::pair<std::string_view, std::uint64_t>> values_of(const Event& event) {
   const QpAttributes& qp = event.qp;
-  return {
-      {"slot", event.slot},
-      {"reason", static_cast<std::uint64_t>(event.reason)},
-      {"qp_type", static_cast<std::uint64_t>(qp.type)},
-      {"qp_num", qp.qp_num.value},
-      {"dest_qp_num", qp.dest_qp_num.value},
-      {"rq_psn", qp.rq_psn.value},
-      {"sq_psn", qp.sq_psn.value},
-      {"mtu", mtu_bytes(qp.path.mtu)},
-      {"pkey", qp.path.pkey.value},
-      {"dlid", qp.path.remote_lid.value},
-      {"dgid_high", qp.path.remote_gid.prefix()},
-      {"dgid_low", qp.path.remote_gid.guid().value},
-      {"sl", qp.path.sl},
-      {"traffic_class", qp.path.traffic_class},
-      {"max_rd_atomic", qp.max_rd_atomic},
-      {"max_dest_rd_atomic", qp.max_dest_rd_atomic},
-      {"retry_cnt", qp.retry_cnt},
-      {"rnr_retry", qp.rnr_retry},
-      {"timeout", qp.timeout}};
+  return {{"slot", event.slot},
+          {"reason", static_cast<std::uint64_t>(event.reason)},
+          {"qp_type", static_cast<std::uint64_t>(qp.type)},
+          {"qp_num", qp.qp_num.value},
+          {"dest_qp_num", qp.dest_qp_num.value},
+          {"rq_psn", qp.rq_psn.value},
+          {"sq_psn", qp.sq_psn.value},
+          {"mtu", mtu_bytes(qp.path.mtu)},
+          {"pkey", qp.path.pkey.value},
+          {"dlid", qp.path.remote_lid.value},
+          {"dgid_high", qp.path.remote_gid.prefix()},
+          {"dgid_low", qp.path.remote_gid.guid().value},
+          {"sl", qp.path.sl},
+          {"traffic_class", qp.path.traffic_class},
+          {"max_rd_atomic", qp.max_rd_atomic},
+          {"max_dest_rd_atomic", qp.max_dest_rd_atomic},
+          {"retry_cnt", qp.retry_cnt},
+          {"rnr_retry", qp.rnr_retry},
+          {"timeout", qp.timeout}};
 }
 
 void Model::put(Bytes frame, bool observed) {

@@ -23,7 +23,9 @@ Result<> Recorder::write(Time now, Bytes frame, bool is_from_host) {
   }
   if (framing_ == Framing::kEthernet) return writer_.write_whole(time, frame);
   const auto decoded = mad::decode_frame(Wire{framing_, 0, 0}.link(), frame);
-  return writer_.write_frame(time, decoded ? decoded->packet.path.reversed() : Path{.remote_gid = Gid::from_ipv4(0)}, frame);
+  return writer_.write_frame(
+      time, decoded ? decoded->packet.path.reversed() : Path{.remote_gid = Gid::from_ipv4(0)},
+      frame);
 }
 
 }  // namespace fpgacm::hdl

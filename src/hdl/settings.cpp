@@ -64,7 +64,8 @@ Result<> set_number(Settings& settings, std::string_view name, std::uint64_t val
 Result<> set_text(Settings& settings, std::string_view name, std::string_view value) {
   if (name == "ADDRESS") return set_parsed(settings.address, name, parse_gid(value));
   if (name == "PEER_ADDRESS") return set_parsed(settings.peer_address, name, parse_gid(value));
-  if (name == "PCAP") return set_parsed(settings.pcap, name, Result<std::string>{std::string{value}});
+  if (name == "PCAP")
+    return set_parsed(settings.pcap, name, Result<std::string>{std::string{value}});
   if (name != "PRIVATE_DATA") return unknown(name);
   if (value.empty()) return {};
   return set_parsed(settings.private_data, name, text::parse_hex_bytes(value));

@@ -58,7 +58,8 @@ Expected<mad::Packet, BadFrame> Wire::decode(Bytes frame) {
   return packet;
 }
 
-Buffer Wire::encode(const mad::Packet& packet, std::uint16_t serial, transport::Variety variety) const {
+Buffer Wire::encode(const mad::Packet& packet, std::uint16_t serial,
+                    transport::Variety variety) const {
   if (framing_ == Framing::kMad) {
     if (!mad::is_management(packet)) return {};
     return {packet.payload.begin(), packet.payload.end()};
@@ -72,7 +73,8 @@ Buffer Wire::encode(const mad::Packet& packet, std::uint16_t serial, transport::
   }
   mad::Framing framing{link(), mad::kRoceV2Port, transport::fast_crc32};
   if (variety.ip_identification) framing.ipv4_identification = serial;
-  if (serial != 0 && variety.source_port) framing.udp_source_port = static_cast<std::uint16_t>(0xc000U | mad::mix(serial));
+  if (serial != 0 && variety.source_port)
+    framing.udp_source_port = static_cast<std::uint16_t>(0xc000U | mad::mix(serial));
   const auto frame = mad::encode_frame(framing, packet, MutableBytes{bytes}.subspan(start));
   bytes.resize(frame ? start + frame->size() : 0);
   return bytes;

@@ -34,7 +34,8 @@ class Wire {
   Expected<mad::Packet, BadFrame> decode(Bytes frame);
   /// Empty if this framing cannot carry the packet. With a `serial` it is sent as Linux sends: that
   /// is its IPv4 identification, and its UDP source port varies too.
-  [[nodiscard]] Buffer encode(const mad::Packet& packet, std::uint16_t serial = 0, transport::Variety variety = {true, true}) const;
+  [[nodiscard]] Buffer encode(const mad::Packet& packet, std::uint16_t serial = 0,
+                              transport::Variety variety = {true, true}) const;
 
   [[nodiscard]] bool is_roce() const { return framing_ <= Framing::kEthernet; }
   [[nodiscard]] mad::Link link() const {

@@ -115,8 +115,10 @@ architecture count of top is begin
 end;
 )");
   succeed({"ghdl", "-a", "--std=08", "top.vhd"});
-  for (const std::string name : {"steps.hex", "stimulus.hex", "expected.hex", "mask.hex", "icrc.hex", "icrc-index.hex"}) {
-    EXPECT_THAT(succeed({"ghdl", "--elab-run", "--std=08", "top", "-gname=" + name, "--assert-level=warning"}),
+  for (const std::string name :
+       {"steps.hex", "stimulus.hex", "expected.hex", "mask.hex", "icrc.hex", "icrc-index.hex"}) {
+    EXPECT_THAT(succeed({"ghdl", "--elab-run", "--std=08", "top", "-gname=" + name,
+                         "--assert-level=warning"}),
                 HasSubstr(fmt::format("words {}\n", test::lines_of(read(name)).size())));
   }
 }
@@ -136,14 +138,18 @@ std::string bytes_in_guide(const std::string& first, std::size_t rows) {
 
 TEST_F(Exported, TheGuidesTwoFramesAreSound) {
   write("write.txt", bytes_in_guide("A WRITE of five bytes", 9));
-  EXPECT_THAT(succeed({FPGACM_PROGRAM, "explain", "write.txt"}), HasSubstr("1 packet, 5 bytes to QPN 0x000011"));
+  EXPECT_THAT(succeed({FPGACM_PROGRAM, "explain", "write.txt"}),
+              HasSubstr("1 packet, 5 bytes to QPN 0x000011"));
   write("reply.txt", bytes_in_guide("A reply on RoCEv2", 6) + text::hex(linux_req()) + "00000000");
   const std::string words = run({FPGACM_PROGRAM, "explain", "reply.txt"}).out;
-  EXPECT_THAT(words, testing::AllOf(HasSubstr("bad_icrc"), testing::Not(testing::ContainsRegex("_length|_checksum|qkey"))));
+  EXPECT_THAT(words,
+              testing::AllOf(HasSubstr("bad_icrc"),
+                             testing::Not(testing::ContainsRegex("_length|_checksum|qkey"))));
 }
 
 TEST_F(Exported, TheRtlHasTodaysPackage) {
-  EXPECT_TRUE(read("fpgacm_wire_pkg.sv") == contents_of(test::source_root() / "fpga_ref/rtl/fpgacm_wire_pkg.sv"))
+  EXPECT_TRUE(read("fpgacm_wire_pkg.sv") ==
+              contents_of(test::source_root() / "fpga_ref/rtl/fpgacm_wire_pkg.sv"))
       << "run: fpgacm export sv > fpga_ref/rtl/fpgacm_wire_pkg.sv";
 }
 
@@ -163,7 +169,10 @@ TEST(Constants, DescribeTheStreamAsTheWireFormatsPageDoes) {
   EXPECT_THAT(constants_by_name(), testing::IsSupersetOf(std::map<std::string, std::uint64_t>{
                                        {"BUFFER_RECORD_VERSION", 1},
                                        {"BUFFER_RECORD_SLOT_SHIFT_BYTE", 7},
-                                       {"BUFFER_KIND_STREAM", 1}, {"OPCODE_RC_ACKNOWLEDGE", 0x11}, {"OPCODE_UC_WRITE_ONLY_IMMEDIATE", 0x2b}, {"AETH_SYNDROME_ACCESS_ERROR", 0x62},
+                                       {"BUFFER_KIND_STREAM", 1},
+                                       {"OPCODE_RC_ACKNOWLEDGE", 0x11},
+                                       {"OPCODE_UC_WRITE_ONLY_IMMEDIATE", 0x2b},
+                                       {"AETH_SYNDROME_ACCESS_ERROR", 0x62},
                                        {"STREAM_VERSION", 2},
                                        {"STREAM_UNKNOWN_LENGTH", UINT64_MAX},
                                        {"STREAM_LEAST_SLOTS", 8},

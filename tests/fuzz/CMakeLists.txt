@@ -10,7 +10,11 @@ foreach(source IN LISTS sources)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
     add_dependencies(unit_tests fuzz_${name})
     file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name}_corpus)
-    add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=2000 -max_len=4096 -timeout=20
+    set(longest 4096)
+    if(name MATCHES "subnet_agent|ethernet")
+      set(longest 512)  # These make a whole frame of every few bytes.
+    endif()
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=2000 -max_len=${longest} -timeout=20
       ${name}_corpus ${PROJECT_SOURCE_DIR}/tests/data/linux ${PROJECT_SOURCE_DIR}/tests/data/forms)
     set_tests_properties(fuzz_${name} PROPERTIES LABELS unit)
   endif()

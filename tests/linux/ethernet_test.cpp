@@ -106,14 +106,16 @@ TEST_F(Ethernet, LinuxFindsTheRtlAndVerifiesItsPatternThroughVerbs) {
   SKIP_WITHOUT_VERILATOR();
   const auto fpga = listening(rtl_board(kTap));
   EXPECT_EQ(neighbour(kRtlAddress), "");
-  const Launch verifier = guest().command(fpgacm({"connect", kRtlAddress, "--verify-pattern", "--transport", "kernel", "--bytes", "4M"}));
+  const Launch verifier = guest().command(fpgacm(
+      {"connect", kRtlAddress, "--verify-pattern", "--transport", "kernel", "--bytes", "4M"}));
   expect_verified(verifier, 4U << 20U);
   EXPECT_THAT(neighbour(kRtlAddress), HasSubstr("02:02:c9:00:07:07"));
   EXPECT_TRUE(answers_ping(kRtlAddress));
   const Loss loss{1};
   expect_verified(verifier, 4U << 20U);
   EXPECT_GT(Loss::dropped(), 20);
-  EXPECT_THAT(fpga->stop().out, testing::ContainsRegex("dropped_bad_crc 0\n.*packets_resent [1-9]"));
+  EXPECT_THAT(fpga->stop().out,
+              testing::ContainsRegex("dropped_bad_crc 0\n.*packets_resent [1-9]"));
 }
 
 TEST_F(Ethernet, TheFirmwareAnswersArpAndWritesItsGreeting) {

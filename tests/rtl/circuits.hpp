@@ -24,7 +24,9 @@ class Verilated : public testing::Test {
 struct Dice {
   explicit Dice(std::uint64_t seed) : random(seed) {}
 
-  std::uint32_t below(std::size_t limit) { return random.next() % static_cast<std::uint32_t>(limit); }
+  std::uint32_t below(std::size_t limit) {
+    return random.next() % static_cast<std::uint32_t>(limit);
+  }
   bool chance(unsigned in_100) { return below(100) < in_100; }
   template <class T>
   T one_of(std::initializer_list<T> values) {

@@ -15,7 +15,9 @@ TEST_F(Cm, IsTheModelBitForBit) {
       Lockstep lockstep{circuit, slots, seed};
       ASSERT_EQ(lockstep.run(3000), "") << circuit << ", seed " << seed;
       const ref::Counters& counted = lockstep.counters();
-      EXPECT_GT(std::min({counted.established, counted.probes, counted.rejected_stale, counted.rejected_full}), 5U);
+      EXPECT_GT(std::min({counted.established, counted.probes, counted.rejected_stale,
+                          counted.rejected_full}),
+                5U);
     }
   }
 }

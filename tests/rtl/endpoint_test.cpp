@@ -10,7 +10,8 @@ class Endpoint : public Verilated, public testing::WithParamInterface<const char
  protected:
   void SetUp() override {
     Verilated::SetUp();
-    if (!IsSkipped() && !HasFatalFailure()) host = std::make_unique<Host>(std::string{"endpoint_"} + GetParam(), 1);
+    if (!IsSkipped() && !HasFatalFailure())
+      host = std::make_unique<Host>(std::string{"endpoint_"} + GetParam(), 1);
   }
 
   void TearDown() override {
@@ -27,7 +28,8 @@ class Endpoint : public Verilated, public testing::WithParamInterface<const char
 
   void expect_whole_stream(const Offer& offer, std::size_t size) const {
     const Buffer data = start(offer, size);
-    ASSERT_TRUE(host->run_until([&] { return host->has_ended; })) << host->received.size() << " of " << size;
+    ASSERT_TRUE(host->run_until([&] { return host->has_ended; }))
+        << host->received.size() << " of " << size;
     EXPECT_TRUE(host->received == data) << size;
     const Pin delivered = host->board["delivered"];
     EXPECT_TRUE(host->run_until([&] { return static_cast<bool>(delivered); }));
@@ -41,14 +43,16 @@ class Endpoint : public Verilated, public testing::WithParamInterface<const char
   }
 
   [[nodiscard]] bool gives_up() const {
-    return host->run_until([&] { return host->last<mad::Dreq>().has_value(); }) && (*host)["connected"] == 0;
+    return host->run_until([&] { return host->last<mad::Dreq>().has_value(); }) &&
+           (*host)["connected"] == 0;
   }
 
   std::unique_ptr<Host> host;
 };
 
 TEST_P(Endpoint, SendsAStreamOfAnyLength) {
-  for (const std::size_t size : {1, 2, 3, 4, 5, 6, 7, 10, 58, 63, 64, 65, 1023, 1024, 1025, 8191, 8192, 8193})
+  for (const std::size_t size :
+       {1, 2, 3, 4, 5, 6, 7, 10, 58, 63, 64, 65, 1023, 1024, 1025, 8191, 8192, 8193})
     expect_whole_stream({}, size);
   EXPECT_EQ((*host)["packets_resent"], 0U);
   EXPECT_EQ((*host)["connections"], 18U);
@@ -90,10 +94,68 @@ TEST_P(Endpoint, RunsFreeOnUc) {
     host->stalls = host->source_pauses = round * 10;
     const Buffer data = start(offer, 100'000);
     ASSERT_TRUE(host->run_until([&] { return host->received.size() > 50'000; }));
-    EXPECT_TRUE(std::equal(host->received.begin(), host->received.end(), data.begin()));
-    host->source_pauses = 100;  // In the middle of a packet, which must not keep the DREP in.
+    if (round % 2 == 0) host->source_pauses = 100;
+    host->board["disconnect"].set(1);
+    host->run(1);
+    host->board["disconnect"].set(0);
+    ASSERT_TRUE(host->run_until([&] { return host->last<mad::Dreq>().has_value(); }));
     host->disconnect();
+    EXPECT_TRUE(std::equal(host->received.begin(), host->received.end(), data.begin()));
   }
+}
+
+TEST_P(Endpoint, OnUcASourceThatStopsInsideAPacketCostsOnlyThatChunk) {
+  const Buffer data = start({.type = QpType::kUc, .mtu = Mtu::k4096}, 100'000);
+  ASSERT_TRUE(host->run_until([&] { return host->received.size() > 20'000; }));
+  const std::size_t before = host->received.size();
+  host->source_pauses = 100;
+  ASSERT_TRUE(host->run_until([&] { return host->spoiled > 0; }, 20'000));
+  host->source_pauses = 0;
+  ASSERT_TRUE(host->run_until([&] { return host->received.size() > 60'000; }));
+  EXPECT_LE(host->lost_bytes, 8192U);
+  const auto after = static_cast<std::ptrdiff_t>(before + 2 * std::size_t{8192});
+  EXPECT_TRUE(
+      std::equal(host->received.begin() + after, host->received.end(), data.begin() + after));
+}
+
+TEST_P(Endpoint, WaitsOutAnRnrNakThoughASequenceNakFollows) {
+  host->losses = 100;
+  start({.retries = 2}, 100);
+  ASSERT_TRUE(host->run_until([&] { return (*host)["packets_out"] == 2; }));
+  host->losses = 0;
+  host->answer(mad::syndrome::kRnr + 24, host->expected());  // 41 ms, or 10,000 cycles.
+  host->answer(mad::syndrome::kSequence, host->expected());
+  host->losses = 100;
+  host->run(10'000);
+  EXPECT_EQ((*host)["packets_resent"], 0U);
+  for (int nak = 0; nak < 3; ++nak) {
+    const std::uint64_t resent = (*host)["packets_resent"];
+    ASSERT_TRUE(host->run_until([&] { return (*host)["packets_resent"] > resent + 1; }, 10'000));
+    host->losses = 0;
+    host->answer(mad::syndrome::kSequence, host->expected());
+    host->losses = 100;
+  }
+  EXPECT_TRUE(host->run_until([&] { return host->last<mad::Dreq>().has_value(); }, 3000));
+}
+
+TEST_P(Endpoint, OnlyTheFirstPsnStandsForTheRtuAndOnlyAnEmptyWriteIsTaken) {
+  ASSERT_TRUE(host->connect({.confirms = false}));
+  const mad::Rep rep = *host->last<mad::Rep>();
+  const auto write = [&](std::uint32_t ahead, std::uint32_t length) {
+    host->send({.bth = {.opcode = 0x0a,
+                        .destination_qp = rep.local_qpn,
+                        .psn = Psn{(rep.starting_psn.value + ahead) & Psn::kMax}},
+                .reth = {.dma_length = length}});
+    host->run(2000);
+  };
+  write(777, 0);
+  EXPECT_EQ((*host)["connected"] + host->other_frames.size(), 0U);
+  write(0, 0);
+  EXPECT_EQ((*host)["connected"], 1U);
+  write(1, 4096);
+  ASSERT_EQ(host->other_frames.size(), 2U);
+  EXPECT_EQ(host->other_frames[0].end()[-8], mad::syndrome::kAck);
+  EXPECT_EQ(host->other_frames[1].end()[-8], mad::syndrome::kAccess);
 }
 
 TEST_P(Endpoint, GivesUpOnAHostThatIsSilentOrRefusesItsData) {
@@ -174,8 +236,10 @@ TEST_F(Sender, KeepsTheBusFull) {
       ASSERT_TRUE(host.run_until([&] { return host.received.size() > 100'000; }));
       const auto [cycles, beats] = std::pair{host.cycles, host.tx.beats};
       ASSERT_TRUE(host.run_until([&] { return host.received.size() > 1'100'000; }));
-      const double share = static_cast<double>(host.tx.beats - beats) / static_cast<double>(host.cycles - cycles);
-      fmt::print("{} bits, {}: {:.1f}% of cycles carry a beat\n", width, type == QpType::kRc ? "RC" : "UC", 100 * share);
+      const double share =
+          static_cast<double>(host.tx.beats - beats) / static_cast<double>(host.cycles - cycles);
+      fmt::print("{} bits, {}: {:.1f}% of cycles carry a beat\n", width,
+                 type == QpType::kRc ? "RC" : "UC", 100 * share);
       EXPECT_GE(share, 0.95);
     }
   }

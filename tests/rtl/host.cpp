@@ -58,7 +58,9 @@ bool Host::run_until(const std::function<bool()>& done, std::uint64_t most_cycle
 }
 
 Buffer Host::frame_of(mad::Packet packet) const {
-  packet.path = {.local_gid = Gid::from_ipv4(0xc000'0201), .remote_gid = Gid::from_ipv4(kBoardIp), .hop_limit = 64};
+  packet.path = {.local_gid = Gid::from_ipv4(0xc000'0201),
+                 .remote_gid = Gid::from_ipv4(kBoardIp),
+                 .hop_limit = 64};
   if (is_infiniband_) packet.path = {.local_lid = Lid{1}, .remote_lid = Lid{7}};
   Buffer bytes(mad::kMaxFrameSize);
   const auto serial = static_cast<std::uint16_t>(cycles);
@@ -83,14 +85,22 @@ bool Host::connect(const Offer& offer) {
   offer_ = offer;
   // Half of them start just below the wrap.
   expected_ = (dice.chance(50) ? -1 - dice.below(9) : dice.random.next()) & Psn::kMax;
-  req_ = {.local_comm_id = dice.random.comm_id(), .service_id = kDefaultService, .local_ca_guid = Guid{1},
-          .local_qpn = Qpn{2 + dice.below(1U << 23U)}, .starting_psn = Psn{expected_},
-          .local_cm_response_timeout = 20, .retry_count = offer.retries, .path_mtu = offer.mtu,
+  req_ = {.local_comm_id = dice.random.comm_id(),
+          .service_id = kDefaultService,
+          .local_ca_guid = Guid{1},
+          .local_qpn = Qpn{2 + dice.below(1U << 23U)},
+          .starting_psn = Psn{expected_},
+          .local_cm_response_timeout = 20,
+          .retry_count = offer.retries,
+          .path_mtu = offer.mtu,
           .rnr_retry_count = offer.retries};
   req_.primary.local_ack_timeout = 15;
   mad::set_qp_type(req_, offer.type);
-  const mad::BufferRecord ring{.stream_version = offer.stream_version, .slot_shift = offer.slot_shift, .address = kRingAddress,
-                               .length = (std::uint64_t{offer.slots} << offer.slot_shift) + 100, .rkey = kRKey};
+  const mad::BufferRecord ring{.stream_version = offer.stream_version,
+                               .slot_shift = offer.slot_shift,
+                               .address = kRingAddress,
+                               .length = (std::uint64_t{offer.slots} << offer.slot_shift) + 100,
+                               .rkey = kRKey};
   EXPECT_TRUE(mad::encode_at(ring, req_.private_data, dice.chance(50) ? 0 : 36));
   mads_.clear();
   send_cm(req_);
@@ -101,53 +111,66 @@ bool Host::connect(const Offer& offer) {
   flow_.emplace(trace::terms_of(Role::kPassive, req_, rep_));
   next_psn_ = rep_.starting_psn.value;
   received.clear();
-  chunks_ = 0;
+  lost_bytes = chunks_ = spoiled = 0;
   has_asked_ = has_ended = false;
-  send_cm(mad::Rtu{req_.local_comm_id, rep_.local_comm_id});
+  if (offer.confirms) send_cm(mad::Rtu{req_.local_comm_id, rep_.local_comm_id});
   return true;
 }
 
 void Host::disconnect() {
-  flow_.reset();
   send_cm(mad::Dreq{req_.local_comm_id, rep_.local_comm_id, rep_.local_qpn});
   EXPECT_TRUE(run_until([&] { return last<mad::Drep>().has_value(); }));
+  flow_.reset();
   source.clear();
 }
 
 void Host::answer(std::uint8_t syndrome, std::uint32_t psn) {
-  const mad::Packet packet{.bth = {.opcode = 0x11, .destination_qp = rep_.local_qpn, .psn = Psn{psn & Psn::kMax}},
-                           .aeth = {syndrome, chunks_}};
+  const mad::Packet packet{
+      .bth = {.opcode = 0x11, .destination_qp = rep_.local_qpn, .psn = Psn{psn & Psn::kMax}},
+      .aeth = {syndrome, chunks_}};
   if (dice.chance(losses)) return;
   rules::Findings ours;
-  flow_->on_response({.frame = cycles, .time = Time{cycles * 4096}, .packet = packet}, rules::Fate::kTaken, ours);
+  flow_->on_response({.frame = cycles, .time = Time{cycles * 4096}, .packet = packet},
+                     rules::Fate::kTaken, ours);
   send(packet);
 }
 
 void Host::take(const Buffer& bytes) {
   const mad::Link link = is_infiniband_ ? mad::Link::kInfiniBand : mad::Link::kRoceV2;
-  const auto frame = mad::decode_frame(link, Bytes{bytes}.subspan(is_infiniband_ ? 0 : kEthernetSize));
+  const auto frame =
+      mad::decode_frame(link, Bytes{bytes}.subspan(is_infiniband_ ? 0 : kEthernetSize));
   if (!frame || frame->packet.bth.destination_qp == Qpn{}) return other_frames.push_back(bytes);
   EXPECT_TRUE(is_infiniband_ || std::equal(kToHost.begin(), kToHost.end(), bytes.begin()));
   EXPECT_EQ(frame->trailer.size(), 4U);
   const mad::Packet& packet = frame->packet;
-  rules::check_frame({link, *frame, mad::icrc_is_right(link, *frame)}, found);
+  const bool is_right = mad::icrc_is_right(link, *frame);
+  if (!is_right && mad::service_of(packet.bth.opcode) == mad::Service::kUc) {
+    ++spoiled;
+    return;
+  }
+  rules::check_frame({link, *frame, is_right}, found);
   rules::check_packet(packet, cycles, found);
   if (const auto datagram = mad::datagram_of(packet)) return mads_.push_back(datagram->mad);
   if (!flow_ || packet.bth.destination_qp != req_.local_qpn) return;
   if (packet.bth.opcode == 0x11) return other_frames.push_back(bytes);
-  flow_->on_request({.frame = cycles, .time = Time{cycles * 4096}, .packet = packet}, rules::Fate::kTaken, found);
+  flow_->on_request({.frame = cycles, .time = Time{cycles * 4096}, .packet = packet},
+                    rules::Fate::kTaken, found);
   if (!dice.chance(losses)) take_request(packet);
 }
 
 void Host::take_request(const mad::Packet& packet) {
   const std::uint32_t lead = (packet.bth.psn.value - expected_) & Psn::kMax;
   const trace::Shape shape = trace::shape_of(packet.bth.opcode);
-  if (lead > Psn::kMax / 2) {
+  if (offer_.type == QpType::kUc) {
+    if (shape.starts || lead == 0) store(packet);
+    if (shape.starts || lead == 0) expected_ = packet.bth.psn.value + 1;
+  } else if (lead > Psn::kMax / 2) {
     if (shape.ends) answer(mad::syndrome::kAck, expected_ - 1);
   } else if (lead > 0) {
     if (!std::exchange(has_asked_, true)) answer(mad::syndrome::kSequence, expected_);
   } else if (shape.ends && dice.chance(not_ready)) {
-    has_asked_ = true;
+    // The next packet then draws a sequence NAK too.
+    has_asked_ = dice.chance(50);
     answer(static_cast<std::uint8_t>(mad::syndrome::kRnr + 1 + dice.below(12)), expected_);
   } else {
     has_asked_ = false;
@@ -163,7 +186,9 @@ void Host::store(const mad::Packet& packet) {
   if (has_ended) return;
   if (shape.starts) {
     chunk_.clear();
-    EXPECT_EQ(packet.reth.virtual_address, kRingAddress + (std::uint64_t{chunks_ % offer_.slots} << offer_.slot_shift));
+    if (spoiled > 0) chunks_ = mad::decode_at<mad::ChunkHeader>(packet.payload).number;
+    EXPECT_EQ(packet.reth.virtual_address,
+              kRingAddress + (std::uint64_t{chunks_ % offer_.slots} << offer_.slot_shift));
     EXPECT_EQ(packet.reth.rkey, kRKey);
     EXPECT_LE(packet.reth.dma_length, 1U << offer_.slot_shift);
   }
@@ -176,10 +201,15 @@ void Host::take_chunk(std::uint32_t number) {
   Bytes data = chunk_;
   if (offer_.type == QpType::kUc) {
     const auto header = mad::decode_at<mad::ChunkHeader>(data);
-    EXPECT_EQ(std::pair(header.number, header.offset), std::pair(number, received.size()));
+    EXPECT_EQ(header.number, number);
+    EXPECT_GE(header.offset, received.size());
+    lost_bytes += header.offset - received.size();
+    received.resize(header.offset);
     data = data.subspan(mad::ChunkHeader::kSize);
   } else if (gives_credit && chunks_ % 2 == 0) {
-    send({.bth = {.opcode = 0x05, .destination_qp = rep_.local_qpn, .psn = Psn{next_psn_++ & Psn::kMax}},
+    send({.bth = {.opcode = 0x05,
+                  .destination_qp = rep_.local_qpn,
+                  .psn = Psn{next_psn_++ & Psn::kMax}},
           .immediate = {chunks_}});
   }
   received.insert(received.end(), data.begin(), data.end());

@@ -20,6 +20,7 @@ struct Offer {
   std::uint32_t slots = 9;
   std::uint8_t retries = 7;
   std::uint8_t stream_version = mad::kStreamVersion;
+  bool confirms = true;
 };
 
 class Host {
@@ -31,7 +32,9 @@ class Host {
 
   /// Runs until `done`, and returns false if that takes too long.
   bool run_until(const std::function<bool()>& done, std::uint64_t most_cycles = 3'000'000);
-  void run(std::uint64_t count) { run_until([] { return false; }, count); }
+  void run(std::uint64_t count) {
+    run_until([] { return false; }, count);
+  }
   void reset();
 
   /// False if the board refuses.
@@ -39,6 +42,7 @@ class Host {
   void disconnect();
   void send(const mad::Packet& packet) { rx.frames.push_back({frame_of(packet)}); }
   void answer(std::uint8_t syndrome, std::uint32_t psn);
+  [[nodiscard]] std::uint32_t expected() const { return expected_; }
   [[nodiscard]] Buffer frame_of(mad::Packet packet) const;
   /// Of the board's messages so far, the last of that kind.
   template <class Message>
@@ -61,7 +65,9 @@ class Host {
   unsigned stalls = 0, source_pauses = 0, losses = 0, not_ready = 0;
   bool gives_credit = true;
 
-  Buffer received;
+  Buffer received;  ///< With zeros where UC has lost some.
+  std::uint32_t spoiled = 0;
+  std::size_t lost_bytes = 0;
   bool has_ended = false;
   std::vector<Buffer> other_frames;
   rules::Findings found;

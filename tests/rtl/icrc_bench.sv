@@ -32,7 +32,8 @@ module icrc_bench (
     fpgacm_icrc #(
         .WIDTH(WIDTH), .INSERT(i % 2 == 0), .INFINIBAND(OFFSETS[i/2] < 0), .IP_OFFSET(OFFSETS[i/2] < 0 ? 0 : OFFSETS[i/2])
     ) icrc (
-        .clk, .rst, .s_tdata(s_tdata[WIDTH-1:0]), .s_tkeep(s_tkeep[WIDTH/8-1:0]), .s_tlast, .s_tvalid, .s_tready(flags[0]),
+        .clk, .rst, .s_tdata(s_tdata[WIDTH-1:0]), .s_tkeep(s_tkeep[WIDTH/8-1:0]), .s_tlast, .s_tvalid, .s_tuser(1'b0),
+        .s_tready(flags[0]),
         .m_tdata(out_data), .m_tkeep(out_keep), .m_tlast(flags[3]), .m_tuser(flags[2]), .m_tvalid(flags[1]), .m_tready
     );
     assign outputs[i] = {512'(out_data), 64'(out_keep), flags};

@@ -10,7 +10,8 @@ struct Shape {
   std::size_t width;
   int ip_offset;  // Negative on InfiniBand.
 };
-constexpr auto kShapes = std::to_array<Shape>({{8, -1}, {8, 14}, {16, 18}, {32, 0}, {64, -1}, {128, 18}, {512, 14}});
+constexpr auto kShapes =
+    std::to_array<Shape>({{8, -1}, {8, 14}, {16, 18}, {32, 0}, {64, -1}, {128, 18}, {512, 14}});
 
 // Each ends in its ICRC.
 std::deque<Frame> frames_for(const Shape& shape, Dice& dice) {
@@ -45,7 +46,8 @@ std::deque<Frame> frames_for(const Shape& shape, Dice& dice) {
 class Icrc : public Verilated {
  protected:
   // Sets `idle_cycles`.
-  std::deque<Frame> pass(std::size_t shape, bool inserts, std::deque<Frame> frames, unsigned stalls) {
+  std::deque<Frame> pass(std::size_t shape, bool inserts, std::deque<Frame> frames,
+                         unsigned stalls) {
     const Circuit circuit{circuit_file("icrc")};
     circuit["shape"].set(2 * shape + (inserts ? 0 : 1));
     circuit.reset();
@@ -87,7 +89,8 @@ TEST_F(Icrc, AnyWrongBitOfTheLastBytesIsFlagged) {
     std::deque<Frame> frames = frames_for(kShapes.at(shape), dice);
     for (Frame& frame : frames) {
       frame.user = dice.below(2);
-      frame.bytes.end()[-1 - static_cast<int>(dice.below(11))] ^= static_cast<std::uint8_t>(frame.user << dice.below(8));
+      frame.bytes.end()[-1 - static_cast<int>(dice.below(11))] ^=
+          static_cast<std::uint8_t>(frame.user << dice.below(8));
     }
     EXPECT_TRUE(pass(shape, false, frames, 30) == frames) << shape;
   }

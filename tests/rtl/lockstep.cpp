@@ -13,7 +13,9 @@ using Values = std::vector<std::pair<const char*, std::uint64_t>>;
 // By the names of the RTL's ports.
 Values values_of(const ref::Event& event, const ref::Slot& slot) {
   const QpAttributes& qp = event.qp;
-  const Path arrival{.local_lid = slot.peer.destination_lid, .remote_lid = slot.peer.source_lid, .pkey = slot.peer.pkey};
+  const Path arrival{.local_lid = slot.peer.destination_lid,
+                     .remote_lid = slot.peer.source_lid,
+                     .pkey = slot.peer.pkey};
   return {{"kind", static_cast<unsigned>(event.kind)},
           {"cause", static_cast<unsigned>(event.cause)},
           {"reason", static_cast<unsigned>(event.reason)},
@@ -44,7 +46,8 @@ std::string words_of(const Values& values, Bytes private_data) {
   return words + text::hex(private_data);
 }
 
-std::string first_difference(const std::vector<std::string>& model, const std::vector<std::string>& rtl) {
+std::string first_difference(const std::vector<std::string>& model,
+                             const std::vector<std::string>& rtl) {
   const auto [ours, theirs] = std::ranges::mismatch(model, rtl);
   if (ours == model.end() && theirs == rtl.end()) return {};
   return fmt::format("\nmodel: {}\nRTL:   {}", ours != model.end() ? *ours : "nothing",
@@ -87,8 +90,9 @@ std::string Lockstep::run(int inputs) {
 void Lockstep::answer_opened(const ref::Event& event, Verdict& verdict) {
   const Bytes data = private_data_[event.slot];
   if (dice_.chance(8)) verdict.refusal = static_cast<RejectReason>(dice_.one_of({26, 28, 0x1234}));
-  EXPECT_TRUE(verdict.refusal ? model_.refuse(event.slot, *verdict.refusal, data.first(ref::kMaxRefusalData))
-                              : model_.set_private_data(event.slot, data.first(ref::kMaxRepData)));
+  EXPECT_TRUE(verdict.refusal
+                  ? model_.refuse(event.slot, *verdict.refusal, data.first(ref::kMaxRefusalData))
+                  : model_.set_private_data(event.slot, data.first(ref::kMaxRepData)));
 }
 
 Lockstep::Outputs Lockstep::drain_model() {
@@ -96,7 +100,8 @@ Lockstep::Outputs Lockstep::drain_model() {
   while (model_.ticks_until_due() == 0) {
     if (model_.drained()) model_.tick(0);
     while (const auto event = model_.poll_event()) {
-      outputs.events.push_back(words_of(values_of(*event, slots_[event->slot]), event->private_data));
+      outputs.events.push_back(
+          words_of(values_of(*event, slots_[event->slot]), event->private_data));
       Verdict& verdict = verdicts_.emplace_back(Verdict{{}, event->private_data.size()});
       if (event->kind == ref::EventKind::kOpened) answer_opened(*event, verdict);
     }
@@ -113,7 +118,8 @@ void Lockstep::run_cycle() {
   in_.sample();
   out_.sample();
   const bool takes_command = command_ready_ && command_valid_;
-  const std::uint8_t asked_for = private_data_[event_slot_.get() % slots_.size()][private_index_.get()];
+  const std::uint8_t asked_for =
+      private_data_[event_slot_.get() % slots_.size()][private_index_.get()];
   rtl_.clock();
   private_byte_.set(asked_for);
   if (takes_command) command_valid_.set(0);

@@ -62,7 +62,8 @@ class Lockstep {
 
 /// The peer's address, as tuser carries it here.
 inline std::uint64_t user_of(const Path& path) {
-  return std::uint64_t{path.remote_lid.value} << 32U | std::uint64_t{path.local_lid.value} << 16U | path.pkey.value;
+  return std::uint64_t{path.remote_lid.value} << 32U | std::uint64_t{path.local_lid.value} << 16U |
+         path.pkey.value;
 }
 
 }  // namespace fpgacm::board

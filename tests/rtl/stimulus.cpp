@@ -14,7 +14,8 @@ Message noise(Dice& dice) {
 template <class Message>
 mad::Mad encoded(const Message& message, Dice& dice) {
   mad::Mad mad{};
-  EXPECT_TRUE(mad::encode_cm(message, std::uint64_t{dice.random.next()} << 32U | dice.random.next(), mad));
+  EXPECT_TRUE(
+      mad::encode_cm(message, std::uint64_t{dice.random.next()} << 32U | dice.random.next(), mad));
   return mad;
 }
 
@@ -35,12 +36,14 @@ void Lockstep::give_an_input() {
 }
 
 mad::Mad Lockstep::make_req() {
-  if (!recent_reqs_.empty() && dice_.chance(25)) return recent_reqs_[dice_.below(recent_reqs_.size())];
+  if (!recent_reqs_.empty() && dice_.chance(25))
+    return recent_reqs_[dice_.below(recent_reqs_.size())];
   const std::size_t pool = 3 * slots_.size() + 3;
   auto req = noise<mad::Req>(dice_);
   req.local_comm_id = or_nearly(CommId{dice_.below(pool)}, dice_);
   req.local_ca_guid = or_nearly(Guid{1U + dice_.below(2)}, dice_);
-  req.local_qpn = dice_.chance(3) ? Qpn{dice_.one_of({0U, 1U, 0xff'ffffU})} : or_nearly(Qpn{2 + dice_.below(pool)}, dice_);
+  req.local_qpn = dice_.chance(3) ? Qpn{dice_.one_of({0U, 1U, 0xff'ffffU})}
+                                  : or_nearly(Qpn{2 + dice_.below(pool)}, dice_);
   req.starting_psn = or_nearly(Psn{0x5a5a5a}, dice_, 40);
   req.service_id = or_nearly(services_[dice_.below(services_.size())], dice_);
   if (dice_.chance(90)) req.path_mtu = static_cast<Mtu>(1 + dice_.below(4));
@@ -78,7 +81,8 @@ mad::Mad Lockstep::make_other() {
   }
   if (roll < 85) {
     auto dreq = named(noise<mad::Dreq>(dice_));
-    dreq.remote_qpn = or_nearly(Qpn{config_.first_qpn.value + static_cast<std::uint32_t>(index)}, dice_, 20);
+    dreq.remote_qpn =
+        or_nearly(Qpn{config_.first_qpn.value + static_cast<std::uint32_t>(index)}, dice_, 20);
     return encoded(dreq, dice_);
   }
   auto rej = named(noise<mad::Rej>(dice_));
@@ -94,14 +98,18 @@ mad::Mad Lockstep::make_other() {
 
 void Lockstep::give_a_message() {
   const auto any_lid = [&] { return Lid{static_cast<std::uint16_t>(1 + dice_.below(0xbfff))}; };
-  mad::Datagram datagram{.path = {.local_lid = any_lid(),
-                                  .remote_lid = any_lid(),
-                                  .pkey = PKey{static_cast<std::uint16_t>(2 * dice_.below(0x8000))}},
-                         .mad = dice_.chance(35) ? make_req() : make_other()};
+  mad::Datagram datagram{
+      .path = {.local_lid = any_lid(),
+               .remote_lid = any_lid(),
+               .pkey = PKey{static_cast<std::uint16_t>(2 * dice_.below(0x8000))}},
+      .mad = dice_.chance(35) ? make_req() : make_other()};
   // Not the attribute's low byte, which could make a REQ that `make_req` has not seen to.
-  if (dice_.chance(6)) datagram.mad.at(dice_.one_of({0, 1, 2, 3, 4, 16, 20})) ^= static_cast<std::uint8_t>(1U << dice_.below(8));
+  if (dice_.chance(6))
+    datagram.mad.at(dice_.one_of({0, 1, 2, 3, 4, 16, 20})) ^=
+        static_cast<std::uint8_t>(1U << dice_.below(8));
   Frame frame{{datagram.mad.begin(), datagram.mad.end()}, user_of(datagram.path)};
-  for (int copy = 0; copy < 2; ++copy) frame.bytes.insert(frame.bytes.end(), datagram.mad.begin(), datagram.mad.end());
+  for (int copy = 0; copy < 2; ++copy)
+    frame.bytes.insert(frame.bytes.end(), datagram.mad.begin(), datagram.mad.end());
   frame.bytes.resize(dice_.chance(3) ? dice_.one_of({1, 255, 257, 512, 768}) : mad::kMadSize);
   if (frame.bytes.size() == mad::kMadSize) model_.handle(datagram);
   in_.frames.push_back(frame);

@@ -18,12 +18,14 @@ class Tools : public testing::Test {
       SKIP_UNLESS(!find_program(tool).empty(), std::string{tool} + " is not installed");
     // A copy, so that no path has a space in it.
     for (const char* part : {"fpga_ref/rtl", "src/hdl/sv", "examples/hdl", "tests/rtl/formal"})
-      std::filesystem::copy(source_root() / part, folder.path(), std::filesystem::copy_options::recursive);
+      std::filesystem::copy(source_root() / part, folder.path(),
+                            std::filesystem::copy_options::recursive);
   }
 
   // The program is $0.
   [[nodiscard]] Outcome shell(const std::string& script) const {
-    return Process{{{"sh", "-ec", script, FPGACM_PROGRAM}, {}, folder.path()}}.finish(10 * kPatience);
+    return Process{{{"sh", "-ec", script, FPGACM_PROGRAM}, {}, folder.path()}}.finish(10 *
+                                                                                      kPatience);
   }
 
   void expect_silence(const std::string& script) const {
@@ -51,8 +53,9 @@ TEST_F(Tools, TakeEachWidthWithoutAWarning) {
 }
 
 TEST_F(Tools, TheCmIsWithinItsSize) {
-  const Outcome outcome =
-      Process{{{"python3", source_root() / "scripts/rtl_figures.py", folder.path(), "cm-1"}}}.finish(10 * kPatience);
+  const Outcome outcome = Process{
+      {{"python3", source_root() / "scripts/rtl_figures.py", folder.path(),
+        "cm-1"}}}.finish(10 * kPatience);
   EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   EXPECT_THAT(outcome.out, HasSubstr("at most 1600: met"));
 }
@@ -61,11 +64,14 @@ TEST_F(Tools, IcarusPlaysTheVectorsAgainstTheCmAndCatchesAWrongOne) {
   const std::string build =
       "$0 export --out . --word-order little >/dev/null\n"
       "iverilog -g2012 -c fpgacm_rtl.f fpgacm_sim_pkg.sv fpgacm_vectors.sv vectors.sv -s vectors ";
-  EXPECT_THAT(shell(build + "; vvp -n a.out").out, testing::ContainsRegex("PASS: [3-9][0-9] messages"));
+  EXPECT_THAT(shell(build + "; vvp -n a.out").out,
+              testing::ContainsRegex("PASS: [3-9][0-9] messages"));
   const Outcome wrong = shell(build + "-Pvectors.MTU=3; vvp -n a.out");
   EXPECT_NE(wrong.status, 0);
   EXPECT_THAT(wrong.out, HasSubstr("byte 36 is 30, not 40"));
-  expect_silence("verilator --lint-only --timing -Wall -F fpgacm_rtl.f fpgacm_vectors.sv vectors.sv --top-module vectors");
+  expect_silence(
+      "verilator --lint-only --timing -Wall -F fpgacm_rtl.f fpgacm_vectors.sv vectors.sv "
+      "--top-module vectors");
 }
 
 TEST_F(Tools, ThePropertiesAreProved) {
@@ -77,9 +83,12 @@ TEST_F(Tools, TheProofsCatchFaults) {
   for (const auto& [edit, file, proof] :
        {std::tuple{"s/if (is_free) {has_free/if (1) {has_free/", "cm/fpgacm_cm.sv", "slots"},
         {"s/if (!has_free) first_free/first_free/", "cm/fpgacm_cm.sv", "slots"},
-        {"s/FREE, MESSAGE, STOP, CLOSED/FREE, MESSAGE, STOP, NO_EVENT/", "cm/fpgacm_cm_table.sv", "slots"},
+        {"s/FREE, MESSAGE, STOP, CLOSED/FREE, MESSAGE, STOP, NO_EVENT/", "cm/fpgacm_cm_table.sv",
+         "slots"},
         {"s/if (!m_tvalid || m_tready)/if (1)/", "common/fpgacm_arbiter.sv", "streams"}}) {
-    const Outcome outcome = shell(fmt::format("cp {1} sound; sed -i '{0}' {1}; trap 'mv sound {1}' EXIT; ./prove . {2}", edit, file, proof));
+    const Outcome outcome =
+        shell(fmt::format("cp {1} sound; sed -i '{0}' {1}; trap 'mv sound {1}' EXIT; ./prove . {2}",
+                          edit, file, proof));
     EXPECT_NE(outcome.status, 0);
     EXPECT_THAT(outcome.out, HasSubstr("Assert failed")) << outcome.err;
   }

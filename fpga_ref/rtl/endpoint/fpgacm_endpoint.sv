@@ -72,7 +72,7 @@ module fpgacm_endpoint #(
 
   logic [7:0] rx_byte, in_data, opcode;
   logic rx_last, rx_valid, rx_ready, in_last, in_mad_valid, in_mad_ready, in_link_valid, in_link_ready;
-  logic packet_valid, packet_ready, arrived, was_malformed, had_bad_crc, was_not_ours;
+  logic packet_valid, packet_ready, names_no_bytes, arrived, was_malformed, had_bad_crc, was_not_ours;
   logic [ADDRESS_BITS-1:0] sender_address;
   logic [23:0] destination_qp, psn;
   logic [31:0] first_word;

@@ -29,6 +29,7 @@ module fpgacm_receiver #(
     output logic [23:0]                         psn,
     output logic [31:0]                         first_word,    // Behind the BTH: an AETH, or immediate data.
     output logic [12:0]                         body_size,     // From there through the pad.
+    output logic                                names_no_bytes,  // If that is a RETH.
 
     // Each for a cycle.
     output logic                                arrived,
@@ -49,7 +50,7 @@ module fpgacm_receiver #(
   localparam int MAD_FRAME_SIZE = MAD_AT + `WIRE(MAD_SIZE) + fpgacm_pkg::ICRC_SIZE;
   localparam int LONGEST = EMPTY_SIZE + 32 + 4096;
   localparam int KEPT = 2048;  // Of a frame. A longer ping is not answered.
-  localparam int HEAD_SIZE = 58;
+  localparam int HEAD_SIZE = BODY_AT + `WIRE(RETH_SIZE);
   localparam int TOP = 8 * HEAD_SIZE - 1;
   localparam int ECHO_SIZE = 42;
   localparam logic [2:0] TAKE = 0, AWAIT_CRC = 1, SORT = 2, JUDGE = 3, OFFER = 4, FETCH = 5, HAND_ON = 6;
@@ -77,7 +78,7 @@ module fpgacm_receiver #(
 
   fpgacm_icrc #(.WIDTH(8), .INSERT(0), .INFINIBAND(INFINIBAND)) icrc (
       .clk, .rst, .s_tdata, .s_tkeep(1'b1), .s_tlast(s_tlast || ends_cover), .s_tvalid(takes && is_covered),
-      .s_tready(unused_ready), .m_tdata(unused_data), .m_tkeep(unused_keep), .m_tlast(crc_last), .m_tuser(crc_wrong),
+      .s_tuser(1'b0), .s_tready(unused_ready), .m_tdata(unused_data), .m_tkeep(unused_keep), .m_tlast(crc_last), .m_tuser(crc_wrong),
       .m_tvalid(crc_valid), .m_tready(1'b1)
   );
 
@@ -97,6 +98,7 @@ module fpgacm_receiver #(
     is_runt <= count < (INFINIBAND ? 13'(EMPTY_SIZE) : 13'(ECHO_SIZE));
     is_too_long_to_keep <= length > 17'(KEPT);
     last_but_one <= length - 17'd2;
+    names_no_bytes <= `GET(BODY_AT, RETH_DMA_LENGTH) == 0;
     body_size <= length[12:0] - 13'(EMPTY_SIZE);
     has_mad_size <= length == 17'(MAD_FRAME_SIZE);
     is_in_partition <= (`GET(BTH_AT, BTH_PKEY) | 16'h8000) == `WIRE(DEFAULT_PKEY);

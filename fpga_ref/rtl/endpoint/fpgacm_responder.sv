@@ -4,6 +4,7 @@ module fpgacm_responder (
     input  logic        clk,
     input  logic        rst,
     input  logic        is_open,  // While it is low, the next connection's values are taken.
+    input  logic        connected,
     input  logic        is_uc,
     input  logic [23:0] rq_psn,
 
@@ -14,6 +15,7 @@ module fpgacm_responder (
     input  logic [7:0]  opcode,
     input  logic [23:0] psn,
     input  logic [12:0] body_size,
+    input  logic        names_no_bytes,
 
     // Each for a cycle, while the packet still holds.
     output logic        was_heard,
@@ -40,6 +42,9 @@ module fpgacm_responder (
   wire [7:0] service = is_uc ? `WIRE(OPCODE_SERVICE_UC) : `WIRE(OPCODE_SERVICE_RC);
   wire has_immediate = operation == `WIRE(OPCODE_OPERATION_SEND_ONLY_IMMEDIATE) && body_size >= 13'(`WIRE(IMMDT_SIZE));
 
+  // The host's last connection had the same QPN, and its packets must not stand for the RTU.
+  wire may_be_of_this_connection = connected || messages != 0 || (lead == 0 && !is_response);
+
   assign answer_valid = step == ANSWER;
   assign packet_ready = step == FINISH;
 
@@ -65,7 +70,7 @@ module fpgacm_responder (
     lead <= psn - expected;
     is_of_our_service <= (opcode & 8'he0) == service;
     is_takeable <= operation == `WIRE(OPCODE_OPERATION_SEND_ONLY) || has_immediate ||
-        (operation == `WIRE(OPCODE_OPERATION_WRITE_ONLY) && body_size == 13'(`WIRE(RETH_SIZE)));
+        (operation == `WIRE(OPCODE_OPERATION_WRITE_ONLY) && body_size == 13'(`WIRE(RETH_SIZE)) && names_no_bytes);
     needs_memory <= operation >= `WIRE(OPCODE_OPERATION_WRITE_FIRST) && operation <= `WIRE(OPCODE_OPERATION_READ_REQUEST);
     is_response <= operation >= `WIRE(OPCODE_OPERATION_READ_RESPONSE_FIRST) &&
         operation <= `WIRE(OPCODE_OPERATION_ATOMIC_ACKNOWLEDGE);
@@ -75,7 +80,7 @@ module fpgacm_responder (
       AWAIT: if (packet_valid) step <= JUDGE;
       JUDGE: begin
         step <= FINISH;
-        if (!is_open || has_failed || !is_from_peer || !is_of_our_service) begin
+        if (!is_open || has_failed || !is_from_peer || !is_of_our_service || !may_be_of_this_connection) begin
           was_stray <= 1'b1;
         end else begin
           was_heard <= 1'b1;

@@ -53,7 +53,7 @@ module fpgacm_transmitter #(
 
   logic [7:0] bare_data, sealed_data, joined_data;
   logic bare_last, bare_valid, bare_ready, sealed_last, sealed_valid, sealed_ready, joined_last, joined_valid, joined_ready;
-  logic [2:0] unused;
+  logic [3:0] unused;
   logic [WIDTH-1:0] wide_data;
   logic [WIDTH/8-1:0] wide_keep;
   logic wide_last, wide_valid, wide_ready;
@@ -65,11 +65,13 @@ module fpgacm_transmitter #(
       .destination_qp(is_mad ? `WIRE(MANAGEMENT_QPN) : dest_qp_num), .psn(is_mad ? 24'd0 : answer_psn), .wants_ack(1'b0),
       .extension(is_mad ? {`WIRE(MANAGEMENT_QKEY), 8'b0, `WIRE(MANAGEMENT_QPN), 96'b0} : {syndrome, messages, 128'b0}),
       .extension_words(is_mad ? 3'd2 : 3'd1), .payload_size(is_mad ? 13'(`WIRE(MAD_SIZE)) : 13'd0),
-      .s_tdata(mad_tdata), .s_tlast(mad_tlast), .s_tvalid(mad_tvalid), .s_tready(mad_tready),
-      .m_tdata(bare_data), .m_tkeep(unused[0]), .m_tlast(bare_last), .m_tvalid(bare_valid), .m_tready(bare_ready)
+      .s_tdata(mad_tdata), .s_tlast(mad_tlast), .s_tuser(1'b0), .s_tvalid(mad_tvalid), .s_tready(mad_tready),
+      .m_tdata(bare_data), .m_tkeep(unused[0]), .m_tlast(bare_last), .m_tuser(unused[3]),
+      .m_tvalid(bare_valid), .m_tready(bare_ready)
   );
   fpgacm_icrc #(.WIDTH(8), .INFINIBAND(INFINIBAND)) icrc (
-      .clk, .rst, .s_tdata(bare_data), .s_tkeep(1'b1), .s_tlast(bare_last), .s_tvalid(bare_valid), .s_tready(bare_ready),
+      .clk, .rst, .s_tdata(bare_data), .s_tkeep(1'b1), .s_tlast(bare_last), .s_tuser(1'b0),
+      .s_tvalid(bare_valid), .s_tready(bare_ready),
       .m_tdata(sealed_data), .m_tkeep(unused[1]), .m_tlast(sealed_last), .m_tuser(unused[2]),
       .m_tvalid(sealed_valid), .m_tready(sealed_ready)
   );

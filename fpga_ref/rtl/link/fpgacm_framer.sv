@@ -24,12 +24,14 @@ module fpgacm_framer #(
     // Its payload, unless that is empty. Lanes behind the last byte must be zero.
     input  logic [WIDTH-1:0]                    s_tdata,
     input  logic                                s_tlast,
+    input  logic                                s_tuser,  // With s_tlast. It comes out with m_tlast.
     input  logic                                s_tvalid,
     output logic                                s_tready,
 
     output logic [WIDTH-1:0]                    m_tdata,
     output logic [WIDTH/8-1:0]                  m_tkeep,
     output logic                                m_tlast,
+    output logic                                m_tuser,
     output logic                                m_tvalid,
     input  logic                                m_tready
 );
@@ -108,7 +110,7 @@ module fpgacm_framer #(
 
   // The headers shift out, and zeros follow them. The payload, moved by what the headers leave of a
   // beat, is ORed in. There are only six such distances, so that is a small multiplexer.
-  logic is_busy, wants_payload, is_last;
+  logic is_busy, wants_payload, is_last, user;
   logic [TOP:0] head;
   logic [6:0] header_beats;
   logic [12:0] left;
@@ -137,11 +139,12 @@ module fpgacm_framer #(
       header_beats <= beats_by_shape[7*extension_words+:7];
       wants_payload <= payload_size != 0;
       is_last <= size <= 13'(LANES);
-      is_busy <= packet_ready;
+      {is_busy, user} <= {packet_ready, 1'b0};
     end else if (emits) begin
       m_tdata <= head[WIDTH-1:0] | moved[WIDTH*shape+:WIDTH];
       for (int lane = 0; lane < LANES; lane++) m_tkeep[lane] <= !is_last || left[6:0] > 7'(lane);
       m_tlast <= is_last;
+      {m_tuser, user} <= {2{takes_payload ? s_tuser : user}};
       {head, earlier, left} <= {head >> WIDTH, payload, left - 13'(LANES)};
       if (header_beats != 0) header_beats <= header_beats - 1'b1;
       if (takes_payload && s_tlast) wants_payload <= 1'b0;

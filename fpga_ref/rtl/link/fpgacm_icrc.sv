@@ -13,6 +13,7 @@ module fpgacm_icrc #(
     input  logic [WIDTH-1:0]   s_tdata,
     input  logic [WIDTH/8-1:0] s_tkeep,
     input  logic               s_tlast,
+    input  logic               s_tuser,  // With s_tlast, when inserting: make the ICRC wrong.
     input  logic               s_tvalid,
     output logic               s_tready,
     output logic [WIDTH-1:0]   m_tdata,
@@ -75,14 +76,15 @@ module fpgacm_icrc #(
     logic [WIDTH-1:0] data;
     logic [LANES-1:0] keep;
     logic [6:0] empty;
-    logic last, valid;
+    logic last, spoils, valid;
     wire unused = &empty;
     if (i == 0) begin : in
-      assign {data, keep, empty, last, valid} = {s_tdata, s_tkeep | LANES'(1), 7'd0, s_tlast, s_tvalid};
+      assign {data, keep, empty, last, spoils, valid} = {s_tdata, s_tkeep | LANES'(1), 7'd0, s_tlast, s_tuser, s_tvalid};
     end else begin : held
       always_ff @(posedge clk) begin
         if (s_tready) begin
           {data, keep, last, valid} <= {stage[i-1].data, stage[i-1].keep, stage[i-1].last, stage[i-1].valid};
+          spoils <= stage[i-1].spoils;
           empty <= i == 2 ? fpgacm_pkg::kept_bytes(64'(stage[i-1].keep)) : i == 3 ? 7'(LANES) - stage[i-1].empty : stage[i-1].empty;
         end
         if (rst) valid <= 1'b0;
@@ -139,7 +141,7 @@ module fpgacm_icrc #(
   logic [31:0] spill;
   wire [WIDTH+31:0] data = (WIDTH + 32)'(stage[STAGES].data);
   wire [LANES+7:0] keep = {4'h0, stage[STAGES].keep, 4'hf};
-  wire [31:0] trailer = ~rewind[REWINDS].crc;
+  wire [31:0] trailer = ~rewind[REWINDS].crc ^ 32'(stage[STAGES].spoils) << 24;
   wire appends = INSERT && stage[STAGES].last;
 
   for (genvar lane = 0; lane < LANES + 4; lane++) begin : lanes

@@ -41,7 +41,9 @@ module fpgacm_retry (
   wire is_ack = syndrome[7:5] == 0;
   wire is_rnr = (syndrome & 8'he0) == `WIRE(AETH_SYNDROME_RNR);
   wire takes = arrived[2] && is_sound;
-  wire is_news = takes && (is_progress || !is_ack);
+  wire is_out_of_sequence = syndrome == `WIRE(AETH_SYNDROME_SEQUENCE_ERROR);
+  // What was on its way behind a packet that drew an RNR NAK may draw this one too.
+  wire is_news = takes && (is_progress || !(is_ack || (is_out_of_sequence && awaits_rnr_timer)));
   // The timer's codes rise by half a power of two, from 10 us; 0 is the longest. This is never less.
   wire [4:0] rnr_wait = syndrome[4:0] == 0 ? 5'd18 : 5'(syndrome[4:1]) + 5'(syndrome[0]) + 5'd2;
 
@@ -73,7 +75,10 @@ module fpgacm_retry (
       if (is_rnr) begin
         rnr_retries <= is_progress ? 3'd1 : rnr_retries + 1'b1;
         if (rnr_retry != ENDLESS && (is_progress ? 3'd0 : rnr_retries) == rnr_retry) has_failed <= 1'b1;
-      end else if (!is_ack && syndrome != `WIRE(AETH_SYNDROME_SEQUENCE_ERROR)) begin
+      end else if (is_out_of_sequence && !is_progress) begin
+        retries <= retries + 1'b1;
+        if (retries == retry_cnt) has_failed <= 1'b1;
+      end else if (!is_ack && !is_out_of_sequence) begin
         has_failed <= 1'b1;
       end
       if (!is_ack) must_go_back <= 1'b1;

@@ -128,7 +128,7 @@ module fpgacm_sender #(
 
   // The payload's reader, which runs ahead of the framer by one beat.
 
-  logic is_reading, payload_valid, payload_last, payload_ready, free_gives, free_ready;
+  logic is_reading, payload_valid, payload_last, payload_ready, free_gives, free_ready, is_filler;
   logic [12:0] unread;
   logic [PLACE_BITS+WORD_BITS-1:0] read_address;
   logic [WIDTH-1:0] buffered, free_data;
@@ -139,7 +139,7 @@ module fpgacm_sender #(
   wire is_last_beat = unread <= 13'(LANES);
 
   fpgacm_free_running #(.WIDTH(WIDTH)) free_running (
-      .clk, .clear, .is_stopping(!runs), .chunk_size(32'(full_size)), .s_tdata, .s_tvalid, .s_tready(free_ready),
+      .clk, .clear, .is_stopping(!runs), .is_filler, .s_tdata, .s_tvalid, .s_tready(free_ready),
       .starts_chunk(begins && job_starts), .wants, .gives(free_gives), .data(free_data)
   );
 
@@ -160,16 +160,17 @@ module fpgacm_sender #(
 
   logic [WIDTH-1:0] frame_data;
   logic [LANES-1:0] frame_keep;
-  logic frame_last, frame_valid, frame_ready, unused_check;
+  logic frame_last, frame_valid, frame_ready, frame_is_spoiled, unused_check;
 
   fpgacm_framer #(.WIDTH(WIDTH), .INFINIBAND(INFINIBAND)) framer (
       .packet_valid(awaits_framer), .destination_qp(dest_qp_num), .psn(job_psn), .wants_ack(job_ends && !runs_free),
-      .s_tdata(runs_free ? free_data : buffered), .s_tlast(payload_last), .s_tvalid(payload_valid), .s_tready(payload_ready),
+      .s_tdata(runs_free ? free_data : buffered), .s_tuser(runs_free && is_filler), .m_tuser(frame_is_spoiled),
+      .s_tlast(payload_last), .s_tvalid(payload_valid), .s_tready(payload_ready),
       .m_tdata(frame_data), .m_tkeep(frame_keep), .m_tlast(frame_last), .m_tvalid(frame_valid), .m_tready(frame_ready), .*
   );
   fpgacm_icrc #(.WIDTH(WIDTH), .INFINIBAND(INFINIBAND)) icrc (
       .s_tdata(frame_data), .s_tkeep(frame_keep), .s_tlast(frame_last), .s_tvalid(frame_valid), .s_tready(frame_ready),
-      .m_tuser(unused_check), .*
+      .s_tuser(frame_is_spoiled), .m_tuser(unused_check), .*
   );
 
   // What only RC has.

@@ -211,6 +211,9 @@ class Host:
     async def receive(self) -> bytes:
         """The next chunk of the stream or, with no ring, the next SEND. EOFError once the connection has ended."""
         while not self._received:
+            self._received += self._model.received()
+            if self._received:
+                break
             if not self._is_open:
                 raise EOFError("; ".join(self.notes) or "the connection has ended")
             self._has_news.clear()

@@ -14,8 +14,9 @@ hdl::Settings settings_of(const py::dict& parameters) {
   hdl::Settings settings;
   for (const auto& [key, value] : parameters) {
     const std::string name = py::str{key.attr("upper")()};
-    must(py::isinstance<py::str>(value) ? hdl::set_text(settings, name, value.cast<std::string>())
-                                        : hdl::set_number(settings, name, value_of<std::uint64_t>(value, name)));
+    must(py::isinstance<py::str>(value)
+             ? hdl::set_text(settings, name, value.cast<std::string>())
+             : hdl::set_number(settings, name, value_of<std::uint64_t>(value, name)));
   }
   return settings;
 }
@@ -56,9 +57,13 @@ class SimulatedPort final : public transport::Transport {
   [[nodiscard]] Time now() const override { return now_; }
   [[nodiscard]] int descriptor() const override { return -1; }
   [[nodiscard]] transport::Drops drops() const override { return {}; }
-  [[nodiscard]] rules::Findings dropped_from(const Gid& /*peer*/) const override { return dropped_; }
+  [[nodiscard]] rules::Findings dropped_from(const Gid& /*peer*/) const override {
+    return dropped_;
+  }
   void forget_dropped(const Gid& /*peer*/) override { dropped_ = {}; }
-  transport::Variety vary(transport::Variety wanted) override { return variety_ = wire_.is_roce() ? wanted : transport::Variety{}; }
+  transport::Variety vary(transport::Variety wanted) override {
+    return variety_ = wire_.is_roce() ? wanted : transport::Variety{};
+  }
 
   Result<> send(const mad::Packet& packet) override {
     outgoing_.append(python_bytes(wire_.encode(packet, ++serial_ | 0x4000U, variety_)));
@@ -97,22 +102,27 @@ class SimulatedPort final : public transport::Transport {
 
 std::vector<std::string> names_in(const py::list& names) {
   std::vector<std::string> all;
-  for (const py::handle name : names) all.push_back(value_of<std::string>(name, "a scenario's name"));
+  for (const py::handle name : names)
+    all.push_back(value_of<std::string>(name, "a scenario's name"));
   return all;
 }
 
-py::list run_check(const py::dict& parameters, const py::list& only, const py::list& skip, bool is_minimal,
-                   const py::function& exchange) {
+py::list run_check(const py::dict& parameters, const py::list& only, const py::list& skip,
+                   bool is_minimal, const py::function& exchange) {
   const hdl::Settings settings = settings_of(parameters);
   const check::Profile profile = is_minimal ? check::Profile::kMinimal : check::Profile::kFull;
   const auto scenarios = must(check::choose_scenarios(names_in(only), names_in(skip), profile));
   SimulatedPort port{settings, exchange};
   py::list reports;
   const auto keep = [&](const check::Report& report) {
-    reports.append(py::make_tuple(report.scenario.name, name_of(report.verdict.grade), details_of(report, "")));
+    reports.append(py::make_tuple(report.scenario.name, name_of(report.verdict.grade),
+                                  details_of(report, "")));
   };
-  must(check::run(port, {.path = settings.host_path(), .service = settings.service_to_ask(),
-                         .patience = settings.answer_time, .profile = profile},
+  must(check::run(port,
+                  {.path = settings.host_path(),
+                   .service = settings.service_to_ask(),
+                   .patience = settings.answer_time,
+                   .profile = profile},
                   scenarios, {settings.seed, keep}));
   port.wait({}, {});  // Its last words.
   return reports;
@@ -128,8 +138,10 @@ void define_simulation(py::module_& module) {
         must(hdl::open_recorder(settings));
         return must(is_host ? hdl::make_host(settings) : hdl::make_scoreboard(settings));
       }))
-      .def("advance", [](Model& self, std::int64_t nanoseconds) { self.set_time(Time{nanoseconds}); })
-      .def("put", [](Model& self, py::handle frame, bool observed) { self.put(copy_of(frame), observed); })
+      .def("advance",
+           [](Model& self, std::int64_t nanoseconds) { self.set_time(Time{nanoseconds}); })
+      .def("put",
+           [](Model& self, py::handle frame, bool observed) { self.put(copy_of(frame), observed); })
       .def("connect", &Model::connect)
       .def("disconnect", [](Model& self) { self.disconnect(0); })
       .def("send", [](Model& self, py::handle message) { self.send(copy_of(message)); })
