@@ -1,4 +1,4 @@
-"""rtl_figures.py WORK_FOLDER [NAME...]: synthesises the RTL, and prints its size and depth beside the targets.
+"""rtl_figures.py WORK_FOLDER [NAME...]: synthesises the RTL, and holds its size and depth to targets.
 
 A name picks the designs whose own names start with it. It exits with 1 if a target is missed.
 """
@@ -18,7 +18,8 @@ ROOT = Path(__file__).resolve().parent.parent
 RTL = ROOT / "fpga_ref/rtl"
 # How many LUTs a cell takes.
 LUTS = {f"LUT{inputs}": 1 for inputs in range(1, 7)} | {"INV": 1, "SRL16E": 1, "SRLC32E": 1}
-LUTS |= {"RAM32M": 4, "RAM64M": 4, "RAM32X1D": 2, "RAM64X1D": 2, "RAM128X1D": 4, "RAM128X1S": 2, "RAM256X1S": 4}
+LUTS |= {"RAM32X1D": 2, "RAM64X1D": 2, "RAM128X1S": 2}
+LUTS |= {"RAM32M": 4, "RAM64M": 4, "RAM128X1D": 4, "RAM256X1S": 4}
 # A path runs through these on wires of their own, inside a slice.
 BESIDE_LUTS = {"MUXF7", "MUXF8", "CARRY4", "IBUF", "OBUF"}
 
@@ -56,7 +57,8 @@ def find_deepest(netlist: Netlist) -> tuple[int, list[str]]:
             continue
         ports = [(name, cell["port_directions"][name], bits) for name, bits in cell["connections"].items()]
         is_memory = cell["type"].startswith(("RAM", "SRL"))
-        inputs = [bit for name, way, bits in ports if way == "input" and (name[0] == "A" or not is_memory) for bit in bits]
+        passed = [bits for name, way, bits in ports if way == "input" and (name[0] == "A" or not is_memory)]
+        inputs = [bit for bits in passed for bit in bits]
         for bit in (bit for _, way, bits in ports if way == "output" for bit in bits):
             drivers[bit] = (int(cell["type"] in LUTS), inputs)
 
@@ -66,13 +68,10 @@ def find_deepest(netlist: Netlist) -> tuple[int, list[str]]:
         return own + max(map(depth, inputs), default=0)
 
     levels = max(map(depth, drivers))
-    ends = {
-        bit
-        for cell in netlist["cells"].values()
-        if cell["type"].startswith("FD") and any(depth(bits[0]) == levels for bits in cell["connections"].values())
-        for bit in cell["connections"]["Q"]
-    }
-    return levels, [name for name, net in netlist["netnames"].items() if not net["hide_name"] and net["bits"][0] in ends]
+    flip_flops = [cell["connections"] for cell in netlist["cells"].values() if cell["type"].startswith("FD")]
+    ends = {pins["Q"][0] for pins in flip_flops if any(depth(bits[0]) == levels for bits in pins.values())}
+    nets = netlist["netnames"].items()
+    return levels, [name for name, net in nets if not net["hide_name"] and ends.intersection(net["bits"])]
 
 
 def measure(name: str, work: Path) -> Figures:
@@ -82,7 +81,7 @@ def measure(name: str, work: Path) -> Figures:
     netlist = next(module for module in modules if "top" in module["attributes"])
     cells = Counter(cell["type"] for cell in netlist["cells"].values())
     flip_flops = sum(count for kind, count in cells.items() if kind.startswith("FD"))
-    unknown = {kind for kind in cells if kind not in LUTS and not kind.startswith(("FD", "RAMB", "BUFG"))} - BESIDE_LUTS
+    unknown = {kind for kind in cells if not kind.startswith(("FD", "RAMB", "BUFG"))} - BESIDE_LUTS - set(LUTS)
     if unknown:
         sys.exit(f"{name} has cells of unknown size: {unknown}")
     luts = sum(LUTS.get(kind, 0) * count for kind, count in cells.items())
@@ -105,7 +104,8 @@ def judge(words: str, value: float, most: float) -> bool:
 def meets_targets(found: dict[str, Figures]) -> bool:
     met = []
     if "cm-1" in found:
-        met += [judge("cm-1: LUTs", found["cm-1"].luts, 1600), judge("cm-1: flip-flops", found["cm-1"].flip_flops, 1500)]
+        met.append(judge("cm-1: LUTs", found["cm-1"].luts, 1600))
+        met.append(judge("cm-1: flip-flops", found["cm-1"].flip_flops, 1500))
     if "cm-1" in found and "cm-64" in found:
         met.append(judge("cm-64: LUTs / cm-1's", found["cm-64"].luts / found["cm-1"].luts, 1.3))
     if "endpoint-64" in found:

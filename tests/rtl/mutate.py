@@ -49,8 +49,10 @@ def replace(file: Path, old: str, new: str) -> None:
 def main() -> None:
     out = Path(sys.argv[2])
     shutil.copytree(sys.argv[1], out, dirs_exist_ok=True, copy_function=shutil.copy)
-    replace(out / "fpgacm_pkg.sv", "endpackage", r'int mutant = $c32("atoi(getenv(\"MUTANT\"))");' + "\nendpackage")
-    replace(out / "cm/fpgacm_cm_table.sv", "= row;", "= fpgacm_pkg::mutant == 1000 + 32'({state, on}) ? '0 : row;")
+    variable = r'int mutant = $c32("atoi(getenv(\"MUTANT\"))");'
+    replace(out / "fpgacm_pkg.sv", "endpackage", f"{variable}\nendpackage")
+    without_row = "= fpgacm_pkg::mutant == 1000 + 32'({state, on}) ? '0 : row;"
+    replace(out / "cm/fpgacm_cm_table.sv", "= row;", without_row)
     for number, (name, right, wrong) in enumerate(FAULTS, 1):
         replace(out / f"cm/fpgacm_{name}.sv", right, f"(fpgacm_pkg::mutant == {number} ? {wrong} : {right})")
     (out / "count").write_text(str(len(FAULTS)))

@@ -85,7 +85,7 @@ module fpgacm_receiver #(
   // What the frame is, from the step after AWAIT_CRC.
 
   logic is_whole, is_sound, is_for_us, is_rdma, is_sound_rdma, is_in_partition, is_mad, is_for_link, has_mad_size;
-  logic is_arp, is_ping, is_runt, is_too_long_to_keep;
+  logic is_arp, is_ping, is_runt, is_too_long_to_keep, holds_a_bth, knows_length;
   logic [8*ECHO_SIZE-1:0] echo;
 
   assign opcode = `GET(BTH_AT, BTH_OPCODE);
@@ -99,6 +99,7 @@ module fpgacm_receiver #(
     is_too_long_to_keep <= length > 17'(KEPT);
     last_but_one <= length - 17'd2;
     names_no_bytes <= `GET(BODY_AT, RETH_DMA_LENGTH) == 0;
+    holds_a_bth <= length >= 17'(EMPTY_SIZE);
     body_size <= length[12:0] - 13'(EMPTY_SIZE);
     has_mad_size <= length == 17'(MAD_FRAME_SIZE);
     is_in_partition <= (`GET(BTH_AT, BTH_PKEY) | 16'h8000) == `WIRE(DEFAULT_PKEY);
@@ -118,11 +119,13 @@ module fpgacm_receiver #(
       is_for_us <= is_management_lane || (own_address[15:0] != 0 && `GET(0, LRH_DLID) == own_address[15:0]);
       is_sound <= `GET(0, LRH_LINK_VERSION) == 0 && is_management_lane == (destination_qp == 0);
       is_rdma <= `GET(0, LRH_NEXT_HEADER) == `WIRE(LINK_NEXT_BTH);
-      is_sound_rdma <= `GET(BTH_AT, BTH_VERSION) == 0 && length >= 17'(EMPTY_SIZE);
+      is_sound_rdma <= `GET(BTH_AT, BTH_VERSION) == 0 && holds_a_bth;
       is_for_link <= is_management_lane;
     end
   end else begin : ethernet
     wire [47:0] destination = head[TOP-:48];
+    logic holds_a_header;
+    logic [16:0] length_by_udp;
 
     assign peer_address = {head[TOP-48-:48], `GET(IP_AT, IPV4_SOURCE)};
     assign is_for_link = 1'b0;
@@ -135,11 +138,13 @@ module fpgacm_receiver #(
           `GET(IP_AT, IPV4_DESTINATION) == own_address[31:0];
       is_sound <= `GET(IP_AT, IPV4_VERSION) == 4 && `GET(IP_AT, IPV4_HEADER_WORDS) == 5 &&
           !`GET(IP_AT, IPV4_MORE_FRAGMENTS) && `GET(IP_AT, IPV4_FRAGMENT_OFFSET) == 0 &&
-          (ip_sum == 17'h0ffff || ip_sum == 17'h1fffe) && length >= 17'(ECHO_SIZE);
+          (ip_sum == 17'h0ffff || ip_sum == 17'h1fffe) && holds_a_header;
+      holds_a_header <= length >= 17'(ECHO_SIZE);
+      length_by_udp <= 17'(`GET(UDP_AT, UDP_LENGTH)) + 17'(UDP_AT);
       is_rdma <= `GET(IP_AT, IPV4_PROTOCOL) == `WIRE(NEXT_HEADER_UDP) &&
           `GET(UDP_AT, UDP_DESTINATION_PORT) == `WIRE(ROCE_V2_UDP_PORT);
-      is_sound_rdma <= `GET(BTH_AT, BTH_VERSION) == 0 && length >= 17'(EMPTY_SIZE) && length[1:0] == 2'(EMPTY_SIZE) &&
-          17'(`GET(UDP_AT, UDP_LENGTH)) + 17'(UDP_AT) == length;
+      is_sound_rdma <= `GET(BTH_AT, BTH_VERSION) == 0 && holds_a_bth && length[1:0] == 2'(EMPTY_SIZE) &&
+          length_by_udp == length;
     end
   end
 
@@ -162,7 +167,7 @@ module fpgacm_receiver #(
   assign packet_valid = step == OFFER;
 
   task automatic begin_frame;
-    {step, count, ip_sum, is_covered, ends_cover, has_crc} <= {TAKE, 13'd0, 17'd0, 3'b100};
+    {step, count, ip_sum, is_covered, ends_cover, has_crc, knows_length} <= {TAKE, 13'd0, 17'd0, 4'b1000};
   endtask
 
   task automatic judge;
@@ -192,7 +197,8 @@ module fpgacm_receiver #(
       if (s_tvalid) begin
         count <= count + 13'(!(&count));
         // By the twentieth byte, the length is this frame's.
-        ends_cover <= count >= 20 && 17'(count) == last_but_one;
+        if (count == 19) knows_length <= 1'b1;
+        ends_cover <= knows_length && 17'(count) == last_but_one;
         if (ends_cover) is_covered <= 1'b0;
         if (count >= 13'(IP_AT) && count < 13'(UDP_AT))
           ip_sum <= 17'(ip_sum[15:0]) + 17'(ip_sum[16]) + (count[0] ? 17'(s_tdata) : 17'({s_tdata, 8'b0}));

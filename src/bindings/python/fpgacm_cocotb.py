@@ -1,4 +1,4 @@
-"""fpgacm's host, scoreboard and conformance check for cocotb 2, on the simulation's clock: see docs/hdl.md."""
+"""fpgacm's host, scoreboard and check for cocotb 2, on the simulation's clock: see docs/hdl.md."""
 
 import os
 import random
@@ -34,7 +34,7 @@ _CYCLES_A_POLL = 32
 
 
 def _now() -> int:
-    return round(get_sim_time("ns"))
+    return round(float(get_sim_time("ns")))
 
 
 def _index_of(word: str, words: tuple[str, ...]) -> int:
@@ -195,7 +195,7 @@ class Host:
             pass
         if event["kind"] != "established":
             raise ConnectionError(f"REJ {event['reason']}" if event["kind"] == "rejected" else event["kind"])
-        return event
+        return dict(event)
 
     async def disconnect(self) -> None:
         """Returns once the connection has ended."""
@@ -209,7 +209,7 @@ class Host:
         self._model.send(message)
 
     async def receive(self) -> bytes:
-        """The next chunk of the stream or, with no ring, the next SEND. EOFError once the connection has ended."""
+        """The stream's next chunk or, with no ring, the next SEND. EOFError after the connection's last."""
         while not self._received:
             self._received += self._model.received()
             if self._received:
@@ -222,10 +222,11 @@ class Host:
 
 
 class Scoreboard:
-    """Fails the test at the design's first fault. The keywords are fpgacm_scoreboard's parameters, in lower case."""
+    """Fails the test at the design's first fault. The keywords are fpgacm_scoreboard's parameters."""
 
-    def __init__(self, link: Link, *, answer_time: float = 1e-3, fatal: bool = True, **parameters: Any) -> None:
-        self._model = fpgacm._Model(False, link._parameters({"answer_ns": round(answer_time * 1e9)} | parameters))
+    def __init__(self, link: Link, *, answer_time: float = 1e-3, fatal: bool = True, **more: Any) -> None:
+        parameters = link._parameters({"answer_ns": round(answer_time * 1e9)} | more)
+        self._model = fpgacm._Model(False, parameters)
         self._is_fatal = fatal
         self.fault: str | None = None
         link._listeners.append(self._hear)
