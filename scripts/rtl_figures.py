@@ -81,7 +81,7 @@ def measure(name: str, work: Path) -> Figures:
     netlist = next(module for module in modules if "top" in module["attributes"])
     cells = Counter(cell["type"] for cell in netlist["cells"].values())
     flip_flops = sum(count for kind, count in cells.items() if kind.startswith("FD"))
-    unknown = {kind for kind in cells if not kind.startswith(("FD", "RAMB", "BUFG"))} - BESIDE_LUTS - set(LUTS)
+    unknown = {kind for kind in cells if not kind.startswith(("FD", "RAMB", "BUFG"))} - {*BESIDE_LUTS, *LUTS}
     if unknown:
         sys.exit(f"{name} has cells of unknown size: {unknown}")
     luts = sum(LUTS.get(kind, 0) * count for kind, count in cells.items())
