@@ -15,14 +15,19 @@ bool can_go_without_header(Bytes data) {
                          : data[0] == 0 && data[1] >> 4U != 4 && data[1] >> 4U != 6;
 }
 
+// A header is of version 0, and for IPv4 or IPv6.
+bool has_header(ServiceId service, Bytes data) {
+  return data.size() >= IpCmHeader::kSize && data[0] == 0 &&
+         (data[1] >> 4U == 4 || data[1] >> 4U == 6) && port_space(service);
+}
+
 }  // namespace
 
 std::optional<PortSpace> port_space(ServiceId service) {
-  for (const PortSpace space :
-       {PortSpace::kTcp, PortSpace::kUdp, PortSpace::kIb, PortSpace::kIpoib}) {
-    if (service == ip_service(space, service_port(service))) return space;
-  }
-  return std::nullopt;
+  const auto space = static_cast<PortSpace>(service.value >> 16U);
+  const bool is_known = space == PortSpace::kTcp || space == PortSpace::kUdp ||
+                        space == PortSpace::kIb || space == PortSpace::kIpoib;
+  return is_known && service.value >> 32U == 0 ? std::optional{space} : std::nullopt;
 }
 
 IpCmHeader make_ip_cm_header(const Gid& source, std::uint16_t source_port, const Gid& destination) {
@@ -39,15 +44,12 @@ IpCmHeader make_ip_cm_header(const Gid& source, std::uint16_t source_port, const
 }
 
 std::optional<IpCmHeader> find_ip_cm_header(ServiceId service, Bytes private_data) {
-  if (!port_space(service) || private_data.size() < IpCmHeader::kSize) return std::nullopt;
-  const auto header = decode_at<IpCmHeader>(private_data);
-  const bool known_version = header.major_version == 0 && header.minor_version == 0;
-  if (!known_version || (header.ip_version != 4 && header.ip_version != 6)) return std::nullopt;
-  return header;
+  if (!has_header(service, private_data)) return std::nullopt;
+  return decode_at<IpCmHeader>(private_data);
 }
 
 Bytes consumer_data(ServiceId service, Bytes private_data) {
-  return private_data.subspan(find_ip_cm_header(service, private_data) ? IpCmHeader::kSize : 0);
+  return private_data.subspan(has_header(service, private_data) ? IpCmHeader::kSize : 0);
 }
 
 bool rewrite_for_af_ib(ServiceId service, const Path& path, MutableBytes private_data) {

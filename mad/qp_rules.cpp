@@ -10,9 +10,6 @@ namespace {
 
 bool is_unicast(Lid lid) { return lid.value != 0 && lid != kPermissiveLid; }
 
-// A QP timeout of 0 would wait for ever.
-std::uint8_t finite(std::uint8_t timeout) { return std::max<std::uint8_t>(timeout, 1); }
-
 // Each side receives from the PSN that it advertised, and sends from the peer's.
 QpAttributes active_attributes(QpType type, const Req& req, const Rep& rep, const Path& path) {
   return {.type = type,
@@ -30,27 +27,27 @@ QpAttributes active_attributes(QpType type, const Req& req, const Rep& rep, cons
           .timeout = ack_timeout(rep.target_ack_delay, path.packet_lifetime)};
 }
 
-void clear_what_the_type_lacks(QpAttributes& qp) {
-  const bool uc = qp.type == QpType::kUc;
-  const bool xrc = qp.type == QpType::kXrc;
-  if (uc || (xrc && qp.role == Role::kActive)) {
-    qp.remote_read = false;
-    qp.max_dest_rd_atomic = 0;
-  }
-  if (uc || (xrc && qp.role == Role::kPassive)) qp.max_rd_atomic = qp.retry_cnt = qp.rnr_retry = 0;
-  if (uc) qp.timeout = 0;
+QpAttributes passive_attributes(QpType type, const Req& req, const Rep& rep, const Path& path) {
+  return {
+      .type = type,
+      .role = Role::kPassive,
+      .qp_num = qpn_of(rep, type),
+      .remote_read = rep.responder_resources > 0,
+      .path = path,
+      .dest_qp_num = req.local_qpn,
+      .rq_psn = rep.starting_psn,
+      .max_dest_rd_atomic = rep.responder_resources,
+      .sq_psn = req.starting_psn,
+      .max_rd_atomic = rep.initiator_depth,
+      .retry_cnt = req.retry_count,
+      .rnr_retry = req.rnr_retry_count,
+      .timeout = static_cast<std::uint8_t>(packet_lifetime_of(req.primary.local_ack_timeout) + 1)};
 }
 
 }  // namespace
 
 std::optional<QpType> qp_type_of(const Req& req) {
-  if (req.transport_service_type == TransportService::kRc) return QpType::kRc;
-  if (req.transport_service_type == TransportService::kUc) return QpType::kUc;
-  if (req.transport_service_type == TransportService::kExtended &&
-      req.extended_transport_type == ExtendedTransport::kXrc) {
-    return QpType::kXrc;
-  }
-  return std::nullopt;
+  return qp_type_of(req.transport_service_type, req.extended_transport_type);
 }
 
 void set_qp_type(Req& req, QpType type) {
@@ -108,51 +105,44 @@ Path from_wire(const WirePath& wire, const Path& like) {
           .hop_limit = wire.hop_limit,
           .mtu = like.mtu,
           .rate = wire.packet_rate,
-          .packet_lifetime = static_cast<std::uint8_t>(finite(wire.local_ack_timeout) - 1)};
+          .packet_lifetime = packet_lifetime_of(wire.local_ack_timeout)};
 }
 template Path from_wire(const ReqPath&, const Path&);
 template Path from_wire(const LapPath&, const Path&);
 
 Path passive_path(const Req& req, const Path& arrival) {
   Path path = from_wire(req.primary, Path{.pkey = req.pkey, .mtu = req.path_mtu});
-  // The answer has a GRH exactly when the REQ had one, whatever its hop limit field says.
-  path.hop_limit = arrival.hop_limit;
-  // The REQ shows its sender's membership. If that is limited, it drops data with the same key.
-  if (same_partition(req.pkey, arrival.pkey)) path.pkey = arrival.pkey;
-  const bool roce = arrival.remote_lid == Lid{};
-  if (roce || path.remote_lid == Lid{}) {
-    path.local_lid = arrival.local_lid;
-    path.remote_lid = arrival.remote_lid;
-  }
+  fit_to_arrival(path, arrival);
   return path;
 }
 
-QpAttributes passive_attributes(const ReqTerms& req, const Rep& rep, const Path& path) {
-  QpAttributes qp{.type = req.type,
-                  .role = Role::kPassive,
-                  .qp_num = qpn_of(rep, req.type),
-                  .remote_read = rep.responder_resources > 0,
-                  .path = path,
-                  .dest_qp_num = req.qpn,
-                  .rq_psn = rep.starting_psn,
-                  .max_dest_rd_atomic = rep.responder_resources,
-                  .sq_psn = req.starting_psn,
-                  .max_rd_atomic = rep.initiator_depth,
-                  .retry_cnt = req.retry_count,
-                  .rnr_retry = req.rnr_retry_count,
-                  .timeout = finite(req.ack_timeout)};
-  clear_what_the_type_lacks(qp);
-  return qp;
+void fit_to_arrival(Path& path, const Path& arrival) {
+  // The answer has a GRH exactly when the REQ had one, whatever its hop limit field says.
+  path.hop_limit = arrival.hop_limit;
+  // The REQ shows its sender's membership. If that is limited, it drops data with the same key.
+  if (same_partition(path.pkey, arrival.pkey)) path.pkey = arrival.pkey;
+  const bool roce = arrival.remote_lid == Lid{};
+  if (roce || !is_unicast(path.local_lid) || !is_unicast(path.remote_lid)) {
+    path.local_lid = arrival.local_lid;
+    path.remote_lid = arrival.remote_lid;
+  }
+}
+
+void clear_what_the_type_lacks(QpAttributes& qp) {
+  const bool uc = qp.type == QpType::kUc;
+  const bool xrc = qp.type == QpType::kXrc;
+  if (uc || (xrc && qp.role == Role::kActive)) {
+    qp.remote_read = false;
+    qp.max_dest_rd_atomic = 0;
+  }
+  if (uc || (xrc && qp.role == Role::kPassive)) qp.max_rd_atomic = qp.retry_cnt = qp.rnr_retry = 0;
+  if (uc) qp.timeout = 0;
 }
 
 QpAttributes qp_attributes(Role role, const Req& req, const Rep& rep, const Path& path) {
   const QpType type = qp_type_of(req).value_or(QpType::kRc);
-  if (role == Role::kPassive) {
-    return passive_attributes({type, req.local_qpn, req.starting_psn, req.retry_count,
-                               req.rnr_retry_count, req.primary.local_ack_timeout},
-                              rep, path);
-  }
-  QpAttributes qp = active_attributes(type, req, rep, path);
+  QpAttributes qp =
+      (role == Role::kPassive ? passive_attributes : active_attributes)(type, req, rep, path);
   clear_what_the_type_lacks(qp);
   return qp;
 }

@@ -11,6 +11,13 @@
 namespace fpgacm::mad {
 
 /// Empty for RD, and for an extended type other than XRC.
+constexpr std::optional<QpType> qp_type_of(TransportService service, ExtendedTransport extended) {
+  if (service == TransportService::kRc) return QpType::kRc;
+  if (service == TransportService::kUc) return QpType::kUc;
+  if (service == TransportService::kExtended && extended == ExtendedTransport::kXrc)
+    return QpType::kXrc;
+  return std::nullopt;
+}
 std::optional<QpType> qp_type_of(const Req& req);
 void set_qp_type(Req& req, QpType type);
 
@@ -37,23 +44,20 @@ Path from_wire(const WirePath& wire, const Path& like);
 
 /// The passive side's data path. `arrival` is the path that the REQ came by.
 Path passive_path(const Req& req, const Path& arrival);
+/// Makes that of the path as the REQ states it.
+void fit_to_arrival(Path& path, const Path& arrival);
+
+/// From a REQ's or LAP's ACK timeout, where 0 would wait for ever.
+constexpr std::uint8_t packet_lifetime_of(std::uint8_t ack_timeout) {
+  return ack_timeout > 0 ? static_cast<std::uint8_t>(ack_timeout - 1) : 0;
+}
 
 /// UC has no RNR NAKs, and an XRC initiator receives nothing.
 constexpr bool has_rnr_timer(const QpAttributes& qp) {
   return qp.type == QpType::kRc || (qp.type == QpType::kXrc && qp.role == Role::kPassive);
 }
 
-/// All that the passive side's queue pair takes from the REQ, besides the path.
-struct ReqTerms {
-  QpType type = QpType::kRc;
-  Qpn qpn;
-  Psn starting_psn;
-  std::uint8_t retry_count = 0;
-  std::uint8_t rnr_retry_count = 0;
-  std::uint8_t ack_timeout = 0;
-};
-
-QpAttributes passive_attributes(const ReqTerms& req, const Rep& rep, const Path& path);
+void clear_what_the_type_lacks(QpAttributes& qp);
 
 /// `path` is the data path as that side sees it. The REQ must have a known QP type.
 QpAttributes qp_attributes(Role role, const Req& req, const Rep& rep, const Path& path);

@@ -7,7 +7,7 @@ from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
-CODE_LIMIT = 8192
+CODE_LIMIT = 6144
 STACK_LIMIT = 1024
 SLOT_LIMIT = 128
 ALLOWED = {"memcpy", "memmove", "memset", "memcmp"}

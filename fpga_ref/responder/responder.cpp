@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "mad/cm_codec.hpp"
 #include "mad/ip_cm.hpp"
 #include "mad/qp_rules.hpp"
 
@@ -24,16 +23,16 @@ EventKind take_oldest_event(Slot& slot) {
 bool is_free(const Slot& slot) { return slot.state == State::kFree; }
 
 // A peer that has rebooted may use the same ID again, but hardly the same QPN and PSN too.
-bool is_repeat(const mad::Req& req, const Slot* same_id) {
-  return same_id != nullptr && same_id->peer.qpn == req.local_qpn &&
+bool is_repeat(const Request& req, const Slot* same_id) {
+  return same_id != nullptr && same_id->peer.qpn == req.qpn &&
          same_id->peer.starting_psn == req.starting_psn;
 }
 
 // A peer gives an ID or a QPN to one connection at a time. So a new REQ that uses either shows that
 // the peer has lost the connection that had it. Linux's `cm_match_req` judges a QPN in this way.
-bool replaces(const mad::Req& req, const Slot& slot) {
-  return !is_free(slot) && slot.peer.ca_guid == req.local_ca_guid &&
-         (slot.peer.comm_id == req.local_comm_id || slot.peer.qpn == req.local_qpn);
+bool replaces(const Request& req, const Slot& slot) {
+  return !is_free(slot) && slot.peer.ca_guid == req.ca_guid &&
+         (slot.peer.comm_id == req.comm_id || slot.peer.qpn == req.qpn);
 }
 
 template <class Test>
@@ -60,67 +59,69 @@ Responder::Responder(const Config& config, std::span<Slot> slots)
 // Messages in. The `gnu::` attributes here only make the firmware smaller.
 
 void Responder::handle(const mad::Datagram& datagram) {
-  const mad::Header header = mad::header_of(datagram.mad);
   if (!drained()) {
     ++counters_.dropped_busy;
     return;
   }
-  if (!mad::is_cm_message(header)) {
+  received_ = datagram;
+  take_received(/*may_park=*/true);
+}
+
+void Responder::take_received(bool may_park) {
+  using enum mad::CmAttribute;
+  Heard heard;
+  if (!hear(config_, received_, heard)) {
     ++counters_.dropped_malformed;
     return;
   }
-  received_ = datagram;
-  switch (mad::cm_attribute(header)) {
-    case mad::CmAttribute::kReq: on_req(/*may_park=*/true); break;
-    case mad::CmAttribute::kMra: on_mra(); break;
-    case mad::CmAttribute::kRej: on_rej(); break;
-    case mad::CmAttribute::kDreq: on_dreq(); break;
-    case mad::CmAttribute::kRtu: on_plain(Input::kRtu, sizeof(mad::Rtu::private_data)); break;
-    case mad::CmAttribute::kDrep: on_plain(Input::kDrep, sizeof(mad::Drep::private_data)); break;
-    case mad::CmAttribute::kLap: on_plain(Input::kLap, sizeof(mad::Lap::private_data)); break;
+  Slot* const slot = find(heard.our_id, heard.request.comm_id);
+  switch (heard.attribute) {
+    case kReq: on_req(heard, may_park); break;
+    case kMra: on_mra(heard, slot); break;
+    case kRej: on_rej(heard, slot); break;
+    case kDreq: on_dreq(heard, slot); break;
+    case kRtu: deliver(slot, Input::kRtu, sizeof(mad::Rtu::private_data)); break;
+    case kDrep: deliver(slot, Input::kDrep, sizeof(mad::Drep::private_data)); break;
+    case kLap: deliver(slot, Input::kLap, sizeof(mad::Lap::private_data)); break;
     default: ++counters_.dropped_unsupported;
   }
 }
 
-void Responder::on_req(bool may_park) {
+[[gnu::always_inline]] inline void Responder::on_req(Heard& req, bool may_park) {
   using Reason = RejectReason;
-  const auto req = mad::decode_cm<mad::Req>(received_.mad);
-  Slot* const same_id = find(req.local_ca_guid, req.local_comm_id);
+  req.request.service = static_cast<std::uint8_t>(service_index(req.service));
+  Slot* const same_id = find(req.request.ca_guid, req.request.comm_id);
   switch (classify(req, same_id)) {
     case ReqKind::kMalformed: ++counters_.dropped_malformed; break;
     case ReqKind::kParked: ++counters_.dropped_unexpected; break;
     case ReqKind::kRepeat: deliver(same_id, Input::kRepeatedReq, 0); break;
     case ReqKind::kWrongService:
-      reject(req, Reason::kInvalidServiceId, counters_.rejected_service);
+      reject(Reason::kInvalidServiceId, counters_.rejected_service);
       break;
     case ReqKind::kWrongQpType:
-      reject(req, Reason::kInvalidTransportType, counters_.rejected_qp_type);
+      reject(Reason::kInvalidTransportType, counters_.rejected_qp_type);
       break;
-    case ReqKind::kWrongQpn:
-      reject(req, Reason::kUnsupportedRequest, counters_.rejected_qpn);
-      break;
-    case ReqKind::kWrongMtu: reject(req, Reason::kInvalidMtu, counters_.rejected_mtu); break;
+    case ReqKind::kWrongQpn: reject(Reason::kUnsupportedRequest, counters_.rejected_qpn); break;
+    case ReqKind::kWrongMtu: reject(Reason::kInvalidMtu, counters_.rejected_mtu); break;
     case ReqKind::kStale:
-      close_stale(req);
-      reject(req, Reason::kStaleConnection, counters_.rejected_stale);
+      close_stale(req.request);
+      reject(Reason::kStaleConnection, counters_.rejected_stale);
       break;
     case ReqKind::kNew: admit(req, may_park); break;
   }
 }
 
-[[gnu::always_inline]] inline Responder::ReqKind Responder::classify(const mad::Req& req,
+[[gnu::always_inline]] inline Responder::ReqKind Responder::classify(const Heard& heard,
                                                                      const Slot* same_id) const {
-  if (req.local_comm_id == CommId{}) return ReqKind::kMalformed;
-  if (is_parked(req.local_ca_guid, req.local_comm_id)) return ReqKind::kParked;
+  const Request& req = heard.request;
+  if (req.comm_id == CommId{}) return ReqKind::kMalformed;
+  if (is_parked(req.ca_guid, req.comm_id)) return ReqKind::kParked;
   if (is_repeat(req, same_id)) return ReqKind::kRepeat;
 
-  if (!listening_ || service_index(req.service_id) == config_.services.size()) {
-    return ReqKind::kWrongService;
-  }
-  const std::optional<QpType> type = mad::qp_type_of(req);
-  if (!type || (config_.qp_types & mask_of(*type)) == 0) return ReqKind::kWrongQpType;
-  if (!mad::is_data_qp(req.local_qpn)) return ReqKind::kWrongQpn;
-  if (!is_valid(req.path_mtu) || req.path_mtu > config_.mtu) return ReqKind::kWrongMtu;
+  if (!listening_ || req.service == config_.services.size()) return ReqKind::kWrongService;
+  if ((config_.qp_types & mask_of(req.type)) == 0) return ReqKind::kWrongQpType;
+  if (!mad::is_data_qp(req.qpn)) return ReqKind::kWrongQpn;
+  if (req.path.mtu == Mtu{} || req.path.mtu > config_.mtu) return ReqKind::kWrongMtu;
 
   // This test must come last. Say that we reject a REQ for its MTU, and the peer connects with a
   // lower one and the same QPN. A delayed copy of the first REQ then looks stale, and would close
@@ -129,58 +130,57 @@ void Responder::on_req(bool may_park) {
   return first_where(slots_, is_replaced) != nullptr ? ReqKind::kStale : ReqKind::kNew;
 }
 
-[[gnu::always_inline]] inline void Responder::close_stale(const mad::Req& req) {
+[[gnu::always_inline]] inline void Responder::close_stale(const Request& req) {
   for (Slot& slot : slots_) {
     if (replaces(req, slot)) deliver(&slot, Input::kStaleReq, 0);
   }
 }
 
 // If a REQ is parked, the next free slot is kept for it.
-[[gnu::always_inline]] inline void Responder::admit(const mad::Req& req, bool may_park) {
+[[gnu::always_inline]] inline void Responder::admit(const Heard& req, bool may_park) {
   const bool first_in_line = parked_.comm_id == CommId{};
   const int promised = first_in_line ? 0 : 1;
   if (std::count_if(slots_.begin(), slots_.end(), is_free) > promised) {
     open(*find_free(), req);
   } else if (may_park && first_in_line) {
-    park(req);
+    park(req.request);
   } else {
-    reject(req, RejectReason::kNoQp, counters_.rejected_full);
+    reject(RejectReason::kNoQp, counters_.rejected_full);
   }
 }
 
-[[gnu::always_inline]] inline void Responder::open(Slot& slot, const mad::Req& req) {
-  slot = {.peer = keep_request(config_, received_, req),
-          .comm_id = random_.comm_id(),
-          .starting_psn = random_.psn()};
-  slot.peer.service = static_cast<std::uint8_t>(service_index(req.service_id));
-  deliver(&slot, Input::kReq, mad::consumer_data(req.service_id, req.private_data).size());
+[[gnu::always_inline]] inline void Responder::open(Slot& slot, const Heard& req) {
+  slot.peer = req.request;
+  slot.comm_id = random_.comm_id();
+  slot.starting_psn = random_.psn();
+  slot.reason = {};
+  slot.private_data_size = 0;
+  const Bytes private_data = Bytes{received_.mad}.last(sizeof(mad::Req::private_data));
+  deliver(&slot, Input::kReq, mad::consumer_data(req.service, private_data).size());
 }
 
 // Every slot is held, perhaps by a peer that has died. So the REQ waits while we send each peer its
 // REP again. A live peer repeats its RTU (Linux's `cm_dup_rep_handler`); a dead one loses its slot.
-[[gnu::always_inline]] inline void Responder::park(const mad::Req& req) {
+[[gnu::always_inline]] inline void Responder::park(const Request& req) {
   parked_.datagram = received_;
-  parked_.ca_guid = req.local_ca_guid;
-  parked_.comm_id = req.local_comm_id;
+  parked_.ca_guid = req.ca_guid;
+  parked_.comm_id = req.comm_id;
   ++counters_.probes;
   for (Slot& slot : slots_) {
     if (slot.timer != Timer::kProbe) apply(slot, Input::kProbe);
   }
 }
 
-[[gnu::noinline]] void Responder::reject(const mad::Req& req, RejectReason reason,
-                                         std::uint32_t& counter) {
-  reply_ = {.send = Send::kRefusal, .reason = reason, .remote_comm_id = req.local_comm_id};
+void Responder::reject(RejectReason reason, std::uint32_t& counter) {
+  reply_ = {Send::kRefusal, reason};
   ++counter;
 }
 
-void Responder::on_mra() {
-  const auto mra = mad::decode_cm<mad::Mra>(received_.mad);
-  if (mra.message_acknowledged != mad::Acknowledged::kRep) {
+[[gnu::always_inline]] inline void Responder::on_mra(const Heard& mra, Slot* slot) {
+  if (mra.acknowledged != mad::Acknowledged::kRep) {
     ++counters_.dropped_unexpected;
     return;
   }
-  Slot* slot = find(mra.remote_comm_id, mra.local_comm_id);
   if (!deliver(slot, Input::kMra, 0) || slot->timer != Timer::kService) return;
   // The peer asks for more time, so we never wait less than before. The first wait also allows for
   // the trip across the network, as in Linux's `cm_mra_handler`.
@@ -190,43 +190,30 @@ void Responder::on_mra() {
                      ticks_of(std::min(slot->peer.ack_timeout, cap), config_.tick_ns);
 }
 
-void Responder::on_rej() {
-  const auto rej = mad::decode_cm<mad::Rej>(received_.mad);
-  Slot* slot = find(rej.remote_comm_id, rej.local_comm_id);
+[[gnu::always_inline]] inline void Responder::on_rej(const Heard& rej, Slot* slot) {
   // A peer that gives up before our REP reaches it does not know our ID. It sends its CA GUID
   // instead, and we look it up by that, as Linux's `cm_acquire_rejected_id` does.
-  if (const auto ca_guid = mad::ari_guid(rej);
-      slot == nullptr && ca_guid && rej.reason == RejectReason::kTimeout) {
-    if (is_parked(*ca_guid, rej.local_comm_id)) {
+  if (slot == nullptr && rej.ari_length >= sizeof(Guid) && rej.reason == RejectReason::kTimeout) {
+    if (is_parked(rej.ari_guid, rej.request.comm_id)) {
       parked_.comm_id = {};
       return;
     }
-    slot = find(*ca_guid, rej.local_comm_id);
+    slot = find(rej.ari_guid, rej.request.comm_id);
   }
-  if (deliver(slot, Input::kRej, rej.private_data.size())) slot->reason = rej.reason;
+  if (deliver(slot, Input::kRej, sizeof(mad::Rej::private_data))) slot->reason = rej.reason;
 }
 
-void Responder::on_dreq() {
-  const auto dreq = mad::decode_cm<mad::Dreq>(received_.mad);
-  Slot* slot = find(dreq.remote_comm_id, dreq.local_comm_id);
+[[gnu::always_inline]] inline void Responder::on_dreq(const Heard& dreq, Slot* slot) {
   if (slot == nullptr) {
     // Our DREP was lost, or we have restarted. Either way the peer waits for one, so it gets one,
     // as from Linux's `cm_dreq_handler`.
-    reply_ = {.send = Send::kDrep,
-              .local_comm_id = dreq.remote_comm_id,
-              .remote_comm_id = dreq.local_comm_id};
-  } else if (dreq.remote_qpn != qpn_of(*slot)) {
+    reply_.send = Send::kDrep;
+  } else if (dreq.our_qpn != qpn_of(*slot)) {
     ++counters_.dropped_wrong_qpn;
   } else {
     apply(*slot, Input::kRtu);  // Only a peer that got our REP can disconnect.
-    deliver(slot, Input::kDreq, dreq.private_data.size());
+    deliver(slot, Input::kDreq, sizeof(mad::Dreq::private_data));
   }
-}
-
-// Of these messages only the two IDs matter, and they lie where an RTU's do.
-void Responder::on_plain(Input input, std::size_t private_data_size) {
-  const auto ids = mad::decode_cm<mad::Rtu>(received_.mad);
-  deliver(find(ids.remote_comm_id, ids.local_comm_id), input, private_data_size);
 }
 
 // The table.
@@ -248,8 +235,7 @@ const Transition* Responder::apply(Slot& slot, Input input) {
   slot.send = row->send;
   if (row->send == Send::kDrep || row->send == Send::kApr) {
     // These answer the message in hand, with its TID and by its path.
-    reply_ = {
-        .send = row->send, .local_comm_id = slot.comm_id, .remote_comm_id = slot.peer.comm_id};
+    reply_.send = row->send;
     slot.send = Send::kNothing;
   }
   if (row->timer != Timer::kKeep) set_timer(slot, row->timer);
@@ -296,7 +282,7 @@ void Responder::tick(Ticks elapsed) {
   if (parked_is_due() && drained()) {
     received_ = parked_.datagram;
     parked_.comm_id = {};
-    on_req(/*may_park=*/false);
+    take_received(/*may_park=*/false);
   }
 }
 
@@ -362,7 +348,7 @@ std::optional<Event> Responder::poll_event() {
   event->slot = index_of(*slot);
   event->service = config_.services[slot->peer.service];
   event->peer_ca_guid = slot->peer.ca_guid;
-  event->qp = qp_attributes_of(config_, *slot, qpn_of(*slot));
+  set_qp_attributes(*slot, qpn_of(*slot), event->qp);
   if (event->kind == EventKind::kClosed) {
     event->cause = slot->cause;
     event->reason = slot->reason;

@@ -132,17 +132,17 @@ class Responder {
     kNew,
   };
 
-  void on_req(bool may_park);
-  [[nodiscard]] ReqKind classify(const mad::Req& req, const Slot* same_id) const;
-  void close_stale(const mad::Req& req);
-  void admit(const mad::Req& req, bool may_park);
-  void open(Slot& slot, const mad::Req& req);
-  void park(const mad::Req& req);
-  void reject(const mad::Req& req, RejectReason reason, std::uint32_t& counter);
-  void on_mra();
-  void on_rej();
-  void on_dreq();
-  void on_plain(Input input, std::size_t private_data_size);
+  void take_received(bool may_park);
+  void on_req(Heard& req, bool may_park);
+  [[nodiscard]] ReqKind classify(const Heard& heard, const Slot* same_id) const;
+  void close_stale(const Request& req);
+  void admit(const Heard& req, bool may_park);
+  void open(Slot& slot, const Heard& req);
+  void park(const Request& req);
+  void reject(RejectReason reason, std::uint32_t& counter);
+  void on_mra(const Heard& mra, Slot* slot);
+  void on_rej(const Heard& rej, Slot* slot);
+  void on_dreq(const Heard& dreq, Slot* slot);
 
   bool deliver(Slot* slot, Input input, std::size_t private_data_size);
   const Transition* apply(Slot& slot, Input input);

@@ -30,8 +30,8 @@ struct Request {
 
   std::uint8_t service = 0;  ///< An index into the configured services.
   QpType type = QpType::kRc;
-  std::uint8_t responder_resources = 0;
-  std::uint8_t initiator_depth = 0;
+  std::uint8_t reads_served = 0;  ///< By us, at once. These two are the lesser of both sides'.
+  std::uint8_t reads_issued = 0;
   std::uint8_t retry_count = 0;
   std::uint8_t rnr_retry_count = 0;
   std::uint8_t ack_timeout = 0;

@@ -64,14 +64,19 @@ enum class Cause : std::uint8_t {
   kDisconnected,
 };
 
+/// In three bytes.
 struct Transition {
-  State state;
-  Input input;
-  State next;
-  Send send;
-  Timer timer;
-  EventKind event = EventKind::kNone;
-  Cause cause = Cause::kNone;
+  constexpr Transition(State from, Input on, State to, Send message, Timer clock,
+                       EventKind raised = EventKind::kNone, Cause why = Cause::kNone)
+      : state(from), input(on), next(to), send(message), event(raised), timer(clock), cause(why) {}
+
+  State state : 3;
+  Input input : 5;
+  State next : 3;
+  Send send : 3;
+  EventKind event : 2;
+  Timer timer : 3;
+  Cause cause : 4;
 };
 
 inline constexpr auto kTransitions = [] {

@@ -114,7 +114,7 @@ class Firmware : public testing::Test {
 // The script fails on a size above its limit, or on any undefined symbol but the mem* functions.
 TEST_F(Firmware, FitsItsLimitsAndNeedsNoRuntime) {
   EXPECT_THAT(built.out,
-              testing::AllOf(HasSubstr("(limit 8192)"), HasSubstr("Undefined on rv32imc: mem"),
+              testing::AllOf(HasSubstr("(limit 6144)"), HasSubstr("Undefined on rv32imc: mem"),
                              HasSubstr("Undefined on cortex-m: mem")));
 }
 
