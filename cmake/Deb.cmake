@@ -26,7 +26,7 @@ set(CPACK_PACKAGE_DESCRIPTION
   "Connects a host to an FPGA by GUID and a well-known ServiceID, with no IPoIB.
 This package has the fpgacm program, the static libraries and headers for the
 host (C++20) and the device (C99), the host's C API as a shared library, and
-the SystemVerilog models.")
+the RTL and the SystemVerilog models.")
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)

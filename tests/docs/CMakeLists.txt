@@ -21,3 +21,7 @@ add_executable(code_in_docs ${sources})
 fpgacm_set_test_flags(code_in_docs)
 target_link_libraries(code_in_docs PRIVATE fpgacm::replay fpgacm::device fpgacm::c GTest::gmock)
 set_target_properties(code_in_docs PROPERTIES UNITY_BUILD OFF)
+
+fpgacm_tests(docs LABEL interop)
+target_compile_definitions(docs_tests PRIVATE FPGACM_PROGRAM="$<TARGET_FILE:fpgacm>")
+add_dependencies(docs_tests fpgacm)

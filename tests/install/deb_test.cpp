@@ -33,7 +33,8 @@ class Deb : public User {
         lines_of(shell("find root/usr -type f -printf '%P\\n'")),
         IsSupersetOf(std::vector<std::string>{
             lib + "libfpgacm_host.a", lib + "libfpgacm_dpi.so", "include/fpgacm/host.hpp",
-            "share/fpgacm/sv/fpgacm_sim.f", "share/man/man1/fpgacm-connect.1.gz",
+            "share/fpgacm/sv/fpgacm_sim.f", "share/fpgacm/rtl/fpgacm_rtl.f",
+            "share/fpgacm/rtl/cm/fpgacm_cm.sv", "share/man/man1/fpgacm-connect.1.gz",
             "share/bash-completion/completions/fpgacm", "share/zsh/vendor-completions/_fpgacm",
             "share/fish/vendor_completions.d/fpgacm.fish", "share/doc/fpgacm/copyright",
             "share/doc/fpgacm/docs/installing.md"}));
