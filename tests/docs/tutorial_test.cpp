@@ -55,7 +55,7 @@ std::string anchor_of(std::string heading) {
 
 void expect_links_to_lead_somewhere(const std::filesystem::path& page) {
   const std::string text = contents_of(page);
-  const std::regex link{R"(\]\(([^)#]*)#?([^)]*)\))"};
+  const std::regex link{R"([^[]\]\(([^)#]*)#?([^)]*)\))"};
   for (std::sregex_iterator each{text.begin(), text.end(), link}, end; each != end; ++each) {
     const auto target = each->length(1) == 0 ? page : page.parent_path() / each->str(1);
     EXPECT_TRUE(std::filesystem::exists(target)) << page << each->str();

@@ -116,6 +116,11 @@ TEST_F(Saved, AnyWidthOfEitherBus) {
   }
 }
 
+TEST_F(Saved, AnExportMayHaveATitle) {
+  expect_whole("Bring-up, day 2\n\n" + saved("ila-64.csv"));
+  expect_whole("sep=,\r\n" + saved("ila-64.csv"));
+}
+
 TEST_F(Saved, AnExportThatLacksASignalIsRefused) {
   std::string text = bus_export(8, false, "\n");
   text.replace(text.find("s_tlast"), 7, "trigger");

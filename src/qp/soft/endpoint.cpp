@@ -86,14 +86,16 @@ std::optional<rules::Finding> SoftEndpoint::why_stalled() const {
         dropped};
   }
   const std::size_t mtu = mtu_bytes(attributes_.path.mtu);
-  const bool small_pass = count.out_of_sequence > 0 || (!first_request_ && in_.packets > 0);
-  if (small_pass && largest_in_ < mtu && mtu > rules::kUsualPathMtu) {
+  // With no data at all, the handshake's were the small packets.
+  const bool small_pass = count.out_of_sequence > 0 || !first_request_;
+  const bool was_misaddressed = count.dropped_wrong_source + count.dropped_wrong_service > 0;
+  if (small_pass && !was_misaddressed && largest_in_ < mtu && mtu > rules::kUsualPathMtu) {
     rules::Finding hole = rules::mtu_black_hole(0, std::max(largest_in_, mad::kMadSize), mtu, mtu);
     if (!first_request_) hole.cause = "if the peer sent any data, then " + hole.cause;
     hole.count = count.out_of_sequence;
     return hole;
   }
-  if (count.dropped_wrong_source + count.dropped_wrong_service == 0) return std::nullopt;
+  if (!was_misaddressed) return std::nullopt;
   return rules::Finding{"wrong_opcode",
                         0,
                         "bth.opcode",

@@ -67,6 +67,22 @@ TEST_F(Loopback, ADeviceThatIsStoppedSaysGoodbye) {
   expect_cut(host.finish(), "the peer disconnected");
 }
 
+TEST_F(Loopback, AnMtuBlackHoleIsNamedAndTheDoctorSaysWhatALinkNeeds) {
+  SKIP_UNLESS(!find_program("nft").empty(), "nftables is not installed");
+  ASSERT_EQ(run({{"nft",
+                  "table ip hole { chain in { type filter hook input priority 0; meta length > "
+                  "1500 drop; }; }"}})
+                .status,
+            0);
+  const Outcome outcome = run(connect({"--receive", "/dev/null", "--timeout", "1500"}));
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("mtu_black_hole"), HasSubstr("4192")));
+  EXPECT_THAT(run({{FPGACM_PROGRAM, "doctor", "127.0.0.2", "--transport", "udp", "--bind",
+                    "127.0.0.1", "--json"}})
+                  .out,
+              HasSubstr(R"("ethernet_mtu_needed":4192)"));
+}
+
 TEST_F(Loopback, AFullDiskIsNamed) {
   expect_cut(run(connect({"--receive", "/dev/full"})), "No space left");
 }

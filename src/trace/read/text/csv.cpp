@@ -74,7 +74,7 @@ class CsvSource final : public Source {
       return text::invalid_argument(
           fmt::format("it has {} cells, and the heading has {}", cells.size(), radixes_.size()));
     }
-    if (plain_name(cells[0]).starts_with("radix")) {
+    if (column_where(cells, [](const auto& name) { return name.starts_with("radix"); })) {
       std::ranges::transform(cells, radixes_.begin(), radix_named);
       return {};
     }
@@ -197,8 +197,8 @@ bool is_csv(std::string_view start) {
   };
   const bool names_bus = has(first, "data") && has(first, "valid") && cells_of(first).size() >= 3 &&
                          first.find_first_of("#/") != 0;
-  return has(first, "sample in buffer") || first.starts_with("groups:") ||
-         has(text, "time unit:") || names_bus;
+  return has(text, "sample in buffer") || first.starts_with("groups:") || has(text, "time unit:") ||
+         names_bus;
 }
 
 std::unique_ptr<Source> csv_source(Input input, const ReadOptions& options) {
