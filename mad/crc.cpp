@@ -8,26 +8,33 @@
 namespace fpgacm::mad {
 namespace {
 
-using NibbleTable = std::array<std::uint32_t, 16>;
+// Firmware takes half a byte at a time, for a table of 64 bytes in place of 1 KiB.
+#ifdef FPGACM_SMALL_CODEC
+constexpr unsigned kStepBits = 4;
+#else
+constexpr unsigned kStepBits = 8;
+#endif
 
-constexpr NibbleTable nibble_table(std::uint32_t reflected_polynomial) {
-  NibbleTable table{};
-  for (std::uint32_t nibble = 0; nibble < table.size(); ++nibble) {
-    std::uint32_t crc = nibble;
-    for (int bit = 0; bit < 4; ++bit) crc = crc >> 1U ^ (crc & 1U) * reflected_polynomial;
-    table[nibble] = crc;
+using CrcTable = std::array<std::uint32_t, 1U << kStepBits>;
+
+constexpr CrcTable crc_table(std::uint32_t reflected_polynomial) {
+  CrcTable table{};
+  for (std::uint32_t index = 0; index < table.size(); ++index) {
+    std::uint32_t crc = index;
+    for (unsigned bit = 0; bit < kStepBits; ++bit)
+      crc = crc >> 1U ^ (crc & 1U) * reflected_polynomial;
+    table[index] = crc;
   }
   return table;
 }
 
-constexpr NibbleTable kCrc32Table = nibble_table(0xedb8'8320);
-constexpr NibbleTable kCrc16Table = nibble_table(0xd008);
+constexpr CrcTable kCrc32Table = crc_table(0xedb8'8320);
+constexpr CrcTable kCrc16Table = crc_table(0xd008);
 
-std::uint32_t shift_in(const NibbleTable& table, std::uint32_t crc, Bytes bytes) {
+std::uint32_t shift_in(const CrcTable& table, std::uint32_t crc, Bytes bytes) {
   for (const std::uint8_t byte : bytes) {
     crc ^= byte;
-    crc = crc >> 4U ^ table[crc & 0xfU];
-    crc = crc >> 4U ^ table[crc & 0xfU];
+    for (unsigned bit = 0; bit < 8; bit += kStepBits) crc = crc >> kStepBits ^ table[crc % table.size()];
   }
   return crc;
 }

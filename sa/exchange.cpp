@@ -184,7 +184,10 @@ void Exchange::redirect(Context& context, Time now, Bytes data) {
   send(context, now);
 }
 
-std::optional<mad::Datagram> Exchange::poll_reply() { return std::exchange(reply_, std::nullopt); }
+std::optional<mad::Datagram> Exchange::poll_reply() {
+  if (!reply_) return std::nullopt;  // An exchange would copy its 300 bytes all the same.
+  return std::exchange(reply_, std::nullopt);
+}
 
 std::optional<mad::Datagram> Exchange::poll_request() {
   if (!std::exchange(due_, false)) return std::nullopt;

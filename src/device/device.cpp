@@ -136,10 +136,10 @@ void Device::take(const mad::Packet& packet) {
     sessions_[*slot]->expect_data();
   }
   const ref::Arrival arrival = core_.handle(packet);
-  drain();
   if (arrival.kind == ref::Arrival::Kind::kOther) ++counters_.stray_packets;
+  if (arrival.kind == ref::Arrival::Kind::kData) ++counters_.data_packets;
+  drain();
   if (arrival.kind != ref::Arrival::Kind::kData) return;
-  ++counters_.data_packets;
   run_session(arrival.slot);  // Now, so that the app can post a receive for the next packet.
   drain();
 }

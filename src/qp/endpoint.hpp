@@ -44,6 +44,8 @@ using Counts = std::vector<std::pair<const char*, std::uint64_t>>;
 
 /// Why a completion failed, in words.
 Error completion_error(Completion::Status status);
+/// For a second `activate` with no `reset`.
+Error already_used();
 
 class Endpoint {
  public:
@@ -64,8 +66,10 @@ class Endpoint {
   virtual Result<> load_alternate(const QpAttributes& /*attributes*/) {
     return Error{ErrorCode::kUnsupported, "this queue pair cannot fail over to another path"};
   }
-  /// Takes it to the error state for good: what is posted completes as flushed.
+  /// Takes it to the error state: what is posted completes as flushed.
   virtual void stop() = 0;
+  /// Makes it as new, but for its QPN and memory. What is posted or not yet polled is dropped.
+  virtual Result<> reset() = 0;
 
   /// Zeroed, registered memory that lasts as long as the endpoint.
   virtual Result<Memory> allocate(std::size_t size, Access access) = 0;
@@ -86,8 +90,10 @@ class Endpoint {
   /// A count that goes on changing for as long as the peer answers.
   virtual std::uint64_t signs_of_life() { return 0; }
   [[nodiscard]] virtual Counts counts() const { return {}; }
-  /// Why the peer's data is not being taken, where its packets show that.
-  [[nodiscard]] virtual std::optional<rules::Finding> why_stalled() const { return std::nullopt; }
+  /// Why the peer's messages, of at most this length, are not being taken, where its packets show.
+  [[nodiscard]] virtual std::optional<rules::Finding> why_stalled(std::size_t /*longest*/) const {
+    return std::nullopt;
+  }
 
   /// An XRC target's. `post_receive` posts to the first.
   [[nodiscard]] virtual std::vector<Srqn> srqs() const { return {}; }

@@ -44,6 +44,11 @@ Error target_cannot_send() {
           "Use RC, or make a second connection the other way"};
 }
 
+Error target_cannot_reset() {
+  return {ErrorCode::kUnsupported, "an XRC target cannot be reset, since its SRQs keep their receives",
+          "Make a new one"};
+}
+
 Error initiator_cannot_receive() {
   return {ErrorCode::kUnsupported, "an XRC initiator has no receive queue",
           "Use RC, or make a second connection the other way"};

@@ -16,6 +16,7 @@ Result<std::uint32_t> srqs_for(QpType type, Role role, Depths depths);
 /// An XRC queue pair is made for one role.
 Result<> check_xrc_role(Role made_for, const QpAttributes& connection);
 Error target_cannot_send();
+Error target_cannot_reset();
 Error initiator_cannot_receive();
 
 /// Four bytes, big-endian, and then `rest`.

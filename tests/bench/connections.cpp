@@ -1,6 +1,7 @@
-// Connections with real queue pairs between two Linux guests: fpgacm on umad at both ends, and
-// cmtime on Linux's CM at both ends. Each time is the sum of the steps that its client prints.
+// Connections with real queue pairs between two Linux guests, on each rig: fpgacm on umad at both
+// ends, and cmtime on Linux's CM at both ends. Each time is the sum of the steps that its client prints.
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <regex>
 
 #include "bench/guests.hpp"
@@ -17,19 +18,21 @@ test::Outcome run_client(const test::Launch& launch) {
   return must(test::Process{launch}.finish(std::chrono::minutes{10}));
 }
 
-// What the connections are made with.
-enum class Maker : std::uint8_t { kOurs, kOursWithoutQps, kCmtime };
+struct Ends {
+  test::Guest& client;
+  test::Guest& server;
+  std::string address;  // The server's, as the client is given it.
+};
 
-Times time_ours(const test::Guest& client, const test::Guest& server, const std::string& count,
-                const std::string& options) {
+Times time_ours(const Ends& ends, const std::string& count, const std::string& options) {
   const std::string program = "'" FPGACM_PROGRAM "'";
   test::Process listener{
-      in_guest(server, ": >/run/log; " + program + " listen" + options + R"( >/run/log &
+      in_guest(ends.server, ": >/run/log; " + program + " listen" + options + R"( >/run/log &
       trap 'kill $!; wait' TERM
       until grep -s listening /run/log; do sleep 0.1; done; wait)")};
   require(listener.wait_for_line("listening").has_value(), "fpgacm listens");
   const auto outcome =
-      run_client(in_guest(client, "exec " + program + " connect " + server.ipv4() + options +
+      run_client(in_guest(ends.client, "exec " + program + " connect " + ends.address + options +
                                       " --json --timeout 60000 --count " + count));
   listener.stop();
   const auto timing = nlohmann::json::parse(outcome.out);
@@ -44,13 +47,13 @@ Times time_ours(const test::Guest& client, const test::Guest& server, const std:
 
 // librdmacm writes the first queue pair's completion queue into the attributes that cmtime uses for
 // all. So they share it, and a server fails its second client: each run has its own.
-Times time_cmtime(const test::Guest& client, const test::Guest& server, const std::string& count) {
-  test::Process listener{in_guest(server, R"(cmtime >/run/log &
+Times time_cmtime(const Ends& ends, const std::string& count) {
+  test::Process listener{in_guest(ends.server, R"(cmtime >/run/log &
       trap 'kill $!; wait' TERM
       until rdma resource show cm_id | grep LISTEN; do sleep 0.1; done; wait)")};
   require(listener.wait_for_line("LISTEN").has_value(), "cmtime listens");
   const auto outcome =
-      run_client(in_guest(client, "exec cmtime -s " + server.ipv4() + " -c " + count));
+      run_client(in_guest(ends.client, "exec cmtime -s " + ends.address + " -c " + count));
   listener.stop();
   // It goes on after a failure, and shows this as the minimum of a step that nothing reached.
   require(outcome.err.empty() && !std::regex_search(outcome.out, std::regex{"error|1000000000.00"}),
@@ -68,19 +71,30 @@ Times time_cmtime(const test::Guest& client, const test::Guest& server, const st
   return times;
 }
 
-void connections(benchmark::State& state, Maker maker) {
-  test::Rig* rig = rig_for(state);
-  if (rig == nullptr) return;
-  test::Guest& client = rig->guest(1);
-  test::Guest& server = rig->guest(2);
-  client.set_kernel_cm(maker == Maker::kCmtime);
-  server.set_kernel_cm(maker == Maker::kCmtime);
-  const auto time = [&](const std::string& count) {
-    if (maker == Maker::kCmtime) return time_cmtime(client, server, count);
-    return time_ours(client, server, count,
-                     maker == Maker::kOurs ? " --transport umad" : " --transport umad --no-qp");
+// Linux's CM finds an InfiniBand peer through IPoIB. fpgacm goes by the GUID.
+std::optional<Ends> prepare_ends(benchmark::State& state, bool is_native, bool for_cmtime) {
+  const auto prepare = [&](auto* rig) -> std::optional<Ends> {
+    if (rig == nullptr) return std::nullopt;
+    for (const int number : {1, 2}) {
+      rig->guest(number).set_kernel_cm(for_cmtime);
+      if (is_native && for_cmtime) rig->guest(number).set_ipoib(true);
+    }
+    test::Guest& server = rig->guest(2);
+    const std::string native = for_cmtime ? server.ipoib_address() : server.guid();
+    return Ends{rig->guest(1), server, is_native ? native : server.ipv4()};
   };
-  // So that the programs are in the guests' caches, and each guest knows the other's MAC address.
+  return is_native ? prepare(native_rig_for(state)) : prepare(rig_for(state));
+}
+
+// With no options of ours, it is cmtime's turn.
+void connections(benchmark::State& state, bool is_native, const char* options) {
+  const auto ends = prepare_ends(state, is_native, options == nullptr);
+  if (!ends) return;
+  const auto time = [&](const std::string& count) {
+    if (options == nullptr) return time_cmtime(*ends, count);
+    return time_ours(*ends, count, std::string{" --transport umad "} + options);
+  };
+  // So that the programs are in the guests' caches, and each guest knows the other's address.
   time("1");
   while (state.KeepRunning()) {
     const Times times = time(std::to_string(state.range(0)));
@@ -89,21 +103,21 @@ void connections(benchmark::State& state, Maker maker) {
   }
 }
 
-void a_thousand(benchmark::internal::Benchmark* benchmark) {
-  benchmark->Apply(timed_by_itself)->Arg(1000)->Repetitions(kRuns);
-}
-
-BENCHMARK_CAPTURE(connections, ours, Maker::kOurs)
-    ->Name("connections/ours")
-    ->Apply(a_thousand)
-    ->Arg(1);
-BENCHMARK_CAPTURE(connections, no_qp, Maker::kOursWithoutQps)
-    ->Name("connections/no_qp")
-    ->Apply(a_thousand);
-BENCHMARK_CAPTURE(connections, cmtime, Maker::kCmtime)
-    ->Name("connections/cmtime")
-    ->Apply(a_thousand)
-    ->Arg(1);
+const bool kConnectionRows = [] {
+  for (const bool is_native : {false, true}) {
+    const auto add = [&](const char* side, const char* options) {
+      const auto name = std::string{is_native ? "connections/native/" : "connections/roce/"} + side;
+      return benchmark::RegisterBenchmark(name.c_str(), connections, is_native, options)
+          ->Apply(timed_by_itself)
+          ->Repetitions(kRuns)
+          ->Arg(1000);
+    };
+    add("ours", "")->Arg(1);
+    add("cmtime", nullptr)->Arg(1);
+    add("reuse", "--reuse");
+  }
+  return true;
+}();
 
 }  // namespace
 }  // namespace fpgacm::bench

@@ -1,21 +1,40 @@
-// The Linux rig, booted once for all the rows that need it.
+// The two rigs, each booted once for all the rows that need it.
 #pragma once
 
+#include <sched.h>
+
 #include "bench/bench.hpp"
-#include "rig/rig.hpp"
+#include "bench/wire.hpp"
+#include "rig/native.hpp"
 
 namespace fpgacm::bench {
 
-/// Null if it cannot run, and then the benchmark has been skipped.
-inline test::Rig* rig_for(benchmark::State& state) {
-  static const std::string obstacle = test::Rig::prepare();
+/// Takes this thread to the rig's network. Null if the rig cannot run, and then the benchmark has
+/// been skipped.
+template <class Guests>
+Guests* enter_rig(benchmark::State& state, const std::string& obstacle) {
   if (!obstacle.empty()) {
     state.SkipWithError(obstacle.c_str());
     return nullptr;
   }
-  static test::Rig rig;
-  state.SetLabel(rig.uses_kvm() ? "KVM" : "emulated");
+  static Guests rig;
+  static const os::Descriptor network = current_network();
+  require(::setns(network.get(), CLONE_NEWNET) == 0, "the rig's network can be entered");
   return &rig;
+}
+
+inline test::Rig* rig_for(benchmark::State& state) {
+  static const std::string obstacle = test::Rig::prepare();
+  auto* rig = enter_rig<test::Rig>(state, obstacle);
+  if (rig != nullptr) state.SetLabel(rig->uses_kvm() ? "KVM" : "emulated");
+  return rig;
+}
+
+inline test::NativeRig* native_rig_for(benchmark::State& state) {
+  static const std::string obstacle = test::Rig::prepare_native();
+  auto* rig = enter_rig<test::NativeRig>(state, obstacle);
+  if (rig != nullptr) state.SetLabel(rig->rig().uses_kvm() ? "KVM" : "emulated");
+  return rig;
 }
 
 inline test::Launch in_guest(const test::Guest& guest, const std::string& commands) {

@@ -24,11 +24,18 @@ struct Row {
 };
 
 constexpr auto kRows = std::to_array<Row>({
-    {"1,000 connections: rate / cmtime's", "connections/cmtime/1000", "connections/ours/1000",
-     Bound::kAtLeast, 2},
-    {"  the same with no queue pairs of ours", "connections/cmtime/1000", "connections/no_qp/1000"},
-    {"  one alone: ms to connect", "connections/ours/1:connect_ms"},
-    {"  one alone: cmtime's ms", "connections/cmtime/1:connect_ms"},
+    {"1,000 connections, native: rate / cmtime's", "connections/native/cmtime/1000",
+     "connections/native/ours/1000", Bound::kAtLeast, 1},
+    {"  again, with the same queue pairs", "connections/native/cmtime/1000",
+     "connections/native/reuse/1000", Bound::kAtLeast, 1.5},
+    {"  one alone: time / cmtime's", "connections/native/ours/1:connect_ms",
+     "connections/native/cmtime/1:connect_ms", Bound::kAtMost, 1},
+    {"1,000 connections, RoCE: rate / cmtime's", "connections/roce/cmtime/1000",
+     "connections/roce/ours/1000"},
+    {"  again, with the same queue pairs", "connections/roce/cmtime/1000",
+     "connections/roce/reuse/1000", Bound::kAtLeast, 1.5},
+    {"  one alone: time / cmtime's", "connections/roce/ours/1:connect_ms",
+     "connections/roce/cmtime/1:connect_ms", Bound::kAtMost, 1},
     {"device on udp: rate / a bare responder's", "handshakes/bare", "handshakes/ours",
      Bound::kAtLeast, 0.7},
     {"  its CPU time / the bare one's", "handshakes/ours:cpu_us", "handshakes/bare:cpu_us"},

@@ -17,10 +17,6 @@
 namespace fpgacm::bench {
 namespace {
 
-os::Descriptor current_network() {
-  return os::Descriptor{::open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC)};
-}
-
 os::Descriptor new_network() {
   const Inside comes_back{current_network()};
   require(::unshare(CLONE_NEWNET) == 0, "this user may make a network namespace");
@@ -112,6 +108,10 @@ void relay(const std::stop_token& stop, const os::Descriptor& a, const os::Descr
 }
 
 }  // namespace
+
+os::Descriptor current_network() {
+  return os::Descriptor{::open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC)};
+}
 
 Inside::Inside(const os::Descriptor& network) : before_(current_network()) {
   require(::setns(network.get(), CLONE_NEWNET) == 0, "this user may enter a network namespace");

@@ -10,6 +10,9 @@
 
 namespace fpgacm::bench {
 
+/// This thread's network namespace.
+os::Descriptor current_network();
+
 /// While it lives, the sockets and processes that this thread makes are in that namespace.
 class Inside {
  public:

@@ -103,6 +103,32 @@ TEST_F(Data, AQueuePairServesOneConnectionButOutlivesARejection) {
   EXPECT_THAT(connect().error().cause, HasSubstr("is rc, but the connection is uc"));
 }
 
+TEST_F(Data, AQueuePairThatIsResetServesAgainWithItsBuffersAndNothingElse) {
+  const Buffer memory = must(qp.allocate(2));
+  const Qpn qpn = qp.qpn();
+  for (std::uint8_t round = 1; round <= 3; ++round) {
+    must(qp.post_receive(round, memory.bytes.last(1)));
+    must(qp.post_receive(99));  // It is flushed, and never polled.
+    Connection link = must(connect());
+    EXPECT_THAT(qp.reset().error().cause, HasSubstr("still serves"));
+    memory.bytes[0] = round;
+    must(qp.post({.id = 50, .local = memory.bytes.first(1)}));
+    const std::array ids{must(qp.wait()).id, must(qp.wait()).id};
+    EXPECT_THAT(ids, testing::UnorderedElementsAre(50, round));
+    EXPECT_EQ(memory.bytes[1], round);
+    EXPECT_EQ(link.info().qp.qp_num, qpn);
+    must(link.disconnect());
+    EXPECT_THAT(connect().error().cause, HasSubstr("already served"));
+    must(qp.reset());
+    EXPECT_FALSE(qp.poll());
+  }
+}
+
+TEST_F(Data, AnXrcTargetCannotBeReset) {
+  QueuePair target = must(pc.create_qp({.type = QpType::kXrc, .role = Role::kPassive}));
+  EXPECT_EQ(target.reset().error().code, ErrorCode::kUnsupported);
+}
+
 TEST(OutputFile, ReplacesAnOlderFileOnlyWhenWhole) {
   const test::TempFolder folder;
   const auto path = folder.path() / "out.bin";

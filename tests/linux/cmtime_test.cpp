@@ -1,4 +1,4 @@
-// Many connections at once, with Linux's cmtime at the other end.
+// Many connections, at once or in turn, with Linux's CM at the other end.
 #include "linux/fixture.hpp"
 
 namespace fpgacm::test {
@@ -15,6 +15,13 @@ TEST_P(Adapter, CountTimesConnectionsToCmtime) {
   EXPECT_TRUE(succeeded(outcome));
   EXPECT_EQ(event_in(outcome, "timing").at("steps").size(), 5U);
   EXPECT_THAT(server->stop().out, testing::Not(HasSubstr("error")));
+}
+
+TEST_P(Adapter, AQueuePairThatIsResetCarriesDataAgain) {
+  const auto echo = listening(other_guest().command(fpgacm({"listen", "--app", "echo"})));
+  const Outcome outcome = guest().run({FPGACM_REUSED_QP, other_guest().ipv4()});
+  EXPECT_TRUE(succeeded(outcome));
+  EXPECT_EQ(outcome.out, "receive 1 has 10\nreceive 2 has 20\nreceive 3 has 30\n");
 }
 
 TEST_F(Linux, CmtimeConnectsToTheDevice) {

@@ -8,8 +8,10 @@ namespace fpgacm::test {
 struct SimulationTotals {
   std::uint64_t requests = 0;
   std::uint64_t established = 0;
-  std::uint64_t compared =
-      0;  ///< Still open after the healing, and checked against the other side.
+  std::uint64_t compared = 0;  ///< Still open after the healing, and checked against the peer.
+  std::uint64_t streams = 0;   ///< Of those established.
+  std::uint64_t whole_streams = 0;
+  std::uint64_t stream_bytes = 0;
   std::uint64_t reboots = 0;
   std::uint64_t frames = 0;
 };

@@ -19,6 +19,10 @@ TEST(Simulation, HealsAndAgreesWhateverTheFaults) {
   fmt::print(
       "{} requests, {} established, {} sides compared after healing, {} reboots, {} frames\n",
       totals.requests, totals.established, totals.compared, totals.reboots, totals.frames);
+  fmt::print("{} streams, {} whole, {} bytes verified\n", totals.streams, totals.whole_streams,
+             totals.stream_bytes);
+  EXPECT_GT(totals.whole_streams, totals.streams / 4);
+  EXPECT_LT(totals.whole_streams, totals.streams);
   EXPECT_GT(totals.compared, 0U);
   // Ends that gave up at every loss would break no rule.
   EXPECT_GT(totals.established, totals.requests * 45 / 100);

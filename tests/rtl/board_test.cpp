@@ -43,8 +43,8 @@ TEST_F(OnATap, ItAnswersPingAndStreams) {
   for (const char* command :
        {"ping -c1 -s0 192.0.2.7", "ping -c1 -s1473 192.0.2.7", "ping -c1 -s2006 192.0.2.7",
         "! ping -c1 -W1 -s2007 192.0.2.7", "! ping -c1 -W1 192.0.2.8",
-        "$0 connect 192.0.2.7 --transport udp --verify-pattern --bytes 3M --record a.pcap && $0 "
-        "explain a.pcap",
+        "$0 connect 192.0.2.7 --transport udp --verify-pattern --bytes 3M --record a.pcap",
+        "$0 explain a.pcap",
         "$0 connect 192.0.2.7 --transport udp --verify-pattern --bytes 1M --qp-type uc"}) {
     const Outcome outcome = shell(command);
     EXPECT_EQ(outcome.status, 0) << command << '\n' << outcome.out << outcome.err;

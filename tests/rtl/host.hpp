@@ -47,10 +47,11 @@ class Host {
   /// Of the board's messages so far, the last of that kind.
   template <class Message>
   std::optional<Message> last() const {
-    for (auto each = mads_.rbegin(); each != mads_.rend(); ++each) {
-      if (mad::cm_attribute(*each) == Message::kAttribute) return mad::decode_cm<Message>(*each);
+    std::optional<Message> found;
+    for (const auto& each : mads_) {
+      if (mad::cm_attribute(each) == Message::kAttribute) found = mad::decode_cm<Message>(each);
     }
-    return std::nullopt;
+    return found;
   }
   [[nodiscard]] std::uint64_t operator[](const char* port) const { return board[port].get(); }
 

@@ -46,7 +46,7 @@ std::deque<Frame> frames_for(const Shape& shape, Dice& dice) {
 class Icrc : public Verilated {
  protected:
   // Sets `idle_cycles`.
-  std::deque<Frame> pass(std::size_t shape, bool inserts, std::deque<Frame> frames,
+  std::deque<Frame> pass(std::size_t shape, bool inserts, const std::deque<Frame>& frames,
                          unsigned stalls) {
     const Circuit circuit{circuit_file("icrc")};
     circuit["shape"].set(2 * shape + (inserts ? 0 : 1));

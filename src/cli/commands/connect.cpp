@@ -41,6 +41,8 @@ class Connect final : public Command {
     options.uses([this] { return stream_files(); });
     options.value({"--count", "N", "Make N connections at once, and time each step"}, count_,
                   number<std::size_t>("count", 1, kMostConnections));
+    options.flag("--reuse", "With --count: time a second round, on the same queue pairs",
+                 reuse_);
     declare_path(options, connect_.path);
     declare_timeout(options, connect_.timeout, "the handshake, and then for a sign of life");
     exchange_.declare(options);
@@ -64,7 +66,7 @@ class Connect final : public Command {
       const auto choice =
           host::choose_service(service_.value_or(kAutoService), peer(), host->port().lid, connect_);
       return host::try_services(choice, [&](ServiceId id) {
-        return time_connections(*host, {peer(), id, connect_, count_}, output);
+        return time_connections(*host, {peer(), id, connect_, count_, reuse_}, output);
       });
     }
     if (!receive_.wanted()) return visit(*host, output);
@@ -92,6 +94,8 @@ class Connect final : public Command {
     if (connect_.qp.handshake_only && exchange_.sets_game()) {
       return text::invalid_argument("--size and --iters need a queue pair", "Leave out --no-qp");
     }
+    if (reuse_ && (count_ == 0 || connect_.qp.handshake_only))
+      return text::invalid_argument("--reuse needs --count, and queue pairs");
     if (count_ > 0 && (receive_.wanted() || exchange_.kind() != Exchange::kCm)) {
       return text::invalid_argument("--count times the CM's handshakes alone",
                                     "Leave out --receive and --exchange");
@@ -150,6 +154,7 @@ class Connect final : public Command {
   ConnectOptions connect_;
   ReceiveFlags receive_;
   std::size_t count_ = 0;
+  bool reuse_ = false;
   ExchangeFlags exchange_{Role::kActive};
   PortOptions port_;
 };

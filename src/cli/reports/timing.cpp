@@ -4,6 +4,7 @@
 #include <chrono>
 #include <deque>
 #include <functional>
+#include <map>
 #include <unordered_map>
 #include <vector>
 
@@ -25,16 +26,15 @@ constexpr std::chrono::seconds kGrace{1};
 constexpr Milliseconds kLookInterval{100};
 
 struct Step {
-  /// Counts one connection's part, which ends now.
-  void note(Time since) {
-    const Time now = os::steady_now();
-    longest = std::max(longest, now - since);
-    shortest = std::min(shortest, now - since);
-    total = now - start;
+  /// Counts one connection's part, which ends now, and returns its length.
+  Duration note(Time since) {
+    const Duration length = steady_now() - since;
+    longest = std::max(longest, length);
+    shortest = std::min(shortest, length);
+    return length;
   }
 
   std::string_view name;
-  Time start = os::steady_now();
   Duration total{};
   Duration longest{};
   Duration shortest = Duration::max();
@@ -45,11 +45,9 @@ class Run {
   Run(Host& host, const TimedRun& plan) : host_(host), plan_(plan) {}
 
   Result<std::deque<Step>> all_steps() {
-    resolve();
-    if (!plan_.options.qp.handshake_only) create_queue_pairs();
-    connect();
-    disconnect();
-    destroy();
+    start_up();
+    if (plan_.reuse) round(/*keeps_qps=*/true);
+    if (!failure_) round(plan_.reuse);
     if (!failure_) return steps_;
     failure_->cause = fmt::format("with {} of {} connections made: {}", established_, plan_.count,
                                   failure_->cause);
@@ -57,81 +55,121 @@ class Run {
   }
 
  private:
-  using Start = std::function<std::optional<ConnectionId>(std::size_t)>;
+  using Start = std::function<std::optional<ConnectionId>()>;
+
+  // A program does this once, however many connections it makes, so no step includes it.
+  void start_up() {
+    host::Core& core = *host::Access::core(host_);
+    if (const auto driver = core.driver(); !driver) return fail(driver.error());
+    if (plan_.options.qp.handshake_only) return;
+    if (const auto adapter = core.adapter(); !adapter) fail(adapter.error());
+  }
+
+  void round(bool keeps_qps) {
+    steps_.clear();
+    established_ = 0;
+    resolve();
+    connect();
+    disconnect(keeps_qps);
+  }
 
   Step& begin(std::string_view name) { return steps_.emplace_back(Step{name}); }
 
   // Once: the connections find the path in the Host's cache, which goes by the service too.
   void resolve() {
     Step& step = begin("resolve path");
+    const Time start = steady_now();
     host::Core& core = *host::Access::core(host_);
     const auto path = host::await_resolver<Path>(core, [&](const auto& done) {
       return core.resolver().resolve(plan_.peer, plan_.options.path,
                                      core.deadline_after(plan_.options.timeout), done,
                                      plan_.service);
     });
-    if (!path) failure_ = path.error();
-    step.note(step.start);
+    if (!path) fail(path.error());
+    step.total = step.note(start);
   }
 
-  void create_queue_pairs() {
-    Step& step = begin("create qp");
-    while (may_go_on() && queue_pairs_.size() < plan_.count) {
-      const Time start = os::steady_now();
-      auto qp =
-          host_.create_qp({.type = plan_.options.qp_type, .send_depth = 0, .receive_depth = 0});
-      if (!qp) return fail(qp.error());
-      queue_pairs_.push_back(std::move(*qp));
-      step.note(start);
-    }
-  }
-
+  // Each queue pair is made just before its REQ, while the peer works on the earlier ones.
   void connect() {
+    Step* making = nullptr;
+    if (!plan_.options.qp.handshake_only) making = &begin(spares_.empty() ? "create qp" : "reset qp");
+    Step& step = begin("connect");
+    const Time start = steady_now();
+    overlap(step, plan_.count, [&] {
+      return may_go_on() ? connect_one(making) : std::nullopt;
+    });
+    step.total = steady_now() - start - (making != nullptr ? making->total : Duration{});
+  }
+
+  std::optional<ConnectionId> connect_one(Step* making) {
     ConnectOptions options = plan_.options;
-    overlap(begin("connect"), plan_.count, [&](std::size_t i) -> std::optional<ConnectionId> {
-      if (!may_go_on()) return std::nullopt;
-      if (!queue_pairs_.empty()) options.qp.queue_pair = queue_pairs_[i];
-      auto connection = host_.start_connect(plan_.peer, plan_.service, options);
-      if (connection) return connections_.emplace_back(std::move(*connection)).id();
-      fail(connection.error());
-      return std::nullopt;
-    });
-  }
-
-  void disconnect() {
-    leave_at_ = kNever;
-    overlap(begin("disconnect"), connections_.size(), [&](std::size_t i) {
-      Connection& connection = connections_[i];
-      // A peer that has gone would cost each one its whole wait. `destroy` still sends the DREQs.
-      const bool awaited = !peer_is_silent_ && connection.state() != Connection::State::kClosed;
-      if (awaited) connection.start_disconnect(plan_.options.timeout);
-      return awaited ? std::optional{connection.id()} : std::nullopt;
-    });
-  }
-
-  void destroy() {
-    Step& step = begin("destroy");
-    while (!connections_.empty()) {
-      const Time start = os::steady_now();
-      connections_.pop_back();
-      if (!queue_pairs_.empty()) queue_pairs_.pop_back();
-      step.note(start);
+    if (making != nullptr) {
+      const Time start = steady_now();
+      auto qp = next_queue_pair();
+      making->total += making->note(start);
+      if (!qp) return give_up(qp.error());
+      options.qp.queue_pair = std::move(*qp);
     }
+    started_at_ = steady_now();
+    auto connection = host_.start_connect(plan_.peer, plan_.service, options);
+    if (!connection) return give_up(connection.error());
+    const ConnectionId id = connection->id();
+    connections_.emplace(id, std::move(*connection));
+    return id;
+  }
+
+  Result<QueuePair> next_queue_pair() {
+    if (spares_.empty())
+      return host_.create_qp({.type = plan_.options.qp_type, .send_depth = 0, .receive_depth = 0});
+    QueuePair spare = std::move(spares_.back());
+    spares_.pop_back();
+    if (const auto renewed = spare.reset(); !renewed) return renewed.error();
+    return spare;
+  }
+
+  // Each is destroyed once its DREP has come, while the peer works on the later ones.
+  void disconnect(bool keeps_qps) {
+    leave_at_ = kNever;
+    Step& step = begin("disconnect");
+    Step& destroying = begin("destroy");
+    const auto destroy = [&](ConnectionId id) {
+      const Time start = steady_now();
+      if (keeps_qps) spares_.push_back(connections_.at(id).queue_pair().value());
+      connections_.erase(id);
+      destroying.total += destroying.note(start);
+    };
+    const Time start = steady_now();
+    auto next = connections_.begin();
+    overlap(
+        step, connections_.size(), [&] { return disconnect_one(next++->second); },
+        destroy);
+    while (!connections_.empty()) destroy(connections_.begin()->first);
+    step.total = steady_now() - start - destroying.total;
+  }
+
+  // A peer that has gone would cost each one its whole wait. Destroying them still sends the DREQs.
+  std::optional<ConnectionId> disconnect_one(Connection& connection) {
+    if (peer_is_silent_ || connection.state() == Connection::State::kClosed) return std::nullopt;
+    started_at_ = steady_now();
+    connection.start_disconnect(plan_.options.timeout);
+    return connection.id();
   }
 
   // Keeps `kInFlight` going, each until its next event. `start` gives nothing for one that it
   // skips.
-  void overlap(Step& step, std::size_t count, const Start& start) {
+  void overlap(Step& step, std::size_t count, const Start& start,
+               const std::function<void(ConnectionId)>& then = {}) {
     std::unordered_map<ConnectionId, Time> in_flight;
     for (std::size_t next = 0; next < count || !in_flight.empty();) {
       if (must_leave_step()) return;
       if (next < count && in_flight.size() < kInFlight) {
-        const Time now = os::steady_now();
-        if (const auto id = start(next++)) in_flight.emplace(*id, now);
+        ++next;
+        if (const auto id = start()) in_flight.emplace(*id, started_at_);
       } else if (const auto event = host_.wait(kLookInterval)) {
         const auto started = in_flight.extract(event->connection);
         if (started) step.note(started.mapped());
         judge(*event, !started.empty());
+        if (started && then) then(event->connection);
       } else if (const auto sound = host_.health(); !sound) {
         return fail(sound.error());
       }
@@ -166,11 +204,17 @@ class Run {
     if (!failure_) failure_ = std::move(error);
   }
 
+  std::nullopt_t give_up(Error error) {
+    fail(std::move(error));
+    return std::nullopt;
+  }
+
   Host& host_;
   const TimedRun& plan_;
   std::deque<Step> steps_;
-  std::vector<QueuePair> queue_pairs_;
-  std::vector<Connection> connections_;
+  std::vector<QueuePair> spares_;
+  std::map<ConnectionId, Connection> connections_;
+  Time started_at_{};  // Of the latest handshake or disconnect.
   std::size_t established_ = 0;
   std::optional<Error> failure_;  // The first.
   Time leave_at_ = kNever;

@@ -14,6 +14,7 @@ struct TimedRun {
   ServiceId service;
   ConnectOptions options;
   std::size_t count = 0;
+  bool reuse = false;  ///< Time a second round, on the first one's queue pairs.
 };
 
 /// Opens all the connections, closes them, and prints the table. After a failure it opens no more,

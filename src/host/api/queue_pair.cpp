@@ -78,6 +78,14 @@ Result<Completion> QueuePair::wait(Milliseconds timeout) {
   return data::completion_error(completion->status);
 }
 
+Result<> QueuePair::reset() {
+  const host::Turn turn = core_->turn();
+  if (core_->sessions().find(qpn()) != nullptr) {
+    return text::invalid_argument("the queue pair still serves a connection", "Disconnect first");
+  }
+  return endpoint_->reset();
+}
+
 std::vector<std::uint8_t> to_private_data(const RemoteBuffer& buffer) {
   return data::write_record(
       {.address = buffer.address, .length = buffer.length, .rkey = buffer.rkey});

@@ -1,6 +1,7 @@
 #include "qp/soft/endpoint.hpp"
 
 #include <algorithm>
+
 #include "rules/byte_order.hpp"
 #include "rules/mtu.hpp"
 #include "text/format.hpp"
@@ -31,6 +32,19 @@ void SoftEndpoint::stop() {
   engine().stop();
   // An ACK that is owed must leave ahead of the DREQ, or the peer's last work would be flushed.
   if (adapter_ != nullptr) transmit();
+}
+
+Result<> SoftEndpoint::reset() {
+  if (auto renewed = EngineEndpoint::reset(); !renewed) return renewed;
+  in_ = out_ = {};
+  first_request_.reset();
+  largest_in_ = 0;
+  has_failed_ = false;
+  if (adapter_ == nullptr) return {};
+  adapter_->first_data_.erase(qpn());
+  adapter_->failed_.erase(qpn());
+  reschedule();
+  return {};
 }
 
 void SoftEndpoint::detach() {
@@ -67,11 +81,11 @@ Counts SoftEndpoint::counts() const {
           {"qp.dropped.stale", count.dropped_stale}};
 }
 
-std::optional<rules::Finding> SoftEndpoint::why_stalled() const {
+std::optional<rules::Finding> SoftEndpoint::why_stalled(std::size_t longest) const {
   constexpr std::uint32_t kLargestWindow = 4096;
   const ref::DataCounters& count = engine().counters();
   const std::uint64_t dropped = std::uint64_t{count.out_of_sequence} + count.duplicates;
-  const Psn right = attributes_.rq_psn;
+  const Psn right = attributes().rq_psn;
   if (first_request_ && type() == QpType::kRc &&
       ((first_request_->value - right.value) & Psn::kMax) > kLargestWindow) {
     return rules::Finding{
@@ -85,12 +99,15 @@ std::optional<rules::Finding> SoftEndpoint::why_stalled() const {
         rules::Severity::kFault,
         dropped};
   }
-  const std::size_t mtu = mtu_bytes(attributes_.path.mtu);
-  // With no data at all, the handshake's were the small packets.
-  const bool small_pass = count.out_of_sequence > 0 || !first_request_;
+  const std::size_t mtu = mtu_bytes(attributes().path.mtu);
+  const std::size_t largest = std::min(mtu, longest);
+  // With no data at all, the small packets were the answers to our probes.
+  const bool small_pass = count.out_of_sequence > 0 || (!first_request_ && in_.packets > 0);
   const bool was_misaddressed = count.dropped_wrong_source + count.dropped_wrong_service > 0;
-  if (small_pass && !was_misaddressed && largest_in_ < mtu && mtu > rules::kUsualPathMtu) {
-    rules::Finding hole = rules::mtu_black_hole(0, std::max(largest_in_, mad::kMadSize), mtu, mtu);
+  if (small_pass && !was_misaddressed && largest_in_ <= largest / 2 &&
+      largest > rules::kUsualPathMtu) {
+    rules::Finding hole =
+        rules::mtu_black_hole(0, std::max(largest_in_, mad::kMadSize), largest, mtu);
     if (!first_request_) hole.cause = "if the peer sent any data, then " + hole.cause;
     hole.count = count.out_of_sequence;
     return hole;

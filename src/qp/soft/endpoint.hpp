@@ -13,12 +13,13 @@ class SoftEndpoint final : public EngineEndpoint {
   ~SoftEndpoint() override;
 
   void stop() override;
+  Result<> reset() override;
   Result<> post(const Work& work) override;
   [[nodiscard]] bool can_probe() const override { return type() == QpType::kRc; }
   void probe() override;
   std::uint64_t signs_of_life() override { return in_.packets; }
   [[nodiscard]] Counts counts() const override;
-  [[nodiscard]] std::optional<rules::Finding> why_stalled() const override;
+  [[nodiscard]] std::optional<rules::Finding> why_stalled(std::size_t longest) const override;
 
  private:
   friend class SoftAdapter;
@@ -41,7 +42,6 @@ class SoftEndpoint final : public EngineEndpoint {
   Traffic out_;
   std::optional<Psn> first_request_;
   std::size_t largest_in_ = 0;
-  QpAttributes attributes_;
   bool has_failed_ = false;
 };
 

@@ -50,8 +50,23 @@ Result<> EngineEndpoint::activate(const QpAttributes& attributes) {
       .tick_ns = kEngineTick.count(),
       .window = window_for(mtu),
       .most_window = static_cast<std::uint16_t>(kMostBytesInFlight / mtu_bytes(mtu))};
-  if (engine_.start(attributes, config)) return {};
-  return text::invalid_argument("the queue pair has been used before", "Make a new one");
+  if (!engine_.start(attributes, config)) return already_used();
+  attributes_ = attributes;
+  return {};
+}
+
+Result<> EngineEndpoint::reset() {
+  if (!srqs_.empty()) return target_cannot_reset();
+  // The engine cannot be assigned, since its parts refer to each other.
+  std::destroy_at(&engine_);
+  std::construct_at(&engine_);
+  engine_.lend_regions(regions_);
+  attributes_ = {};
+  works_.clear();
+  receives_.clear();
+  set_aside_.clear();
+  unpolled_works_ = unfinished_works_ = 0;
+  return {};
 }
 
 Result<Memory> EngineEndpoint::allocate(std::size_t size, Access access) {

@@ -28,6 +28,7 @@ class EngineEndpoint : public Endpoint {
   [[nodiscard]] Qpn qpn() const final { return qpn_; }
   [[nodiscard]] QpType type() const final { return type_; }
   Result<> activate(const QpAttributes& attributes) final;
+  Result<> reset() override;
   void stop() override { engine_.stop(); }
   Result<Memory> allocate(std::size_t size, Access access) final;
   Result<Memory> expose(MutableBytes bytes, Access access, DmaBuf dma_buf) final;
@@ -43,6 +44,8 @@ class EngineEndpoint : public Endpoint {
  protected:
   /// As `probe`. False if it posted nothing.
   bool post_probe();
+  /// As it was activated.
+  [[nodiscard]] const QpAttributes& attributes() const { return attributes_; }
 
  private:
   struct Free {
@@ -58,6 +61,7 @@ class EngineEndpoint : public Endpoint {
   QpType type_;
   Depths depths_;
   mad::Random random_;
+  QpAttributes attributes_;
   ref::QueuePair engine_;
   // Each queue is allocated at its first use, since many connections never carry data.
   std::vector<Work> works_;

@@ -9,7 +9,9 @@
 
 #include "os/mapping.hpp"
 #include "qp/srq.hpp"
+#include "qp/verbs/codes.hpp"
 #include "qp/verbs/events.hpp"
+#include "qp/verbs/states.hpp"
 #include "qp/verbs/xrc.hpp"
 #include "text/format.hpp"
 
@@ -23,140 +25,12 @@ constexpr std::uint64_t kSendQueue = 0;
 constexpr std::uint64_t kReceiveQueue = 1;  // Plus the place of an SRQ.
 constexpr std::uint64_t kProbe = ~std::uint64_t{0};
 
-std::optional<QpType> type_of(ibv_qp_type type) {
-  if (type == IBV_QPT_XRC_SEND || type == IBV_QPT_XRC_RECV) return QpType::kXrc;
-  if (type == IBV_QPT_UC) return QpType::kUc;
-  return type == IBV_QPT_RC ? std::optional{QpType::kRc} : std::nullopt;
-}
-
-Completion::Status status_of(ibv_wc_status status) {
-  using Status = Completion::Status;
-  switch (status) {
-    case IBV_WC_SUCCESS: return Status::kSuccess;
-    case IBV_WC_WR_FLUSH_ERR: return Status::kFlushed;
-    case IBV_WC_LOC_LEN_ERR: return Status::kTooLong;
-    case IBV_WC_RETRY_EXC_ERR: return Status::kNoAck;
-    case IBV_WC_RNR_RETRY_EXC_ERR: return Status::kNoReceive;
-    case IBV_WC_REM_ACCESS_ERR: return Status::kRemoteAccess;
-    case IBV_WC_REM_INV_REQ_ERR: return Status::kRemoteInvalid;
-    default: return Status::kFailed;
-  }
-}
-
-ibv_wr_opcode opcode_of(const Work& work) {
-  if (work.op == Work::Op::kRead) return IBV_WR_RDMA_READ;
-  if (work.op == Work::Op::kSend) return work.immediate ? IBV_WR_SEND_WITH_IMM : IBV_WR_SEND;
-  return work.immediate ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_RDMA_WRITE;
-}
-
-int flags_of(Access access) {
-  int flags = IBV_ACCESS_LOCAL_WRITE;
-  if (access == Access::kRemoteWrite || access == Access::kRemoteReadWrite) {
-    flags |= IBV_ACCESS_REMOTE_WRITE;
-  }
-  if (access == Access::kRemoteRead || access == Access::kRemoteReadWrite) {
-    flags |= IBV_ACCESS_REMOTE_READ;
-  }
-  return flags;
-}
-
 std::uint64_t address_of(const void* memory) { return reinterpret_cast<std::uintptr_t>(memory); }
 
 struct Region {
   os::Mapping pages;  // Empty for the user's own.
   MutableBytes bytes;
   Owned<ibv_mr, ibv_dereg_mr> registration;
-};
-
-// What is common to both kinds: the walk through the states.
-class VerbsEndpoint : public Endpoint {
- public:
-  VerbsEndpoint(std::shared_ptr<VerbsDevice> device, QpType type)
-      : device_(std::move(device)), type_(type) {}
-
-  [[nodiscard]] QpType type() const final { return type_; }
-
-  Result<> activate(const QpAttributes& attributes) final {
-    if (used_) return text::invalid_argument("the queue pair has already served a connection");
-    const Role role = verbs()->qp_type == IBV_QPT_XRC_RECV ? Role::kPassive : Role::kActive;
-    if (auto suits = check_xrc_role(role, attributes); !suits) return suits;
-    const auto steps = with_tables(
-        *device_, [&](const PortTables& port) { return transitions_for(attributes, port); });
-    if (!steps) return steps.error();
-    used_ = true;
-    for (const Transition& step : *steps) {
-      if (auto moved = modify(step); !moved) return moved;
-    }
-    return {};
-  }
-
-  // Linux refuses a queue pair an alternate path on RoCE, whatever the adapter says of itself.
-  [[nodiscard]] bool migrates() const final {
-    return !device_->ethernet &&
-           (device_->attributes.device_cap_flags & IBV_DEVICE_AUTO_PATH_MIG) != 0;
-  }
-
-  Result<> load_alternate(const QpAttributes& attributes) final {
-    const auto step =
-        with_tables(*device_, [&](const PortTables& port) { return rearm(attributes, port); });
-    return step ? modify(*step) : step.error();
-  }
-
-  void stop() final {
-    if (std::exchange(stopped_, true)) return;
-    used_ = true;
-    // It fails only for a queue pair that is stopped anyway: still in RESET, or its adapter gone.
-    static_cast<void>(modify({"ERR", {.qp_state = IBV_QPS_ERR}, IBV_QP_STATE}));
-  }
-
- protected:
-  [[nodiscard]] VerbsDevice& device() const { return *device_; }
-  [[nodiscard]] bool used() const { return used_; }
-  [[nodiscard]] bool stopped() const { return stopped_; }
-
-  [[nodiscard]] Result<> modify(Transition step) const {
-    const int error = ibv_modify_qp(verbs(), &step.attributes, step.mask);
-    if (error == 0) return {};
-    const bool unreachable = error == ETIMEDOUT || error == ENETUNREACH || error == EHOSTUNREACH;
-    return text::system_error(
-        fmt::format("{} cannot take queue pair {} to {}", device_->name, qpn(), step.state), error,
-        unreachable ? "The kernel found no MAC address for the peer: check that it answers ARP, "
-                      "or add it with 'ip neigh'"
-                    : "Compare the path's MTU and the peer's read depths with 'ibv_devinfo -v'");
-  }
-
- private:
-  std::shared_ptr<VerbsDevice> device_;
-  QpType type_;
-  bool used_ = false;
-  bool stopped_ = false;
-};
-
-class AdoptedEndpoint final : public VerbsEndpoint {
- public:
-  AdoptedEndpoint(std::shared_ptr<VerbsDevice> device, QpType type, ibv_qp* qp)
-      : VerbsEndpoint(std::move(device), type), qp_(qp), qpn_(qp->qp_num) {}
-
-  [[nodiscard]] Qpn qpn() const override { return qpn_; }
-  [[nodiscard]] ibv_qp* verbs() const override { return qp_; }
-  Result<Memory> allocate(std::size_t /*size*/, Access /*access*/) override { return not_ours(); }
-  Result<Memory> expose(MutableBytes /*bytes*/, Access /*access*/, DmaBuf /*dma_buf*/) override {
-    return not_ours();
-  }
-  Result<> post_receive(std::uint64_t /*id*/, MutableBytes /*buffer*/) override {
-    return not_ours();
-  }
-  Result<> post(const Work& /*work*/) override { return not_ours(); }
-  std::optional<Completion> poll() override { return std::nullopt; }
-
- private:
-  static Error not_ours() {
-    return {ErrorCode::kUnsupported, "the queue pair is your own, with its memory and completions",
-            "Use libibverbs on it"};
-  }
-
-  ibv_qp* qp_;
-  Qpn qpn_;
 };
 
 class MadeEndpoint final : public VerbsEndpoint {
@@ -183,9 +57,19 @@ class MadeEndpoint final : public VerbsEndpoint {
     if (!qp) return qp.error();
     qp_ = std::move(*qp);
     device().made.insert(qpn());
-    if (entries == 0) return {};
-    return with_tables(device(),
-                       [&](const PortTables& port) { return modify(provisional_init(port)); });
+    return allow_receives();
+  }
+
+  Result<> reset() override {
+    if (xrc_) return target_cannot_reset();
+    // Nothing can mend a completion queue or an adapter that has failed.
+    if (auto fault = fault_of(device(), qpn(), nullptr, cq_)) return std::move(*fault);
+    // RESET flushes nothing, and not every adapter drops the completions that are left.
+    if (auto moved = take_to_reset(); !moved) return moved;
+    if (own_cq_) collect();
+    take_async_events(device());
+    forget_the_connection();
+    return allow_receives();
   }
 
   [[nodiscard]] Qpn qpn() const override { return Qpn{qp_->qp_num}; }
@@ -248,8 +132,8 @@ class MadeEndpoint final : public VerbsEndpoint {
     ibv_send_wr* refused = nullptr;
     Result<> posted = note_posted(works_, work.id, ibv_post_send(qp_.get(), &request, &refused));
     if (!posted) return posted;
-    ++unfinished_works_;
-    (work.op == Work::Op::kRead ? bytes_in_ : bytes_out_) += work.local.size();
+    ++use_.unfinished_works;
+    (work.op == Work::Op::kRead ? use_.bytes_in : use_.bytes_out) += work.local.size();
     return {};
   }
 
@@ -262,12 +146,12 @@ class MadeEndpoint final : public VerbsEndpoint {
   }
 
   [[nodiscard]] std::optional<Error> fault() const override {
-    if (failure_ == Completion::Status::kFlushed) {
+    if (use_.failure == Completion::Status::kFlushed) {
       return Error{
           ErrorCode::kSystem, fmt::format("{} stopped queue pair {}", device().name, qpn()),
           "Check the R_Key, addresses and lengths that the peer sends, and see the kernel's log"};
     }
-    if (failure_) return completion_error(*failure_);
+    if (use_.failure) return completion_error(*use_.failure);
     return fault_of(device(), qpn(), qp_.get(), cq_);
   }
 
@@ -277,21 +161,21 @@ class MadeEndpoint final : public VerbsEndpoint {
   }
 
   void probe() override {
-    if (probing_ || unfinished_works_ > 0) return;
+    if (use_.probing || use_.unfinished_works > 0) return;
     ibv_send_wr request{.wr_id = kProbe, .opcode = IBV_WR_RDMA_WRITE};
     ibv_send_wr* refused = nullptr;
-    probing_ = ibv_post_send(qp_.get(), &request, &refused) == 0;
+    use_.probing = ibv_post_send(qp_.get(), &request, &refused) == 0;
   }
 
   // An adapter shows nothing of work on its way, which may be long. Its own retries guard that.
   std::uint64_t signs_of_life() override {
     collect();
-    if (unfinished_works_ > 0) ++signs_;
-    return signs_;
+    if (use_.unfinished_works > 0) ++use_.signs;
+    return use_.signs;
   }
 
   [[nodiscard]] Counts counts() const override {
-    return {{"qp.bytes_in", bytes_in_}, {"qp.bytes_out", bytes_out_}};
+    return {{"qp.bytes_in", use_.bytes_in}, {"qp.bytes_out", use_.bytes_out}};
   }
 
   // Some adapters signal at once if a queue is armed with entries in it, so it is emptied first.
@@ -309,7 +193,36 @@ class MadeEndpoint final : public VerbsEndpoint {
     std::deque<std::uint64_t> ids;  // Posted, and not yet polled.
   };
 
+  // What one connection has done with it.
+  struct Use {
+    std::size_t outstanding = 0;  // In all its queues.
+    std::uint32_t unfinished_works = 0;
+    bool probing = false;
+    bool has_had_data = false;
+    std::uint64_t signs = 0;
+    std::uint64_t bytes_in = 0;
+    std::uint64_t bytes_out = 0;
+    std::optional<Completion::Status> failure;
+  };
+
   [[nodiscard]] std::uint32_t probe_room() const { return can_probe() ? 1 : 0; }
+
+  // One that can post nothing stays in RESET, which saves a call into the kernel.
+  Result<> allow_receives() {
+    if (!own_cq_) return {};
+    return with_tables(device(),
+                       [&](const PortTables& port) { return modify(provisional_init(port)); });
+  }
+
+  void forget_the_connection() {
+    device().faults.erase(qp_.get());
+    device().failed.erase(qpn());
+    device().heard.erase(qpn());
+    works_.ids.clear();
+    receives_[0].ids.clear();
+    completed_.clear();
+    use_ = {};
+  }
 
   Result<> make_cq(int entries) {
     own_cq_.reset(ibv_create_cq(device().context.get(), entries, this, device().channel.get(), 0));
@@ -389,7 +302,7 @@ class MadeEndpoint final : public VerbsEndpoint {
   Result<> note_posted(Queue& queue, std::uint64_t id, int error) {
     if (error != 0) return text::system_error("the adapter refused the work request", error);
     queue.ids.push_back(id);
-    ++outstanding_;
+    ++use_.outstanding;
     return {};
   }
 
@@ -402,12 +315,12 @@ class MadeEndpoint final : public VerbsEndpoint {
 
   void note_outcome(const ibv_wc& done) {
     if (done.status == IBV_WC_SUCCESS) {
-      ++signs_;
-      if (is_receive(done)) bytes_in_ += done.byte_len;
-    } else if (!stopped() && (!failure_ || failure_ == Completion::Status::kFlushed)) {
+      ++use_.signs;
+      if (is_receive(done)) use_.bytes_in += done.byte_len;
+    } else if (!stopped() && (!use_.failure || use_.failure == Completion::Status::kFlushed)) {
       // A flush that we did not cause is all that some adapters show of a peer's bad request.
       take_async_events(device());
-      if (!fault_of(device(), qpn(), qp_.get(), cq_)) failure_ = status_of(done.status);
+      if (!fault_of(device(), qpn(), qp_.get(), cq_)) use_.failure = status_of(done.status);
       device().failed.insert(qpn());
     }
   }
@@ -415,16 +328,15 @@ class MadeEndpoint final : public VerbsEndpoint {
   void keep(const ibv_wc& done) {
     note_outcome(done);
     if (done.wr_id == kProbe) {
-      probing_ = false;
+      use_.probing = false;
       return;
     }
-    if (!is_receive(done) && unfinished_works_ > 0) --unfinished_works_;
+    if (!is_receive(done) && use_.unfinished_works > 0) --use_.unfinished_works;
     // More than we posted: the user has gone round us, through `verbs`.
-    if (completed_.size() >= outstanding_) return;
+    if (completed_.size() >= use_.outstanding) return;
     completed_.push_back(done);
-    if (is_receive(done) && done.status == IBV_WC_SUCCESS && on_first_data_) {
-      std::exchange(on_first_data_, nullptr)(qpn());
-    }
+    const bool is_data = is_receive(done) && done.status == IBV_WC_SUCCESS;
+    if (is_data && !std::exchange(use_.has_had_data, true) && on_first_data_) on_first_data_(qpn());
   }
 
   [[nodiscard]] bool is_receive(const ibv_wc& done) const {
@@ -440,7 +352,7 @@ class MadeEndpoint final : public VerbsEndpoint {
     if (auto& ids = (received ? receives_[srq] : works_).ids; !ids.empty()) {
       completion.id = ids.front();
       ids.pop_front();
-      --outstanding_;
+      --use_.outstanding;
     }
     if (!received || done.status != IBV_WC_SUCCESS) return completion;
     if (done.opcode == IBV_WC_RECV_RDMA_WITH_IMM) completion.kind = Completion::Kind::kWritten;
@@ -451,15 +363,9 @@ class MadeEndpoint final : public VerbsEndpoint {
 
   Queue works_;
   std::vector<Queue> receives_;  // One, or one for each SRQ.
-  std::size_t outstanding_ = 0;  // In all of them.
   std::deque<ibv_wc> completed_;
   std::function<void(Qpn)> on_first_data_;
-  std::uint32_t unfinished_works_ = 0;
-  bool probing_ = false;
-  std::uint64_t signs_ = 0;
-  std::uint64_t bytes_in_ = 0;
-  std::uint64_t bytes_out_ = 0;
-  std::optional<Completion::Status> failure_;
+  Use use_;
   // The queue pair goes first, so that the adapter has let go of the rest.
   std::vector<Region> regions_;
   Owned<ibv_cq, ibv_destroy_cq> own_cq_;
@@ -486,27 +392,6 @@ Result<std::shared_ptr<Endpoint>> make_verbs_endpoint(std::shared_ptr<VerbsDevic
       std::make_shared<MadeEndpoint>(std::move(device), type, depths, std::move(on_first_data));
   if (const auto opened = endpoint->open(*srqs > 0); !opened) return opened.error();
   return std::shared_ptr<Endpoint>{std::move(endpoint)};
-}
-
-Result<std::shared_ptr<Endpoint>> adopt_verbs_qp(std::shared_ptr<VerbsDevice> device, ibv_qp* qp) {
-  const std::string_view theirs = ibv_get_device_name(qp->context->device);
-  if (theirs != ibv_get_device_name(device->context->device)) {
-    return text::invalid_argument(fmt::format("the queue pair is on {}, but the Host is on {}",
-                                              text::quote(theirs), device->name),
-                                  "Name its adapter in HostOptions::ca");
-  }
-  const std::optional<QpType> type = type_of(qp->qp_type);
-  if (!type) return text::invalid_argument("only an RC, UC or XRC queue pair can be connected");
-  ibv_qp_attr now{};
-  ibv_qp_init_attr at_creation{};
-  if (const int error = ibv_query_qp(qp, &now, IBV_QP_STATE, &at_creation)) {
-    return text::system_error("cannot read the queue pair's state", error);
-  }
-  if (now.qp_state != IBV_QPS_RESET && now.qp_state != IBV_QPS_INIT) {
-    return text::invalid_argument("the queue pair is in neither RESET nor INIT",
-                                  "Take it to RESET with ibv_modify_qp before you use it again");
-  }
-  return std::shared_ptr<Endpoint>{std::make_shared<AdoptedEndpoint>(std::move(device), *type, qp)};
 }
 
 void on_completion_event(void* cq_context) { static_cast<MadeEndpoint*>(cq_context)->rearm(); }

@@ -53,9 +53,7 @@ class Flow {
 
   /// Fewer, where many flows share the memory.
   void keep_at_most(std::size_t requests) { limit_ = requests; }
-  [[nodiscard]] bool has_requests() const { return has_requests_; }
   [[nodiscard]] bool has_responses() const { return first_response_ != 0; }
-  [[nodiscard]] bool is_reliable() const { return is_reliable_; }
   /// It has restarted, so its responses may go to another QPN now.
   [[nodiscard]] bool is_fresh() const { return !run_.has_answer; }
   /// A request that is sent again and again, though the trace shows its answer.

@@ -7,6 +7,7 @@
 
 #include "host/bench.hpp"
 #include "mad/chunk_header.hpp"
+#include "mad/frame.hpp"
 #include "mad/random.hpp"
 #include "stream/pattern.hpp"
 #include "stream/record.hpp"
@@ -80,6 +81,37 @@ TEST_P(StreamOfSize, ArrivesWholeThoughOneFrameInTwentyIsLost) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Sizes, StreamOfSize, testing::Values(0, 1, 4098, 8192, 30 * 8192 + 3));
+
+TEST_F(Streams, AStallIsBlamedOnTheFirstPsnOnlyIfThatWasWrong) {
+  for (const std::uint32_t shift : {0U, 0x8000U}) {
+    must(embedded.add_device(kBoard, {.pattern = true}));
+    wire.set_hook([shift](fabric::Transit& frame) {
+      const auto datagram = mad::datagram_of(frame.packet);
+      if (datagram || mad::is_response(mad::operation_of(frame.packet.bth.opcode))) return;
+      mad::Packet shifted = frame.packet;
+      shifted.bth.psn.value += shift;
+      ASSERT_TRUE(mad::encode_frame({}, shifted, frame.bytes));
+    });
+    ReceiveOptions with = kSmallRing;
+    with.connect.qp.psn = Psn{0x123456};
+    Stream stream = receive(with);
+    const bool has_data = stream.next(1s).has_value();
+    cut_the_cable();
+    EXPECT_EQ(has_data, shift == 0);
+    const std::string cause = read_all(stream).error().cause;
+    EXPECT_EQ(cause.find("PSN 0x12b456") != std::string::npos, shift != 0) << cause;
+    EXPECT_EQ(cause.find("wrong_first_psn") != std::string::npos, shift != 0) << cause;
+  }
+}
+
+TEST_F(Streams, LossAmongSmallSlotsIsNoMtuBlackHole) {
+  must(embedded.add_device(kBoard, {.pattern = true}));
+  Stream stream = receive();
+  lose_one_in(5);
+  for (int i = 0; i < 50; ++i) must(stream.next(1min));
+  cut_the_cable();
+  EXPECT_THAT(read_all(stream).error().cause, testing::Not(HasSubstr("mtu_black_hole")));
+}
 
 TEST_F(Streams, TheWholeRingAbsorbsAStallOfAnyLength) {
   must(embedded.add_device(kBoard, {.pattern = true}));

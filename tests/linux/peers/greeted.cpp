@@ -1,24 +1,10 @@
 // greeted PEER: offers the example firmware a buffer through the kernel's CM, and prints what the
 // firmware writes there.
 #include <cstdio>
-#include <cstdlib>
 
 #include <fpgacm/host.hpp>
 
-namespace {
-
-void check(const auto& outcome) {
-  if (outcome) return;
-  std::puts(to_string(outcome.error()).c_str());
-  std::exit(1);
-}
-
-auto checked(auto outcome) {
-  check(outcome);
-  return outcome;
-}
-
-}  // namespace
+#include "checked.hpp"
 
 int main(int argc, char** argv) {
   using namespace fpgacm;

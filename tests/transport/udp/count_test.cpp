@@ -2,7 +2,9 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <set>
 
+#include "support/events.hpp"
 #include "transport/udp/loopback.hpp"
 
 namespace fpgacm::test {
@@ -34,6 +36,22 @@ TEST_F(Count, AllAreOpenAtOnceAndEachStepIsTimed) {
     EXPECT_EQ(lines_with(served, "established"), 70) << command;
     EXPECT_EQ(lines_with(served, "disconnected"), 70) << command;
     EXPECT_LT(served.out.rfind("established"), served.out.find("disconnected")) << command;
+  }
+}
+
+TEST_F(Count, ReuseTimesASecondRoundOnTheSameQueuePairsAtBothEnds) {
+  start_peer({"listen", "--reuse", "--json"});
+  const Outcome outcome = run(connect({"--count", "10", "--reuse"}));
+  EXPECT_THAT(outcome.out, testing::AllOf(HasSubstr("\nreset qp "), HasSubstr("\n10 set up")));
+  std::multiset<std::string> ours;
+  std::multiset<std::string> theirs;
+  for (int i = 0; i < 20; ++i) {
+    const json qp = next_event(*peer, "established").at("local");
+    ours.insert(qp.at("dest_qp_num").get<std::string>());
+    theirs.insert(qp.at("qp_num").get<std::string>());
+  }
+  for (const auto& qpns : {ours, theirs}) {
+    for (const std::string& qpn : qpns) EXPECT_EQ(qpns.count(qpn), 2U);
   }
 }
 
@@ -87,6 +105,8 @@ TEST_F(Count, ASignalEndsTheWaitForAFrozenPeer) {
 
 TEST_F(Count, BadUsageNamesItsCause) {
   const std::vector<std::pair<Arguments, std::string>> cases{
+      {{"--reuse"}, "--reuse needs --count"},
+      {{"--count", "2", "--reuse", "--no-qp"}, "and queue pairs"},
       {{"--count", "0"}, "65536"},
       {{"--count", "65537"}, "65536"},
       {{"--count", "2", "--receive", "file"}, "Leave out --receive"},

@@ -47,7 +47,7 @@ struct QueuePairOptions {
 };
 
 /// Copies share one queue pair, which lasts, with its buffers, as long as any of them or its
-/// Connection. It serves one connection, and stops when that closes.
+/// Connection. It stops when its connection closes, and serves another only after `reset`.
 class QueuePair {
  public:
   QueuePair(const QueuePair&) = default;
@@ -75,6 +75,10 @@ class QueuePair {
   /// Serves the Host until something completes. A completion that failed is an error. So is a
   /// queue pair that its adapter has stopped, as for a WRITE with a wrong R_Key.
   Result<Completion> wait(Milliseconds timeout = kDefaultTimeout);
+
+  /// Readies it for another connection, once the last has closed. It keeps its QPN and buffers, and
+  /// drops what is posted or not yet polled. An XRC target cannot be reset.
+  Result<> reset();
 
  private:
   friend struct host::Access;

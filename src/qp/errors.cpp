@@ -2,6 +2,11 @@
 
 namespace fpgacm::data {
 
+Error already_used() {
+  return {ErrorCode::kInvalidArgument, "the queue pair has already served a connection",
+          "Reset it, or make a new one"};
+}
+
 Error completion_error(Completion::Status status) {
   using Status = Completion::Status;
   switch (status) {
