@@ -34,7 +34,8 @@ constexpr CrcTable kCrc16Table = crc_table(0xd008);
 std::uint32_t shift_in(const CrcTable& table, std::uint32_t crc, Bytes bytes) {
   for (const std::uint8_t byte : bytes) {
     crc ^= byte;
-    for (unsigned bit = 0; bit < 8; bit += kStepBits) crc = crc >> kStepBits ^ table[crc % table.size()];
+    for (unsigned bit = 0; bit < 8; bit += kStepBits)
+      crc = crc >> kStepBits ^ table[crc % table.size()];
   }
   return crc;
 }

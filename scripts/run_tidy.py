@@ -42,8 +42,9 @@ def read_flags(build: Path) -> dict[Path, Flags]:
 
 def nearest_flags(file: Path, flags: dict[Path, Flags]) -> Flags:
     """A header, or a source that is built some other way, borrows from its nearest neighbour."""
-    if file in flags:
-        return flags[file]
+    for own in (file, file.with_suffix(".cpp")):
+        if own in flags:
+            return flags[own]
     if file.suffix == ".c" or file.parent in (ROOT / "examples/firmware", ROOT / "tests/install/plug_in"):
         folders = [ROOT, *ROOT.glob("*/include"), *ROOT.glob("*/*/include"), ROOT / "src/bindings/c/include"]
         standard = () if file.suffix == ".c" else ("-std=c++20",)

@@ -45,8 +45,8 @@ Error target_cannot_send() {
 }
 
 Error target_cannot_reset() {
-  return {ErrorCode::kUnsupported, "an XRC target cannot be reset, since its SRQs keep their receives",
-          "Make a new one"};
+  return {ErrorCode::kUnsupported,
+          "an XRC target cannot be reset, since its SRQs keep their receives", "Make a new one"};
 }
 
 Error initiator_cannot_receive() {

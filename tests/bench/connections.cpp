@@ -1,5 +1,6 @@
 // Connections with real queue pairs between two Linux guests, on each rig: fpgacm on umad at both
-// ends, and cmtime on Linux's CM at both ends. Each time is the sum of the steps that its client prints.
+// ends, and cmtime on Linux's CM at both ends. Each time is the sum of the steps that its client
+// prints.
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <regex>
@@ -22,10 +23,11 @@ struct Ends {
   test::Guest& client;
   test::Guest& server;
   std::string address;  // The server's, as the client is given it.
+  std::string prefix;   // Of each program's command line.
 };
 
 Times time_ours(const Ends& ends, const std::string& count, const std::string& options) {
-  const std::string program = "'" FPGACM_PROGRAM "'";
+  const std::string program = ends.prefix + "'" FPGACM_PROGRAM "'";
   test::Process listener{
       in_guest(ends.server, ": >/run/log; " + program + " listen" + options + R"( >/run/log &
       trap 'kill $!; wait' TERM
@@ -33,7 +35,7 @@ Times time_ours(const Ends& ends, const std::string& count, const std::string& o
   require(listener.wait_for_line("listening").has_value(), "fpgacm listens");
   const auto outcome =
       run_client(in_guest(ends.client, "exec " + program + " connect " + ends.address + options +
-                                      " --json --timeout 60000 --count " + count));
+                                           " --json --timeout 60000 --count " + count));
   listener.stop();
   const auto timing = nlohmann::json::parse(outcome.out);
   Times times{.total_ms = timing.at("total_ns").get<double>() / 1e6};
@@ -48,12 +50,12 @@ Times time_ours(const Ends& ends, const std::string& count, const std::string& o
 // librdmacm writes the first queue pair's completion queue into the attributes that cmtime uses for
 // all. So they share it, and a server fails its second client: each run has its own.
 Times time_cmtime(const Ends& ends, const std::string& count) {
-  test::Process listener{in_guest(ends.server, R"(cmtime >/run/log &
+  test::Process listener{in_guest(ends.server, ends.prefix + R"(cmtime >/run/log &
       trap 'kill $!; wait' TERM
       until rdma resource show cm_id | grep LISTEN; do sleep 0.1; done; wait)")};
   require(listener.wait_for_line("LISTEN").has_value(), "cmtime listens");
-  const auto outcome =
-      run_client(in_guest(ends.client, "exec cmtime -s " + ends.address + " -c " + count));
+  const auto outcome = run_client(
+      in_guest(ends.client, "exec " + ends.prefix + "cmtime -s " + ends.address + " -c " + count));
   listener.stop();
   // It goes on after a failure, and shows this as the minimum of a step that nothing reached.
   require(outcome.err.empty() && !std::regex_search(outcome.out, std::regex{"error|1000000000.00"}),
@@ -87,9 +89,11 @@ std::optional<Ends> prepare_ends(benchmark::State& state, bool is_native, bool f
 }
 
 // With no options of ours, it is cmtime's turn.
-void connections(benchmark::State& state, bool is_native, const char* options) {
-  const auto ends = prepare_ends(state, is_native, options == nullptr);
+void connections(benchmark::State& state, bool is_native, const char* options, bool is_warm) {
+  auto ends = prepare_ends(state, is_native, options == nullptr);
   if (!ends) return;
+  // QEMU translates a program's code again for each address that it is loaded at.
+  if (is_warm) ends->prefix = "setarch --addr-no-randomize ";
   const auto time = [&](const std::string& count) {
     if (options == nullptr) return time_cmtime(*ends, count);
     return time_ours(*ends, count, std::string{" --transport umad "} + options);
@@ -105,16 +109,17 @@ void connections(benchmark::State& state, bool is_native, const char* options) {
 
 const bool kConnectionRows = [] {
   for (const bool is_native : {false, true}) {
-    const auto add = [&](const char* side, const char* options) {
+    const auto add = [&](const char* side, const char* options, bool is_warm) {
       const auto name = std::string{is_native ? "connections/native/" : "connections/roce/"} + side;
-      return benchmark::RegisterBenchmark(name.c_str(), connections, is_native, options)
+      return benchmark::RegisterBenchmark(name.c_str(), connections, is_native, options, is_warm)
           ->Apply(timed_by_itself)
-          ->Repetitions(kRuns)
-          ->Arg(1000);
+          ->Repetitions(kRuns);
     };
-    add("ours", "")->Arg(1);
-    add("cmtime", nullptr)->Arg(1);
-    add("reuse", "--reuse");
+    add("ours", "", false)->Arg(1000)->Arg(1);
+    add("cmtime", nullptr, false)->Arg(1000)->Arg(1);
+    add("reuse", "--reuse", false)->Arg(1000);
+    add("ours_warm", "", true)->Arg(1);
+    add("cmtime_warm", nullptr, true)->Arg(1);
   }
   return true;
 }();

@@ -42,12 +42,11 @@ class SimulatedDevice final : public SimulatedNode {
         ledger_(ledger),
         port_(must(wire.add_port({.port_guid = guid}))),
         device_(must(device::Device::create(
-            *port_,
-            {.slots = kSlots,
-             .mtu = static_cast<Mtu>(1 + seed % 5),
-             .seed = seed,
-             .on_event = [this](const ref::Event& event) { note(event); },
-             .app = app_for(seed / 5 % kLongestStream)}))) {}
+            *port_, {.slots = kSlots,
+                     .mtu = static_cast<Mtu>(1 + seed % 5),
+                     .seed = seed,
+                     .on_event = [this](const ref::Event& event) { note(event); },
+                     .app = app_for(seed / 5 % kLongestStream)}))) {}
   ~SimulatedDevice() override {
     for (const auto& [slot, qp] : open_) ledger_.note(qp, Belief::kGaveUp);
   }
@@ -131,7 +130,8 @@ class SimulatedHost final : public SimulatedNode {
 
   void receive(Guid device) {
     ++totals_.requests;
-    auto stream = host_.start_receive(device, {.ring_size = 4096, .slot_size = 512, .own_thread = false});
+    auto stream =
+        host_.start_receive(device, {.ring_size = 4096, .slot_size = 512, .own_thread = false});
     if (stream) flows_.push_back({std::move(*stream)});
   }
 
@@ -153,7 +153,8 @@ class SimulatedHost final : public SimulatedNode {
     const auto is_up = [](const auto& each) {
       return each.second.connection.state() == Connection::State::kEstablished;
     };
-    return flows_.empty() && std::ranges::all_of(links_, is_up) && count(host_, "cm.slots_in_use") == links_.size();
+    return flows_.empty() && std::ranges::all_of(links_, is_up) &&
+           count(host_, "cm.slots_in_use") == links_.size();
   }
   [[nodiscard]] bool is_idle() const override { return links_.empty() && is_settled(); }
 

@@ -41,8 +41,7 @@ class Connect final : public Command {
     options.uses([this] { return stream_files(); });
     options.value({"--count", "N", "Make N connections at once, and time each step"}, count_,
                   number<std::size_t>("count", 1, kMostConnections));
-    options.flag("--reuse", "With --count: time a second round, on the same queue pairs",
-                 reuse_);
+    options.flag("--reuse", "With --count: time a second round, on the same queue pairs", reuse_);
     declare_path(options, connect_.path);
     declare_timeout(options, connect_.timeout, "the handshake, and then for a sign of life");
     exchange_.declare(options);
@@ -53,7 +52,8 @@ class Connect final : public Command {
     if (auto sensible = check_options(); !sensible) return sensible;
     port_.aim_at(peers_.empty() ? kAnyGuid : peer());
     HostOptions options = exchange_.applied_to(port_.host_options(connect_.timeout));
-    options.max_connections = std::max(options.max_connections, count_);
+    // The first round's slots are still in TimeWait during the second.
+    options.max_connections = std::max(options.max_connections, reuse_ ? 2 * count_ : count_);
     auto host = Host::open(options);
     if (!host) return host.error();
     const WakeOnStop waking{*host};

@@ -92,12 +92,11 @@ class Run {
   // Each queue pair is made just before its REQ, while the peer works on the earlier ones.
   void connect() {
     Step* making = nullptr;
-    if (!plan_.options.qp.handshake_only) making = &begin(spares_.empty() ? "create qp" : "reset qp");
+    if (!plan_.options.qp.handshake_only)
+      making = &begin(spares_.empty() ? "create qp" : "reset qp");
     Step& step = begin("connect");
     const Time start = steady_now();
-    overlap(step, plan_.count, [&] {
-      return may_go_on() ? connect_one(making) : std::nullopt;
-    });
+    overlap(step, plan_.count, [&] { return may_go_on() ? connect_one(making) : std::nullopt; });
     step.total = steady_now() - start - (making != nullptr ? making->total : Duration{});
   }
 
@@ -141,8 +140,7 @@ class Run {
     const Time start = steady_now();
     auto next = connections_.begin();
     overlap(
-        step, connections_.size(), [&] { return disconnect_one(next++->second); },
-        destroy);
+        step, connections_.size(), [&] { return disconnect_one(next++->second); }, destroy);
     while (!connections_.empty()) destroy(connections_.begin()->first);
     step.total = steady_now() - start - destroying.total;
   }

@@ -206,8 +206,10 @@ std::optional<Event> Host::poll() {
 
 std::optional<Event> Host::wait(Milliseconds timeout) {
   const host::Turn turn = core_->turn();
-  core_->loop().run_until([&] { return core_->sessions().has_events(); },
-                          core_->deadline_after(timeout), host::OnSignal::kReturn);
+  const auto has_events = [&] { return core_->sessions().has_events(); };
+  // Serving costs several system calls, which a burst of events need pay only once.
+  if (!has_events())
+    core_->loop().run_until(has_events, core_->deadline_after(timeout), host::OnSignal::kReturn);
   return core_->sessions().pop_event();
 }
 

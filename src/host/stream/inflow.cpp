@@ -178,7 +178,8 @@ Result<> Inflow::take_completions() {
 Error Inflow::diagnosed(Error failure) const {
   if (!info_ || !qp_) return failure;
   rules::Findings dropped = core_->transport().dropped_from(info_->qp.path.remote_gid);
-  const std::uint64_t longest = std::min<std::uint64_t>(shape_.slot_size, status_.size.value_or(UINT64_MAX));
+  const std::uint64_t longest =
+      std::min<std::uint64_t>(shape_.slot_size, status_.size.value_or(UINT64_MAX));
   const auto stall = Access::endpoint(*qp_)->why_stalled(longest);
   if (stall && (stall->count > 0 || dropped.findings.empty())) dropped.fault(*stall);
   return transport::blame_drops(std::move(failure), dropped);

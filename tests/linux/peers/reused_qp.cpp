@@ -1,4 +1,5 @@
-// reused_qp PEER: has one queue pair serve three connections to an echo, and prints what comes back.
+// reused_qp PEER: has one queue pair serve three connections to an echo, and prints what comes
+// back.
 #include <cstdio>
 
 #include <fpgacm/host.hpp>

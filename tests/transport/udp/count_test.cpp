@@ -55,6 +55,14 @@ TEST_F(Count, ReuseTimesASecondRoundOnTheSameQueuePairsAtBothEnds) {
   }
 }
 
+TEST_F(Count, ReuseHasSlotsForBothRounds) {
+  peer.emplace(
+      Launch{{"sh", "-c", R"(exec "$0" listen --transport udp --bind 127.0.0.2 >/dev/null)",
+              FPGACM_PROGRAM}});
+  const Outcome outcome = run(connect({"--count", "1000", "--reuse"}));
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
 TEST_F(Count, JsonHasTheStepsThatWereTaken) {
   start_peer({"device"});
   const Outcome outcome = run(connect({"--count", "1", "--no-qp", "--json"}));
