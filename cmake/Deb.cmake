@@ -43,6 +43,6 @@ if(TARGET fpgacm_python)
   math(EXPR next_minor "${minor} + 1")
   string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", python3 (>= 3.${minor}), python3 (<< 3.${next_minor})")
 endif()
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libgmock-dev, verilator")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libgmock-dev, python3-numpy, verilator")
 
 include(CPack)

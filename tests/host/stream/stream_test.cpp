@@ -95,7 +95,7 @@ TEST_F(Streams, AStallIsBlamedOnTheFirstPsnOnlyIfThatWasWrong) {
     ReceiveOptions with = kSmallRing;
     with.connect.qp.psn = Psn{0x123456};
     Stream stream = receive(with);
-    const bool has_data = stream.next(1s).has_value();
+    const bool has_data = static_cast<bool>(stream.next(1s));
     cut_the_cable();
     EXPECT_EQ(has_data, shift == 0);
     const std::string cause = read_all(stream).error().cause;
