@@ -37,7 +37,7 @@ void Device::take_mad(const mad::Datagram& datagram) {
 Arrival Device::take_data(const mad::Packet& packet) {
   const std::optional<std::size_t> slot = responder_.slot_of(packet.bth.destination_qp);
   if (!slot || !is_in_use(channels_[*slot]) || !channels_[*slot].qp->handle(packet)) return {};
-  responder_.data_arrived(*slot);
+  if (channels_[*slot].qp->has_begun()) responder_.data_arrived(*slot);
   return {Arrival::Kind::kData, *slot};
 }
 

@@ -63,7 +63,10 @@ bool QueuePair::handle(const mad::Packet& packet) {
 
 std::optional<mad::Packet> QueuePair::poll_transmit() {
   std::optional<mad::Packet> packet = responder_.poll_transmit();
-  if (!packet && running()) packet = requester_.poll_transmit();
+  if (!packet && running()) {
+    packet = requester_.poll_transmit();
+    has_sent_request_ |= packet.has_value();
+  }
   if (packet) ++context_.counters.packets_out;
   return packet;
 }

@@ -62,6 +62,10 @@ class QueuePair {
   /// When to call `tick` and drain: 0 for now, `kNeverDue` for never.
   [[nodiscard]] Ticks ticks_until_due() const;
   [[nodiscard]] bool running() const { return started_ && !context_.stopped; }
+  /// A request has come with a PSN that it takes. On UC, that is any.
+  [[nodiscard]] bool has_taken_request() const { return responder_.has_taken_request(); }
+  /// Until then, whatever comes may be a late packet for the last owner of its QPN.
+  [[nodiscard]] bool has_begun() const { return has_sent_request_ || has_taken_request(); }
   /// If it has stopped because work of its own failed.
   [[nodiscard]] std::optional<Completion::Status> failure() const { return requester_.failure(); }
   [[nodiscard]] const DataCounters& counters() const { return context_.counters; }
@@ -73,6 +77,7 @@ class QueuePair {
   DataRequester requester_{context_};
   DataResponder responder_{context_, queues_};
   bool started_ = false;
+  bool has_sent_request_ = false;
 };
 
 }  // namespace fpgacm::ref

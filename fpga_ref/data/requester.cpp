@@ -144,7 +144,6 @@ void DataRequester::acknowledge_one() {
 
 void DataRequester::on_read_gap() {
   if (went_back_) return;  // Every later response shows the same gap.
-  ++context_.counters.read_gaps;
   go_back();
 }
 
@@ -166,8 +165,6 @@ void DataRequester::resend_if_due() {
     ++context_.counters.timeouts;
     if (retries_++ == context_.qp.retry_cnt) return fail(Status::kNoAck);
     until_timeout_ = timeout_;
-  } else {
-    ++context_.counters.early_resends;
   }
   patience_ = std::min({kPatienceBackOff * patience_, timeout_, kLongestWait});
   allowed_ = 1;  // The peer may only be slow.

@@ -38,6 +38,7 @@ void DataResponder::on_unreliable(const mad::Packet& packet) {
     return;
   }
   expected_ = packet.bth.psn;
+  has_taken_request_ = true;
   const Verdict verdict = take_segment(packet, *segment);
   count(verdict);
   if (verdict != Verdict::kDone) message_.reset();
@@ -77,6 +78,7 @@ void DataResponder::on_expected(const mad::Packet& packet) {
   // have acknowledged the earlier packets, so an ACK takes its place.
   if (answer_) answer_ = syndrome::kAck;
   refused_.reset();
+  has_taken_request_ = true;
   const Verdict verdict = execute(packet);
   count(verdict);
   if (verdict == Verdict::kDone) {

@@ -29,6 +29,7 @@ class DataResponder {
   /// What is owed still goes out after the queue pair has stopped.
   std::optional<mad::Packet> poll_transmit();
   [[nodiscard]] bool has_output() const { return answer_ || !reads_.empty(); }
+  [[nodiscard]] bool has_taken_request() const { return has_taken_request_; }
 
  private:
   enum class Verdict : std::uint8_t { kDone, kNoReceive, kInvalid, kTooLong, kNoAccess };
@@ -67,6 +68,7 @@ class DataResponder {
   std::span<const Region> regions_;
   Psn expected_;
   std::uint32_t msn_ = 0;
+  bool has_taken_request_ = false;
   std::optional<Message> message_;
   /// The syndrome that is owed. A later one replaces it, which is how ACKs coalesce.
   std::optional<std::uint8_t> answer_;

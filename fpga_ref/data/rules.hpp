@@ -33,12 +33,10 @@ struct DataCounters {
   std::uint32_t packets_out = 0;
 
   // As requester.
-  std::uint32_t retransmitted = 0;  ///< Packets.
-  std::uint32_t early_resends = 0;
+  std::uint32_t retransmitted = 0;
   std::uint32_t timeouts = 0;
   std::uint32_t sequence_naks = 0;
   std::uint32_t rnr_naks = 0;
-  std::uint32_t read_gaps = 0;  ///< Times that a READ response was seen to be missing.
 
   // As responder.
   std::uint32_t duplicates = 0;

@@ -126,19 +126,11 @@ Result<> Acceptor::answer(const Event& request) {
   return connection.error();
 }
 
-// Nothing will be posted, so it needs no depth.
-Result<QueuePair> Acceptor::idle_qp(QpType type) {
-  std::vector<QueuePair>& spares = spare_qps_[type];
-  if (spares.empty()) return host_.create_qp({.type = type, .send_depth = 0, .receive_depth = 0});
-  QueuePair spare = std::move(spares.back());
-  spares.pop_back();
-  return spare;
-}
-
 Result<Connection> Acceptor::accept_idle(const Event& request) {
   AcceptOptions options = plan_.accept;
   if (!options.qp.handshake_only) {
-    auto qp = idle_qp(request.info.qp.type);
+    const QpType type = request.info.qp.type;
+    auto qp = idle_qps_[type].take(host_, type);
     if (!qp) return qp.error();
     options.qp.queue_pair = std::move(*qp);
   }
@@ -161,10 +153,8 @@ Result<Connection> Acceptor::accept_with_app(const Event& request, const data::A
 void Acceptor::forget(const Event& last) {
   runners_.erase(last.connection);
   const auto ended = connections_.extract(last.connection);
-  if (!ended || !plan_.reuses_qps) return;
-  // One that cannot be reset is destroyed, like any other.
-  auto qp = ended.mapped().queue_pair();
-  if (qp && qp->reset()) spare_qps_[last.info.qp.type].push_back(std::move(*qp));
+  const QpType type = last.info.qp.type;
+  if (ended && plan_.reuses_qps && type != QpType::kXrc) idle_qps_[type].keep(ended.mapped());
 }
 
 }  // namespace fpgacm::cli

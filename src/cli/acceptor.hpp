@@ -7,6 +7,7 @@
 #include <fpgacm/host.hpp>
 
 #include "apps/app_runner.hpp"
+#include "cli/idle_qps.hpp"
 #include "cli/options/apps.hpp"
 #include "cli/options/shared.hpp"
 #include "cli/output.hpp"
@@ -37,7 +38,6 @@ class Acceptor final : host::Pump {
 
   void handle(const Event& event);
   Result<> answer(const Event& request);
-  Result<QueuePair> idle_qp(QpType type);
   Result<Connection> accept_idle(const Event& request);
   Result<Connection> accept_with_app(const Event& request, const data::AppFactory& app);
   void forget(const Event& last);
@@ -49,7 +49,7 @@ class Acceptor final : host::Pump {
   std::map<ConnectionId, Connection> connections_;
   std::map<ConnectionId, data::AppRunner> runners_;
   /// Of each type, there are never more than the connections that were open at once.
-  std::map<QpType, std::vector<QueuePair>> spare_qps_;
+  std::map<QpType, IdleQps> idle_qps_;
   bool stopping_ = false;
 };
 

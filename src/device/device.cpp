@@ -84,7 +84,7 @@ Result<> Device::service() {
   send_data();
   for (std::size_t slot = 0; slot < sessions_.size(); ++slot) run_session(slot);
   drain();
-  counters_.send_failures += transport_.release_sends();
+  transport_.release_sends();
   return transport_.health();
 }
 
@@ -151,7 +151,7 @@ void Device::take_datagram(const mad::Packet& packet) {
 }
 
 void Device::send(const mad::Packet& packet) {
-  if (!transport_.send(packet)) ++counters_.send_failures;
+  static_cast<void>(transport_.send(packet));  // It is lost, and the transport counts that.
 }
 
 void Device::send_data() {

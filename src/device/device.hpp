@@ -45,7 +45,6 @@ struct Counters {
   ref::Counters cm;
   std::uint64_t data_packets = 0;   ///< From a connection's peer to its QP.
   std::uint64_t stray_packets = 0;  ///< Neither that nor a MAD.
-  std::uint64_t send_failures = 0;
   std::uint64_t lookups = 0;
   ref::UdCounters ud;
 };

@@ -46,6 +46,8 @@ using Counts = std::vector<std::pair<const char*, std::uint64_t>>;
 Error completion_error(Completion::Status status);
 /// For a second `activate` with no `reset`.
 Error already_used();
+Error queue_full(const char* queue, std::uint32_t depth);
+Error message_too_long();
 
 class Endpoint {
  public:

@@ -1,10 +1,21 @@
+// The errors that every kind of queue pair words alike.
 #include "qp/endpoint.hpp"
+#include "text/format.hpp"
 
 namespace fpgacm::data {
 
 Error already_used() {
   return {ErrorCode::kInvalidArgument, "the queue pair has already served a connection",
           "Reset it, or make a new one"};
+}
+
+Error queue_full(const char* queue, std::uint32_t depth) {
+  return {ErrorCode::kExhausted, fmt::format("the {} queue is full, at {} entries", queue, depth),
+          "Poll for completions, or ask for a deeper queue"};
+}
+
+Error message_too_long() {
+  return text::invalid_argument("a message holds at most 2 GiB", "Split it");
 }
 
 Error completion_error(Completion::Status status) {

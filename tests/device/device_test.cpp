@@ -137,7 +137,12 @@ TEST_F(OnFabric, OnlyThePeersDataStandsForTheRtu) {
   send(ref::req_from(1));
   mad::Packet data{.path = kToDevice};
   data.bth.opcode = mad::opcode(mad::Service::kRc, mad::Operation::kSendOnly);
-  data.bth.destination_qp = expect<mad::Rep>().local_qpn;
+  const auto rep = expect<mad::Rep>();
+  data.bth.destination_qp = rep.local_qpn;
+  data.bth.psn = rep.starting_psn;
+  mad::Packet late = data;  // For the QPN's last owner.
+  late.bth.psn.value ^= 0x1000U;
+  ASSERT_TRUE(host_->send(late));
   mad::Packet foreign = data;
   foreign.path.local_lid = Lid{9};
 

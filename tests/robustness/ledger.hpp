@@ -27,8 +27,6 @@ class Ledger {
     side.was_open |= belief == Belief::kOpen;
     gave_up_ += belief == Belief::kGaveUp ? 1 : 0;
   }
-  /// Data stands for the RTU, so a late packet to the QPN's last owner can open one side alone.
-  void note_early_data(const QpAttributes& qp) { sides_[key_of(qp, qp.role)].may_be_alone = true; }
   [[nodiscard]] std::uint64_t gave_up() const { return gave_up_; }
 
   // The CM has no keep-alive, so one side stays open if the other rebooted, or gave up and said so.
@@ -39,7 +37,6 @@ class Ledger {
       Key other = key;
       std::get<Role>(other) = std::get<Role>(key) == Role::kActive ? Role::kPassive : Role::kActive;
       const auto found = sides_.find(other);
-      if (found == sides_.end() && side.may_be_alone) continue;
       require(found != sides_.end(), "the two sides' QP parameters differ");
       if (side.belief != Belief::kOpen) continue;
       require(found->second.belief != Belief::kClosed,
@@ -53,7 +50,6 @@ class Ledger {
   struct Side {
     Belief belief = Belief::kOpening;
     bool was_open = false;
-    bool may_be_alone = false;
   };
 
   static Key key_of(const QpAttributes& qp, Role role) {

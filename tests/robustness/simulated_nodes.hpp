@@ -6,7 +6,6 @@
 #include <map>
 #include <memory>
 #include <set>
-#include <utility>
 
 #include <fpgacm/stream.hpp>
 
@@ -89,16 +88,12 @@ class SimulatedDevice final : public SimulatedNode {
     open_[event.slot] = event.qp;
     const bool established = event.kind == ref::EventKind::kEstablished;
     require(!established || established_.insert(event.slot).second, "a slot was established twice");
-    const std::uint64_t packets = device_->counters().data_packets;
-    if (std::exchange(data_packets_, packets) != packets && established)
-      ledger_.note_early_data(event.qp);
     ledger_.note(event.qp, established ? Belief::kOpen : Belief::kOpening);
   }
 
   Ledger& ledger_;
   std::map<std::size_t, QpAttributes> open_;
   std::set<std::size_t> established_;
-  std::uint64_t data_packets_ = 0;  // At the last event.
   std::unique_ptr<transport::Transport> port_;
   std::unique_ptr<device::Device> device_;
 };
@@ -143,6 +138,10 @@ class SimulatedHost final : public SimulatedNode {
     return core_->sessions().has_events() ? Time{} : core_->next_deadline();
   }
   void disconnect_one(std::uint32_t choice) override {
+    if (choice % 64 == 0 && !flows_.empty()) {
+      end(flows_.front(), Belief::kGaveUp);
+      return flows_.pop_front();
+    }
     if (!links_.empty())
       std::next(links_.begin(), choice % links_.size())->second.connection.start_disconnect();
   }
@@ -175,6 +174,7 @@ class SimulatedHost final : public SimulatedNode {
       const auto chunk = flow.stream.next(0ms);
       if (!chunk) {
         require(flow.stream.ended(), "a stream that was ready had nothing");
+        require(chunk.error().code != ErrorCode::kProtocol, "a sound device was blamed");
         return end(flow, Belief::kGaveUp);
       }
       require(chunk->gaps().empty() && chunk->offset() == flow.bytes, "a stream skipped bytes");

@@ -1,24 +1,30 @@
-// `connect --count`: many connections at once, with each step timed as cmtime(1) does.
+// The table that `connect --count` prints.
 #pragma once
 
-#include <cstddef>
-
-#include <fpgacm/host.hpp>
+#include <algorithm>
+#include <deque>
+#include <string_view>
 
 #include "cli/output.hpp"
+#include "os/sleep.hpp"
 
 namespace fpgacm::cli {
 
-struct TimedRun {
-  Peer peer;
-  ServiceId service;
-  ConnectOptions options;
-  std::size_t count = 0;
-  bool reuse = false;  ///< Time a second round, on the first one's queue pairs.
+struct Step {
+  /// Counts one connection's part, which ends now, and returns its length.
+  Duration note(Time since) {
+    const Duration length = os::steady_now() - since;
+    longest = std::max(longest, length);
+    shortest = std::min(shortest, length);
+    return length;
+  }
+
+  std::string_view name;
+  Duration total{};
+  Duration longest{};
+  Duration shortest = Duration::max();
 };
 
-/// Opens all the connections, closes them, and prints the table. After a failure it opens no more,
-/// closes those that are open, and prints no table.
-Result<> time_connections(Host& host, const TimedRun& run, Output& output);
+void report_timing(const std::deque<Step>& steps, std::size_t count, Output& output);
 
 }  // namespace fpgacm::cli

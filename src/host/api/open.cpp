@@ -16,7 +16,7 @@
 namespace fpgacm {
 namespace {
 
-constexpr std::size_t kMostConnections = 1'000'000;
+constexpr std::size_t kMostSlots = 1'000'000;
 
 std::uint64_t boot_seed() {
   std::random_device entropy;
@@ -114,9 +114,8 @@ Result<Path> host::resolve_on(transport::Transport& port, const Peer& peer,
 
 Result<Host> host::Access::open(std::unique_ptr<transport::Transport> transport,
                                 const HostOptions& options, std::optional<std::uint64_t> seed) {
-  if (options.max_connections == 0 || options.max_connections > kMostConnections) {
-    return text::invalid_argument(
-        fmt::format("max_connections must be from 1 to {}", kMostConnections));
+  if (options.max_connections == 0 || options.max_connections > kMostSlots) {
+    return text::invalid_argument(fmt::format("max_connections must be from 1 to {}", kMostSlots));
   }
   if (!options.record.empty()) {
     auto recorded = transport::record(std::move(transport), options.record);

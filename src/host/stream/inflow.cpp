@@ -175,18 +175,25 @@ Result<> Inflow::take_completions() {
   return {};
 }
 
-Error Inflow::diagnosed(Error failure) const {
+Error Inflow::diagnosed(Error failure, bool is_dead) const {
   if (!info_ || !qp_) return failure;
   rules::Findings dropped = core_->transport().dropped_from(info_->qp.path.remote_gid);
   const std::uint64_t longest =
       std::min<std::uint64_t>(shape_.slot_size, status_.size.value_or(UINT64_MAX));
-  const auto stall = Access::endpoint(*qp_)->why_stalled(longest);
-  if (stall && (stall->count > 0 || dropped.findings.empty())) dropped.fault(*stall);
+  auto stall = Access::endpoint(*qp_)->why_stalled(longest);
+  if (stall && stall->count == 0) {
+    // A guess yields to facts, such as a peer that does not even answer a probe, which is small.
+    if (is_dead || !dropped.findings.empty())
+      return transport::blame_drops(std::move(failure), dropped);
+    if (!failure.next_step.empty()) stall->fix = failure.next_step + ". Or else: " + stall->fix;
+  }
+  if (stall) dropped.fault(*stall);
   return transport::blame_drops(std::move(failure), dropped);
 }
 
 void Inflow::lose_connection(Error cause, Time now) {
-  cause = diagnosed(std::move(cause));
+  const bool is_dead = session().error && session().error->code == ErrorCode::kTimedOut;
+  cause = diagnosed(std::move(cause), is_dead);
   if (!options_.reconnect) return finish(std::move(cause));
   connection_->start_disconnect();
   untold_break_ = std::move(cause.cause);

@@ -44,7 +44,7 @@ class Inflow final : public Pump, public std::enable_shared_from_this<Inflow> {
   [[nodiscard]] const std::optional<ConnectionInfo>& info() const { return info_; }
 
   /// Adds to a failure what became of the packets that did come.
-  [[nodiscard]] Error diagnosed(Error failure) const;
+  [[nodiscard]] Error diagnosed(Error failure, bool is_dead = false) const;
 
   void pump(Time now) override;
   [[nodiscard]] Time next_deadline() const override;

@@ -63,7 +63,6 @@ Result<std::shared_ptr<Endpoint>> SoftAdapter::adopt(ibv_qp* /*qp*/) {
 void SoftAdapter::handle(const mad::Packet& packet) {
   const auto found = endpoints_.find(packet.bth.destination_qp.value);
   if (found != endpoints_.end()) return found->second->handle(packet);
-  ++counters_.unknown_qpn;
   transport_.note_dropped(
       packet.path.remote_gid,
       {"wrong_qpn", 0, "bth.destination_qp",
@@ -82,7 +81,7 @@ void SoftAdapter::service() {
   if (due.empty()) return;
   transport_.hold_sends();
   for (const Qpn qpn : due) endpoints_.at(qpn.value)->transmit();
-  counters_.send_failures += transport_.release_sends();
+  transport_.release_sends();
 }
 
 Time SoftAdapter::next_deadline() const {

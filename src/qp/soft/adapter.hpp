@@ -22,11 +22,6 @@ class SoftAdapter final : public Adapter {
   static constexpr std::uint32_t kMaxDepth = 65'536;
   static constexpr std::size_t kMaxEndpoints = 1U << 20U;
 
-  struct Counters {
-    std::uint64_t unknown_qpn = 0;
-    std::uint64_t send_failures = 0;  ///< To the engine, they are losses.
-  };
-
   /// The transport must outlive the adapter. Endpoints need not: they are left stopped.
   SoftAdapter(transport::Transport& transport, std::uint64_t seed);
   ~SoftAdapter() override;
@@ -43,7 +38,6 @@ class SoftAdapter final : public Adapter {
   /// For a peer that was told the QPN by hand.
   Result<std::shared_ptr<SoftEndpoint>> create_at(Qpn qpn, QpType type, Depths depths,
                                                   Role role = Role::kPassive);
-  [[nodiscard]] const Counters& counters() const { return counters_; }
 
  private:
   friend class SoftEndpoint;
@@ -55,7 +49,6 @@ class SoftAdapter final : public Adapter {
   std::set<std::pair<Time, Qpn>> schedule_;  ///< An idle queue pair is not in it.
   std::set<Qpn> first_data_;
   std::set<Qpn> failed_;
-  Counters counters_;
 };
 
 std::unique_ptr<Adapter> make_soft_adapter(transport::Transport& transport, std::uint64_t seed);

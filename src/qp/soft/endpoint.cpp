@@ -1,10 +1,7 @@
 #include "qp/soft/endpoint.hpp"
 
 #include <algorithm>
-
-#include "rules/byte_order.hpp"
-#include "rules/mtu.hpp"
-#include "text/format.hpp"
+#include <utility>
 
 namespace fpgacm::data {
 namespace {
@@ -37,9 +34,8 @@ void SoftEndpoint::stop() {
 Result<> SoftEndpoint::reset() {
   if (auto renewed = EngineEndpoint::reset(); !renewed) return renewed;
   in_ = out_ = {};
-  first_request_.reset();
-  largest_in_ = 0;
-  has_failed_ = false;
+  signs_ = {};
+  has_had_data_ = has_failed_ = false;
   if (adapter_ == nullptr) return {};
   adapter_->first_data_.erase(qpn());
   adapter_->failed_.erase(qpn());
@@ -82,55 +78,17 @@ Counts SoftEndpoint::counts() const {
 }
 
 std::optional<rules::Finding> SoftEndpoint::why_stalled(std::size_t longest) const {
-  constexpr std::uint32_t kLargestWindow = 4096;
-  const ref::DataCounters& count = engine().counters();
-  const std::uint64_t dropped = std::uint64_t{count.out_of_sequence} + count.duplicates;
-  const Psn right = attributes().rq_psn;
-  if (first_request_ && type() == QpType::kRc &&
-      ((first_request_->value - right.value) & Psn::kMax) > kLargestWindow) {
-    return rules::Finding{
-        "wrong_first_psn",
-        0,
-        "bth.psn",
-        fmt::format("the first data has PSN {}, but the handshake asked for {}{}", *first_request_,
-                    right,
-                    rules::is_byte_swap(*first_request_, right) ? ": it is byte-swapped" : ""),
-        "Send from the Starting PSN in the peer's REQ or REP, most significant byte first",
-        rules::Severity::kFault,
-        dropped};
-  }
-  const std::size_t mtu = mtu_bytes(attributes().path.mtu);
-  const std::size_t largest = std::min(mtu, longest);
-  // With no data at all, the small packets were the answers to our probes.
-  const bool small_pass = count.out_of_sequence > 0 || (!first_request_ && in_.packets > 0);
-  const bool was_misaddressed = count.dropped_wrong_source + count.dropped_wrong_service > 0;
-  if (small_pass && !was_misaddressed && largest_in_ <= largest / 2 &&
-      largest > rules::kUsualPathMtu) {
-    rules::Finding hole =
-        rules::mtu_black_hole(0, std::max(largest_in_, mad::kMadSize), largest, mtu);
-    if (!first_request_) hole.cause = "if the peer sent any data, then " + hole.cause;
-    hole.count = count.out_of_sequence;
-    return hole;
-  }
-  if (!was_misaddressed) return std::nullopt;
-  return rules::Finding{"wrong_opcode",
-                        0,
-                        "bth.opcode",
-                        "its QP type, address or partition is not the connection's",
-                        "The top three bits of the opcode are 000 for RC and 001 for UC; send from "
-                        "the address that was connected",
-                        rules::Severity::kFault,
-                        std::uint64_t{count.dropped_wrong_source} + count.dropped_wrong_service};
+  return signs_.read(attributes(), engine(), longest);
 }
 
 void SoftEndpoint::handle(const mad::Packet& packet) {
   advance_clock();
   if (engine().handle(packet)) {
-    if (in_.packets++ == 0) adapter_->first_data_.insert(qpn());
+    if (engine().has_begun() && !std::exchange(has_had_data_, true))
+      adapter_->first_data_.insert(qpn());
+    ++in_.packets;
     in_.bytes += packet.payload.size();
-    largest_in_ = std::max(largest_in_, packet.payload.size());
-    if (!first_request_ && !mad::is_response(mad::operation_of(packet.bth.opcode)))
-      first_request_ = packet.bth.psn;
+    if (!mad::is_response(mad::operation_of(packet.bth.opcode))) signs_.note(packet);
   }
   reschedule();
 }
@@ -142,7 +100,7 @@ void SoftEndpoint::transmit() {
     if (!packet) break;
     ++out_.packets;
     out_.bytes += packet->payload.size();
-    if (!adapter_->transport_.send(*packet)) ++adapter_->counters_.send_failures;
+    static_cast<void>(adapter_->transport_.send(*packet));  // To the engine, a failure is a loss.
   }
   adapter_->schedule_.erase({due_, qpn()});  // If it has more, it goes to the back.
   due_ = kNever;

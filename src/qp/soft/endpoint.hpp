@@ -3,6 +3,7 @@
 
 #include "qp/soft/adapter.hpp"
 #include "qp/soft/engine_endpoint.hpp"
+#include "qp/soft/stall_signs.hpp"
 #include "qp/tick_clock.hpp"
 
 namespace fpgacm::data {
@@ -40,8 +41,8 @@ class SoftEndpoint final : public EngineEndpoint {
   Time due_ = kNever;
   Traffic in_;
   Traffic out_;
-  std::optional<Psn> first_request_;
-  std::size_t largest_in_ = 0;
+  StallSigns signs_;
+  bool has_had_data_ = false;
   bool has_failed_ = false;
 };
 

@@ -19,11 +19,6 @@ constexpr std::uint32_t kMostBytesInFlight = 8 << 20;
 /// The first window fits a UDP socket's default receive buffer.
 std::uint16_t window_for(Mtu mtu) { return mtu == Mtu::k4096 ? 16 : 32; }
 
-Error queue_full(const char* queue, std::uint32_t depth) {
-  return {ErrorCode::kExhausted, fmt::format("the {} queue is full, at {} entries", queue, depth),
-          "Poll for completions, or ask for a deeper queue"};
-}
-
 }  // namespace
 
 EngineEndpoint::EngineEndpoint(Qpn qpn, QpType type, Depths depths, std::uint64_t seed)
@@ -136,8 +131,7 @@ Result<> EngineEndpoint::post(const Work& work) {
     case ref::Posted::kFull: return queue_full("send", depths_.send);
     case ref::Posted::kNotStarted:
       return text::invalid_argument("the queue pair is not connected yet");
-    case ref::Posted::kTooLong:
-      return text::invalid_argument("a message holds at most 2 GiB", "Split it");
+    case ref::Posted::kTooLong: return message_too_long();
     case ref::Posted::kNoReads:
       return Error{ErrorCode::kUnsupported, "this connection allows no RDMA READ",
                    "Use RC, with an initiator depth and peer's responder resources of at least 1"};

@@ -62,12 +62,13 @@ class MadeEndpoint final : public VerbsEndpoint {
 
   Result<> reset() override {
     if (xrc_) return target_cannot_reset();
-    // Nothing can mend a completion queue or an adapter that has failed.
-    if (auto fault = fault_of(device(), qpn(), nullptr, cq_)) return std::move(*fault);
-    // RESET flushes nothing, and not every adapter drops the completions that are left.
     if (auto moved = take_to_reset(); !moved) return moved;
-    if (own_cq_) collect();
+    // Not every adapter drops the completions that are left.
+    for (ibv_wc left{}; own_cq_ && ibv_poll_cq(cq_, 1, &left) > 0;) {
+    }
+    // Nothing can mend a completion queue or an adapter that has failed.
     take_async_events(device());
+    if (auto fault = fault_of(device(), qpn(), nullptr, cq_)) return std::move(*fault);
     forget_the_connection();
     return allow_receives();
   }
@@ -282,13 +283,9 @@ class MadeEndpoint final : public VerbsEndpoint {
   }
 
   [[nodiscard]] Result<ibv_sge> prepare(const Queue& queue, const char* name, Bytes bytes) const {
-    if (queue.ids.size() >= queue.depth) {
-      return Error{ErrorCode::kExhausted,
-                   fmt::format("the {} queue holds only {} entries", name, queue.depth),
-                   "Poll for completions first, or make the queue deeper"};
-    }
+    if (queue.ids.size() >= queue.depth) return queue_full(name, queue.depth);
     if (bytes.empty()) return ibv_sge{};
-    if (bytes.size() > kLongestMessage) return text::invalid_argument("a message is at most 2 GiB");
+    if (bytes.size() > kLongestMessage) return message_too_long();
     const std::uint64_t start = address_of(bytes.data());
     for (const Region& region : regions_) {
       const std::uint64_t offset = start - address_of(region.bytes.data());

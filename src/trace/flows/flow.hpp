@@ -75,7 +75,6 @@ class Flow {
     Time time{};
     bool is_rnr = false;
     std::uint64_t count = 1;
-    Position sent_until = 0;  ///< The responder has dropped all from `position` up to here.
     bool was_heeded = false;  ///< The request at `position` came again.
     std::uint64_t new_requests = 0;
   };

@@ -168,14 +168,12 @@ void Flow::take_nak(const Message& message, Position position, rules::Findings& 
   if (position < run_.acked && run_.has_answer) return;  // It has been overtaken.
   if (run_.nak && run_.nak->position == position && run_.nak->is_rnr == is_rnr) {
     ++run_.nak->count;
-    run_.nak->sent_until = run_.next;
     return;
   }
   run_.nak = {.position = position,
               .frame = message.frame,
               .time = message.time.value_or(Time{}),
-              .is_rnr = is_rnr,
-              .sent_until = run_.next};
+              .is_rnr = is_rnr};
 }
 
 const Sent* Flow::start_of_message(Position position) const {

@@ -1,4 +1,5 @@
 #include "transport/udp/udp.hpp"
+#include "transport/udp/bad_checksums.hpp"
 
 #include <algorithm>
 #include <cerrno>

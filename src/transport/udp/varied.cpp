@@ -1,9 +1,7 @@
 #include "transport/udp/varied.hpp"
 
 #include <cerrno>
-#include <fstream>
 #include <random>
-#include <sstream>
 
 #include "transport/icrc.hpp"
 #include "transport/udp/outbox.hpp"
@@ -63,23 +61,6 @@ std::optional<Gid> VariedSender::take_stray(MutableBytes& datagram) {
   if (count < 0) return std::nullopt;
   datagram = datagram.first(static_cast<std::size_t>(count));
   return gid_of(peer.any);
-}
-
-std::uint64_t bad_udp_checksums() {
-  std::uint64_t total = 0;
-  std::ifstream ipv4{"/proc/net/snmp"};
-  for (std::string names, values; std::getline(ipv4, names) && std::getline(ipv4, values);) {
-    if (!names.starts_with("Udp:")) continue;
-    std::istringstream each_name{names};
-    std::istringstream each_value{values};
-    for (std::string name, value; each_name >> name && each_value >> value;) {
-      if (name == "InCsumErrors") total += std::stoull(value);
-    }
-  }
-  std::ifstream ipv6{"/proc/net/snmp6"};
-  std::uint64_t value = 0;
-  for (std::string name; ipv6 >> name >> value;) total += name == "Udp6InCsumErrors" ? value : 0;
-  return total;
 }
 
 }  // namespace fpgacm::transport

@@ -36,7 +36,4 @@ class VariedSender {
   std::uint16_t identification_;
 };
 
-/// UDP datagrams that this machine's kernel has dropped for their checksum, from any sender.
-std::uint64_t bad_udp_checksums();
-
 }  // namespace fpgacm::transport

@@ -113,6 +113,23 @@ TEST_F(Streams, LossAmongSmallSlotsIsNoMtuBlackHole) {
   EXPECT_THAT(read_all(stream).error().cause, testing::Not(HasSubstr("mtu_black_hole")));
 }
 
+TEST_F(Streams, ABlackHoleIsAssertedOnlyOnProofAndNeverOfADeadBoard) {
+  const auto cause_with = [&](std::size_t size, Mtu mtu, std::size_t largest_frame) {
+    must(embedded.add_device(kBoard, {.mtu = mtu, .stream = pattern(size)}));
+    wire.set_hook([&](fabric::Transit& frame) {
+      if (!mad::is_management(frame.packet) && frame.bytes.size() > largest_frame)
+        frame.delays.clear();
+    });
+    Stream stream = receive({.connect = {.timeout = largest_frame == 0 ? 1s : 50s}});
+    const Error error = read_all(stream).error();
+    wire.set_hook({});
+    return error.cause;
+  };
+  EXPECT_THAT(cause_with(3300, Mtu::k2048, 1500), HasSubstr("hole): packets with up to 1252"));
+  EXPECT_THAT(cause_with(8192, Mtu::k4096, 1500), HasSubstr("hole): if the peer sent full"));
+  EXPECT_THAT(cause_with(8192, Mtu::k4096, 0), testing::Not(HasSubstr("hole")));
+}
+
 TEST_F(Streams, TheWholeRingAbsorbsAStallOfAnyLength) {
   must(embedded.add_device(kBoard, {.pattern = true}));
   Stream stream = receive({.ring_size = 100 * kSlot, .slot_size = kSlot});

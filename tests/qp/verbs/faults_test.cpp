@@ -46,6 +46,19 @@ TEST_F(VerbsFaults, AFlushedReceiveIsExplainedByAnEventThatNobodyHasReadYet) {
   EXPECT_THAT(wait().error().cause, HasSubstr("the peer sent an invalid request"));
 }
 
+TEST_F(VerbsFaults, AResetForgetsTheQueuePairsFaultButNotItsCompletionQueues) {
+  ASSERT_TRUE(endpoint->post_receive(7, {}));
+  raise(IBV_EVENT_QP_ACCESS_ERR);
+  fake.completions = {{.wr_id = 1, .status = IBV_WC_WR_FLUSH_ERR}};
+  fake.states.clear();
+  ASSERT_TRUE(endpoint->reset());
+  EXPECT_THAT(fake.states, testing::ElementsAre(IBV_QPS_RESET, IBV_QPS_INIT));
+  EXPECT_FALSE(endpoint->poll());
+  EXPECT_FALSE(endpoint->fault());
+  fake.events.push_back({{.cq = &fake.cq}, IBV_EVENT_CQ_ERR});
+  EXPECT_THAT(endpoint->reset().error().cause, HasSubstr("completion queue overflowed"));
+}
+
 TEST_F(VerbsFaults, AnAppEndsWithTheCause) {
   struct Idle : App {
     Result<> on_completion(const Completion& /*completion*/) override { return {}; }
