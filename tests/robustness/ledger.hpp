@@ -19,7 +19,8 @@ inline void require(bool holds, const char* rule) {
 // What each side of every connection believes, under a key that holds only if their QPs agree.
 class Ledger {
  public:
-  enum class Belief : std::uint8_t { kOpening, kOpen, kClosed, kGaveUp };
+  /// A stream that is destroyed has `kLeft`: it never learns whether its DREQ arrived.
+  enum class Belief : std::uint8_t { kOpening, kOpen, kClosed, kLeft, kGaveUp };
 
   void note(const QpAttributes& qp, Belief belief) {
     Side& side = sides_[key_of(qp, qp.role)];

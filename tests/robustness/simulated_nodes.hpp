@@ -139,7 +139,7 @@ class SimulatedHost final : public SimulatedNode {
   }
   void disconnect_one(std::uint32_t choice) override {
     if (choice % 64 == 0 && !flows_.empty()) {
-      end(flows_.front(), Belief::kGaveUp);
+      end(flows_.front(), Belief::kLeft);
       return flows_.pop_front();
     }
     if (!links_.empty())
@@ -184,7 +184,7 @@ class SimulatedHost final : public SimulatedNode {
       const StreamStatus status = flow.stream.status();
       require(status.size == flow.bytes && status.crc32, "a cut stream passed for a whole one");
       ++totals_.whole_streams;
-      return end(flow, Belief::kClosed);
+      return end(flow, Belief::kLeft);
     }
     return false;
   }

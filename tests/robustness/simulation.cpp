@@ -135,6 +135,7 @@ class World {
       host(index).receive(guid_of(kHosts + index));
     settle();
     require(totals_.whole_streams == before + kHosts, "a stream failed after the healing");
+    for (const auto& node : nodes_) require(node->is_idle(), "a connection outlived its stream");
   }
 
   void close_and_check(std::uint32_t first, std::uint32_t end) {
