@@ -47,11 +47,11 @@ class Host {
   /// Of the board's messages so far, the last of that kind.
   template <class Message>
   std::optional<Message> last() const {
-    std::optional<Message> found;
+    std::optional<Message> latest;
     for (const auto& each : mads_) {
-      if (mad::cm_attribute(each) == Message::kAttribute) found = mad::decode_cm<Message>(each);
+      if (mad::cm_attribute(each) == Message::kAttribute) latest = mad::decode_cm<Message>(each);
     }
-    return found;
+    return latest;
   }
   [[nodiscard]] std::uint64_t operator[](const char* port) const { return board[port].get(); }
 
