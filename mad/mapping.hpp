@@ -58,4 +58,4 @@ constexpr small::Field mapped(Place place, std::size_t member, std::size_t size)
 }  // namespace fpgacm::mad
 
 #define FPGACM_MAPPED(Struct, member, place) \
-  ::fpgacm::mad::mapped(place, offsetof(Struct, member), sizeof(Struct{}.member))
+  ::fpgacm::mad::mapped(place, offsetof(Struct, member), sizeof(Struct::member))
