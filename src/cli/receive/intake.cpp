@@ -52,15 +52,12 @@ void Intake::announce() {
   report_connected(run_.output, number_, *info, run_.options.connect);
   if (began_at_) return;
   began_at_ = os::steady_now();
-  if (run_.flags.duration) stop_at_ = after(*began_at_, *run_.flags.duration);
+  if (!run_.flags.duration) return;
+  end_of_duration_.emplace(after(*began_at_, *run_.flags.duration), [this] { stream_.stop(); });
 }
 
 void Intake::mind_the_time() {
   const Time now = os::steady_now();
-  if (now >= stop_at_) {
-    stop_at_ = kNever;
-    stream_.stop();
-  }
   // An endless stream may pause for as long as its board lives. One of known length should not.
   const Milliseconds patience = run_.options.connect.timeout;
   if (stream_.ready() || !stream_.status().size || run_.flags.reconnect) {
@@ -75,7 +72,7 @@ void Intake::mind_the_time() {
   }
 }
 
-Time Intake::next_deadline() const { return outcome_ ? kNever : std::min(stop_at_, give_up_at_); }
+Time Intake::next_deadline() const { return outcome_ ? kNever : give_up_at_; }
 
 void Intake::interrupt() {
   if (outcome_) return;

@@ -9,6 +9,7 @@
 #include "cli/options/receive.hpp"
 #include "cli/output.hpp"
 #include "cli/receive/destination.hpp"
+#include "os/threads.hpp"
 
 namespace fpgacm::cli {
 
@@ -61,7 +62,7 @@ class Intake {
 
   bool announced_ = false;  ///< The connection that is up.
   std::optional<Time> began_at_;
-  Time stop_at_ = kNever;
+  std::optional<os::Alarm> end_of_duration_;  ///< A stalled pipe may hold up our own thread.
   Time give_up_at_ = kNever;
   std::optional<Error> failure_;  ///< It ends the intake once the ring has been saved.
   std::uint64_t saved_ = 0;

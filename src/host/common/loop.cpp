@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <chrono>
-#include <csignal>
 #include <utility>
 
 #include "host/common/failures.hpp"
+#include "os/threads.hpp"
 
 namespace fpgacm::host {
 namespace {
@@ -89,14 +89,7 @@ bool Loop::take_wake_for_user() {
 }
 
 void Loop::start_thread() {
-  if (thread_.joinable()) return;
-  // The thread starts with our mask. Signals are for the user's threads, so it must block them all.
-  sigset_t all;
-  sigset_t ours;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &ours);
-  thread_ = std::thread{[this] { stand_in(); }};
-  pthread_sigmask(SIG_SETMASK, &ours, nullptr);
+  if (!thread_.joinable()) thread_ = os::start_thread([this] { stand_in(); });
 }
 
 void Loop::stand_in() {

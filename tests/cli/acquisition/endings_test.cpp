@@ -49,6 +49,20 @@ TEST_F(Ending, DurationEndsInGoodOrderAndProgressIsToldOnTheWay) {
   EXPECT_EQ(progress["lost_bytes"], 0);
 }
 
+TEST_F(Ending, DurationEndsTheStreamWhileAPipeStalls) {
+  const auto fpga = endless();
+  const std::string pipe = folder.file("pipe");
+  ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
+  Process host{connect({kBoard, "--receive", pipe, "--duration", "1"})};
+  std::ifstream reader{pipe};
+  next_event(*fpga, "disconnected");  // Before a byte has been read.
+  const std::string bytes{std::istreambuf_iterator<char>{reader}, {}};
+  const Outcome outcome = host.finish();
+  ASSERT_TRUE(succeeded(outcome));
+  EXPECT_EQ(event_in(outcome, "received")["bytes"], bytes.size());
+  EXPECT_TRUE(!bytes.empty() && bytes == pattern(0, bytes.size()));
+}
+
 TEST_F(Ending, ASignalEndsAnEndlessStreamAlsoWhenItComesTwice) {
   const auto fpga = endless();
   Process host{connect({kBoard, "--receive", file})};
@@ -80,12 +94,12 @@ TEST_F(Ending, ABreakIsReportedThoughTheStreamIsStoppedBeforeTheReaderReachesIt)
   const auto fpga = board({"--send-pattern"});
   const std::string pipe = folder.file("pipe");
   ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
-  Process host{connect({kBoard, "--receive", pipe, "--reconnect", "--duration", "2"})};
+  Process host{connect({kBoard, "--receive", pipe, "--reconnect", "--duration", "4"})};
   std::ifstream reader{pipe};
   reader.peek();
   std::this_thread::sleep_for(std::chrono::seconds{1});  // For the pipe to fill.
   fpga->stop();
-  std::this_thread::sleep_for(std::chrono::seconds{2});
+  std::this_thread::sleep_for(std::chrono::seconds{4});
   reader.ignore(std::numeric_limits<std::streamsize>::max());
   const Outcome outcome = host.finish();
   ASSERT_TRUE(succeeded(outcome));
