@@ -91,7 +91,7 @@ End open_infiniband(Bytes bytes, Frame& frame) {
   if (lrh.next_header < LinkNext::kBth) return FrameError::kOtherTraffic;
   if (lrh.next_header == LinkNext::kGrh) {
     if (const End end = open_grh(bytes.subspan(Lrh::kSize), kNextHeaderBth, frame); !end)
-      return end;
+      return end.error();
   }
   frame.packet.path.local_lid = lrh.dlid;
   frame.packet.path.remote_lid = lrh.slid;
@@ -118,13 +118,13 @@ End open_ipv4(Bytes bytes, Frame& frame) {
 End open_roce_v2(Bytes bytes, Frame& frame) {
   const bool ipv4 = !bytes.empty() && bytes[0] >> 4U == 4;
   const End end = ipv4 ? open_ipv4(bytes, frame) : open_grh(bytes, kNextHeaderUdp, frame);
-  if (!end) return end;
+  if (!end) return end.error();
   if (bytes.size() < frame.bth_offset + UdpHeader::kSize) return FrameError::kTruncated;
   const auto udp = decode_at<UdpHeader>(bytes, frame.bth_offset);
   if (udp.destination_port != kRoceV2Port) return FrameError::kOtherTraffic;
   if (frame.bth_offset + udp.length != *end) return FrameError::kMalformed;
   frame.bth_offset += UdpHeader::kSize;
-  return end;
+  return *end;
 }
 
 End open(Link link, Bytes bytes, Frame& frame) {

@@ -40,8 +40,8 @@ struct Message {
 
 /// A LID on InfiniBand, a GID on RoCE, and neither for a MAD with no headers.
 struct Address {
-  Lid lid;
   alignas(8) Gid gid;
+  Lid lid;
 
   friend bool operator==(const Address&, const Address&) = default;
   /// Some order, for maps. By words, since each packet is looked up several times.

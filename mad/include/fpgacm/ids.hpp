@@ -52,7 +52,8 @@ struct Gid {
   static constexpr Gid link_local(Guid port) { return from(kLinkLocalPrefix, port); }
   /// `::ffff:a.b.c.d`, from an address in host byte order.
   static constexpr Gid from_ipv4(std::uint32_t address) {
-    return from(0, Guid{0xffff'0000'0000U | address});
+    const auto byte = [=](unsigned shift) { return static_cast<std::uint8_t>(address >> shift); };
+    return {{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, byte(24), byte(16), byte(8), byte(0)}};
   }
 
   [[nodiscard]] constexpr std::uint64_t prefix() const { return half(0); }

@@ -239,8 +239,9 @@ Match Connections::owner_of_stranger(const Message& message) {
   const Address receiver = receiver_of(message);
   if (strangers_.size() == kMaxStrangers) strangers_.clear();
   const Key stranger = data_key(Role::kActive, sender, receiver, bth.destination_qp);
-  if (std::exchange(last_stranger_, stranger) == stranger || !strangers_.insert(stranger).second)
-    return {};
+  if (stranger == last_stranger_) return {};
+  last_stranger_ = stranger;
+  if (!strangers_.insert(stranger).second) return {};
   const bool responds = mad::is_response(mad::operation_of(bth.opcode));
   for (const Role from : kRoles) {
     const Key by_psn = responds ? psn_key(other(from), receiver, sender, bth.psn)

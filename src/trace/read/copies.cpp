@@ -38,14 +38,18 @@ bool Copies::could_be_mirrored(const Original& original, const Message& message)
 bool Copies::is_copy(const Message& message, std::uint32_t place) {
   if (!message.time) return false;
   const std::uint64_t fingerprint = fingerprint_of(message);
-  Original& original = recent_[fingerprint % recent_.size()];
+  Original& original = recent_[fingerprint % kRemembered];
   if (original.fingerprint == fingerprint &&
       std::chrono::abs(*message.time - original.time) <= kForwardingDelay) {
     if (original.place != place) return true;
     if (could_be_mirrored(original, message)) return original.was_mirrored = has_mirror_ = true;
   }
   if (is_nak(message.packet)) ++naks_;
-  original = {fingerprint, *message.time, place, naks_};
+  original.fingerprint = fingerprint;
+  original.time = *message.time;
+  original.place = place;
+  original.naks_before = naks_;
+  original.was_mirrored = false;
   return false;
 }
 

@@ -20,6 +20,8 @@ class Copies {
   bool is_copy(const Message& message, std::uint32_t place);
 
  private:
+  static constexpr std::size_t kRemembered = 16384;
+
   struct Original {
     std::uint64_t fingerprint = 0;
     Time time{};
@@ -30,7 +32,7 @@ class Copies {
 
   [[nodiscard]] bool could_be_mirrored(const Original& original, const Message& message) const;
 
-  std::vector<Original> recent_{16384};  ///< By fingerprint. A collision lets a copy through.
+  std::vector<Original> recent_{kRemembered};  ///< By fingerprint. A collision lets a copy through.
   std::uint32_t naks_ = 0;
   bool has_mirror_ = false;
 };

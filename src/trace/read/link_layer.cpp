@@ -22,30 +22,28 @@ bool is_tag(mad::EtherType type) {
 }
 
 // A capture from inside a provider's network can have several tags. The last is the sender's.
-std::optional<Inner> by_ethertype(mad::EtherType type, Bytes payload) {
+std::optional<Inner> by_ethertype(mad::EtherType type, Bytes payload, Bytes ethernet_frame = {}) {
   using T = mad::EtherType;
-  Inner inner{mad::Link::kRoceV2};
+  std::uint16_t vlan = 0;
   while (is_tag(type) && payload.size() >= mad::VlanTag::kSize) {
     const auto tag = mad::decode_at<mad::VlanTag>(payload);
     type = tag.type;
-    inner.vlan = tag.id;
+    vlan = tag.id;
     payload = payload.subspan(mad::VlanTag::kSize);
   }
   if (type != T::kIpv4 && type != T::kIpv6 && type != T::kRoceV1 && type != T::kArp)
     return std::nullopt;
-  if (type == T::kRoceV1) inner.link = mad::Link::kRoceV1;
-  inner.is_arp = type == T::kArp;
-  inner.bytes = payload;
-  return inner;
+  const std::size_t header_size =
+      ethernet_frame.empty() ? 0 : ethernet_frame.size() - payload.size();
+  return Inner{type == T::kRoceV1 ? mad::Link::kRoceV1 : mad::Link::kRoceV2, payload,
+               ethernet_frame.first(header_size), vlan, type == T::kArp};
 }
 
 std::optional<Inner> from_ethernet(Bytes bytes) {
   constexpr std::size_t kSize = mad::EthernetHeader::kSize;
   if (bytes.size() < kSize) return std::nullopt;
-  auto inner = by_ethertype(static_cast<mad::EtherType>(load(bytes, kSize - 2, 2, true)),
-                            bytes.subspan(kSize));
-  if (inner) inner->ethernet = bytes.first(bytes.size() - inner->bytes.size());
-  return inner;
+  return by_ethertype(static_cast<mad::EtherType>(load(bytes, kSize - 2, 2, true)),
+                      bytes.subspan(kSize), bytes);
 }
 
 // Linux's own header, for a capture on "any" interface.
