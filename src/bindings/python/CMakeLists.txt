@@ -7,8 +7,8 @@ Python3_add_library(fpgacm_python MODULE WITH_SOABI module.cpp simulation.cpp)
 fpgacm_set_flags(fpgacm_python)
 target_include_directories(fpgacm_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fpgacm_python PRIVATE fpgacm::host fpgacm::trace fpgacm::dpi fpgacm::check pybind11::headers)
-# No data passes through this code, and pybind11 is slow to optimise.
-target_compile_options(fpgacm_python PRIVATE -O0)
+# pybind11 is slow to optimise further, and with less each chunk costs too much.
+target_compile_options(fpgacm_python PRIVATE -O1)
 set_target_properties(fpgacm_python PROPERTIES
   OUTPUT_NAME fpgacm
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/python
