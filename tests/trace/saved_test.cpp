@@ -1,5 +1,6 @@
 // One handshake as switches, logic analysers and debuggers save it.
 #include "mad/random.hpp"
+#include "trace/read/copies.hpp"
 #include "trace/read_back.hpp"
 
 namespace fpgacm::trace {
@@ -36,6 +37,18 @@ TEST_F(Saved, CapturesGiveTheSameMessages) {
 TEST_F(Saved, ARealResendIsNoCopy) {
   const std::string file = linux_capture("lost-rtu.pcap");
   EXPECT_EQ(ReadBack(file, {.skips_copies = true}).mads, ReadBack{file}.mads);
+}
+
+TEST(Copies, AreToldFromOriginalsAllThroughALongCapture) {
+  Copies copies;
+  for (std::uint32_t psn = 0; psn < 70'000; ++psn) {
+    const Message message{.time = std::chrono::microseconds{psn},
+                          .packet = {.bth = {.psn = Psn{psn}}},
+                          .icrc = Icrc::kOk};
+    ASSERT_FALSE(copies.is_copy(message, 0)) << psn;
+    ASSERT_TRUE(copies.is_copy(message, 0)) << psn;
+    ASSERT_TRUE(copies.is_copy(message, 1)) << psn;
+  }
 }
 
 TEST_F(Saved, DoubtfulTextIsRefusedWithItsCause) {

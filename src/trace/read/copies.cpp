@@ -38,18 +38,18 @@ bool Copies::could_be_mirrored(const Original& original, const Message& message)
 bool Copies::is_copy(const Message& message, std::uint32_t place) {
   if (!message.time) return false;
   const std::uint64_t fingerprint = fingerprint_of(message);
-  Original& original = recent_[fingerprint % kRemembered];
-  if (original.fingerprint == fingerprint &&
+  const auto hint = static_cast<std::uint16_t>(fingerprint / kRemembered);
+  Pointer& pointer = pointers_[fingerprint % kRemembered];
+  Original& original = recent_[pointer.index];
+  if (pointer.hint == hint && original.fingerprint == fingerprint &&
       std::chrono::abs(*message.time - original.time) <= kForwardingDelay) {
     if (original.place != place) return true;
     if (could_be_mirrored(original, message)) return original.was_mirrored = has_mirror_ = true;
   }
   if (is_nak(message.packet)) ++naks_;
-  original.fingerprint = fingerprint;
-  original.time = *message.time;
-  original.place = place;
-  original.naks_before = naks_;
-  original.was_mirrored = false;
+  pointer = {hint, next_};
+  recent_[next_] = {fingerprint, *message.time, place, naks_};
+  next_ = static_cast<std::uint16_t>((next_ + 1) % kRemembered);
   return false;
 }
 

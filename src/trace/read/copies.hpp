@@ -30,9 +30,18 @@ class Copies {
     bool was_mirrored = false;
   };
 
+  /// Small enough to stay in the cache, which `recent_` is not. Most frames read nothing else.
+  struct Pointer {
+    std::uint16_t hint = 0;  ///< Some more bits of the fingerprint.
+    std::uint16_t index = 0;
+  };
+
   [[nodiscard]] bool could_be_mirrored(const Original& original, const Message& message) const;
 
-  std::vector<Original> recent_{kRemembered};  ///< By fingerprint. A collision lets a copy through.
+  /// By fingerprint. A collision lets a copy through.
+  std::vector<Pointer> pointers_{kRemembered};
+  std::vector<Original> recent_{kRemembered};  ///< A ring, in the order of the capture.
+  std::uint16_t next_ = 0;
   std::uint32_t naks_ = 0;
   bool has_mirror_ = false;
 };
