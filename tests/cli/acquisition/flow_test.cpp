@@ -4,6 +4,7 @@
 #include <map>
 
 #include "cli/acquisition/fixture.hpp"
+#include "support/skip.hpp"
 
 namespace fpgacm::test {
 namespace {
@@ -142,10 +143,9 @@ TEST_F(Acquisition, OneOfSixteenBoardsRebootsAndTheOthersLoseNothing) {
 
 TEST_F(Acquisition, TheReleasedProgramWorksWithThisOneBothWays) {
   const std::string commit = "d739dd4";
-  if (find_program("git").empty() ||
-      run({{"git", "-C", REPOSITORY, "cat-file", "-e", commit}}).status != 0) {
-    GTEST_SKIP() << "this copy has no git history with the release, " << commit;
-  }
+  SKIP_UNLESS(!find_program("git").empty() &&
+                  run({{"git", "-C", REPOSITORY, "cat-file", "-e", commit}}).status == 0,
+              "this copy has no git history with the release, " + commit);
   const std::string built = BUILD_FOLDER "/" + commit;
   Process build{
       {{REPOSITORY "/tests/cli/acquisition/build_release.sh", REPOSITORY, commit, built}}};
