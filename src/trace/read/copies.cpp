@@ -19,7 +19,8 @@ std::uint64_t fingerprint_of(const Message& message) {
     content = libdeflate_crc32(content, packet.path.local_gid.bytes.data(), sizeof(Gid));
     content ^= packet.path.local_lid.value;
   }
-  return std::uint64_t{place_in_flow} << 32U | mad::mix(content ^ place_in_flow);
+  // Never zero, which is the fingerprint of an entry that is not in use yet.
+  return std::uint64_t{place_in_flow | 1U} << 32U | mad::mix(content ^ place_in_flow);
 }
 
 bool is_nak(const mad::Packet& packet) {
