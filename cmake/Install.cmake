@@ -29,7 +29,7 @@ endfunction()
 
 function(fpgacm_install_host component)
   fpgacm_install_libraries(${component} host
-    "mad;sa;cm;ref;text;transport;fabric;data;soft_device;host;trace;replay")
+    "mad;sa;cm;ref;text;port;fabric;data;soft_device;host;trace;replay")
   fpgacm_install_libraries(${component} c c)
   fpgacm_install_pkg_config(${component} fpgacm-c)
   fpgacm_install_pkg_config(${component} fpgacm)
@@ -60,7 +60,7 @@ function(fpgacm_install component zsh_folder)
   install(FILES cmake/fpgacm-config.cmake ${PROJECT_BINARY_DIR}/fpgacm-config-version.cmake
     DESTINATION ${package_folder} ${tag})
   # Laid out as in the source, so that the links between pages hold.
-  install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/fpgacm ${tag})
+  install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/fpgacm ${tag})
   install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/fpgacm ${tag}
     PATTERN CMakeLists.txt EXCLUDE)
   if(with_host)

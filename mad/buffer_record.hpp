@@ -14,15 +14,23 @@ namespace fpgacm::mad {
 inline constexpr std::uint16_t kBufferRecordMagic = 0x4652;  // "FR"
 inline constexpr std::uint8_t kBufferRecordVersion = 1;
 
-// The stream. Its second version lives in two bytes of the record that the first sends as zero and
-// ignores, so either end of either version understands the other.
 inline constexpr std::uint8_t kStreamVersion = 2;
 inline constexpr std::uint64_t kUnknownLength = ~std::uint64_t{0};
-/// The ring of version 1 has this many, and no ring has fewer.
-inline constexpr std::size_t kVersion1Slots = 8;
+inline constexpr std::size_t kLeastSlots = 8;
 inline constexpr unsigned kLeastSlotShift = 8;
 /// A receiver sends a credit at the latest when it has freed one part in this many of its ring.
 inline constexpr std::size_t kCreditShare = 8;
+/// A sender keeps this many receives posted, for credits and probes.
+inline constexpr unsigned kSenderReceives = 8;
+
+/// What a sender says of its stream.
+namespace stream_flag {
+inline constexpr std::uint32_t kPacked = 1U << 0U;  ///< Chunks abut, and credits count bytes.
+/// A receiver refuses a stream that has one of these which it does not know, and ignores the rest.
+inline constexpr std::uint32_t kMustBeKnown = 0xffff;
+inline constexpr std::uint32_t kNoCrc = 1U << 16U;
+inline constexpr std::uint32_t kAnswersProbes = 1U << 17U;
+}  // namespace stream_flag
 
 enum class BufferKind : std::uint8_t {
   kMemory = 0,
@@ -38,12 +46,16 @@ struct BufferRecord {
   std::uint16_t magic = kBufferRecordMagic;
   std::uint8_t version = kBufferRecordVersion;
   BufferKind kind{};
-  std::uint8_t stream_version = 0;  ///< 0 stands for 1.
+  std::uint8_t stream_version = 0;  ///< 0 where the memory is no ring.
   bool free_running = false;        ///< Of a ring, a wish; of a stream, a fact.
-  std::uint8_t slot_shift = 0;      ///< Of a ring: a slot has 2^n bytes.
+  bool takes_flags = false;         ///< Of a ring.
+  bool has_flags = false;           ///< Of a stream: `rkey` holds them, and `slot_shift` counts.
+  std::uint8_t slot_shift = 0;      ///< No chunk has more than 2^n bytes.
   std::uint64_t address = 0;
   std::uint64_t length = 0;
   std::uint32_t rkey = 0;
+
+  [[nodiscard]] constexpr std::uint32_t flags() const { return has_flags ? rkey : 0; }
 
   static constexpr void layout(auto& t) {
     t.field("zero", &BufferRecord::zero, at(0), 16);
@@ -52,7 +64,8 @@ struct BufferRecord {
     t.field("kind", &BufferRecord::kind, at(5), 8);
     t.field("stream_version", &BufferRecord::stream_version, at(6), 8);
     t.field("free_running", &BufferRecord::free_running, at(7), 1);
-    t.reserved(at(7, 1), 2);
+    t.field("takes_flags", &BufferRecord::takes_flags, at(7, 1), 1);
+    t.field("has_flags", &BufferRecord::has_flags, at(7, 2), 1);
     t.field("slot_shift", &BufferRecord::slot_shift, at(7, 3), 5);
     t.field("address", &BufferRecord::address, at(8), 64, Format::kHex);
     t.field("length", &BufferRecord::length, at(16), 64);
@@ -66,6 +79,13 @@ constexpr Octets<BufferRecord::kSize> encode_buffer_record(const RemoteBuffer& b
       .address = buffer.address, .length = buffer.length, .rkey = buffer.rkey};
   static_cast<void>(encode(record, std::span{bytes}));  // Each of these is as wide as its field.
   return bytes;
+}
+
+/// How far a chunk at `place` moves a packed stream on: its length, and with it what is left of the
+/// ring if the longest chunk would not fit there.
+constexpr std::uint64_t packed_span(std::uint64_t place, std::uint64_t length,
+                                    std::uint64_t longest, std::uint64_t ring_size) {
+  return ring_size - place - length < longest ? ring_size - place : length;
 }
 
 /// The record that `private_data` starts with, of any version.

@@ -1,4 +1,4 @@
-// What starts each chunk of a free-running stream.
+// What starts each chunk of a free-running stream. Sent by itself in a SEND, it is a report.
 #pragma once
 
 #include <cstddef>
@@ -15,11 +15,15 @@ struct ChunkHeader {
   static constexpr std::size_t kSize = 64;
 
   std::uint32_t number = 0;  ///< As in the immediate data.
+  bool has_ended = false;    ///< Of a report: `offset` is the stream's length.
   std::uint64_t offset = 0;  ///< Of the chunk's first byte in the stream.
+  bool saw_stop = false;     ///< Of a report: it was made after the receiver said that it stops.
 
   static constexpr void layout(auto& t) {
     t.field("number", &ChunkHeader::number, at(0), 32);
-    t.reserved(at(4), 32);
+    t.field("has_ended", &ChunkHeader::has_ended, at(4), 1);
+    t.field("saw_stop", &ChunkHeader::saw_stop, at(4, 1), 1);
+    t.reserved(at(4, 2), 30);
     t.field("offset", &ChunkHeader::offset, at(8), 64);
     t.reserved(at(16), 48 * 8);
   }

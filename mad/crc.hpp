@@ -18,7 +18,7 @@ enum class Link : std::uint8_t {
   kRoceV2,      ///< At the IPv4 or IPv6 header.
 };
 
-/// Continues an Ethernet CRC-32 that began as 0, as zlib and libdeflate do. A host passes one of
+/// Continues an Ethernet CRC-32 that began as 0, as zlib and ISA-L do. A host passes one of
 /// theirs for speed.
 using Crc32 = std::uint32_t (*)(std::uint32_t crc, const void* data, std::size_t size);
 

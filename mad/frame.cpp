@@ -3,9 +3,6 @@
 namespace fpgacm::mad {
 namespace {
 
-// An answer should not inherit a hop limit that routers have counted down.
-constexpr std::uint8_t kReplyHopLimit = 255;
-
 void store_little_endian(MutableBytes out, std::uint32_t value) {
   for (std::uint8_t& byte : out) {
     byte = static_cast<std::uint8_t>(value);

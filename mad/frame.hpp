@@ -15,6 +15,9 @@ namespace fpgacm::mad {
 /// Holds any frame with a payload of `kMaxPayload`.
 inline constexpr std::size_t kMaxFrameSize = kMaxPayload + 96;
 
+/// An answer should not inherit a hop limit that routers have counted down.
+inline constexpr std::uint8_t kReplyHopLimit = 255;
+
 enum class FrameError : std::uint8_t {
   kOtherTraffic,  ///< Not an RDMA transport packet.
   kTruncated,     ///< Shorter than its headers say.

@@ -24,66 +24,75 @@ BELOW = {
     "fpga_ref/c": "fpga_ref sa cm",
     "src/os": "mad",
     "src/text": "mad",
-    "src/rules": "src/text",
-    "src/transport": "src/os src/rules sa",
-    "src/transport/fabric": "src/transport",
-    "src/transport/link": "src/transport fpga_ref",
-    "src/transport/record": "src/transport",
-    "src/transport/udp": "src/transport",
-    "src/transport/umad": "src/transport",
-    "src/host/include": "src/text",
-    "src/qp": "src/transport src/host/include fpga_ref",
-    "src/qp/soft": "src/qp",
-    "src/qp/verbs": "src/qp",
-    "src/apps": "src/qp",
-    "src/stream": "src/apps",
-    "src/device": "src/apps src/qp/soft",
-    "src/host/common": "src/transport src/host/include cm",
-    "src/host/rdmacm": "src/host/common src/qp/verbs",
+    "src/judge": "src/text",
+    "src/port": "src/os src/judge sa",
+    "src/port/fabric": "src/port",
+    "src/port/link": "src/port fpga_ref",
+    "src/port/record": "src/port",
+    "src/port/udp": "src/port",
+    "src/port/umad": "src/port",
+    "src/data/include": "src/text",
+    "src/host/include": "src/data/include",
+    "src/data/qp": "src/port src/host/include fpga_ref",
+    "src/data/qp/soft": "src/data/qp",
+    "src/data/qp/verbs": "src/data/qp",
+    "src/data/apps": "src/data/qp",
+    "src/data/stream": "src/data/apps",
+    "src/data/worker": "src/data/stream",
+    "src/sim/device": "src/data/apps src/data/qp/soft",
+    "src/host/common": "src/port src/host/include cm",
+    "src/host/rdmacm": "src/host/common src/data/qp/verbs",
     "src/host/resolve": "src/host/rdmacm",
     "src/host/backend": "src/host/resolve",
     "src/host/backend/engine": "src/host/backend",
     "src/host/backend/exchange": "src/host/backend",
-    "src/host/backend/kernel": "src/host/backend src/transport/umad",
-    "src/host": "src/host/backend/engine src/host/backend/exchange src/host/backend/kernel src/qp/soft",
-    "src/host/api": "src/host src/device src/stream src/transport/fabric src/transport/link"
-    " src/transport/record src/transport/udp",
+    "src/host/backend/kernel": "src/host/backend src/port/umad",
+    "src/host": "src/host/backend/engine src/host/backend/exchange src/host/backend/kernel"
+    " src/data/qp/soft src/data/worker",
+    "src/host/api": "src/host src/data/stream src/port/link"
+    " src/port/record src/port/udp",
     "src/host/stream": "src/host/api",
+    "src/recording": "src/os src/text",
+    "src/sim/embedded": "src/host/api src/sim/device src/port/fabric",
     "src/bindings/c": "src/host/stream",
-    "src/bindings/python": "src/check src/hdl src/host/stream src/trace/read",
-    "src/trace": "src/os src/rules sa",
-    "src/trace/flows": "src/trace",
-    "src/trace/links": "src/trace",
-    "src/trace/explain": "src/trace/flows src/trace/links",
-    "src/trace/read": "src/trace",
-    "src/check": "src/host/common src/trace/flows src/transport/record",
-    "src/doctor": "src/host/api",
-    "src/export": "src/trace fpga_ref",
-    "src/hdl": "src/device src/stream src/trace/flows src/transport/record src/transport/udp cm",
-    "src/board": "src/transport/link fpga_ref/c",
-    "src/replay": "src/host/api src/trace/read",
-    "src/cli": "src/check src/doctor src/export src/host/stream src/replay src/trace/explain",
+    "src/bindings/python": "src/tools/check src/hdl src/host/stream src/tools/trace/read",
+    "src/tools/trace": "src/os src/judge sa",
+    "src/tools/trace/flows": "src/tools/trace",
+    "src/tools/trace/links": "src/tools/trace",
+    "src/tools/explain": "src/tools/trace/flows src/tools/trace/links",
+    "src/tools/trace/read": "src/tools/trace",
+    "src/tools/check": "src/host/common src/tools/trace/flows src/port/record",
+    "src/tools/bare": "src/host/api",
+    "src/tools/doctor": "src/host/api",
+    "src/tools/export": "src/tools/trace fpga_ref",
+    "src/hdl": "src/sim/device src/data/stream src/tools/trace/flows src/port/record src/port/udp cm",
+    "src/sim/board": "src/port/link fpga_ref/c",
+    "src/tools/replay": "src/host/api src/tools/trace/read",
+    "src/cli": "src/tools/bare src/tools/check src/tools/doctor src/tools/export src/host/stream"
+    " src/tools/replay src/tools/explain src/recording src/sim/embedded",
     "src/cli/commands": "src/cli",
     "src/cli/manual": "src/cli",
 }
 # Folders that only group files by subject, and have the place of another in the order.
 PART_OF = {
-    "src/check/scenarios": "src/check",
+    "src/tools/check/scenarios": "src/tools/check",
     "src/cli/options": "src/cli",
     "src/cli/receive": "src/cli",
     "src/cli/reports": "src/cli",
-    "src/trace/explain/report": "src/trace/explain",
-    "src/trace/read/text": "src/trace/read",
+    "src/tools/explain/report": "src/tools/explain",
+    "src/tools/trace/read/text": "src/tools/trace/read",
 }
 # Headers that more may include than the order says: who may.
 EXCEPTIONS = {
     # The device's settings and clock are for all its parts, though they stand beside the device itself.
     "fpga_ref/config.hpp": "fpga_ref",
 }
+# Folders that may include only the public headers of some that are below them.
+PUBLIC_ONLY = {"src/cli": ("src/host", "src/data")}
 
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)')
 ROOT = Path.cwd()
-PUBLIC = [folder for top in BELOW for folder in ROOT.glob(f"{top}/include")]
+PUBLIC = [folder for top in BELOW for folder in ROOT.glob(f"{top.removesuffix('/include')}/include")]
 SEARCH_PATH = [ROOT, ROOT / "src", ROOT / "tests", *PUBLIC]
 PAGE = Path("docs/architecture.md")
 
@@ -109,6 +118,11 @@ def find(header: str, includer: Path) -> Path | None:
     return None
 
 
+def is_private(file: Path, header: Path) -> bool:
+    closed = [top for user, tops in PUBLIC_ONLY.items() if file.is_relative_to(user) for top in tops]
+    return any(header.is_relative_to(top) and not header.is_relative_to(f"{top}/include") for top in closed)
+
+
 def may_include(file: Path, header: Path) -> bool:
     favoured = EXCEPTIONS.get(str(header))
     return layer_of(header) in reach_of(layer_of(file)) or bool(favoured and file.is_relative_to(favoured))
@@ -123,21 +137,31 @@ def faults_in(file: Path) -> Iterator[str]:
         return
     for number, line in enumerate(file.read_text().splitlines(), 1):
         include = INCLUDE.match(line)
-        if include and (header := find(include[1], file)) and not may_include(file, header):
+        if not include or not (header := find(include[1], file)):
+            continue
+        if is_private(file, header):
+            yield f"{file}:{number}: {include[1]} is private to the library; use <fpgacm/...>"
+        elif not may_include(file, header):
             yield f"{file}:{number}: {layer}/ may not include {include[1]}, which is in {layer_of(header)}/"
 
 
+def box_of(layer: str) -> str:
+    top, _, rest = layer.partition("/")
+    box = rest.partition("/")[0] if top == "src" else "core"
+    return "os_and_text" if box in ("os", "text") else box
+
+
 def drawing() -> str:
-    """Of the folders that exist. A place that is kept for one passes its arrows on."""
-
-    def drawn_below(layer: str) -> list[str]:
-        lower = BELOW[layer].split()
-        return [name for each in lower for name in ([each] if Path(each).is_dir() else drawn_below(each))]
-
+    """Of the top folders, less public headers and each arrow that others imply."""
+    reach: dict[str, set[str]] = {box_of(layer): set() for layer in BELOW}
+    for layer in BELOW:
+        lower = {box_of(each) for each in reach_of(layer) if not each.endswith("/include")}
+        if not layer.endswith("/include"):
+            reach[box_of(layer)] |= lower - {box_of(layer)}
     lines = ["```mermaid", "flowchart LR"]
-    for layer in reversed(BELOW):
-        if Path(layer).is_dir() and (lower := drawn_below(layer)):
-            lines.append(f"  {layer} --> {' & '.join(dict.fromkeys(lower))}".replace("src/", ""))
+    for box, lower in reversed(reach.items()):
+        if direct := lower.difference(*(reach[each] for each in lower)):
+            lines.append(f"  {box} --> {' & '.join(sorted(direct))}")
     return "\n".join([*lines, "```"])
 
 

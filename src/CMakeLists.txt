@@ -1,18 +1,14 @@
 add_subdirectory(text)
-add_subdirectory(transport)
-
-# Queue pairs, and what runs on them.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS qp/*.cpp apps/*.cpp stream/*.cpp)
-fpgacm_host_library(data SOURCES ${sources}
-  LINKS fpgacm::ref fpgacm::transport fpgacm::text fpgacm::deflate PkgConfig::fpgacm_rdma)
-
-add_subdirectory(device)
+add_subdirectory(port)
+add_subdirectory(data)
 add_subdirectory(host)
-add_subdirectory(bindings/c)
-add_subdirectory(trace)
-add_subdirectory(replay)
+add_subdirectory(recording)
+add_subdirectory(sim/device)
+add_subdirectory(tools/trace)
+add_subdirectory(tools/replay)
+add_subdirectory(tools/check)
 add_subdirectory(hdl)
-add_subdirectory(check)
+add_subdirectory(bindings/c)
 
 # Python cannot load a module that needs a sanitizer's runtime.
 if(FPGACM_BUILD_PYTHON AND NOT FPGACM_SANITIZE AND NOT FPGACM_SANITIZE_THREADS)
@@ -20,8 +16,9 @@ if(FPGACM_BUILD_PYTHON AND NOT FPGACM_SANITIZE AND NOT FPGACM_SANITIZE_THREADS)
 endif()
 
 if(FPGACM_BUILD_PROGRAM)
-  add_subdirectory(doctor)
-  add_subdirectory(export)
+  add_subdirectory(tools/bare)
+  add_subdirectory(tools/doctor)
+  add_subdirectory(tools/export)
   add_subdirectory(cli)
-  add_subdirectory(board)
+  add_subdirectory(sim/board)
 endif()

@@ -53,7 +53,7 @@ if(FPGACM_PRECOMPILE)
     <gmock/gmock.h> <fmt/format.h> <chrono> <deque> <filesystem> <fstream> <span> <thread>)
 endif()
 
-file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt)
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt */*/CMakeLists.txt */*/*/CMakeLists.txt)
 list(FILTER folders EXCLUDE REGEX "/tests/install/[^/]+/[^/]+$")  # These are projects of their own.
 foreach(folder IN LISTS folders)
   cmake_path(GET folder PARENT_PATH folder)

@@ -23,10 +23,13 @@ bool fpgacm_read_record(const uint8_t* data, size_t size, fpgacm_record* record)
 }
 
 bool fpgacm_write_record(const fpgacm_record* record, uint8_t* bytes) {
+  const int has_flags =
+      record->kind == FPGACM_RECORD_STREAM ? record->slot_shift & FPGACM_HAS_FLAGS : 0;
   const mad::BufferRecord ours{.kind = static_cast<mad::BufferKind>(record->kind),
                                .stream_version = record->stream_version,
                                .free_running = record->free_running,
-                               .slot_shift = record->slot_shift,
+                               .has_flags = has_flags != 0,
+                               .slot_shift = static_cast<uint8_t>(record->slot_shift - has_flags),
                                .address = record->buffer.address,
                                .length = record->buffer.length,
                                .rkey = record->buffer.rkey};

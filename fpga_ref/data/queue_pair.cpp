@@ -26,7 +26,7 @@ bool QueuePair::start(const QpAttributes& attributes, const DataConfig& config) 
 
 void QueuePair::stop() {
   context_.stopped = true;
-  responder_.drop_reads();
+  responder_.stop();
 }
 
 Posted QueuePair::post(const Work& work) {

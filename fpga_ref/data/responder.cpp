@@ -10,13 +10,33 @@ namespace {
 namespace syndrome = mad::syndrome;
 using mad::Operation;
 
+/// How far back a copy of a UC packet is known for one.
+constexpr std::uint16_t kLongestRun = 0xffff;
+
 bool is_read(const mad::Packet& packet) {
   return mad::operation_of(packet.bth.opcode) == Operation::kReadRequest;
+}
+
+/// A reader on another thread may guard a slot by its first bytes, and a copy keeps no order. So
+/// those of a WRITE are stored ahead of the rest.
+void store(Bytes payload, MutableBytes room, bool starts_write) {
+  constexpr std::size_t kGuardSize = 8;
+  const std::size_t guard = starts_write ? std::min(payload.size(), kGuardSize) : 0;
+  if (guard > 0) {
+    std::copy_n(payload.begin(), guard, room.begin());
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+  }
+  std::copy(payload.begin() + guard, payload.end(), room.begin() + guard);
 }
 
 std::uint32_t next_msn(std::uint32_t msn) { return plus(Psn{msn}, 1).value; }
 
 }  // namespace
+
+void DataResponder::stop() {
+  reads_.truncate(0);
+  if (!context_.reliable()) abandon_message();
+}
 
 // Sequence.
 
@@ -32,17 +52,39 @@ void DataResponder::handle(const mad::Packet& packet) {
 void DataResponder::on_unreliable(const mad::Packet& packet) {
   const std::optional<Segment> segment = segment_of(mad::operation_of(packet.bth.opcode));
   if (!segment) return count(Verdict::kInvalid);
-  if (segment->first || packet.bth.psn != expected_) message_.reset();
+  if (is_unreliable_duplicate(packet, *segment)) {
+    ++context_.counters.duplicates;
+    return;
+  }
+  if (segment->first || packet.bth.psn != expected_) abandon_message();
   if (!segment->first && !message_) {
     ++context_.counters.out_of_sequence;
     return;
   }
+  if (packet.bth.psn != expected_) run_ = 0;
   expected_ = packet.bth.psn;
   has_taken_request_ = true;
   const Verdict verdict = take_segment(packet, *segment);
   count(verdict);
-  if (verdict != Verdict::kDone) message_.reset();
+  if (verdict != Verdict::kDone) abandon_message();
+  if (verdict == Verdict::kDone && run_ < kLongestRun) ++run_;
   if (verdict == Verdict::kTooLong) context_.stopped = true;
+}
+
+bool DataResponder::is_unreliable_duplicate(const mad::Packet& packet, Segment segment) const {
+  const std::uint32_t behind = distance(packet.bth.psn, expected_);
+  if (behind == 0 || behind > run_) return false;
+  if (!segment.first) return true;
+  // A peer may start each message at the same PSN, so that alone does not make a copy.
+  return message_ && behind * context_.mtu() == message_->filled &&
+         std::ranges::equal(packet.payload, message_->target.first(context_.mtu()));
+}
+
+void DataResponder::abandon_message() {
+  if (message_ && message_->filled > 0) {
+    context_.counters.abandoned += context_.packets_for(message_->filled);
+  }
+  message_.reset();
 }
 
 void DataResponder::on_duplicate(const mad::Packet& packet) {
@@ -145,7 +187,7 @@ DataResponder::Verdict DataResponder::take_segment(const mad::Packet& packet, Se
     return Verdict::kTooLong;
   }
   if (!send && (segment.last ? size != room.size() : size >= room.size())) return Verdict::kInvalid;
-  std::copy(packet.payload.begin(), packet.payload.end(), room.begin());
+  store(packet.payload, room, segment.first && !send);
   message_->filled += static_cast<std::uint32_t>(size);
   expected_ = plus(expected_, 1);
   if (segment.last) finish_message(packet, segment, *queue);

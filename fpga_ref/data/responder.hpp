@@ -23,7 +23,7 @@ class DataResponder {
 
   void lend(std::span<const Region> regions) { regions_ = regions; }
   void start() { expected_ = context_.qp.rq_psn; }
-  void drop_reads() { reads_.truncate(0); }
+  void stop();
 
   void handle(const mad::Packet& packet);
   /// What is owed still goes out after the queue pair has stopped.
@@ -51,6 +51,8 @@ class DataResponder {
   };
 
   void on_unreliable(const mad::Packet& packet);
+  [[nodiscard]] bool is_unreliable_duplicate(const mad::Packet& packet, Segment segment) const;
+  void abandon_message();
   void on_duplicate(const mad::Packet& packet);
   void on_gap(Psn psn);
   void on_expected(const mad::Packet& packet);
@@ -69,6 +71,7 @@ class DataResponder {
   Psn expected_;
   std::uint32_t msn_ = 0;
   bool has_taken_request_ = false;
+  std::uint16_t run_ = 0;  ///< On UC, the packets taken with no gap, up to `expected_`.
   std::optional<Message> message_;
   /// The syndrome that is owed. A later one replaces it, which is how ACKs coalesce.
   std::optional<std::uint8_t> answer_;

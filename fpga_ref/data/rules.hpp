@@ -44,6 +44,7 @@ struct DataCounters {
   std::uint32_t no_receive = 0;
   std::uint32_t access_errors = 0;
   std::uint32_t invalid_requests = 0;
+  std::uint32_t abandoned = 0;  ///< On UC, packets that were taken, of a message that never ended.
 
   // Packets that changed nothing.
   std::uint32_t dropped_not_running = 0;

@@ -1,76 +1,94 @@
 #include "fpga_ref/data/stream_sender.hpp"
 
-#include <algorithm>
-
 namespace fpgacm::ref {
 namespace {
 
-/// The counts wrap at 2^32, so no more slots than this can be told apart.
-constexpr std::uint64_t kMostSlots = std::uint64_t{1} << 31U;
+/// More is a credit that went backwards, which a ring above 4 GiB would otherwise obey.
+constexpr std::uint32_t kLargestRise = 0x7fffffff;
 
-bool offers_version_2(const mad::BufferRecord& ring) {
-  return ring.stream_version >= mad::kStreamVersion;
-}
-
-// A soft CPU has no 64-bit shift by a variable count, so this halves instead.
-std::uint64_t slots_of(const mad::BufferRecord& ring) {
-  if (!offers_version_2(ring)) return mad::kVersion1Slots;
-  std::uint64_t slots = ring.length;
-  for (unsigned i = 0; i < ring.slot_shift; ++i) slots >>= 1U;
-  return std::min(slots, kMostSlots);
-}
-
+// A soft CPU has no 64-bit shift by a variable count, so sizes are masked and multiplied instead.
 std::uint64_t slot_size_of(const mad::BufferRecord& ring) {
-  return offers_version_2(ring) ? std::uint32_t{1} << ring.slot_shift
-                                : ring.length / mad::kVersion1Slots;
+  return std::uint32_t{1} << ring.slot_shift;
+}
+
+std::uint64_t whole_slots_of(const mad::BufferRecord& ring) {
+  return ring.length & ~(slot_size_of(ring) - 1);
+}
+
+std::uint8_t slot_shift_for(const mad::BufferRecord& ring, std::uint32_t longest_chunk) {
+  std::uint8_t shift = ring.slot_shift;
+  if (!ring.takes_flags) return shift;
+  while (shift > mad::kLeastSlotShift && std::uint32_t{1} << (shift - 1) >= longest_chunk) --shift;
+  return shift;
 }
 
 }  // namespace
 
 const char* StreamSender::find_fault(const mad::BufferRecord& ring, QpType type) {
-  if (type == QpType::kXrc || (type == QpType::kUc && !offers_version_2(ring))) {
-    return "a stream needs RC, or UC and a receiver of version 2";
+  if (ring.stream_version < mad::kStreamVersion) {
+    return "the receiver has stream version 1: upgrade it to fpgacm 0.2";
   }
-  if (offers_version_2(ring) && ring.slot_shift < mad::kLeastSlotShift) {
-    return "the ring's slots are smaller than 256 bytes";
-  }
-  if (slots_of(ring) < mad::kVersion1Slots || slot_size_of(ring) == 0) {
+  if (type == QpType::kXrc) return "a stream needs RC or UC";
+  if (ring.slot_shift < mad::kLeastSlotShift) return "the ring's slots are smaller than 256 bytes";
+  if (ring.length < mad::kLeastSlots * slot_size_of(ring)) {
     return "the buffer is too small for a stream's eight slots";
   }
+  if (ring.length - 1 > ~ring.address) return "the ring runs past the last address";
   return nullptr;
 }
 
-StreamSender::StreamSender(const mad::BufferRecord& ring, QpType type)
+StreamSender::StreamSender(const mad::BufferRecord& ring, QpType type, const StreamTraits& traits)
     : address_(ring.address),
+      ring_size_(whole_slots_of(ring)),
       rkey_(ring.rkey),
-      version_2_(offers_version_2(ring)),
-      runs_free_(version_2_ && (ring.free_running || type == QpType::kUc)),
-      slot_size_(slot_size_of(ring)),
-      slots_(slots_of(ring)) {}
+      slot_shift_(slot_shift_for(ring, traits.longest_chunk)),
+      runs_free_(ring.free_running || type == QpType::kUc),
+      has_flags_(ring.takes_flags) {}
 
-mad::BufferRecord StreamSender::announcement(std::uint64_t length) const {
-  return {.kind = mad::BufferKind::kStream,
-          .stream_version = version_2_ ? mad::kStreamVersion : std::uint8_t{0},
-          .free_running = runs_free_,
-          .length = length};
+mad::BufferRecord StreamSender::announcement(const StreamTraits& traits) const {
+  mad::BufferRecord record{.kind = mad::BufferKind::kStream,
+                           .stream_version = mad::kStreamVersion,
+                           .free_running = runs_free_,
+                           .has_flags = has_flags_,
+                           .length = traits.length};
+  if (!has_flags_) return record;
+  record.slot_shift = slot_shift_;
+  if (is_packed()) record.rkey |= mad::stream_flag::kPacked;
+  if (runs_free_ || !traits.sends_crc) record.rkey |= mad::stream_flag::kNoCrc;
+  if (traits.answers_probes) record.rkey |= mad::stream_flag::kAnswersProbes;
+  return record;
 }
 
 Work StreamSender::write(MutableBytes chunk) {
+  const mad::ChunkHeader header{.number = written_++, .offset = offset_};
   // Each member is as wide as its field, so this cannot fail.
-  if (runs_free_) static_cast<void>(mad::encode_at(mad::ChunkHeader{written_, offset_}, chunk));
+  if (runs_free_) static_cast<void>(mad::encode_at(header, chunk));
   const Work work{.op = Work::Op::kWrite,
                   .local = chunk,
-                  .remote_address = address_ + next_slot_ * slot_size_,
+                  .remote_address = address_ + place_,
                   .rkey = rkey_,
-                  .immediate = written_++};
-  next_slot_ = next_slot_ + 1 < slots_ ? next_slot_ + 1 : 0;
+                  .immediate = header.number};
+  const std::uint64_t span =
+      is_packed() ? mad::packed_span(place_, chunk.size(), slot_size(), ring_size_) : slot_size();
+  place_ = place_ + span < ring_size_ ? place_ + span : 0;
+  if (!runs_free_) in_use_ += span;
   offset_ += chunk.size() - header_size();
   return work;
 }
 
-bool StreamSender::take_credit(std::uint32_t freed) {
-  if (freed - freed_ > written_ - freed_) return false;
-  freed_ = freed;
+Work StreamSender::report(MutableBytes room, bool has_ended) const {
+  static_cast<void>(
+      mad::encode_at(mad::ChunkHeader{written_, has_ended, offset_, saw_stop_}, room));
+  return {.op = Work::Op::kSend, .local = room.first(mad::ChunkHeader::kSize)};
+}
+
+bool StreamSender::take_credit(std::uint32_t credit) {
+  const std::uint32_t rise = credit - last_credit_;
+  const std::uint64_t freed = std::uint64_t{rise} * (is_packed() ? 1 : slot_size());
+  if (rise > kLargestRise || freed > in_use_) return false;
+  in_use_ -= freed;
+  last_credit_ = credit;
+  saw_stop_ |= rise == 0;
   return true;
 }
 

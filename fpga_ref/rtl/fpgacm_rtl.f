@@ -24,6 +24,7 @@ link/fpgacm_crc_matrix.sv
 link/fpgacm_framer.sv
 link/fpgacm_icrc.sv
 sender/fpgacm_chunks.sv
+sender/fpgacm_credit.sv
 sender/fpgacm_cursor.sv
 sender/fpgacm_free_running.sv
 sender/fpgacm_retry.sv

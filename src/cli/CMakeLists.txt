@@ -8,7 +8,7 @@ add_library(fpgacm_commands OBJECT ${sources})
 fpgacm_set_flags(fpgacm_commands)
 target_include_directories(fpgacm_commands PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fpgacm_commands PUBLIC
-  fpgacm::check fpgacm::doctor fpgacm::export fpgacm::replay fpgacm::host fpgacm::trace)
+  fpgacm::bare fpgacm::check fpgacm::doctor fpgacm::export fpgacm::replay fpgacm::host fpgacm::recording fpgacm::trace)
 
 add_executable(fpgacm ${front_end})
 fpgacm_set_flags(fpgacm)

@@ -47,7 +47,7 @@ Result<> apply(const Option& option, const CLI::Option& parsed) {
   for (const std::string& value : parsed.results()) {
     if (const auto applied = option.apply(value); !applied) {
       return text::invalid_argument(fmt::format("{}: {}", name, applied.error().cause),
-                                    applied.error().next_step);
+                                    text::Advice::of(applied.error()));
     }
   }
   return {};

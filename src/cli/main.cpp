@@ -29,10 +29,14 @@ int exit_status(const std::vector<std::string>& arguments) {
     outcome = Error{ErrorCode::kExhausted, "there is not enough memory",
                     "See 'ulimit -v', or give it less to do"};
   }
-  if (outcome && output.reader_left()) return kFailure;
-  if (outcome) outcome = output.health();
+  // An error goes out first, so that a stalled standard output does not hold it back.
+  const bool failed = !outcome;
+  if (failed) output.error(outcome.error());
+  Output::finish_results();
+  if (!failed) outcome = output.health();
+  if (!failed && !outcome && !output.reader_left()) output.error(outcome.error());
+  Output::finish_notes();
   if (outcome) return 0;
-  output.error(outcome.error());
   return outcome.error().code == ErrorCode::kInvalidArgument ? kBadUsage : kFailure;
 }
 

@@ -1,43 +1,48 @@
 // What the program prints: results on standard output, all else on standard error.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 #include <fpgacm/error.hpp>
 
+#include "cli/line_queue.hpp"
 #include "text/json.hpp"
 
 namespace fpgacm::cli {
 
-/// Nothing is buffered outside `in_one_write`, so a reader of a pipe sees each line at once.
+/// Any thread may print, and lines never mix. A reader of a pipe sees each line at once. A call
+/// waits for a reader that is behind, until `never_block`.
 class Output {
  public:
   explicit Output(bool json) : json_(json) {}
 
   [[nodiscard]] bool is_json() const { return json_; }
 
+  enum class OnFailure : std::uint8_t { kGoOn, kRequestStop };
+  /// For a command that moves data, before it starts a thread. From now on lines are queued, and
+  /// those that do not fit are dropped by their Priority, and counted. `on_failure` is for when
+  /// standard output fails.
+  Result<> never_block(OnFailure on_failure) const;
+  /// Writes what is queued, once no other thread prints. A request to stop ends its wait for a
+  /// stalled reader.
+  static void finish_results();
+  static void finish_notes();
+
   /// Prints the one or the other.
-  void result(const text::Json& json, std::string_view words);
+  void result(const text::Json& json, std::string_view words,
+              Priority priority = Priority::kNormal);
   /// Left out of JSON output.
-  void words(std::string_view lines);
-  void line(std::string_view line);
+  void words(std::string_view lines, Priority priority = Priority::kNormal);
+  void line(std::string_view line, Priority priority = Priority::kNormal);
   /// Many lines, each with its newline, written at once and without a copy.
   void batch(std::string_view lines);
-  /// The lines that `work` prints share a system call. It must not sleep.
-  template <class Work>
-  auto in_one_write(Work work) {
-    gathering_ = true;
-    auto result = work();
-    gathering_ = false;
-    flush();
-    return result;
-  }
+  /// Never dropped.
   void error(const Error& error);
   /// From now on results go to standard error too, since a file named "-" has standard output.
   static void leave_standard_output();
-  /// As in an error, the API's names become flags.
-  static void note(std::string_view line);
+  static void note(std::string_view line, Priority priority = Priority::kNormal);
   /// On a terminal's standard error, in place of the last. Any other output wipes it first.
   static void status_line(std::string_view line);
 
@@ -47,16 +52,11 @@ class Output {
   [[nodiscard]] bool reader_left() const;
 
  private:
-  void flush();
-  /// Does nothing after the first failure, which `health` reports.
-  void write(std::string_view text);
-
   bool json_;
-  bool gathering_ = false;
-  std::string unwritten_;
-  int failure_ = 0;
 };
 
+/// Its cause and its next step, which names options as flags.
+std::string words_of(const Error& error);
 /// `code`, `cause` and `next_step`, and for a REJ its `reason` and data.
 text::Json json_of(const Error& error);
 

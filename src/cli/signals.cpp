@@ -11,7 +11,7 @@
 namespace fpgacm::cli {
 namespace {
 
-volatile std::sig_atomic_t requested = 0;
+std::atomic<bool> requested = false;
 std::atomic<Host*> host_to_wake = nullptr;
 const os::Waker* port_waker = nullptr;
 bool ports_released = false;
@@ -33,13 +33,13 @@ std::atomic<Time> first_signal_at{};
 
 void on_stop(int number) {
   const Time now = os::steady_now();
-  if (requested == 0) {
+  if (!requested) {
     first_signal_at = now;
   } else if (now - first_signal_at.load() > kEcho) {
     set_handler(number, SIG_DFL);
     raise(number);
   }
-  requested = 1;
+  requested = true;
   if (Host* host = host_to_wake) host->wake();
   port_waker->wake();
 }
@@ -61,7 +61,7 @@ void die_on_stop() {
   set_handler(SIGTERM, SIG_DFL);
 }
 
-bool stop_requested() { return requested != 0; }
+bool stop_requested() { return requested; }
 
 WakeOnStop::WakeOnStop(Host& host) {
   host_to_wake = &host;
@@ -75,7 +75,7 @@ void begin_shutdown(Host& host) {
   }
 }
 
-void interrupt_on_stop(transport::Transport& port) {
+void interrupt_on_stop(port::Transport& port) {
   port.sleep_with([](std::span<const int> descriptors, Time deadline) {
     if (ports_released) return os::wait_readable(descriptors, deadline);
     std::vector<int> all{port_waker->descriptor()};

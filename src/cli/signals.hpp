@@ -3,7 +3,7 @@
 
 #include <fpgacm/host.hpp>
 
-#include "transport/transport.hpp"
+#include "port/transport.hpp"
 
 namespace fpgacm::cli {
 
@@ -28,7 +28,7 @@ class WakeOnStop {
 void begin_shutdown(Host& host);
 
 /// For a port with no Host: a request to stop ends each of its waits, until `release_ports`.
-void interrupt_on_stop(transport::Transport& port);
+void interrupt_on_stop(port::Transport& port);
 void release_ports();
 
 }  // namespace fpgacm::cli

@@ -6,12 +6,11 @@
 #include <functional>
 #include <map>
 #include <unordered_map>
+#include <vector>
 
 #include "cli/idle_qps.hpp"
 #include "cli/reports/timing.hpp"
 #include "cli/signals.hpp"
-#include "host/api/access.hpp"
-#include "host/core.hpp"
 #include "os/sleep.hpp"
 #include "text/format.hpp"
 
@@ -48,10 +47,8 @@ class Run {
 
   // A program does this once, however many connections it makes, so no step includes it.
   void start_up() {
-    host::Core& core = *host::Access::core(host_);
-    if (const auto driver = core.driver(); !driver) return fail(driver.error());
-    if (plan_.options.qp.handshake_only) return;
-    if (const auto adapter = core.adapter(); !adapter) fail(adapter.error());
+    const bool with_queue_pairs = !plan_.options.qp.handshake_only;
+    if (const auto prepared = host_.prepare(with_queue_pairs); !prepared) fail(prepared.error());
   }
 
   void round(bool keeps_qps) {
@@ -68,12 +65,8 @@ class Run {
   void resolve() {
     Step& step = begin("resolve path");
     const Time start = steady_now();
-    host::Core& core = *host::Access::core(host_);
-    const auto path = host::await_resolver<Path>(core, [&](const auto& done) {
-      return core.resolver().resolve(plan_.peer, plan_.options.path,
-                                     core.deadline_after(plan_.options.timeout), done,
-                                     plan_.service);
-    });
+    const auto path =
+        host_.resolve(plan_.peer, plan_.options.path, plan_.options.timeout, plan_.service);
     if (!path) fail(path.error());
     step.total = step.note(start);
   }
@@ -199,10 +192,28 @@ class Run {
   bool peer_is_silent_ = false;
 };
 
+bool lacks_service(const Error& error) {
+  return error.rejection && error.rejection->reason == RejectReason::kInvalidServiceId;
+}
+
+// One service is chosen for all, so that no connection's time includes a refusal.
+Result<std::deque<Step>> run_on_a_known_service(Host& host, TimedRun plan) {
+  if (plan.service != kAutoService) return Run{host, plan}.all_steps();
+  const std::vector<ServiceId> services = host.auto_services(plan.peer, plan.options);
+  plan.service = services.front();
+  auto first = Run{host, plan}.all_steps();
+  if (first || services.size() == 1 || !lacks_service(first.error())) return first;
+  plan.service = services.back();
+  auto second = Run{host, plan}.all_steps();
+  const bool adds_nothing =
+      !second && (lacks_service(second.error()) || second.error().code == ErrorCode::kUnsupported);
+  return adds_nothing ? first : second;
+}
+
 }  // namespace
 
 Result<> time_connections(Host& host, const TimedRun& run, Output& output) {
-  const auto steps = Run{host, run}.all_steps();
+  const auto steps = run_on_a_known_service(host, run);
   if (!steps) return steps.error();
   report_timing(*steps, run.count, output);
   return host.health();

@@ -1,4 +1,4 @@
-set(links fpgacm::cm fpgacm::soft_device fpgacm::trace fpgacm::transport)
+set(links fpgacm::cm fpgacm::soft_device fpgacm::trace fpgacm::port)
 fpgacm_host_library(dpi LINKS ${links})
 
 # The same with all that it needs, as the one file that a simulator links or loads.

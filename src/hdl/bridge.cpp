@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "hdl/model.hpp"
+#include "port/udp/udp.hpp"
 #include "text/format.hpp"
-#include "transport/udp/udp.hpp"
 
 namespace fpgacm::hdl {
 namespace {
@@ -16,7 +16,7 @@ constexpr Duration kLongestLead = std::chrono::milliseconds{1};
 
 class Bridge final : public Model {
  public:
-  Bridge(const Settings& settings, std::unique_ptr<transport::Transport> udp)
+  Bridge(const Settings& settings, std::unique_ptr<port::Transport> udp)
       : Model(settings), udp_(std::move(udp)), wall_(udp_->now()) {
     note(fmt::format("listening on {}, UDP port {}", settings.address, mad::kRoceV2Port));
   }
@@ -68,7 +68,7 @@ class Bridge final : public Model {
     if (const Result<> sent = udp_->send(outgoing); !sent) note(to_string(sent.error()));
   }
 
-  std::unique_ptr<transport::Transport> udp_;
+  std::unique_ptr<port::Transport> udp_;
   Time wall_;
   Time simulated_{};
   Time next_poll_{};
@@ -81,7 +81,7 @@ Made make_bridge(const Settings& settings) {
   if (settings.framing > Framing::kEthernet) {
     return text::invalid_argument("a bridge carries RoCEv2", "Set FRAMING to ROCE_V2 or ETHERNET");
   }
-  auto udp = transport::open_udp({.bind = settings.address});
+  auto udp = port::open_udp({.bind = settings.address});
   if (!udp) return udp.error();
   return std::unique_ptr<Model>{std::make_unique<Bridge>(settings, std::move(*udp))};
 }

@@ -7,7 +7,7 @@
 #include "mad/cm_codec.hpp"
 #include "mad/qp_rules.hpp"
 #include "text/format.hpp"
-#include "trace/fields.hpp"
+#include "tools/trace/fields.hpp"
 
 namespace fpgacm::hdl {
 namespace {

@@ -23,22 +23,22 @@ Departure DataJudge::on_sent(const mad::Packet& packet, Time now) {
                        packet.bth.destination_qp);
   }
   const trace::Message message{.frame = ++packets_, .time = now, .packet = packet};
-  rules::Findings found;
-  const rules::Fate fate = rules::check_packet(packet, message.frame, found);
+  judge::Findings found;
+  const judge::Fate fate = judge::check_packet(packet, message.frame, found);
   if (!mad::is_response(mad::operation_of(packet.bth.opcode))) {
     flow_.on_request(message, fate, found);
     if (auto fault = buffer_.against_record({message, 0})) found.fault(std::move(*fault));
     if (auto fault = flow_.skipped_psn()) found.fault(std::move(*fault));
   }
-  const rules::Finding* fault = found.first_fault();
+  const judge::Finding* fault = found.first_fault();
   if (fault == nullptr) return std::nullopt;
   return fmt::format("{}: {}. {}", fault->code, fault->cause, fault->fix);
 }
 
 void DataJudge::on_received(const mad::Packet& packet, Time now) {
   if (!mad::is_response(mad::operation_of(packet.bth.opcode))) return;
-  rules::Findings of_the_peer;
-  flow_.on_response({.frame = ++packets_, .time = now, .packet = packet}, rules::Fate::kTaken,
+  judge::Findings of_the_peer;
+  flow_.on_response({.frame = ++packets_, .time = now, .packet = packet}, judge::Fate::kTaken,
                     of_the_peer);
 }
 

@@ -5,7 +5,7 @@
 
 #include "hdl/compare.hpp"
 #include "mad/cm_messages.hpp"
-#include "trace/flows/flow.hpp"
+#include "tools/trace/flows/flow.hpp"
 
 namespace fpgacm::hdl {
 

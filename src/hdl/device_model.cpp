@@ -1,22 +1,22 @@
 // The reference device, with the simulation's streams and clock as its transport.
 #include <utility>
 
-#include "device/device.hpp"
 #include "hdl/model.hpp"
+#include "sim/device/device.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::hdl {
 namespace {
 
-class StreamPort final : public transport::Transport {
+class StreamPort final : public port::Transport {
  public:
-  StreamPort(transport::PortInfo info, std::function<void(const mad::Packet&)> emit)
+  StreamPort(port::PortInfo info, std::function<void(const mad::Packet&)> emit)
       : info_(std::move(info)), emit_(std::move(emit)) {}
 
   void set_time(Time now) { now_ = now; }
   void offer(const mad::Packet& packet) { offered_ = packet; }
 
-  [[nodiscard]] const transport::PortInfo& port() const override { return info_; }
+  [[nodiscard]] const port::PortInfo& port() const override { return info_; }
   Result<> send(const mad::Packet& packet) override {
     emit_(packet);
     return {};
@@ -25,10 +25,10 @@ class StreamPort final : public transport::Transport {
   [[nodiscard]] Time now() const override { return now_; }
   [[nodiscard]] int descriptor() const override { return -1; }
   bool wait(Time /*deadline*/, std::span<const int> /*others*/) override { return false; }
-  [[nodiscard]] transport::Drops drops() const override { return {}; }
+  [[nodiscard]] port::Drops drops() const override { return {}; }
 
  private:
-  transport::PortInfo info_;
+  port::PortInfo info_;
   std::function<void(const mad::Packet&)> emit_;
   std::optional<mad::Packet> offered_;
   Time now_{};
@@ -55,7 +55,7 @@ class DeviceModel final : public Model {
               [this](const mad::Packet& packet) { emit(packet); }) {}
 
   Result<> start(const Settings& settings) {
-    auto made = device::Device::create(
+    auto made = device::SoftDevice::create(
         port_,
         {.services = settings.services(),
          .slots = settings.slots,
@@ -94,7 +94,7 @@ class DeviceModel final : public Model {
   }
 
   StreamPort port_;
-  std::unique_ptr<device::Device> device_;
+  std::unique_ptr<device::SoftDevice> device_;
   Time due_ = kNever;
 };
 

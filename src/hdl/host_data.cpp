@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "stream/record.hpp"
+#include "data/stream/record.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::hdl {
 namespace {
 
 // Tells our own messages from the stream's credits.
-constexpr std::uint64_t kMessageId = ~std::uint64_t{0};
+constexpr std::uint64_t kMessageId = 0;
 
 MutableBytes place_in(MutableBytes box, std::uint64_t number) {
   return box.subspan(number % HostData::kMessages * HostData::kLongestMessage,
@@ -26,19 +26,20 @@ Result<std::unique_ptr<HostData>> HostData::create(const Settings& settings, Tim
   data::RingShape shape;
   data::Depths depths{.send = kMessages, .receive = kMessages, .srqs = 0};
   if (settings.ring_size != 0) {
-    const auto chosen = data::RingShape::of(settings.ring_size, 0);
+    const auto chosen = data::RingShape::of(settings.ring_size, 0, settings.qp_type == QpType::kUc);
     if (!chosen) return chosen.error();
     shape = *chosen;
-    depths.send += shape.depths().send;
-    depths.receive = shape.depths().receive;
+    const data::Depths of_stream = data::StreamReceiver::depths_for(shape.size(), {});
+    depths.send += of_stream.send;
+    depths.receive = of_stream.receive;
   }
   auto made = std::make_unique<HostData>(settings, depths, now);
   made->shape_ = shape;
-  if (auto posted = made->post_buffers(); !posted) return posted.error();
+  if (auto posted = made->post_buffers(depths.receive); !posted) return posted.error();
   return made;
 }
 
-Result<> HostData::post_buffers() {
+Result<> HostData::post_buffers(std::uint32_t receives) {
   const auto boxes = endpoint_.allocate(2 * kLongestMessage * kMessages, Access::kLocal);
   if (!boxes) return boxes.error();
   inbox_ = boxes->bytes.first(boxes->bytes.size() / 2);
@@ -51,20 +52,19 @@ Result<> HostData::post_buffers() {
   }
   const auto ring = endpoint_.allocate(shape_.size(), Access::kRemoteWrite);
   if (!ring) return ring.error();
-  const auto record =
-      data::StreamReceiver::offer(endpoint_, *ring, shape_, endpoint_.type() == QpType::kUc);
-  if (!record) return record.error();
-  ring_ = ring->bytes;
-  record_ = data::write_record(*record);
+  auto stream = data::StreamReceiver::open(endpoint_, *ring, shape_, receives);
+  if (!stream) return stream.error();
+  stream_ = std::move(*stream);
+  record_ = data::write_record(stream_->offer(endpoint_.type() == QpType::kUc));
   return {};
 }
 
-Result<> HostData::start(const QpAttributes& qp, Bytes reply) {
+Result<> HostData::start(const QpAttributes& qp, Bytes reply, Time now) {
   if (auto active = endpoint_.activate(qp); !active) return active;
-  if (!ring_.empty()) {
-    auto begun = data::StreamReceiver::begin(endpoint_, ring_, shape_, reply);
+  if (stream_) {
+    auto begun = stream_->begin(reply, {}, now);
     if (!begun) return begun.error();
-    stream_ = std::move(*begun);
+    ring_ = std::move(*begun);
   }
   is_running_ = true;
   return {};
@@ -94,7 +94,10 @@ Result<> HostData::complete(const Completion& completion, std::deque<Buffer>& re
     ++completed_;
     return {};
   }
-  if (stream_) return stream_->take(completion);
+  if (stream_) {
+    batch_.push_back(completion);
+    return {};
+  }
   const MutableBytes place = place_in(inbox_, completion.id);
   if (completion.kind == Completion::Kind::kReceived)
     received.emplace_back(place.begin(), place.begin() + completion.length);
@@ -104,25 +107,33 @@ Result<> HostData::complete(const Completion& completion, std::deque<Buffer>& re
 Result<> HostData::service(Time now, std::deque<Buffer>& received) {
   endpoint_.engine().tick(clock_.advance(now));
   if (!is_running_) return {};
-  while (received.size() < Outputs::kLimit) {
-    if (const auto completion = endpoint_.poll()) {
-      if (auto taken = complete(*completion, received); !taken) return taken;
-      continue;
-    }
-    if (!stream_) break;
-    const auto piece = stream_->lend();
-    if (!piece) return piece.error();
-    if (!*piece) break;
-    received.emplace_back((*piece)->bytes.begin(), (*piece)->bytes.end());
-    stream_->give_back((*piece)->number);
+  while (stream_ || received.size() < Outputs::kLimit) {
+    const auto completion = endpoint_.poll();
+    if (!completion) break;
+    if (auto taken = complete(*completion, received); !taken) return taken;
   }
-  if (auto credited = stream_ ? stream_->send_credit() : Result<>{}; !credited) return credited;
+  if (auto read = stream_ ? read_stream(now, received) : Result<>{}; !read) return read;
   if (const auto fault = endpoint_.fault()) return *fault;
   return post_sends();
 }
 
-bool HostData::stream_has_ended() const {
-  return stream_ && stream_->end() && stream_->waiting() == 0;
+// It is both the worker and the reader. The second step sends the credit for what was read.
+Result<> HostData::read_stream(Time now, std::deque<Buffer>& received) {
+  stream_->step(now, batch_);
+  batch_.clear();
+  while (received.size() < Outputs::kLimit && ring_->has_piece()) {
+    const auto piece = ring_->lend();
+    if (!piece) return piece.error();
+    if (!*piece || (*piece)->bytes.empty()) continue;
+    received.emplace_back((*piece)->bytes.begin(), (*piece)->bytes.end());
+    ring_->give_back((*piece)->loan);
+  }
+  stream_->step(now, {});
+  if (!stream_has_ended()) return stream_->outcome().value_or(Result<>{});
+  const auto crc = ring_->check_end();
+  return crc ? Result<>{} : crc.error();
 }
+
+bool HostData::stream_has_ended() const { return ring_ && ring_->end() && !ring_->has_piece(); }
 
 }  // namespace fpgacm::hdl

@@ -5,11 +5,12 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <vector>
 
+#include "data/qp/soft/engine_endpoint.hpp"
+#include "data/qp/tick_clock.hpp"
+#include "data/stream/receiver.hpp"
 #include "hdl/model.hpp"
-#include "qp/soft/engine_endpoint.hpp"
-#include "qp/tick_clock.hpp"
-#include "stream/receiver.hpp"
 
 namespace fpgacm::hdl {
 
@@ -23,7 +24,7 @@ class HostData {
 
   /// For the REQ's private data. Empty with no ring.
   [[nodiscard]] const Buffer& record() const { return record_; }
-  Result<> start(const QpAttributes& qp, Bytes reply);
+  Result<> start(const QpAttributes& qp, Bytes reply, Time now);
   Result<> send(Buffer message);
   void take(const mad::Packet& packet) { endpoint_.engine().handle(packet); }
 
@@ -33,16 +34,18 @@ class HostData {
   [[nodiscard]] bool stream_has_ended() const;
 
  private:
-  Result<> post_buffers();
+  Result<> post_buffers(std::uint32_t receives);
   Result<> complete(const Completion& completion, std::deque<Buffer>& received);
+  Result<> read_stream(Time now, std::deque<Buffer>& received);
   Result<> post_sends();
 
   data::EngineEndpoint endpoint_;
   data::TickClock clock_;
   data::RingShape shape_;
-  MutableBytes ring_;
   Buffer record_;
   std::unique_ptr<data::StreamReceiver> stream_;
+  std::shared_ptr<data::Ring> ring_;
+  std::vector<Completion> batch_;
   MutableBytes inbox_;
   MutableBytes outbox_;
   std::deque<Buffer> unsent_;

@@ -5,8 +5,8 @@
 #include "hdl/host_data.hpp"
 #include "hdl/model.hpp"
 #include "mad/ip_cm.hpp"
+#include "port/transport.hpp"
 #include "text/format.hpp"
-#include "transport/transport.hpp"
 
 namespace fpgacm::hdl {
 namespace {
@@ -137,7 +137,7 @@ class HostModel final : public Model {
       keep_private_data(mad::decode_cm<mad::Rep>(event.message).private_data);
       report(Event::Kind::kOpened);
       const Result<> started =
-          data_ ? data_->start(current_.qp, current_.private_data) : Result<>{};
+          data_ ? data_->start(current_.qp, current_.private_data, now_) : Result<>{};
       if (!started) return stop_data(started);
       static_cast<void>(engine_.confirm(event.connection));
     } else if (event.kind == Kind::kEstablished) {

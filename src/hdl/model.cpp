@@ -18,7 +18,7 @@ Path Settings::host_path() const {
   // With no lifetime, CM_TIMEOUT alone decides how long a wait is.
   Path path{.local_gid = address, .remote_gid = peer_address, .mtu = mtu, .packet_lifetime = 0};
   if (framing <= Framing::kEthernet) {
-    path.hop_limit = transport::kRoceHopLimit;
+    path.hop_limit = port::kRoceHopLimit;
   } else {
     path.local_lid = lid;
     path.remote_lid = peer_lid;

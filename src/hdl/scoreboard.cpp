@@ -11,7 +11,7 @@
 #include "hdl/model.hpp"
 #include "mad/cm_codec.hpp"
 #include "text/format.hpp"
-#include "trace/fields.hpp"
+#include "tools/trace/fields.hpp"
 
 namespace fpgacm::hdl {
 namespace {

@@ -1,9 +1,9 @@
 #include "hdl/wire.hpp"
 
+#include "judge/headers.hpp"
 #include "mad/random.hpp"
-#include "rules/headers.hpp"
+#include "port/icrc.hpp"
 #include "text/format.hpp"
-#include "transport/icrc.hpp"
 
 namespace fpgacm::hdl {
 namespace {
@@ -21,17 +21,17 @@ Expected<mad::Packet, BadFrame> decode_mad(Bytes bytes) {
 Expected<mad::Packet, BadFrame> decode_checked(mad::Link link, Bytes bytes, Bytes ethernet) {
   Buffer storage;
   const auto decoded = mad::decode_frame(link, bytes);
-  const auto frame = decoded ? std::optional{*decoded} : rules::salvage(link, bytes, storage);
+  const auto frame = decoded ? std::optional{*decoded} : judge::salvage(link, bytes, storage);
   if (!frame && decoded.error() == mad::FrameError::kOtherTraffic) return BadFrame{};
   const BadFrame misshapen{
       fmt::format("a frame of {} bytes whose headers give another length", bytes.size())};
   if (!frame) return misshapen;
-  const bool icrc_is_right = mad::icrc_is_right(link, *frame, transport::fast_crc32);
-  rules::Findings found;
+  const bool icrc_is_right = mad::icrc_is_right(link, *frame, port::fast_crc32);
+  judge::Findings found;
   // In a simulation no capture can be to blame, so what is doubtful is wrong.
-  rules::check_frame({link, *frame, icrc_is_right, ethernet}, found);
-  if (!mad::is_management(frame->packet)) rules::check_packet(frame->packet, 0, found);
-  if (const rules::Finding* fault = found.first_fault()) {
+  judge::check_frame({link, *frame, icrc_is_right, ethernet}, found);
+  if (!mad::is_management(frame->packet)) judge::check_packet(frame->packet, 0, found);
+  if (const judge::Finding* fault = found.first_fault()) {
     if (fault->code != "bad_icrc")
       return BadFrame{fmt::format("{}: {}", fault->code, fault->cause)};
     return BadFrame{fmt::format("bad ICRC: expected {:#010x}, got {:#010x}{}",
@@ -39,7 +39,7 @@ Expected<mad::Packet, BadFrame> decode_checked(mad::Link link, Bytes bytes, Byte
                                 fault->cause.substr(fault->cause.find(": ")))};
   }
   if (!decoded) return misshapen;
-  if (mad::wrong_checksum(link, *frame, transport::fast_crc32)) return BadFrame{"bad VCRC"};
+  if (mad::wrong_checksum(link, *frame, port::fast_crc32)) return BadFrame{"bad VCRC"};
   return frame->packet;
 }
 
@@ -58,8 +58,7 @@ Expected<mad::Packet, BadFrame> Wire::decode(Bytes frame) {
   return packet;
 }
 
-Buffer Wire::encode(const mad::Packet& packet, std::uint16_t serial,
-                    transport::Variety variety) const {
+Buffer Wire::encode(const mad::Packet& packet, std::uint16_t serial, port::Variety variety) const {
   if (framing_ == Framing::kMad) {
     if (!mad::is_management(packet)) return {};
     return {packet.payload.begin(), packet.payload.end()};
@@ -71,7 +70,7 @@ Buffer Wire::encode(const mad::Packet& packet, std::uint16_t serial,
     if (!mad::encode_envelope(envelope, bytes)) return {};
     start = envelope.size();
   }
-  mad::Framing framing{link(), mad::kRoceV2Port, transport::fast_crc32};
+  mad::Framing framing{link(), mad::kRoceV2Port, port::fast_crc32};
   if (variety.ip_identification) framing.ipv4_identification = serial;
   if (serial != 0 && variety.source_port)
     framing.udp_source_port = static_cast<std::uint16_t>(0xc000U | mad::mix(serial));

@@ -10,7 +10,7 @@
 
 #include "mad/ethernet.hpp"
 #include "mad/frame.hpp"
-#include "transport/transport.hpp"
+#include "port/transport.hpp"
 
 namespace fpgacm::hdl {
 
@@ -35,7 +35,7 @@ class Wire {
   /// Empty if this framing cannot carry the packet. With a `serial` it is sent as Linux sends: that
   /// is its IPv4 identification, and its UDP source port varies too.
   [[nodiscard]] Buffer encode(const mad::Packet& packet, std::uint16_t serial = 0,
-                              transport::Variety variety = {true, true}) const;
+                              port::Variety variety = {true, true}) const;
 
   [[nodiscard]] bool is_roce() const { return framing_ <= Framing::kEthernet; }
   [[nodiscard]] mad::Link link() const {

@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <chrono>
-#include <iterator>
 #include <utility>
 
+#include "data/qp/soft/adapter.hpp"
+#include "data/qp/verbs/adapter.hpp"
 #include "host/backend/engine/driver.hpp"
 #include "host/backend/exchange/driver.hpp"
 #include "host/backend/kernel/driver.hpp"
-#include "qp/soft/adapter.hpp"
-#include "qp/verbs/adapter.hpp"
-#include "transport/allow_list.hpp"
+#include "port/allow_list.hpp"
 
 namespace fpgacm::host {
 namespace {
@@ -20,11 +19,11 @@ constexpr int kPacketsPerService = 256;
 
 }  // namespace
 
-Core::Core(std::unique_ptr<transport::Transport> transport, const HostOptions& options,
+Core::Core(std::unique_ptr<port::Transport> transport, const HostOptions& options,
            std::uint64_t seed)
     : options_(options),
       seed_(seed),
-      log_(options.log),
+      log_(options.log, options.log_spelling),
       transport_(std::move(transport)),
       resolver_(*transport_, log_, seed + 1) {}
 
@@ -82,8 +81,10 @@ Result<data::Adapter*> Core::adapter() {
 void Core::close(Session& session, Time deadline) {
   using State = Connection::State;
   if (session.state == State::kDisconnecting || session.state == State::kClosed) return;
+  if (loop_.is_inherited()) return;
   session.state = State::kDisconnecting;
   session.closed_by_us = true;
+  apps_.end(session.id);
   if (adapter_) adapter_->service();  // An ACK that we owe should not come after the DREQ.
   driver_->close(session, deadline);
 }
@@ -105,10 +106,7 @@ void Core::watch_liveness(const Session& session, Milliseconds limit) {
 
 void Core::close_the_dead() {
   for (const auto& [session, limit] : liveness_.look(transport_->now())) {
-    fail(*session, {ErrorCode::kTimedOut,
-                    fmt::format("the peer has shown no sign of life for {} ms",
-                                std::chrono::round<Milliseconds>(limit).count()),
-                    "Check that it has power and that its link is up"});
+    fail(*session, data::peer_is_silent(limit));
   }
 }
 
@@ -131,7 +129,7 @@ void Core::do_what_is_due() {
     const auto packet = transport_->receive();
     if (!packet) break;
     route(*packet);
-    turn_strangers_away();
+    reject_unlisted_peers();
   }
   backlog_ = budget == 0;
   registry_.service();
@@ -139,18 +137,20 @@ void Core::do_what_is_due() {
   datagrams_.service();
   if (driver_) driver_->service();
   sessions_.start_fallbacks();
-  turn_strangers_away();
+  reject_unlisted_peers();
   close_the_dead();
   if (adapter_) serve_adapter();
+  apps_.service(transport_->now());
+  workers_.clear_wake();
   for (Pump* pump : pumps_) pump->pump(transport_->now());
 }
 
-void Core::turn_strangers_away() {
+void Core::reject_unlisted_peers() {
   for (const ConnectionId id : sessions_.take_new_requests()) {
     Session* session = sessions_.find(id);
     if (session == nullptr || !session->undecided) continue;
     const ConnectionInfo& info = session->info;
-    if (transport::is_allowed(options_.allowed_peers, info.remote_ca_guid, info.qp.path.remote_gid))
+    if (port::is_allowed(options_.allowed_peers, info.remote_ca_guid, info.qp.path.remote_gid))
       continue;
     ++not_allowed_;
     log_("{} is not on the allow-list", info.qp.path.remote_gid);
@@ -183,7 +183,7 @@ void Core::route(const mad::Packet& packet) {
 
 Time Core::next_deadline() const {
   if (backlog_) return transport_->now();
-  Time pumps = kNever;
+  Time pumps = apps_.next_deadline();
   for (const Pump* pump : pumps_) pumps = std::min(pumps, pump->next_deadline());
   return std::min({pumps, liveness_.next_deadline(), resolver_.next_deadline(),
                    registry_.next_deadline(), driver_ ? driver_->next_deadline() : kNever,
@@ -198,7 +198,8 @@ Time Core::deadline_after(Milliseconds timeout) const {
 std::vector<int> Core::own_descriptors() const {
   std::vector<int> all = adapter_ ? adapter_->descriptors() : std::vector<int>{};
   datagrams_.add_descriptors(all);
-  for (const Pump* pump : pumps_) std::ranges::copy(pump->descriptors(), std::back_inserter(all));
+  apps_.add_descriptors(all);
+  if (workers_.descriptor() >= 0) all.push_back(workers_.descriptor());
   for (const int descriptor : resolver_.descriptors()) all.push_back(descriptor);
   if (!driver_) return all;
   for (const int descriptor : driver_->descriptors()) all.push_back(descriptor);
@@ -230,7 +231,7 @@ Duration Core::own_loop_sleep() {
 }
 
 std::vector<Counter> Core::counters() const {
-  const transport::Drops drops = transport_->drops();
+  const port::Drops drops = workers_.with_their_drops(transport_->drops());
   const sa::Counters& sa = resolver_.counters();
   std::vector<Counter> counters{{"port.dropped.malformed", drops.malformed},
                                 {"port.dropped.bad_crc", drops.bad_crc},

@@ -9,12 +9,14 @@
 
 #include <fpgacm/host.hpp>
 
+#include "host/apps.hpp"
 #include "host/backend/driver.hpp"
 #include "host/common/loop.hpp"
 #include "host/datagrams.hpp"
 #include "host/liveness.hpp"
 #include "host/resolve/await.hpp"
 #include "host/resolve/registry.hpp"
+#include "host/workers.hpp"
 
 namespace fpgacm::host {
 
@@ -23,17 +25,15 @@ class Pump {
  public:
   virtual void pump(Time now) = 0;
   [[nodiscard]] virtual Time next_deadline() const = 0;
-  [[nodiscard]] virtual std::vector<int> descriptors() const { return {}; }
 
  protected:
   ~Pump() = default;
 };
 
-/// Every function but `turn` and `wake` needs the turn.
+/// Every function but `lock` and `wake` needs the lock.
 class Core final : private Served {
  public:
-  Core(std::unique_ptr<transport::Transport> transport, const HostOptions& options,
-       std::uint64_t seed);
+  Core(std::unique_ptr<port::Transport> transport, const HostOptions& options, std::uint64_t seed);
 
   /// Starts the back end at its first use: resolving alone must not claim the port's CM. Only
   /// then can `auto` choose between umad and kernel.
@@ -42,6 +42,8 @@ class Core final : private Served {
   Result<data::Adapter*> adapter();
   /// Cancels or disconnects, unless that is under way.
   void close(Session& session, Time deadline);
+  /// Stops its queue pair and closes it, for this cause.
+  void fail(Session& session, Error cause);
   /// Closes the connection if its peer is silent for that long. Its endpoint must be able to probe.
   void watch_liveness(const Session& session, Milliseconds limit);
   /// The oldest request that has not been polled.
@@ -51,7 +53,7 @@ class Core final : private Served {
   void remove_pump(Pump& pump) { std::erase(pumps_, &pump); }
   [[nodiscard]] bool port_is_gone() const { return loop_.port_is_gone(); }
 
-  [[nodiscard]] Turn turn() const { return loop_.turn(); }
+  [[nodiscard]] Lock lock() const { return loop_.lock(); }
   Loop& loop() { return loop_; }
   /// Does what is due, and never blocks.
   void service() { loop_.service(); }
@@ -69,35 +71,39 @@ class Core final : private Served {
   [[nodiscard]] Duration own_loop_sleep();
   [[nodiscard]] std::vector<Counter> counters() const;
 
+  [[nodiscard]] Exchange exchange() const { return options_.exchange.kind; }
   [[nodiscard]] bool has_cm() const { return options_.exchange.kind == Exchange::kCm; }
   [[nodiscard]] Backend backend() const { return options_.backend; }
-  [[nodiscard]] transport::Transport& transport() const { return *transport_; }
+  [[nodiscard]] port::Transport& transport() const { return *transport_; }
   Environment environment();
   Resolver& resolver() { return resolver_; }
   Registry& registry() { return registry_; }
   Datagrams& datagrams() { return datagrams_; }
+  Apps& apps() { return apps_; }
   Sessions& sessions() { return sessions_; }
+  Workers& workers() { return workers_; }
 
  private:
   Result<> start_engine();
   Result<> start_kernel();
   void route(const mad::Packet& packet);
-  void turn_strangers_away();
+  void reject_unlisted_peers();
   void serve_adapter();
   void close_the_dead();
-  void fail(Session& session, Error cause);
   void do_what_is_due() override;
   [[nodiscard]] std::vector<int> own_descriptors() const override;
 
   HostOptions options_;
   std::uint64_t seed_;
   Log log_;
-  std::unique_ptr<transport::Transport> transport_;
+  std::unique_ptr<port::Transport> transport_;
   std::unique_ptr<data::Adapter> adapter_;
+  Workers workers_{options_, *transport_, seed_ + 4};
   Resolver resolver_;
   Registry registry_{*transport_, resolver_, log_};
   Sessions sessions_;
   Liveness liveness_{sessions_};
+  Apps apps_{*this};
   std::vector<Pump*> pumps_;
   std::unique_ptr<Driver> driver_;
   Datagrams datagrams_{*this, seed_ + 3};

@@ -32,7 +32,7 @@ Result<> check_datagram(const DatagramAddress& to, Bytes bytes, Mtu port_mtu) {
   return {};
 }
 
-PKey default_pkey(const transport::PortInfo& port) {
+PKey default_pkey(const port::PortInfo& port) {
   if (mad::find_pkey(port.pkeys, kDefaultPKey) || port.pkeys.empty()) return kDefaultPKey;
   return port.pkeys.front();
 }
@@ -76,7 +76,7 @@ Result<LookupResult> Datagrams::lookup(const Peer& peer, ServiceId service,
       (*back_end)->ask({to_string(peer), service, *path, options, deadline, ipv4_address(peer)});
   if (found || found.error().code != ErrorCode::kTimedOut) return found;
   core_.resolver().forget(*path);
-  return transport::blame_drops(found.error(), core_.transport().dropped_from(path->remote_gid));
+  return port::blame_drops(found.error(), core_.transport().dropped_from(path->remote_gid));
 }
 
 Result<DatagramAddress> Datagrams::address_of(const Peer& peer, ServiceId service) {
@@ -104,6 +104,7 @@ Result<> Datagrams::serve(ServiceId service, const ServeOptions& options) {
   }
   std::erase_if(offers_, [&](const mad::SidrOffer& offer) { return offer.service == service; });
   offered_data_[service] = options.private_data;
+  ends_wait_ |= options.ends_wait;
   offers_.push_back({.service = service,
                      .qpn = options.qpn ? *options.qpn : qp_->qpn(),
                      .private_data = offered_data_[service]});
@@ -112,7 +113,7 @@ Result<> Datagrams::serve(ServiceId service, const ServeOptions& options) {
 
 Result<data::DatagramQp*> Datagrams::queue_pair(std::optional<PKey> pkey) {
   if (qp_) return qp_.get();
-  transport::Transport& transport = core_.transport();
+  port::Transport& transport = core_.transport();
   const auto deliver = [this](const ref::UdMessage& message) { keep(message); };
   if (transport.port().carries_data) {
     Qpn qpn;
@@ -197,7 +198,7 @@ void Datagrams::add_counters(std::vector<Counter>& counters) const {
 
 Result<LookupResult> Host::lookup(const Peer& peer, ServiceId service,
                                   const LookupOptions& options) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   const auto choice = host::choose_service(service, peer, core_->transport().port().lid, options);
   const Time deadline = core_->deadline_after(options.timeout);
   return host::try_services(choice, [&](ServiceId id) {
@@ -211,12 +212,12 @@ Result<LookupResult> Host::lookup(const Peer& peer, ServiceId service,
 }
 
 Result<> Host::serve_datagrams(ServiceId service, const ServeOptions& options) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   return core_->datagrams().serve(service, options);
 }
 
 Result<Qpn> Host::datagram_qpn(std::optional<PKey> pkey) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   const auto qp = core_->datagrams().queue_pair(pkey);
   if (!qp) return qp.error();
   return (*qp)->qpn();
@@ -224,19 +225,19 @@ Result<Qpn> Host::datagram_qpn(std::optional<PKey> pkey) {
 
 Result<> Host::send_to(const Peer& peer, ServiceId service, Bytes bytes,
                        std::optional<std::uint32_t> immediate) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   const auto address = core_->datagrams().address_of(peer, service);
   return address ? send_to(*address, bytes, immediate) : address.error();
 }
 
 Result<> Host::send_to(const DatagramAddress& address, Bytes bytes,
                        std::optional<std::uint32_t> immediate) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   return core_->datagrams().send(address, bytes, immediate);
 }
 
 Result<ReceivedDatagram> Host::receive_from(Milliseconds timeout) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   host::Datagrams& datagrams = core_->datagrams();
   const Time deadline = core_->deadline_after(timeout);
   if (!datagrams.has_waiting()) core_->run_until([&] { return datagrams.has_waiting(); }, deadline);

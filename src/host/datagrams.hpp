@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
+#include "data/qp/datagram_qp.hpp"
 #include "host/backend/lookups.hpp"
 #include "mad/random.hpp"
-#include "qp/datagram_qp.hpp"
-#include "transport/expiring_cache.hpp"
+#include "port/expiring_cache.hpp"
 
 namespace fpgacm::host {
 
@@ -32,6 +32,7 @@ class Datagrams {
   Result<data::DatagramQp*> queue_pair(std::optional<PKey> pkey = {});
   Result<> send(const DatagramAddress& to, Bytes bytes, std::optional<std::uint32_t> immediate);
   [[nodiscard]] bool has_waiting() const { return !waiting_.empty(); }
+  [[nodiscard]] bool ends_wait() const { return ends_wait_ && has_waiting(); }
   std::optional<ReceivedDatagram> pop();
 
   /// False if the packet is neither a SIDR message nor a datagram.
@@ -50,9 +51,10 @@ class Datagrams {
   std::map<ServiceId, std::vector<std::uint8_t>> offered_data_;  ///< What the offers borrow.
   std::unique_ptr<Lookups> lookups_;
   std::unique_ptr<data::DatagramQp> qp_;
-  transport::ExpiringCache<std::pair<Peer, ServiceId>, DatagramAddress> addresses_{kMostAddresses,
-                                                                                   kAddressLife};
+  port::ExpiringCache<std::pair<Peer, ServiceId>, DatagramAddress> addresses_{kMostAddresses,
+                                                                              kAddressLife};
   std::deque<ReceivedDatagram> waiting_;
+  bool ends_wait_ = false;
   std::uint64_t asked_ = 0;
   std::uint64_t unused_sidr_ = 0;
   std::uint64_t overflow_ = 0;

@@ -1,45 +1,32 @@
 #include "host/liveness.hpp"
 
 namespace fpgacm::host {
-namespace {
-
-constexpr int kLooksInALimit = 4;
-constexpr unsigned kSilentLooksOfTheDead = 3;
-
-}  // namespace
 
 void Liveness::watch(const Session& session, Duration limit, Time now) {
-  schedule({session.id, limit}, now);
-}
-
-void Liveness::schedule(const Watch& watch, Time now) {
-  due_.emplace(after(now, watch.limit / kLooksInALimit), watch);
+  schedule({session.id, {limit, now}});
 }
 
 std::vector<std::pair<Session*, Duration>> Liveness::look(Time now) {
   using State = Connection::State;
+  using Finding = data::Watchdog::Finding;
   std::vector<std::pair<Session*, Duration>> dead;
   while (next_deadline() <= now) {
-    Watch watch = due_.extract(due_.begin()).mapped();
-    Session* session = sessions_.find(watch.connection);
+    Watch due = due_.extract(due_.begin()).mapped();
+    Session* session = sessions_.find(due.connection);
     if (session == nullptr || !session->endpoint || session->state > State::kEstablished) continue;
-    if (session->state == State::kEstablished && is_dead_after_a_look(watch, *session)) {
-      dead.emplace_back(session, watch.limit);
+    if (session->state == State::kConnecting) {
+      watch(*session, due.watchdog.limit(), now);
+      continue;
+    }
+    const Finding finding = due.watchdog.look(now, session->endpoint->signs_of_life());
+    if (finding == Finding::kSilent) session->endpoint->probe();
+    if (finding == Finding::kDead) {
+      dead.emplace_back(session, due.watchdog.limit());
     } else {
-      schedule(watch, now);
+      schedule(due);
     }
   }
   return dead;
-}
-
-bool Liveness::is_dead_after_a_look(Watch& watch, Session& session) {
-  const std::uint64_t signs = session.endpoint->signs_of_life();
-  if (std::exchange(watch.signs, signs) != signs) {
-    watch.silent_looks = 0;
-    return false;
-  }
-  if (++watch.silent_looks == 1) session.endpoint->probe();
-  return watch.silent_looks == kSilentLooksOfTheDead;
 }
 
 }  // namespace fpgacm::host

@@ -6,13 +6,11 @@
 #include <utility>
 #include <vector>
 
+#include "data/qp/watchdog.hpp"
 #include "host/backend/sessions.hpp"
 
 namespace fpgacm::host {
 
-/// It looks at a connection four times in its limit. At the first look that finds no sign of life
-/// it sends a probe, and two looks later gives up. So a peer always has half the limit to answer,
-/// however late the Host is served, and one that dies is found within the limit.
 class Liveness {
  public:
   explicit Liveness(Sessions& sessions) : sessions_(sessions) {}
@@ -26,13 +24,10 @@ class Liveness {
  private:
   struct Watch {
     ConnectionId connection{};
-    Duration limit{};
-    std::uint64_t signs = 0;
-    unsigned silent_looks = 0;
+    data::Watchdog watchdog;
   };
 
-  static bool is_dead_after_a_look(Watch& watch, Session& session);
-  void schedule(const Watch& watch, Time now);
+  void schedule(const Watch& watch) { due_.emplace(watch.watchdog.next_look(), watch); }
 
   Sessions& sessions_;
   std::multimap<Time, Watch> due_;

@@ -8,9 +8,7 @@
 #include <vector>
 
 namespace fpgacm::os {
-namespace {
 
-// Rounds up: waking early would only make the caller spin.
 int poll_timeout(Time deadline) {
   if (deadline == kNever) return -1;
   const Time now = steady_now();
@@ -18,8 +16,6 @@ int poll_timeout(Time deadline) {
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - now);
   return static_cast<int>(std::min<std::int64_t>(left.count(), INT_MAX));
 }
-
-}  // namespace
 
 Time steady_now() { return std::chrono::steady_clock::now().time_since_epoch(); }
 

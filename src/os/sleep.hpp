@@ -11,6 +11,9 @@ namespace fpgacm::os {
 
 Time steady_now();
 
+/// For poll(2). It rounds up: waking early would only make the caller spin.
+int poll_timeout(Time deadline);
+
 enum class Woken : std::uint8_t { kReadable, kDeadline, kSignal };
 
 /// Sleeps until a descriptor is readable or `deadline` has passed; negative ones are skipped.

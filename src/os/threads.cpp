@@ -1,6 +1,5 @@
 #include "os/threads.hpp"
 
-#include <chrono>
 #include <csignal>
 #include <utility>
 
@@ -17,16 +16,19 @@ std::thread start_thread(std::function<void()> work) {
   return thread;
 }
 
-Alarm::Alarm(Time when, std::function<void()> ring) {
-  thread_ = start_thread([when, ring = std::move(ring), cancelled = cancel_.get_future().share()] {
-    const std::chrono::steady_clock::time_point due{when};
-    if (cancelled.wait_until(due) == std::future_status::timeout) ring();
+std::thread start_interruptible_thread(std::function<void()> work) {
+  struct sigaction action {};
+  action.sa_handler = [](int) {};
+  sigaction(SIGURG, &action, nullptr);
+  return start_thread([work = std::move(work)] {
+    sigset_t urgent;
+    sigemptyset(&urgent);
+    sigaddset(&urgent, SIGURG);
+    pthread_sigmask(SIG_UNBLOCK, &urgent, nullptr);
+    work();
   });
 }
 
-Alarm::~Alarm() {
-  cancel_.set_value();
-  thread_.join();
-}
+void interrupt(std::thread& thread) { pthread_kill(thread.native_handle(), SIGURG); }
 
 }  // namespace fpgacm::os

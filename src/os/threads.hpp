@@ -2,26 +2,15 @@
 #pragma once
 
 #include <functional>
-#include <future>
 #include <thread>
-
-#include "mad/timing.hpp"
 
 namespace fpgacm::os {
 
 std::thread start_thread(std::function<void()> work);
 
-/// Calls `ring` at `when` by the real clock, whatever its owner does, unless it is destroyed first.
-class Alarm {
- public:
-  Alarm(Time when, std::function<void()> ring);
-  Alarm(const Alarm&) = delete;
-  Alarm& operator=(const Alarm&) = delete;
-  ~Alarm();
-
- private:
-  std::promise<void> cancel_;
-  std::thread thread_;
-};
+/// Such a thread, but for `interrupt`. It is for a program, not a library: it takes over SIGURG.
+std::thread start_interruptible_thread(std::function<void()> work);
+/// The system call that it is blocked in, if any, returns as after a signal.
+void interrupt(std::thread& thread);
 
 }  // namespace fpgacm::os

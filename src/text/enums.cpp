@@ -23,6 +23,7 @@ std::string to_string(ErrorCode code) {
     case ErrorCode::kDisconnected: return "disconnected";
     case ErrorCode::kExhausted: return "exhausted";
     case ErrorCode::kProtocol: return "protocol";
+    case ErrorCode::kIncomplete: return "incomplete";
     case ErrorCode::kSystem: break;
   }
   return "system";

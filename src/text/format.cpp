@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "mad/ip_cm.hpp"
+#include "text/utf8.hpp"
 
 namespace fpgacm {
 
@@ -84,30 +85,48 @@ Bytes without_trailing_zeros(Bytes bytes) {
   return bytes;
 }
 
-std::string escape(Bytes outside_text) {
+std::string escape(std::string_view outside_text) {
   std::string out;
-  for (const std::uint8_t byte : outside_text) {
-    if (byte >= ' ' && byte <= '~' && byte != '\\') {
-      out += static_cast<char>(byte);
-    } else {
+  while (!outside_text.empty()) {
+    const Character next = take_character(outside_text);
+    if (next.kind == Character::Kind::kPlain && next.code != '\\') {
+      out += next.bytes;
+      continue;
+    }
+    for (const char byte : next.bytes) {
       out += "\\x";
-      append_hex(out, byte);
+      append_hex(out, static_cast<std::uint8_t>(byte));
     }
   }
   return out;
 }
 
-std::string escape(std::string_view outside_text) {
-  return escape(
-      Bytes{reinterpret_cast<const std::uint8_t*>(outside_text.data()), outside_text.size()});
+std::string escape(Bytes outside_text) {
+  return escape(std::string{outside_text.begin(), outside_text.end()});
+}
+
+std::string escape_xml(std::string_view words) {
+  std::string out;
+  while (!words.empty()) {
+    const Character next = take_character(words);
+    if (next.code == '<' || next.code == '>' || next.code == '&' || next.code == '"') {
+      out += fmt::format("&#{};", static_cast<unsigned>(next.code));
+    } else if (next.code == '\n' || next.code == '\\') {
+      out += next.bytes;
+    } else {
+      out += escape(next.bytes);
+    }
+  }
+  return out;
 }
 
 std::string quote(std::string_view outside_text) {
   constexpr std::size_t kLongest = 200;
-  std::string inner = escape(outside_text.substr(0, kLongest));
+  std::string inner = escape(cut(outside_text, kLongest));
   // A quote mark before a space or punctuation would pass for the end of the quotation.
   for (std::size_t at = inner.find('\''); at < inner.size() - 1; at = inner.find('\'', at + 1)) {
-    if (std::isalnum(static_cast<unsigned char>(inner[at + 1])) == 0) inner.replace(at, 1, "\\x27");
+    const auto next = static_cast<unsigned char>(inner[at + 1]);
+    if (next < 0x80 && std::isalnum(next) == 0) inner.replace(at, 1, "\\x27");
   }
   return fmt::format("'{}{}'", inner, outside_text.size() > kLongest ? "..." : "");
 }
@@ -148,15 +167,15 @@ std::string seconds(Duration length, unsigned decimals) {
                     decimals);
 }
 
-Error invalid_argument(std::string cause, std::string next_step) {
-  return {ErrorCode::kInvalidArgument, std::move(cause), std::move(next_step)};
+Error invalid_argument(std::string cause, const Advice& next_step) {
+  return error(ErrorCode::kInvalidArgument, std::move(cause), next_step);
 }
 
-Error system_error(std::string_view action, int error_number, std::string next_step) {
+Error system_error(std::string_view action, int error_number, const Advice& next_step) {
   const bool denied = error_number == EACCES || error_number == EPERM;
-  return {denied ? ErrorCode::kPermissionDenied : ErrorCode::kSystem,
-          fmt::format("{}: {}", action, std::generic_category().message(error_number)),
-          std::move(next_step)};
+  return error(denied ? ErrorCode::kPermissionDenied : ErrorCode::kSystem,
+               fmt::format("{}: {}", action, std::generic_category().message(error_number)),
+               next_step);
 }
 
 }  // namespace text

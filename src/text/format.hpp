@@ -10,6 +10,7 @@
 #include <fpgacm/text.hpp>
 
 #include "mad/timing.hpp"
+#include "text/advice.hpp"
 
 namespace fpgacm::text {
 
@@ -22,9 +23,12 @@ void append_hex_number(std::uint64_t value, std::size_t digits, std::string& out
 /// Private data has no length, so this is the best guess at what the sender wrote.
 Bytes without_trailing_zeros(Bytes bytes);
 
-/// Printable ASCII as it is, and a backslash or any other byte as `\xNN`: safe in a terminal.
+/// UTF-8 as it is, but a backslash, a control character or an invalid byte as `\xNN`: safe in a
+/// terminal.
 std::string escape(std::string_view outside_text);
 std::string escape(Bytes outside_text);
+/// For an element or an attribute. XML has no way to write most controls, so those are `\xNN`.
+std::string escape_xml(std::string_view words);
 
 /// Escaped, shortened if long, and in single quotes: for repeating input in an error.
 std::string quote(std::string_view outside_text);
@@ -41,10 +45,10 @@ std::string duration(Duration length);
 /// "12.000340": exact, and cut to `decimals` places, which are at most 9.
 std::string seconds(Duration length, unsigned decimals);
 
-Error invalid_argument(std::string cause, std::string next_step = {});
+Error invalid_argument(std::string cause, const Advice& next_step = {});
 
 /// "`action`: the words for `error_number`", as kPermissionDenied or kSystem.
-Error system_error(std::string_view action, int error_number, std::string next_step = {});
+Error system_error(std::string_view action, int error_number, const Advice& next_step = {});
 
 template <class T>
 struct ToStringFormatter : fmt::formatter<fmt::string_view> {

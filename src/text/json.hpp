@@ -9,8 +9,8 @@
 
 namespace fpgacm::text {
 
-/// A JSON string in printable ASCII. Any other byte becomes the code point of the same number, so
-/// the output is valid, and safe in a terminal, whatever the input was.
+/// Valid, and safe in a terminal, whatever the input was. UTF-8 parses back as the same. JSON
+/// cannot hold any other byte, so that parses as the four characters `\xNN`.
 std::string json_string(std::string_view bytes);
 
 class Json {

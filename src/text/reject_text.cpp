@@ -6,6 +6,7 @@
 
 #include "mad/cm_codec.hpp"
 #include "text/format.hpp"
+#include "text/utf8.hpp"
 
 namespace fpgacm::text {
 namespace {
@@ -26,7 +27,7 @@ constexpr auto kReasons = std::to_array<ReasonText>({
     {R::kNoEeContext, "it has no free EE context", kNoRd},
     {R::kNoResources, "it is out of resources", kFreeAConnection},
     {R::kTimeout, "it gave up waiting for us",
-     "Look for lost packets, or answer sooner; HostOptions::record shows what was sent"},
+     "Look for lost packets, or answer sooner; {} shows what was sent", OptionId::kRecord},
     {R::kUnsupportedRequest, "it does not support this request",
      "Check which QP types and options the peer implements"},
     {R::kInvalidCommId, "it does not know our communication ID",
@@ -34,16 +35,16 @@ constexpr auto kReasons = std::to_array<ReasonText>({
     {R::kInvalidCommInstance, "our communication IDs name no connection of its own",
      "It may have rebooted in mid-handshake: connect again"},
     {R::kInvalidServiceId, "nothing listens on that ServiceID",
-     "Start the service, or give the peer's ServiceID with `service`"},
-    {R::kInvalidTransportType, "it does not offer this QP type",
-     "Choose another with ConnectOptions::qp_type"},
+     "Start the service, or give the peer's ServiceID with {}", OptionId::kService},
+    {R::kInvalidTransportType, "it does not offer this QP type", "Choose another with {}",
+     OptionId::kQpType},
     {R::kStaleConnection, "it still holds an old connection to our QPN",
      "Connect again once that has closed, or with a new queue pair"},
     {R::kRdcDoesNotExist, "the reliable datagram channel does not exist", kNoRd},
     {R::kInvalidGid, "it refuses the path's GID",
      "Address the port by a GID that it has, in a partition that it is a member of"},
     {R::kInvalidLid, "it refuses the path's LID",
-     "Its LID may have changed: let the SA resolve it, or correct PathOptions::dlid"},
+     "Its LID may have changed: let the SA resolve it, or correct {}", OptionId::kDlid},
     {R::kInvalidSl, "it refuses the path's service level", kCheckPath},
     {R::kInvalidTrafficClass, "it refuses the path's traffic class", kCheckPath},
     {R::kInvalidHopLimit, "it refuses the path's hop limit", kCheckPath},
@@ -57,8 +58,8 @@ constexpr auto kReasons = std::to_array<ReasonText>({
     {R::kInvalidAlternatePacketRate, "it refuses the alternate path's rate", kDropAlternate},
     {R::kPortAndCmRedirect, "it redirects us to another port and CM", kRedirectLoop},
     {R::kPortRedirect, "it redirects us to another port", kRedirectLoop},
-    {R::kInvalidMtu, "it refuses the path's MTU",
-     "Give an MTU that it supports with PathOptions::mtu"},
+    {R::kInvalidMtu, "it refuses the path's MTU", "Give an MTU that it supports with {}",
+     OptionId::kMtu},
     {R::kTooFewResponderResources, "it cannot serve that many RDMA READs at once",
      "Ask for a lower initiator depth"},
     {R::kConsumer, "its application refused",
@@ -102,8 +103,7 @@ std::string describe_ari(const Rejection& rejection) {
 
 std::string describe_private_data(Bytes data) {
   if (data.empty()) return {};
-  const bool is_text =
-      std::all_of(data.begin(), data.end(), [](auto c) { return c >= ' ' && c <= '~'; });
+  const bool is_text = is_plain(std::string{data.begin(), data.end()});
   return "; private data " + hex(data) + (is_text ? " ('" + escape(data) + "')" : "");
 }
 
@@ -138,10 +138,15 @@ Error rejection_error(std::string_view who, const Rejection& rejection) {
   const std::string details = describe_ari(rejection) +
                               describe_private_data(without_trailing_zeros(rejection.private_data));
   const bool unexplained = rejection.reason == R::kConsumer && details.empty();
-  return {ErrorCode::kRejected,
-          fmt::format("{} rejected the connection: REJ {}, {}{}", who,
-                      static_cast<unsigned>(rejection.reason), text.meaning, details),
-          std::string{unexplained ? kEmptyConsumerReject : text.next_step}, rejection};
+  Advice next_step = unexplained ? kEmptyConsumerReject : text.next_step;
+  if (text.option) next_step = Advice::fill(text.next_step, {*text.option});
+  Error rejected =
+      error(ErrorCode::kRejected,
+            fmt::format("{} rejected the connection: REJ {}, {}{}", who,
+                        static_cast<unsigned>(rejection.reason), text.meaning, details),
+            next_step);
+  rejected.rejection = rejection;
+  return rejected;
 }
 
 }  // namespace fpgacm::text

@@ -1,6 +1,7 @@
 // Every REJ reason in words: what it means, and what to do next.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include <fpgacm/error.hpp>
@@ -13,6 +14,7 @@ struct ReasonText {
   RejectReason reason;
   std::string_view meaning;
   std::string_view next_step;
+  std::optional<OptionId> option{};  ///< What `{}` stands for in `next_step`.
 };
 
 /// A reason that the protocol does not define gets words that say so.

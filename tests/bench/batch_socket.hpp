@@ -6,7 +6,7 @@
 #include "bench/bench.hpp"
 #include "mad/frame.hpp"
 #include "os/descriptor.hpp"
-#include "transport/routes.hpp"
+#include "port/routes.hpp"
 
 namespace fpgacm::bench {
 
@@ -20,8 +20,8 @@ class BatchSocket {
   /// All that it sends goes to `path.remote_gid`.
   explicit BatchSocket(const Path& path)
       : socket_(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)),
-        peer_(transport::socket_address(AF_INET, path.remote_gid, mad::kRoceV2Port)) {
-    const auto local = transport::socket_address(AF_INET, path.local_gid, mad::kRoceV2Port);
+        peer_(port::socket_address(AF_INET, path.remote_gid, mad::kRoceV2Port)) {
+    const auto local = port::socket_address(AF_INET, path.local_gid, mad::kRoceV2Port);
     require(::bind(socket_.get(), &local.any, sizeof local) == 0, "UDP port 4791 is free");
     set(IPPROTO_IP, IP_MTU_DISCOVER, int{IP_PMTUDISC_DO});  // As RoCEv2 has it.
     set(SOL_SOCKET, SO_RCVBUF, 1 << 20);
@@ -55,7 +55,7 @@ class BatchSocket {
   static constexpr unsigned kBatch = 32;
 
   struct Batch {
-    void point(std::size_t i, transport::SocketAddress* to) {
+    void point(std::size_t i, port::SocketAddress* to) {
       pieces[i] = {datagrams[i].data(), kSize};
       headers[i].msg_hdr = {.msg_name = to,
                             .msg_namelen = static_cast<socklen_t>(to != nullptr ? sizeof *to : 0),
@@ -74,7 +74,7 @@ class BatchSocket {
   }
 
   os::Descriptor socket_;
-  transport::SocketAddress peer_;
+  port::SocketAddress peer_;
   Batch in_;
   Batch out_;
   unsigned queued_ = 0;

@@ -4,6 +4,7 @@
 #include <benchmark/benchmark.h>
 
 #include <chrono>
+#include <functional>
 #include <stdexcept>
 #include <string>
 
@@ -21,6 +22,10 @@ inline constexpr int kRuns = 5;
 inline void require(bool holds, const char* what) {
   if (!holds) throw std::runtime_error(std::string{"not so: "} + what);
 }
+
+/// Registers a benchmark. If it throws, its rows fail with that cause, and the others go on.
+benchmark::internal::Benchmark* add_benchmark(const std::string& name,
+                                              std::function<void(benchmark::State&)> body);
 
 using test::must;
 

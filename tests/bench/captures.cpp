@@ -2,8 +2,8 @@
 #include <fmt/format.h>
 
 #include "bench/conversation.hpp"
+#include "port/record/capture_writer.hpp"
 #include "support/temp_folder.hpp"
-#include "transport/record/capture_writer.hpp"
 
 namespace fpgacm::bench {
 namespace {
@@ -14,7 +14,7 @@ const Path kThere{.local_gid = Gid::from_ipv4(0xc000'0201),
                   .remote_gid = Gid::from_ipv4(0xc000'0202),
                   .hop_limit = 64};
 
-void write_connections(transport::CaptureWriter& writer, std::uint32_t mads) {
+void write_connections(port::CaptureWriter& writer, std::uint32_t mads) {
   Time time{};
   for (std::uint32_t number = 0; number < mads / 5; ++number) {
     const auto write = [&](const auto& message, const Path& path) {
@@ -37,7 +37,7 @@ void write_connections(transport::CaptureWriter& writer, std::uint32_t mads) {
 }
 
 // WRITEs of four packets on eight queue pairs, each with its ACK.
-void write_data(transport::CaptureWriter& writer, std::uint32_t packets) {
+void write_data(port::CaptureWriter& writer, std::uint32_t packets) {
   using enum mad::Operation;
   constexpr std::array kOperations{kWriteFirst, kWriteMiddle, kWriteMiddle, kWriteLast,
                                    kAcknowledge};
@@ -59,7 +59,7 @@ void write_data(transport::CaptureWriter& writer, std::uint32_t packets) {
 }
 
 struct Capture {
-  void (*write)(transport::CaptureWriter&, std::uint32_t);
+  void (*write)(port::CaptureWriter&, std::uint32_t);
   std::uint32_t packets;
 };
 
@@ -68,7 +68,7 @@ std::string file_of(const Capture& capture) {
   std::string file =
       folder.file(fmt::format("{}-{}.pcap", capture.write == write_data, capture.packets));
   if (std::filesystem::exists(file)) return file;
-  auto writer = must(transport::CaptureWriter::create(file, mad::Link::kRoceV2));
+  auto writer = must(port::CaptureWriter::create(file, mad::Link::kRoceV2));
   capture.write(writer, capture.packets);
   return file;
 }
@@ -90,7 +90,7 @@ void read_capture(benchmark::State& state, const Capture& capture, const std::st
 
 [[maybe_unused]] const bool kRegistered = [] {
   const auto add = [](const char* name, const auto&... arguments) {
-    benchmark::RegisterBenchmark(name, read_capture, arguments...)
+    add_benchmark(name, [=](benchmark::State& state) { read_capture(state, arguments...); })
         ->Apply(timed_by_itself)
         ->Repetitions(kRuns);
   };

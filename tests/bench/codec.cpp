@@ -89,8 +89,11 @@ void there_and_back(benchmark::State& state) {
   require(bytes == expected && again == expected, "both codecs give the same bytes and values");
 }
 
-BENCHMARK(there_and_back<OurCodec>)->Name("codec/ours")->Repetitions(kRuns);
-BENCHMARK(there_and_back<IbmadCodec>)->Name("codec/libibmad")->Repetitions(kRuns);
+[[maybe_unused]] const bool kCodecRows = [] {
+  add_benchmark("codec/ours", there_and_back<OurCodec>)->Repetitions(kRuns);
+  add_benchmark("codec/libibmad", there_and_back<IbmadCodec>)->Repetitions(kRuns);
+  return true;
+}();
 
 }  // namespace
 }  // namespace fpgacm::bench

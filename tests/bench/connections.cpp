@@ -2,7 +2,6 @@
 // ends, and cmtime on Linux's CM at both ends. Each time is the sum of the steps that its client
 // prints.
 #include <nlohmann/json.hpp>
-#include <optional>
 #include <regex>
 
 #include "bench/guests.hpp"
@@ -74,9 +73,8 @@ Times time_cmtime(const Ends& ends, const std::string& count) {
 }
 
 // Linux's CM finds an InfiniBand peer through IPoIB. fpgacm goes by the GUID.
-std::optional<Ends> prepare_ends(benchmark::State& state, bool is_native, bool for_cmtime) {
-  const auto prepare = [&](auto* rig) -> std::optional<Ends> {
-    if (rig == nullptr) return std::nullopt;
+Ends prepare_ends(benchmark::State& state, bool is_native, bool for_cmtime) {
+  const auto prepare = [&](auto* rig) {
     for (const int number : {1, 2}) {
       rig->guest(number).set_kernel_cm(for_cmtime);
       if (is_native && for_cmtime) rig->guest(number).set_ipoib(true);
@@ -91,12 +89,11 @@ std::optional<Ends> prepare_ends(benchmark::State& state, bool is_native, bool f
 // With no options of ours, it is cmtime's turn.
 void connections(benchmark::State& state, bool is_native, const char* options, bool is_warm) {
   auto ends = prepare_ends(state, is_native, options == nullptr);
-  if (!ends) return;
   // QEMU translates a program's code again for each address that it is loaded at.
-  if (is_warm) ends->prefix = "setarch --addr-no-randomize ";
+  if (is_warm) ends.prefix = "setarch --addr-no-randomize ";
   const auto time = [&](const std::string& count) {
-    if (options == nullptr) return time_cmtime(*ends, count);
-    return time_ours(*ends, count, std::string{" --transport umad "} + options);
+    if (options == nullptr) return time_cmtime(ends, count);
+    return time_ours(ends, count, std::string{" --transport umad "} + options);
   };
   // So that the programs are in the guests' caches, and each guest knows the other's address.
   time("1");
@@ -111,7 +108,9 @@ const bool kConnectionRows = [] {
   for (const bool is_native : {false, true}) {
     const auto add = [&](const char* side, const char* options, bool is_warm) {
       const auto name = std::string{is_native ? "connections/native/" : "connections/roce/"} + side;
-      return benchmark::RegisterBenchmark(name.c_str(), connections, is_native, options, is_warm)
+      return add_benchmark(
+                 name,
+                 [=](benchmark::State& state) { connections(state, is_native, options, is_warm); })
           ->Apply(timed_by_itself)
           ->Repetitions(kRuns);
     };

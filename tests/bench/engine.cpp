@@ -123,13 +123,9 @@ void with_many_open(benchmark::State& state) {
   state.counters["bytes"] = static_cast<double>(pair.bytes()) / static_cast<double>(open);
 }
 
-BENCHMARK(with_many_open)
-    ->Name("engine/open")
-    ->Arg(1'000)
-    ->Arg(100'000)
-    ->UseManualTime()
-    ->Iterations(500'000)
-    ->Repetitions(kRuns);
+[[maybe_unused]] const auto* const kEngineRows =
+    add_benchmark("engine/open", with_many_open) -> Arg(1'000) -> Arg(100'000) -> UseManualTime()
+        -> Iterations(500'000) -> Repetitions(kRuns);
 
 }  // namespace
 }  // namespace fpgacm::bench

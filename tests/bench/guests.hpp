@@ -9,14 +9,10 @@
 
 namespace fpgacm::bench {
 
-/// Takes this thread to the rig's network. Null if the rig cannot run, and then the benchmark has
-/// been skipped.
+/// Takes this thread to the rig's network. Throws if the rig cannot run.
 template <class Guests>
-Guests* enter_rig(benchmark::State& state, const std::string& obstacle) {
-  if (!obstacle.empty()) {
-    state.SkipWithError(obstacle.c_str());
-    return nullptr;
-  }
+Guests* enter_rig(const std::string& obstacle) {
+  if (!obstacle.empty()) throw std::runtime_error(obstacle);
   static Guests rig;
   static const os::Descriptor network = current_network();
   require(::setns(network.get(), CLONE_NEWNET) == 0, "the rig's network can be entered");
@@ -25,15 +21,15 @@ Guests* enter_rig(benchmark::State& state, const std::string& obstacle) {
 
 inline test::Rig* rig_for(benchmark::State& state) {
   static const std::string obstacle = test::Rig::prepare();
-  auto* rig = enter_rig<test::Rig>(state, obstacle);
-  if (rig != nullptr) state.SetLabel(rig->uses_kvm() ? "KVM" : "emulated");
+  auto* rig = enter_rig<test::Rig>(obstacle);
+  state.SetLabel(rig->uses_kvm() ? "KVM" : "emulated");
   return rig;
 }
 
 inline test::NativeRig* native_rig_for(benchmark::State& state) {
   static const std::string obstacle = test::Rig::prepare_native();
-  auto* rig = enter_rig<test::NativeRig>(state, obstacle);
-  if (rig != nullptr) state.SetLabel(rig->rig().uses_kvm() ? "KVM" : "emulated");
+  auto* rig = enter_rig<test::NativeRig>(obstacle);
+  state.SetLabel(rig->rig().uses_kvm() ? "KVM" : "emulated");
   return rig;
 }
 

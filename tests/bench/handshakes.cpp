@@ -1,12 +1,12 @@
 // One client keeps 64 connections going over loopback: REQ, REP, RTU, DREQ, DREP, and the next.
 // It is answered by `fpgacm device`, or by a responder that only turns the datagrams round.
-#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
+#include <unistd.h>
 
 #include "bench/batch_socket.hpp"
+#include "bench/child.hpp"
 #include "bench/conversation.hpp"
-#include "transport/icrc.hpp"
+#include "port/icrc.hpp"
 
 namespace fpgacm::bench {
 namespace {
@@ -66,9 +66,8 @@ class Client {
 
   void send(const auto& message) {
     const mad::Datagram datagram = datagram_with(message, kToResponder, started_);
-    const auto frame =
-        mad::encode_frame({mad::Link::kRoceV2, mad::kRoceV2Port, transport::fast_crc32},
-                          mad::packet_of(datagram), frame_);
+    const auto frame = mad::encode_frame({mad::Link::kRoceV2, mad::kRoceV2Port, port::fast_crc32},
+                                         mad::packet_of(datagram), frame_);
     std::copy(frame->end() - BatchSocket::kSize, frame->end(), socket_.queue().begin());
   }
 
@@ -104,41 +103,31 @@ double cpu_microseconds(const rusage& usage) {
                              usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
 }
 
-pid_t start_responder(void (*answer)()) {
-  std::fflush(stdout);
-  const pid_t child = fork();
-  require(child >= 0, "the responder starts");
-  if (child > 0) return child;
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  answer();
-  _exit(1);
-}
-
 void handshakes(benchmark::State& state, void (*answer)()) {
   while (state.KeepRunning()) {
-    const pid_t responder = start_responder(answer);
+    Child responder{answer};
     Client client;
     client.await_responder();
     const auto start = Clock::now();
     client.run();
     const double seconds = seconds_since(start);
-    rusage usage{};
-    kill(responder, SIGTERM);
-    wait4(responder, nullptr, 0, &usage);
+    const rusage usage = responder.stop();
     state.SetIterationTime(seconds);
     state.counters["a_second"] = kHandshakes / seconds;
     state.counters["cpu_us"] = cpu_microseconds(usage) / kHandshakes;
   }
 }
 
-BENCHMARK_CAPTURE(handshakes, ours, answer_as_device)
-    ->Name("handshakes/ours")
-    ->Apply(timed_by_itself)
-    ->Repetitions(kRuns);
-BENCHMARK_CAPTURE(handshakes, bare, answer_barely)
-    ->Name("handshakes/bare")
-    ->Apply(timed_by_itself)
-    ->Repetitions(kRuns);
+[[maybe_unused]] const bool kHandshakeRows = [] {
+  const auto add = [](const char* name, void (*answer)()) {
+    add_benchmark(name, [=](benchmark::State& state) { handshakes(state, answer); })
+        ->Apply(timed_by_itself)
+        ->Repetitions(kRuns);
+  };
+  add("handshakes/ours", answer_as_device);
+  add("handshakes/bare", answer_barely);
+  return true;
+}();
 
 }  // namespace
 }  // namespace fpgacm::bench

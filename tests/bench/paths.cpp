@@ -25,7 +25,9 @@ void connect_to_one_guid(benchmark::State& state) {
   }
 }
 
-BENCHMARK(connect_to_one_guid)->Name("paths/ours")->Iterations(1)->Unit(benchmark::kMillisecond);
+[[maybe_unused]] const auto* const kPathRows = add_benchmark("paths/ours", connect_to_one_guid)
+                                                   -> Iterations(1)
+                                                       -> Unit(benchmark::kMillisecond);
 
 }  // namespace
 }  // namespace fpgacm::bench

@@ -1,41 +1,68 @@
-// `fpgacm device --send-pattern` streams over the udp back end, to a reader with default options.
-// The arguments of each benchmark are the wire's MTU and its round trip in milliseconds.
-#include <deque>
+// `fpgacm device` streams over the udp back end, to a reader with default options.
+#include <fcntl.h>
+#include <unistd.h>
 
-#include <fpgacm/stream.hpp>
+#include <filesystem>
+#include <sstream>
+#include <vector>
 
-#include "bench/rate.hpp"
-#include "bench/socket_flows.hpp"
+#include <fpgacm/pattern.hpp>
+
+#include "bench/sockets.hpp"
+#include "bench/stream_ends.hpp"
+#include "support/temp_folder.hpp"
 
 namespace fpgacm::bench {
 namespace {
 
-constexpr Milliseconds kLongestSilence{5000};
+constexpr std::size_t kFileSize = std::size_t{1} << 30U;
+constexpr std::size_t kRecordedSize = std::size_t{512} << 20U;
 
-std::deque<test::Process> start_boards(const Wire& wire, int count) {
-  const Inside inside{wire.boards_side()};
-  std::deque<test::Process> boards;
-  for (int i = 0; i < count; ++i) {
-    boards.emplace_back(test::Launch{{FPGACM_PROGRAM, "device", "--transport", "udp", "--bind",
-                                      to_string(Wire::board(i)), "--send-pattern", "--json"}});
-    require(boards.back().wait_for_line("listening").has_value(), "the board starts");
-  }
-  return boards;
+void by_tcp(benchmark::State& state, const Wire& wire) { report_rate(state, tcp_flow(wire)); }
+
+void read_pattern(benchmark::State& state, const Wire& wire) {
+  const auto boards = start_boards(wire, {"--send-pattern"});
+  report_rate_and_cpu(state, read_first_board());
 }
 
-Host open_host() { return must(Host::open({.backend = Backend::kUdp, .bind = Wire::kHost})); }
+// It is synced, so that writing it back slows no run.
+std::string make_file(const test::TempFolder& folder) {
+  std::string path = folder.file("sent");
+  const os::Descriptor file{::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
+  std::vector<std::uint8_t> block(std::size_t{1} << 20U);
+  for (std::size_t offset = 0; offset < kFileSize; offset += block.size()) {
+    fill_pattern(offset, block);
+    require(::write(file.get(), block.data(), block.size()) == std::ssize(block),
+            "the temporary folder has room for a file of 1 GiB");
+  }
+  require(::fsync(file.get()) == 0, "the file is synced");
+  return path;
+}
 
-std::size_t take_chunk(Stream& stream) { return must(stream.next(kLongestSilence)).bytes().size(); }
-
-double one_board(const Wire& wire, int /*mtu*/) {
-  const auto boards = start_boards(wire, 1);
+// It is timed as the pattern is, but a fast stream warms up on a quarter, and ends early.
+void read_file(benchmark::State& state, const Wire& wire) {
+  static const test::TempFolder folder;
+  static const std::string path = make_file(folder);
+  const auto boards = start_boards(wire, {"--send", path});
   Host host = open_host();
   Stream stream = must(host.receive(Wire::board(0)));
-  return rate_of([&] { return take_chunk(stream); });
+  const auto take = [&] { return must(stream.next(kLongestSilence)).bytes().size(); };
+  const auto take_at_most = [&](std::size_t size, std::chrono::duration<double> time) {
+    const auto end = Clock::now() + time;
+    return take_until(take, [&](std::size_t bytes) {
+      return bytes >= size || stream.ended() || Clock::now() >= end;
+    });
+  };
+  take_at_most(kFileSize / 4, kWarmUp);
+  const Flow flow = take_at_most(kFileSize, kMeasured);
+  const StreamStatus status = stream.status();
+  require(status.size == kFileSize, "the file's length was announced");
+  require(!stream.ended() || status.crc32, "the file's CRC was checked at its end");
+  report_rate_and_cpu(state, flow);
 }
 
-double many_boards(const Wire& wire, int /*mtu*/) {
-  const auto boards = start_boards(wire, Wire::kMostBoards);
+void many_boards(benchmark::State& state, const Wire& wire) {
+  const auto boards = start_boards(wire, {"--send-pattern"}, Wire::kMostBoards);
   Host host = open_host();
   std::deque<Stream> streams;
   std::vector<Stream*> all;
@@ -43,65 +70,79 @@ double many_boards(const Wire& wire, int /*mtu*/) {
   for (int i = 0; i < Wire::kMostBoards; ++i) {
     all.push_back(&streams.emplace_back(must(host.start_receive(Wire::board(i), {}))));
   }
-  const double rate = rate_of([&] {
+  for (Stream& stream : streams) must(stream.wait_connected(kLongestSilence));
+  const Flow flow = measure([&] {
     must(host.wait_any(all, kLongestSilence));
     std::size_t bytes = 0;
     for (Stream& stream : streams) bytes += stream.ready() ? take_chunk(stream) : 0;
     return bytes;
   });
   for (const Stream& stream : streams) require(stream.status().bytes > 0, "each board is heard");
-  return rate;
+  report_rate_and_cpu(state, flow);
 }
 
-double from_python(const Wire& wire, int /*mtu*/) {
-  const auto boards = start_boards(wire, 1);
-  return std::stod(must(test::run({{FPGACM_PYTHON, FPGACM_STREAM_READER, to_string(Wire::kHost),
-                                    to_string(Wire::board(0)), std::to_string(kWarmUp.count()),
-                                    std::to_string(kMeasured.count())},
-                                   {"PYTHONPATH=" FPGACM_PYTHON_PATH}}))
-                       .out);
+void from_python(benchmark::State& state, const Wire& wire) {
+  require(!std::string_view{FPGACM_PYTHON_PATH}.empty(), "the Python module is built");
+  const auto boards = start_boards(wire, {"--send-pattern"});
+  const auto outcome = must(test::run(
+      {{FPGACM_PYTHON, FPGACM_STREAM_READER, to_string(Wire::kHost), to_string(Wire::board(0)),
+        std::to_string(kWarmUp.count()), std::to_string(kMeasured.count())},
+       {"PYTHONPATH=" FPGACM_PYTHON_PATH}}));
+  Flow flow;
+  std::istringstream{outcome.out} >> flow.bytes >> flow.seconds >> flow.cpu_seconds;
+  report_rate_and_cpu(state, flow);
 }
 
-std::size_t payload_at(int mtu) { return mtu == 1500 ? 1024 : 4096; }
-
-double by_tcp(const Wire& wire, int /*mtu*/) { return tcp_rate(wire); }
-double by_bare_udp(const Wire& wire, int mtu) { return bare_udp_rate(wire, payload_at(mtu), true); }
-double by_plain_udp(const Wire& wire, int mtu) {
-  return bare_udp_rate(wire, payload_at(mtu), false);
+// The whole program is timed, so that all of the capture has been written.
+void time_program(benchmark::State& state, const Wire& wire, const test::Arguments& options) {
+  const auto boards =
+      start_boards(wire, {"--send-pattern", "--bytes", std::to_string(kRecordedSize)});
+  test::Arguments arguments{FPGACM_PROGRAM,         "connect",   to_string(Wire::board(0)),
+                            "--transport",          "udp",       "--bind",
+                            to_string(Wire::kHost), "--receive", "/dev/null"};
+  arguments.insert(arguments.end(), options.begin(), options.end());
+  const auto start = Clock::now();
+  must(test::run({arguments}));
+  report_rate(state, {.bytes = kRecordedSize, .seconds = seconds_since(start)});
 }
 
-template <double (*kFlow)(const Wire&, int mtu)>
-void flow(benchmark::State& state) {
-  if (::geteuid() != 0) return state.SkipWithError("network namespaces need root");
-  if (kFlow == from_python && std::string_view{FPGACM_PYTHON_PATH}.empty()) {
-    return state.SkipWithError("the Python module is not built");
+void unrecorded(benchmark::State& state, const Wire& wire) { time_program(state, wire, {}); }
+
+void recorded(benchmark::State& state, const Wire& wire) {
+  const test::TempFolder folder;
+  const std::string capture = folder.file("stream.pcap");
+  time_program(state, wire, {"--record", capture});
+  require(std::filesystem::file_size(capture) > kRecordedSize, "the capture holds the stream");
+  state.SetLabel("the capture is written in " + folder.path().parent_path().string());
+}
+
+// What a capture cannot go below, since it must reach the page cache.
+void bare_write(benchmark::State& state, const Wire& /*wire*/) {
+  const test::TempFolder folder;
+  const os::Descriptor file{
+      ::open(folder.file("bare").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
+  const std::vector<std::uint8_t> block(std::size_t{256} << 10U, 1);
+  const auto start = Clock::now();
+  for (std::size_t done = 0; done < kRecordedSize; done += block.size()) {
+    require(::write(file.get(), block.data(), block.size()) == std::ssize(block),
+            "the temporary folder has room for a capture");
   }
-  const auto mtu = static_cast<int>(state.range(0));
-  while (state.KeepRunning()) {
-    const Wire wire{mtu, std::chrono::milliseconds{state.range(1)}};
-    const Inside inside{wire.hosts_side()};
-    report_rate(state, kFlow(wire, mtu));
-  }
+  report_rate(state, {.bytes = kRecordedSize, .seconds = seconds_since(start)});
 }
 
-void jumbo(benchmark::internal::Benchmark* benchmark) {
-  benchmark->Apply(timed_by_itself)->Repetitions(kRuns)->Args({9000, 0});
-}
-
-void both_mtus(benchmark::internal::Benchmark* benchmark) {
-  benchmark->Apply(jumbo)->Args({1500, 0});
-}
-
-void with_delays(benchmark::internal::Benchmark* benchmark) {
-  benchmark->Apply(both_mtus)->ArgsProduct({{9000, 1500}, {1, 10}});
-}
-
-BENCHMARK(flow<one_board>)->Name("streams/ours")->Apply(with_delays);
-BENCHMARK(flow<by_tcp>)->Name("streams/tcp")->Apply(with_delays);
-BENCHMARK(flow<by_bare_udp>)->Name("streams/bare")->Apply(both_mtus);
-BENCHMARK(flow<by_plain_udp>)->Name("streams/plain")->Apply(both_mtus);
-BENCHMARK(flow<many_boards>)->Name("streams/sixteen")->Apply(jumbo);
-BENCHMARK(flow<from_python>)->Name("streams/python")->Apply(jumbo);
+[[maybe_unused]] const bool kStreamRows = [] {
+  add_on_wire("streams/pattern", read_pattern)->ArgsProduct({{9000, 1500}, {0, 1, 10}});
+  add_on_wire("streams/file", read_file)->ArgsProduct({{9000, 1500}, {0, 1}});
+  add_on_wire("streams/tcp", by_tcp)->ArgsProduct({{9000, 1500}, {0, 1, 10}});
+  add_on_wire("sixteen/boards", many_boards)->Args({9000, 0});
+  add_on_wire("sixteen/one", read_pattern)->Args({9000, 0});
+  add_on_wire("python/python", from_python)->Args({9000, 0});
+  add_on_wire("python/cpp", read_pattern)->Args({9000, 0});
+  add_on_wire("record/with", recorded)->ArgsProduct({{9000, 1500}, {0}});
+  add_on_wire("record/write", bare_write)->Args({9000, 0});
+  add_on_wire("record/without", unrecorded)->ArgsProduct({{9000, 1500}, {0}});
+  return true;
+}();
 
 }  // namespace
 }  // namespace fpgacm::bench

@@ -100,8 +100,15 @@ TEST(Output, JsonStaysValidWhateverTheBytes) {
                 .add("ids", std::vector{Qpn{1}, Qpn{2}})
                 .add("o", text::Json{}.add("b", true).add("n", std::uint8_t{65}))
                 .str(),
-            R"({"s":"a\"b\\c\u000a\u001b\u007f\u00ff\u0000","lid":3,)"
+            R"({"s":"a\"b\\c\u000a\u001b\u007f\\xff\u0000","lid":3,)"
             R"("ids":["0x000001","0x000002"],"o":{"b":true,"n":65}})");
+}
+
+TEST(Output, APathInUtf8StaysTheSame) {
+  const TempFolder folder;
+  const std::string path = folder.file("tré");
+  EXPECT_THAT(program({"export", "c", "--out", path, "--json"}).out, HasSubstr('"' + path + '/'));
+  EXPECT_THAT(program({"decode", path + "/absent"}).err, HasSubstr("tré/absent'"));
 }
 
 TEST(Demo, ShowsEachStepInOrder) {

@@ -14,7 +14,7 @@ runner = get_runner(simulator)
 if simulator == "icarus":
     top = "board"
     sources = [RTL / name for name in (RTL / "fpgacm_rtl.f").read_text().split()]
-    sources.append(HERE / "../../src/board/board.sv")
+    sources.append(HERE / "../../src/sim/board/board.sv")
 else:
     top = "small_cm"
     sources = [Path("fpgacm_wire_pkg.vhd"), HERE / "small_cm.vhd"]

@@ -7,10 +7,10 @@
 
 #include "host/bench.hpp"
 #include "mad/frame.hpp"
+#include "port/real_time.hpp"
 #include "support/process.hpp"
 #include "support/skip.hpp"
 #include "support/temp_folder.hpp"
-#include "transport/real_time.hpp"
 
 namespace fpgacm {
 namespace {
@@ -28,13 +28,13 @@ os::Descriptor connect_to(const std::string& path) {
 }
 
 // InfiniBand frames in SLIP.
-class Uart final : public transport::RealTimeTransport {
+class Uart final : public port::RealTimeTransport {
  public:
   explicit Uart(os::Descriptor socket) : socket_(std::move(socket)) {}
 
-  [[nodiscard]] const transport::PortInfo& port() const override { return port_; }
+  [[nodiscard]] const port::PortInfo& port() const override { return port_; }
   [[nodiscard]] int descriptor() const override { return socket_.get(); }
-  [[nodiscard]] transport::Drops drops() const override { return drops_; }
+  [[nodiscard]] port::Drops drops() const override { return drops_; }
 
   Result<> send(const mad::Packet& packet) override {
     mad::Octets<mad::kMaxFrameSize> buffer;
@@ -69,12 +69,12 @@ class Uart final : public transport::RealTimeTransport {
 
  private:
   os::Descriptor socket_;
-  transport::PortInfo port_{.node_guid = kPc,
-                            .port_guid = kPc,
-                            .gid = Gid::link_local(kPc),
-                            .lid = Lid{1},
-                            .carries_data = true};
-  transport::Drops drops_;
+  port::PortInfo port_{.node_guid = kPc,
+                       .port_guid = kPc,
+                       .gid = Gid::link_local(kPc),
+                       .lid = Lid{1},
+                       .carries_data = true};
+  port::Drops drops_;
   std::vector<std::uint8_t> partial_;
   std::vector<std::uint8_t> whole_;
   bool escaped_ = false;

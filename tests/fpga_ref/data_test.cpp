@@ -301,6 +301,53 @@ TEST(DataEngine, OnUcALostPacketLosesOnlyItsMessage) {
   EXPECT_EQ(end.statuses(), std::vector{Status::kSuccess});
 }
 
+TEST(DataEngine, OnUcADoubledPacketCostsNothing) {
+  End end{{.type = QpType::kUc, .path = kPath, .rq_psn = kStart, .sq_psn = kStart}};
+  end.service = mad::Service::kUc;
+  for (int i = 0; i < 2; ++i) end.receive(1024);
+  for (const unsigned number : {0, 0, 1, 1, 0, 2, 1}) {
+    end.feed(number == 0 ? Operation::kSendFirst : Operation::kSendMiddle, number, kMtu);
+  }
+  for (int i = 0; i < 2; ++i) end.feed(Operation::kSendLast, 3, 7);
+  end.feed(Operation::kSendFirst, 4, kMtu);
+  end.feed(Operation::kSendLast, 3, 7);
+  end.feed(Operation::kSendLast, 5, 9);
+  EXPECT_EQ(end.qp.poll_completion().value().length, 3 * kMtu + 7);
+  EXPECT_EQ(end.qp.poll_completion().value().length, kMtu + 9);
+  EXPECT_EQ(end.qp.counters().duplicates, 6U);
+  EXPECT_EQ(end.qp.counters().abandoned + end.qp.counters().out_of_sequence, 0U);
+}
+
+TEST(DataEngine, OnUcEachPacketIsDeliveredOrCountedByCause) {
+  End end{{.type = QpType::kUc, .path = kPath, .rq_psn = kStart, .sq_psn = kStart}};
+  end.service = mad::Service::kUc;
+  mad::Random random{1};
+  std::uint32_t delivered = 0;
+  for (std::uint32_t message = 0; message < 2000; ++message) {
+    if (random.next() % 8 != 0) static_cast<void>(end.qp.post_receive(0, {}));
+    const mad::Reth reth{kAddress, random.next() % 16 == 0 ? kKey + 1 : kKey, 3 * kMtu};
+    std::uint32_t number = 3 * message;
+    for (const Operation operation :
+         {Operation::kWriteFirst, Operation::kWriteMiddle, Operation::kWriteLastImmediate}) {
+      const std::uint32_t fate = random.next() % 16;
+      for (int copies = fate == 0 ? 0 : (fate == 1 ? 2 : 1); copies > 0; --copies)
+        end.feed(operation, number, fate == 2 ? 4 : kMtu, reth);
+      ++number;
+    }
+    delivered += 3 * static_cast<std::uint32_t>(end.statuses().size());
+  }
+  end.feed(Operation::kWriteFirst, 6000, kMtu, {kAddress, kKey, 3 * kMtu});
+  end.qp.stop();
+  const DataCounters& count = end.qp.counters();
+  std::uint32_t dropped = 0;
+  for (const std::uint32_t cause : {count.duplicates, count.out_of_sequence, count.no_receive,
+                                    count.access_errors, count.invalid_requests, count.abandoned}) {
+    EXPECT_GT(cause, 0U);
+    dropped += cause;
+  }
+  EXPECT_EQ(delivered + dropped, count.packets_in);
+}
+
 /// Each end posts random work. Message n uses lane n of each of four areas, so that all can be
 /// checked: what this end offers, and what SEND, WRITE and READ bring to it.
 class BadLink {

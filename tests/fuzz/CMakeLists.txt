@@ -15,7 +15,7 @@ foreach(source IN LISTS sources)
       set(longest 512)  # These make a whole frame of every few bytes.
     endif()
     add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=2000 -max_len=${longest} -timeout=20
-      ${name}_corpus ${PROJECT_SOURCE_DIR}/tests/data/linux ${PROJECT_SOURCE_DIR}/tests/data/forms)
+      ${name}_corpus ${PROJECT_SOURCE_DIR}/tests/samples/linux ${PROJECT_SOURCE_DIR}/tests/samples/forms)
     set_tests_properties(fuzz_${name} PROPERTIES LABELS unit)
   endif()
   fpgacm_set_flags(fuzz_${name})

@@ -5,17 +5,18 @@
 #include <string>
 
 #include "tape.hpp"
-#include "trace/explain/explainer.hpp"
-#include "trace/explain/report/words.hpp"
-#include "trace/json_trace.hpp"
-#include "trace/printer.hpp"
-#include "trace/read/source.hpp"
+#include "text/utf8.hpp"
+#include "tools/explain/explainer.hpp"
+#include "tools/explain/report/words.hpp"
+#include "tools/trace/json_trace.hpp"
+#include "tools/trace/printer.hpp"
+#include "tools/trace/read/source.hpp"
 
 namespace fpgacm::fuzz {
 
-inline void require_plain(const std::string& text) {
-  require(std::all_of(text.begin(), text.end(),
-                      [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); }));
+inline void require_plain(std::string lines) {
+  std::ranges::replace(lines, '\n', ' ');
+  require(text::is_plain(lines));
 }
 
 /// For a Reader or a Source.

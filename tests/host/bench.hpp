@@ -9,9 +9,9 @@
 
 #include "host/api/access.hpp"
 #include "mad/cm_codec.hpp"
+#include "port/fabric/fabric.hpp"
 #include "support/must.hpp"
 #include "support/printers.hpp"
-#include "transport/fabric/fabric.hpp"
 
 namespace fpgacm {
 

@@ -2,11 +2,10 @@
 #include <fstream>
 #include <numeric>
 
+#include "data/stream/source.hpp"
 #include "host/bench.hpp"
 #include "mad/buffer_record.hpp"
 #include "mad/random.hpp"
-#include "stream/files.hpp"
-#include "stream/source.hpp"
 #include "support/temp_folder.hpp"
 #include "text/format.hpp"
 
@@ -129,20 +128,8 @@ TEST_F(Data, AnXrcTargetCannotBeReset) {
   EXPECT_EQ(target.reset().error().code, ErrorCode::kUnsupported);
 }
 
-TEST(OutputFile, ReplacesAnOlderFileOnlyWhenWhole) {
+TEST(FileSource, RefusesAFolder) {
   const test::TempFolder folder;
-  const auto path = folder.path() / "out.bin";
-  std::ofstream{path} << "old";
-  for (const bool whole : {false, true}) {
-    {
-      const auto file = must(data::OutputFile::create(path));
-      must(file->write(Blob(10)));
-      if (whole) must(file->commit());
-    }
-    EXPECT_EQ(std::filesystem::file_size(path), whole ? 10U : 3U);
-    EXPECT_EQ(std::distance(std::filesystem::directory_iterator{folder.path()}, {}), 1);
-  }
-  EXPECT_EQ(data::OutputFile::create(folder.path()).error().code, ErrorCode::kInvalidArgument);
   EXPECT_THAT(data::file_source(folder.path()).error().cause, HasSubstr("Is a directory"));
 }
 

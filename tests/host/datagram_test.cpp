@@ -1,5 +1,5 @@
 #include "host/bench.hpp"
-#include "transport/expiring_cache.hpp"
+#include "port/expiring_cache.hpp"
 
 namespace fpgacm {
 namespace {
@@ -94,7 +94,7 @@ TEST_F(Datagrams, AThousandHostsReachOneQp) {
 }
 
 TEST(ExpiringCache, TheOldestGivesWay) {
-  transport::ExpiringCache<int, int> cache{2, 10s};
+  port::ExpiringCache<int, int> cache{2, 10s};
   for (const int key : {3, 1, 2}) cache.put(Time{key == 3 ? 0 : key}, key, key);
   EXPECT_EQ(cache.find(1s, 3), nullptr);
   EXPECT_NE(cache.find(1s, 1), nullptr);

@@ -200,7 +200,7 @@ class Alternate : public Bench {
   Alternate() { must(server.listen(kDefaultService)); }
 
   Host server = must(embedded.add_host(kOtherPc));
-  std::unique_ptr<transport::Transport> second_port =
+  std::unique_ptr<port::Transport> second_port =
       must(wire.add_port({.port_guid = Guid{0x21}, .mtu = Mtu::k2048}));
   Path other = must(pc.resolve(Guid{0x21}));
 };

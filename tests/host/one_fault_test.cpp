@@ -3,9 +3,9 @@
 #include <memory>
 #include <tuple>
 
-#include "device/device.hpp"
 #include "host/bench.hpp"
 #include "host/core.hpp"
+#include "sim/device/device.hpp"
 
 namespace fpgacm {
 namespace {
@@ -21,9 +21,9 @@ class PassiveSide : public fabric::Party {
 
 class DeviceSide final : public PassiveSide {
  public:
-  explicit DeviceSide(std::unique_ptr<transport::Transport> port)
+  explicit DeviceSide(std::unique_ptr<port::Transport> port)
       : port_(std::move(port)),
-        device_(must(device::Device::create(
+        device_(must(device::SoftDevice::create(
             *port_, {.seed = 1, .on_event = [this](const ref::Event& event) { note(event); }}))) {}
 
   void service() override { must(device_->service()); }
@@ -39,14 +39,14 @@ class DeviceSide final : public PassiveSide {
     slot_ = event.slot;
   }
 
-  std::unique_ptr<transport::Transport> port_;
-  std::unique_ptr<device::Device> device_;
+  std::unique_ptr<port::Transport> port_;
+  std::unique_ptr<device::SoftDevice> device_;
   std::size_t slot_ = 0;
 };
 
 class HostSide final : public PassiveSide {
  public:
-  explicit HostSide(std::unique_ptr<transport::Transport> port)
+  explicit HostSide(std::unique_ptr<port::Transport> port)
       : host_(must(host::Access::open(std::move(port), {.max_connections = 4}))),
         core_(host::Access::core(host_)) {
     must(host_.listen(kDefaultService));

@@ -34,7 +34,7 @@ TEST_F(Installed, PkgConfigFindsTheHostLibrary) {
 
 TEST_F(Installed, OneLineTurnsACaptureIntoAUsersTest) {
   EXPECT_THAT(with_pkg_config(R"(
-      cp $SOURCE/tests/data/linux/rping.pcap .
+      cp $SOURCE/tests/samples/linux/rping.pcap .
       echo '#include <fpgacm/replay_matchers.hpp>
       TEST(A, B) { EXPECT_THAT("rping.pcap", fpgacm::ReplaysAs(fpgacm::Side::kDevice)); }' > a.cpp
       $CXX -std=c++20 -Wall -Wextra -Werror a.cpp $(pkg-config --cflags --libs fpgacm-replay gmock_main)

@@ -14,7 +14,7 @@ class Subproject : public User {
   void make_repository() {
     shell(R"(
         mkdir origin
-        cp -r $SOURCE/{CMakeLists.txt,LICENSE,README.md,cmake,docs,examples,tests} origin
+        cp -r $SOURCE/{CMakeLists.txt,LICENSE,README.md,CHANGELOG.md,cmake,docs,examples,tests} origin
         cp -r $SOURCE/{mad,sa,cm,fpga_ref,src} origin
         git -C origin init -q -b main
         git -C origin add .

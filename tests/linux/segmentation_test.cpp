@@ -1,4 +1,5 @@
-// The kernel cuts our trains into datagrams and numbers them, and the ICRC covers that number.
+// The kernel cuts our GSO messages into datagrams and numbers them, and the ICRC covers that
+// number.
 #include <algorithm>
 
 #include <fpgacm/text.hpp>
@@ -11,9 +12,9 @@ namespace fpgacm::test {
 namespace {
 
 // UC sends nothing twice, so one packet that Soft-RoCE refused would leave a gap.
-TEST_F(Linux, SoftRoceAcceptsEveryPacketOfATrain) {
+TEST_F(Linux, SoftRoceAcceptsEveryPacketOfAGsoMessage) {
   constexpr int kBytes = 200'000;
-  const std::string wire = rig().shared().file("trains.pcap");
+  const std::string wire = rig().shared().file("segments.pcap");
   const auto fpga = device({"--send-pattern", "--bytes", std::to_string(kBytes)});
   Capture capture{wire, 100};
   const Outcome host = guest().run(fpgacm(
@@ -29,7 +30,7 @@ TEST_F(Linux, SoftRoceAcceptsEveryPacketOfATrain) {
     if (to_string(Gid::from_ipv4(ip.source)) == kRigIpv4)
       highest = std::max(highest, ip.identification);
   }
-  EXPECT_GT(highest, 30) << "there was no long train";
+  EXPECT_GT(highest, 30) << "there was no long GSO message";
 }
 
 }  // namespace

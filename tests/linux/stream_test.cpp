@@ -46,7 +46,7 @@ TEST_F(Pattern, LinuxAnswersOurProbesWhileItHasNothingToSend) {
 }
 
 TEST_F(Pattern, GoesOnAfterTheBoardReboots) {
-  expect_to_outlive_a_reboot(verifier({"--reconnect", "--liveness", "2000"}), [] {
+  expect_to_outlive_a_reboot(verifier({"--reconnect", "--allow-gaps", "--liveness", "2000"}), [] {
     return device({"--send-pattern", "--rate", "1"});
   });
 }

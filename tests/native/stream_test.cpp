@@ -42,9 +42,10 @@ TEST_F(Pattern, IsSentByVerbs) {
 }
 
 TEST_F(Pattern, GoesOnAfterTheBoardReboots) {
-  expect_to_outlive_a_reboot(verifier(kBoardGuid, {"--reconnect", "--liveness", "2000"}), [] {
-    return board({"--send-pattern", "--rate", "1"});
-  });
+  expect_to_outlive_a_reboot(
+      verifier(kBoardGuid, {"--reconnect", "--allow-gaps", "--liveness", "2000"}), [] {
+        return board({"--send-pattern", "--rate", "1"});
+      });
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ inline json expect_verified(const Launch& host, std::uint64_t bytes) {
   return received;
 }
 
-/// For a host with --reconnect and --liveness 2000, whose board is all but idle.
+/// For a host with --reconnect, --allow-gaps and --liveness 2000, whose board is all but idle.
 inline void expect_to_outlive_a_reboot(const Launch& launch,
                                        const std::function<std::unique_ptr<Process>()>& boot) {
   auto fpga = boot();

@@ -97,7 +97,7 @@ void make_network(int guests) {
         ip link set tap$n addrgenmode none
         ip link set tap$n master br0 txqueuelen 10000 up
       done
-      # As on a cable, a capture or a loss is then of one packet, never of a train of them.
+      # As on a cable, a capture or a loss is then of one packet, never of a GSO batch.
       ip link set br0 gso_max_segs 1)",
                     kRigIpv4, kRigIpv6, guests));
 }

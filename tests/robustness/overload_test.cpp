@@ -47,7 +47,7 @@ class Overload : public Bench {
 
   static constexpr int kFlood = 1000;
   std::uint32_t last_id = 1;
-  std::unique_ptr<transport::Transport> flooder = must(wire.add_port({.port_guid = Guid{0xf}}));
+  std::unique_ptr<port::Transport> flooder = must(wire.add_port({.port_guid = Guid{0xf}}));
   Host server = must(embedded.add_host(kOtherPc, {.max_connections = 32}));
 };
 

@@ -9,13 +9,13 @@
 
 #include <fpgacm/stream.hpp>
 
-#include "device/device.hpp"
+#include <fpgacm/pattern.hpp>
+#include "data/stream/record.hpp"
+#include "data/stream/sender.hpp"
 #include "host/bench.hpp"
 #include "host/core.hpp"
 #include "robustness/ledger.hpp"
-#include "stream/pattern.hpp"
-#include "stream/record.hpp"
-#include "stream/sender.hpp"
+#include "sim/device/device.hpp"
 
 namespace fpgacm::test {
 
@@ -40,7 +40,7 @@ class SimulatedDevice final : public SimulatedNode {
       : SimulatedNode(wire, guid),
         ledger_(ledger),
         port_(must(wire.add_port({.port_guid = guid}))),
-        device_(must(device::Device::create(
+        device_(must(device::SoftDevice::create(
             *port_, {.slots = kSlots,
                      .mtu = static_cast<Mtu>(1 + seed % 5),
                      .seed = seed,
@@ -63,7 +63,7 @@ class SimulatedDevice final : public SimulatedNode {
   static constexpr std::size_t kSlots = 8;
   static constexpr std::uint32_t kLongestStream = 8192;  // Twice round the ring.
 
-  struct Idle final : data::App {
+  struct Idle final : data::AppInstance {
     Result<> on_completion(const Completion& /*completion*/) override { return {}; }
   };
 
@@ -94,8 +94,8 @@ class SimulatedDevice final : public SimulatedNode {
   Ledger& ledger_;
   std::map<std::size_t, QpAttributes> open_;
   std::set<std::size_t> established_;
-  std::unique_ptr<transport::Transport> port_;
-  std::unique_ptr<device::Device> device_;
+  std::unique_ptr<port::Transport> port_;
+  std::unique_ptr<device::SoftDevice> device_;
 };
 
 class SimulatedHost final : public SimulatedNode {
@@ -178,7 +178,7 @@ class SimulatedHost final : public SimulatedNode {
         return end(flow, Belief::kGaveUp);
       }
       require(chunk->gaps().empty() && chunk->offset() == flow.bytes, "a stream skipped bytes");
-      require(!data::find_pattern_fault(flow.bytes, chunk->bytes()), "a stream has a wrong byte");
+      require(!find_pattern_fault(flow.bytes, chunk->bytes()), "a stream has a wrong byte");
       flow.bytes += chunk->bytes().size();
       if (!flow.stream.ended()) continue;
       const StreamStatus status = flow.stream.status();

@@ -3,8 +3,8 @@
 #include <array>
 #include <memory>
 
+#include "port/icrc.hpp"
 #include "robustness/simulated_nodes.hpp"
-#include "transport/icrc.hpp"
 
 namespace fpgacm::test {
 namespace {
@@ -154,7 +154,7 @@ class World {
   std::uint16_t last_lid_ = 100;
   std::array<std::uint16_t, kNodes> lids_{};
   Ledger ledger_;
-  std::shared_ptr<fabric::Fabric> wire_ = fabric::Fabric::create({.crc32 = transport::fast_crc32});
+  std::shared_ptr<fabric::Fabric> wire_ = fabric::Fabric::create({.crc32 = port::fast_crc32});
   std::array<std::unique_ptr<SimulatedNode>, kNodes> nodes_;
 };
 

@@ -1,4 +1,4 @@
-fpgacm_tests(rtl LABEL interop LINKS fpgacm::circuit fpgacm::ref fpgacm::trace)
+fpgacm_tests(rtl LABEL interop LINKS fpgacm::circuit fpgacm::host fpgacm::ref fpgacm::trace)
 set(mutants ${CMAKE_CURRENT_BINARY_DIR}/mutants)
 target_compile_definitions(rtl_tests PRIVATE CIRCUITS="${PROJECT_BINARY_DIR}/circuits" MUTANTS="${mutants}"
   FPGACM_PROGRAM="$<TARGET_FILE:fpgacm>")
@@ -18,6 +18,7 @@ add_custom_command(OUTPUT ${mutants}/count
   DEPENDS mutate.py ${rtl})
 
 fpgacm_circuit(icrc icrc_bench ${CMAKE_CURRENT_SOURCE_DIR}/icrc_bench.sv DEPENDS icrc_bench.sv)
+fpgacm_circuit(credit fpgacm_credit)
 fpgacm_circuit(cm_8 fpgacm_cm -GWIDTH=8)
 fpgacm_circuit(cm_512 fpgacm_cm -GWIDTH=512 -GSLOTS=5)
 fpgacm_circuit(cm_mutants fpgacm_cm -GWIDTH=32 -GSLOTS=2 -Wno-lint -Wno-style
@@ -26,5 +27,5 @@ foreach(width 8 64 512)
   fpgacm_circuit(endpoint_${width} fpgacm_endpoint -GWIDTH=${width})
 endforeach()
 fpgacm_circuit(endpoint_32_infiniband fpgacm_endpoint -GWIDTH=32 "-GINFINIBAND=1'b1")
-add_dependencies(rtl_tests circuit_icrc circuit_cm_8 circuit_cm_512 circuit_cm_mutants circuit_endpoint_8
-  circuit_endpoint_64 circuit_endpoint_512 circuit_endpoint_32_infiniband)
+add_dependencies(rtl_tests circuit_icrc circuit_credit circuit_cm_8 circuit_cm_512 circuit_cm_mutants
+  circuit_endpoint_8 circuit_endpoint_64 circuit_endpoint_512 circuit_endpoint_32_infiniband)

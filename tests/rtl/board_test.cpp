@@ -1,6 +1,13 @@
 // scripts/board on a tap, in a network of the test's own, against Linux's IP stack and the program.
 #include <gmock/gmock.h>
 
+#include <chrono>
+#include <cstdint>
+#include <thread>
+
+#include <fpgacm/stream.hpp>
+
+#include "support/must.hpp"
 #include "support/network.hpp"
 #include "support/rtl_board.hpp"
 #include "support/temp_folder.hpp"
@@ -8,7 +15,10 @@
 namespace fpgacm::test {
 namespace {
 
+using testing::AllOf;
 using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
 
 class OnATap : public testing::Test {
  protected:
@@ -51,6 +61,47 @@ TEST_F(OnATap, ItAnswersPingAndStreams) {
   }
   EXPECT_THAT(board->stop().out,
               ContainsRegex("dropped_malformed 1\ndropped_bad_crc 0\n.*connections 2\n"));
+}
+
+TEST_F(OnATap, ItsPatternIsVerifiedWithOnePercentLoss) {
+  SKIP_UNLESS(shell(R"(nft 'table ip loss {
+      chain lose { udp dport 4791 numgen random mod 100 < 1 counter drop; }
+      chain in { type filter hook prerouting priority 0; jump lose; }
+      chain out { type filter hook output priority 0; jump lose; }
+    }')")
+                      .status == 0,
+              "nftables cannot drop packets here");
+  const std::string connect = "$0 connect 192.0.2.7 --transport udp --verify-pattern --bytes 6M";
+  // The ring is small, so that the board goes back across its end.
+  const Outcome reliable = shell(connect + " --buffer 256K");
+  EXPECT_EQ(reliable.status, 0) << reliable.out << reliable.err;
+  EXPECT_THAT(reliable.out, HasSubstr("nothing lost"));
+
+  const Outcome allowed = shell(connect + " --qp-type uc --allow-gaps");
+  EXPECT_EQ(allowed.status, 0) << allowed.out << allowed.err;
+  EXPECT_THAT(allowed.out, AllOf(HasSubstr("verified"), Not(HasSubstr("nothing lost"))));
+  EXPECT_EQ(shell(connect + " --qp-type uc").status, 1);
+  EXPECT_THAT(board->stop().out, ContainsRegex("packets_resent [1-9]"));
+}
+
+TEST_F(OnATap, ARingWhoseReaderStallsIsNineTenthsData) {
+  constexpr std::uint64_t kRing = 8 << 20;  // Its slots are longer than the board's chunks.
+  Host host = must(Host::open({.backend = Backend::kUdp}));
+  Stream stream = must(host.receive(must(parse_peer(kRtlAddress)), {.ring_size = kRing}));
+  const auto deadline = std::chrono::steady_clock::now() + 5 * kPatience;
+  while (stream.status().ring_fill < kRing / 100 * 95 &&
+         std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds{20});
+  // With the board gone, all that the reader gets was in the ring at once.
+  board->stop();
+  std::uint64_t bytes = 0;
+  while (const auto chunk = stream.next(Milliseconds{200})) {
+    for (const std::uint8_t byte : chunk->bytes()) {
+      ASSERT_EQ(byte, static_cast<std::uint8_t>(bytes / 8 >> bytes % 8 * 8)) << bytes;
+      ++bytes;
+    }
+  }
+  EXPECT_GE(bytes, kRing / 10 * 9);
 }
 
 }  // namespace

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <string>
 
-#include "board/streams.hpp"
 #include "mad/random.hpp"
+#include "sim/board/streams.hpp"
 #include "support/skip.hpp"
 
 namespace fpgacm::board {

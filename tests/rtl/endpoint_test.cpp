@@ -1,4 +1,8 @@
 // fpgacm_endpoint, cycle by cycle, at each width that has logic of its own and on both links.
+#include <algorithm>
+#include <bit>
+#include <tuple>
+
 #include "mad/syndrome.hpp"
 #include "rtl/host.hpp"
 #include "text/format.hpp"
@@ -15,7 +19,7 @@ class Endpoint : public Verilated, public testing::WithParamInterface<const char
   }
 
   void TearDown() override {
-    const rules::Finding* fault = host ? host->found.first_fault() : nullptr;
+    const judge::Finding* fault = host ? host->found.first_fault() : nullptr;
     EXPECT_EQ(fault == nullptr ? "" : fault->cause, "");
   }
 
@@ -39,7 +43,8 @@ class Endpoint : public Verilated, public testing::WithParamInterface<const char
   [[nodiscard]] Offer any_offer() const {
     return {.mtu = static_cast<Mtu>(1 + host->dice.below(5)),
             .slot_shift = static_cast<std::uint8_t>(8 + host->dice.below(9)),
-            .slots = 8 + host->dice.below(5)};
+            .slots = 8 + host->dice.below(5),
+            .takes_flags = host->dice.chance(50)};
   }
 
   [[nodiscard]] bool gives_up() const {
@@ -73,10 +78,79 @@ TEST_P(Endpoint, LosesNothingToLossStallsOrAHostThatIsNotReady) {
 
 TEST_P(Endpoint, WaitsForCredit) {
   host->gives_credit = false;
-  start({.slot_shift = 8, .slots = 11}, 20'000);
+  start({.slot_shift = 8, .slots = 11, .takes_flags = false}, 20'000);
   host->run(100'000);
   EXPECT_EQ(host->received.size(), 11U * 256);
   EXPECT_EQ((*host)["connected"], 1U);
+}
+
+TEST_P(Endpoint, AnnouncesFlagsOnlyToAHostThatTakesThem) {
+  // Bytes 7 and 24 to 27 of its record.
+  for (const auto& [offer, bits, flags] : {
+           std::tuple{Offer{.slot_shift = 20}, "2e", "00010001"},
+           {Offer{.slot_shift = 9}, "29", "00010001"},
+           {Offer{.type = QpType::kUc, .slot_shift = 20}, "ae", "00010000"},
+           {Offer{.slot_shift = 20, .takes_flags = false}, "00", "00000000"},
+           {Offer{.type = QpType::kUc, .takes_flags = false}, "80", "00000000"},
+       }) {
+    ASSERT_TRUE(host->connect(offer));
+    const mad::Rep rep = *host->last<mad::Rep>();
+    EXPECT_EQ(text::hex(text::without_trailing_zeros(Bytes{rep.private_data}.subspan(28))), "");
+    EXPECT_EQ(text::hex(Bytes{rep.private_data}.first(28)),
+              fmt::format("00004652010102{}0000000000000000ffffffffffffffff{}", bits, flags));
+    host->disconnect();
+  }
+}
+
+// The source pauses, so the chunks are short and of many lengths.
+TEST_P(Endpoint, AStalledRingIsNineTenthsData) {
+  host->gives_credit = false;
+  host->source_pauses = 60;
+  const std::size_t lanes = host->board["s_tdata"].bytes.size();
+  const auto shift = static_cast<std::uint8_t>(std::bit_width(lanes) + 7);
+  const Buffer data = start({.slot_shift = shift, .slots = 64}, std::size_t{4 * 64} << shift);
+  for (int stall = 0; stall < 3; ++stall) {
+    ASSERT_TRUE(host->run_until([&] { return host->is_full(); }));
+    host->run(5000);
+    EXPECT_GT(host->held_chunks(), 2U * 64);
+    EXPECT_GE(host->held_bytes() * 10, host->ring_size() * 9);
+    host->give_back(host->held_chunks() * 2 / 3);
+  }
+  EXPECT_TRUE(std::equal(host->received.begin(), host->received.end(), data.begin()));
+}
+
+TEST_P(Endpoint, GoesBackAcrossTheEndOfARingThatIsKeptFull) {
+  host->gives_credit = false;
+  host->losses = host->not_ready = 10;
+  host->source_pauses = 60;
+  const std::size_t lanes = host->board["s_tdata"].bytes.size();
+  const auto shift = static_cast<std::uint8_t>(std::bit_width(lanes) + 7);
+  for (const bool takes_flags : {true, false}) {
+    const Offer offer{.mtu = lanes < 64 ? Mtu::k256 : Mtu::k2048,
+                      .slot_shift = shift,
+                      .slots = 8,
+                      .takes_flags = takes_flags};
+    const Buffer data = start(offer, (std::size_t{takes_flags ? 50U : 15U} << shift) + 3);
+    while (!host->has_ended) {
+      ASSERT_TRUE(host->run_until([&] { return host->has_ended || host->is_full(); }));
+      host->run(1000);
+      if (host->is_full()) host->give_back(1 + host->dice.below(host->held_chunks()));
+    }
+    EXPECT_TRUE(host->received == data);
+    host->disconnect();
+  }
+  EXPECT_GT((*host)["packets_resent"], 50U);
+}
+
+TEST_P(Endpoint, OnUcItCutsTheRingByItsOwnChunksIfTheHostTakesFlags) {
+  for (const bool takes_flags : {true, false}) {
+    const Buffer data = start(
+        {.type = QpType::kUc, .slot_shift = 15, .slots = 8, .takes_flags = takes_flags}, 400'000);
+    ASSERT_TRUE(host->run_until([&] { return host->received.size() > 300'000; }));
+    EXPECT_EQ(host->announcement.slot_shift, takes_flags ? 14 : 0);
+    EXPECT_TRUE(std::equal(host->received.begin(), host->received.end(), data.begin()));
+    host->disconnect();
+  }
 }
 
 TEST_P(Endpoint, SendsWhatItHasWhenItsSourcePauses) {
@@ -178,6 +252,18 @@ TEST_P(Endpoint, RefusesARingThatItCannotUse) {
     EXPECT_FALSE(host->connect(offer));
   }
   expect_whole_stream({.slot_shift = 30, .slots = 255}, 40'000);
+  expect_whole_stream({.slot_shift = 30, .slots = 255, .takes_flags = false}, 40'000);
+}
+
+TEST_P(Endpoint, TellsAHostOfVersion1ToUpgrade) {
+  for (const Offer& offer : {Offer{.slot_shift = 0, .slots = 4096, .stream_version = 0},
+                             Offer{.stream_version = 1}, Offer{.slots = 7}}) {
+    ASSERT_FALSE(host->connect(offer));
+    const mad::Rej rej = *host->last<mad::Rej>();
+    const Bytes words = text::without_trailing_zeros(rej.private_data);
+    EXPECT_EQ(std::string(words.begin(), words.end()),
+              offer.stream_version < 2 ? "upgrade to fpgacm 0.2 or later" : "");
+  }
 }
 
 TEST_P(Endpoint, DisconnectsWhenItsUserSays) {

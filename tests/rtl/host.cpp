@@ -97,9 +97,10 @@ bool Host::connect(const Offer& offer) {
   req_.primary.local_ack_timeout = 15;
   mad::set_qp_type(req_, offer.type);
   const mad::BufferRecord ring{.stream_version = offer.stream_version,
+                               .takes_flags = offer.takes_flags,
                                .slot_shift = offer.slot_shift,
                                .address = kRingAddress,
-                               .length = (std::uint64_t{offer.slots} << offer.slot_shift) + 100,
+                               .length = ring_size() + 100,
                                .rkey = kRKey};
   EXPECT_TRUE(mad::encode_at(ring, req_.private_data, dice.chance(50) ? 0 : 36));
   mads_.clear();
@@ -110,6 +111,10 @@ bool Host::connect(const Offer& offer) {
   rep_ = *last<mad::Rep>();
   flow_.emplace(trace::terms_of(Role::kPassive, req_, rep_));
   next_psn_ = rep_.starting_psn.value;
+  announcement = mad::decode_at<mad::BufferRecord>(rep_.private_data);
+  slot_size_ = std::uint64_t{1} << (announcement.has_flags ? announcement : ring).slot_shift;
+  used_ = credited_ = 0;
+  held_.clear();
   received.clear();
   lost_bytes = chunks_ = spoiled = 0;
   has_asked_ = has_ended = false;
@@ -129,9 +134,9 @@ void Host::answer(std::uint8_t syndrome, std::uint32_t psn) {
       .bth = {.opcode = 0x11, .destination_qp = rep_.local_qpn, .psn = Psn{psn & Psn::kMax}},
       .aeth = {syndrome, chunks_}};
   if (dice.chance(losses)) return;
-  rules::Findings ours;
+  judge::Findings ours;
   flow_->on_response({.frame = cycles, .time = Time{cycles * 4096}, .packet = packet},
-                     rules::Fate::kTaken, ours);
+                     judge::Fate::kTaken, ours);
   send(packet);
 }
 
@@ -148,13 +153,13 @@ void Host::take(const Buffer& bytes) {
     ++spoiled;
     return;
   }
-  rules::check_frame({link, *frame, is_right}, found);
-  rules::check_packet(packet, cycles, found);
+  judge::check_frame({link, *frame, is_right}, found);
+  judge::check_packet(packet, cycles, found);
   if (const auto datagram = mad::datagram_of(packet)) return mads_.push_back(datagram->mad);
   if (!flow_ || packet.bth.destination_qp != req_.local_qpn) return;
   if (packet.bth.opcode == 0x11) return other_frames.push_back(bytes);
   flow_->on_request({.frame = cycles, .time = Time{cycles * 4096}, .packet = packet},
-                    rules::Fate::kTaken, found);
+                    judge::Fate::kTaken, found);
   if (!dice.chance(losses)) take_request(packet);
 }
 
@@ -188,9 +193,9 @@ void Host::store(const mad::Packet& packet) {
     chunk_.clear();
     if (spoiled > 0) chunks_ = mad::decode_at<mad::ChunkHeader>(packet.payload).number;
     EXPECT_EQ(packet.reth.virtual_address,
-              kRingAddress + (std::uint64_t{chunks_ % offer_.slots} << offer_.slot_shift));
+              kRingAddress + (is_packed() ? used_ : chunks_ * slot_size_) % ring_size());
     EXPECT_EQ(packet.reth.rkey, kRKey);
-    EXPECT_LE(packet.reth.dma_length, 1U << offer_.slot_shift);
+    EXPECT_LE(packet.reth.dma_length, slot_size_);
   }
   chunk_.insert(chunk_.end(), packet.payload.begin(), packet.payload.end());
   if (shape.ends) take_chunk(packet.immediate.data);
@@ -206,13 +211,35 @@ void Host::take_chunk(std::uint32_t number) {
     lost_bytes += header.offset - received.size();
     received.resize(header.offset);
     data = data.subspan(mad::ChunkHeader::kSize);
-  } else if (gives_credit && chunks_ % 2 == 0) {
-    send({.bth = {.opcode = 0x05,
-                  .destination_qp = rep_.local_qpn,
-                  .psn = Psn{next_psn_++ & Psn::kMax}},
-          .immediate = {chunks_}});
+  } else {
+    hold_chunk();
+    if (gives_credit && held_.size() >= 2) give_back(held_.size());
   }
   received.insert(received.end(), data.begin(), data.end());
+}
+
+void Host::hold_chunk() {
+  const std::uint64_t size = chunk_.size();
+  const std::uint64_t left = ring_size() - used_ % ring_size() - size;
+  const std::uint64_t span = !is_packed() ? slot_size_ : left < slot_size_ ? size + left : size;
+  held_.push_back({size, span});
+  used_ += span;
+  EXPECT_LE(used_ - credited_, ring_size()) << "chunk " << chunks_ - 1 << " had no credit";
+}
+
+void Host::give_back(std::size_t count) {
+  for (; count > 0; --count, held_.pop_front()) credited_ += held_.front().span;
+  send({.bth = {.opcode = 0x05,
+                .destination_qp = rep_.local_qpn,
+                .psn = Psn{next_psn_++ & Psn::kMax}},
+        .immediate = {
+            static_cast<std::uint32_t>(is_packed() ? credited_ : credited_ / slot_size_)}});
+}
+
+std::uint64_t Host::held_bytes() const {
+  std::uint64_t sum = 0;
+  for (const Held& held : held_) sum += held.size;
+  return sum;
 }
 
 }  // namespace fpgacm::board

@@ -2,6 +2,7 @@
 // delay packets at will. `explain`'s rules judge all that the endpoint sends.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <optional>
 
@@ -9,7 +10,7 @@
 #include "mad/cm_codec.hpp"
 #include "mad/frame.hpp"
 #include "rtl/circuits.hpp"
-#include "trace/flows/flow.hpp"
+#include "tools/trace/flows/flow.hpp"
 
 namespace fpgacm::board {
 
@@ -20,6 +21,7 @@ struct Offer {
   std::uint32_t slots = 9;
   std::uint8_t retries = 7;
   std::uint8_t stream_version = mad::kStreamVersion;
+  bool takes_flags = true;
   bool confirms = true;
 };
 
@@ -43,6 +45,15 @@ class Host {
   void send(const mad::Packet& packet) { rx.frames.push_back({frame_of(packet)}); }
   void answer(std::uint8_t syndrome, std::uint32_t psn);
   [[nodiscard]] std::uint32_t expected() const { return expected_; }
+  /// Credits the oldest chunks that it holds.
+  void give_back(std::size_t count);
+  [[nodiscard]] std::size_t held_chunks() const { return held_.size(); }
+  [[nodiscard]] std::uint64_t held_bytes() const;
+  [[nodiscard]] std::uint64_t ring_size() const {
+    return std::uint64_t{offer_.slots} << offer_.slot_shift;
+  }
+  /// The longest chunk would not fit.
+  [[nodiscard]] bool is_full() const { return used_ - credited_ + slot_size_ > ring_size(); }
   [[nodiscard]] Buffer frame_of(mad::Packet packet) const;
   /// Of the board's messages so far, the last of that kind.
   template <class Message>
@@ -66,14 +77,20 @@ class Host {
   unsigned stalls = 0, source_pauses = 0, losses = 0, not_ready = 0;
   bool gives_credit = true;
 
+  mad::BufferRecord announcement;
   Buffer received;  ///< With zeros where UC has lost some.
   std::uint32_t spoiled = 0;
   std::size_t lost_bytes = 0;
   bool has_ended = false;
   std::vector<Buffer> other_frames;
-  rules::Findings found;
+  judge::Findings found;
 
  private:
+  struct Held {
+    std::uint64_t size;
+    std::uint64_t span;  ///< With what it leaves unused of the ring.
+  };
+
   template <class Message>
   void send_cm(const Message& message);
   void run_cycle();
@@ -81,6 +98,8 @@ class Host {
   void take_request(const mad::Packet& packet);
   void store(const mad::Packet& packet);
   void take_chunk(std::uint32_t number);
+  void hold_chunk();
+  [[nodiscard]] bool is_packed() const { return (announcement.flags() & 1U) != 0; }
 
   bool is_infiniband_;
   Pin now_ = board["now"];
@@ -92,6 +111,8 @@ class Host {
   std::uint32_t expected_ = 0, next_psn_ = 0, chunks_ = 0;
   bool has_asked_ = false;
   Buffer chunk_;
+  std::uint64_t slot_size_ = 0, used_ = 0, credited_ = 0;  // In bytes.
+  std::deque<Held> held_;
 };
 
 }  // namespace fpgacm::board

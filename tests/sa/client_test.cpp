@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "transport/fabric/fabric.hpp"
+#include "port/fabric/fabric.hpp"
 
 namespace fpgacm::sa {
 namespace {
@@ -25,7 +25,7 @@ constexpr PKey kLimited{0x0005};
 class SaClient : public testing::Test {
  public:
   LocalPort local(bool reassembles = false) const {
-    const transport::PortInfo& info = host->port();
+    const port::PortInfo& info = host->port();
     return {info.gid, info.lid, info.sm_lid, 0, info.mtu, PKeyTable{info.pkeys}, reassembles};
   }
 
@@ -92,11 +92,11 @@ class SaClient : public testing::Test {
   }
 
   std::shared_ptr<fabric::Fabric> net = fabric::Fabric::create();
-  std::unique_ptr<transport::Transport> host =
+  std::unique_ptr<port::Transport> host =
       *net->add_port({.port_guid = kHost, .pkeys = {kDefaultPKey, kLimited}});
-  std::unique_ptr<transport::Transport> peer = *net->add_port(
+  std::unique_ptr<port::Transport> peer = *net->add_port(
       {.port_guid = kPort, .node_guid = kNode, .mtu = Mtu::k2048, .pkeys = {kDefaultPKey, kFull}});
-  std::vector<std::unique_ptr<transport::Transport>> others;
+  std::vector<std::unique_ptr<port::Transport>> others;
   std::function<void(std::vector<std::uint8_t>&)> rewrite;
   std::array<QuerySlot, 2> slots;
   std::array<CacheEntry, 2> cache;

@@ -43,7 +43,7 @@ std::optional<CapturedFrame> open_erf(Bytes record) {
 
 std::filesystem::path source_root() { return FPGACM_SOURCE_DIR; }
 
-std::filesystem::path linux_traces() { return source_root() / "tests/data/linux"; }
+std::filesystem::path linux_traces() { return source_root() / "tests/samples/linux"; }
 
 std::filesystem::path linux_trace(const std::string& name) {
   return linux_traces() / (name + ".pcap");

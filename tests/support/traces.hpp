@@ -14,7 +14,7 @@
 namespace fpgacm::test {
 
 std::filesystem::path source_root();
-/// tests/data/linux.
+/// tests/samples/linux.
 std::filesystem::path linux_traces();
 /// One of its captures, such as "rping".
 std::filesystem::path linux_trace(const std::string& name);

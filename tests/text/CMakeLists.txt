@@ -1,1 +1,3 @@
-fpgacm_tests(text LINKS fpgacm::text)
+find_package(nlohmann_json REQUIRED)
+
+fpgacm_tests(text LINKS fpgacm::text nlohmann_json::nlohmann_json)

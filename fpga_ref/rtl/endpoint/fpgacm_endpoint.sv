@@ -102,8 +102,11 @@ module fpgacm_endpoint #(
   logic [63:0] ring_address;
   logic [fpgacm_pkg::RING_BITS-1:0] ring_length;
   logic [31:0] ring_rkey;
+  logic has_flags;
 
-  fpgacm_session #(.SERVICES(SERVICES), .SERVICE_IDS(SERVICE_IDS), .HAS_RC(CHUNKS != 0), .QPN(QPN)) session (
+  fpgacm_session #(
+      .SERVICES(SERVICES), .SERVICE_IDS(SERVICE_IDS), .HAS_RC(CHUNKS != 0), .CHUNK_BYTES(CHUNK_BYTES), .QPN(QPN)
+  ) session (
       .s_tdata(in_data), .s_tuser(sender_address), .s_tlast(in_last), .s_tvalid(in_mad_valid), .s_tready(in_mad_ready),
       .m_tdata(mad_tdata), .m_tuser(mad_tuser), .m_tlast(mad_tlast), .m_tvalid(mad_tvalid), .m_tready(mad_tready),
       .may_change(is_idle && !answer_valid), .has_failed(responder_failed || sender_failed), .dropped(mad_was_dropped), .*
@@ -130,8 +133,9 @@ module fpgacm_endpoint #(
       .link_tvalid(INFINIBAND ? from_sma_tvalid : in_link_valid),
       .m_tdata(control_data), .m_tkeep(control_keep), .m_tlast(control_last), .m_tvalid(control_valid), .m_tready(control_ready), .*
   );
-  fpgacm_sender #(.WIDTH(WIDTH), .INFINIBAND(INFINIBAND), .CHUNK_BYTES(CHUNK_BYTES), .CHUNKS(CHUNKS)) sender (
-      .runs(streaming), .mtu(path_mtu), .ack_valid(is_ack), .ack_syndrome(first_word[31:24]), .ack_psn(psn),
+  fpgacm_sender #(.WIDTH(WIDTH), .INFINIBAND(INFINIBAND), .CHUNK_BYTES(CHUNK_BYTES), .CHUNKS(CHUNKS), .FLAGS(1'b1)) sender (
+      .runs(streaming), .mtu(path_mtu), .slot_shift({has_flags, slot_shift}),
+      .ack_valid(is_ack), .ack_syndrome(first_word[31:24]), .ack_psn(psn),
       .credit_valid(is_credit), .credit(first_word), .is_delivered(delivered), .has_failed(sender_failed),
       .m_tdata(stream_data), .m_tkeep(stream_keep), .m_tlast(stream_last), .m_tvalid(stream_valid), .m_tready(stream_ready), .*
   );

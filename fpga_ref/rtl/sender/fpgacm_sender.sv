@@ -4,7 +4,8 @@ module fpgacm_sender #(
     parameter int WIDTH       = 64,
     parameter bit INFINIBAND  = 0,
     parameter int CHUNK_BYTES = 16384,  // A power of two, from 4096.
-    parameter int CHUNKS      = 4       // In the buffer: a power of two, from 2. With 0 there is only UC.
+    parameter int CHUNKS      = 4,      // In the buffer: a power of two, from 2. With 0 there is only UC.
+    parameter bit FLAGS       = 0       // With 1, slot_shift has a sixth bit.
 ) (
     input  logic                                clk,
     input  logic                                rst,
@@ -26,7 +27,8 @@ module fpgacm_sender #(
     input  logic [63:0]                         ring_address,
     input  logic [fpgacm_pkg::RING_BITS-1:0]    ring_length,
     input  logic [31:0]                         ring_rkey,
-    input  logic [4:0]                          slot_shift,
+    // The ring's. The sixth bit is has_flags of your own record: RC then packs, and UC has slots of one chunk.
+    input  logic [(FLAGS ? 5 : 4):0]            slot_shift,
 
     input  logic                                ack_valid,  // For a cycle, and at most one in four.
     input  logic [7:0]                          ack_syndrome,
@@ -59,7 +61,7 @@ module fpgacm_sender #(
   localparam int SIZE_BITS = CHUNK_SHIFT + 1;
   localparam int PLACE_BITS = fpgacm_pkg::bits_for(CHUNKS);
   localparam int WORD_BITS = CHUNK_SHIFT - $clog2(LANES);
-  localparam int CURSOR_BITS = 56 + RING_BITS + SIZE_BITS;
+  localparam int CURSOR_BITS = 57 + 2 * RING_BITS + SIZE_BITS;
 
 `ifndef SYNTHESIS
   initial begin
@@ -72,23 +74,30 @@ module fpgacm_sender #(
   logic clear;
   logic [12:0] mtu_bytes;
   logic [31:0] slot_size;
-  logic [RING_BITS-1:0] last_slot;
+  logic [RING_BITS-1:0] ring_size, last_slot;
   logic [SIZE_BITS-1:0] full_size;
+  logic is_packed;
 
   wire runs_free = is_uc || CHUNKS == 0;
+  wire has_flags = FLAGS && slot_shift[FLAGS ? 5 : 4];
+  wire [4:0] ring_shift = slot_shift[4:0];
+  wire has_short_slots = 32'(ring_shift) < CHUNK_SHIFT;
   wire [CURSOR_BITS-1:0] first_place = {sq_psn, (CURSOR_BITS - 24)'(0)};
 
   always_ff @(posedge clk) begin
     mtu_bytes <= 13'd128 << mtu;
-    slot_size <= 32'd1 << slot_shift;
-    last_slot <= (ring_length & ({RING_BITS{1'b1}} << slot_shift)) - RING_BITS'(slot_size);
-    full_size <= 32'(slot_shift) < CHUNK_SHIFT ? SIZE_BITS'(slot_size) : SIZE_BITS'(CHUNK_BYTES);
+    is_packed <= has_flags && !runs_free;
+    slot_size <= has_flags && !has_short_slots ? 32'(CHUNK_BYTES) : 32'd1 << ring_shift;
+    ring_size <= ring_length & ({RING_BITS{1'b1}} << ring_shift);
+    last_slot <= ring_size - RING_BITS'(slot_size);
+    full_size <= has_short_slots ? SIZE_BITS'(slot_size) : SIZE_BITS'(CHUNK_BYTES);
   end
 
   // The next packet. It waits here until both the framer and the payload's reader have begun on it.
 
   logic [23:0] psn, job_psn;
   logic [31:0] chunk;
+  logic [RING_BITS:0] lap_start;
   logic [RING_BITS-1:0] slot;
   logic [SIZE_BITS-1:0] offset, left, chunk_size;
   logic is_ready, ends_chunk, chunk_exists, may_send, goes_back;
@@ -177,14 +186,15 @@ module fpgacm_sender #(
 
   if (CHUNKS == 0) begin : unbuffered
     wire unused = &{now, timeout, retry_cnt, rnr_retry, ack_valid, ack_syndrome, ack_psn, credit_valid, credit,
-                    s_tkeep, s_tlast, read_address};
+                    s_tkeep, s_tlast, read_address, lap_start};
     assign {chunk_exists, chunk_size, may_send, s_tready} = {1'b1, full_size, s_tvalid, free_ready};
     assign {goes_back, acked_place, buffered, resent, is_delivered, has_failed} = '0;
   end else begin : reliable
     logic [PLACE_BITS:0] written, freed;
     logic [CHUNKS*SIZE_BITS-1:0] sizes;
     logic [23:0] unacked_psn, acked_psn;
-    logic [31:0] acked_chunk, credited, ahead, slots;
+    logic [31:0] acked_chunk, slots;
+    logic [RING_BITS:0] acked_lap_start;
     logic [RING_BITS-1:0] acked_slot;
     logic [SIZE_BITS-1:0] acked_offset, unused_left;
     logic buffer_ready, has_ended, has_credit, acked_is_ready, unused_end, holds_back, must_go_back;
@@ -203,13 +213,16 @@ module fpgacm_sender #(
     fpgacm_retry retry (.clear(is_off || rst), .first_psn(sq_psn), .sends(issues), .sent_psn(psn), .went_back(goes_back), .*);
     fpgacm_cursor #(.SIZE_BITS(SIZE_BITS)) acked (
         .clk, .load(clear), .new_place(first_place), .step(acked_is_ready && !has_caught_up),
-        .mtu_bytes, .slot_size, .last_slot, .chunk_exists(acked_chunk[PLACE_BITS:0] != written),
+        .mtu_bytes, .is_packed, .slot_size, .ring_size, .last_slot, .chunk_exists(acked_chunk[PLACE_BITS:0] != written),
         .chunk_size(sizes[SIZE_BITS*acked_chunk[PLACE_BITS-1:0]+:SIZE_BITS]),
-        .psn(acked_psn), .chunk(acked_chunk), .slot(acked_slot), .offset(acked_offset),
+        .psn(acked_psn), .chunk(acked_chunk), .lap_start(acked_lap_start), .slot(acked_slot), .offset(acked_offset),
         .is_ready(acked_is_ready), .left(unused_left), .ends_chunk(unused_end)
     );
+    fpgacm_credit credits (
+        .clk, .clear(is_off), .is_packed, .slots, .last_slot, .credit_valid, .credit, .chunk, .lap_start, .slot, .has_credit
+    );
 
-    assign acked_place = {acked_psn, acked_chunk, acked_slot, acked_offset};
+    assign acked_place = {acked_psn, acked_chunk, acked_lap_start, acked_slot, acked_offset};
     assign chunk_exists = is_uc || chunk[PLACE_BITS:0] != written;
     assign chunk_size = is_uc ? full_size : sizes[SIZE_BITS*chunk[PLACE_BITS-1:0]+:SIZE_BITS];
     assign may_send = is_uc ? s_tvalid : has_credit && !holds_back && !goes_back;
@@ -219,13 +232,8 @@ module fpgacm_sender #(
       goes_back <= must_go_back && has_caught_up && !goes_back;
       if (freed != acked_chunk[PLACE_BITS:0] && !oldest_is_in_use) freed <= freed + 1'b1;
       is_delivered <= has_ended && acked_chunk[PLACE_BITS:0] == written;
-
-      // This follows the cursor by two cycles, as is_ready does. After going back, `ahead` may be negative.
-      slots <= 32'(ring_length >> slot_shift);
-      if (credit_valid) credited <= credit;
-      ahead <= chunk - credited;
-      has_credit <= ahead[31] || ahead < slots;
-      if (is_off) {goes_back, freed, credited} <= '0;
+      slots <= 32'(ring_length >> ring_shift);
+      if (is_off) {goes_back, freed} <= '0;
     end
   end
 

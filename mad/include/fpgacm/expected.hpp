@@ -48,7 +48,8 @@ class [[nodiscard]] Expected {
 template <class E>
 class [[nodiscard]] Expected<void, E> {
  public:
-  Expected() = default;
+  // With `= default`, each `return {}` would first clear the room for an error.
+  Expected() {}                                    // NOLINT(modernize-use-equals-default)
   Expected(E error) : error_(std::move(error)) {}  // NOLINT(*-explicit-*)
 
   explicit operator bool() const { return !error_.has_value(); }

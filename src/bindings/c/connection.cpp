@@ -8,7 +8,6 @@
 #include "bindings/c/sized.hpp"
 #include "host/api/access.hpp"
 #include "host/api/established.hpp"
-#include "host/api/host_name.hpp"
 #include "host/core.hpp"
 
 using namespace fpgacm;
@@ -54,7 +53,7 @@ fpgacm_connection_info info_for_c(ConnectionId id, const ConnectionInfo& info) {
 
 Result<fpgacm_connection_info> take_request(Host& listener, Milliseconds timeout) {
   host::Core& core = *host::Access::core(listener);
-  const host::Turn turn = core.turn();
+  const host::Lock lock = core.lock();
   const auto request = core.await_request(core.deadline_after(timeout));
   if (!request) return request.error();
   core.sessions().withdraw_events(**request);
@@ -63,7 +62,7 @@ Result<fpgacm_connection_info> take_request(Host& listener, Milliseconds timeout
 
 Result<Connection> accept_request(Host& listener, ConnectionId id, const Acceptance& acceptance) {
   host::Core& core = *host::Access::core(listener);
-  const host::Turn turn = core.turn();
+  const host::Lock lock = core.lock();
   const Time deadline = core.deadline_after(acceptance.timeout);
   return host::await_established(core, listener.start_accept(id, acceptance.options), deadline);
 }
@@ -74,7 +73,7 @@ fpgacm_code fpgacm_host_connect(fpgacm_host* host, const char* peer,
                                 const fpgacm_connect_options* options,
                                 fpgacm_connection** connection, fpgacm_error* error) {
   return call(error, {{"host", host}, {"peer", peer}, {"connection", cleared(connection)}}, [&] {
-    const auto address = fpgacm::host::find_peer(peer);
+    const auto address = find_peer(peer);
     if (!address) return tell(error, address.error());
     const auto settled = connect_options(options);
     if (!settled) return tell(error, settled.error());

@@ -1,6 +1,7 @@
 // What C's opaque handles are.
 #pragma once
 
+#include <atomic>
 #include <optional>
 
 #include <fpgacm/host.h>
@@ -18,6 +19,7 @@ struct fpgacm_connection {
 
 struct fpgacm_stream {
   fpgacm::Stream stream;
+  std::atomic<bool> lost_a_chunk = false;  ///< For want of memory to lend it. That is final.
 };
 
 struct fpgacm_writer {

@@ -1,9 +1,11 @@
 #include "bindings/c/options.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <initializer_list>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "bindings/c/sized.hpp"
@@ -23,6 +25,7 @@ static_assert(FPGACM_QP_UC == static_cast<int>(QpType::kUc) &&
 constexpr std::uint64_t kLargestObject = std::numeric_limits<std::ptrdiff_t>::max();
 constexpr std::uint64_t kLastVlan = 4094;
 constexpr std::uint64_t kLastSl = 15;
+constexpr std::uint64_t kMostCpus = 1024;
 
 struct Bounded {
   const char* name;
@@ -104,6 +107,20 @@ Result<> read_path(const fpgacm_connect_options& given, PathOptions& path) {
   return parse_if_given("ipoib_port", given.ipoib_port, parse_peer, path.ipoib_port);
 }
 
+Result<> read_workers(const fpgacm_host_options& given, HostOptions& options) {
+  Result<> read = check_bounds({{"worker_cpu_count", given.worker_cpu_count, kMostCpus}});
+  if (!read) return read;
+  const auto there = bytes_of(given.worker_cpus, given.worker_cpu_count, "worker_cpus");
+  if (!there) return there.error();
+  for (const std::uint32_t cpu : std::span{given.worker_cpus, given.worker_cpu_count}) {
+    if (read) read = check_bounds({{"a CPU in worker_cpus", cpu, INT32_MAX}});
+    options.worker_cpus.push_back(static_cast<int>(cpu));
+  }
+  options.data_workers =
+      given.data_workers != 0 ? given.data_workers : std::max(given.worker_cpu_count, 1U);
+  return read;
+}
+
 }  // namespace
 
 Result<Bytes> bytes_of(const void* data, std::uint64_t size, const char* name) {
@@ -132,6 +149,7 @@ Result<HostOptions> host_options(const fpgacm_host_options* given) {
                                .vlan = static_cast<std::uint16_t>(in->vlan)},
                       .own_thread = in->transport != FPGACM_TRANSPORT_EMBEDDED};
   if (in->max_connections != 0) options.max_connections = in->max_connections;
+  if (auto read = read_workers(*in, options); !read) return read.error();
   if (auto read = parse_if_given("bind", in->bind, parse_gid, options.bind); !read) {
     return read.error();
   }
@@ -166,6 +184,8 @@ Result<ReceiveOptions> receive_options(const fpgacm_connect_options* connect,
   if (!in) return in.error();
   const auto bounded = check_bounds({{"free_running", in->free_running, 1},
                                      {"reconnect", in->reconnect, 1},
+                                     {"allow_gaps", in->allow_gaps, 1},
+                                     {"duration_ms", in->duration_ms, INT64_MAX},
                                      {"ring_size", in->ring_size, kLargestObject},
                                      {"slot_size", in->slot_size, kLargestObject}});
   if (!bounded) return bounded.error();
@@ -188,6 +208,9 @@ Result<ReceiveOptions> receive_options(const fpgacm_connect_options* connect,
   options->slot_size = static_cast<std::size_t>(in->slot_size);
   options->free_running = in->free_running != 0;
   options->reconnect = in->reconnect != 0;
+  options->allow_gaps = in->allow_gaps != 0;
+  if (in->max_bytes != 0) options->max_bytes = in->max_bytes;
+  if (in->duration_ms != 0) options->duration = Milliseconds{in->duration_ms};
   return options;
 }
 

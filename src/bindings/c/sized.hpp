@@ -8,6 +8,7 @@
 #include <string>
 #include <type_traits>
 
+#include <fpgacm/host.h>
 #include <fpgacm/error.hpp>
 #include <fpgacm/ids.hpp>
 
@@ -16,6 +17,12 @@ namespace fpgacm::c_api {
 /// What it was in its first release. When a struct grows, specialise this with the old size.
 template <class T>
 inline constexpr std::size_t kFirstSize = sizeof(T);
+template <>
+inline constexpr std::size_t kFirstSize<fpgacm_host_options> = offsetof(fpgacm_host_options,
+                                                                        data_workers);
+template <>
+inline constexpr std::size_t kFirstSize<fpgacm_receive_options> = offsetof(fpgacm_receive_options,
+                                                                           allow_gaps);
 
 /// More than any will grow to, so a larger `struct_size` was never set.
 inline constexpr std::size_t kLargestStruct = 4096;

@@ -9,7 +9,6 @@
 #include "bindings/c/handles.hpp"
 #include "bindings/c/options.hpp"
 #include "bindings/c/sized.hpp"
-#include "host/api/host_name.hpp"
 #include "text/format.hpp"
 
 using namespace fpgacm;
@@ -49,7 +48,7 @@ fpgacm_code begin_stream(Begin begin, fpgacm_host* host, const char* peer,
                          const fpgacm_receive_options* options, fpgacm_stream** stream,
                          fpgacm_error* error) {
   return call(error, {{"host", host}, {"peer", peer}, {"stream", cleared(stream)}}, [&] {
-    const auto address = fpgacm::host::find_peer(peer);
+    const auto address = find_peer(peer);
     if (!address) return tell(error, address.error());
     const auto settled = receive_options(connect, options);
     if (!settled) return tell(error, settled.error());
@@ -112,6 +111,8 @@ fpgacm_code fpgacm_host_wait_any(fpgacm_host* host, fpgacm_stream* const* stream
 fpgacm_code fpgacm_stream_next(fpgacm_stream* stream, int32_t timeout_ms,
                                const fpgacm_chunk** chunk, fpgacm_error* error) {
   return call(error, {{"stream", stream}, {"chunk", cleared(chunk)}}, [&]() -> fpgacm_code {
+    if (stream->lost_a_chunk)
+      return tell(error, FPGACM_ERROR_EXHAUSTED, "there was not enough memory to lend a chunk");
     auto next = stream->stream.next(timeout_of(timeout_ms));
     if (!next) {
       return stream->stream.ended() ? tell(error, next.error()) : tell_of_wait(error, next.error());
@@ -119,7 +120,12 @@ fpgacm_code fpgacm_stream_next(fpgacm_stream* stream, int32_t timeout_ms,
     if (next->bytes().empty() && next->gaps().empty() && stream->stream.ended()) {
       return tell(error, FPGACM_END, "the stream has ended");
     }
-    *chunk = new LentChunk{std::move(*next)};
+    try {
+      *chunk = new LentChunk{std::move(*next)};
+    } catch (const std::bad_alloc&) {
+      stream->lost_a_chunk = true;
+      throw;
+    }
     return FPGACM_OK;
   });
 }

@@ -27,6 +27,10 @@ fpgacm_code fpgacm_writer_write(fpgacm_writer* writer, const void* data, uint64_
   });
 }
 
+fpgacm_code fpgacm_writer_skip(fpgacm_writer* writer, uint64_t size, fpgacm_error* error) {
+  return call(error, {{"writer", writer}}, [&] { return tell(error, writer->writer.skip(size)); });
+}
+
 fpgacm_code fpgacm_writer_get_written(const fpgacm_writer* writer, uint64_t* written,
                                       fpgacm_error* error) {
   return call(error, {{"writer", writer}, {"written", written}}, [&]() -> fpgacm_code {

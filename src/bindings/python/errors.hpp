@@ -3,9 +3,7 @@
 
 #include <pybind11/pybind11.h>
 
-#include <array>
 #include <string>
-#include <string_view>
 #include <utility>
 
 #include <fpgacm/text.hpp>
@@ -14,34 +12,8 @@ namespace fpgacm::python {
 
 namespace py = pybind11;
 
-/// The library's messages name options as C++ does. The first that matches is replaced first.
-inline constexpr auto kSpellings = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"LinkOptions::cable", "link"},
-    {"HostOptions::", ""},
-    {"LinkOptions::", ""},
-    {"PathOptions::", ""},
-    {"ConnectOptions::", ""},
-    {"QpOptions::", ""},
-    {"an ip_service in PortSpace::kTcp", "service=\"tcp:PORT\""},
-    {"an ip_service in PortSpace::kUdp", "service=\"udp:PORT\""},
-    {"an ip_service in PortSpace::kIb", "service=\"ib:PORT\""},
-    {"or kIb", "or \"ib:PORT\""},
-    {"Backend::kUmad", "transport=\"umad\""},
-    {"Backend::kKernel", "transport=\"kernel\""},
-    {"Backend::kUdp", "transport=\"udp\""},
-    {"Backend::kLink", "transport=\"link\""},
-    {"they need word order", "give word_order"},
-    {"and word order", "and word_order"},
-    {"kUdp", "\"udp\""},
-    {"kLink", "\"link\""},
-});
-
 /// A message may quote a file name or a peer, so it need not be UTF-8.
-inline py::object in_python_words(std::string words) {
-  for (const auto& [from, to] : kSpellings) {
-    for (auto at = words.find(from); at != std::string::npos; at = words.find(from, at + to.size()))
-      words.replace(at, from.size(), to);
-  }
+inline py::object str_of(const std::string& words) {
   return py::bytes{words}.attr("decode")("utf-8", "backslashreplace");
 }
 
@@ -52,10 +24,10 @@ inline py::handle error_class() {
 }
 
 inline py::object exception_of(const Error& error) {
-  py::object exception = error_class()(in_python_words(to_string(error)));
+  py::object exception = error_class()(str_of(to_string(error, Spelling::kPython)));
   exception.attr("code") = to_string(error.code);
-  exception.attr("cause") = in_python_words(error.cause);
-  exception.attr("next_step") = in_python_words(error.next_step);
+  exception.attr("cause") = str_of(error.cause);
+  exception.attr("next_step") = str_of(next_step_of(error, Spelling::kPython));
   exception.attr("reject_reason") = py::none{};
   if (error.rejection) exception.attr("reject_reason") = static_cast<int>(error.rejection->reason);
   return exception;

@@ -1,5 +1,6 @@
 // The Python module: see docs/python.md. fpgacm.pyi has its types.
 // Its parts are headers, because each source that includes pybind11 is slow to compile.
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -8,12 +9,12 @@
 #include <vector>
 
 #include "bindings/python/options.hpp"
+#include "bindings/python/receiver.hpp"
+#include "bindings/python/sender.hpp"
 #include "bindings/python/simulation.hpp"
-#include "bindings/python/streams.hpp"
 #include "bindings/python/waiting.hpp"
-#include "host/api/host_name.hpp"
-#include "trace/printer.hpp"
-#include "trace/read/reader.hpp"
+#include "tools/trace/printer.hpp"
+#include "tools/trace/read/reader.hpp"
 
 namespace fpgacm::python {
 namespace {
@@ -33,8 +34,8 @@ py::dict dict_of(const std::vector<Counter>& counters) {
 
 int lend_view(PyObject* self, Py_buffer* view, int flags) {
   view->obj = nullptr;
-  auto& shared = py::handle{self}.cast<SharedChunk&>();
-  const Bytes bytes = shared.chunk.bytes();
+  SharedChunk& shared = py::handle{self}.cast<OfferedChunk&>().see();
+  const Bytes bytes = shared.bytes();
   if (shared.given_back && !bytes.empty()) {
     PyErr_SetString(PyExc_BufferError,
                     "the chunk has been given back: to keep its data, take bytes(chunk) before");
@@ -58,60 +59,101 @@ void count_views(PyHeapTypeObject* type) {
   type->ht_type.tp_as_buffer = &type->as_buffer;
 }
 
+/// A loop's step, which pybind11's dispatch would make several times as slow.
+PyObject* next_of(Receiver& receiver, Receiver::Call call) {
+  try {
+    auto chunk = receiver.take(call, kForever);
+    return chunk ? py::cast(std::move(chunk)).release().ptr() : nullptr;
+  } catch (py::error_already_set& error) {
+    error.restore();
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  }
+  return nullptr;
+}
+
 void define_chunk(py::module_& module) {
-  py::class_<Gap>(module, "Gap", "A place where the bytes do not follow on.")
-      .def_property_readonly("cause", [](const Gap& gap) { return to_string(gap.cause); })
-      .def_readonly("offset", &Gap::offset)
-      .def_readonly("length", &Gap::length)
-      .def_property_readonly("why", [](const Gap& gap) { return in_python_words(gap.why); })
-      .def("__repr__", [](const Gap& gap) {
-        return fmt::format("Gap(cause='{}', offset={}, length={})", to_string(gap.cause),
-                           gap.offset, gap.length);
+  py::class_<PythonGap>(module, "Gap", "A place where the bytes do not follow on.")
+      .def_readonly("cause", &PythonGap::cause)
+      .def_readonly("offset", &PythonGap::offset)
+      .def_readonly("length", &PythonGap::length)
+      .def_property_readonly("why", [](const PythonGap& gap) { return str_of(gap.why); })
+      .def("__repr__", [](const PythonGap& gap) {
+        return fmt::format("Gap(cause='{}', offset={}, length={})", gap.cause, gap.offset,
+                           gap.length);
       });
-  py::class_<SharedChunk, std::shared_ptr<SharedChunk>>(
-      module, "Chunk", "A piece of a stream, lent from the ring as a read-only buffer.",
-      py::custom_type_setup(count_views))
+  const auto set_up = [](PyHeapTypeObject* type) {
+    count_views(type);
+    Handover::watch_deaths(type);
+  };
+  py::class_<OfferedChunk>(module, "Chunk",
+                           "A piece of a stream, lent from the ring as a read-only buffer.",
+                           py::custom_type_setup(set_up))
       .def_property_readonly("data", [](const py::object& self) { return py::memoryview{self}; })
-      .def_property_readonly("offset", [](const SharedChunk& self) { return self.chunk.offset(); })
+      .def_property_readonly("offset", [](OfferedChunk& self) { return self.see().offset; })
       .def_property_readonly("gaps",
-                             [](const SharedChunk& self) {
+                             [](OfferedChunk& self) {
                                py::list gaps;
-                               for (const Gap& gap : self.chunk.gaps()) gaps.append(Gap{gap});
+                               for (const PythonGap& gap : self.see().gaps)
+                                 gaps.append(PythonGap{gap});
                                return gaps;
                              })
-      .def("give_back", &SharedChunk::give_back, "False if the board wrote over it meanwhile.")
-      .def("__len__", [](const SharedChunk& self) { return self.chunk.bytes().size(); });
+      .def(
+          "give_back", [](OfferedChunk& self) { return self.see().give_back(); },
+          "False if the board wrote over it meanwhile.")
+      .def("__len__", [](OfferedChunk& self) { return self.see().bytes().size(); });
 }
 
 void define_stream(py::module_& module) {
+  const auto set_up_loop = [](PyHeapTypeObject* type) {
+    Handover::watch_deaths(type);
+    type->ht_type.tp_iter = PyObject_SelfIter;
+    type->ht_type.tp_iternext = [](PyObject* self) {
+      return next_of(py::handle{self}.cast<ChunkLoop&>().receiver(), Receiver::Call::kLoop);
+    };
+  };
+  const py::class_<ChunkLoop> loop{module, "_Loop", py::custom_type_setup(set_up_loop)};
   py::class_<Receiver>(module, "Stream", "The receiving end. Iterate over it for its chunks.")
-      .def("__iter__", itself)
+      .def("__iter__", [](py::object self) { return std::make_unique<ChunkLoop>(std::move(self)); })
       .def("__next__",
            [](Receiver& self) {
-             auto chunk = self.step();
+             auto chunk = self.take(Receiver::Call::kNext, kForever);
              if (!chunk) throw py::stop_iteration{};
              return chunk;
            })
       .def(
-          "read", [](Receiver& self, py::handle timeout) { return self.read(time_of(timeout)); },
+          "read",
+          [](Receiver& self, py::handle timeout) {
+            return self.take(Receiver::Call::kRead, time_of(timeout));
+          },
           "timeout"_a = py::none{}, "The next chunk, for you to give back. None at the end.")
-      .def_property_readonly("ended", [](Receiver& self) { return self.stream().ended(); })
+      .def_property_readonly("ended", &Receiver::ended)
       .def("counters", [](Receiver& self) { return dict_of(self.stream().counters()); })
       .def(
           "stop", [](Receiver& self) { self.stream().stop(); },
-          "Disconnects. What has arrived can still be read.")
+          "Returns at once. What has arrived can still be read, and then the end.")
       .def(
           "close", [](Receiver& self, py::handle timeout) { must(self.close(time_of(timeout))); },
-          "timeout"_a = kDefaultSeconds, "As stop, and waits for the board's answer.")
+          "timeout"_a = kDefaultSeconds,
+          "As stop, and waits for the board. Raises the error that the stream ends in.")
       .def("__enter__", itself)
       .def("__exit__", [](Receiver& self, py::handle raised, py::handle, py::handle) {
-        // A board that does not answer spoils no data, and must not hold up an exception.
-        static_cast<void>(self.close(raised.is_none() ? kDefaultTimeout : Milliseconds{0}));
+        if (!raised.is_none()) return self.stream().stop();
+        // The board's time to show that it is there is limited, and a lost DREP spoils no data.
+        static_cast<void>(self.close(kForever));
       });
 }
 
+/// `__enter__` of what has a Claim.
+template <class T>
+py::object use(py::object self) {
+  self.cast<T&>().use();
+  return self;
+}
+
 void define_writer(py::module_& module) {
-  py::class_<Sender>(module, "StreamWriter", "The sending end.")
+  py::class_<Sender>(module, "StreamWriter", "The sending end.",
+                     py::custom_type_setup(Handover::watch_deaths))
       .def(
           "write",
           [](Sender& self, py::handle data, py::handle timeout) {
@@ -119,58 +161,87 @@ void define_writer(py::module_& module) {
           },
           "data"_a, "timeout"_a = py::none{}, "If it raises, `written` says how far it got.")
       .def(
+          "skip",
+          [](Sender& self, py::handle size) { self.skip(value_of<std::uint64_t>(size, "size")); },
+          "size"_a, "Says that the source had to drop this many bytes here.")
+      .def(
           "finish", [](Sender& self, py::handle timeout) { self.finish(time_of(timeout)); },
           "timeout"_a = py::none{}, "Marks the end, and waits until all has been delivered.")
       .def_property_readonly("written", &Sender::written)
-      .def("__enter__", itself)
+      .def("__enter__", use<Sender>)
       .def("__exit__", [](Sender& self, py::handle raised, py::handle, py::handle) {
         if (raised.is_none()) self.finish(kForever);
         self.cut();
       });
 }
 
-struct Link {
-  HostPointer host;
-  Connection connection;
+class Link {
+ public:
+  Link(HostPointer host, Connection connection, Role role)
+      : host_(std::move(host)), connection_(std::move(connection)), role_(role) {}
+  Link(const Link&) = delete;
+  Link& operator=(const Link&) = delete;
+  ~Link() {
+    if (role_ == Role::kPassive && claim_.was_lost())
+      host_->lost_connections().push_back(std::move(connection_));
+  }
+
+  Connection& use() {
+    claim_.use();
+    return connection_;
+  }
 
   void disconnect(Milliseconds timeout) {
-    connection.start_disconnect(timeout);
-    host->wait_until([&] { return connection.state() == Connection::State::kClosed; });
+    use().start_disconnect(timeout);
+    host_->wait_for_handshake([&](Milliseconds time) { return connection_.disconnect(time); },
+                              [&] { return connection_.state() == Connection::State::kClosed; });
   }
+
+ private:
+  HostPointer host_;
+  Connection connection_;
+  Role role_;
+  Claim claim_;
 };
 
-Link established(const HostPointer& host, Result<Connection> started) {
-  Connection connection = must(std::move(started));
-  host->wait_until([&] { return connection.state() != Connection::State::kConnecting; });
+std::unique_ptr<Link> established(const HostPointer& host, Connection connection, Role role) {
+  try {
+    host->wait_for_handshake([&](Milliseconds time) { return connection.wait_established(time); },
+                             [&] { return connection.state() != Connection::State::kConnecting; });
+  } catch (const py::error_already_set&) {
+    if (role == Role::kPassive) host->lost_connections().push_back(std::move(connection));
+    throw;
+  }
   // One that the peer has ended already did come up.
   const std::optional<Error> closed = connection.why_closed();
   if (closed && closed->code != ErrorCode::kDisconnected) fail(*closed);
-  return {host, std::move(connection)};
+  return std::make_unique<Link>(host, std::move(connection), role);
 }
 
 void define_connection(py::module_& module) {
-  py::class_<Link>(module, "Connection", "Dropping it disconnects.")
-      .def_property_readonly("state", [](Link& self) { return to_string(self.connection.state()); })
+  py::class_<Link>(module, "Connection", "Dropping it disconnects.",
+                   py::custom_type_setup(Handover::watch_deaths))
+      .def_property_readonly("state", [](Link& self) { return to_string(self.use().state()); })
       .def_property_readonly(
-          "peer", [](Link& self) { return to_string(self.connection.info().qp.path.remote_gid); })
+          "peer", [](Link& self) { return to_string(self.use().info().qp.path.remote_gid); })
       .def_property_readonly("private_data",
                              [](Link& self) {
-                               const auto& data = self.connection.info().private_data;
+                               const auto& data = self.use().info().private_data;
                                return py::bytes{std::string{data.begin(), data.end()}};
                              })
       .def_property_readonly("why_closed",
                              [](Link& self) -> py::object {
-                               const auto why = self.connection.why_closed();
+                               const auto why = self.use().why_closed();
                                return why ? exception_of(*why) : py::none{};
                              })
-      .def("counters", [](Link& self) { return dict_of(self.connection.counters()); })
+      .def("counters", [](Link& self) { return dict_of(self.use().counters()); })
       .def(
           "disconnect", [](Link& self, py::handle timeout) { self.disconnect(time_of(timeout)); },
           "timeout"_a = kDefaultSeconds)
-      .def("__enter__", itself)
+      .def("__enter__", use<Link>)
       .def("__exit__", [](Link& self, py::handle raised, py::handle, py::handle) {
         if (raised.is_none()) return self.disconnect(kDefaultTimeout);
-        self.connection.start_disconnect();
+        self.use().start_disconnect();
       });
 }
 
@@ -184,25 +255,42 @@ HostPointer open_host(const py::kwargs& keywords) {
   return std::make_shared<SharedHost>(must(std::move(*host)));
 }
 
-Link connect_to(const HostPointer& self, py::handle peer, const py::kwargs& keywords) {
+std::unique_ptr<Link> connect_to(const HostPointer& self, py::handle peer,
+                                 const py::kwargs& keywords) {
   Keywords given{keywords};
   const ServiceId service = service_of(given.take("service"), kAutoService);
   const ConnectOptions options = connect_options(given);
   given.expect_no_more();
-  return established(self, self->host().start_connect(must(fpgacm::host::find_peer(text_of(peer))),
-                                                      service, options));
+  const Peer address = must(find_peer(text_of(peer)));
+  return established(self, must(self->host().start_connect(address, service, options)),
+                     Role::kActive);
 }
 
-Link accept_next(const HostPointer& self, py::handle private_data, py::handle timeout) {
+template <class T>
+T take_first(std::deque<T>& queue) {
+  T first = std::move(queue.front());
+  queue.pop_front();
+  return first;
+}
+
+std::unique_ptr<Link> accept_next(const HostPointer& self, py::handle private_data,
+                                  py::handle timeout) {
   const AcceptOptions options{.private_data = copy_of(private_data)};
+  Host& host = self->host();
   std::optional<Event> event;
-  self->wait(time_of(timeout), "a request to connect", [&](Milliseconds time) {
-    event = self->host().wait(time);
-    while (event && event->kind != Event::Kind::kRequest) event = self->host().poll();
-    return event || !self->host().health();
+  self->wait_in_steps(time_of(timeout), "a request to connect", [&](Milliseconds time) {
+    if (!self->lost_connections().empty()) return true;
+    self->block([&] {
+      event = host.wait(time);
+      while (event && event->kind != Event::Kind::kRequest) event = host.poll();
+    });
+    if (!event) must(host.health());
+    return event.has_value();
   });
-  if (!event) fail(self->host().health().error());
-  return established(self, self->host().start_accept(event->connection, options));
+  return established(self,
+                     event ? must(host.start_accept(event->connection, options))
+                           : take_first(self->lost_connections()),
+                     Role::kPassive);
 }
 
 Receiver start_receive(const HostPointer& self, py::handle peer, const py::kwargs& keywords) {
@@ -215,8 +303,7 @@ Receiver start_receive(const HostPointer& self, py::handle peer, const py::kwarg
     if (options.memory.empty()) refuse("memory is empty");
   }
   given.expect_no_more();
-  return {self, memory,
-          must(self->host().start_receive(must(fpgacm::host::find_peer(text_of(peer))), options))};
+  return {self, memory, must(self->host().start_receive(must(find_peer(text_of(peer))), options))};
 }
 
 Receiver receive(const HostPointer& self, py::handle peer, const py::kwargs& keywords) {
@@ -227,33 +314,44 @@ Receiver receive(const HostPointer& self, py::handle peer, const py::kwargs& key
 
 py::list wait_any(SharedHost& self, const py::iterable& given, py::handle timeout) {
   const py::tuple held{given};  // Another thread may change the caller's list.
+  std::vector<Receiver*> receivers;
   std::vector<Stream*> streams;
   for (const py::handle each : held) {
     if (!py::isinstance<Receiver>(each)) throw py::type_error{"streams must hold only Streams"};
-    streams.push_back(&each.cast<Receiver&>().stream());
+    receivers.push_back(&each.cast<Receiver&>());
+    streams.push_back(&receivers.back()->stream());
   }
-  Result<> result;
-  self.wait(time_of(timeout), "data", [&](Milliseconds time) {
-    result = self.host().wait_any(streams, time);
-    return !timed_out(result);
-  });
-  must(result);
   py::list ready;
-  for (std::size_t i = 0; i < streams.size(); ++i) {
-    if (streams[i]->ready() && !streams[i]->ended()) ready.append(held[i]);
-  }
+  self.wait_in_steps(time_of(timeout), "data", [&](Milliseconds time) {
+    Result<> waited;
+    if (std::ranges::none_of(receivers, &Receiver::is_ahead))
+      self.block([&] { waited = self.host().wait_any(streams, time); });
+    if (!timed_out(waited)) must(waited);
+    for (std::size_t i = 0; i < streams.size(); ++i) {
+      if (receivers[i]->is_ready()) ready.append(held[i]);
+    }
+    return !ready.empty() || std::ranges::all_of(receivers, &Receiver::ended);
+  });
   return ready;
 }
 
-Sender send_to_next(const HostPointer& self, py::handle size, py::handle timeout) {
+std::unique_ptr<Sender> send_to_next(const HostPointer& self, py::handle size, py::handle timeout) {
   SendOptions options;
   if (!size.is_none()) options.size = value_of<std::uint64_t>(size, "size");
-  std::optional<Result<StreamWriter>> writer;
-  self->wait(time_of(timeout), "a receiver", [&](Milliseconds time) {
-    writer.emplace(self->host().send(options, time));
-    return !timed_out(*writer);
+  std::optional<OpenWriter> open;
+  self->wait_in_steps(time_of(timeout), "a receiver", [&](Milliseconds time) {
+    // One that has announced another size is cut, and its receiver is told so.
+    while (!self->lost_writers().empty()) {
+      open = take_first(self->lost_writers());
+      if (open->size == options.size) return true;
+      open.reset();
+    }
+    std::optional<Result<StreamWriter>> writer;
+    self->block([&] { writer.emplace(self->host().send(options, time)); });
+    if (!timed_out(*writer)) open = {must(std::move(*writer)), options.size};
+    return open.has_value();
   });
-  return {self, must(std::move(*writer))};
+  return std::make_unique<Sender>(self, std::move(*open));
 }
 
 void define_host(py::module_& module) {
@@ -307,18 +405,28 @@ class Trace {
   explicit Trace(trace::Reader reader) : reader_(std::move(reader)) {}
 
   py::object next() {
-    std::string line;
+    std::string line = interrupted_.empty() ? "" : take_first(interrupted_);
     std::optional<Result<>> outcome;
     while (line.empty() && !outcome) {
       run_signal_handlers();
       without_gil([&] { outcome = read_into(line); });
     }
-    if (!outcome) return py::module_::import("json").attr("loads")(line);
+    if (!outcome) return parsed(std::move(line));
     must(*outcome);
     throw py::stop_iteration{};
   }
 
  private:
+  /// That runs Python code, and so a signal handler may raise in it.
+  py::object parsed(std::string line) {
+    try {
+      return py::module_::import("json").attr("loads")(line);
+    } catch (const py::error_already_set&) {
+      interrupted_.push_front(std::move(line));
+      throw;
+    }
+  }
+
   /// Reads one packet. The outcome, at the end.
   std::optional<Result<>> read_into(std::string& line) {
     const std::scoped_lock lock{mutex_};
@@ -328,6 +436,7 @@ class Trace {
     return std::nullopt;
   }
 
+  std::deque<std::string> interrupted_;  ///< The GIL guards it, and the mutex the rest.
   std::mutex mutex_;
   trace::Reader reader_;
   trace::Printer printer_{trace::Printer::Style::kJson};

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <initializer_list>
 #include <memory>
@@ -121,6 +122,12 @@ inline HostOptions host_options(Keywords& given) {
   given.take("link", options.link.cable);
   if (const auto value = given.take("guid")) options.link.guid = must(parse_guid(text_of(value)));
   given.take("vlan", options.link.vlan);
+  if (const auto value = given.take("worker_cpus")) {
+    for (const py::handle cpu : value)
+      options.worker_cpus.push_back(value_of<int>(cpu, "a CPU in worker_cpus"));
+  }
+  options.data_workers = std::max<std::size_t>(options.worker_cpus.size(), 1);
+  given.take("data_workers", options.data_workers);
   return options;
 }
 
@@ -157,6 +164,10 @@ inline ReceiveOptions receive_options(Keywords& given) {
   given.take("slot_size", options.slot_size);
   given.take("free_running", options.free_running);
   given.take("reconnect", options.reconnect);
+  given.take("allow_gaps", options.allow_gaps);
+  if (const auto value = given.take("max_bytes"))
+    options.max_bytes = value_of<std::uint64_t>(value, "max_bytes");
+  if (const auto value = given.take("duration")) options.duration = time_of(value, "duration");
   return options;
 }
 

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "bindings/python/options.hpp"
-#include "check/runner.hpp"
 #include "hdl/settings.hpp"
+#include "tools/check/runner.hpp"
 
 namespace fpgacm::python {
 namespace {
@@ -40,7 +40,7 @@ py::list drained(std::deque<T>& queue, Convert convert) {
 
 // `exchange(frames, deadline)` sends those, lets the simulation run until a frame comes or the
 // deadline, and returns the time and that frame or None.
-class SimulatedPort final : public transport::Transport {
+class SimulatedPort final : public port::Transport {
  public:
   SimulatedPort(const hdl::Settings& settings, py::function exchange)
       : wire_(settings.framing, settings.mac, settings.peer_mac),
@@ -53,16 +53,16 @@ class SimulatedPort final : public transport::Transport {
     wait({}, {});
   }
 
-  [[nodiscard]] const transport::PortInfo& port() const override { return info_; }
+  [[nodiscard]] const port::PortInfo& port() const override { return info_; }
   [[nodiscard]] Time now() const override { return now_; }
   [[nodiscard]] int descriptor() const override { return -1; }
-  [[nodiscard]] transport::Drops drops() const override { return {}; }
-  [[nodiscard]] rules::Findings dropped_from(const Gid& /*peer*/) const override {
+  [[nodiscard]] port::Drops drops() const override { return {}; }
+  [[nodiscard]] judge::Findings dropped_from(const Gid& /*peer*/) const override {
     return dropped_;
   }
   void forget_dropped(const Gid& /*peer*/) override { dropped_ = {}; }
-  transport::Variety vary(transport::Variety wanted) override {
-    return variety_ = wire_.is_roce() ? wanted : transport::Variety{};
+  port::Variety vary(port::Variety wanted) override {
+    return variety_ = wire_.is_roce() ? wanted : port::Variety{};
   }
 
   Result<> send(const mad::Packet& packet) override {
@@ -89,13 +89,13 @@ class SimulatedPort final : public transport::Transport {
 
  private:
   hdl::Wire wire_;
-  transport::PortInfo info_;
+  port::PortInfo info_;
   py::function exchange_;
   py::list outgoing_;
   hdl::Buffer frame_;
   bool has_frame_ = false;
-  rules::Findings dropped_;
-  transport::Variety variety_;
+  judge::Findings dropped_;
+  port::Variety variety_;
   std::uint16_t serial_ = 0;
   Time now_{};
 };
@@ -149,7 +149,7 @@ void define_simulation(py::module_& module) {
       .def("frames", [](Model& self) { return drained(self.outputs().frames, python_bytes); })
       .def("received", [](Model& self) { return drained(self.outputs().received, python_bytes); })
       .def("events", [](Model& self) { return drained(self.outputs().events, event_dict); })
-      .def("notes", [](Model& self) { return drained(self.outputs().notes, in_python_words); });
+      .def("notes", [](Model& self) { return drained(self.outputs().notes, str_of); });
   module.def("_check", run_check);
 }
 

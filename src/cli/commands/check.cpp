@@ -2,35 +2,26 @@
 #include <filesystem>
 #include <random>
 
-#include "check/runner.hpp"
 #include "cli/command.hpp"
-#include "cli/flags.hpp"
 #include "cli/options/shared.hpp"
 #include "cli/options/value_parsers.hpp"
 #include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
-#include "host/api/open.hpp"
-#include "host/common/default_service.hpp"
-#include "stream/files.hpp"
+#include "recording/files.hpp"
 #include "text/format.hpp"
+#include "tools/bare/port.hpp"
+#include "tools/check/runner.hpp"
 
 namespace fpgacm::cli {
 namespace {
 
 using check::Grade;
 
-Result<check::Profile> parse_profile(std::string_view text) {
-  return choose(text, {check::Profile::kMinimal, check::Profile::kFull},
-                [](check::Profile profile) {
-                  return std::string{profile == check::Profile::kFull ? "full" : "minimal"};
-                });
-}
-
 class Check final : public Command {
  public:
   void declare(Options& options) override {
     options.value({"PEER", "", "The device: a GUID, a GID, an IP address or a host name"}, peer_,
-                  host::find_peer);
+                  find_peer);
     options.value({"--service-id", "ID", "A service of the device (default: as for connect)"},
                   service_, parse_service);
     options.flag("--list", "List the scenarios, and run none", list_);
@@ -39,7 +30,9 @@ class Check final : public Command {
                      parse_name);
     options.value({"--profile", "NAME",
                    "full (default), or minimal for a first design by the hardware guide"},
-                  profile_, parse_profile);
+                  profile_,
+                  Choice<check::Profile>{{"minimal", check::Profile::kMinimal},
+                                         {"full", check::Profile::kFull}});
     options.value({"--junit", "FILE", "Also write the results as JUnit XML"}, junit_, parse_name);
     options.value(
         {"--traces", "FOLDER", "Where each failure's capture goes (default: check-traces)"},
@@ -58,10 +51,9 @@ class Check final : public Command {
     if (!peer_)
       return text::invalid_argument("PEER is required", "Name the device, or give --list");
     if (auto sensible = check_path(path_); !sensible) return sensible;
-    auto junit = data::OutputFile::create(junit_.empty() ? "/dev/null" : junit_);
+    auto junit = recording::OutputFile::create(junit_.empty() ? "/dev/null" : junit_);
     if (!junit) return junit.error();
     Result<> finished = examine(*scenarios, output);
-    if (!finished) finished = with_flags(finished.error());
     if (auto saved = (*junit)->finish_with(check::junit_xml(reports_, finished)); !saved)
       return saved;
     return finished ? summarise(output) : finished;
@@ -94,20 +86,14 @@ class Check final : public Command {
 
   Result<> examine(std::span<const check::Scenario> scenarios, Output& output) {
     port_.aim_at(peer_);
-    const auto opened = host::open_bare_port(port_.host_options(timeout_));
+    auto opened = bare::Port::open(port_.host_options(timeout_));
     if (!opened) return opened.error();
-    transport::Transport& port = *opened->transport;
+    port::Transport& port = opened->transport();
     interrupt_on_stop(port);
-    const auto path = host::resolve_on(port, *peer_, path_, after(port.now(), timeout_));
+    const auto path = opened->resolve(*peer_, path_, timeout_);
     if (!path) return path.error();
-    // The scenarios have no fallback, so on InfiniBand they ask for the service that every board
-    // has.
-    const ServiceId usual =
-        port.port().link == mad::Link::kInfiniBand
-            ? kDefaultService
-            : host::choose_service(kAutoService, *peer_, Lid{}, ConnectOptions{}).first;
     const check::Target target{.path = *path,
-                               .service = service_.value_or(usual),
+                               .service = service_.value_or(opened->usual_service(*peer_)),
                                .patience = timeout_,
                                .profile = profile_};
     const auto show = [&](const check::Report& report) {

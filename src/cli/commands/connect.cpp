@@ -8,7 +8,6 @@
 #include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
 #include "cli/timed_run.hpp"
-#include "host/common/default_service.hpp"
 #include "mad/cm_messages.hpp"
 #include "text/format.hpp"
 
@@ -21,20 +20,19 @@ class Connect final : public Command {
     options.repeated(
         {"PEER", "",
          "A port or node GUID, a GID, an IP address or a host name; with --receive, any number"},
-        peers_, host::find_peer);
+        peers_, find_peer);
     options.value(
         {"--service", "NAME", "In place of PEER and --service-id: a name that the SA knows"}, name_,
         parse_name);
     options.value({"--alternate", "PEER", "Another port of the peer, to fail over to"}, alternate_,
-                  host::find_peer);
+                  find_peer);
     options.value(
         {"--service-id", "ID",
          fmt::format("A number, or tcp:PORT (default: {}; for IP, {}, or with UC and XRC {})",
                      kDefaultService, text::service_name(kDefaultIpService),
                      text::service_name(kDefaultIbPortService))},
         service_, parse_service);
-    options.value({"--qp-type", "TYPE", "rc (default), uc or xrc"}, connect_.qp_type,
-                  parse_qp_type);
+    options.value({"--qp-type", "TYPE", "rc (default), uc or xrc"}, connect_.qp_type, qp_types());
     declare_private_data(options, connect_.private_data, "REQ", sizeof(mad::Req::private_data));
     declare_no_qp(options, connect_.qp);
     receive_.declare(options);
@@ -50,24 +48,24 @@ class Connect final : public Command {
 
   Result<> run(Output& output) override {
     if (auto sensible = check_options(); !sensible) return sensible;
+    if (receive_.wanted()) {
+      if (auto queued = output.never_block(Output::OnFailure::kGoOn); !queued) return queued;
+    }
     port_.aim_at(peers_.empty() ? kAnyGuid : peer());
     HostOptions options = exchange_.applied_to(port_.host_options(connect_.timeout));
     // The first round's slots are still in TimeWait during the second.
     options.max_connections = std::max(options.max_connections, reuse_ ? 2 * count_ : count_);
-    auto host = Host::open(options);
+    auto host = Host::open(receive_.applied_to(options));
     if (!host) return host.error();
     const WakeOnStop waking{*host};
     if (auto found = look_up(*host); !found) return found;
     if (exchange_.kind() == Exchange::kPingpong || exchange_.kind() == Exchange::kManual) {
-      return exchange_.run(*host, peer(), connect_, *exchange_.app({}), output);
+      if (!connect_.qp.handshake_only) connect_.qp.app = *exchange_.app({}, connect_.timeout);
+      return exchange_.run(*host, peer(), connect_, output);
     }
     if (count_ > 0) {
-      // Chosen once for all, so that no connection's time includes a refusal.
-      const auto choice =
-          host::choose_service(service_.value_or(kAutoService), peer(), host->port().lid, connect_);
-      return host::try_services(choice, [&](ServiceId id) {
-        return time_connections(*host, {peer(), id, connect_, count_, reuse_}, output);
-      });
+      return time_connections(
+          *host, {peer(), service_.value_or(kAutoService), connect_, count_, reuse_}, output);
     }
     if (!receive_.wanted()) return visit(*host, output);
     const ReceiveOptions streams = receive_.options_for(service_.value_or(kAutoService), connect_);
@@ -77,7 +75,7 @@ class Connect final : public Command {
  private:
   [[nodiscard]] Result<> check_options() const {
     if (auto sensible = check_path(connect_.path); !sensible) return sensible;
-    if (auto sensible = receive_.check(peers_.size(), connect_); !sensible) return sensible;
+    if (auto sensible = receive_.check(peers_, connect_); !sensible) return sensible;
     if (peers_.size() > 1 && (alternate_ || connect_.path.dlid || connect_.path.ipoib_port)) {
       return text::invalid_argument("--alternate, --dlid and --ipoib-port are for one peer");
     }

@@ -1,7 +1,7 @@
 #include "cli/command.hpp"
 #include "cli/options/traces.hpp"
 #include "cli/signals.hpp"
-#include "trace/printer.hpp"
+#include "tools/trace/printer.hpp"
 
 namespace fpgacm::cli {
 namespace {

@@ -7,12 +7,11 @@
 #include "cli/options/shared.hpp"
 #include "cli/receive/stream_report.hpp"
 #include "cli/reports/report.hpp"
-#include "host/api/access.hpp"
 #include "mad/random.hpp"
 #include "os/sleep.hpp"
+#include "sim/embedded/subnet.hpp"
 #include "text/format.hpp"
-#include "trace/fields.hpp"
-#include "transport/fabric/fabric.hpp"
+#include "tools/trace/fields.hpp"
 
 namespace fpgacm::cli {
 namespace {
@@ -93,7 +92,7 @@ class Demo final : public Command {
     if (!host) return host.error();
     if (auto added = subnet.add_device(kFpgaGuid, {.stream = samples_}); !added) return added;
 
-    fabric::Fabric& wire = host::Access::fabric(subnet);
+    fabric::Fabric& wire = embedded::subnet_of(subnet);
     wire.set_hook([&output, &wire, host_lid = host->port().lid](const fabric::Transit& transit) {
       if (const auto sent = mad::datagram_of(transit.packet))
         show(output, wire.now(), *sent, host_lid);

@@ -1,7 +1,7 @@
-#include "device/device.hpp"
+#include "sim/device/device.hpp"
 
 #include <algorithm>
-#include <random>
+#include <functional>
 
 #include "cli/command.hpp"
 #include "cli/listener.hpp"
@@ -11,15 +11,14 @@
 #include "cli/reports/datagrams.hpp"
 #include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
-#include "host/api/open.hpp"
-#include "host/resolve/named_port.hpp"
 #include "text/format.hpp"
 #include "text/reject_text.hpp"
+#include "tools/bare/port.hpp"
 
 namespace fpgacm::cli {
 namespace {
 
-using transport::Transport;
+using port::Transport;
 
 // Each message looks at every slot, as hardware would at once, so more of them cost time here.
 constexpr std::size_t kDeviceSlots = 64;
@@ -70,6 +69,10 @@ class SlotReporter {
     report_failed(output_, slots_[slot].number, error);
   }
 
+  void drop(std::size_t slot, const Dropped& dropped) {
+    report_dropped(output_, slots_[slot].number, dropped);
+  }
+
  private:
   struct Slot {
     std::uint64_t number = 0;
@@ -104,7 +107,7 @@ class DeviceCommand final : public Command {
     named_.declare(options);
     declare_private_data(options, device_.private_data, "REP", ref::kMaxRepData);
     options.value({"--mtu", "BYTES", "The largest MTU to accept, 256 to 4096 (default: 4096)"},
-                  mtu_, parse_mtu);
+                  mtu_, mtus());
     declare_slots(options, device_.slots, ref::kMaxSlots);
     declare_timeout(options, timeout_, "peers when stopping");
     exchange_.declare(options);
@@ -120,30 +123,29 @@ class DeviceCommand final : public Command {
                        output);
     }
     device_.mtu = mtu_.value_or(device_.mtu);
+    if (auto queued = output.never_block(Output::OnFailure::kRequestStop); !queued) return queued;
     port_.aim_at(named_.towards());
     const HostOptions options = port_.server_options();
-    const auto app = apps_.factory();
+    const auto app = apps_.app();
     if (!app) return app.error();
-    device_.app = *app;
+    if (*app) device_.run(**app);
     device_.allowed_peers = options.allowed_peers;
-    auto opened = host::open_bare_port(options);
-    if (!opened) return stop_requested() ? Result<>{} : opened.error();
-    interrupt_on_stop(*opened->transport);
-    backend_ = opened->backend;
+    auto port = bare::Port::open(options);
+    if (!port) return stop_requested() ? Result<>{} : port.error();
+    interrupt_on_stop(port->transport());
     device_.services = serve_.services();
-    if (named_.name.empty()) return serve(*opened->transport, options, output);
-    host::NamedPort port{std::move(opened->transport), host::Log{options.log},
-                         std::random_device{}()};
+    if (named_.name.empty()) return serve(*port, options, output);
     const ServiceId service = device_.services.front();
-    if (auto known = port.register_name(named_.name, service, named_.lease, timeout_); !known)
+    if (auto known = port->register_name(named_.name, service, named_.lease, timeout_); !known)
       return known;
-    Result<> served = serve(port, options, output);
-    note_if_kept(port.remove_name(service, timeout_));
+    Result<> served = serve(*port, options, output);
+    note_if_kept(port->remove_name(timeout_));
     return served;
   }
 
  private:
-  Result<> serve(Transport& port, const HostOptions& options, Output& output) {
+  Result<> serve(bare::Port& opened, const HostOptions& options, Output& output) {
+    Transport& port = opened.transport();
     std::erase_if(device_.qp_types, [&](QpType type) { return !serve_.accepts(type); });
     device_.datagrams = serve_.accepts_datagrams();
     device_.echo_datagrams = apps_.echoes();
@@ -153,16 +155,13 @@ class DeviceCommand final : public Command {
     SlotReporter reporter{output, device_.slots};
     device_.on_event = std::ref(reporter);
     device_.on_error = [&](std::size_t slot, const Error& error) { reporter.fail(slot, error); };
-    const auto created = device::Device::create(port, device_);
+    device_.on_dropped = std::bind_front(&SlotReporter::drop, &reporter);
+    const auto created = device::SoftDevice::create(port, device_);
     if (!created) return created.error();
-    device::Device& device = **created;
+    device::SoftDevice& device = **created;
 
-    const transport::PortInfo& info = port.port();
-    report_listening(output,
-                     {backend_, info.name, info.node_guid, info.port_guid, info.gid, info.lid},
-                     device_.services);
-    const auto service = [&] { return device.service(); };
-    while (!stop_requested() && output.in_one_write(service) && output.health()) {
+    report_listening(output, opened.local(), device_.services);
+    while (!stop_requested() && device.service() && output.health()) {
       port.wait(device.next_deadline(), device.descriptors());
     }
     disconnect_all(device, port);
@@ -171,7 +170,7 @@ class DeviceCommand final : public Command {
     return port.health();
   }
 
-  void disconnect_all(device::Device& device, Transport& port) const {
+  void disconnect_all(device::SoftDevice& device, Transport& port) const {
     release_ports();
     device.disconnect_all();
     const Time deadline = after(port.now(), timeout_);
@@ -188,7 +187,6 @@ class DeviceCommand final : public Command {
   ExchangeFlags exchange_{Role::kPassive};
   std::optional<Mtu> mtu_;
   PortOptions port_;
-  Backend backend_ = Backend::kAuto;
 };
 
 const Registration<DeviceCommand> kDevice{

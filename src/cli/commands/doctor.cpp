@@ -1,28 +1,25 @@
-#include "doctor/doctor.hpp"
+#include "tools/doctor/doctor.hpp"
 
 #include "cli/command.hpp"
-#include "cli/flags.hpp"
 #include "cli/options/shared.hpp"
 #include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
-#include "host/api/open_link.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {
 namespace {
 
 Result<> report(Output& output, const doctor::Examination& examination) {
-  for (doctor::Finding finding : examination.findings) {
-    finding.summary = with_flags(finding.summary);
-    finding.next_step = with_flags(finding.next_step);
+  for (const doctor::Finding& finding : examination.findings) {
+    const std::string next_step = finding.next_step.spelled(Spelling::kCommandLine);
     std::string words =
         fmt::format("{:<4}{:<15}{}", finding.ok ? "ok" : "no", finding.check, finding.summary);
-    if (!finding.next_step.empty()) words += fmt::format("\n{:<19}{}", "", finding.next_step);
+    if (!next_step.empty()) words += fmt::format("\n{:<19}{}", "", next_step);
     output.result(event("check")
                       .add("check", finding.check)
                       .add("ok", finding.ok)
                       .add("summary", finding.summary)
-                      .add("next_step", finding.next_step)
+                      .add("next_step", next_step)
                       .add("facts", finding.facts),
                   words);
   }
@@ -33,7 +30,7 @@ class Doctor final : public Command {
  public:
   void declare(Options& options) override {
     options.value({"PEER", "", "A GUID, a GID, an IP address or a host name to look at too"}, peer_,
-                  host::find_peer);
+                  find_peer);
     declare_path(options, path_);
     declare_timeout(options, timeout_, "the SA and the peer");
     port_.declare(options);
@@ -46,7 +43,7 @@ class Doctor final : public Command {
     if (!options.record.empty()) {
       return text::invalid_argument("doctor does not record", "Give --record to path or connect");
     }
-    if (host::wants_link(options)) {
+    if (options.wants_link()) {
       return text::invalid_argument("doctor examines this host's own ports, and a link is not one",
                                     "Give --link to discover, path or check");
     }

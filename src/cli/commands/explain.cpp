@@ -3,14 +3,13 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "cli/flags.hpp"
 #include "cli/options/traces.hpp"
 #include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
-#include "stream/files.hpp"
-#include "trace/explain/explainer.hpp"
-#include "trace/explain/report/drawing.hpp"
-#include "trace/explain/report/words.hpp"
+#include "recording/files.hpp"
+#include "tools/explain/explainer.hpp"
+#include "tools/explain/report/drawing.hpp"
+#include "tools/explain/report/words.hpp"
 
 namespace fpgacm::cli {
 namespace {
@@ -89,14 +88,14 @@ class Explain final : public Command {
     if (faults_ == 0) return {};
     // The findings are the report. An error object after them would pass for one more connection.
     output = Output{false};
-    return Error{ErrorCode::kProtocol, "found " + rules::counted(faults_, "fault")};
+    return Error{ErrorCode::kProtocol, "found " + judge::counted(faults_, "fault")};
   }
 
  private:
   static Error nothing_of_ours(const trace::Tally& tally) {
     return text::invalid_argument(
         fmt::format("nothing was checked: the trace has {}, and no InfiniBand or RoCE packet",
-                    rules::counted(tally.frames, "frame")),
+                    judge::counted(tally.frames, "frame")),
         "tcpdump on a network interface does not see what an RDMA adapter takes or sends. Capture "
         "on "
         "the adapter itself (tcpdump -i mlx5_0, or ibdump), or at a switch's mirror port");
@@ -123,7 +122,6 @@ class Explain final : public Command {
       if (!reader.outcome())
         story.excuse(code, "the answer may be in the part of the file that cannot be read");
     }
-    for (trace::Finding& finding : story.findings) finding.fix = with_flags(finding.fix);
     if (stories_++ > 0) output.words("");
     faults_ += story.faults();
     output.line(output.is_json() ? story_json(story).str() : words_of(story));
@@ -132,7 +130,7 @@ class Explain final : public Command {
 
   Result<> open_svg() {
     if (svg_path_.empty()) return {};
-    auto file = data::OutputFile::create(svg_path_);
+    auto file = recording::OutputFile::create(svg_path_);
     if (!file) return file.error();
     svg_ = std::move(*file);
     return {};
@@ -140,7 +138,7 @@ class Explain final : public Command {
 
   TraceOptions trace_;
   std::string svg_path_;
-  std::unique_ptr<data::OutputFile> svg_;
+  std::unique_ptr<recording::OutputFile> svg_;
   trace::Drawing drawing_;
   std::uint64_t stories_ = 0;
   std::uint64_t faults_ = 0;

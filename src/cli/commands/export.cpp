@@ -4,11 +4,11 @@
 
 #include "cli/command.hpp"
 #include "cli/options/traces.hpp"
-#include "export/diagram.hpp"
-#include "export/packages.hpp"
-#include "export/vector_files.hpp"
-#include "stream/files.hpp"
+#include "recording/files.hpp"
 #include "text/parse.hpp"
+#include "tools/export/diagram.hpp"
+#include "tools/export/packages.hpp"
+#include "tools/export/vector_files.hpp"
 
 namespace fpgacm::cli {
 namespace {
@@ -38,18 +38,13 @@ constexpr auto kFormats = std::to_array<Format>({
     {"icrc-index", "icrc-index.hex", wordless<exports::icrc_index_memory>},
 });
 
-std::string format_names() {
-  std::string names;
-  for (const Format& format : kFormats) names.append(names.empty() ? "" : ", ").append(format.name);
-  return names;
+Choice<const Format*> formats() {
+  Choice<const Format*> all;
+  for (const Format& format : kFormats) all.add(format.name, &format);
+  return all;
 }
 
-Result<const Format*> parse_format(std::string_view text) {
-  for (const Format& format : kFormats) {
-    if (format.name == text) return &format;
-  }
-  return text::invalid_argument(text::quote(text) + " is not one of " + format_names());
-}
+std::string format_names() { return fmt::format("{}", fmt::join(formats().names(), ", ")); }
 
 Result<std::size_t> parse_word_bits(std::string_view text) {
   const auto bits = text::parse_number(text, "the width", 8, mad::kMadSize * 8);
@@ -61,7 +56,7 @@ Result<std::size_t> parse_word_bits(std::string_view text) {
 }
 
 Result<> write_file(const std::string& path, std::string_view content) {
-  const auto file = data::OutputFile::create(path);
+  const auto file = recording::OutputFile::create(path);
   if (!file) return file.error();
   return (*file)->finish_with(content);
 }
@@ -69,13 +64,13 @@ Result<> write_file(const std::string& path, std::string_view content) {
 class Export final : public Command {
  public:
   void declare(Options& options) override {
-    options.value({"FORMAT", "", format_names()}, format_, parse_format);
+    options.value({"FORMAT", "", format_names()}, format_, formats());
     options.value({"--out", "DIR", "Write files there: every format, unless one is named"}, folder_,
                   parse_folder);
     options.value({"--word-bits", "N", "Of $readmemh words: 8, 16, ... 2048 (default 32)"},
                   word_bytes_, parse_word_bits);
     options.value({"--word-order", "ORDER", "big (default), or little as on AXI4-Stream"}, order_,
-                  parse_word_order);
+                  word_orders());
   }
 
   Result<> run(Output& output) override {

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "apps/test_apps.hpp"
 #include "cli/acceptor.hpp"
 #include "cli/command.hpp"
 #include "cli/listener.hpp"
@@ -49,7 +48,7 @@ class Listen final : public Command {
     exchange_.declare(options);
     options.value(
         {"--mtu", "BYTES", "With --exchange: the largest MTU for udp, and otherwise the MTU"}, mtu_,
-        parse_mtu);
+        mtus());
     port_.declare_allow(options);
     port_.declare(options);
   }
@@ -64,7 +63,7 @@ class Listen final : public Command {
     if (!named_.name.empty() && exchange_.kind() != Exchange::kCm) {
       return text::invalid_argument("--name and --exchange exclude each other");
     }
-    auto app = apps_.factory();
+    auto app = apps_.app();
     if (app && !accept_.qp.handshake_only) app = exchange_.app(*app);
     if (!app) return app.error();
     if (*app && accept_.qp.handshake_only) {
@@ -74,6 +73,8 @@ class Listen final : public Command {
       return text::invalid_argument("--reuse is for queue pairs that carry no app",
                                     "Leave out --no-qp, --app, --send and --exchange");
     }
+    accept_.qp.app = *app;
+    if (auto queued = output.never_block(Output::OnFailure::kRequestStop); !queued) return queued;
     port_.aim_at(named_.towards());
     HostOptions host_options = exchange_.applied_to(port_.server_options(), mtu_);
     host_options.max_connections = slots_;
@@ -84,7 +85,7 @@ class Listen final : public Command {
       const ConnectOptions options{.qp_type = serve_.first_qp_type(),
                                    .qp = accept_.qp,
                                    .private_data = accept_.private_data};
-      return exchange_.run(*host, exchange_.peer(), options, *app, output);
+      return exchange_.run(*host, exchange_.peer(), options, output);
     }
     const auto opened = open_services(*host);
     if (!opened) return opened.error();
@@ -94,7 +95,7 @@ class Listen final : public Command {
       auto registered = host->register_name(named_.name, services.front(), named_.lease, timeout_);
       if (!registered) return registered;
     }
-    Acceptor acceptor{*host, {serve_, accept_, *app, apps_.echoes(), reuse_}, output};
+    Acceptor acceptor{*host, {serve_, accept_, apps_.echoes(), reuse_}, output};
     report_listening(output, host->port(), services);
     acceptor.serve_until_stopped();
     acceptor.disconnect_all(timeout_);

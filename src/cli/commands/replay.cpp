@@ -3,27 +3,21 @@
 #include "cli/options/traces.hpp"
 #include "cli/options/value_parsers.hpp"
 #include "cli/signals.hpp"
-#include "host/api/open.hpp"
-#include "host/api/open_link.hpp"
-#include "replay/live.hpp"
-#include "replay/play.hpp"
+#include "tools/bare/port.hpp"
+#include "tools/replay/live.hpp"
+#include "tools/replay/play.hpp"
 
 namespace fpgacm::cli {
 namespace {
-
-Result<Side> parse_side(std::string_view name) {
-  return choose(name, {Side::kActive, Side::kPassive, Side::kDevice},
-                [](Side side) { return to_string(side); });
-}
 
 class ReplayCommand final : public Command {
  public:
   void declare(Options& options) override {
     trace_.declare(options);
     options.value({"--as", "SIDE", "The side to play: active, passive or device"}, side_,
-                  parse_side);
+                  one_of({Side::kActive, Side::kPassive, Side::kDevice}));
     options.value({"--to", "PEER", "Send the active side to this device, and compare its answers"},
-                  peer_, host::find_peer);
+                  peer_, find_peer);
     declare_path(options, live_.path);
     declare_timeout(options, live_.timeout, "the device, in all");
     port_.declare(options);
@@ -54,9 +48,8 @@ class ReplayCommand final : public Command {
     }
     const HostOptions port = port_.host_options();
     const PathOptions& path = live_.path;
-    if (port.backend != Backend::kAuto || host::wants_link(port) || !port.ca.empty() ||
-        port.port != 0 || port.bind || !port.record.empty() || path.dlid || path.pkey || path.mtu ||
-        path.sl != 0) {
+    if (port.backend != Backend::kAuto || port.wants_link() || !port.ca.empty() || port.port != 0 ||
+        port.bind || !port.record.empty() || path.dlid || path.pkey || path.mtu || path.sl != 0) {
       return text::invalid_argument("without --to, a replay uses no port or path",
                                     "Give --to PEER, or leave those options out");
     }
@@ -65,12 +58,12 @@ class ReplayCommand final : public Command {
 
   Result<Replay> play_live(const replay::Script& script) {
     port_.aim_at(peer_);
-    const auto port = host::open_bare_port(port_.host_options(live_.timeout));
+    auto port = bare::Port::open(port_.host_options(live_.timeout));
     if (!port) return port.error();
-    interrupt_on_stop(*port->transport);
+    interrupt_on_stop(port->transport());
     live_.peer = *peer_;
     live_.before_closing = release_ports;
-    return replay::play_at(*port->transport, script, live_);
+    return replay::play_at(port->transport(), script, live_);
   }
 
   void report(Output& output, const Replay& replay) const {

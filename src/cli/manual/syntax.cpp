@@ -5,15 +5,6 @@
 namespace fpgacm::cli::manual {
 namespace {
 
-// A parser that takes one of several names lists them when it refuses another. Asking it means that
-// no second list can go stale.
-std::vector<std::string> choices_of(const Option& option) {
-  const Result<> refusal = option.apply("?");
-  if (refusal) return {};
-  const auto halves = split(refusal.error().cause, " is not one of ");
-  return halves.size() == 2 ? split(halves[1], ", ") : std::vector<std::string>{};
-}
-
 Takes value_taken_by(const Parameter& parameter) {
   if (!parameter.choices.empty()) return Takes::kChoice;
   if (parameter.value_name == "FILE") return Takes::kFile;
@@ -25,7 +16,7 @@ Parameter parameter_of(const Option& option) {
   const bool positional = !option.names.starts_with('-');
   Parameter parameter{.value_name = positional ? option.names : option.value_name,
                       .help = option.help,
-                      .choices = choices_of(option),
+                      .choices = option.choices,
                       .required = option.kind == Option::Kind::kRequired,
                       .repeated = option.kind == Option::Kind::kRepeated};
   if (!positional) parameter.names = split(option.names, ",");

@@ -5,7 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "apps/app.hpp"
+#include <fpgacm/app.hpp>
+
 #include "cli/options/options.hpp"
 
 namespace fpgacm::cli {
@@ -14,12 +15,14 @@ class AppOptions {
  public:
   void declare(Options& options);
   /// Empty if neither was given.
-  [[nodiscard]] Result<data::AppFactory> factory() const;
+  [[nodiscard]] Result<std::optional<App>> app() const;
   [[nodiscard]] bool streams() const { return !send_.empty() || pattern_; }
-  [[nodiscard]] bool echoes() const;
+  [[nodiscard]] bool echoes() const { return named_ == Named::kEcho; }
 
  private:
-  data::AppFactory app_;
+  enum class Named : std::uint8_t { kRping, kEcho };
+
+  std::optional<Named> named_;
   std::string send_;
   bool pattern_ = false;
   std::optional<std::uint64_t> pattern_size_;

@@ -1,6 +1,5 @@
 #include "cli/options/exchange.hpp"
 
-#include "apps/pingpong.hpp"
 #include "cli/options/shared.hpp"
 #include "cli/options/value_parsers.hpp"
 
@@ -9,18 +8,14 @@ namespace {
 
 constexpr std::uint64_t kLargestMessage = 1U << 30U;
 
-Result<Exchange> parse_exchange(std::string_view text) {
-  return choose(text, {Exchange::kCm, Exchange::kUdp, Exchange::kPingpong, Exchange::kManual},
-                [](Exchange exchange) { return to_string(exchange); });
-}
-
 }  // namespace
 
 void ExchangeFlags::declare(Options& options) {
   const auto qpn = number<Qpn, std::uint32_t>("QPN", 2, Qpn::kMax - 1);
   const auto psn = number<Psn, std::uint32_t>("PSN", 0, Psn::kMax);
   options.value({"--exchange", "NAME", "cm (default); or with no CM: udp, pingpong or manual"},
-                exchange_.kind, parse_exchange);
+                exchange_.kind,
+                one_of({Exchange::kCm, Exchange::kUdp, Exchange::kPingpong, Exchange::kManual}));
   options.value({"--exchange-port", "N", "Its port (default: 18516 for udp, 18515 for pingpong)"},
                 exchange_.port, number<std::uint16_t>("port", 1, UINT16_MAX));
   options.value({"--size", "BYTES", "Of each ping-pong message (default: 4096)"}, size_,
@@ -28,7 +23,7 @@ void ExchangeFlags::declare(Options& options) {
   options.value({"--iters", "N", "Ping-pong round trips (default: 1000)"}, iterations_,
                 number<std::uint32_t>("iterations", 1, UINT32_MAX));
   if (role_ == Role::kPassive)
-    options.value({"--peer", "PEER", "manual: the peer's address"}, peer_, host::find_peer);
+    options.value({"--peer", "PEER", "manual: the peer's address"}, peer_, find_peer);
   options.value({"--peer-qpn", "QPN", "manual: the peer's QPN"}, peer_qpn_, qpn);
   options.value({"--send-psn", "PSN", "manual: the first PSN that WE send and the peer expects"},
                 send_psn_, psn);
@@ -68,13 +63,14 @@ HostOptions ExchangeFlags::applied_to(HostOptions options, std::optional<Mtu> mt
   return options;
 }
 
-Result<data::AppFactory> ExchangeFlags::app(const data::AppFactory& other) const {
+Result<std::optional<App>> ExchangeFlags::app(const std::optional<App>& other,
+                                              std::optional<Milliseconds> timeout) const {
   if (other && (size_ || iterations_))
     return text::invalid_argument("--app excludes --size and --iters");
   if (other || !plays()) return other;
-  const data::PingpongOptions usual;
-  return data::pingpong(role_,
-                        {size_.value_or(usual.size), iterations_.value_or(usual.iterations)});
+  const PingpongOptions usual;
+  return std::optional{App::pingpong(
+      role_, {size_.value_or(usual.size), iterations_.value_or(usual.iterations), timeout})};
 }
 
 }  // namespace fpgacm::cli

@@ -5,7 +5,6 @@
 
 #include <fpgacm/host.hpp>
 
-#include "apps/app.hpp"
 #include "cli/options/options.hpp"
 #include "cli/output.hpp"
 
@@ -21,18 +20,18 @@ class ExchangeFlags {
   [[nodiscard]] HostOptions applied_to(HostOptions options, std::optional<Mtu> mtu = {}) const;
   [[nodiscard]] Exchange kind() const { return exchange_.kind; }
   /// The ping-pong, if the flags call for one; or else `other`.
-  [[nodiscard]] Result<data::AppFactory> app(const data::AppFactory& other) const;
+  [[nodiscard]] Result<std::optional<App>> app(const std::optional<App>& other,
+                                               std::optional<Milliseconds> timeout = {}) const;
 
   /// Runs one connection of the pingpong or manual exchange, until its app ends or a signal comes.
-  Result<> run(Host& host, const Peer& peer, ConnectOptions options, const data::AppFactory& app,
-               Output& output) const;
+  Result<> run(Host& host, const Peer& peer, ConnectOptions options, Output& output) const;
   /// --peer, which `check` requires of a manual `listen` or `device`.
   [[nodiscard]] const Peer& peer() const { return peer_; }
   [[nodiscard]] bool sets_game() const { return size_ || iterations_; }
 
  private:
   [[nodiscard]] bool plays() const { return kind() == Exchange::kPingpong || sets_game(); }
-  Result<QueuePair> make_qp(Host& host, QpType type) const;
+  Result<> choose_qpn(Host& host, ConnectOptions& options) const;
 
   Role role_;
   ExchangeOptions exchange_;

@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 
+#include "recording/files.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {
@@ -25,16 +26,13 @@ std::optional<std::string> identity_of(int descriptor, bool if_regular = false) 
 }
 
 std::optional<std::string> identity_of(const NamedFile& named) {
-  constexpr int kMostLinks = 40;
   if (named.path == "-")
     return identity_of(named.is_standard_output() ? STDOUT_FILENO : STDIN_FILENO);
   if (struct stat file{}; stat(named.path.c_str(), &file) == 0) return identity_of(file);
   // It is yet to be made, perhaps at the end of a link.
   std::error_code ignored;
-  std::filesystem::path path = std::filesystem::absolute(named.path, ignored);
-  for (int links = 0; links < kMostLinks && std::filesystem::is_symlink(path, ignored); ++links) {
-    path = path.parent_path() / std::filesystem::read_symlink(path, ignored);
-  }
+  const std::filesystem::path path =
+      recording::follow_links(std::filesystem::absolute(named.path, ignored));
   const std::filesystem::path plain = std::filesystem::weakly_canonical(path, ignored);
   return (plain.empty() ? path : plain).string();
 }

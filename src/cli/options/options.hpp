@@ -22,6 +22,7 @@ struct Option {
   std::string value_name;  ///< Shells complete FILE with files, and DIR or FOLDER with folders.
   std::string help;
   std::function<Result<>(std::string_view)> apply;
+  std::vector<std::string> choices;  ///< If its value is one name of several.
 };
 
 /// What the help says of an option.
@@ -49,19 +50,22 @@ class Options {
 
   template <class T, class Parse>
   void value(const Usage& usage, T& target, const Parse& parse) {
-    add(Option::Kind::kOnce, usage, assign(target, parse));
+    add(Option::Kind::kOnce, usage, assign(target, parse), choices_of(parse));
   }
 
   template <class T, class Parse>
   void required(const Usage& usage, T& target, const Parse& parse) {
-    add(Option::Kind::kRequired, usage, assign(target, parse));
+    add(Option::Kind::kRequired, usage, assign(target, parse), choices_of(parse));
   }
 
   template <class T, class Parse>
   void repeated(const Usage& usage, std::vector<T>& target, const Parse& parse) {
-    add(Option::Kind::kRepeated, usage, [&target, parse = parse](std::string_view text) {
-      return assign(target.emplace_back(), parse)(text);
-    });
+    add(
+        Option::Kind::kRepeated, usage,
+        [&target, parse = parse](std::string_view text) {
+          return assign(target.emplace_back(), parse)(text);
+        },
+        choices_of(parse));
   }
 
   /// Tells of a file that an option names, once the options have been read. An empty path is none.
@@ -96,8 +100,19 @@ class Options {
     };
   }
 
-  void add(Option::Kind kind, const Usage& usage, Apply apply) {
-    options_.push_back({kind, usage.names, usage.value_name, usage.help, std::move(apply)});
+  template <class Parse>
+  static std::vector<std::string> choices_of(const Parse& parse) {
+    if constexpr (requires { parse.names(); }) {
+      return parse.names();
+    } else {
+      return {};
+    }
+  }
+
+  void add(Option::Kind kind, const Usage& usage, Apply apply,
+           std::vector<std::string> choices = {}) {
+    options_.push_back(
+        {kind, usage.names, usage.value_name, usage.help, std::move(apply), std::move(choices)});
   }
 
   std::vector<Option> options_;

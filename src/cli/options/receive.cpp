@@ -1,7 +1,13 @@
 #include "cli/options/receive.hpp"
 
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+
 #include "cli/options/shared.hpp"
 #include "cli/options/value_parsers.hpp"
+#include "recording/files.hpp"
 
 namespace fpgacm::cli {
 namespace {
@@ -15,6 +21,10 @@ void ReceiveFlags::declare(Options& options) {
   options.value({"--receive", "FILE",
                  "Save the peer's stream. {peer} in FILE is its address, and - is standard output"},
                 file, parse_name);
+  options.flag("--overwrite", "Replace a FILE that holds data, once the run has succeeded",
+               overwrite);
+  options.flag("--allow-gaps", "Succeed in spite of gaps and breaks, which are still reported",
+               allow_gaps);
   options.value({"--bytes", "N", "End after this many bytes of each stream, such as 4096 or 10G"},
                 bytes, text::parse_size);
   options.value({"--duration", "SECONDS", "End each stream this long after it began"}, duration,
@@ -30,27 +40,44 @@ void ReceiveFlags::declare(Options& options) {
   options.value(
       {"--liveness", "MS", "Notice within this time that a board has died (default: --timeout)"},
       liveness, number<Milliseconds, std::int64_t>("liveness", 1, kLongestLivenessMs));
+  options.value({"--workers", "N", "Threads that take in the streams (default: 1, or one a --cpu)"},
+                workers, number<std::size_t>("number of workers", 1, kMostWorkers));
+  options.repeated({"--cpu", "N", "Pin a worker to this CPU; give it again for the next"},
+                   worker_cpus, number<int>("CPU", 0, CPU_SETSIZE - 1));
 }
 
-Result<> ReceiveFlags::check(std::size_t peers, const ConnectOptions& connect) const {
+Result<> ReceiveFlags::check(std::span<const Peer> peers, const ConnectOptions& connect) const {
+  if (overwrite && file.empty()) return text::invalid_argument("--overwrite needs --receive");
   if (!wanted()) {
-    if (peers <= 1 && !bytes && !duration && !buffer && !liveness && !reconnect && !free_running)
-      return {};
-    return text::invalid_argument(peers > 1 ? "several peers are only for streams"
-                                            : "--bytes, --duration, --buffer, --reconnect, "
-                                              "--free-running and --liveness are only for streams",
-                                  "Give --receive FILE or --verify-pattern");
+    const bool has_stream_option = bytes || duration || buffer || liveness || reconnect ||
+                                   free_running || allow_gaps || workers || !worker_cpus.empty();
+    if (peers.size() <= 1 && !has_stream_option) return {};
+    return text::invalid_argument(
+        peers.size() > 1
+            ? "several peers are only for streams"
+            : "--bytes, --duration, --buffer, --reconnect, --free-running, --liveness, "
+              "--allow-gaps, --workers and --cpu are only for streams",
+        "Give --receive FILE or --verify-pattern");
   }
   if (connect.qp.handshake_only || connect.qp_type == QpType::kXrc) {
     return text::invalid_argument("--receive needs an RC or UC queue pair",
                                   "Leave out --no-qp and --qp-type xrc");
   }
-  if (peers > 1 && !file.empty() && file != "/dev/null" &&
+  return check_files(peers);
+}
+
+// Here, and not only when they are opened: by then --record has replaced the last run's capture.
+Result<> ReceiveFlags::check_files(std::span<const Peer> peers) const {
+  if (peers.size() > 1 && !file.empty() && file != "/dev/null" &&
       file.find(kPeerField) == std::string::npos) {
     return text::invalid_argument("several peers cannot share " + text::quote(file),
                                   "Put {peer} in the name, as in --receive 'run-{peer}.bin'");
   }
-  return {};
+  if (overwrite) return {};
+  for (const Peer& peer : peers) {
+    if (auto unused = recording::check_unused(file_for(peer)); !unused) return unused;
+  }
+  return peers.empty() ? recording::check_unused(file) : Result<>{};
 }
 
 ReceiveOptions ReceiveFlags::options_for(ServiceId service, ConnectOptions connect) const {
@@ -59,7 +86,17 @@ ReceiveOptions ReceiveFlags::options_for(ServiceId service, ConnectOptions conne
           .connect = std::move(connect),
           .ring_size = buffer.value_or(kDefaultRingSize),
           .free_running = free_running,
-          .reconnect = reconnect};
+          .reconnect = reconnect,
+          .allow_gaps = allow_gaps,
+          .max_bytes = bytes,
+          .duration =
+              duration ? std::optional{std::chrono::ceil<Milliseconds>(*duration)} : std::nullopt};
+}
+
+HostOptions ReceiveFlags::applied_to(HostOptions host) const {
+  host.data_workers = workers.value_or(std::max<std::size_t>(worker_cpus.size(), 1));
+  host.worker_cpus = worker_cpus;
+  return host;
 }
 
 std::string ReceiveFlags::file_for(const Peer& peer) const {

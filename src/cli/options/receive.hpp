@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include <fpgacm/stream.hpp>
 
@@ -15,7 +17,8 @@ namespace fpgacm::cli {
 struct ReceiveFlags {
   void declare(Options& options);
   [[nodiscard]] bool wanted() const { return !file.empty() || verify_pattern; }
-  [[nodiscard]] Result<> check(std::size_t peers, const ConnectOptions& connect) const;
+  [[nodiscard]] Result<> check(std::span<const Peer> peers, const ConnectOptions& connect) const;
+  [[nodiscard]] HostOptions applied_to(HostOptions host) const;
   [[nodiscard]] ReceiveOptions options_for(ServiceId service, ConnectOptions connect) const;
   /// Empty if the data is only verified.
   [[nodiscard]] std::string file_for(const Peer& peer) const;
@@ -25,9 +28,16 @@ struct ReceiveFlags {
   std::optional<Duration> duration;
   std::optional<std::uint64_t> buffer;
   std::optional<Milliseconds> liveness;
+  std::optional<std::size_t> workers;
+  std::vector<int> worker_cpus;
+  bool overwrite = false;
+  bool allow_gaps = false;
   bool reconnect = false;
   bool free_running = false;
   bool verify_pattern = false;
+
+ private:
+  [[nodiscard]] Result<> check_files(std::span<const Peer> peers) const;
 };
 
 }  // namespace fpgacm::cli

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cli/options/value_parsers.hpp"
 #include "cli/output.hpp"
 #include "mad/partition.hpp"
 #include "sa/records.hpp"
@@ -16,16 +15,8 @@ constexpr std::uint64_t kLastPort = 254;
 constexpr std::uint64_t kLastVlan = 4094;
 constexpr std::uint64_t kLongestTimeoutMs = 86'400'000;
 
-Result<Backend> parse_backend(std::string_view text) {
-  return choose(text,
-                {Backend::kAuto, Backend::kUmad, Backend::kKernel, Backend::kUdp, Backend::kLink},
-                [](Backend backend) { return to_string(backend); });
-}
-
-Result<std::optional<QpType>> parse_served_type(std::string_view text) {
-  using Type = std::optional<QpType>;
-  return choose<Type>(text, {QpType::kRc, QpType::kUc, QpType::kXrc, std::nullopt},
-                      [](Type type) { return type ? to_string(*type) : "ud"; });
+Choice<std::optional<QpType>> served_types() {
+  return {{"rc", QpType::kRc}, {"uc", QpType::kUc}, {"xrc", QpType::kXrc}, {"ud", std::nullopt}};
 }
 
 Result<PKey> parse_pkey(std::string_view text) {
@@ -61,19 +52,14 @@ Result<ServiceId> parse_service(std::string_view text) {
   return service;
 }
 
-Result<QpType> parse_qp_type(std::string_view text) {
-  return choose(text, {QpType::kRc, QpType::kUc, QpType::kXrc},
-                [](QpType type) { return to_string(type); });
-}
+Choice<QpType> qp_types() { return one_of({QpType::kRc, QpType::kUc, QpType::kXrc}); }
 
-Result<Mtu> parse_mtu(std::string_view text) {
-  return choose(text, {Mtu::k256, Mtu::k512, Mtu::k1024, Mtu::k2048, Mtu::k4096},
-                [](Mtu mtu) { return std::to_string(mtu_bytes(mtu)); });
-}
+Choice<Mtu> mtus() { return one_of({Mtu::k256, Mtu::k512, Mtu::k1024, Mtu::k2048, Mtu::k4096}); }
 
 void PortOptions::declare(Options& options) {
-  options.value({"--transport", "NAME", "auto (default), umad, kernel, udp or link"}, host_.backend,
-                parse_backend);
+  options.value(
+      {"--transport", "NAME", "auto (default), umad, kernel, udp or link"}, host_.backend,
+      one_of({Backend::kAuto, Backend::kUmad, Backend::kKernel, Backend::kUdp, Backend::kLink}));
   options.value({"-C,--ca", "NAME", "The adapter (default: the first with an active port)"},
                 host_.ca, parse_name);
   options.value({"-P,--port", "N", "The adapter's port, from 1 (default: the first active)"},
@@ -90,12 +76,13 @@ void PortOptions::declare(Options& options) {
 
 void PortOptions::declare_allow(Options& options) {
   options.repeated({"--allow", "PEER", "Let only this peer connect; may be repeated"},
-                   host_.allowed_peers, host::find_peer);
+                   host_.allowed_peers, find_peer);
 }
 
 HostOptions PortOptions::host_options(Milliseconds timeout) const {
   HostOptions options = host_;
-  if (verbose_) options.log = Output::note;
+  if (verbose_) options.log = [](std::string_view line) { Output::note(line); };
+  options.log_spelling = Spelling::kCommandLine;
   options.link.timeout = timeout;
   return options;
 }
@@ -115,7 +102,7 @@ void ServiceOptions::declare(Options& options) {
                                 text::service_name(kDefaultIbPortService))},
                    services_, parse_service);
   options.repeated({"--qp-type", "TYPE", "Accept only rc, uc, xrc or ud; may be repeated"},
-                   qp_types_, parse_served_type);
+                   qp_types_, served_types());
 }
 
 std::vector<ServiceId> ServiceOptions::services() const {
@@ -138,7 +125,7 @@ bool ServiceOptions::names_datagrams() const {
 
 void declare_peer(Options& options, Peer& peer) {
   options.required({"PEER", "", "A port or node GUID, a GID, an IP address or a host name"}, peer,
-                   host::find_peer);
+                   find_peer);
 }
 
 void declare_path(Options& options, PathOptions& path) {
@@ -147,12 +134,12 @@ void declare_path(Options& options, PathOptions& path) {
   options.value({"--pkey", "PKEY", "The partition, such as 0x8001 (default: the SA chooses)"},
                 path.pkey, parse_pkey);
   options.value({"--mtu", "BYTES", "The largest MTU, 256 to 4096; with --dlid, the MTU"}, path.mtu,
-                parse_mtu);
+                mtus());
   options.value({"--sl", "N", "With --dlid, the service level (default: 0)"}, path.sl,
                 number<std::uint8_t>("service level", 0, 15));
   options.value(
       {"--ipoib-port", "GUID", "On a host with no IPoIB: the port that has PEER's IPv4 address"},
-      path.ipoib_port, host::find_peer);
+      path.ipoib_port, find_peer);
 }
 
 Result<> check_path(const PathOptions& path) {

@@ -8,7 +8,7 @@
 #include <fpgacm/host.hpp>
 
 #include "cli/options/options.hpp"
-#include "host/api/host_name.hpp"
+#include "cli/options/value_parsers.hpp"
 
 namespace fpgacm::cli {
 
@@ -72,7 +72,7 @@ Result<std::string> parse_name(std::string_view text);
 Result<std::string> parse_folder(std::string_view text);
 /// With a note if the number looks like a port.
 Result<ServiceId> parse_service(std::string_view text);
-Result<QpType> parse_qp_type(std::string_view text);
-Result<Mtu> parse_mtu(std::string_view text);
+Choice<QpType> qp_types();
+Choice<Mtu> mtus();
 
 }  // namespace fpgacm::cli

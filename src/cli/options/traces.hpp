@@ -1,21 +1,24 @@
 // FILE, --format and --word-order, for the commands that read a trace.
 #pragma once
 
-#include <array>
 #include <string>
 
 #include "cli/options/options.hpp"
 #include "cli/options/shared.hpp"
 #include "text/format.hpp"
 #include "text/parse.hpp"
-#include "trace/read/reader.hpp"
+#include "tools/trace/read/reader.hpp"
 
 namespace fpgacm::cli {
 
-inline Result<trace::WordOrder> parse_word_order(std::string_view text) {
-  const auto chosen = text::parse_choice(text, std::to_array<std::string_view>({"big", "little"}));
-  if (!chosen) return chosen.error();
-  return *chosen == 0 ? trace::WordOrder::kBig : trace::WordOrder::kLittle;
+inline Choice<trace::WordOrder> word_orders() {
+  return {{"big", trace::WordOrder::kBig}, {"little", trace::WordOrder::kLittle}};
+}
+
+inline Choice<trace::Format> trace_formats() {
+  Choice<trace::Format> all;
+  for (const std::string_view name : trace::kFormatNames) all.add(name, *trace::parse_format(name));
+  return all;
 }
 
 struct TraceOptions {
@@ -26,9 +29,9 @@ struct TraceOptions {
     options.uses("FILE", path, FileUse::kReads);
     options.value(
         {"--format", "NAME", "What FILE is: auto (default), pcap, json, csv, hex, decimal or log"},
-        read.format, trace::parse_format);
+        read.format, trace_formats());
     options.value({"--word-order", "ORDER", "Of words wider than a byte: big or little"},
-                  read.word_order, parse_word_order);
+                  read.word_order, word_orders());
   }
 
   [[nodiscard]] Result<trace::Reader> open() const { return trace::Reader::open(path, read); }

@@ -5,6 +5,8 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "text/format.hpp"
 #include "text/parse.hpp"
@@ -21,14 +23,38 @@ auto number(std::string_view what, std::uint64_t min, std::uint64_t max) {
   };
 }
 
-template <class T, class Name>
-Result<T> choose(std::string_view text, std::initializer_list<T> choices, Name name_of) {
-  std::string names;
-  for (const T choice : choices) {
-    if (name_of(choice) == text::lower_case(text::trim(text))) return choice;
-    names += (names.empty() ? "" : ", ") + name_of(choice);
+/// A parser of one name of several. The shells complete its `names`.
+template <class T>
+class Choice {
+ public:
+  Choice(std::initializer_list<std::pair<std::string_view, T>> choices = {}) {
+    for (const auto& [name, value] : choices) add(name, value);
   }
-  return text::invalid_argument(fmt::format("{} is not one of {}", text::quote(text), names));
+
+  void add(std::string_view name, T value) {
+    names_.emplace_back(name);
+    values_.push_back(std::move(value));
+  }
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+
+  Result<T> operator()(std::string_view text) const {
+    const std::vector<std::string_view> names{names_.begin(), names_.end()};
+    const auto chosen = text::parse_choice(text, names);
+    if (!chosen) return chosen.error();
+    return values_[*chosen];
+  }
+
+ private:
+  std::vector<std::string> names_;
+  std::vector<T> values_;
+};
+
+/// Each value by the name that `to_string` gives it.
+template <class T>
+Choice<T> one_of(std::initializer_list<T> values) {
+  Choice<T> choice;
+  for (const T value : values) choice.add(to_string(value), value);
+  return choice;
 }
 
 }  // namespace fpgacm::cli

@@ -1,9 +1,9 @@
-// `connect --receive`: the streams of any number of boards, in one thread.
+// `connect --receive`: the streams of any number of boards.
 #pragma once
 
 #include <span>
 
-#include "cli/receive/intake.hpp"
+#include "cli/receive/saver.hpp"
 
 namespace fpgacm::cli {
 

@@ -10,6 +10,7 @@
 #include <climits>
 
 #include "cli/signals.hpp"
+#include "os/sleep.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {
@@ -26,54 +27,50 @@ bool takes_our_messages(const std::string& path) {
 
 }  // namespace
 
-Result<Destination> Destination::open(const std::string& path, Milliseconds patience) {
+Result<Destination> Destination::open(const std::string& path, bool overwrite,
+                                      Milliseconds timeout) {
   if (path != "-" && takes_our_messages(path)) {
     return text::invalid_argument(
         text::quote(path) + " also takes our messages, which would be mixed into the data",
         "To feed a program, give --receive -");
   }
-  auto file = data::OutputFile::create(path);
+  auto file = recording::OutputFile::create(
+      path, overwrite ? recording::Existing::kReplace : recording::Existing::kRefuse);
   if (!file) return file.error();
   Destination destination;
   destination.file_ = std::move(*file);
-  destination.patience_ = patience;
+  destination.timeout_ = timeout;
   return destination;
 }
 
-Result<> Destination::write(Bytes bytes) {
-  if (!file_) return {};
-  return file_->is_direct() ? write_to_pipe(bytes) : file_->write(bytes);
-}
-
-// A reader may stall for any time, but it must not prevent a stop. So from then on no write may
-// block: each waits for room first, and is no longer than the room that a pipe then has for sure.
-Result<> Destination::write_to_pipe(Bytes bytes) {
-  for (bool full = false; !bytes.empty();) {
-    const bool stopping = stop_requested();
-    pollfd room{.fd = file_->descriptor(), .events = POLLOUT};
-    if (stopping || full) {
-      const int ready = ::poll(&room, 1, stopping ? static_cast<int>(patience_.count()) : -1);
-      if (ready == 0)
-        return Error{ErrorCode::kCancelled, "interrupted, and the reader takes no more"};
-      if (ready < 0) continue;
+// A reader may stall for any time, but it must not prevent a stop. So from then on no write to a
+// pipe may block: each waits for room first, and is no longer than the room that it then has.
+Result<> Destination::write(Bytes& bytes) {
+  if (!file_) bytes = {};
+  for (bool is_full = false; !bytes.empty();) {
+    const bool is_stopping = file_->is_direct() && stop_requested();
+    if (is_stopping && !await_room(os::steady_now() + timeout_)) {
+      return Error{ErrorCode::kCancelled, "interrupted, and the reader takes no more"};
     }
+    if (is_full && !is_stopping && !await_room(kNever)) continue;
     const auto written = file_->write_some(
-        stopping ? bytes.first(std::min<std::size_t>(bytes.size(), PIPE_BUF)) : bytes);
+        is_stopping ? bytes.first(std::min<std::size_t>(bytes.size(), PIPE_BUF)) : bytes);
     if (!written) return written.error();
-    full = *written == 0;
+    is_full = *written == 0 && file_->is_direct();
     bytes = bytes.subspan(*written);
   }
   return {};
 }
 
-Result<> Destination::commit() { return file_ ? file_->commit() : Result<>{}; }
-
-Error Destination::keep(Error failure) {
-  if (const auto kept = file_ ? file_->keep() : std::nullopt) {
-    failure.cause +=
-        "; what arrived is in " + ("'" + text::escape(*kept) + "'");  // Whole, however long.
+/// With no deadline, a signal ends it.
+bool Destination::await_room(Time deadline) const {
+  pollfd room{.fd = file_->descriptor(), .events = POLLOUT};
+  for (;;) {
+    const int ready = ::poll(&room, 1, os::poll_timeout(deadline));
+    if (ready >= 0 || deadline == kNever) return ready > 0;
   }
-  return failure;
 }
+
+Result<> Destination::commit() { return file_ ? file_->commit() : Result<>{}; }
 
 }  // namespace fpgacm::cli

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include <fpgacm/queue_pair.hpp>
 
-#include "stream/files.hpp"
+#include "mad/timing.hpp"
+#include "recording/files.hpp"
 
 namespace fpgacm::cli {
 
@@ -14,20 +16,22 @@ class Destination {
  public:
   /// It discards.
   Destination() = default;
-  /// After a request to stop, a pipe has `patience` to take each piece of what is left.
-  static Result<Destination> open(const std::string& path, Milliseconds patience);
+  /// After a request to stop, a pipe has `timeout` to take each piece of what is left.
+  static Result<Destination> open(const std::string& path, bool overwrite, Milliseconds timeout);
 
-  Result<> write(Bytes bytes);
+  [[nodiscard]] bool discards() const { return !file_; }
+  /// It leaves in `bytes` what it has not written.
+  Result<> write(Bytes& bytes);
   /// Gives the file its name.
   Result<> commit();
-  /// After a failure: adds to it where the data is.
-  Error keep(Error failure);
+  /// After a failure: where the data is, if that is not where it was meant to be.
+  std::optional<std::string> keep() { return file_ ? file_->keep() : std::nullopt; }
 
  private:
-  Result<> write_to_pipe(Bytes bytes);
+  [[nodiscard]] bool await_room(Time deadline) const;
 
-  std::unique_ptr<data::OutputFile> file_;
-  Milliseconds patience_{};
+  std::unique_ptr<recording::OutputFile> file_;
+  Milliseconds timeout_{};
 };
 
 }  // namespace fpgacm::cli

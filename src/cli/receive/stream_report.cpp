@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "cli/reports/report.hpp"
+#include "judge/finding.hpp"
 #include "os/sleep.hpp"
 #include "text/format.hpp"
 
@@ -27,14 +28,28 @@ text::Json& add_losses(text::Json& json, const StreamStatus& status) {
       .add("breaks", status.breaks);
 }
 
+/// Empty if there were none.
 std::string losses_in_words(const StreamStatus& status) {
-  std::string words = status.gaps == 0
-                          ? "nothing lost"
-                          : fmt::format("{} bytes lost in {} gaps", status.lost_bytes, status.gaps);
-  if (status.breaks == 0) return words;
-  const std::string breaks =
-      fmt::format("{} break{}", status.breaks, status.breaks == 1 ? "" : "s");
-  return status.gaps == 0 ? breaks : words + ", " + breaks;
+  std::string words;
+  if (status.gaps > 0) {
+    words = fmt::format("{} lost in {}", judge::counted(status.lost_bytes, "byte"),
+                        judge::counted(status.gaps, "gap"));
+  }
+  if (status.breaks > 0)
+    words += (words.empty() ? "" : ", ") + judge::counted(status.breaks, "break");
+  return words;
+}
+
+text::Json& add_totals(text::Json& json, const Saved& saved, const Stream& stream) {
+  text::Json counters;
+  for (const Counter& counter : stream.counters()) counters.add(counter.name, counter.value);
+  json.add("connection", saved.connection).add("peer", saved.peer);
+  return add_losses(json, stream.status()).add("counters", counters);
+}
+
+const char* fate_of(const Gap& gap, bool runs_free) {
+  if (gap.cause == Gap::Cause::kOverrun) return "overwritten in the ring";
+  return runs_free ? "lost on the way, or dropped by the board" : "dropped by the board";
 }
 
 std::string progress_line(std::span<const Progress::Row> rows, std::uint64_t bytes, double rate) {
@@ -47,23 +62,22 @@ std::string progress_line(std::span<const Progress::Row> rows, std::uint64_t byt
     all.breaks += status.breaks;
     fullest = std::max(fullest, 100 * status.ring_fill / status.ring_size);
   }
+  const std::string losses = losses_in_words(all);
   return fmt::format("receiving: {:.1f}{} MiB, {:.1f} MiB/s, ring {}% full, {}", mebibytes(bytes),
                      all.size ? fmt::format(" of {:.1f}", mebibytes(*all.size)) : "", rate, fullest,
-                     losses_in_words(all));
+                     losses.empty() ? "no gap so far" : losses);
 }
 
 }  // namespace
 
-void report_stream_gap(Output& output, const Saved& saved, const Gap& gap) {
+void report_stream_gap(Output& output, const Saved& saved, const Gap& gap, bool runs_free) {
   text::Json json = stream_event("gap", saved);
   json.add("cause", gap.cause).add("offset", gap.offset).add("length", gap.length);
   json.add("file_offset", saved.bytes).add("why", gap.why);
-  const std::string what =
-      gap.cause == Gap::Cause::kBreak
-          ? fmt::format("a break at byte {}, since {}; reconnecting", gap.offset, gap.why)
-          : fmt::format(
-                "{} bytes from byte {} were {}", gap.length, gap.offset,
-                gap.cause == Gap::Cause::kLost ? "lost on the way" : "overwritten in the ring");
+  const std::string what = gap.cause == Gap::Cause::kBreak
+                               ? fmt::format("a break at byte {}, since {}", gap.offset, gap.why)
+                               : fmt::format("{} bytes from byte {} were {}", gap.length,
+                                             gap.offset, fate_of(gap, runs_free));
   output.result(json, fmt::format("{}: {} (at byte {} of the file)", to_string(saved.peer), what,
                                   saved.bytes));
 }
@@ -73,18 +87,37 @@ void report_received(Output& output, const Saved& saved, const Stream& stream) {
   text::Json json = event("received").add("bytes", saved.bytes);
   std::string words = fmt::format("received {} bytes by RDMA WRITE in {}", saved.bytes,
                                   text::duration(saved.elapsed));
+  const std::string losses = losses_in_words(status);
   // The CRC is of the last connection's whole stream, and so of the file only if that is all of it.
-  if (status.crc32 && status.breaks == 0 && stream.ended() && status.bytes == saved.bytes) {
+  if (status.crc32 && losses.empty()) {
     const std::string crc = fmt::format("{:#010x}", *status.crc32);
     json.add("crc32", crc);
     words += fmt::format("; CRC-32 {} is the sender's", crc);
   } else {
-    words += fmt::format(" from {}; {}", to_string(saved.peer), losses_in_words(status));
+    words += fmt::format(" from {}; {}", to_string(saved.peer),
+                         losses.empty() ? "nothing lost" : losses);
   }
-  text::Json counters;
-  for (const Counter& counter : stream.counters()) counters.add(counter.name, counter.value);
-  json.add("connection", saved.connection).add("peer", saved.peer);
-  output.result(add_losses(json, status).add("counters", counters), words);
+  output.result(add_totals(json, saved, stream), words, Priority::kFinal);
+}
+
+void report_incomplete(Output& output, const Saved& saved, const Stream& stream,
+                       const std::optional<std::string>& kept) {
+  if (!output.is_json()) return;
+  text::Json json = event("incomplete").add("bytes", saved.bytes);
+  if (kept) json.add("file", *kept);
+  output.result(add_totals(json, saved, stream), {}, Priority::kFinal);
+}
+
+Error incomplete_transfer(Error failure, const Saved& saved, const StreamStatus& status,
+                          bool names_peer) {
+  const std::string losses = losses_in_words(status);
+  const bool was_cut = failure.code != ErrorCode::kIncomplete;
+  failure.cause = fmt::format("the transfer{} {} {}{} bytes{}: {}",
+                              names_peer ? " from " + to_string(saved.peer) : "",
+                              was_cut ? "was cut after" : "is not complete, with", saved.bytes,
+                              status.size ? fmt::format(" of {}", *status.size) : "",
+                              was_cut && !losses.empty() ? " (" + losses + ")" : "", failure.cause);
+  return failure;
 }
 
 Progress::Progress(Output& output)
@@ -103,14 +136,14 @@ void Progress::show(Time now, std::span<const Row> rows) {
   if (rows.empty()) return;
   if (!output_.is_json()) {
     const std::string line = progress_line(rows, bytes, rate);
-    return on_terminal_ ? Output::status_line(line) : Output::note(line);
+    return on_terminal_ ? Output::status_line(line) : Output::note(line, Priority::kProgress);
   }
   for (const auto& [saved, status] : rows) {
     text::Json json = stream_event("progress", saved);
     json.add("bytes", saved.bytes).add("connected", status.connected);
     if (status.size) json.add("size", *status.size);
     json.add("ring_size", status.ring_size).add("ring_fill", status.ring_fill);
-    output_.result(add_losses(json, status), {});
+    output_.result(add_losses(json, status), {}, Priority::kProgress);
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -20,8 +21,14 @@ struct Saved {
   Duration elapsed{};
 };
 
-void report_stream_gap(Output& output, const Saved& saved, const Gap& gap);
+void report_stream_gap(Output& output, const Saved& saved, const Gap& gap, bool runs_free);
 void report_received(Output& output, const Saved& saved, const Stream& stream);
+/// For scripts: the counts of a stream that has failed, and the file that its data is `kept` in.
+void report_incomplete(Output& output, const Saved& saved, const Stream& stream,
+                       const std::optional<std::string>& kept);
+/// The same for people, around the cause.
+Error incomplete_transfer(Error failure, const Saved& saved, const StreamStatus& status,
+                          bool names_peer);
 
 /// With --json, an event a second for each stream. Otherwise a line for them all on standard error:
 /// rewritten on a terminal, and elsewhere one a second.

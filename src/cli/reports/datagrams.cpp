@@ -1,9 +1,7 @@
 #include "cli/reports/datagrams.hpp"
 
 #include "cli/reports/report.hpp"
-#include "device/datagram_service.hpp"
-#include "host/api/access.hpp"
-#include "host/core.hpp"
+#include "sim/device/datagram_service.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {
@@ -34,7 +32,7 @@ void report_datagram(Output& output, const ReceivedDatagram& datagram) {
 
 Result<> offer_datagrams(Host& host, std::span<const ServiceId> services,
                          const AcceptOptions& options) {
-  ServeOptions answer;
+  ServeOptions answer{.ends_wait = true};
   if (options.qp.handshake_only) answer.qpn = device::kDatagramQpn;
   if (options.private_data.size() <= mad::kMaxSidrRepData)
     answer.private_data = options.private_data;
@@ -49,15 +47,14 @@ Result<> offer_datagrams(Host& host, std::span<const ServiceId> services,
 }
 
 void show_datagrams(Host& host, Output& output, bool echo) {
-  // Not `receive_from`, which would serve the Host from inside its own wait.
-  host::Datagrams& datagrams = host::Access::core(host)->datagrams();
-  for (std::size_t i = 0; i < host::Datagrams::kMostWaiting; ++i) {
-    const auto datagram = datagrams.pop();
+  constexpr std::size_t kMostAtOnce = 64;  // So that a flood cannot starve the connections.
+  for (std::size_t i = 0; i < kMostAtOnce; ++i) {
+    const auto datagram = host.receive_from(Milliseconds{0});
     if (!datagram) return;
     report_datagram(output, *datagram);
     if (!echo) continue;
     const auto sent = host.send_to(datagram->sender, datagram->bytes, datagram->immediate);
-    if (!sent) Output::note(to_string(sent.error()));
+    if (!sent) Output::note(words_of(sent.error()));
   }
 }
 

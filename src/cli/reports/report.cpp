@@ -1,7 +1,5 @@
 #include "cli/reports/report.hpp"
 
-#include "cli/flags.hpp"
-
 #include <fmt/compile.h>
 
 #include <algorithm>
@@ -223,9 +221,23 @@ void report_disconnected(Output& output, std::uint64_t number) {
                                : fmt::format(FMT_COMPILE("connection {} disconnected"), number));
 }
 
+void report_dropped(Output& output, std::uint64_t number, const Dropped& dropped) {
+  output.result(
+      event("dropped")
+          .add("connection", number)
+          .add("sent", dropped.sent)
+          .add("unconfirmed", dropped.unconfirmed)
+          .add("kept", dropped.kept),
+      fmt::format(
+          "connection {} dropped data: its receiver left after {} bytes were sent, and "
+          "did not confirm up to the last {} of them, which may be lost; {} that were never "
+          "sent are kept for the next receiver",
+          number, dropped.sent, dropped.unconfirmed, dropped.kept));
+}
+
 void report_failed(Output& output, std::uint64_t number, const Error& error) {
   output.result(event("failed").add("connection", number).add("error", json_of(error)),
-                fmt::format("connection {} failed: {}", number, with_flags(to_string(error))));
+                fmt::format("connection {} failed: {}", number, words_of(error)));
 }
 
 }  // namespace fpgacm::cli

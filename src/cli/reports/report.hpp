@@ -30,6 +30,7 @@ void report_port(Output& output, const LocalPort& port);
 void report_connected(Output& output, std::uint64_t number, const ConnectionInfo& info,
                       const ConnectOptions& asked);
 void report_disconnected(Output& output, std::uint64_t number);
+void report_dropped(Output& output, std::uint64_t number, const Dropped& dropped);
 void report_failed(Output& output, std::uint64_t number, const Error& error);
 
 }  // namespace fpgacm::cli

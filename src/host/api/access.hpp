@@ -7,7 +7,7 @@
 #include <fpgacm/host.hpp>
 #include <fpgacm/stream.hpp>
 
-#include "transport/transport.hpp"
+#include "port/transport.hpp"
 
 namespace fpgacm::fabric {
 class Fabric;
@@ -17,8 +17,8 @@ namespace fpgacm::host {
 
 struct Access {
   /// A Host with our engine on any transport. `options.backend` only names it.
-  static Result<Host> open(std::unique_ptr<transport::Transport> transport,
-                           const HostOptions& options, std::optional<std::uint64_t> seed = {});
+  static Result<Host> open(std::unique_ptr<port::Transport> transport, const HostOptions& options,
+                           std::optional<std::uint64_t> seed = {});
   static const std::shared_ptr<Core>& core(Host& host) { return host.core_; }
   static QueuePair queue_pair(std::shared_ptr<Core> core,
                               std::shared_ptr<data::Endpoint> endpoint) {
@@ -29,9 +29,9 @@ struct Access {
     return qp.endpoint_;
   }
   static Host host(std::shared_ptr<Core> core) { return Host{std::move(core)}; }
-  /// Adds to a failure what became of the packets that did come.
-  static Error diagnosed(const Stream& stream, Error failure);
   static fabric::Fabric& fabric(EmbeddedFabric& embedded);
+  /// The IDs and PSNs of the nodes that are added after this follow from it, so a run repeats.
+  static void seed(EmbeddedFabric& embedded, std::uint64_t seed);
 };
 
 }  // namespace fpgacm::host

@@ -24,9 +24,10 @@ Connection& Connection::operator=(Connection&& other) noexcept {
 }
 
 Connection::~Connection() {
-  if (!core_) return;
-  const host::Turn turn = core_->turn();
+  if (!core_ || core_->loop().is_inherited()) return;
+  const host::Lock lock = core_->lock();
   start_disconnect();
+  core_->apps().remove(id_);
   Session& session = *core_->sessions().find(id_);
   // The DREP may come after the user has destroyed a queue pair of their own.
   if (session.state != State::kClosed && session.endpoint) {
@@ -38,27 +39,27 @@ Connection::~Connection() {
 
 Connection::State Connection::state() const {
   if (!core_) return State::kClosed;
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   return core_->sessions().find(id_)->state;
 }
 
 const ConnectionInfo& Connection::info() const {
   static const ConnectionInfo kMovedFrom;
   if (!core_) return kMovedFrom;
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   return core_->sessions().find(id_)->info;
 }
 
 std::optional<QueuePair> Connection::queue_pair() const {
   if (!core_) return std::nullopt;
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   if (!core_->sessions().find(id_)->endpoint) return std::nullopt;
   return host::Access::queue_pair(core_, core_->sessions().find(id_)->endpoint);
 }
 
 std::optional<Error> Connection::why_closed() const {
   if (!core_) return host::cancelled();
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   const Session& session = *core_->sessions().find(id_);
   if (session.state != State::kClosed) return std::nullopt;
   if (session.error) return session.error;
@@ -68,7 +69,7 @@ std::optional<Error> Connection::why_closed() const {
 
 std::vector<Counter> Connection::counters() const {
   if (!core_) return {};
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   const Session& session = *core_->sessions().find(id_);
   std::vector<Counter> counters;
   if (!session.endpoint) return counters;
@@ -76,9 +77,28 @@ std::vector<Counter> Connection::counters() const {
   return counters;
 }
 
+AppStatus Connection::app_status() const {
+  if (!core_) return {};
+  const host::Lock lock = core_->lock();
+  return core_->apps().status(*core_->sessions().find(id_));
+}
+
+Result<> Connection::wait_established(Milliseconds timeout) {
+  if (!core_) return text::invalid_argument("the connection has been moved from");
+  const host::Lock lock = core_->lock();
+  const Session& session = *core_->sessions().find(id_);
+  const Time deadline = core_->deadline_after(timeout);
+  if (!core_->run_until([&] { return session.state != State::kConnecting; }, deadline)) {
+    if (core_->transport().now() < deadline) return core_->interruption();
+    return Error{ErrorCode::kTimedOut, "the handshake is still under way"};
+  }
+  if (session.was_established) return {};
+  return session.error.value_or(host::cancelled());
+}
+
 Result<> Connection::set_alternate_path(const Path& path, Milliseconds timeout) {
   if (!core_) return text::invalid_argument("the connection has been moved from");
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   if (state() != State::kEstablished || info().qp.role != Role::kActive) {
     return text::invalid_argument(
         "only the side that made a connection can set its alternate path, while it is established");
@@ -100,13 +120,13 @@ Result<> Connection::set_alternate_path(const Path& path, Milliseconds timeout) 
 
 void Connection::start_disconnect(Milliseconds timeout) {
   if (!core_) return;
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   core_->close(*core_->sessions().find(id_), core_->deadline_after(timeout));
 }
 
 Result<> Connection::disconnect(Milliseconds timeout) {
   if (!core_) return {};
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   if (state() == State::kClosed) return {};
   Session& session = *core_->sessions().find(id_);
   const Time deadline = core_->deadline_after(timeout);

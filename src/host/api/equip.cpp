@@ -1,10 +1,14 @@
 #include "host/api/equip.hpp"
 
 #include <algorithm>
+#include <tuple>
+#include <utility>
+#include <vector>
 
+#include "data/qp/srq.hpp"
 #include "host/api/access.hpp"
+#include "mad/exchange.hpp"
 #include "mad/qp_rules.hpp"
-#include "qp/srq.hpp"
 
 namespace fpgacm::host {
 namespace {
@@ -25,33 +29,7 @@ Error cannot_probe() {
       "liveness needs an RC queue pair that fpgacm made, and that can send");
 }
 
-}  // namespace
-
-Result<> check_qp(const QpOptions& options) {
-  const bool has_own = options.queue_pair || options.verbs_qp != nullptr;
-  if ((has_own && options.handshake_only) || (options.queue_pair && options.verbs_qp != nullptr)) {
-    return text::invalid_argument("set only one of queue_pair, verbs_qp and handshake_only");
-  }
-  if (options.qpn && !options.handshake_only) {
-    return text::invalid_argument("a QPN can be chosen only with handshake_only");
-  }
-  if (options.qpn && !mad::is_data_qp(*options.qpn)) {
-    return text::invalid_argument(
-        fmt::format("QPN {} cannot carry data: those run from 2 to 0xfffffe", *options.qpn));
-  }
-  if (options.psn && !options.psn->fits()) return text::invalid_argument("a PSN has only 24 bits");
-  if (options.liveness && options.liveness < Milliseconds{1})
-    return text::invalid_argument("liveness must be at least 1 ms");
-  if (options.liveness && options.handshake_only) return cannot_probe();
-  if (options.retry_count > 7 || options.rnr_retry_count > 7) {
-    return text::invalid_argument("a retry count must be from 0 to 7");
-  }
-  if (options.min_rnr_timer > 31)
-    return text::invalid_argument("min_rnr_timer must be from 0 to 31");
-  return {};
-}
-
-Result<> equip(Core& core, Session& session, QpOptions& options) {
+Result<> give_qp(Core& core, Session& session, QpOptions& options) {
   if (options.handshake_only) return {};
   const auto adapter = core.adapter();
   if (!adapter) return adapter.error();
@@ -76,16 +54,78 @@ Result<> equip(Core& core, Session& session, QpOptions& options) {
   return {};
 }
 
+Result<> give_app(Core& core, Session& session, QpOptions& options,
+                  std::vector<std::uint8_t>& private_data) {
+  const std::optional<App> app = std::exchange(options.app, std::nullopt);
+  if (!app) return {};
+  auto runner = data::AppRunner::open(data::AppRecipe::in(*app)->factory, session.endpoint,
+                                      session.info.private_data, private_data);
+  if (!runner) return runner.error();
+  core.apps().add(session.id, std::move(*runner));
+  return {};
+}
+
+}  // namespace
+
+Result<> check_qp(const QpOptions& options) {
+  const bool has_own = options.queue_pair || options.verbs_qp != nullptr;
+  if ((has_own && options.handshake_only) || (options.queue_pair && options.verbs_qp != nullptr)) {
+    return text::invalid_argument("set only one of queue_pair, verbs_qp and handshake_only");
+  }
+  if (options.app && (options.handshake_only || options.verbs_qp != nullptr)) {
+    return text::invalid_argument("an app needs a queue pair that fpgacm made");
+  }
+  if (options.app && data::AppRecipe::in(*options.app) == nullptr) {
+    return text::invalid_argument("the app has been moved from");
+  }
+  if (options.qpn && !options.handshake_only) {
+    return text::invalid_argument("a QPN can be chosen only with handshake_only");
+  }
+  if (options.qpn && !mad::is_data_qp(*options.qpn)) {
+    return text::invalid_argument(
+        fmt::format("QPN {} cannot carry data: those run from 2 to 0xfffffe", *options.qpn));
+  }
+  if (options.psn && !options.psn->fits()) return text::invalid_argument("a PSN has only 24 bits");
+  if (options.liveness && options.liveness < Milliseconds{1})
+    return text::invalid_argument("liveness must be at least 1 ms");
+  if (options.liveness && options.handshake_only) return cannot_probe();
+  if (options.retry_count > 7 || options.rnr_retry_count > 7) {
+    return text::invalid_argument("a retry count must be from 0 to 7");
+  }
+  if (options.min_rnr_timer > 31)
+    return text::invalid_argument("min_rnr_timer must be from 0 to 31");
+  return {};
+}
+
+Result<> equip(Core& core, Session& session, ConnectOptions& options) {
+  if (auto given = give_qp(core, session, options.qp); !given) return given;
+  return give_app(core, session, options.qp, options.private_data);
+}
+
 Result<> equip(Core& core, Session& session, AcceptOptions& options) {
-  if (auto equipped = equip(core, session, options.qp); !equipped) return equipped;
+  if (auto given = give_qp(core, session, options.qp); !given) return given;
+  if (auto given = give_app(core, session, options.qp, options.private_data); !given) return given;
   if (!session.endpoint) return {};
   auto reply = data::reply_data(*session.endpoint, options.private_data);
-  if (!reply) {
-    core.sessions().equip(session, nullptr);
-    return reply.error();
-  }
+  if (!reply) return reply.error();
   options.private_data = std::move(*reply);
   return {};
+}
+
+void unequip(Core& core, Session& session) {
+  core.apps().remove(session.id);
+  core.sessions().equip(session, nullptr);
+}
+
+Error refuse(Core& core, Session& session, Error error) {
+  std::vector<std::uint8_t> words = data::refusal_for(error);
+  if (!core.has_cm()) {
+    const bool has_room = core.exchange() == Exchange::kUdp;
+    words.resize(std::min(words.size(), has_room ? sizeof(mad::ExchangeMessage::private_data) : 0));
+  }
+  core.sessions().disown(session);
+  std::ignore = (*core.driver())->reject(session, words);  // Then its sender times out.
+  return error;
 }
 
 }  // namespace fpgacm::host

@@ -7,7 +7,7 @@
 
 namespace fpgacm::host {
 
-/// Gives `started` back once its handshake is over. It needs the Host's turn.
+/// Gives `started` back once its handshake is over. It needs the Host's lock.
 Result<Connection> await_established(Core& core, Result<Connection> started, Time deadline);
 
 }  // namespace fpgacm::host

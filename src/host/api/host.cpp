@@ -4,6 +4,8 @@
 
 #include <fpgacm/host.hpp>
 
+#include "data/qp/soft/adapter.hpp"
+#include "data/qp/soft/endpoint.hpp"
 #include "host/api/access.hpp"
 #include "host/api/equip.hpp"
 #include "host/api/established.hpp"
@@ -48,6 +50,17 @@ Result<> dial(host::Driver& driver, Session& session, const Peer& peer,
   return driver.connect(session, peer, options, deadline);
 }
 
+Result<std::shared_ptr<data::Endpoint>> create_endpoint(data::Adapter& adapter,
+                                                        const QueuePairOptions& options) {
+  const data::Depths depths{options.send_depth, options.receive_depth, options.srqs};
+  if (!options.qpn) return adapter.create(options.type, options.role, depths);
+  auto* soft = dynamic_cast<data::SoftAdapter*>(&adapter);
+  if (soft == nullptr) return Error{ErrorCode::kUnsupported, "an adapter chooses its own QPNs"};
+  const auto endpoint = soft->create_at(*options.qpn, options.type, depths, options.role);
+  if (!endpoint) return endpoint.error();
+  return std::shared_ptr<data::Endpoint>{*endpoint};
+}
+
 // Waits without raising the events that the caller is about to get as a result.
 bool await_quietly(host::Core& core, Session& session, const std::function<bool()>& done,
                    Time deadline = kNever) {
@@ -77,40 +90,54 @@ Result<Connection> host::await_established(Core& core, Result<Connection> starte
 Host::Host(std::shared_ptr<host::Core> core) : core_(std::move(core)) {}
 
 LocalPort Host::port() const {
-  const host::Turn turn = core_->turn();
-  const transport::PortInfo& port = core_->transport().port();
+  const host::Lock lock = core_->lock();
+  const port::PortInfo& port = core_->transport().port();
   return {core_->backend(), port.name, port.node_guid, port.port_guid, port.gid, port.lid};
 }
 
 std::vector<Counter> Host::counters() const {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   return core_->counters();
 }
 
 Result<> Host::health() const {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   return core_->transport().health();
 }
 
+std::vector<ServiceId> Host::auto_services(const Peer& peer, const ConnectOptions& options) const {
+  const auto choice = host::choose_service(kAutoService, peer, port().lid, options);
+  if (choice.fallback) return {choice.first, *choice.fallback};
+  return {choice.first};
+}
+
+Result<> Host::prepare(bool with_queue_pairs) {
+  const host::Lock lock = core_->lock();
+  if (const auto driver = core_->driver(); !driver) return driver.error();
+  if (!with_queue_pairs) return {};
+  const auto adapter = core_->adapter();
+  return adapter ? Result<>{} : adapter.error();
+}
+
 Result<QueuePair> Host::create_qp(const QueuePairOptions& options) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   const auto adapter = core_->adapter();
   if (!adapter) return adapter.error();
-  auto endpoint = (*adapter)->create(options.type, options.role,
-                                     {options.send_depth, options.receive_depth, options.srqs});
+  auto endpoint = create_endpoint(**adapter, options);
   if (!endpoint) return endpoint.error();
   return host::Access::queue_pair(core_, std::move(*endpoint));
 }
 
-Result<Path> Host::resolve(const Peer& peer, const PathOptions& options, Milliseconds timeout) {
-  const host::Turn turn = core_->turn();
+Result<Path> Host::resolve(const Peer& peer, const PathOptions& options, Milliseconds timeout,
+                           std::optional<ServiceId> service) {
+  const host::Lock lock = core_->lock();
   return host::await_resolver<Path>(*core_, [&](const auto& done) {
-    return core_->resolver().resolve(peer, options, core_->deadline_after(timeout), done);
+    return core_->resolver().resolve(peer, options, core_->deadline_after(timeout), done, service);
   });
 }
 
 Result<std::vector<Node>> Host::discover(Milliseconds timeout) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   return host::await_resolver<std::vector<Node>>(*core_, [&](const auto& done) {
     return core_->resolver().list_nodes(core_->deadline_after(timeout), done);
   });
@@ -118,13 +145,13 @@ Result<std::vector<Node>> Host::discover(Milliseconds timeout) {
 
 Result<Connection> Host::connect(const Peer& peer, ServiceId service,
                                  const ConnectOptions& options) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   // The back end keeps the deadline, since it knows which step ran out of time.
   return await_established(*core_, start_connect(peer, service, options), kNever);
 }
 
 Result<Connection> Host::accept(const AcceptOptions& options, Milliseconds timeout) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   if (const auto valid = check_accept(options); !valid) return valid.error();
   const Time deadline = core_->deadline_after(timeout);
   const auto request = core_->await_request(deadline);
@@ -133,14 +160,14 @@ Result<Connection> Host::accept(const AcceptOptions& options, Milliseconds timeo
 }
 
 Result<> Host::listen(ServiceId service) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   const auto driver = core_->driver();
   return driver ? (*driver)->listen(service) : driver.error();
 }
 
 Result<Connection> Host::start_connect(const Peer& peer, ServiceId service,
                                        const ConnectOptions& options) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   const auto choice = host::choose_service(service, peer, core_->transport().port().lid, options);
   if (const auto valid = check_connect(choice.first, options); !valid) return valid.error();
   const auto driver = core_->driver();
@@ -149,7 +176,7 @@ Result<Connection> Host::start_connect(const Peer& peer, ServiceId service,
   session.info = {.service = choice.first, .qp = {.type = options.qp_type}};
   Connection connection{core_, session.id};
   ConnectOptions settled = options;
-  Result<> started = host::equip(*core_, session, settled.qp);
+  Result<> started = host::equip(*core_, session, settled);
   if (const auto& alternate = options.alternate_path; started && alternate) {
     if (!(*driver)->has_alternate_paths() || !session.can_migrate())
       started = host::no_alternate_paths();
@@ -165,19 +192,20 @@ Result<Connection> Host::start_connect(const Peer& peer, ServiceId service,
 }
 
 Result<Connection> Host::start_accept(ConnectionId request, const AcceptOptions& options) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   if (const auto valid = check_accept(options); !valid) return valid.error();
   const auto found = find_request(*core_, request);
   if (!found) return found.error();
   Session& session = **found;
   AcceptOptions settled = options;
   if (const auto equipped = host::equip(*core_, session, settled); !equipped) {
-    return equipped.error();
+    host::unequip(*core_, session);
+    return options.qp.app ? host::refuse(*core_, session, equipped.error()) : equipped.error();
   }
   session.owned = true;  // So that it lasts even if the back end fails it at once.
   if (const auto accepted = (*core_->driver())->accept(session, settled); !accepted) {
     session.owned = false;
-    core_->sessions().equip(session, nullptr);
+    host::unequip(*core_, session);
     return accepted.error();
   }
   Connection connection{core_, request};
@@ -188,7 +216,7 @@ Result<Connection> Host::start_accept(ConnectionId request, const AcceptOptions&
 }
 
 Result<> Host::reject(ConnectionId request, Bytes private_data) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   if (auto fits = host::check_room(private_data, sizeof(mad::Rej::private_data), "a REJ"); !fits) {
     return fits;
   }
@@ -199,14 +227,16 @@ Result<> Host::reject(ConnectionId request, Bytes private_data) {
 }
 
 std::optional<Event> Host::poll() {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   if (!core_->sessions().has_events()) core_->serve_own_loop();
   return core_->sessions().pop_event();
 }
 
 std::optional<Event> Host::wait(Milliseconds timeout) {
-  const host::Turn turn = core_->turn();
-  const auto has_events = [&] { return core_->sessions().has_events(); };
+  const host::Lock lock = core_->lock();
+  const auto has_events = [&] {
+    return core_->sessions().has_events() || core_->datagrams().ends_wait();
+  };
   // Serving costs several system calls, which a burst of events need pay only once.
   if (!has_events())
     core_->loop().run_until(has_events, core_->deadline_after(timeout), host::OnSignal::kReturn);
@@ -216,12 +246,12 @@ std::optional<Event> Host::wait(Milliseconds timeout) {
 void Host::wake() noexcept { core_->loop().wake(); }
 
 std::vector<int> Host::descriptors() const {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   return core_->descriptors();
 }
 
 Milliseconds Host::poll_timeout() const {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   // Short enough for poll(2)'s int.
   constexpr Duration kLongest = std::chrono::hours{1};
   const Duration left = core_->own_loop_sleep();

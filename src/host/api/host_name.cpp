@@ -1,15 +1,16 @@
-#include "host/api/host_name.hpp"
-
+// A peer as a person names it. `parse_peer` itself never waits for a name server.
 #include <netdb.h>
 
 #include <memory>
 #include <string>
 
+#include <fpgacm/host.hpp>
+
+#include "port/routes.hpp"
 #include "text/format.hpp"
 #include "text/parse.hpp"
-#include "transport/routes.hpp"
 
-namespace fpgacm::host {
+namespace fpgacm {
 namespace {
 
 // The resolver would take "10.1" or "0x7f000001" for an address. Those are slips, and no names.
@@ -36,8 +37,9 @@ Result<Peer> find_peer(std::string_view text) {
   }
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> all{first, freeaddrinfo};
   const addrinfo* chosen = first;
-  while (chosen != nullptr && chosen->ai_family != AF_INET) chosen = chosen->ai_next;
-  return parse_peer(to_string(transport::gid_of(*(chosen != nullptr ? chosen : first)->ai_addr)));
+  while (chosen->ai_family != AF_INET && chosen->ai_next != nullptr) chosen = chosen->ai_next;
+  return parse_peer(
+      to_string(port::gid_of(*(chosen->ai_family == AF_INET ? chosen : first)->ai_addr)));
 }
 
-}  // namespace fpgacm::host
+}  // namespace fpgacm

@@ -9,9 +9,10 @@
 #include "host/backend/kernel/port.hpp"
 #include "host/common/failures.hpp"
 #include "host/core.hpp"
-#include "transport/record/record.hpp"
-#include "transport/udp/udp.hpp"
-#include "transport/umad/umad.hpp"
+#include "os/fork.hpp"
+#include "port/record/record.hpp"
+#include "port/udp/udp.hpp"
+#include "port/umad/umad.hpp"
 
 namespace fpgacm {
 namespace {
@@ -29,13 +30,14 @@ bool falls_back_to_udp(const HostOptions& options, const Error& error) {
          options.ca.empty() && options.port == 0;
 }
 
-Result<std::unique_ptr<transport::Transport>> open_udp(const HostOptions& options,
-                                                       const std::optional<Error>& no_adapter) {
+Result<std::unique_ptr<port::Transport>> open_udp(const HostOptions& options,
+                                                  const std::optional<Error>& no_adapter) {
   if (!options.ca.empty() || options.port != 0) {
-    return text::invalid_argument("the udp transport has no adapter or port number",
-                                  "Choose an interface by its address, with HostOptions::bind");
+    return text::invalid_argument(
+        "the udp transport has no adapter or port number",
+        text::advice("Choose an interface by its address, with {}", OptionId::kBind));
   }
-  auto udp = transport::open_udp({options.bind});
+  auto udp = port::open_udp({options.bind});
   if (!no_adapter) return udp;
   if (!udp) return host::neither(*no_adapter, udp.error());
   host::Log{options.log}("using udp, since {}", no_adapter->cause);
@@ -52,17 +54,17 @@ Result<Host> open_udp_host(HostOptions options, const std::optional<Error>& no_a
 }
 
 // The kernel finds paths too, so a port whose umad device we cannot open is still of use.
-Result<std::unique_ptr<transport::Transport>> open_adapter(const HostOptions& options) {
-  const transport::UmadOptions wanted{options.ca, options.port, options.bind, /*cm=*/false,
-                                      options.towards};
-  if (options.backend == Backend::kUmad) return transport::open_umad(wanted);
-  auto port = transport::find_umad_port(wanted);
+Result<std::unique_ptr<port::Transport>> open_adapter(const HostOptions& options) {
+  const port::UmadOptions wanted{options.ca, options.port, options.bind, /*cm=*/false,
+                                 options.towards};
+  if (options.backend == Backend::kUmad) return port::open_umad(wanted);
+  auto port = port::find_umad_port(wanted);
   if (!port) return port.error();
   if (options.backend == Backend::kKernel && port->info.link != mad::Link::kInfiniBand) {
     const Error no_sa = host::no_sa(port->info);
     return host::make_silent_port(std::move(*port), options.bind, no_sa);
   }
-  auto umad = transport::open_umad(wanted);
+  auto umad = port::open_umad(wanted);
   if (umad) return umad;
   return host::make_silent_port(std::move(*port), options.bind, umad.error());
 }
@@ -74,9 +76,9 @@ Result<Host> open_link_host(HostOptions options) {
   return host::Access::open(std::move(*link), options);
 }
 
-Result<host::BarePort> bare_port(Result<std::unique_ptr<transport::Transport>> port,
-                                 Backend backend, const std::string& file) {
-  if (port && !file.empty()) port = transport::record(std::move(*port), file);
+Result<host::BarePort> bare_port(Result<std::unique_ptr<port::Transport>> port, Backend backend,
+                                 const std::string& file) {
+  if (port && !file.empty()) port = port::record(std::move(*port), file);
   if (!port) return host::without_kernel_advice(port.error());
   return host::BarePort{std::move(*port), backend};
 }
@@ -84,18 +86,19 @@ Result<host::BarePort> bare_port(Result<std::unique_ptr<transport::Transport>> p
 }  // namespace
 
 Result<host::BarePort> host::open_bare_port(const HostOptions& options) {
-  if (wants_link(options)) return bare_port(open_link(options), Backend::kLink, options.record);
+  if (options.wants_link()) return bare_port(open_link(options), Backend::kLink, options.record);
   if (options.backend == Backend::kKernel || options.backend == Backend::kEmbedded) {
-    return Error{
+    return text::error(
         ErrorCode::kUnsupported,
         fmt::format("this command cannot run on the {} transport", to_string(options.backend)),
-        "Use Backend::kUmad, kUdp or kLink"};
+        text::advice("Use {}, {} or {}", OptionId::kTransportUmad, OptionId::kTransportUdp,
+                     OptionId::kTransportLink));
   }
   Backend backend = options.backend == Backend::kUdp ? Backend::kUdp : Backend::kUmad;
-  auto port = backend == Backend::kUdp
-                  ? open_udp(options, std::nullopt)
-                  : transport::open_umad(
-                        {options.ca, options.port, options.bind, /*cm=*/true, options.towards});
+  auto port =
+      backend == Backend::kUdp
+          ? open_udp(options, std::nullopt)
+          : port::open_umad({options.ca, options.port, options.bind, /*cm=*/true, options.towards});
   if (!port && falls_back_to_udp(options, port.error())) {
     backend = Backend::kUdp;
     port = open_udp(options, port.error());
@@ -103,8 +106,8 @@ Result<host::BarePort> host::open_bare_port(const HostOptions& options) {
   return bare_port(std::move(port), backend, options.record);
 }
 
-Result<Path> host::resolve_on(transport::Transport& port, const Peer& peer,
-                              const PathOptions& options, Time deadline) {
+Result<Path> host::resolve_on(port::Transport& port, const Peer& peer, const PathOptions& options,
+                              Time deadline) {
   const Log log{{}};
   const auto resolver = std::make_unique<Resolver>(port, log, boot_seed());
   return await_resolver<Path>(port, *resolver, [&](const auto& done) {
@@ -112,17 +115,19 @@ Result<Path> host::resolve_on(transport::Transport& port, const Peer& peer,
   });
 }
 
-Result<Host> host::Access::open(std::unique_ptr<transport::Transport> transport,
+Result<Host> host::Access::open(std::unique_ptr<port::Transport> transport,
                                 const HostOptions& options, std::optional<std::uint64_t> seed) {
   if (options.max_connections == 0 || options.max_connections > kMostSlots) {
     return text::invalid_argument(fmt::format("max_connections must be from 1 to {}", kMostSlots));
   }
+  if (auto valid = Workers::check(options); !valid) return valid.error();
   if (!options.record.empty()) {
-    auto recorded = transport::record(std::move(transport), options.record);
+    auto recorded = port::record(std::move(transport), options.record);
     if (!recorded) return recorded.error();
     transport = std::move(*recorded);
   }
-  auto core = std::make_shared<Core>(std::move(transport), options, seed.value_or(boot_seed()));
+  auto core = os::share_in_this_process(
+      std::make_unique<Core>(std::move(transport), options, seed.value_or(boot_seed())));
   if (core->loop().wake_descriptor() < 0)
     return text::system_error("cannot make an eventfd", errno);
   if (options.own_thread) core->loop().start_thread();
@@ -134,7 +139,7 @@ Result<Host> Host::open(const HostOptions& options) {
     return text::invalid_argument(
         "a host on the embedded fabric comes from EmbeddedFabric::add_host");
   }
-  if (host::wants_link(options)) return open_link_host(options);
+  if (options.wants_link()) return open_link_host(options);
   if (options.backend == Backend::kUdp) return open_udp_host(options);
   if (options.backend == Backend::kKernel && !options.record.empty()) return host::no_recording();
   auto port = open_adapter(options);

@@ -5,12 +5,12 @@
 
 #include <fpgacm/host.hpp>
 
-#include "transport/transport.hpp"
+#include "port/transport.hpp"
 
 namespace fpgacm::host {
 
 struct BarePort {
-  std::unique_ptr<transport::Transport> transport;
+  std::unique_ptr<port::Transport> transport;
   Backend backend = Backend::kUmad;
 };
 
@@ -19,7 +19,7 @@ struct BarePort {
 Result<BarePort> open_bare_port(const HostOptions& options);
 
 /// Blocks, and drops other packets meanwhile.
-Result<Path> resolve_on(transport::Transport& port, const Peer& peer, const PathOptions& options,
+Result<Path> resolve_on(port::Transport& port, const Peer& peer, const PathOptions& options,
                         Time deadline);
 
 }  // namespace fpgacm::host

@@ -2,10 +2,11 @@
 
 #include <fpgacm/queue_pair.hpp>
 
-#include "apps/app.hpp"
+#include "data/apps/app.hpp"
+#include "data/qp/srq.hpp"
+#include "data/stream/record.hpp"
 #include "host/core.hpp"
-#include "qp/srq.hpp"
-#include "stream/record.hpp"
+#include "os/fork.hpp"
 
 namespace fpgacm {
 
@@ -21,7 +22,8 @@ QueuePair& QueuePair::operator=(QueuePair other) noexcept {
 // The last copy destroys the endpoint, which leaves its adapter's tables.
 QueuePair::~QueuePair() {
   if (!core_) return;
-  const host::Turn turn = core_->turn();
+  if (core_->loop().is_inherited()) os::leak(endpoint_);
+  const host::Lock lock = core_->lock();
   endpoint_.reset();
 }
 
@@ -30,40 +32,40 @@ Qpn QueuePair::qpn() const { return endpoint_->qpn(); }
 ibv_qp* QueuePair::verbs() const { return endpoint_->verbs(); }
 
 Result<Buffer> QueuePair::allocate(std::size_t size, Access access) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   const auto memory = endpoint_->allocate(size, access);
   if (!memory) return memory.error();
   return Buffer{memory->bytes, memory->remote};
 }
 
 Result<> QueuePair::post_receive(std::uint64_t id, MutableBytes buffer) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   return endpoint_->post_receive(id, buffer);
 }
 
 Result<> QueuePair::post(const Work& work) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   if (!work.remote_srq.fits()) return text::invalid_argument("an SRQ number has only 24 bits");
   return endpoint_->post(work);
 }
 
 std::vector<Srqn> QueuePair::srqs() const {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   return endpoint_->srqs();
 }
 
 Result<> QueuePair::post_receive(Srqn srq, std::uint64_t id, MutableBytes buffer) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   return endpoint_->post_receive_to(srq, id, buffer);
 }
 
 std::optional<Completion> QueuePair::poll() {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   return endpoint_->poll();
 }
 
 Result<Completion> QueuePair::wait(Milliseconds timeout) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   const Time deadline = core_->deadline_after(timeout);
   std::optional<Completion> completion = poll();
   const auto has_news = [&] { return (completion = poll()) || endpoint_->fault(); };
@@ -79,7 +81,7 @@ Result<Completion> QueuePair::wait(Milliseconds timeout) {
 }
 
 Result<> QueuePair::reset() {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   if (core_->sessions().find(qpn()) != nullptr) {
     return text::invalid_argument("the queue pair still serves a connection", "Disconnect first");
   }

@@ -28,21 +28,21 @@ Result<ServiceListing> list(host::Core& core, std::uint64_t mask, const sa::Serv
 
 Result<> Host::register_name(std::string_view name, ServiceId service, std::chrono::seconds lease,
                              Milliseconds timeout) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   return host::await_resolver<void>(*core_, [&](const auto& done) {
     return core_->registry().add(name, service, lease, core_->deadline_after(timeout), done);
   });
 }
 
 Result<> Host::remove_name(ServiceId service, Milliseconds timeout) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   return host::await_resolver<void>(*core_, [&](const auto& done) {
     return core_->registry().remove(service, core_->deadline_after(timeout), done);
   });
 }
 
 Result<ServiceListing> Host::discover_services(Milliseconds timeout) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   const Time deadline = core_->deadline_after(timeout);
   auto whole = list(*core_, 0, {}, deadline);
   if (!whole || whole->complete || whole->services.size() == kMostServices) return whole;
@@ -63,7 +63,7 @@ Result<ServiceListing> Host::discover_services(Milliseconds timeout) {
 }
 
 Result<NamedService> Host::find_service(std::string_view name, Milliseconds timeout) {
-  const host::Turn turn = core_->turn();
+  const host::Lock lock = core_->lock();
   const auto field = host::service_name_field(name);
   if (!field) return field.error();
   const auto found =

@@ -12,13 +12,13 @@
 #include "host/common/loop.hpp"
 #include "host/resolve/resolver.hpp"
 #include "mad/sidr.hpp"
-#include "transport/transport.hpp"
+#include "port/transport.hpp"
 
 namespace fpgacm::host {
 
 /// The parts of a Host that a back end works with. They outlive it.
 struct Environment {
-  transport::Transport& transport;
+  port::Transport& transport;
   Loop& loop;
   Resolver& resolver;
   Sessions& sessions;

@@ -21,7 +21,7 @@ inline Error too_many_services() {
 }
 
 /// The REQ names the partition. Whether we are a full member of it is our own table's to say.
-inline QpAttributes as_member(const transport::PortInfo& port, QpAttributes qp) {
+inline QpAttributes as_member(const port::PortInfo& port, QpAttributes qp) {
   qp.path.pkey = mad::own_pkey(port.pkeys, qp.path.pkey).value_or(qp.path.pkey);
   return qp;
 }

@@ -46,6 +46,8 @@ void Sessions::established(Session& session) {
 
 void Sessions::closed(Session& session, std::optional<Error> error) {
   if (error && hold_for_fallback(session, *error)) return;
+  // The peer's DREQ may have overtaken its last data, for which nothing waits on UC.
+  if (!error && session.endpoint && !session.closed_by_us) session.endpoint->catch_up();
   // A peer that answers a bad request with a NAK may send its DREQ right behind it.
   if (!error && session.endpoint) error = session.endpoint->fault();
   const bool never_seen = session.undecided && !session.notices.empty();

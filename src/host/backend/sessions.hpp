@@ -11,7 +11,7 @@
 
 #include <fpgacm/host.hpp>
 
-#include "qp/endpoint.hpp"
+#include "data/qp/endpoint.hpp"
 
 namespace fpgacm::host {
 

@@ -6,15 +6,19 @@
 namespace fpgacm::host {
 namespace {
 
-constexpr const char* kStartSm =
-    "Start a subnet manager (opensm), or give the peer's LID with PathOptions::dlid";
-constexpr const char* kSeeSmLog =
-    "See the subnet manager's log, or give the peer's LID with PathOptions::dlid";
+text::Advice start_sm() {
+  return text::advice("Start a subnet manager (opensm), or give the peer's LID with {}",
+                      OptionId::kDlid);
+}
+
+text::Advice see_sm_log() {
+  return text::advice("See the subnet manager's log, or give the peer's LID with {}",
+                      OptionId::kDlid);
+}
 
 }  // namespace
 
-Error sa_error(const sa::Failure& failure, std::string_view subject,
-               const transport::PortInfo& port) {
+Error sa_error(const sa::Failure& failure, std::string_view subject, const port::PortInfo& port) {
   using fmt::format;
   switch (failure.cause) {
     case sa::Cause::kUnknownPeer:
@@ -25,45 +29,53 @@ Error sa_error(const sa::Failure& failure, std::string_view subject,
       return {ErrorCode::kNoPath, format("the SA knows {}, but has no path to it", subject),
               "Check that both ports are in the partition, at least one as a full member"};
     case sa::Cause::kNoSmLid:
-      return {ErrorCode::kNoSubnetManager, format("no subnet manager has set up {}", port.name),
-              kStartSm};
+      return text::error(ErrorCode::kNoSubnetManager,
+                         format("no subnet manager has set up {}", port.name), start_sm());
     case sa::Cause::kNotMember:
-      return {ErrorCode::kNoPath,
-              format("{} is not a member of partition {}", port.name, PKey{failure.detail}),
-              "Add the port to it in the subnet manager, or choose another with PathOptions::pkey"};
+      return text::error(
+          ErrorCode::kNoPath,
+          format("{} is not a member of partition {}", port.name, PKey{failure.detail}),
+          text::advice("Add the port to it in the subnet manager, or choose another with {}",
+                       OptionId::kPkey));
     case sa::Cause::kSilence:
-      return {ErrorCode::kNoSubnetManager,
-              format("no subnet manager answers at LID {}", port.sm_lid), kStartSm};
+      return text::error(ErrorCode::kNoSubnetManager,
+                         format("no subnet manager answers at LID {}", port.sm_lid), start_sm());
     case sa::Cause::kBusy:
-      return {ErrorCode::kTimedOut, "the SA says that it is busy",
-              "Try again, with a longer `timeout`"};
+      return text::error(ErrorCode::kTimedOut, "the SA says that it is busy",
+                         text::advice("Try again, with a longer {}", OptionId::kTimeout));
     case sa::Cause::kOutOfTime:
-      return {ErrorCode::kTimedOut, format("the SA was too slow to answer for {}", subject),
-              "Try again, with a longer `timeout`"};
+      return text::error(ErrorCode::kTimedOut,
+                         format("the SA was too slow to answer for {}", subject),
+                         text::advice("Try again, with a longer {}", OptionId::kTimeout));
     case sa::Cause::kStatus:
-      return {
+      return text::error(
           ErrorCode::kProtocol,
           format("the SA refused the query for {} with status {:#06x}", subject, failure.detail),
-          kSeeSmLog};
+          see_sm_log());
     case sa::Cause::kBadTable:
-      return {ErrorCode::kProtocol, format("the SA's table for {} did not arrive whole", subject),
-              kSeeSmLog};
+      return text::error(ErrorCode::kProtocol,
+                         format("the SA's table for {} did not arrive whole", subject),
+                         see_sm_log());
     case sa::Cause::kBadRedirect:
-      return {ErrorCode::kProtocol,
-              "the SA redirects in a loop, or to a place that we cannot reach", kSeeSmLog};
+      return text::error(ErrorCode::kProtocol,
+                         "the SA redirects in a loop, or to a place that we cannot reach",
+                         see_sm_log());
     case sa::Cause::kBadRecord: break;
   }
-  return {ErrorCode::kProtocol, format("the SA's record for {} has no usable LID or MTU", subject),
-          kSeeSmLog};
+  return text::error(ErrorCode::kProtocol,
+                     format("the SA's record for {} has no usable LID or MTU", subject),
+                     see_sm_log());
 }
 
 Error no_path_by_kernel(std::string_view peer) {
-  return {ErrorCode::kUnknownPeer, fmt::format("the SA gave the kernel no path to {}", peer),
-          "Check that the peer's link is up, and give its port GUID: to find a node GUID takes "
-          "access to /dev/infiniband/umad*. If it is in another partition, give PathOptions::pkey"};
+  return text::error(
+      ErrorCode::kUnknownPeer, fmt::format("the SA gave the kernel no path to {}", peer),
+      text::advice("Check that the peer's link is up, and give its port GUID: to find a node GUID "
+                   "takes access to /dev/infiniband/umad*. If it is in another partition, give {}",
+                   OptionId::kPkey));
 }
 
-Error no_sa(const transport::PortInfo& port) {
+Error no_sa(const port::PortInfo& port) {
   return {ErrorCode::kUnsupported, fmt::format("{} is RoCE, which has no SA to ask", port.name),
           "On RoCE there are no names or node lists: peers go by their IP addresses"};
 }
@@ -76,27 +88,20 @@ Error unreachable_guid(Guid guid, const Error& why) {
 }
 
 Error neither(const Error& first, const Error& second) {
-  return {first.code, fmt::format("{}; and {}", first.cause, second.cause),
-          fmt::format("{}. Or else: {}", first.next_step, second.next_step)};
+  return text::error(
+      first.code, fmt::format("{}; and {}", first.cause, second.cause),
+      text::advice("{}. Or else: {}", text::Advice::of(first), text::Advice::of(second)));
 }
 
 Error no_recording() {
-  return {ErrorCode::kUnsupported, "the kernel back end cannot record, since it sees no packets",
-          "Use Backend::kUmad or kUdp, or capture with tcpdump or ibdump"};
+  return text::error(ErrorCode::kUnsupported,
+                     "the kernel back end cannot record, since it sees no packets",
+                     text::advice("Use {} or {}, or capture with tcpdump or ibdump",
+                                  OptionId::kTransportUmad, OptionId::kTransportUdp));
 }
 
 Error without_kernel_advice(Error error) {
-  constexpr std::string_view kStop = ". ";
-  std::string& words = error.next_step;
-  const std::size_t advice = words.find("Backend::kKernel");
-  if (advice == std::string::npos) return error;
-  const std::size_t before = words.rfind(kStop, advice);
-  const std::size_t after = std::min(words.find(kStop, advice), words.size());
-  if (before == std::string::npos) {
-    words.erase(0, after + kStop.size());
-  } else {
-    words.erase(before, after - before);
-  }
+  text::Advice::of(error).without(OptionId::kTransportKernel).put_in(error);
   return error;
 }
 
@@ -109,8 +114,9 @@ Error refusal_error(const cm::Refusal& refusal) {
   if (refusal.code == Code::kWrongState) {
     return {ErrorCode::kDisconnected, "the connection has already ended"};
   }
-  return {ErrorCode::kExhausted, "every connection slot is in use or in TimeWait",
-          "Close some connections, or raise HostOptions::max_connections"};
+  return text::error(
+      ErrorCode::kExhausted, "every connection slot is in use or in TimeWait",
+      text::advice("Close some connections, or raise {}", OptionId::kMaxConnections));
 }
 
 Error no_neighbour(std::string_view peer) {
@@ -129,25 +135,33 @@ Error no_answer(std::string_view peer, const Path& path, Duration waited, Sender
                     "it is up{}, that UDP port 4791 is open both ways, and that its ICRC "
                     "is right",
                     ours ? " and answers ARP" : "");
-  return {ErrorCode::kTimedOut,
-          fmt::format("{}{} did not answer the REQ within {}", peer,
-                      has_lid ? fmt::format(" at LID {}", path.remote_lid) : "",
-                      text::duration(waited)),
-          fmt::format("Check that {}; {}ConnectOptions::timeout waits longer", checks,
-                      ours ? "HostOptions::record shows what we sent, and " : "")};
+  return text::error(
+      ErrorCode::kTimedOut,
+      fmt::format("{}{} did not answer the REQ within {}", peer,
+                  has_lid ? fmt::format(" at LID {}", path.remote_lid) : "",
+                  text::duration(waited)),
+      text::advice("Check that {}; {}{} waits longer", checks,
+                   ours ? text::advice("{} shows what we sent, and ", OptionId::kRecord) : "",
+                   OptionId::kConnectTimeout));
 }
 
-rules::Finding unknown_id(std::string_view field, CommId id) {
+judge::Finding unknown_id(std::string_view field, CommId id) {
   return {"wrong_comm_id", 0, field,
           fmt::format("the answer has ID {} in its {}, and no request of ours has that", id, field),
           "Repeat the request's ID exactly, most significant byte first"};
 }
 
+Error inherited_host() {
+  return {ErrorCode::kUnsupported, "this Host belongs to the process that this one was forked from",
+          "Open a Host of your own after the fork"};
+}
+
 Error interrupted_wait() { return {ErrorCode::kCancelled, "the wait was interrupted"}; }
 
 Error no_rtu(std::string_view peer) {
-  return {ErrorCode::kTimedOut, fmt::format("{} did not finish the handshake with an RTU", peer),
-          "Check that our REP reaches it; HostOptions::record shows what we sent"};
+  return text::error(
+      ErrorCode::kTimedOut, fmt::format("{} did not finish the handshake with an RTU", peer),
+      text::advice("Check that our REP reaches it; {} shows what we sent", OptionId::kRecord));
 }
 
 Error no_drep(std::string_view peer) {
@@ -162,10 +176,10 @@ Error peer_rebooted(std::string_view peer) {
 }
 
 Error no_alternate_paths() {
-  return {ErrorCode::kUnsupported, "this back end or queue pair cannot have an alternate path",
-          "Use Backend::kUmad on an InfiniBand adapter that migrates paths, or "
-          "QpOptions::handshake_only with umad "
-          "or udp"};
+  return text::error(
+      ErrorCode::kUnsupported, "this back end or queue pair cannot have an alternate path",
+      text::advice("Use {} on an InfiniBand adapter that migrates paths, or {} with umad or udp",
+                   OptionId::kTransportUmad, OptionId::kHandshakeOnly));
 }
 
 Error path_declined(std::string_view peer, mad::AprStatus status) {

@@ -11,15 +11,21 @@ namespace fpgacm::host {
 
 class Log {
  public:
-  explicit Log(std::function<void(std::string_view)> sink) : sink_(std::move(sink)) {}
+  explicit Log(std::function<void(std::string_view)> sink, Spelling spelling = Spelling::kCpp)
+      : sink_(std::move(sink)), spelling_(spelling) {}
 
   template <class... Args>
   void operator()(fmt::format_string<Args...> format, Args&&... args) const {
     if (sink_) sink_(fmt::format(format, std::forward<Args>(args)...));
   }
+  /// For a line that names options.
+  void advise(const text::Advice& line) const {
+    if (sink_) sink_(line.spelled(spelling_));
+  }
 
  private:
   std::function<void(std::string_view)> sink_;
+  Spelling spelling_;
 };
 
 }  // namespace fpgacm::host

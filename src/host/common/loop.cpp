@@ -16,11 +16,10 @@ constexpr Duration kAbsence = std::chrono::milliseconds{2};
 
 }  // namespace
 
-Loop::Loop(Served& served, transport::Transport& transport)
-    : served_(served), transport_(transport) {
+Loop::Loop(Served& served, port::Transport& transport) : served_(served), transport_(transport) {
   transport_.sleep_with([this](std::span<const int> descriptors, Time deadline) {
-    const Turn held = turn();
-    const os::Woken woken = turns_.watch(descriptors, deadline);
+    const Lock held = lock();
+    const os::Woken woken = mutex_.watch(descriptors, deadline);
     signalled_ = woken == os::Woken::kSignal;
     return signalled_ ? os::Woken::kReadable : woken;
   });
@@ -29,30 +28,39 @@ Loop::Loop(Served& served, transport::Transport& transport)
 Loop::~Loop() {
   if (!thread_.joinable()) return;
   {
-    const Turn held = turn();
+    const Lock held = lock();
     ending_ = true;
   }
   thread_.join();
 }
 
+void Loop::wake() noexcept {
+  mutex_.wake();
+  events_.notify(os::EventCount::kAll);
+}
+
+bool Loop::answer_wake(std::uint32_t answered) {
+  const std::uint32_t wakes = mutex_.wakes();
+  if (wakes != answered) wakes_answered_ = wakes;
+  return wakes != answered;
+}
+
 void Loop::service() {
+  if (is_inherited()) return;
   ++services_;
   served_.do_what_is_due();
 }
 
 bool Loop::run_until(const std::function<bool()>& done, Time deadline, OnSignal on_signal) {
-  const Turn held = turn();
+  const Lock held = lock();
+  if (is_inherited()) return false;
   const std::uint32_t answered = wakes_answered_;
   service();
-  turns_.stir();  // The caller has started something that a watcher does not know of.
+  mutex_.notify();  // The caller has started something that a watcher does not know of.
   while (!done()) {
-    if (transport_.now() >= deadline || port_is_gone()) return false;
-    if (const std::uint32_t wakes = turns_.wakes(); wakes != answered) {
-      wakes_answered_ = wakes;
-      return false;
-    }
-    if (turns_.has_watcher()) {
-      turns_.follow(deadline);
+    if (transport_.now() >= deadline || port_is_gone() || answer_wake(answered)) return false;
+    if (mutex_.has_watcher()) {
+      mutex_.follow(deadline);
       continue;
     }
     if (!sleep(deadline)) return false;
@@ -66,12 +74,12 @@ bool Loop::run_until(const std::function<bool()>& done, Time deadline, OnSignal 
 /// False if nothing can ever happen again.
 bool Loop::sleep(Time deadline) {
   signalled_ = false;
-  const std::uint64_t slept_before = turns_.watches();
+  const std::uint64_t slept_before = mutex_.watches();
   if (!transport_.wait(std::min(deadline, served_.next_deadline()), served_.own_descriptors())) {
     return false;
   }
-  // A transport with packets in hand does not sleep, and the other threads still need their turns.
-  if (turns_.watches() == slept_before) turns_.give_way();
+  // A transport with packets in hand does not sleep, and the other threads still need the lock.
+  if (mutex_.watches() == slept_before) mutex_.yield();
   return true;
 }
 
@@ -79,29 +87,30 @@ bool Loop::sleep(Time deadline) {
 bool Loop::port_is_gone() const { return transport_.descriptor() < 0 && !transport_.health(); }
 
 Error Loop::interruption() const {
+  if (is_inherited()) return inherited_host();
   return port_is_gone() ? transport_.health().error() : interrupted_wait();
 }
 
 bool Loop::take_wake_for_user() {
-  turns_.clear();
-  const std::uint32_t wakes = turns_.wakes();
+  mutex_.clear();
+  const std::uint32_t wakes = mutex_.wakes();
   return std::exchange(wakes_shown_, wakes) != wakes;
 }
 
 void Loop::start_thread() {
-  if (!thread_.joinable()) thread_ = os::start_thread([this] { stand_in(); });
+  if (!thread_.joinable()) thread_ = os::start_thread([this] { serve_in_background(); });
 }
 
-void Loop::stand_in() {
-  const Turn held = turn();
+void Loop::serve_in_background() {
+  const Lock held = lock();
   while (!ending_ && !port_is_gone()) {
     std::uint64_t seen = services_;
-    if (turns_.has_watcher()) turns_.follow(kNever);
-    turns_.rest(kAbsence);
-    while (!ending_ && services_ == seen && !turns_.has_watcher() && !port_is_gone()) {
+    if (mutex_.has_watcher()) mutex_.follow(kNever);
+    mutex_.rest(kAbsence);
+    while (!ending_ && services_ == seen && !mutex_.has_watcher() && !port_is_gone()) {
       service();
       seen = services_;
-      if (!sleep(kNever)) break;  // To rest: spinning here would keep the turn for good.
+      if (!sleep(kNever)) break;  // To rest: spinning here would keep the lock for good.
     }
   }
 }

@@ -1,8 +1,8 @@
 #include "host/common/private_data.hpp"
 
 #include "mad/ip_cm.hpp"
+#include "port/interfaces.hpp"
 #include "text/format.hpp"
-#include "transport/interfaces.hpp"
 
 namespace fpgacm::host {
 
@@ -27,7 +27,7 @@ std::vector<std::uint8_t> with_ip_cm_header(ServiceId service, const Path& path,
     // Linux wants a source that it would answer by the same interface. If we have no address
     // there, the server's own is the only one that is sure to pass.
     const bool ipoib = ipv4 && path.remote_lid != Lid{};
-    const Gid source = ipoib ? transport::ipoib_source(*ipv4).value_or(*ipv4) : path.local_gid;
+    const Gid source = ipoib ? port::ipoib_source(*ipv4).value_or(*ipv4) : path.local_gid;
     const auto header =
         mad::make_ip_cm_header(source, source_port, ipoib ? *ipv4 : path.remote_gid);
     static_cast<void>(mad::encode_at(header, bytes));  // No value of it can be too wide.

@@ -4,8 +4,8 @@
 #include <cerrno>
 
 #include "host/common/private_data.hpp"
+#include "port/interfaces.hpp"
 #include "text/format.hpp"
-#include "transport/interfaces.hpp"
 
 namespace fpgacm::host::kernel {
 namespace {
@@ -27,7 +27,8 @@ int verbs_type(std::optional<QpType> type) {
 Error cannot_bind(int error_number, const Ends& ends) {
   const bool listens = ends.destination.any.sa_family == AF_UNSPEC;
   if (listens && error_number == EADDRNOTAVAIL) error_number = EADDRINUSE;
-  const char* next_step = "Check HostOptions::bind, and the port's addresses in 'fpgacm doctor'";
+  text::Advice next_step =
+      text::advice("Check {}, and the port's addresses in 'fpgacm doctor'", OptionId::kBind);
   if (error_number == EADDRINUSE)
     next_step = "Stop the program that 'rdma resource show cm_id' names";
   if (error_number == EACCES) next_step = "Choose a port above 1023, or run as root";
@@ -115,11 +116,11 @@ std::optional<CmEvent> Channel::poll() {
 unsigned scope_of(const Path& path) {
   if (!path.local_gid.is_link_local()) return 0;
   std::vector<unsigned> interfaces;
-  for (const transport::LocalAddress& local : transport::local_addresses()) {
+  for (const port::LocalAddress& local : port::local_addresses()) {
     if (local.gid == path.local_gid) interfaces.push_back(local.index);
   }
   if (interfaces.empty()) return 0;
-  return interfaces[transport::choose_interface(interfaces, path.remote_gid)];
+  return interfaces[port::choose_interface(interfaces, path.remote_gid)];
 }
 
 int resolve_address(rdma_cm_id& id, Address destination) {

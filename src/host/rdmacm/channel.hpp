@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "data/qp/verbs/device.hpp"
 #include "host/rdmacm/translate.hpp"
-#include "qp/verbs/device.hpp"
 
 namespace fpgacm::host::kernel {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "data/qp/verbs/attributes.hpp"
 #include "mad/ip_cm.hpp"
-#include "qp/verbs/attributes.hpp"
 #include "sa/records.hpp"
 #include "text/format.hpp"
 
@@ -48,7 +48,7 @@ Address ib_address(const Gid& gid, PKey pkey, ServiceId service, std::uint64_t m
 
 Address ip_address(const Gid& gid, std::uint16_t port, unsigned scope) {
   Address address{};
-  address.ip = transport::socket_address(transport::family_of(gid), gid, port, scope);
+  address.ip = port::socket_address(port::family_of(gid), gid, port, scope);
   return address;
 }
 
@@ -67,10 +67,10 @@ QpType type_of(const StateAttributes& rtr, const StateAttributes& rts) {
 
 }  // namespace
 
-Error cannot(std::string_view what, std::string_view instead) {
-  return {ErrorCode::kUnsupported, fmt::format("the kernel back end cannot {}", what),
-          fmt::format("{}{}se Backend::kUmad, on a host where ib_cm is not loaded", instead,
-                      instead.empty() ? "U" : ", or u")};
+Error cannot(std::string_view what, const text::Advice& instead) {
+  return text::error(ErrorCode::kUnsupported, fmt::format("the kernel back end cannot {}", what),
+                     text::advice("{}{} {}, on a host where ib_cm is not loaded", instead,
+                                  instead.empty() ? "Use" : ", or use", OptionId::kTransportUmad));
 }
 
 Result<> check_qp(const QpOptions& options) {
@@ -88,11 +88,11 @@ Result<> check_connect(bool infiniband, ServiceId service, const ConnectOptions&
   }
   if (!is_connected_ip_service(service)) {
     return cannot(fmt::format("reach service {} over RoCE", text::service_name(service)),
-                  "Give an ip_service in PortSpace::kTcp or kIb");
+                  text::advice("Give {} or {}", OptionId::kTcpService, OptionId::kIbService));
   }
   if (options.qp_type != QpType::kRc && space_of(service) != RDMA_PS_IB) {
     return cannot(fmt::format("connect {} to a tcp: service", options.qp_type),
-                  "Give an ip_service in PortSpace::kIb");
+                  text::advice("Give {}", OptionId::kIbService));
   }
   return {};
 }
@@ -101,7 +101,7 @@ Result<> check_listen(ServiceId service) {
   // Port 0 would have the kernel choose another.
   if (is_connected_ip_service(service) && mad::service_port(service) != 0) return {};
   return cannot(fmt::format("listen on service {}", text::service_name(service)),
-                "Give an ip_service in PortSpace::kTcp or kIb");
+                text::advice("Give {} or {}", OptionId::kTcpService, OptionId::kIbService));
 }
 
 Ends connecting_ends(bool infiniband, ServiceId service, const Path& path, unsigned scope) {

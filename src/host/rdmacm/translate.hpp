@@ -11,7 +11,8 @@
 #include <fpgacm/host.hpp>
 
 #include "mad/timing.hpp"
-#include "transport/routes.hpp"
+#include "port/routes.hpp"
+#include "text/advice.hpp"
 
 namespace fpgacm::host::kernel {
 
@@ -21,7 +22,7 @@ struct Address {
     sockaddr_storage storage;
     sockaddr any;
     sockaddr_ib ib;
-    transport::SocketAddress ip;
+    port::SocketAddress ip;
   };
 };
 
@@ -35,7 +36,7 @@ struct Ends {
 Result<> check_connect(bool infiniband, ServiceId service, const ConnectOptions& options);
 Result<> check_listen(ServiceId service);
 Result<> check_qp(const QpOptions& options);
-Error cannot(std::string_view what, std::string_view instead = {});
+Error cannot(std::string_view what, const text::Advice& instead = {});
 
 /// `scope` is the interface of a link-local IP address.
 Ends connecting_ends(bool infiniband, ServiceId service, const Path& path, unsigned scope);

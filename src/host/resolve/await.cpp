@@ -9,8 +9,7 @@ Result<> serve_until(Loop& loop, Resolver& /*resolver*/, const std::function<boo
   return loop.interruption();
 }
 
-Result<> serve_until(transport::Transport& port, Resolver& resolver,
-                     const std::function<bool()>& done) {
+Result<> serve_until(port::Transport& port, Resolver& resolver, const std::function<bool()>& done) {
   for (resolver.service(); !done(); resolver.service()) {
     if (!port.wait(resolver.next_deadline(), resolver.descriptors())) {
       if (auto sound = port.health(); !sound) return sound;

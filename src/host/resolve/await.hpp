@@ -13,8 +13,7 @@ namespace fpgacm::host {
 /// For a Host, whose loop serves its resolver with all else.
 Result<> serve_until(Loop& loop, Resolver& resolver, const std::function<bool()>& done);
 /// For a port that has no Host. Packets that are not the SA's are dropped meanwhile.
-Result<> serve_until(transport::Transport& port, Resolver& resolver,
-                     const std::function<bool()>& done);
+Result<> serve_until(port::Transport& port, Resolver& resolver, const std::function<bool()>& done);
 
 /// `start` takes the callback, and returns its ticket or an error.
 template <class T, class LoopOrPort, class Start>

@@ -19,7 +19,7 @@ constexpr int kPathQueryMs = 1000;
 
 class RdmaCmPaths final : public KernelPaths {
  public:
-  RdmaCmPaths(const transport::Transport& transport, kernel::Channel channel)
+  RdmaCmPaths(const port::Transport& transport, kernel::Channel channel)
       : transport_(transport), channel_(std::move(channel)) {}
 
   Result<> ask(std::uint64_t key, const Query& query) override {
@@ -66,7 +66,7 @@ class RdmaCmPaths final : public KernelPaths {
     bool has_address = false;
   };
 
-  [[nodiscard]] const transport::PortInfo& port() const { return transport_.port(); }
+  [[nodiscard]] const port::PortInfo& port() const { return transport_.port(); }
 
   [[nodiscard]] Result<kernel::Ends> ends_of(const Query& query) const {
     if (const auto address = ipv4_address(query.peer)) {
@@ -107,32 +107,33 @@ class RdmaCmPaths final : public KernelPaths {
     const rdma_cm_id& id = *pending.id;
     const std::string_view adapter = ibv_get_device_name(id.verbs->device);
     if (adapter != port().ca || id.port_num != port().number) {
-      return Error{ErrorCode::kNoPath,
-                   fmt::format("the route to {} does not leave by {}",
-                               to_string(pending.query.peer), port().name),
-                   fmt::format("Give HostOptions::ca = {} and HostOptions::port = {}",
-                               text::escape(adapter), id.port_num)};
+      return text::error(
+          ErrorCode::kNoPath,
+          fmt::format("the route to {} does not leave by {}", to_string(pending.query.peer),
+                      port().name),
+          text::advice("Give {} and {}", text::Advice{OptionId::kCa, text::escape(adapter)},
+                       text::Advice{OptionId::kPort, std::to_string(id.port_num)}));
     }
     auto path = kernel::route_of(id, true);
     if (!path) return path;
     if (pending.query.pkey && !mad::same_partition(*pending.query.pkey, path->pkey)) {
       return text::invalid_argument(
           fmt::format("the IPoIB interface is in the partition of P_Key {}", path->pkey),
-          "Leave out PathOptions::pkey");
+          text::advice("Leave out {}", OptionId::kPkey));
     }
     path->pkey = mad::own_pkey(port().pkeys, path->pkey).value_or(path->pkey);
     path->mtu = std::min(path->mtu, port().mtu);
     return path;
   }
 
-  const transport::Transport& transport_;
+  const port::Transport& transport_;
   kernel::Channel channel_;
   std::map<std::uint64_t, Pending> pending_;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<KernelPaths>> KernelPaths::open(const transport::Transport& transport) {
+Result<std::unique_ptr<KernelPaths>> KernelPaths::open(const port::Transport& transport) {
   auto channel = kernel::Channel::open();
   if (!channel) return channel.error();
   return std::unique_ptr<KernelPaths>{

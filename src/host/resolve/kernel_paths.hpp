@@ -8,7 +8,7 @@
 
 #include <fpgacm/host.hpp>
 
-#include "transport/transport.hpp"
+#include "port/transport.hpp"
 
 namespace fpgacm::host {
 
@@ -22,7 +22,7 @@ class KernelPaths {
   using Answer = std::pair<std::uint64_t, Result<Path>>;
 
   /// It borrows the transport, whose port the paths start from.
-  static Result<std::unique_ptr<KernelPaths>> open(const transport::Transport& transport);
+  static Result<std::unique_ptr<KernelPaths>> open(const port::Transport& transport);
 
   KernelPaths() = default;
   KernelPaths(const KernelPaths&) = delete;

@@ -1,8 +1,8 @@
 #include "host/resolve/path_options.hpp"
 
+#include "port/interfaces.hpp"
 #include "sa/records.hpp"
 #include "text/format.hpp"
-#include "transport/interfaces.hpp"
 
 namespace fpgacm::host {
 namespace {
@@ -19,51 +19,53 @@ Result<> check_ranges(const PathOptions& options) {
   return {};
 }
 
-Result<> check_for_roce(const PathOptions& options, const transport::PortInfo& port) {
+Result<> check_for_roce(const PathOptions& options, const port::PortInfo& port) {
   if (options.dlid) {
-    return text::invalid_argument(fmt::format("{} is RoCE, which has no LIDs", port.name),
-                                  "Leave out PathOptions::dlid, and give the peer's IP address");
+    return text::invalid_argument(
+        fmt::format("{} is RoCE, which has no LIDs", port.name),
+        text::advice("Leave out {}, and give the peer's IP address", OptionId::kDlid));
   }
   if (options.ipoib_port) {
     return text::invalid_argument(fmt::format("{} is RoCE, which has no IPoIB", port.name),
-                                  "Leave out PathOptions::ipoib_port");
+                                  text::advice("Leave out {}", OptionId::kIpoibPort));
   }
   if (options.sl != 0) {
     return text::invalid_argument(fmt::format("{} is RoCE, which has no service levels", port.name),
-                                  "Leave out PathOptions::sl");
+                                  text::advice("Leave out {}", OptionId::kSl));
   }
   return {};
 }
 
-Result<> check_ipoib(const Peer& peer, const PathOptions& options,
-                     const transport::PortInfo& port) {
+Result<> check_ipoib(const Peer& peer, const PathOptions& options, const port::PortInfo& port) {
   const auto address = ipv4_address(peer);
   if (options.ipoib_port) {
     if (address && !ipv4_address(*options.ipoib_port)) return {};
     return text::invalid_argument(
-        "PathOptions::ipoib_port names the port that has the peer's IPv4 address",
-        "Give the address as the peer, and a GUID or a GID as the port");
+        "an IPoIB port is the one that has the peer's IPv4 address",
+        text::advice("Give the address as the peer, and a GUID or a GID as {}",
+                     OptionId::kIpoibPort));
   }
-  if (!address || (!options.dlid && !port.ca.empty() && transport::ipoib_source(*address))) {
+  if (!address || (!options.dlid && !port.ca.empty() && port::ipoib_source(*address))) {
     return {};
   }
   return text::invalid_argument(
       fmt::format("{} is an IPv4 address, but {} is InfiniBand, and {}", *address, port.name,
                   options.dlid ? "a static path needs a GUID" : "no IPoIB interface leads there"),
-      "Give the peer's GUID ('fpgacm discover' lists them): alone, or with PathOptions::ipoib_port "
-      "for a "
-      "server on an IPoIB address. Or choose a RoCE port");
+      text::advice("Give the peer's GUID ('fpgacm discover' lists them): alone, or with {} for a "
+                   "server on an IPoIB address. Or choose a RoCE port",
+                   OptionId::kIpoibPort));
 }
 
 }  // namespace
 
 Result<> check_path_options(const Peer& peer, const PathOptions& options,
-                            const transport::PortInfo& port) {
+                            const port::PortInfo& port) {
   if (auto valid = check_ranges(options); !valid) return valid;
   if (port.link != mad::Link::kInfiniBand) return check_for_roce(options, port);
   if (options.sl != 0 && !options.dlid) {
-    return text::invalid_argument("a service level needs a static path",
-                                  "Give PathOptions::dlid too, or let the SA choose the SL");
+    return text::invalid_argument(
+        "a service level needs a static path",
+        text::advice("Give {} too, or let the SA choose the SL", OptionId::kDlid));
   }
   return check_ipoib(peer, options, port);
 }

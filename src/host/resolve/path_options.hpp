@@ -3,12 +3,12 @@
 
 #include <fpgacm/host.hpp>
 
-#include "transport/transport.hpp"
+#include "port/transport.hpp"
 
 namespace fpgacm::host {
 
 Result<> check_path_options(const Peer& peer, const PathOptions& options,
-                            const transport::PortInfo& port);
+                            const port::PortInfo& port);
 
 std::optional<Gid> ipv4_address(const Peer& peer);
 

@@ -31,7 +31,7 @@ Result<Resolver::Ticket> Registry::add(std::string_view name, ServiceId service,
   if (lease.count() < 1 || lease.count() >= sa::ServiceRecord::kEndlessLease) {
     return text::invalid_argument("a lease must be from 1 to 4294967294 seconds");
   }
-  const transport::PortInfo& port = transport_.port();
+  const port::PortInfo& port = transport_.port();
   const sa::ServiceRecord record{.service_id = service,
                                  .gid = port.gid,
                                  .pkey = sa::PKeyTable{port.pkeys}.preferred(),

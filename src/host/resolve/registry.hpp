@@ -14,7 +14,7 @@ Result<mad::Octets<64>> service_name_field(std::string_view name);
 
 class Registry {
  public:
-  Registry(transport::Transport& transport, Resolver& resolver, const Log& log)
+  Registry(port::Transport& transport, Resolver& resolver, const Log& log)
       : transport_(transport), resolver_(resolver), log_(log) {}
 
   // Each asks the SA, and calls `done` as `Resolver` does.
@@ -35,7 +35,7 @@ class Registry {
 
   void forget(ServiceId service);
 
-  transport::Transport& transport_;
+  port::Transport& transport_;
   Resolver& resolver_;
   const Log& log_;
   std::map<ServiceId, Entry> entries_;

@@ -20,7 +20,7 @@ constexpr std::uint8_t kSaAttempts = 255;
 // Below it a REQ calls its path subnet-local, and the peer may answer with no GRH.
 constexpr std::uint8_t kLeastGlobalHopLimit = 2;
 
-sa::LocalPort local_port(const transport::PortInfo& port) {
+sa::LocalPort local_port(const port::PortInfo& port) {
   return {.gid = port.gid,
           .lid = port.lid,
           .sm_lid = port.sm_lid,
@@ -49,7 +49,7 @@ const char* how_found(sa::Source source) {
 
 }  // namespace
 
-Resolver::Resolver(transport::Transport& transport, const Log& log, std::uint64_t seed)
+Resolver::Resolver(port::Transport& transport, const Log& log, std::uint64_t seed)
     : transport_(transport),
       log_(log),
       client_(local_port(transport.port()), slots_, cache_, seed, {.attempts = kSaAttempts}),
@@ -135,7 +135,7 @@ Result<sa::Outcome> Resolver::by_route(const Peer& peer, const PathOptions& opti
   if (options.pkey && !mad::same_partition(*options.pkey, route->pkey)) {
     return text::invalid_argument(
         fmt::format("{} is RoCE, whose only partition is {}", transport_.port().name, route->pkey),
-        "Leave out PathOptions::pkey");
+        text::advice("Leave out {}", OptionId::kPkey));
   }
   return sa::Outcome{sa::Resolved{*route, sa::Source::kGid}};
 }

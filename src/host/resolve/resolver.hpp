@@ -12,8 +12,8 @@
 
 #include "host/common/log.hpp"
 #include "host/resolve/kernel_paths.hpp"
+#include "port/transport.hpp"
 #include "sa/client.hpp"
-#include "transport/transport.hpp"
 
 namespace fpgacm::host {
 
@@ -26,7 +26,7 @@ class Resolver {
   /// The most ports that `list_nodes` returns: a subnet has no more unicast LIDs.
   static constexpr std::size_t kMaxNodes = sa::kLastUnicastLid.value;
 
-  Resolver(transport::Transport& transport, const Log& log, std::uint64_t seed);
+  Resolver(port::Transport& transport, const Log& log, std::uint64_t seed);
 
   // `done` is called once, from `service`, unless the ticket is cancelled.
   // The SA may choose the SL and the partition by the service.
@@ -75,7 +75,7 @@ class Resolver {
   void settle(const std::function<bool(const Waiter&)>& which, const Result<sa::Outcome>& outcome);
   void report();
 
-  transport::Transport& transport_;
+  port::Transport& transport_;
   const Log& log_;
   std::array<sa::QuerySlot, 64> slots_;
   std::array<sa::CacheEntry, 256> cache_;

@@ -1,19 +1,25 @@
 // The public calls of a Stream and its Chunks.
 #include <algorithm>
+#include <array>
+#include <chrono>
 #include <utility>
+#include <vector>
 
 #include <fpgacm/stream.hpp>
 
-#include "host/api/access.hpp"
-#include "host/stream/inflow.hpp"
+#include "host/stream/incoming.hpp"
+#include "host/stream/wait.hpp"
 
 namespace fpgacm {
 namespace {
 
-Error nothing_came(const host::Core& core, Time deadline, Milliseconds timeout) {
-  if (core.transport().now() < deadline) return core.interruption();
+Error nothing_came(Milliseconds timeout) {
   return {ErrorCode::kTimedOut, fmt::format("no data came for {} ms", timeout.count()),
           "Check that the peer is still up, and sends to our QPN from the agreed PSN"};
+}
+
+bool is_inherited(const host::IncomingStream& incoming) {
+  return incoming.core().loop().is_inherited();
 }
 
 }  // namespace
@@ -27,147 +33,164 @@ std::string to_string(Gap::Cause cause) {
   return "unknown";
 }
 
-Chunk::Chunk(Chunk&& other) noexcept { *this = std::move(other); }
+Chunk::Chunk(Chunk&& other) noexcept
+    : incoming_(std::move(other.incoming_)),
+      bytes_(std::exchange(other.bytes_, {})),
+      offset_(other.offset_),
+      gaps_(std::move(other.gaps_)),
+      loan_(std::exchange(other.loan_, std::nullopt)),
+      intact_(other.intact_) {}
 
 Chunk& Chunk::operator=(Chunk&& other) noexcept {
-  if (this == &other) return *this;
-  give_back();
-  inflow_ = std::move(other.inflow_);
-  bytes_ = std::exchange(other.bytes_, {});
-  offset_ = other.offset_;
-  gaps_ = std::move(other.gaps_);
-  lent_ = std::exchange(other.lent_, std::nullopt);
-  intact_ = other.intact_;
+  Chunk taken{std::move(other)};
+  std::swap(incoming_, taken.incoming_);
+  std::swap(bytes_, taken.bytes_);
+  std::swap(loan_, taken.loan_);
+  offset_ = taken.offset_;
+  gaps_ = std::move(taken.gaps_);
+  intact_ = taken.intact_;
   return *this;
 }
 
 Chunk::~Chunk() { give_back(); }
 
 bool Chunk::give_back() {
-  if (!lent_) return intact_;
-  const host::Turn turn = inflow_->core().turn();
-  intact_ = inflow_->give_back(*std::exchange(lent_, std::nullopt), offset_, bytes_.size());
+  if (!loan_ || is_inherited(*incoming_)) return intact_;
+  intact_ = incoming_->reader().give_back(*std::exchange(loan_, std::nullopt), bytes_.size());
+  incoming_->follow_reader();
   return intact_;
 }
 
-Stream::Stream(std::shared_ptr<host::Inflow> inflow) : inflow_(std::move(inflow)) {}
+Stream::Stream(std::shared_ptr<host::IncomingStream> incoming) : incoming_(std::move(incoming)) {}
 
 Stream::Stream(Stream&& other) noexcept = default;
 
 Stream& Stream::operator=(Stream&& other) noexcept {
   Stream taken{std::move(other)};
-  std::swap(inflow_, taken.inflow_);
+  std::swap(incoming_, taken.incoming_);
   return *this;
 }
 
 Stream::~Stream() {
-  if (!inflow_) return;
-  const host::Turn turn = inflow_->core().turn();
-  inflow_->abandon();
+  if (!incoming_ || is_inherited(*incoming_)) return;
+  const host::Lock lock = incoming_->core().lock();
+  incoming_->abandon();
+}
+
+std::optional<Result<Chunk>> Stream::take() {
+  auto delivery = incoming_->reader().next();
+  if (!delivery) return std::nullopt;
+  incoming_->follow_reader();
+  if (!*delivery) return delivery->error();
+  Chunk chunk;
+  if ((*delivery)->loan) chunk.incoming_ = incoming_;
+  chunk.bytes_ = (*delivery)->bytes;
+  chunk.offset_ = (*delivery)->offset;
+  chunk.gaps_ = std::move((*delivery)->gaps);
+  chunk.loan_ = (*delivery)->loan;
+  return chunk;
 }
 
 Result<Chunk> Stream::next(Milliseconds timeout) {
-  host::Core& core = inflow_->core();
-  const host::Turn turn = core.turn();
-  const Time deadline = core.deadline_after(timeout);
-  for (;;) {
-    // Serving first, even with chunks in hand, is what sends the credits and keeps the ring
-    // filling.
-    if (!core.run_until([&] { return inflow_->is_ready(); }, deadline)) {
-      const Error why = nothing_came(core, deadline, timeout);
-      // A caller that only looks in, with no wait, does so often.
-      return why.code == ErrorCode::kTimedOut && timeout > Milliseconds{} ? inflow_->diagnosed(why)
-                                                                          : why;
-    }
-    if (auto chunk = inflow_->next()) return std::move(*chunk);
+  if (is_inherited(*incoming_)) return host::inherited_host();
+  // With no worker, it is the wait that keeps the ring filling, even with chunks in hand.
+  std::optional<Result<Chunk>> chunk = incoming_->has_worker() ? take() : std::nullopt;
+  if (chunk) return std::move(*chunk);
+  const auto has_chunk = [&] { return (chunk = take()).has_value(); };
+  const auto waited = host::wait_for(std::array{incoming_.get()}, has_chunk, timeout);
+  if (!waited) return waited.error();
+  if (*waited) return std::move(*chunk);
+  if (timeout <= Milliseconds{}) return nothing_came(timeout);  // Such a caller asks often.
+  const host::Lock lock = incoming_->core().lock();
+  return incoming_->diagnosed(nothing_came(timeout));
+}
+
+Result<> Stream::wait_connected(Milliseconds timeout) {
+  if (is_inherited(*incoming_)) return host::inherited_host();
+  const host::StreamReader& reader = incoming_->reader();
+  const auto is_settled = [&] { return reader.status().connected || reader.is_ready(); };
+  const auto waited = host::wait_for(std::array{incoming_.get()}, is_settled, timeout);
+  if (!waited) return waited.error();
+  if (!*waited) {
+    return Error{ErrorCode::kTimedOut,
+                 fmt::format("the stream has not connected within {} ms", timeout.count())};
   }
+  const host::Lock lock = incoming_->core().lock();
+  return incoming_->first_outcome();
 }
 
-bool Stream::ready() const {
-  const host::Turn turn = inflow_->core().turn();
-  return inflow_->is_ready();
-}
+bool Stream::ready() const { return is_inherited(*incoming_) || incoming_->reader().is_ready(); }
 
-bool Stream::ended() const {
-  const host::Turn turn = inflow_->core().turn();
-  return inflow_->has_ended();
-}
+bool Stream::ended() const { return is_inherited(*incoming_) || incoming_->reader().has_ended(); }
 
 void Stream::stop() {
-  const host::Turn turn = inflow_->core().turn();
-  inflow_->stop(kDefaultTimeout);
+  if (is_inherited(*incoming_)) return;
+  const host::Lock lock = incoming_->core().lock();
+  incoming_->stop(kDefaultTimeout);
 }
 
 Result<> Stream::close(Milliseconds timeout) {
-  host::Core& core = inflow_->core();
-  const host::Turn turn = core.turn();
+  if (is_inherited(*incoming_)) return {};
+  host::Core& core = incoming_->core();
+  const host::Lock lock = core.lock();
   const Time deadline = core.deadline_after(timeout);
-  inflow_->stop(timeout);
-  if (core.run_until([&] { return inflow_->goodbye().has_value(); }, deadline)) {
-    return *inflow_->goodbye();
+  incoming_->stop(timeout);
+  if (core.run_until([&] { return incoming_->goodbye().has_value(); }, deadline)) {
+    return *incoming_->goodbye();
   }
   return core.transport().now() < deadline ? core.interruption() : host::no_drep("the peer");
 }
 
+std::optional<Result<>> Stream::outcome() const {
+  return is_inherited(*incoming_) ? Result<>{} : incoming_->reader().outcome();
+}
+
 StreamStatus Stream::status() const {
-  const host::Turn turn = inflow_->core().turn();
-  return inflow_->status();
+  return is_inherited(*incoming_) ? StreamStatus{} : incoming_->reader().status();
 }
 
 std::vector<Counter> Stream::counters() const {
-  const host::Turn turn = inflow_->core().turn();
-  return inflow_->counters();
+  if (is_inherited(*incoming_)) return {};
+  const host::Lock lock = incoming_->core().lock();
+  return incoming_->counters();
 }
 
 std::optional<ConnectionInfo> Stream::info() const {
-  const host::Turn turn = inflow_->core().turn();
-  return inflow_->info();
-}
-
-Error host::Access::diagnosed(const Stream& stream, Error failure) {
-  const host::Turn turn = stream.inflow_->core().turn();
-  return stream.inflow_->diagnosed(std::move(failure));
+  const host::Lock lock = incoming_->core().lock();
+  return incoming_->info();
 }
 
 Result<Stream> Host::start_receive(const Peer& peer, const ReceiveOptions& options) {
-  const host::Turn turn = core_->turn();
-  auto inflow = host::Inflow::start(core_, peer, options);
-  if (!inflow) return inflow.error();
-  return Stream{std::move(*inflow)};
+  if (core_->loop().is_inherited()) return host::inherited_host();
+  const host::Lock lock = core_->lock();
+  auto incoming = host::IncomingStream::start(core_, peer, options);
+  if (!incoming) return incoming.error();
+  return Stream{std::move(*incoming)};
 }
 
 Result<Stream> Host::receive(const Peer& peer) { return receive(peer, {}); }
 
 Result<Stream> Host::receive(const Peer& peer, const ReceiveOptions& options) {
-  const host::Turn turn = core_->turn();
   Result<Stream> stream = start_receive(peer, options);
   if (!stream) return stream;
-  const host::Inflow& inflow = *stream->inflow_;
-  if (!core_->run_until([&] { return inflow.first_outcome().has_value(); })) {
-    return core_->interruption();
-  }
-  if (const Result<> outcome = *inflow.first_outcome(); !outcome) return outcome.error();
+  if (auto connected = stream->wait_connected(); !connected) return connected.error();
   return stream;
 }
 
 Result<> Host::wait_any(std::span<Stream* const> streams, Milliseconds timeout) {
-  const host::Turn turn = core_->turn();
-  const auto is_foreign = [&](const Stream* stream) {
-    return &stream->inflow_->core() != core_.get();
-  };
-  if (std::ranges::any_of(streams, is_foreign)) {
-    return text::invalid_argument("one of the streams belongs to another Host");
+  std::vector<host::IncomingStream*> awaited;
+  for (const Stream* stream : streams) {
+    if (&stream->incoming_->core() != core_.get()) {
+      return text::invalid_argument("one of the streams belongs to another Host");
+    }
+    if (!stream->ended()) awaited.push_back(stream->incoming_.get());
   }
-  const auto has_news = [](const Stream* stream) {
-    return stream->inflow_->is_ready() && !stream->inflow_->has_ended();
-  };
-  const auto has_ended = [](const Stream* stream) { return stream->inflow_->has_ended(); };
-  const auto done = [&] {
-    return std::ranges::any_of(streams, has_news) || std::ranges::all_of(streams, has_ended);
-  };
-  const Time deadline = core_->deadline_after(timeout);
-  if (core_->run_until(done, deadline)) return {};
-  return nothing_came(*core_, deadline, timeout);
+  if (awaited.empty()) return {};
+  const auto is_ready = [](host::IncomingStream* each) { return each->reader().is_ready(); };
+  const auto waited = host::wait_for(
+      awaited, [&] { return std::ranges::any_of(awaited, is_ready); }, timeout);
+  if (!waited) return waited.error();
+  return *waited ? Result<>{} : nothing_came(timeout);
 }
 
 }  // namespace fpgacm

@@ -1,4 +1,5 @@
 // Bad arguments, and structs of other releases.
+#include <cstddef>
 #include <utility>
 #include <vector>
 
@@ -37,6 +38,7 @@ TEST_F(CEmbedded, ANullHandleIsAnError) {
       fpgacm_stream_get_counter(nullptr, "ring.size", &number, nullptr),
       fpgacm_stream_stop(nullptr, 0, nullptr),
       fpgacm_writer_write(nullptr, "a", 1, 0, nullptr),
+      fpgacm_writer_skip(nullptr, 1, nullptr),
       fpgacm_writer_get_written(nullptr, &number, nullptr),
       fpgacm_writer_finish(nullptr, 0, nullptr)};
   EXPECT_THAT(codes, testing::Each(FPGACM_ERROR_INVALID_ARGUMENT));
@@ -88,6 +90,27 @@ TEST_F(CEmbedded, AStructSizeThatWasNotSetIsAnError) {
               FPGACM_ERROR_INVALID_ARGUMENT);
     EXPECT_THAT(error.next_step, HasSubstr("sizeof(fpgacm_receive_options)"));
   }
+}
+
+TEST_F(CEmbedded, AStructOfAnEarlierReleaseHasTheDefaults) {
+  const fpgacm_host_options old_host{.struct_size = offsetof(fpgacm_host_options, data_workers),
+                                     .transport = FPGACM_TRANSPORT_EMBEDDED,
+                                     .worker_cpu_count = 9};
+  OwnedHost other;
+  ASSERT_OK(fpgacm_host_open(&old_host, &other.it, &error));
+  const fpgacm_receive_options old{.struct_size = offsetof(fpgacm_receive_options, allow_gaps),
+                                   .allow_gaps = 9};
+  ASSERT_OK(fpgacm_host_receive(host.it, kBoard, nullptr, &old, &stream.it, &error));
+}
+
+TEST_F(CEmbedded, ALongCauseIsCutBetweenCharacters) {
+  std::string path = "/absent/";
+  for (int i = 0; i < 300; ++i) path += "é";
+  const auto options =
+      sized<fpgacm_host_options>({.transport = FPGACM_TRANSPORT_EMBEDDED, .record = path.c_str()});
+  OwnedHost other;
+  EXPECT_LT(fpgacm_host_open(&options, &other.it, &error), 0);
+  EXPECT_THAT(error.cause, testing::AllOf(HasSubstr("éé...'"), testing::Not(HasSubstr("\\x"))));
 }
 
 template <class T>

@@ -1,5 +1,9 @@
 // Streams from simulated boards, and between two hosts.
+#include <sched.h>
+
+#include <algorithm>
 #include <array>
+#include <filesystem>
 #include <future>
 #include <vector>
 
@@ -75,8 +79,53 @@ TEST_F(CEmbedded, ADeadBoardIsAFailureAndNotAgain) {
   EXPECT_LT(drain(stream.it, FPGACM_FOREVER, data), 0);
 }
 
-TEST_F(CEmbedded, ARebootIsABreakThatSaysWhy) {
+TEST_F(CEmbedded, ABreakEndsAStreamAsIncompleteAfterAllItsData) {
   ASSERT_OK(receive({.reconnect = 1, .ring_size = 4096}, stream));
+  ASSERT_OK(fpgacm_host_add_board(host.it, kBoard, "again", 5, &error));
+  std::string data;
+  EXPECT_EQ(drain(stream.it, kPatienceMs, data), FPGACM_ERROR_INCOMPLETE);
+  EXPECT_THAT(data, testing::EndsWith("again"));
+  EXPECT_EQ(fpgacm_stream_next(stream.it, 0, &chunk, &error), FPGACM_ERROR_INCOMPLETE);
+  EXPECT_THAT(error.next_step, HasSubstr("fpgacm_receive_options.allow_gaps"));
+}
+
+TEST_F(CEmbedded, AGapEndsAStreamAsIncompleteUnlessItIsAllowed) {
+  const std::string sent(100'000, 'x');
+  ASSERT_OK(fpgacm_host_add_board(host.it, kBoard, sent.data(), sent.size(), &error));
+  for (const uint64_t allowed : {0, 1}) {
+    ASSERT_OK(receive({.free_running = 1, .ring_size = 4096, .allow_gaps = allowed}, stream));
+    ASSERT_OK(fpgacm_stream_next(stream.it, kPatienceMs, &chunk, &error));
+    std::string data;
+    EXPECT_EQ(drain(stream.it, kPatienceMs, data),
+              allowed != 0 ? FPGACM_END : FPGACM_ERROR_INCOMPLETE);
+    EXPECT_EQ(fpgacm_chunk_give_back(chunk, &error), FPGACM_OVERWRITTEN);
+    stream.close();
+  }
+}
+
+TEST_F(CEmbedded, ABoardThatIsDeadAtTheStopIsAFailure) {
+  ASSERT_OK(receive({.ring_size = 4096}, stream));
+  ASSERT_OK(fpgacm_stream_next(stream.it, kPatienceMs, &chunk, &error));
+  ASSERT_OK(fpgacm_host_add_board(host.it, kBoard, nullptr, 0, &error));
+  EXPECT_LT(fpgacm_stream_stop(stream.it, kPatienceMs, &error), 0);
+  ASSERT_OK(fpgacm_chunk_give_back(chunk, &error));
+  std::string data;
+  EXPECT_LT(drain(stream.it, kPatienceMs, data), 0);
+}
+
+TEST_F(CEmbedded, ALimitEndsAStreamWell) {
+  std::string data;
+  ASSERT_OK(receive({.ring_size = 4096, .max_bytes = 777}, stream));
+  EXPECT_EQ(drain(stream.it, kPatienceMs, data), FPGACM_END);
+  EXPECT_EQ(data.size(), 777U);
+  stream.close();
+  ASSERT_OK(receive({.ring_size = 4096, .duration_ms = 1}, stream));
+  EXPECT_EQ(drain(stream.it, kPatienceMs, data), FPGACM_END);
+  EXPECT_GT(data.size(), 777U);
+}
+
+TEST_F(CEmbedded, ARebootIsABreakThatSaysWhy) {
+  ASSERT_OK(receive({.reconnect = 1, .ring_size = 4096, .allow_gaps = 1}, stream));
   ASSERT_OK(fpgacm_host_add_board(host.it, kBoard, "again", 5, &error));
   uint64_t before = 0;
   for (;; fpgacm_chunk_give_back(chunk, nullptr)) {
@@ -141,6 +190,43 @@ TEST_F(CSender, WhatIsWrittenArrives) {
   uint64_t written = 0;
   ASSERT_OK(fpgacm_writer_get_written(writer.it, &written, &error));
   EXPECT_EQ(written, sent.size());
+}
+
+TEST_F(CSender, ABoardThatSentNoByteIsAFailure) {
+  ASSERT_NO_FATAL_FAILURE(begin({.duration_ms = 10}));
+  std::string data;
+  EXPECT_EQ(drain(stream.it, kPatienceMs, data), FPGACM_ERROR_INCOMPLETE);
+}
+
+TEST_F(CSender, AWorkerIsPinned) {
+  const auto cpu = static_cast<uint32_t>(sched_getcpu());
+  const std::string bind = address(3);
+  auto options = sized<fpgacm_host_options>(
+      {.transport = FPGACM_TRANSPORT_UDP, .bind = bind.c_str(), .worker_cpu_count = 1});
+  client.close();
+  EXPECT_EQ(fpgacm_host_open(&options, &client.it, &error), FPGACM_ERROR_INVALID_ARGUMENT);
+  options.worker_cpus = &cpu;
+  ASSERT_OK(fpgacm_host_open(&options, &client.it, &error));
+  ASSERT_NO_FATAL_FAILURE(begin({}));
+  const auto is_pinned = [&](const std::filesystem::directory_entry& task) {
+    cpu_set_t cpus;
+    return sched_getaffinity(std::stoi(task.path().filename()), sizeof cpus, &cpus) == 0 &&
+           CPU_COUNT(&cpus) == 1 && CPU_ISSET(cpu, &cpus);
+  };
+  EXPECT_TRUE(
+      std::ranges::any_of(std::filesystem::directory_iterator{"/proc/self/task"}, is_pinned));
+}
+
+TEST_F(CSender, ASkipArrivesAsAGap) {
+  ASSERT_NO_FATAL_FAILURE(begin({}));
+  ASSERT_OK(fpgacm_writer_skip(writer.it, 700, &error));
+  ASSERT_OK(fpgacm_writer_write(writer.it, "a", 1, kPatienceMs, &error));
+  const fpgacm_chunk* chunk = nullptr;
+  ASSERT_OK(fpgacm_stream_next(stream.it, kPatienceMs, &chunk, &error));
+  ASSERT_NE(chunk->gaps, nullptr);
+  EXPECT_EQ(chunk->gaps->cause, FPGACM_GAP_LOST);
+  EXPECT_EQ(chunk->gaps->length, 700U);
+  fpgacm_chunk_give_back(chunk, nullptr);
 }
 
 TEST_F(CSender, AChunkThatIsWrittenOverSaysSo) {

@@ -8,6 +8,7 @@ import random
 import subprocess
 import tempfile
 import unittest
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,8 @@ import fpgacm
 
 BOARD = 0x0002C90300A1B2C3
 DATA = random.Random(1).randbytes(100_000)
-CAPTURES = Path(__file__).parents[2] / "data/linux"
+CAPTURES = Path(__file__).parents[2] / "samples/linux"
+Use = Callable[[fpgacm.Stream], object]
 
 
 def host_with_board(**device: Any) -> fpgacm.Host:
@@ -29,6 +31,17 @@ def host_with_board(**device: Any) -> fpgacm.Host:
 def small_stream(**options: Any) -> fpgacm.Stream:
     """In the smallest ring that there is: eight slots."""
     return host_with_board(stream=DATA).receive(BOARD, ring_size=4096, slot_size=512, **options)
+
+
+def overrun_stream(**options: Any) -> fpgacm.Stream:
+    """Its board has run on while the host was busy with another."""
+    fabric = fpgacm.EmbeddedFabric()
+    for board in BOARD, BOARD + 1:
+        fabric.add_device(board, stream=DATA)
+    host = fabric.add_host(1)
+    stream = host.receive(BOARD, ring_size=4096, free_running=True, **options)
+    list(host.receive(BOARD + 1, ring_size=4096))
+    return stream
 
 
 class Chunks(unittest.TestCase):
@@ -85,7 +98,7 @@ class Chunks(unittest.TestCase):
     def test_a_reboot_is_a_gap_even_while_a_view_is_kept(self) -> None:
         fabric = fpgacm.EmbeddedFabric()
         fabric.add_device(BOARD, pattern=True)
-        stream = fabric.add_host(1).receive(BOARD, ring_size=4096, reconnect=True)
+        stream = fabric.add_host(1).receive(BOARD, ring_size=4096, reconnect=True, allow_gaps=True)
         next(stream)
         fabric.add_device(BOARD, stream=DATA)
         causes: list[str] = []
@@ -100,7 +113,7 @@ class Chunks(unittest.TestCase):
     def test_each_byte_of_a_free_running_stream_is_right_or_in_a_gap(self) -> None:
         got = numpy.full(len(DATA), -1)
         lost = numpy.zeros(len(DATA), bool)
-        for chunk in small_stream(free_running=True):
+        for chunk in small_stream(free_running=True, allow_gaps=True):
             samples = numpy.frombuffer(chunk.data, "u1")
             got[chunk.offset : chunk.offset + len(chunk)] = samples
             for gap in chunk.gaps:
@@ -119,6 +132,100 @@ class Chunks(unittest.TestCase):
                 if (chunk := stream.read()) is not None:
                     got[stream] += chunk.data
         self.assertEqual(list(got.values()), [DATA, DATA[1:], DATA[2:]])
+
+
+class Endings(unittest.TestCase):
+    def assert_ends_in(self, code: str, use: Use, stream: fpgacm.Stream) -> fpgacm.Error:
+        with self.assertRaises(fpgacm.Error) as raised:
+            use(stream)
+        self.assertEqual(raised.exception.code, code)
+        return raised.exception
+
+    def test_a_gap_is_an_error_however_the_stream_is_left(self) -> None:
+        def until_a_gap(stream: fpgacm.Stream) -> None:
+            self.assertTrue(any(chunk.gaps for chunk in stream))
+
+        def with_a_break(stream: fpgacm.Stream) -> None:
+            with stream:
+                until_a_gap(stream)
+
+        def close(stream: fpgacm.Stream) -> None:
+            until_a_gap(stream)
+            stream.close()
+
+        def read(stream: fpgacm.Stream) -> None:
+            while stream.read() is not None:
+                pass
+
+        uses: list[Use] = [list, read, with_a_break, close]
+        for use in uses:
+            with self.subTest(use.__name__):
+                error = self.assert_ends_in("incomplete", use, overrun_stream())
+                self.assertIn("allow_gaps=True", error.next_step)
+                use(overrun_stream(allow_gaps=True))
+
+    def test_an_ending_that_was_caught_is_not_raised_again_on_leaving(self) -> None:
+        with overrun_stream() as stream:
+            self.assert_ends_in("incomplete", list, stream)
+            self.assert_ends_in("incomplete", list, stream)
+
+    def test_the_programs_own_exception_is_not_replaced(self) -> None:
+        with self.assertRaises(KeyError), overrun_stream() as stream:
+            self.assertTrue(any(chunk.gaps for chunk in stream))
+            raise KeyError
+
+    def test_a_break_is_an_error_after_all_the_data(self) -> None:
+        fabric = fpgacm.EmbeddedFabric()
+        fabric.add_device(BOARD, pattern=True)
+        stream = fabric.add_host(1).receive(BOARD, ring_size=4096, reconnect=True)
+        fabric.add_device(BOARD, stream=DATA)
+        got: list[bytes] = []
+        self.assert_ends_in("incomplete", lambda _: got.extend(bytes(each.data) for each in stream), stream)
+        self.assertTrue(b"".join(got).endswith(DATA))
+
+    def test_a_limit_ends_a_stream_well(self) -> None:
+        self.assertEqual(b"".join(bytes(chunk.data) for chunk in small_stream(max_bytes=777)), DATA[:777])
+        with host_with_board(pattern=True).receive(BOARD, ring_size=4096, duration=0.001) as stream:
+            self.assertGreater(sum(map(len, stream)), 0)
+
+
+class ChunksThatNobodySaw(unittest.TestCase):
+    def test_one_that_was_kept_and_then_dropped_is_a_gap(self) -> None:
+        stream = small_stream()
+        for _ in range(20):
+            chunk = stream.read()
+        assert chunk is not None
+        gaps = [(gap.cause, gap.offset, gap.length) for gap in chunk.gaps]
+        self.assertEqual(gaps, [("unread", 0, chunk.offset)])
+
+    def test_the_last_one_too(self) -> None:
+        stream = host_with_board(stream=b"all").receive(BOARD)
+        chunk = stream.read()
+        del chunk
+        self.assertEqual([[gap.length for gap in chunk.gaps] for chunk in stream], [[3]])
+
+    def test_a_program_may_skip_some(self) -> None:
+        stream = small_stream()
+        stream.read()
+        next(stream)
+        for _ in zip(range(3), stream):
+            pass
+        chunk = next(stream)
+        self.assertEqual((chunk.offset, chunk.gaps), (5 * 512, []))
+        while (unseen := stream.read()) is not None:
+            pass
+        self.assertTrue(unseen is None and stream.ended)
+
+    def test_a_loop_that_raises_gets_it_again_unless_it_has_looked(self) -> None:
+        stream = small_stream()
+        for look, offset in (False, 0), (True, 1024):
+            with self.assertRaises(KeyError):
+                for chunk in stream:
+                    if look:
+                        len(chunk)
+                    raise KeyError
+            chunk = next(stream)
+            self.assertEqual((chunk.offset, chunk.data), (offset, DATA[offset : offset + 512]))
 
 
 class Errors(unittest.TestCase):
@@ -140,6 +247,8 @@ class Errors(unittest.TestCase):
             ({"ring": 1}, TypeError, "'ring'"),
             ({"ring_size": -1}, TypeError, "ring_size cannot be -1"),
             ({"timeout": float("nan")}, fpgacm.Error, "timeout"),
+            ({"max_bytes": -1}, TypeError, "max_bytes cannot be -1"),
+            ({"duration": -1}, fpgacm.Error, "duration"),
             ({"qp_type": "ud"}, fpgacm.Error, "rc, uc"),
             ({"memory": bytes(8192)}, BufferError, "writable"),
             ({"memory": bytearray()}, fpgacm.Error, "memory is empty"),

@@ -6,8 +6,9 @@ import signal
 import subprocess
 import sys
 import unittest
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import numpy
 
@@ -24,7 +25,7 @@ def alarm(handler: Callable[..., object]) -> None:
     signal.setitimer(signal.ITIMER_REAL, 0.1)
 
 
-class TwoHosts(unittest.TestCase):
+class Hosts(unittest.TestCase):
     def setUp(self) -> None:
         self.host = fpgacm.Host(transport="udp", bind=OURS)
         self.board = fpgacm.Host(transport="udp", bind=THEIRS)
@@ -41,6 +42,8 @@ class TwoHosts(unittest.TestCase):
         writer = self.pool.submit(self.board.send, timeout=LONG)
         return self.host.receive(THEIRS, ring_size=16384, timeout=LONG), writer.result()
 
+
+class TwoHosts(Hosts):
     def interrupt(self, call: Callable[[], object]) -> None:
         alarm(signal.default_int_handler)
         self.assertRaises(KeyboardInterrupt, call)
@@ -52,6 +55,15 @@ class TwoHosts(unittest.TestCase):
             self.assertEqual((ours.state, ours.peer, ours.why_closed), ("established", THEIRS, None))
             self.assertEqual((ours.private_data[:4], theirs.private_data[:4]), (b"pong", b"ping"))
         self.assertEqual(ours.why_closed and ours.why_closed.code, "cancelled")
+
+    def test_a_skip_arrives_as_a_gap(self) -> None:
+        stream, writer = self.open_stream()
+        writer.skip(700)
+        writer.write(b"after")
+        chunk = stream.read(timeout=LONG)
+        assert chunk is not None
+        self.assertEqual([(gap.offset, gap.length) for gap in chunk.gaps], [(0, 700)])
+        self.assertEqual(writer.written, 5)
 
     def test_ctrl_c_ends_each_wait_for_a_peer(self) -> None:
         self.interrupt(lambda: self.host.connect(NOBODY, timeout=LONG))
@@ -94,21 +106,84 @@ class TwoHosts(unittest.TestCase):
             raise KeyError
         self.assertRaisesRegex(fpgacm.Error, "disconnected", list, stream)
 
+    def test_a_board_that_sent_no_byte_is_an_error(self) -> None:
+        stream, writer = self.open_stream()
+        with self.assertRaises(fpgacm.Error) as raised, stream:
+            pass
+        self.assertEqual((raised.exception.code, writer.written), ("incomplete", 0))
+
+    def test_workers_are_pinned(self) -> None:
+        cpu = max(os.sched_getaffinity(0))
+        self.host = fpgacm.Host(transport="udp", bind=NOBODY, worker_cpus=[cpu])
+        stream, _ = self.open_stream()
+        self.assertIn({cpu}, [os.sched_getaffinity(int(task)) for task in os.listdir("/proc/self/task")])
+        self.assertFalse(stream.ended)
+
+
+@contextmanager
+def device(*options: str) -> Iterator["subprocess.Popen[bytes]"]:
+    command = ["device", "--transport", "udp", "--bind", THEIRS, "--send-pattern", *options]
+    with subprocess.Popen([os.environ["FPGACM"], *command], stdout=subprocess.PIPE) as board:
+        try:
+            assert board.stdout is not None and b"listening" in board.stdout.readline()
+            yield board
+        finally:
+            board.kill()
+
 
 class WithTheProgram(unittest.TestCase):
     def test_the_manuals_example(self) -> None:
-        command = ["device", "--transport", "udp", "--bind", THEIRS, "--send-pattern", "--bytes", "8M"]
-        with subprocess.Popen([os.environ["FPGACM"], *command], stdout=subprocess.DEVNULL) as board:
-            try:
-                parts = []
-                host = fpgacm.Host(transport="udp", bind=OURS)
-                with host.receive(THEIRS, timeout=LONG) as stream:
-                    for chunk in stream:
-                        samples = numpy.frombuffer(chunk, "<u8")  # type: ignore[call-overload]
-                        parts.append(samples.copy())
-            finally:
-                board.terminate()
+        parts = []
+        with device("--bytes", "8M"):
+            host = fpgacm.Host(transport="udp", bind=OURS)
+            with host.receive(THEIRS, timeout=LONG) as stream:
+                for chunk in stream:
+                    samples = numpy.frombuffer(chunk, "<u8")  # type: ignore[call-overload]
+                    parts.append(samples.copy())
         self.assertTrue(numpy.array_equal(numpy.concatenate(parts), numpy.arange(1 << 20)))
+
+    def test_a_board_that_has_died_is_an_error_however_the_stream_is_left(self) -> None:
+        def leave(stream: fpgacm.Stream) -> None:
+            with stream:
+                pass
+
+        def stop(stream: fpgacm.Stream) -> None:
+            stream.stop()
+            list(stream)
+
+        ends: list[Callable[[fpgacm.Stream], None]] = [leave, stop, fpgacm.Stream.close]
+        for end in ends:
+            with self.subTest(end.__name__), device("--rate", "1M") as board:
+                stream = fpgacm.Host(transport="udp", bind=OURS).receive(THEIRS, liveness=0.5)
+                self.assertGreater(len(next(stream)), 0)
+                board.kill()
+                board.wait()
+                with self.assertRaises(fpgacm.Error) as raised:
+                    end(stream)
+                self.assertEqual(raised.exception.code, "timed_out")
+                del stream
+
+    def test_a_forked_child_leaves_its_parents_stream_alone(self) -> None:
+        program = f"""if True:
+            import fpgacm, os, sys
+            def main():
+                host = fpgacm.Host(transport="udp", bind="{OURS}")
+                with host.receive("{THEIRS}", ring_size=65536) as stream:
+                    first = stream.read()
+                    size = len(first)
+                    child = os.fork()
+                    if child == 0:
+                        try:
+                            stream.read()
+                        except fpgacm.Error:
+                            sys.exit(0)
+                        sys.exit(1)
+                    assert os.waitpid(child, 0)[1] == 0
+                    first.give_back()
+                    assert size + sum(map(len, stream)) == 2 << 20
+            main()"""
+        with device("--bytes", "2M"):
+            self.assertEqual(subprocess.run([sys.executable, "-c", program], timeout=LONG).returncode, 0)
 
 
 class Exit(unittest.TestCase):

@@ -82,7 +82,7 @@ TEST_F(Ending, ASignalCutsAStreamOfKnownLength) {
 
 TEST_F(Ending, ASignalCutsAStreamOfKnownLengthWhileItReconnects) {
   const auto fpga = of_known_length();
-  Process host{connect({kBoard, "--receive", file, "--reconnect"})};
+  Process host{connect({kBoard, "--receive", file, "--reconnect", "--allow-gaps"})};
   await_data(host);
   fpga->stop();
   next_event(host, "gap");
@@ -94,7 +94,8 @@ TEST_F(Ending, ABreakIsReportedThoughTheStreamIsStoppedBeforeTheReaderReachesIt)
   const auto fpga = board({"--send-pattern"});
   const std::string pipe = folder.file("pipe");
   ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
-  Process host{connect({kBoard, "--receive", pipe, "--reconnect", "--duration", "4"})};
+  Process host{
+      connect({kBoard, "--receive", pipe, "--reconnect", "--allow-gaps", "--duration", "4"})};
   std::ifstream reader{pipe};
   reader.peek();
   std::this_thread::sleep_for(std::chrono::seconds{1});  // For the pipe to fill.
@@ -102,10 +103,11 @@ TEST_F(Ending, ABreakIsReportedThoughTheStreamIsStoppedBeforeTheReaderReachesIt)
   std::this_thread::sleep_for(std::chrono::seconds{4});
   reader.ignore(std::numeric_limits<std::streamsize>::max());
   const Outcome outcome = host.finish();
-  ASSERT_TRUE(succeeded(outcome));
-  const json received = event_in(outcome, "received");
-  EXPECT_EQ(received["bytes"], reader.gcount());
-  EXPECT_EQ(received["breaks"], 1);
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("the board was not there at the end"));
+  const json counts = event_in(outcome, "incomplete");
+  EXPECT_EQ(counts["bytes"], reader.gcount());
+  EXPECT_EQ(counts["breaks"], 1);
 }
 
 TEST_F(Ending, AStalledPipeDoesNotPreventAStop) {
@@ -124,7 +126,7 @@ TEST_F(Ending, AStalledPipeDoesNotPreventAStop) {
 TEST_F(Ending, AFileThatCanGrowNoMoreIsKept) {
   const auto fpga = board({"--send-pattern"});
   expect_kept(run(in_shell(R"(ulimit -f 100; exec "$@")", connect({kBoard, "--receive", file}))),
-              "File too large");
+              "cut after 102400 bytes: cannot write");
 }
 
 TEST_F(Ending, ABoardThatDiesIsNoticedAndItsDataKept) {

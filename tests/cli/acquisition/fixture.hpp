@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
@@ -53,8 +54,10 @@ class Acquisition : public testing::Test {
     words.insert(words.end(), {"--transport", "udp", "--bind", address, "--json"});
     return {words};
   }
+  /// `file` holds an older run, which a failure must leave as it is.
   static Launch connect(Arguments words) {
     words.insert(words.begin(), "connect");
+    if (std::ranges::count(words, "--receive") > 0) words.emplace_back("--overwrite");
     return at("127.0.0.1", words);
   }
   static std::unique_ptr<Process> board(Arguments words, const std::string& address = kBoard) {

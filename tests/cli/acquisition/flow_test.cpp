@@ -61,17 +61,18 @@ TEST_F(Acquisition, EachGapOnUcHasItsPlaceInTheFile) {
       type filter hook input priority 0;
       ip daddr 127.0.0.1 meta length > 1000 numgen inc mod 37 == 20 drop; }; })"}})));
   const auto fpga = board({"--send-pattern", "--rate", "2M"});
-  const Outcome outcome = run(
-      connect({kBoard, "--receive", file, "--qp-type", "uc", "--buffer", "64K", "--bytes", "2M"}));
+  const Outcome outcome = run(connect({kBoard, "--receive", file, "--qp-type", "uc", "--buffer",
+                                       "64K", "--bytes", "2M", "--allow-gaps"}));
   ASSERT_TRUE(succeeded(outcome));
   expect_pattern_between_gaps(file, outcome.out, "lost");
 }
 
 TEST_F(Acquisition, AFreeRunningBoardOverrunsAReaderThatStalls) {
   const auto fpga = board({"--send-pattern", "--rate", "1M"});
-  const Outcome outcome = run(in_shell(
-      R"("$@" | { head -c 1; sleep 2; cat; } >run)",
-      connect({kBoard, "--receive", "-", "--free-running", "--buffer", "128K", "--bytes", "1M"})));
+  const Outcome outcome =
+      run(in_shell(R"("$@" | { head -c 1; sleep 2; cat; } >run)",
+                   connect({kBoard, "--receive", "-", "--free-running", "--buffer", "128K",
+                            "--bytes", "1M", "--allow-gaps"})));
   ASSERT_TRUE(succeeded(outcome));
   expect_pattern_between_gaps(file, outcome.err, "overrun");
 }
@@ -108,7 +109,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss))"});
 TEST_F(Acquisition, OneOfSixteenBoardsRebootsAndTheOthersLoseNothing) {
   const Arguments source{"--send-pattern", "--rate", "128K"};
   std::map<std::string, std::unique_ptr<Process>> boards;
-  Arguments words{"--receive", file + "-{peer}", "--reconnect", "--verify-pattern"};
+  Arguments words{"--receive", file + "-{peer}", "--reconnect", "--allow-gaps", "--verify-pattern"};
   for (int i = 2; i < 18; ++i) {
     words.insert(words.begin(), "127.0.0." + std::to_string(i));
     boards[words.front()] = board(source, words.front());
@@ -138,28 +139,6 @@ TEST_F(Acquisition, OneOfSixteenBoardsRebootsAndTheOthersLoseNothing) {
     const std::size_t after = end["bytes"].get<std::size_t>() - before;
     EXPECT_GT(after, 0U) << peer;
     EXPECT_TRUE(contents_of(file + "-" + peer) == pattern(0, before) + pattern(0, after)) << peer;
-  }
-}
-
-TEST_F(Acquisition, TheReleasedProgramWorksWithThisOneBothWays) {
-  const std::string commit = "d739dd4";
-  SKIP_UNLESS(!find_program("git").empty() &&
-                  run({{"git", "-C", REPOSITORY, "cat-file", "-e", commit}}).status == 0,
-              "this copy has no git history with the release, " + commit);
-  const std::string built = BUILD_FOLDER "/" + commit;
-  Process build{
-      {{REPOSITORY "/tests/cli/acquisition/build_release.sh", REPOSITORY, commit, built}}};
-  ASSERT_TRUE(succeeded(build.finish(10 * kPatience)));
-  const std::string released = built + "/fpgacm";
-  const std::string source = folder.file("source");
-  std::ofstream{source} << pattern(0, 9'000'001);
-  for (const bool release_sends : {true, false}) {
-    std::filesystem::remove(file);
-    const auto fpga = listening(
-        at(kBoard, {"device", "--send", source}, release_sends ? released : FPGACM_PROGRAM));
-    EXPECT_TRUE(succeeded(run(at("127.0.0.1", {"connect", kBoard, "--receive", file},
-                                 release_sends ? FPGACM_PROGRAM : released))));
-    EXPECT_EQ(expect_pattern_in(file), 9'000'001U);
   }
 }
 

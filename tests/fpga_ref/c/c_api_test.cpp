@@ -81,7 +81,7 @@ class CBoard final : public fabric::Party {
   }
 
   fabric::Fabric& wire_;
-  std::unique_ptr<transport::Transport> transport_;
+  std::unique_ptr<port::Transport> transport_;
   fpgacm_slot slots_[2]{};
   mad::Octets<FPGACM_MAX_FRAME> frame_{};
   Time last_tick_{};

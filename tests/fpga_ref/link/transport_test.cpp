@@ -5,9 +5,9 @@
 #include <fpgacm/host.hpp>
 
 #include "fpga_ref/link/bench.hpp"
+#include "port/link/link.hpp"
 #include "support/must.hpp"
 #include "support/temp_folder.hpp"
-#include "transport/link/link.hpp"
 
 namespace fpgacm::test {
 namespace {
@@ -33,11 +33,11 @@ class LinkTransport : public testing::Test {
       put(Smp::set(port_set_to(state, kOwnLid)).frame());
     }
   }
-  std::unique_ptr<transport::Transport> active_link() {
-    auto link = must(transport::open_infiniband_link({.place = path}, kPortGuid));
+  std::unique_ptr<port::Transport> active_link() {
+    auto link = must(port::open_infiniband_link({.place = path}, kPortGuid));
     take_cable();
     sweep();
-    must(transport::await_active(*link, kNever));
+    must(port::await_active(*link, kNever));
     return link;
   }
   [[nodiscard]] HostOptions options() const {
@@ -110,8 +110,7 @@ TEST_F(LinkTransport, NamesWhatIsWrongWithItsOptions) {
   EXPECT_THAT(cause([](auto& o) { o.link.guid.reset(); }), HasSubstr("needs the port's GUID"));
   EXPECT_THAT(cause([](auto& o) { o.link.guid = Guid{}; }), HasSubstr("GUID is 0"));
   EXPECT_THAT(cause([](auto& o) { o.link.vlan = 5; }), HasSubstr("no IP address or VLAN"));
-  EXPECT_THAT(cause([](auto& o) { o.backend = Backend::kUdp; }),
-              HasSubstr("takes no LinkOptions::cable"));
+  EXPECT_THAT(cause([](auto& o) { o.backend = Backend::kUdp; }), HasSubstr("takes no cable"));
 }
 
 }  // namespace

@@ -8,9 +8,9 @@
 #include "host/backend/exchange/socket.hpp"
 #include "host/core.hpp"
 #include "os/sleep.hpp"
+#include "port/transport.hpp"
 #include "support/must.hpp"
 #include "support/printers.hpp"
-#include "transport/transport.hpp"
 
 namespace fpgacm::host {
 namespace {

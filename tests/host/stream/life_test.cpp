@@ -92,7 +92,8 @@ TEST_F(Life, CountersHaveStableNamesAndCountResends) {
   EXPECT_EQ(all,
             "qp.bytes_in=0 qp.bytes_out=32 qp.packets_in=2 qp.packets_out=4 qp.resends=2 "
             "qp.timeouts=0 qp.naks_in=1 qp.rnr_naks_in=0 qp.out_of_sequence=0 qp.duplicates=0 "
-            "qp.no_receive=0 qp.dropped.not_running=0 qp.dropped.wrong_source=0 "
+            "qp.no_receive=0 qp.dropped.no_access=0 qp.dropped.invalid=0 qp.dropped.incomplete=0 "
+            "qp.dropped.not_running=0 qp.dropped.wrong_source=0 "
             "qp.dropped.wrong_service=0 qp.dropped.stale=0 ");
 }
 

@@ -1,71 +1,22 @@
-// The public stream API, against devices and scripted senders on the embedded fabric.
-#include <libdeflate.h>
-
+// The public stream API, against devices on the embedded fabric.
 #include <deque>
 
-#include <fpgacm/stream.hpp>
-
-#include "host/bench.hpp"
-#include "mad/chunk_header.hpp"
+#include "host/stream/fixture.hpp"
+#include "judge/crc32.hpp"
 #include "mad/frame.hpp"
-#include "mad/random.hpp"
-#include "stream/pattern.hpp"
-#include "stream/record.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm {
 namespace {
 
-using Blob = std::vector<std::uint8_t>;
-using testing::ElementsAre;
-using testing::FieldsAre;
-using testing::IsEmpty;
-
-constexpr std::size_t kSlot = 256;
-constexpr std::size_t kSlots = 16;
-const ReceiveOptions kSmallRing{.ring_size = kSlot * kSlots, .slot_size = kSlot};
-
-Blob pattern(std::size_t size) {
-  Blob blob(size);
-  data::fill_pattern(0, blob);
-  return blob;
-}
-
-Result<Blob> read_all(Stream& stream) {
-  Blob all;
-  while (!stream.ended()) {
-    const auto chunk = stream.next(1min);
-    if (!chunk) return chunk.error();
-    all.insert(all.end(), chunk->bytes().begin(), chunk->bytes().end());
-  }
-  return all;
-}
-
-class Streams : public Bench {
- protected:
-  void TearDown() override { wire.set_hook({}); }
-
-  Stream receive(const ReceiveOptions& with = kSmallRing) { return must(pc.receive(kBoard, with)); }
-  void lose_one_in(unsigned frames) {
-    wire.set_hook([this, frames](fabric::Transit& frame) {
-      if (random.next() % frames == 0) frame.delays.clear();
-    });
-  }
-  void cut_the_cable() {
-    wire.set_hook([](fabric::Transit& frame) { frame.delays.clear(); });
-  }
-
-  mad::Random random{7};
-};
-
 TEST(Pattern, IsLittleEndianCountersFromAnyOffset) {
   Blob bytes(13);
-  data::fill_pattern(8 * 0x0102 + 1, bytes);
+  fill_pattern(8 * 0x0102 + 1, bytes);
   EXPECT_EQ(text::hex(bytes), "01000000000000030100000000");
   Blob longer = pattern(10'000);
-  EXPECT_EQ(data::find_pattern_fault(3, Bytes{longer}.subspan(3)), std::nullopt);
+  EXPECT_EQ(find_pattern_fault(3, Bytes{longer}.subspan(3)), std::nullopt);
   longer[9'000] ^= 1U;
-  EXPECT_EQ(data::find_pattern_fault(3, Bytes{longer}.subspan(3)), 8'997U);
+  EXPECT_EQ(find_pattern_fault(3, Bytes{longer}.subspan(3)), 8'997U);
 }
 
 class StreamOfSize : public Streams, public testing::WithParamInterface<std::size_t> {};
@@ -77,7 +28,7 @@ TEST_P(StreamOfSize, ArrivesWholeThoughOneFrameInTwentyIsLost) {
   Stream stream = receive({.ring_size = 11 * 8192, .slot_size = 8192});
   EXPECT_EQ(stream.status().size, sent.size());
   EXPECT_EQ(must(read_all(stream)), sent);
-  EXPECT_EQ(stream.status().crc32, libdeflate_crc32(0, sent.data(), sent.size()));
+  EXPECT_EQ(stream.status().crc32, judge::fast_crc32(0, sent.data(), sent.size()));
 }
 
 INSTANTIATE_TEST_SUITE_P(Sizes, StreamOfSize, testing::Values(0, 1, 4098, 8192, 30 * 8192 + 3));
@@ -139,10 +90,20 @@ TEST_F(Streams, TheWholeRingAbsorbsAStallOfAnyLength) {
   for (std::uint64_t offset = 0; offset < 300 * kSlot; offset += kSlot) {
     const Chunk chunk = must(stream.next());
     ASSERT_EQ(chunk.offset(), offset);
-    ASSERT_EQ(data::find_pattern_fault(offset, chunk.bytes()), std::nullopt);
+    ASSERT_EQ(find_pattern_fault(offset, chunk.bytes()), std::nullopt);
   }
   EXPECT_EQ(stream.status().ring_high_water, 100 * kSlot);
   EXPECT_FALSE(pc.poll());
+}
+
+TEST_F(Streams, ARingOfAnySizeHoldsNineTenthsOfIt) {
+  must(embedded.add_device(kBoard, {.pattern = true}));
+  for (const std::size_t size : {4096U, 5000U, 100'001U, (4U << 20U) - 1, 20U << 20U}) {
+    Stream stream = receive({.ring_size = size});
+    wire.run_for(1s);
+    stream.stop();
+    EXPECT_GE(must(read_all(stream)).size(), size * 9 / 10) << size;
+  }
 }
 
 TEST_F(Streams, AChunkThatIsKeptIsNotOverwritten) {
@@ -153,7 +114,7 @@ TEST_F(Streams, AChunkThatIsKeptIsNotOverwritten) {
   EXPECT_EQ(kept.bytes().data(), memory.data());
   for (std::size_t i = 1; i < kSlots; ++i) must(stream.next());
   EXPECT_EQ(stream.next(1s).error().code, ErrorCode::kTimedOut);
-  EXPECT_EQ(data::find_pattern_fault(0, kept.bytes()), std::nullopt);
+  EXPECT_EQ(find_pattern_fault(0, kept.bytes()), std::nullopt);
   EXPECT_TRUE(kept.give_back());
   EXPECT_EQ(must(stream.next()).offset(), kSlot * kSlots);
 }
@@ -242,7 +203,7 @@ void expect_accounted_for(Stream& stream, std::size_t size, const std::function<
     Chunk chunk = must(stream.next(1min));
     for (const Gap& gap : chunk.gaps()) claim(gap.offset, gap.length);
     hold();
-    const bool right = !data::find_pattern_fault(chunk.offset(), chunk.bytes());
+    const bool right = !find_pattern_fault(chunk.offset(), chunk.bytes());
     if (!chunk.give_back()) continue;
     EXPECT_TRUE(right);
     claim(chunk.offset(), chunk.bytes().size());
@@ -255,8 +216,10 @@ void expect_accounted_for(Stream& stream, std::size_t size, const std::function<
 
 TEST_F(Streams, OnUcEachLossIsAGapInItsPlace) {
   must(embedded.add_device(kBoard, {.mtu = Mtu::k256, .stream = pattern(40'000)}));
-  Stream stream = must(pc.start_receive(
-      kBoard, {.connect = {.qp_type = QpType::kUc}, .ring_size = 64 * 1024, .slot_size = 1024}));
+  Stream stream = must(pc.start_receive(kBoard, {.connect = {.qp_type = QpType::kUc},
+                                                 .ring_size = 64 * 1024,
+                                                 .slot_size = 1024,
+                                                 .allow_gaps = true}));
   lose_one_in(15);
   expect_accounted_for(stream, 40'000, [] {});
 }
@@ -264,7 +227,7 @@ TEST_F(Streams, OnUcEachLossIsAGapInItsPlace) {
 TEST_F(Streams, AReaderThatIsTooSlowForAFreeRunningBoardIsTold) {
   must(embedded.add_device(kBoard, {.stream = pattern(300'000)}));
   ReceiveOptions free = kSmallRing;
-  free.free_running = true;
+  free.free_running = free.allow_gaps = true;
   Stream stream = receive(free);
   expect_accounted_for(stream, 300'000,
                        [&] { wire.run_for(std::chrono::microseconds{random.next() % 3}); });
@@ -281,146 +244,6 @@ TEST_F(Streams, MisuseIsNamed) {
   EXPECT_THAT(cause({.connect = {.qp_type = QpType::kXrc}}), HasSubstr("RC or UC"));
   EXPECT_THAT(cause({.connect = kConnectNoQp}), HasSubstr("its own queue pair"));
   EXPECT_THAT(cause({.dma_buf = 3}), HasSubstr("a mapping"));
-}
-
-/// Another host as the sender.
-class TwoHosts : public Streams {
- protected:
-  TwoHosts() { must(sender.listen(kDefaultService)); }
-
-  /// Accepts by hand, with this announcement.
-  void accept(const mad::BufferRecord& announcement) {
-    const Event request = sender.wait(1s).value();
-    offer = must(data::read_record(request.info.private_data, mad::BufferKind::kMemory));
-    for (int i = 0; i < 8; ++i) must(qp.post_receive(0));
-    link = must(sender.start_accept(request.connection,
-                                    {{.queue_pair = qp}, data::write_record(announcement)}));
-    wire.run_for(1ms);
-  }
-  void write(std::uint64_t at, std::size_t size, std::uint32_t number) {
-    must(
-        qp.post({Work::Op::kWrite, 0, memory.first(size), offer.address + at, offer.rkey, number}));
-    wire.run_for(1ms);
-  }
-  void end(std::optional<std::uint32_t> crc) { must(qp.post({.immediate = crc})); }
-
-  static constexpr mad::BufferRecord kEndless{
-      .kind = mad::BufferKind::kStream, .stream_version = 2, .length = mad::kUnknownLength};
-
-  Host sender = must(embedded.add_host(kOtherPc));
-  Stream stream = must(pc.start_receive(kOtherPc, kSmallRing));
-  QueuePair qp = must(sender.create_qp());
-  MutableBytes memory = must(qp.allocate(1024)).bytes;
-  mad::BufferRecord offer;
-  std::optional<Connection> link;
-};
-
-TEST_F(TwoHosts, TheOfferIsAVersion1RecordWithItsReservedBytesInUse) {
-  accept(kEndless);
-  offer.address = offer.rkey = 0;
-  EXPECT_EQ(text::hex(data::write_record(offer)),
-            "00004652010002080000000000000000000000000000100000000000");
-}
-
-TEST_F(TwoHosts, AWriterSendsAStreamOfNoKnownLength) {
-  StreamWriter writer = must(sender.send({}));
-  const Blob sent = pattern(3000);
-  must(writer.write(Bytes{sent}.first(5)));
-  EXPECT_EQ(must(stream.next(1s)).bytes().size(), 5U);  // It does not wait for a full chunk.
-  must(writer.write(Bytes{sent}.subspan(5)));
-  must(writer.finish());
-  EXPECT_TRUE(std::ranges::equal(must(read_all(stream)), Bytes{sent}.subspan(5)));
-  EXPECT_TRUE(stream.status().crc32);
-}
-
-TEST_F(TwoHosts, SmallWritesStillFillTheRing) {
-  StreamWriter writer = must(sender.send({}));
-  while (writer.write(pattern(8), 1s)) wire.run_for(5ms);
-  EXPECT_GE(writer.written(), (kSlots - 3) * kSlot);
-}
-
-TEST_F(TwoHosts, AWriterTellsASlowReceiverFromADeadOne) {
-  StreamWriter writer = must(sender.send({.qp = {.liveness = 1s}}));
-  const Blob bytes = pattern(100 * kSlot);
-  EXPECT_EQ(writer.write(bytes, 1min).error().code, ErrorCode::kTimedOut);
-  cut_the_cable();
-  EXPECT_EQ(writer.write(bytes, 1min).error().code, ErrorCode::kDisconnected);
-}
-
-TEST_F(TwoHosts, AWriterThatGoesAwayCutsTheStream) {
-  {
-    StreamWriter writer = must(sender.send({.size = 1000}));
-    EXPECT_THAT(writer.write(pattern(1001)).error().cause, HasSubstr("announced"));
-    must(writer.write(pattern(kSlot)));
-    EXPECT_THAT(writer.finish().error().cause, HasSubstr("only 256"));
-    wire.run_for(1ms);
-  }
-  EXPECT_EQ(read_all(stream).error().code, ErrorCode::kDisconnected);
-  EXPECT_EQ(stream.status().bytes, kSlot);
-}
-
-TEST_F(TwoHosts, AVersion1SenderHasEightLargeSlots) {
-  accept({.kind = mad::BufferKind::kStream, .length = 513});
-  memory[0] = 7;
-  write(0, 512, 0);
-  write(512, 1, 1);
-  EXPECT_EQ(must(stream.next()).bytes().size(), 512U);
-  EXPECT_THAT(must(stream.next()).bytes(), ElementsAre(7));
-}
-
-TEST_F(TwoHosts, AnEndNeedsNoCrc) {
-  accept(kEndless);
-  write(0, 10, 0);
-  end({});
-  EXPECT_EQ(must(read_all(stream)).size(), 10U);
-  EXPECT_EQ(stream.status().crc32, std::nullopt);
-}
-
-TEST_F(TwoHosts, DataThatChangedOnTheWayFailsTheCrc) {
-  accept(kEndless);
-  write(0, 10, 0);
-  end(1);
-  EXPECT_THAT(read_all(stream).error().cause, HasSubstr("CRC-32"));
-}
-
-TEST_F(TwoHosts, ASenderThatIgnoresCreditsIsCaught) {
-  accept(kEndless);
-  for (std::uint32_t i = 0; i <= kSlots; ++i) write(i % kSlots * kSlot, 1, i);
-  EXPECT_THAT(read_all(stream).error().cause, HasSubstr("was not free"));
-  EXPECT_EQ(stream.status().bytes, 0U) << "what the ring holds cannot be trusted";
-}
-
-TEST_F(TwoHosts, AChunkOutOfTurnIsCaught) {
-  accept(kEndless);
-  write(0, 1, 1);
-  EXPECT_THAT(read_all(stream).error().cause, HasSubstr("chunk 1 came where chunk 0"));
-}
-
-TEST_F(TwoHosts, AStreamThatEndsEarlyIsCaught) {
-  accept({.kind = mad::BufferKind::kStream, .length = 2});
-  write(0, 1, 0);
-  end(0);
-  EXPECT_THAT(read_all(stream).error().cause, HasSubstr("after 1 of 2 bytes"));
-}
-
-TEST_F(TwoHosts, ABoardMayRunFreeUnaskedAndSkipBytesAtItsSource) {
-  mad::BufferRecord free = kEndless;
-  free.free_running = true;
-  accept(free);
-  ASSERT_TRUE(mad::encode_at(mad::ChunkHeader{0, 100}, memory));
-  write(0, 65, 0);
-  Chunk chunk = must(stream.next());
-  EXPECT_THAT(chunk.gaps(), ElementsAre(FieldsAre(Gap::Cause::kLost, 0, 100, "")));
-
-  // With no immediate data, nothing but the header shows that the slot was written again.
-  ASSERT_TRUE(mad::encode_at(mad::ChunkHeader{kSlots, 9000}, memory));
-  must(qp.post({Work::Op::kWrite, 0, memory.first(65), offer.address, offer.rkey}));
-  wire.run_for(1ms);
-  EXPECT_FALSE(chunk.give_back());
-  EXPECT_THAT(must(stream.next()).gaps(), ElementsAre(FieldsAre(Gap::Cause::kOverrun, 100, 1, "")));
-
-  write(kSlot, 65, 1);
-  EXPECT_THAT(stream.next().error().cause, HasSubstr("has another number"));
 }
 
 }  // namespace

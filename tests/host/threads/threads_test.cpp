@@ -12,12 +12,12 @@
 #include <fpgacm/host.hpp>
 #include <fpgacm/stream.hpp>
 
-#include "apps/test_apps.hpp"
-#include "device/device.hpp"
-#include "stream/pattern.hpp"
+#include <fpgacm/pattern.hpp>
+#include "data/apps/test_apps.hpp"
+#include "port/udp/udp.hpp"
+#include "sim/device/device.hpp"
 #include "support/must.hpp"
 #include "support/network.hpp"
-#include "transport/udp/udp.hpp"
 
 namespace fpgacm {
 namespace {
@@ -50,16 +50,16 @@ class EchoDevice {
   std::atomic<bool> ending_ = false;
   std::atomic<bool> leaving_ = false;
   std::atomic<bool> said_goodbye_ = false;
-  std::unique_ptr<transport::Transport> port_ = must(transport::open_udp({loopback(2)}));
-  std::unique_ptr<device::Device> device_ =
-      must(device::Device::create(*port_, {.slots = 256,
-                                           .on_event =
-                                               [this](const ref::Event& event) {
-                                                 if (event.cause == ref::Cause::kDisconnected)
-                                                   said_goodbye_ = true;
-                                               },
-                                           .app = data::open_echo,
-                                           .echo_datagrams = true}));
+  std::unique_ptr<port::Transport> port_ = must(port::open_udp({loopback(2)}));
+  std::unique_ptr<device::SoftDevice> device_ =
+      must(device::SoftDevice::create(*port_, {.slots = 256,
+                                               .on_event =
+                                                   [this](const ref::Event& event) {
+                                                     if (event.cause == ref::Cause::kDisconnected)
+                                                       said_goodbye_ = true;
+                                                   },
+                                               .app = data::open_echo,
+                                               .echo_datagrams = true}));
   std::thread thread_{[this] { run(); }};
 };
 
@@ -206,7 +206,7 @@ TEST_F(OnLoopback, AWakeEndsTheSleepOfAnOwnLoopOnce) {
 
 TEST_F(OnLoopback, AStreamFillsOnTheHostsThreadWhileOthersGiveItsChunksBack) {
   std::vector<std::uint8_t> sent(300'001);
-  for (std::size_t i = 0; i < sent.size(); ++i) sent[i] = data::pattern_byte(i);
+  for (std::size_t i = 0; i < sent.size(); ++i) sent[i] = pattern_byte(i);
   Host board = must(Host::open({.backend = Backend::kUdp, .bind = loopback(2)}));
   must(board.listen(kDefaultService));
   const std::jthread sender{[&] {
@@ -219,7 +219,7 @@ TEST_F(OnLoopback, AStreamFillsOnTheHostsThreadWhileOthersGiveItsChunksBack) {
   std::vector<std::jthread> readers;
   while (!stream.ended()) {
     readers.emplace_back([chunk = must(stream.next(kPatient))]() mutable {
-      EXPECT_FALSE(data::find_pattern_fault(chunk.offset(), chunk.bytes()));
+      EXPECT_FALSE(find_pattern_fault(chunk.offset(), chunk.bytes()));
       EXPECT_TRUE(chunk.give_back());
     });
   }

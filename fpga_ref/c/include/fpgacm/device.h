@@ -219,16 +219,17 @@ bool fpgacm_read_buffer_record(const uint8_t* data, size_t size, fpgacm_buffer* 
 void fpgacm_write_buffer_record(const fpgacm_buffer* buffer,
                                 uint8_t record[FPGACM_BUFFER_RECORD_SIZE]);
 
-/* Records of any kind, with the fields of the stream's version 2. See docs/wire-formats.md. */
+/* Records of any kind, with the stream's fields. See docs/wire-formats.md. */
 enum { FPGACM_RECORD_MEMORY = 0, FPGACM_RECORD_STREAM = 1 };
 #define FPGACM_UNKNOWN_LENGTH UINT64_MAX
+#define FPGACM_HAS_FLAGS 0x20 /* In a stream's slot_shift, where it is on the wire too. */
 
 typedef struct {
-  fpgacm_buffer buffer; /* Of a stream, only its length. */
+  fpgacm_buffer buffer; /* Of a stream: its length, and in `rkey` any flags. */
   uint8_t kind;
-  uint8_t stream_version; /* 0 stands for 1. */
+  uint8_t stream_version; /* 2, or 0 for memory that is no ring. */
   bool free_running;
-  uint8_t slot_shift; /* Of a ring in version 2: a slot has 2^n bytes, and n is below 32. */
+  uint8_t slot_shift; /* No chunk has more than 2^n bytes, and n is below 32. */
 } fpgacm_record;
 
 /* False unless the data starts with a record in a version that we know. */
@@ -249,8 +250,20 @@ typedef struct {
   uint32_t immediate;
 } fpgacm_chunk_target;
 
+/* What the board says of its stream. Each member but the length is safe at 0. */
+typedef struct {
+  uint64_t length;        /* With any bytes that will be dropped; or FPGACM_UNKNOWN_LENGTH. */
+  uint32_t longest_chunk; /* With its header; 0 for any. A power of two wastes none of the ring. */
+  bool no_crc;            /* The end will have none, so the host need not read the data. */
+  bool answers_probes;    /* You answer each SEND that has no immediate data with a report. */
+} fpgacm_stream_traits;
+
 /* From an OPENED. Fills in the record to accept with, which tells you if the stream runs free.
+ * Send all of that record, since it tells the host where the chunks will go.
  * Returns null, or in words why the peer cannot be streamed to. */
+const char* fpgacm_sender_open(fpgacm_sender* sender, const fpgacm_event* opened,
+                               const fpgacm_stream_traits* traits, fpgacm_record* announcement);
+/* The same, with no trait but the length. */
 const char* fpgacm_sender_init(fpgacm_sender* sender, const fpgacm_event* opened, uint64_t length,
                                fpgacm_record* announcement);
 /* The most bytes that the next chunk may have, its header included; 0 until a credit comes. */
@@ -258,9 +271,15 @@ uint64_t fpgacm_sender_room(const fpgacm_sender* sender);
 /* For a chunk that has room. If the stream runs free, the chunk starts with a header's worth of
  * bytes, which this fills in. */
 fpgacm_chunk_target fpgacm_sender_next(fpgacm_sender* sender, uint8_t* chunk, size_t size);
-/* Free-running: the source has dropped this many bytes, and the receiver will report a gap. */
+/* The source has dropped this many bytes. Free-running, the next chunk shows the gap. With credits
+ * only a report does, so send one ahead of the next chunk or the end. */
 void fpgacm_sender_skip(fpgacm_sender* sender, uint64_t bytes);
-/* The immediate data of each SEND that you receive. False if it frees what was never written. */
+/* Fills in a report of where the stream stands, to SEND with no immediate data. It needs no room.
+ * False if the host takes no reports. With credits it then cannot learn of a drop: disconnect
+ * without sending the end, so that it does not take the stream for whole. */
+bool fpgacm_sender_report(const fpgacm_sender* sender, bool has_ended,
+                          uint8_t report[FPGACM_CHUNK_HEADER_SIZE]);
+/* The immediate data of each SEND that has any. False if it frees what was never written. */
 bool fpgacm_sender_credit(fpgacm_sender* sender, uint32_t immediate);
 
 /* ---- SIDR: tells all comers the QPN of a datagram service. It keeps no state. ---- */

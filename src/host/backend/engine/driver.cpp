@@ -152,7 +152,7 @@ class EngineDriver final : public Driver {
 
  private:
   [[nodiscard]] Time now() const { return env_.transport.now(); }
-  [[nodiscard]] const transport::PortInfo& port() const { return env_.transport.port(); }
+  [[nodiscard]] const port::PortInfo& port() const { return env_.transport.port(); }
 
   cm::LocalQp local_qp(const Link& link, const QpOptions& options) {
     if (link.session->ack_delay) engine_.set_ack_delay(*link.session->ack_delay);
@@ -359,8 +359,8 @@ class EngineDriver final : public Driver {
     if (event.cause == cm::Cause::kLocal) return cancelled();
     if (auto late = late_silence(session, link.peer)) return *late;
     const Path& path = session.info.qp.path;
-    return transport::blame_drops(no_answer(link.peer, path, now() - link.started),
-                                  env_.transport.dropped_from(path.remote_gid));
+    return port::blame_drops(no_answer(link.peer, path, now() - link.started),
+                             env_.transport.dropped_from(path.remote_gid));
   }
 
   Environment env_;

@@ -1,8 +1,8 @@
 #include "host/backend/exchange/driver.hpp"
 
 #include "mad/partition.hpp"
+#include "port/routes.hpp"
 #include "sa/records.hpp"
-#include "transport/routes.hpp"
 
 namespace fpgacm {
 
@@ -39,7 +39,7 @@ std::uint64_t ExchangeDriver::random_id() {
 Result<Path> ExchangeDriver::local_end(const Gid& ip, const PathOptions& options) const {
   if (options.dlid) return exchange_lacks(exchange_.kind, "use for a LID: the peer sends its own");
   if (auto fresh = env_.transport.refresh(); !fresh) return fresh.error();
-  const transport::PortInfo& port = env_.transport.port();
+  const port::PortInfo& port = env_.transport.port();
   Path path{.local_gid = port.gid, .local_lid = port.lid, .mtu = port.mtu};
   if (!on_infiniband()) {
     // With no route from the port, the exchange may still have one: on a management network.
@@ -53,7 +53,7 @@ Result<Path> ExchangeDriver::local_end(const Gid& ip, const PathOptions& options
 }
 
 Result<Path> ExchangeDriver::path_to(const Offer& theirs) const {
-  const transport::PortInfo& port = env_.transport.port();
+  const port::PortInfo& port = env_.transport.port();
   const auto pkey = mad::own_pkey(port.pkeys, theirs.pkey);
   if (!pkey) {
     return Error{ErrorCode::kNoPath,
@@ -86,10 +86,9 @@ Result<ref::UdpAddress> ExchangeDriver::address_of(const Peer& peer) const {
   }
   ref::UdpAddress address{*ip, exchange_.port};
   if (!ip->is_link_local()) return address;
-  const auto route =
-      transport::ip_route(bound_.is_zero() ? std::nullopt : std::optional{bound_}, *ip);
+  const auto route = port::ip_route(bound_.is_zero() ? std::nullopt : std::optional{bound_}, *ip);
   if (!route) return route.error();
-  if (const auto local = transport::find_local_address(route->local_gid))
+  if (const auto local = port::find_local_address(route->local_gid))
     address.interface = local->index;
   return address;
 }

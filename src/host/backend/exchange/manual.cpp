@@ -51,8 +51,9 @@ class ManualExchange final : public ExchangeDriver {
     if (options.qp_type > QpType::kUc) return exchange_lacks(Exchange::kManual, "XRC");
     if (!options.private_data.empty()) return exchange_lacks(Exchange::kManual, "private data");
     if (!options.manual || !options.qp.psn) {
-      return text::invalid_argument("with no exchange, the peer's QPN and both PSNs must be given",
-                                    "Set ConnectOptions::manual and QpOptions::psn");
+      return text::invalid_argument(
+          "with no exchange, the peer's QPN and both PSNs must be given",
+          text::advice("Set {} and {}", OptionId::kManual, OptionId::kPsn));
     }
     if (mad::is_data_qp(options.manual->qpn) && options.manual->send_psn.fits()) return {};
     return text::invalid_argument(

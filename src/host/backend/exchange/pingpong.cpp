@@ -272,7 +272,9 @@ class PingpongExchange final : public ExchangeDriver {
     talks_.erase(talk);
     if (session != nullptr) return env().sessions.closed(*session, error);
     ++dropped_;
-    env().log("dropping a client: {}", error);
+    const text::Advice next_step = text::Advice::of(error);
+    env().log.advise(text::advice("dropping a client: {}{}{}", error.cause,
+                                  next_step.empty() ? "" : ". ", next_step));
   }
 
   os::Descriptor server_;

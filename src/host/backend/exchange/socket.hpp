@@ -8,7 +8,7 @@
 
 #include "fpga_ref/exchange/responder.hpp"
 #include "os/descriptor.hpp"
-#include "transport/routes.hpp"
+#include "port/routes.hpp"
 
 namespace fpgacm::host {
 

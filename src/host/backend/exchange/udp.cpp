@@ -5,10 +5,10 @@
 #include <set>
 #include <utility>
 
+#include "data/qp/tick_clock.hpp"
 #include "host/backend/exchange/driver.hpp"
 #include "host/backend/exchange/socket.hpp"
 #include "host/common/private_data.hpp"
-#include "qp/tick_clock.hpp"
 #include "text/reject_text.hpp"
 
 namespace fpgacm::host {

@@ -173,7 +173,7 @@ class KernelDriver final : public Driver {
 
  private:
   [[nodiscard]] Time now() const { return env_.transport.now(); }
-  [[nodiscard]] const transport::PortInfo& port() const { return env_.transport.port(); }
+  [[nodiscard]] const port::PortInfo& port() const { return env_.transport.port(); }
 
   void set_timer(KernelLink& link, Time when) {
     timers_.erase({link.timer, link.session->id});
@@ -307,10 +307,10 @@ class KernelDriver final : public Driver {
     const std::string_view adapter = ibv_get_device_name(id->verbs->device);
     if (adapter != port().ca || id->port_num != port().number) {
       ++rejected_on_other_port_;
-      return env_.log(
-          "rejected a request that came by another port; to take it, give HostOptions::ca = {} and "
-          "HostOptions::port = {}",
-          text::escape(adapter), id->port_num);
+      return env_.log.advise(
+          text::advice("rejected a request that came by another port; to take it, give {} and {}",
+                       text::Advice{OptionId::kCa, text::escape(adapter)},
+                       text::Advice{OptionId::kPort, std::to_string(id->port_num)}));
     }
     const ServiceId service = listeners_.at(event.listener).service;
     if (kernel::is_lookup(*id)) {

@@ -11,7 +11,9 @@
 namespace fpgacm::host::kernel {
 namespace {
 
-constexpr const char* kUseDatagramSpace = "Give an ip_service in PortSpace::kUdp or kIb";
+text::Advice use_datagram_space() {
+  return text::advice("Give {} or {}", OptionId::kUdpService, OptionId::kIbService);
+}
 
 bool is_datagram_ip_service(ServiceId service) {
   const auto space = mad::port_space(service);
@@ -46,7 +48,7 @@ class KernelLookups final : public Lookups {
     }
     if (is_datagram_ip_service(question.service)) return {};
     return cannot(fmt::format("look up service {} over RoCE", text::service_name(question.service)),
-                  kUseDatagramSpace);
+                  use_datagram_space());
   }
 
   Result<Id> addressed_id(const Question& question) {
@@ -120,7 +122,7 @@ Result<std::unique_ptr<Lookups>> open_lookups(const Environment& environment) {
 Result<> check_lookup_listen(ServiceId service) {
   if (is_datagram_ip_service(service) && mad::service_port(service) != 0) return {};
   return cannot(fmt::format("answer lookups of service {}", text::service_name(service)),
-                kUseDatagramSpace);
+                use_datagram_space());
 }
 
 // The library gives a new ID its listener's type, but only a UD queue pair is asked for a Q_Key.

@@ -2,22 +2,22 @@
 
 #include <utility>
 
-#include "transport/real_time.hpp"
+#include "port/real_time.hpp"
 
 namespace fpgacm::host {
 namespace {
 
-class SilentPort final : public transport::RealTimeTransport {
+class SilentPort final : public port::RealTimeTransport {
  public:
-  SilentPort(transport::UmadPort port, const std::optional<Gid>& bind, Error why_not)
+  SilentPort(port::UmadPort port, const std::optional<Gid>& bind, Error why_not)
       : port_(std::move(port)), bind_(bind), why_not_(std::move(why_not)) {
     port_.info.paths_by_kernel = true;
   }
 
-  [[nodiscard]] const transport::PortInfo& port() const override { return port_.info; }
+  [[nodiscard]] const port::PortInfo& port() const override { return port_.info; }
 
   Result<> refresh() override {
-    auto port = transport::find_umad_port({port_.info.ca, port_.info.number, bind_});
+    auto port = port::find_umad_port({port_.info.ca, port_.info.number, bind_});
     if (!port) return port.error();
     port_ = std::move(*port);
     port_.info.paths_by_kernel = true;
@@ -28,24 +28,23 @@ class SilentPort final : public transport::RealTimeTransport {
   Result<> send(const mad::Packet& /*packet*/) override { return why_not_; }
   std::optional<mad::Packet> receive() override { return std::nullopt; }
   [[nodiscard]] int descriptor() const override { return -1; }
-  [[nodiscard]] transport::Drops drops() const override { return {}; }
+  [[nodiscard]] port::Drops drops() const override { return {}; }
 
  private:
   Result<Path> find_route(const Gid& remote) override {
     if (port_.info.link == mad::Link::kInfiniBand) return RealTimeTransport::find_route(remote);
-    return transport::route_from(port_, bind_, remote);
+    return port::route_from(port_, bind_, remote);
   }
 
-  transport::UmadPort port_;
+  port::UmadPort port_;
   std::optional<Gid> bind_;
   Error why_not_;
 };
 
 }  // namespace
 
-std::unique_ptr<transport::Transport> make_silent_port(transport::UmadPort port,
-                                                       const std::optional<Gid>& bind,
-                                                       Error why_not) {
+std::unique_ptr<port::Transport> make_silent_port(port::UmadPort port,
+                                                  const std::optional<Gid>& bind, Error why_not) {
   return std::make_unique<SilentPort>(std::move(port), bind, std::move(why_not));
 }
 

@@ -3,13 +3,12 @@
 
 #include <memory>
 
-#include "transport/umad/port.hpp"
+#include "port/umad/port.hpp"
 
 namespace fpgacm::host {
 
 /// It needs no access to the umad device. Sending and claiming the CM fail with `why_not`.
-std::unique_ptr<transport::Transport> make_silent_port(transport::UmadPort port,
-                                                       const std::optional<Gid>& bind,
-                                                       Error why_not);
+std::unique_ptr<port::Transport> make_silent_port(port::UmadPort port,
+                                                  const std::optional<Gid>& bind, Error why_not);
 
 }  // namespace fpgacm::host

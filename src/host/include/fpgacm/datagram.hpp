@@ -37,6 +37,8 @@ struct ServeOptions {
   /// Hand out this number, of a UD queue pair or an XRC SRQ of your own, instead of the Host's.
   std::optional<Qpn> qpn{};
   std::vector<std::uint8_t> private_data{};  ///< At most 136 bytes.
+  /// From now on `Host::wait` returns, if need be empty, while a datagram waits for `receive_from`.
+  bool ends_wait = false;
 };
 
 }  // namespace fpgacm

@@ -22,6 +22,7 @@
 #include <variant>
 #include <vector>
 
+#include <fpgacm/app.hpp>
 #include <fpgacm/datagram.hpp>
 #include <fpgacm/error.hpp>
 #include <fpgacm/exchange.hpp>
@@ -37,6 +38,9 @@ namespace fpgacm {
 using Peer = std::variant<Guid, Gid>;
 
 Result<Peer> parse_peer(std::string_view text);
+/// What `parse_peer` takes, or a host name, for which it may wait for a name server. Of a name's
+/// addresses, one of IPv4 is preferred.
+Result<Peer> find_peer(std::string_view text);
 std::string to_string(const Peer& peer);
 
 /// For `connect`, `start_connect` and `lookup`, in place of a ServiceID: the well-known one that
@@ -60,7 +64,14 @@ struct LinkOptions {
   std::function<void()> on_waiting{};  ///< Called as that wait begins.
 };
 
+inline constexpr std::size_t kMostWorkers = 64;
+
 struct HostOptions {
+  /// Any of these options is a link's.
+  [[nodiscard]] bool wants_link() const {
+    return backend == Backend::kLink || !link.cable.empty() || link.guid || link.vlan != 0;
+  }
+
   Backend backend = Backend::kAuto;
   std::string ca{};           ///< The adapter; empty for the first that has an active port.
   int port = 0;               ///< From 1; 0 for the first active port.
@@ -80,6 +91,10 @@ struct HostOptions {
   std::optional<Peer> towards{};
   /// Starts a thread that answers peers whenever no call has done so for 2 ms. It calls `log`.
   bool own_thread = false;
+  /// The threads that take in streams, up to `kMostWorkers`. The boards are shared out among them.
+  std::size_t data_workers = 1;
+  std::vector<int> worker_cpus{};  ///< If not empty, the workers are pinned to these in turn.
+  Spelling log_spelling = Spelling::kCpp;  ///< How a line for `log` names an option.
 };
 
 struct PathOptions {
@@ -112,6 +127,9 @@ struct QpOptions {
   /// Closes the connection within this time of its peer's death, even if it is idle, by sending an
   /// empty RDMA WRITE now and then. For an RC queue pair that is not your own `verbs_qp`.
   std::optional<Milliseconds> liveness{};
+  /// The Host runs it on the queue pair, which must be one that fpgacm made, and on which you then
+  /// post and poll nothing. If it cannot serve a request, that is rejected with a reason.
+  std::optional<App> app{};
 };
 
 struct ConnectOptions {
@@ -199,7 +217,12 @@ class Connection {
   [[nodiscard]] std::optional<Error> why_closed() const;
   /// Of its queue pair, by the stable names in docs/streams.md.
   [[nodiscard]] std::vector<Counter> counters() const;
+  /// Of `QpOptions::app`. If that fails, its error is `why_closed`.
+  [[nodiscard]] AppStatus app_status() const;
 
+  /// Waits for the end of the handshake that `start_connect` or `start_accept` began. After
+  /// kTimedOut or kCancelled while the state is still `kConnecting`, you may call it again.
+  Result<> wait_established(Milliseconds timeout = kForever);
   /// For the side that connected: offers a new alternate path, and loads it if the peer does.
   Result<> set_alternate_path(const Path& path, Milliseconds timeout = kDefaultTimeout);
 
@@ -277,13 +300,21 @@ class Host {
   /// An error once the port has gone or the recording could not be written.
   [[nodiscard]] Result<> health() const;
 
+  /// What `kAutoService` stands for, in the order in which `connect` tries them.
+  [[nodiscard]] std::vector<ServiceId> auto_services(const Peer& peer,
+                                                     const ConnectOptions& options = {}) const;
+
+  /// Does now what the first connection would have to: claims the CM, and opens the adapter.
+  Result<> prepare(bool with_queue_pairs = true);
   Result<QueuePair> create_qp(const QueuePairOptions& options = {});
 
   // Blocking. Other connections are served meanwhile, and their events kept for `poll`.
   // `wake` ends the wait with kCancelled. A signal does not.
 
+  /// The SA may choose the SL and the partition by the `service`.
   Result<Path> resolve(const Peer& peer, const PathOptions& options = {},
-                       Milliseconds timeout = kDefaultTimeout);
+                       Milliseconds timeout = kDefaultTimeout,
+                       std::optional<ServiceId> service = {});
   Result<std::vector<Node>> discover(Milliseconds timeout = kDefaultTimeout);
   Result<ServiceListing> discover_services(Milliseconds timeout = kDefaultTimeout);
   /// An error unless exactly one service has the name.
@@ -339,7 +370,8 @@ class Host {
 
   /// Does what is due, and returns the next event if there is one.
   std::optional<Event> poll();
-  /// As `poll`, but sleeps until there is an event. Empty after `timeout`, `wake` or a signal.
+  /// As `poll`, but sleeps until there is an event. Empty after `timeout`, `wake` or a signal,
+  /// and as `ServeOptions::ends_wait` says.
   std::optional<Event> wait(Milliseconds timeout = kForever);
 
   /// Ends every call that is waiting, or if there is none, the next that has to. Safe from any

@@ -44,6 +44,8 @@ struct QueuePairOptions {
   std::uint32_t send_depth = 64;
   std::uint32_t receive_depth = 64;
   std::uint32_t srqs = 1;  ///< Of an XRC target: 1 to 256, each of `receive_depth`.
+  /// A number of your choice. kUnsupported on an adapter, which chooses its own.
+  std::optional<Qpn> qpn{};
 };
 
 /// Copies share one queue pair, which lasts, with its buffers, as long as any of them or its

@@ -20,8 +20,8 @@
 namespace fpgacm {
 
 namespace host {
-class Inflow;
-class Outflow;
+class IncomingStream;
+class OutgoingStream;
 }  // namespace host
 
 /// Small enough for the memory that Linux lets an ordinary user lock.
@@ -31,11 +31,11 @@ struct ReceiveOptions {
   ServiceId service = kAutoService;
   /// With `qp_type` UC, the stream runs free. The private data goes behind the stream's own 28
   /// bytes, and the queue pair is the stream's to make. A board that dies is noticed within
-  /// `qp.liveness`, or else `timeout`; on UC or in version 1, only with that or `reconnect`.
+  /// `qp.liveness`, or else `timeout`.
   ConnectOptions connect{};
   std::size_t ring_size = kDefaultRingSize;  ///< At least 4 KiB.
   /// The most that a chunk holds: a power of two from 256 bytes to 64 MiB, of which the ring holds
-  /// 8 to 16,384. With 0, it follows from the ring's size.
+  /// at least 8. With 0, it follows from the ring's size.
   std::size_t slot_size = 0;
   /// A ring of your own, in place of `ring_size`. It must outlive the stream and its chunks.
   MutableBytes memory{};
@@ -47,8 +47,13 @@ struct ReceiveOptions {
   /// When an established connection fails, reports a gap and connects again, for as long as it
   /// takes.
   bool reconnect = false;
-  /// Starts the Host's own thread, so that the ring goes on filling while you are busy.
+  /// A data worker fills the ring while you are busy, and the Host's own thread answers its peers.
+  /// Without, both happen only inside your calls.
   bool own_thread = true;
+  /// Gaps and breaks are reported all the same, but do not make the stream end in kIncomplete.
+  bool allow_gaps = false;
+  std::optional<std::uint64_t> max_bytes{};  ///< It ends once you have been given this many.
+  std::optional<Milliseconds> duration{};    ///< It stops this long after it first connected.
 };
 
 /// A place where the bytes that you get do not follow on.
@@ -68,7 +73,7 @@ struct Gap {
 std::string to_string(Gap::Cause cause);
 
 /// A piece of a stream, lent from the ring. Destroying it gives it back. Chunks may be kept, and
-/// given back in any order, but the board can reuse only the slots ahead of the oldest that is
+/// given back in any order, but the board can reuse only the room ahead of the oldest that is
 /// kept.
 class Chunk {
  public:
@@ -88,14 +93,14 @@ class Chunk {
   bool give_back();
 
  private:
-  friend class host::Inflow;
+  friend class Stream;
   Chunk() = default;
 
-  std::shared_ptr<host::Inflow> inflow_;
+  std::shared_ptr<host::IncomingStream> incoming_;
   Bytes bytes_;
   std::uint64_t offset_ = 0;
   std::vector<Gap> gaps_;
-  std::optional<std::uint64_t> lent_;  ///< Its number, until it is given back.
+  std::optional<std::uint64_t> loan_;  ///< Until it is given back.
   bool intact_ = true;
 };
 
@@ -107,11 +112,12 @@ struct StreamStatus {
   std::uint64_t gaps = 0;             ///< Not counting breaks.
   std::uint64_t lost_bytes = 0;
   std::uint64_t breaks = 0;
-  std::uint64_t ring_size = 0;  ///< These three count whole slots, in bytes.
-  std::uint64_t ring_fill = 0;
+  std::uint64_t ring_size = 0;
+  std::uint64_t ring_fill = 0;  ///< Bytes that wait, or are lent to you.
   std::uint64_t ring_high_water = 0;
   /// Once the stream has ended with a CRC-32 that agrees with what came.
   std::optional<std::uint32_t> crc32;
+  std::uint64_t connections = 0;  ///< That have been established.
 };
 
 /// The receiving end. It owns its connection, which raises no events. Destroying it disconnects.
@@ -121,19 +127,29 @@ class Stream {
   Stream& operator=(Stream&& other) noexcept;
   ~Stream();
 
-  /// Waits for the next chunk. The last one is empty. After kTimedOut or kCancelled while the
-  /// stream has not `ended`, call it again. Any other error is final, and comes after all that
-  /// arrived.
+  /// Waits for the next chunk. After kTimedOut or kCancelled while the stream has not `ended`, call
+  /// it again. While chunks wait, it makes no system call.
+  ///
+  /// The stream ends in an empty chunk only if you have been given all that the board sent, and the
+  /// board was there to the end. Otherwise it ends in an error, after all that arrived: kIncomplete
+  /// for gaps, breaks, a board that never sent a byte, or a stop short of an announced length.
   Result<Chunk> next(Milliseconds timeout = kForever);
+  /// After `start_receive` or a break: waits until it is connected, or `ready`. If the first
+  /// connection cannot be made, that is the error.
+  Result<> wait_connected(Milliseconds timeout = kForever);
   /// `next` would not wait.
   [[nodiscard]] bool ready() const;
   /// `next` has given the last chunk, or a final error.
   [[nodiscard]] bool ended() const;
 
-  /// Disconnects, and returns at once. `next` gives what has arrived, and then the last chunk.
+  /// Returns at once. The board is asked to show that it lives and that all until now has arrived,
+  /// and is then disconnected. `next` gives what has arrived, and then the end.
   void stop();
-  /// As `stop`, and waits for the board's answer.
+  /// As `stop`, and waits for the board's answers.
   Result<> close(Milliseconds timeout = kDefaultTimeout);
+  /// For a reader that leaves early: how the stream has ended, as to the board and the chunks that
+  /// you have had. Empty while more may arrive.
+  [[nodiscard]] std::optional<Result<>> outcome() const;
 
   [[nodiscard]] StreamStatus status() const;
   /// The status and the counters of all its connections, by names that are stable.
@@ -143,16 +159,18 @@ class Stream {
 
  private:
   friend class Host;
-  friend struct host::Access;
-  explicit Stream(std::shared_ptr<host::Inflow> inflow);
+  explicit Stream(std::shared_ptr<host::IncomingStream> incoming);
+  std::optional<Result<Chunk>> take();
 
-  std::shared_ptr<host::Inflow> inflow_;
+  std::shared_ptr<host::IncomingStream> incoming_;
 };
 
 struct SendOptions {
-  std::optional<std::uint64_t> size{};  ///< To announce. A receiver of version 1 needs it.
-  QpOptions qp{};                       ///< The queue pair is the stream's to make.
-  bool own_thread = true;               ///< As in `ReceiveOptions`.
+  std::optional<std::uint64_t> size{};  ///< To announce.
+  /// The queue pair is the stream's to make. A receiver that dies is noticed within 10 s, or on RC
+  /// within `qp.liveness`; on UC, only if it is later than release 0.2.
+  QpOptions qp{};
+  bool own_thread = true;  ///< As in `ReceiveOptions`.
 };
 
 /// The sending end. Destroying it before `finish` cuts the stream, and the receiver is told so.
@@ -166,15 +184,19 @@ class StreamWriter {
   /// `written` says how far it got. Once the connection has ended, for any cause, it is
   /// kDisconnected.
   Result<> write(Bytes bytes, Milliseconds timeout = kForever);
-  /// Marks the end, and waits until all has been delivered.
+  /// Says that the source had to drop this many bytes here, which the receiver reports as a gap.
+  /// They count towards an announced size, and not as `written`. It never waits. kUnsupported if
+  /// the receiver cannot be told: one of release 0.2 that gives credits.
+  Result<> skip(std::uint64_t bytes);
+  /// Marks the end, and waits until all has been delivered. On UC it knows only that all was sent.
   Result<> finish(Milliseconds timeout = kForever);
   [[nodiscard]] std::uint64_t written() const;
 
  private:
   friend class Host;
-  explicit StreamWriter(std::unique_ptr<host::Outflow> outflow);
+  explicit StreamWriter(std::unique_ptr<host::OutgoingStream> outgoing);
 
-  std::unique_ptr<host::Outflow> outflow_;
+  std::unique_ptr<host::OutgoingStream> outgoing_;
 };
 
 }  // namespace fpgacm

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <fpgacm/advice.hpp>
 #include <fpgacm/expected.hpp>
 #include <fpgacm/reject.hpp>
 
@@ -26,9 +27,10 @@ enum class ErrorCode : std::uint8_t {
   kRejected,
   kCancelled,
   kDisconnected,
-  kExhausted,  ///< A table or queue of ours is full.
-  kProtocol,   ///< The peer or the SA sent something that cannot be used.
-  kSystem,     ///< A system or library call failed.
+  kExhausted,   ///< A table or queue of ours is full.
+  kProtocol,    ///< The peer or the SA sent something that cannot be used.
+  kSystem,      ///< A system or library call failed.
+  kIncomplete,  ///< A stream has ended, and some of its data is missing or may be.
 };
 
 /// What a REJ carried.
@@ -40,9 +42,11 @@ struct Rejection {
 
 struct Error {
   ErrorCode code = ErrorCode::kSystem;
-  std::string cause;      ///< What went wrong, in words.
+  std::string cause;      ///< What went wrong, in words. It names no option.
   std::string next_step;  ///< What to do about it; may be empty.
   std::optional<Rejection> rejection;
+  /// If `next_step` names options: the same as data, which `next_step_of` spells in other ways.
+  std::vector<AdvicePart> advice{};
 };
 
 /// `Result` calls this when it is read the wrong way. It prints the error, and aborts.

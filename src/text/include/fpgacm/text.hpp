@@ -37,6 +37,9 @@ std::string to_string(Completion::Kind kind);
 std::string to_string(Completion::Status status);
 /// The cause, then the next step.
 std::string to_string(const Error& error);
+/// With the options named as another front end names them.
+std::string to_string(const Error& error, Spelling spelling);
+std::string next_step_of(const Error& error, Spelling spelling);
 
 /// `0x0002c90300a1b2c3`, `0002:c903:00a1:b2c3`, bare hex or eight bytes with colons, in any case.
 Result<Guid> parse_guid(std::string_view text);

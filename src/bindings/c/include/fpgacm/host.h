@@ -21,8 +21,9 @@
  *
  * Threading. Each host has a thread that answers peers and fills the rings. Any thread may make any
  * call, and one that waits lets the others run; only do not close a handle that another is using. A
- * signal does not end a wait: call fpgacm_host_wake, and never pthread_cancel. A host does not
- * survive fork. An embedded host has no thread, and is for one of yours at a time. */
+ * signal does not end a wait: call fpgacm_host_wake, and never pthread_cancel. A forked child
+ * cannot use the handles that it inherits, but may close them. An embedded host has no thread, and
+ * is for one of yours at a time. */
 #ifndef FPGACM_HOST_H
 #define FPGACM_HOST_H
 
@@ -69,7 +70,8 @@ enum {
   FPGACM_ERROR_DISCONNECTED = -13,
   FPGACM_ERROR_EXHAUSTED = -14, /* Memory, or a table of ours. */
   FPGACM_ERROR_PROTOCOL = -15,
-  FPGACM_ERROR_SYSTEM = -16
+  FPGACM_ERROR_SYSTEM = -16,
+  FPGACM_ERROR_INCOMPLETE = -17 /* A stream has ended, and some of its data is or may be missing. */
 };
 
 /* Yours, and never larger than this. A call fills it in unless it returns FPGACM_OK. */
@@ -103,6 +105,9 @@ typedef struct {
   const char* cable;        /* "unix:PATH" or "tap:NAME". These three are for the link transport. */
   uint64_t guid;
   uint64_t vlan;
+  uint32_t data_workers; /* The threads that take in streams; by default 1, or one a CPU. */
+  uint32_t worker_cpu_count;
+  const uint32_t* worker_cpus; /* The workers are pinned to these in turn. */
 } fpgacm_host_options;
 
 fpgacm_code fpgacm_host_open(const fpgacm_host_options* options, fpgacm_host** host,
@@ -225,6 +230,9 @@ typedef struct {
   /* A ring of your own, of `ring_size` bytes. Borrowed until the stream is closed and its chunks
    * are given back. */
   void* memory;
+  uint64_t allow_gaps; /* Gaps and breaks are reported all the same, but the stream may end well. */
+  uint64_t max_bytes;  /* It ends once you have been given this many. */
+  uint64_t duration_ms; /* It stops this long after it first connected. */
 } fpgacm_receive_options;
 
 enum {
@@ -286,7 +294,8 @@ fpgacm_code fpgacm_host_wait_any(fpgacm_host* host, fpgacm_stream* const* stream
                                  int32_t timeout_ms, fpgacm_error* error);
 
 /* After FPGACM_AGAIN or a wake, call it again. Any other failure is final, and comes after all that
- * arrived. */
+ * arrived. FPGACM_END means that you have had all that the board sent, and that the board was there
+ * to the end. After a gap or a break, or if no byte ever came, it is FPGACM_ERROR_INCOMPLETE. */
 fpgacm_code fpgacm_stream_next(fpgacm_stream* stream, int32_t timeout_ms,
                                const fpgacm_chunk** chunk, fpgacm_error* error);
 /* FPGACM_OVERWRITTEN if a free-running board wrote over the bytes while you had them: discard what
@@ -297,8 +306,9 @@ fpgacm_code fpgacm_stream_get_status(const fpgacm_stream* stream, fpgacm_stream_
 /* By a name from docs/streams.md, such as "qp.resends". */
 fpgacm_code fpgacm_stream_get_counter(const fpgacm_stream* stream, const char* name,
                                       uint64_t* value, fpgacm_error* error);
-/* Disconnects, and waits for the board's answer unless `timeout_ms` is 0. Whatever it returns,
- * fpgacm_stream_next then gives what had arrived, and FPGACM_END. */
+/* The board is asked to show that it lives, and is then disconnected. Unless `timeout_ms` is 0, it
+ * waits for both answers. Whatever it returns, fpgacm_stream_next then gives what had arrived, and
+ * FPGACM_END or the failure. */
 fpgacm_code fpgacm_stream_stop(fpgacm_stream* stream, int32_t timeout_ms, fpgacm_error* error);
 /* Disconnects if need be, without waiting. Chunks that you still have stay readable. */
 void fpgacm_stream_close(fpgacm_stream* stream);
@@ -308,7 +318,7 @@ void fpgacm_stream_close(fpgacm_stream* stream);
 typedef struct {
   uint32_t struct_size;
   uint32_t liveness_ms;
-  uint64_t size; /* To announce; by default none. A receiver of version 1 needs it. */
+  uint64_t size; /* To announce; by default none. */
 } fpgacm_send_options;
 
 /* In place of fpgacm_host_next_request: takes the next request, in order to stream to its sender.
@@ -319,10 +329,13 @@ fpgacm_code fpgacm_host_send(fpgacm_host* host, const fpgacm_send_options* optio
  * that; once the connection has ended, it is FPGACM_ERROR_DISCONNECTED. */
 fpgacm_code fpgacm_writer_write(fpgacm_writer* writer, const void* data, uint64_t size,
                                 int32_t timeout_ms, fpgacm_error* error);
+/* Says that the source had to drop this many bytes here, which the receiver reports as a gap.
+ * FPGACM_ERROR_UNSUPPORTED if the receiver cannot be told. */
+fpgacm_code fpgacm_writer_skip(fpgacm_writer* writer, uint64_t size, fpgacm_error* error);
 /* All that it has taken: after a timeout or a wake, this says where to go on. */
 fpgacm_code fpgacm_writer_get_written(const fpgacm_writer* writer, uint64_t* written,
                                       fpgacm_error* error);
-/* Marks the end, and waits until all has been delivered. */
+/* Marks the end, and waits until all has been delivered. On UC it knows only that all was sent. */
 fpgacm_code fpgacm_writer_finish(fpgacm_writer* writer, int32_t timeout_ms, fpgacm_error* error);
 /* Before fpgacm_writer_finish it cuts the stream, and the receiver is told so. */
 void fpgacm_writer_close(fpgacm_writer* writer);

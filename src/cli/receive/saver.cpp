@@ -1,0 +1,153 @@
+#include "cli/receive/saver.hpp"
+
+#include <utility>
+
+#include <fpgacm/pattern.hpp>
+
+#include "cli/reports/report.hpp"
+#include "cli/signals.hpp"
+#include "os/sleep.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm::cli {
+namespace {
+
+/// A signal wakes the Host, which cancels one wait of each thread.
+template <class T>
+bool was_woken(const Result<T>& result) {
+  return !result && result.error().code == ErrorCode::kCancelled;
+}
+
+}  // namespace
+
+Saver::Saver(const Acquisition& run, std::uint64_t number, const Peer& peer,
+             Destination destination, Stream stream)
+    : run_(run),
+      number_(number),
+      peer_(peer),
+      destination_(std::move(destination)),
+      stream_(std::move(stream)) {}
+
+Result<> Saver::run() {
+  Result<> result = save();
+  stream_.stop();
+  if (!result) return report_failure(result.error());
+  if (auto named = destination_.commit(); !named) {
+    return report_failure(named.error(), /*was_whole=*/true);
+  }
+  report_success();
+  close();
+  return {};
+}
+
+Result<> Saver::save() {
+  for (;;) {
+    if (auto connected = is_connected_ ? Result<>{} : await_connection(); !connected) {
+      return connected;
+    }
+    Result<Chunk> chunk = stream_.next();
+    if (!chunk && !stream_.ended()) continue;
+    if (!chunk) return chunk.error();
+    if (stream_.ended()) return {};
+    if (auto taken = take(*chunk); !taken) return taken;
+  }
+}
+
+Result<> Saver::await_connection() {
+  Result<> settled = stream_.wait_connected();
+  while (was_woken(settled) && !stream_.ready()) settled = stream_.wait_connected();
+  if (!stream_.info()) {
+    return was_woken(settled) ? Error{ErrorCode::kCancelled, "interrupted"}
+                              : stream_.wait_connected();
+  }
+  const StreamStatus status = stream_.status();
+  const bool is_first = began_at_.load() == kNever;
+  runs_free_ = status.free_running;
+  // After a break, the stream may have been stopped before it was connected again.
+  if (!is_first && status.connections == status.breaks) return {};
+  is_connected_ = true;
+  if (is_first) began_at_ = os::steady_now();
+  if (is_first && !run_.several) report_port(run_.output, run_.host.port());
+  report_connected(run_.output, number_, *stream_.info(), run_.options.connect);
+  return {};
+}
+
+Result<> Saver::take(Chunk& chunk) {
+  for (const Gap& gap : chunk.gaps()) {
+    report_stream_gap(run_.output, saved(), gap, runs_free_);
+    if (gap.cause != Gap::Cause::kBreak) continue;
+    is_connected_ = false;
+    stream_start_ = gap.offset;
+  }
+  Bytes bytes = chunk.bytes();
+  // A free-running board may write over the chunk at any time, and a file cannot take bytes back.
+  if (runs_free_ && !destination_.discards()) {
+    copy_.assign(bytes.begin(), bytes.end());
+    bytes = copy_;
+  }
+  Result<> verified = run_.flags.verify_pattern ? verify(chunk.offset(), bytes) : Result<>{};
+  if (runs_free_ && !chunk.give_back()) return {};
+  const std::size_t size = bytes.size();
+  const Result<> written = destination_.write(bytes);
+  saved_.store(saved_ + size - bytes.size(), std::memory_order_relaxed);
+  return written ? verified : written;
+}
+
+Result<> Saver::verify(std::uint64_t offset, Bytes bytes) const {
+  const std::uint64_t place = offset - stream_start_;
+  const std::optional<std::size_t> fault = find_pattern_fault(place, bytes);
+  if (!fault) return {};
+  return Error{ErrorCode::kProtocol,
+               fmt::format("byte {} of the stream is {:#04x}, and the pattern has {:#04x} there",
+                           offset + *fault, bytes[*fault], pattern_byte(place + *fault)),
+               "The pattern is 64-bit little-endian counters from 0: check the board's byte order"};
+}
+
+void Saver::report_success() {
+  report_received(run_.output, saved(), stream_);
+  if (run_.flags.verify_pattern && saved_ > 0) {
+    const StreamStatus status = stream_.status();
+    run_.output.words(status.gaps + status.breaks == 0
+                          ? "verified: every byte is the pattern's"
+                          : "verified: every byte that arrived is the pattern's",
+                      Priority::kFinal);
+  }
+  if (run_.flags.bytes > saved_.load() && !run_.flags.duration && !stop_requested()) {
+    Output::note(
+        fmt::format("the stream of {} ended before --bytes was reached", to_string(peer_)));
+  }
+}
+
+Error Saver::report_failure(Error cause, bool was_whole) {
+  if (cause.code == ErrorCode::kIncomplete && stop_requested() &&
+      (saved_ == 0 || stream_.status().size)) {
+    cause.code = ErrorCode::kCancelled;
+    cause.cause.insert(0, "interrupted; ");
+  }
+  if (began_at_.load() != kNever) {
+    const std::optional<std::string> kept = destination_.keep();
+    report_incomplete(run_.output, saved(), stream_, kept);
+    if (!was_whole)
+      cause = incomplete_transfer(std::move(cause), saved(), stream_.status(), run_.several);
+    if (kept) cause.cause += "; what arrived is in '" + text::escape(*kept) + "'";  // However long.
+  }
+  if (run_.several) report_failed(run_.output, number_, cause);
+  return cause;
+}
+
+// The verdict stands, so a board that is gone by now is no failure.
+void Saver::close() {
+  Result<> closed = stream_.close(run_.options.connect.timeout);
+  if (was_woken(closed)) closed = stream_.close(run_.options.connect.timeout);
+  if (closed) return report_disconnected(run_.output, number_);
+  Output::note(words_of(closed.error()));
+}
+
+Saved Saver::saved() const { return {number_, peer_, saved_, os::steady_now() - began_at_.load()}; }
+
+std::optional<Progress::Row> Saver::progress() const {
+  if (began_at_.load() == kNever) return std::nullopt;
+  return Progress::Row{saved(), stream_.status()};
+}
+
+}  // namespace fpgacm::cli

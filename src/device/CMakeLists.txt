@@ -1,3 +1,0 @@
-fpgacm_host_library(soft_device
-  SOURCES datagram_service.cpp device.cpp session.cpp
-  LINKS fpgacm::data fpgacm::ref fpgacm::text)

@@ -1,0 +1,357 @@
+#include "host/stream/incoming.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "data/stream/record.hpp"
+#include "host/api/access.hpp"
+#include "os/fork.hpp"
+
+namespace fpgacm::host {
+namespace {
+
+// The wait between attempts to reconnect doubles, from the first of these to the second.
+constexpr Duration kFirstBackOff = std::chrono::milliseconds{100};
+constexpr Duration kLongestBackOff = std::chrono::seconds{5};
+
+bool wants_to_run_free(const ReceiveOptions& options) {
+  return options.free_running || options.connect.qp_type == QpType::kUc;
+}
+
+Result<data::RingShape> check_receive(const ReceiveOptions& options) {
+  const QpOptions& qp = options.connect.qp;
+  if (qp.queue_pair || qp.verbs_qp != nullptr || qp.handshake_only) {
+    return text::invalid_argument("a stream makes its own queue pair");
+  }
+  if (options.connect.qp_type == QpType::kXrc) {
+    return text::invalid_argument("a stream needs an RC or UC queue pair");
+  }
+  if (qp.liveness && qp.liveness < Milliseconds{1})
+    return text::invalid_argument("liveness must be at least 1 ms");
+  if (options.dma_buf >= 0 && options.memory.empty()) {
+    return text::invalid_argument("dma_buf needs memory, a mapping of it");
+  }
+  return data::RingShape::of(options.memory.empty() ? options.ring_size : options.memory.size(),
+                             options.slot_size, wants_to_run_free(options));
+}
+
+Duration duration_of(Milliseconds span) {
+  return span < std::chrono::duration_cast<Milliseconds>(kNever) ? span : kNever;
+}
+
+}  // namespace
+
+Result<std::shared_ptr<IncomingStream>> IncomingStream::start(std::shared_ptr<Core> core,
+                                                              const Peer& peer,
+                                                              const ReceiveOptions& options) {
+  const auto shape = check_receive(options);
+  if (!shape) return shape.error();
+  const auto stream = os::share_in_this_process(
+      std::unique_ptr<IncomingStream>{new IncomingStream{std::move(core), peer, options, *shape}});
+  if (auto made = stream->make_ring(); !made) return made.error();
+  if (options.own_thread) {
+    auto path = stream->core_->workers().open_path(peer);
+    if (!path) return path.error();
+    stream->path_ = std::move(*path);
+    stream->has_worker_ = stream->path_ != nullptr;
+  }
+  if (auto started = stream->connect(); !started) {
+    stream->abandon();
+    return started.error();
+  }
+  stream->core_->add_pump(*stream, options.own_thread);
+  return stream;
+}
+
+IncomingStream::IncomingStream(std::shared_ptr<Core> core, const Peer& peer,
+                               const ReceiveOptions& options, data::RingShape shape)
+    : core_(std::move(core)),
+      peer_(peer),
+      options_(options),
+      shape_(shape),
+      reader_(options, shape.size()),
+      doorbell_(core_->loop().events()),
+      back_off_(kFirstBackOff) {
+  // The receiver keeps this watch, since how it can depends on the sender's answer.
+  const auto asked = std::exchange(options_.connect.qp.liveness, std::nullopt);
+  liveness_ = {duration_of(asked.value_or(options_.connect.timeout)), asked || options_.reconnect};
+}
+
+Result<> IncomingStream::make_ring() {
+  if (options_.memory.empty()) own_memory_ = os::Mapping{shape_.size()};
+  ring_ = options_.memory.empty() ? own_memory_.bytes() : options_.memory.first(shape_.size());
+  if (!ring_.empty()) return {};
+  return Error{ErrorCode::kExhausted,
+               fmt::format("there is no memory for a ring of {} bytes", shape_.size()),
+               "Ask for a smaller one"};
+}
+
+std::unique_lock<data::DataPath> IncomingStream::hold_path() const {
+  return path_ ? std::unique_lock{*path_} : std::unique_lock<data::DataPath>{};
+}
+
+Result<> IncomingStream::connect() {
+  earlier_counts_ = connection_counts();
+  receiver_.reset();
+  connection_.reset();
+  endpoint_.reset();
+
+  auto endpoint = make_receiver();
+  if (!endpoint) return endpoint.error();
+  endpoint_ = std::move(*endpoint);
+  ConnectOptions options = options_.connect;
+  const auto record = data::write_record(receiver_->offer(wants_to_run_free(options_)));
+  options.private_data.insert(options.private_data.begin(), record.begin(), record.end());
+  options.qp.queue_pair = Access::queue_pair(core_, endpoint_);
+  auto connection = Access::host(core_).start_connect(peer_, options_.service, options);
+  if (!connection) return connection.error();
+  connection_ = std::move(*connection);
+  session().quiet = true;
+  core_->sessions().withdraw_events(session());
+  phase_ = Phase::kConnecting;
+  return {};
+}
+
+Result<std::shared_ptr<data::Endpoint>> IncomingStream::make_receiver() {
+  const auto held = hold_path();
+  const auto adapter = path_ ? &path_->adapter() : core_->adapter();
+  if (!adapter) return adapter.error();
+  const data::Depths depths = data::StreamReceiver::depths_for(ring_.size(), (*adapter)->limits());
+  auto endpoint = (*adapter)->create(options_.connect.qp_type, Role::kActive, depths);
+  if (!endpoint) return endpoint;
+  const auto ring = (*endpoint)->expose(ring_, fpgacm::Access::kRemoteWrite,
+                                        {options_.dma_buf, options_.dma_buf_offset});
+  if (!ring) return ring.error();
+  auto receiver = data::StreamReceiver::open(**endpoint, *ring, shape_, depths.receive);
+  if (!receiver) return receiver.error();
+  receiver_ = std::move(*receiver);
+  return path_ ? path_->share(std::move(*endpoint)) : std::move(*endpoint);
+}
+
+void IncomingStream::hasten_credits() const {
+  if (path_) path_->hasten_credits();
+}
+
+void IncomingStream::follow_reader() {
+  if (has_worker_ && !reader_.has_given_up() && !(reader_.is_paused() && reader_.is_ring_free())) {
+    return;
+  }
+  const Lock lock = core_->lock();
+  pump(core_->transport().now());
+}
+
+void IncomingStream::pump(Time now) {
+  if (phase_ == Phase::kOver) return;
+  if (core_->port_is_gone() || reader_.has_given_up()) {
+    if (phase_ == Phase::kFlowing) static_cast<void>(take_back_receiver());
+    return finish(reader_.has_given_up() ? Result<>{} : core_->interruption());
+  }
+  if (now >= stop_at_) stop(options_.connect.timeout);
+  if (phase_ == Phase::kBackingOff && now >= retry_at_ && reader_.is_ring_free() && !connect()) {
+    back_off(now);
+  }
+  if (phase_ == Phase::kConnecting) await_handshake(now);
+  if (phase_ == Phase::kFlowing) flow(now);
+}
+
+Time IncomingStream::next_deadline() const {
+  if (phase_ == Phase::kOver) return kNever;
+  if (phase_ == Phase::kBackingOff && reader_.is_ring_free()) return std::min(stop_at_, retry_at_);
+  if (phase_ != Phase::kFlowing || path_) return stop_at_;
+  return has_backlog_ ? Time{} : std::min(stop_at_, receiver_->next_deadline());
+}
+
+void IncomingStream::await_handshake(Time now) {
+  if (session().state == Connection::State::kConnecting) return;
+  if (session().was_established) {
+    if (auto begun = begin(now); !begun) finish(begun);
+  } else if (info_) {
+    back_off(now);
+  } else {
+    // A first attempt that fails is more likely a mistake than a reboot, so that is not repeated.
+    finish(session().error.value_or(cancelled()));
+  }
+}
+
+Result<> IncomingStream::begin(Time now) {
+  const auto held = hold_path();
+  auto ring = receiver_->begin(session().info.private_data, liveness_, now);
+  if (!ring) return ring.error();
+  if (!info_ && options_.duration) stop_at_ = after(now, duration_of(*options_.duration));
+  info_ = session().info;
+  back_off_ = kFirstBackOff;
+  phase_ = Phase::kFlowing;
+  receiver_is_done_ = false;
+  reader_.begin(std::move(*ring));
+  doorbell_.ring(/*is_urgent=*/true);
+  if (!path_) return {};
+  path_->attach({receiver_.get(), &doorbell_, [this] {
+                   receiver_is_done_ = true;
+                   core_->workers().wake_control();
+                 }});
+  return {};
+}
+
+void IncomingStream::flow(Time now) {
+  if (!path_) {
+    has_backlog_ = !receiver_->catch_up(now);
+    if (receiver_->take_news()) doorbell_.ring(/*is_urgent=*/true);
+    receiver_is_done_ = receiver_->outcome().has_value();
+  }
+  if (receiver_is_done_ || session().state != Connection::State::kEstablished) {
+    end_connection(take_back_receiver(), now);
+  }
+}
+
+/// Gives the connection's outcome.
+Result<> IncomingStream::take_back_receiver() {
+  const auto held = hold_path();
+  if (path_) path_->detach(*receiver_);
+  const bool was_closed = session().state != Connection::State::kEstablished;
+  // Until the board has the DREQ it goes on sending, and we must not acknowledge what we drop. But
+  // after the end of a reliable stream it may still need that acknowledged again.
+  if (!receiver_->ring().end() || endpoint_->type() != QpType::kRc) endpoint_->stop();
+  receiver_->drain();
+  has_had_data_ |= receiver_->ring().has_had_data();
+  const std::optional<Result<>>& outcome = receiver_->outcome();
+  // A connection that closes stops its queue pair, and then knows the cause better.
+  if (outcome && (*outcome || !was_closed || receiver_->was_violated())) return *outcome;
+  return session().error.value_or(Error{ErrorCode::kDisconnected,
+                                        "the peer disconnected before the stream's end",
+                                        "See its log, and connect again"});
+}
+
+void IncomingStream::end_connection(const Result<>& outcome, Time now) {
+  const data::Ring& ring = receiver_->ring();
+  if (outcome) return finish(has_had_data_ || ring.end() == 0 ? outcome : no_data());
+  if (receiver_->was_violated()) return finish(outcome);
+  const bool is_dead = outcome.error().code == ErrorCode::kTimedOut;
+  Error cause = diagnosed(outcome.error(), is_dead);
+  if (session().state == Connection::State::kEstablished) core_->fail(session(), outcome.error());
+  if (!options_.reconnect || (stop_timeout_ && !has_had_data_)) return finish(std::move(cause));
+  reader_.pause(cause.cause);
+  failure_ = std::move(cause);
+  if (stop_timeout_) return finish(never_came_back());
+  doorbell_.ring(/*is_urgent=*/true);
+  retry_at_ = after(now, back_off_);
+  phase_ = Phase::kBackingOff;
+}
+
+void IncomingStream::back_off(Time now) {
+  back_off_ = std::min(2 * back_off_, kLongestBackOff);
+  retry_at_ = after(now, back_off_);
+  phase_ = Phase::kBackingOff;
+}
+
+void IncomingStream::finish(Result<> outcome) {
+  const bool stays_up = outcome && !stop_timeout_ && !reader_.has_given_up() &&
+                        options_.connect.qp_type == QpType::kRc;
+  if (connection_ && !stays_up) {
+    connection_->start_disconnect(stop_timeout_.value_or(options_.connect.timeout));
+  }
+  if (!outcome) failure_ = outcome.error();
+  phase_ = Phase::kOver;
+  reader_.finish(std::move(outcome));
+  doorbell_.ring(/*is_urgent=*/true);
+}
+
+void IncomingStream::stop(Milliseconds timeout) {
+  stop_at_ = kNever;
+  if (!stop_timeout_) stop_timeout_ = timeout;
+  const Time now = core_->transport().now();
+  if (phase_ == Phase::kConnecting && session().was_established) await_handshake(now);
+  if (phase_ == Phase::kFlowing) {
+    {
+      const auto held = hold_path();
+      receiver_->stop(now);
+    }
+    flow(now);
+  } else if (phase_ == Phase::kOver) {
+    if (connection_) connection_->start_disconnect(timeout);
+  } else if (!info_) {
+    finish(Error{ErrorCode::kCancelled, "the stream was stopped before it had connected"});
+  } else {
+    finish(has_had_data_ ? never_came_back() : no_data());
+  }
+}
+
+Error IncomingStream::never_came_back() const {
+  Error error = failure_.value_or(cancelled());
+  error.code = ErrorCode::kIncomplete;
+  error.cause.insert(0, "the board was not there at the end: ");
+  return error;
+}
+
+Error IncomingStream::no_data() const {
+  return diagnosed({ErrorCode::kIncomplete, "the board was connected, but no byte came from it",
+                    "Check that it was started, and sends to our QPN from the agreed PSN"});
+}
+
+Error IncomingStream::diagnosed(Error failure, bool is_dead) const {
+  if (!info_ || !endpoint_) return failure;
+  const auto held = hold_path();
+  const Gid& peer = info_->qp.path.remote_gid;
+  judge::Findings dropped = core_->transport().dropped_from(peer);
+  if (path_ && path_->port() != nullptr) {
+    for (const judge::Finding& each : path_->port()->dropped_from(peer).findings) {
+      if (std::ranges::count(dropped.findings, each.code, &judge::Finding::code) == 0) {
+        dropped.findings.push_back(each);
+      }
+    }
+  }
+  auto stall = endpoint_->why_stalled(
+      std::min<std::uint64_t>(shape_.slot_size, reader_.status().size.value_or(UINT64_MAX)));
+  if (stall && stall->count == 0) {
+    // A guess yields to facts, such as a peer that does not even answer a probe, which is small.
+    if (is_dead || !dropped.findings.empty()) return port::blame_drops(std::move(failure), dropped);
+    if (!failure.next_step.empty()) stall->fix = failure.next_step + ". Or else: " + stall->fix;
+  }
+  if (stall) dropped.fault(*stall);
+  return port::blame_drops(std::move(failure), dropped);
+}
+
+std::optional<Result<>> IncomingStream::goodbye() const {
+  if (phase_ != Phase::kOver) return std::nullopt;
+  if (!connection_) return Result<>{};
+  if (session().state != Connection::State::kClosed) return std::nullopt;
+  if (session().was_established && session().error) return Result<>{*session().error};
+  return Result<>{};
+}
+
+void IncomingStream::abandon() {
+  core_->remove_pump(*this);
+  if (phase_ == Phase::kFlowing) static_cast<void>(take_back_receiver());
+  phase_ = Phase::kOver;
+  connection_.reset();
+  receiver_.reset();
+  endpoint_.reset();
+  if (std::exchange(path_, nullptr)) core_->workers().close_path(peer_);
+}
+
+Result<> IncomingStream::first_outcome() const {
+  return info_ ? Result<>{} : failure_.value_or(cancelled());
+}
+
+std::map<std::string, std::uint64_t> IncomingStream::connection_counts() const {
+  std::map<std::string, std::uint64_t> counts = earlier_counts_;
+  if (!connection_) return counts;
+  for (const Counter& counter : connection_->counters()) counts[counter.name] += counter.value;
+  return counts;
+}
+
+std::vector<Counter> IncomingStream::counters() const {
+  const StreamStatus now = reader_.status();
+  std::vector<Counter> counters{{"stream.bytes", now.bytes},
+                                {"stream.gaps", now.gaps},
+                                {"stream.lost_bytes", now.lost_bytes},
+                                {"stream.breaks", now.breaks},
+                                {"stream.duplicates", reader_.duplicates()},
+                                {"ring.size", now.ring_size},
+                                {"ring.fill", now.ring_fill},
+                                {"ring.high_water", now.ring_high_water}};
+  for (const auto& [name, value] : connection_counts()) counters.push_back({name, value});
+  return counters;
+}
+
+}  // namespace fpgacm::host

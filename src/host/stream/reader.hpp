@@ -1,0 +1,105 @@
+// The reader's side of a stream: its chunks, its gaps, and the verdict at its end. It goes on from
+// one connection to the next.
+//
+// Its mutex is among the user's threads, and the control side takes it when a connection begins or
+// ends. No worker ever does. Take it after the Host's lock, never before.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <fpgacm/stream.hpp>
+
+#include "data/stream/ring.hpp"
+
+namespace fpgacm::host {
+
+/// What becomes a Chunk.
+struct Delivery {
+  Bytes bytes;
+  std::uint64_t offset = 0;
+  std::vector<Gap> gaps;
+  std::optional<std::uint64_t> loan;
+};
+
+class StreamReader {
+ public:
+  StreamReader(const ReceiveOptions& options, std::size_t ring_size)
+      : allows_gaps_(options.allow_gaps),
+        max_bytes_(options.max_bytes),
+        status_{.ring_size = ring_size} {}
+
+  // For the control side. The worker must be done with a ring before `pause` or `finish`.
+
+  /// Only once `is_ring_free`.
+  void begin(std::shared_ptr<data::Ring> ring);
+  /// The connection has failed, and another will be tried.
+  void pause(std::string why);
+  /// Nothing more will arrive.
+  void finish(Result<> outcome);
+  /// The reader has been told of the break, and has given back every chunk.
+  [[nodiscard]] bool is_ring_free() const;
+  /// It has what it asked for, or has found a fault: the connection is no longer wanted.
+  [[nodiscard]] bool has_given_up() const { return has_given_up_; }
+
+  // For the user's threads.
+
+  /// Empty if nothing is ready.
+  std::optional<Result<Delivery>> next();
+  bool give_back(std::uint64_t loan, std::size_t length);
+  /// `next` has something to give, unless all that waits turns out to be overwritten.
+  [[nodiscard]] bool is_ready() const;
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
+  [[nodiscard]] bool is_paused() const { return is_paused_; }
+  /// The verdict on what has been given so far, once nothing more will arrive.
+  [[nodiscard]] std::optional<Result<>> outcome();
+  [[nodiscard]] StreamStatus status() const;
+  [[nodiscard]] std::uint64_t duplicates() const;
+
+ private:
+  /// A free-running chunk that the user has.
+  struct Loan {
+    std::uint64_t id = 0;
+    std::uint64_t offset = 0;
+    std::uint64_t length = 0;
+  };
+
+  std::optional<Delivery> lend();
+  Delivery deliver(data::Piece piece);
+  Delivery deliver_gaps();
+  std::optional<Result<Delivery>> conclude();
+  void settle_loans();
+  void check_end();
+  void give_up(Result<> outcome);
+  bool settle(const Loan& loan);
+  void note_gap(Gap gap);
+  [[nodiscard]] bool has_enough() const;
+  [[nodiscard]] Result<> verdict() const;
+
+  const bool allows_gaps_;
+  const std::optional<std::uint64_t> max_bytes_;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<data::Ring> ring_;  ///< It changes only while nothing is lent.
+  std::optional<std::string> untold_break_;
+  std::optional<Result<>> outcome_;
+  std::uint64_t base_ = 0;      ///< The offset at which this connection's stream began.
+  std::uint64_t position_ = 0;  ///< The offset that the reader has reached.
+  std::deque<Loan> loans_;
+  std::vector<Gap> gaps_;  ///< For the next chunk.
+  StreamStatus status_;
+  std::uint64_t earlier_duplicates_ = 0;
+
+  std::atomic<std::uint64_t> lent_bytes_ = 0;
+  std::atomic<bool> is_paused_ = false;
+  std::atomic<bool> has_given_up_ = false;
+  std::atomic<bool> has_ended_ = false;
+};
+
+}  // namespace fpgacm::host

@@ -1,0 +1,182 @@
+#include "port/link/link.hpp"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <utility>
+
+#include "fpga_ref/link/ethernet/port.hpp"
+#include "fpga_ref/link/infiniband/port.hpp"
+#include "port/icrc.hpp"
+#include "port/real_time.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm::port {
+namespace {
+
+constexpr std::chrono::milliseconds kLinkTick{1};
+constexpr auto kLinkTickNs = static_cast<std::uint32_t>(Duration{kLinkTick}.count());
+// So that a flood for the port's own agents cannot keep `receive` from returning.
+constexpr int kMostFramesPerCall = 256;
+
+class LinkTransport final : public RealTimeTransport {
+ public:
+  // A shared_ptr, because it remembers how to destroy a Port, whose destructor is not virtual.
+  LinkTransport(Cable cable, std::shared_ptr<ref::Port> port, Guid guid)
+      : cable_(std::move(cable)),
+        port_(std::move(port)),
+        info_{.name = cable_.name(),
+              .link = port_->state().link,
+              .node_guid = guid,
+              .port_guid = guid,
+              .carries_data = true} {
+    follow_port();
+  }
+
+  [[nodiscard]] const PortInfo& port() const override { return info_; }
+  [[nodiscard]] int descriptor() const override { return cable_.descriptor(); }
+  [[nodiscard]] Result<> health() const override { return cable_.health(); }
+
+  Result<> refresh() override {
+    if (auto plugged = health(); !plugged) return plugged;
+    if (port_->state().active) return {};
+    return Error{ErrorCode::kPortDown,
+                 fmt::format("no subnet manager has made the port on {} Active", info_.name),
+                 "Start one on that subnet, such as opensm"};
+  }
+
+  Result<> send(const mad::Packet& packet) override {
+    tick();
+    const Bytes frame = port_->write(packet, outgoing_);
+    if (const auto ethernet = mad::decode_ethernet(frame);
+        ethernet && (variety_.source_port || variety_.ip_identification)) {
+      relabel(MutableBytes{outgoing_}.first(frame.size()).last(ethernet->payload.size()),
+              variety_.source_port ? source_port_ : mad::kRoceV2Port,
+              variety_.ip_identification ? ++identification_ : 0);
+    }
+    put(frame);
+    drain();
+    return health();
+  }
+
+  Variety vary(Variety wanted) override {
+    if (info_.link == mad::Link::kRoceV2) variety_ = wanted;
+    source_port_ = static_cast<std::uint16_t>(0xc000U | (source_port_ + 1U));
+    return variety_;
+  }
+
+  std::optional<mad::Packet> receive() override {
+    tick();
+    drain();
+    for (int taken = 0; taken < kMostFramesPerCall; ++taken) {
+      const Bytes frame = cable_.receive(incoming_);
+      if (frame.empty()) break;
+      std::optional<mad::Packet> packet = port_->read(frame);
+      drain();
+      if (packet) return packet;
+      follow_port();  // It may have been the subnet manager's.
+    }
+    return std::nullopt;
+  }
+
+  bool wait(Time deadline, std::span<const int> others) override {
+    if (descriptor() < 0) return false;
+    const ref::Ticks due = port_->ticks_until_due();
+    if (due != ref::kNeverDue) deadline = std::min<Time>(deadline, ticked_ + due * kLinkTick);
+    return RealTimeTransport::wait(deadline, others);
+  }
+
+  [[nodiscard]] Drops drops() const override {
+    const ref::PortDrops& of_port = port_->drops();
+    return {.malformed = of_port.malformed,
+            .bad_crc = of_port.bad_crc,
+            .wrong_pkey = of_port.wrong_pkey,
+            .queue_full = cable_full_ + of_port.busy,
+            .undeliverable = cable_lost_ + of_port.not_active + of_port.unsendable};
+  }
+
+ private:
+  void tick() {
+    const std::int64_t elapsed = (now() - ticked_) / kLinkTick;
+    ticked_ += elapsed * kLinkTick;
+    port_->tick(static_cast<ref::Ticks>(std::min<std::int64_t>(elapsed, ref::kLongestWait)));
+  }
+
+  void drain() {
+    for (Bytes own; !(own = port_->poll_frame(outgoing_)).empty();) put(own);
+  }
+
+  void put(Bytes frame) {
+    if (frame.empty()) return;
+    const Cable::Sent sent = cable_.send(frame);
+    if (sent == Cable::Sent::kFull) ++cable_full_;
+    if (sent == Cable::Sent::kLost) ++cable_lost_;
+  }
+
+  void follow_port() {
+    const ref::PortState& state = port_->state();
+    info_.gid = state.gid;
+    info_.lid = state.lid;
+    info_.sm_lid = state.sm_lid;
+    info_.sm_sl = state.sm_sl;
+    info_.mtu = state.mtu;
+    info_.pkeys.assign(state.pkeys.begin(), state.pkeys.end());
+    std::erase(info_.pkeys, PKey{});
+  }
+
+  Cable cable_;
+  std::shared_ptr<ref::Port> port_;
+  PortInfo info_;
+  Time ticked_ = os::steady_now();
+  Variety variety_;
+  std::uint16_t source_port_ = 0;
+  std::uint16_t identification_ = 0x1000;
+  std::uint64_t cable_full_ = 0;
+  std::uint64_t cable_lost_ = 0;
+  std::array<std::uint8_t, ref::kMaxEthernetFrame> incoming_{};
+  std::array<std::uint8_t, ref::kMaxEthernetFrame> outgoing_{};
+};
+
+Error bad_port(const char* fault) {
+  return text::invalid_argument(fmt::format("the link's port cannot start: {}", fault));
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Transport>> open_infiniband_link(const CableName& name, Guid guid) {
+  const ref::InfiniBandConfig config{.node_guid = guid,
+                                     .port_guid = guid,
+                                     .description = "fpgacm",
+                                     .tick_ns = kLinkTickNs,
+                                     .vendor_id = static_cast<std::uint32_t>(guid.value >> 40U),
+                                     .crc32 = fast_crc32};
+  if (const char* fault = ref::find_fault(config)) return bad_port(fault);
+  auto cable = Cable::plug(name);
+  if (!cable) return cable.error();
+  return std::unique_ptr<Transport>{std::make_unique<LinkTransport>(
+      std::move(*cable), std::make_shared<ref::InfiniBandPort>(config), guid)};
+}
+
+Result<std::unique_ptr<Transport>> open_ethernet_link(const CableName& name, Guid guid,
+                                                      const Gid& address, std::uint16_t vlan) {
+  ref::EthernetConfig config{
+      .mac = mad::mac_of(guid), .ip = address, .vlan = vlan, .tick_ns = kLinkTickNs};
+  if (const char* fault = ref::find_fault(config)) return bad_port(fault);
+  auto cable = Cable::plug(name);
+  if (!cable) return cable.error();
+  config.mtu = cable->mtu();
+  return std::unique_ptr<Transport>{std::make_unique<LinkTransport>(
+      std::move(*cable), std::make_shared<ref::EthernetPort>(config, fast_crc32), guid)};
+}
+
+Result<> await_active(Transport& link, Time deadline) {
+  Result<> active = link.refresh();
+  while (!active && link.health() && link.now() < deadline) {
+    if (!link.wait(deadline, {})) return Error{ErrorCode::kCancelled, "interrupted"};
+    link.receive();  // A packet that comes this early is lost, and its sender will repeat it.
+    active = link.refresh();
+  }
+  return active;
+}
+
+}  // namespace fpgacm::port

@@ -1,0 +1,19 @@
+// Records both directions of a transport in a file that Wireshark opens.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "port/transport.hpp"
+
+namespace fpgacm::port {
+
+/// Frames are rebuilt from what the transport shows, so their CRCs are computed, not captured, and
+/// a table that arrived whole is written as the RMPP segments that carried it, without their ACKs.
+/// What the transport drops is written as it came, in so far as the transport can see that.
+/// Packets are written at the end of each batch, and a file that stalls holds up the port.
+/// If a write fails, recording stops, traffic goes on, and `health` says why.
+Result<std::unique_ptr<Transport>> record(std::unique_ptr<Transport> inner,
+                                          const std::string& path);
+
+}  // namespace fpgacm::port

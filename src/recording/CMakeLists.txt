@@ -1,0 +1,1 @@
+fpgacm_host_library(recording LINKS fpgacm::text)

@@ -1,0 +1,1 @@
+fpgacm_host_library(bare LINKS fpgacm::host)

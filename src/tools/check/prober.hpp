@@ -1,0 +1,224 @@
+// A scripted host: what a conformance scenario sends and expects with.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "mad/cm_codec.hpp"
+#include "mad/random.hpp"
+#include "port/transport.hpp"
+
+namespace fpgacm::check {
+
+enum class Grade : std::uint8_t { kPass, kWarning, kFail, kNotApplicable };
+
+/// Thrown to end a scenario with any grade but a pass.
+struct Verdict {
+  Grade grade = Grade::kPass;
+  std::string sent;
+  std::string got;
+  std::string expected;
+};
+
+/// Thrown to end the whole run: the port has failed, or the user has asked us to stop.
+struct Abort {
+  Error error;
+};
+
+/// The exponent of the shortest timer that we ask a device to run: 134 ms.
+inline constexpr std::uint8_t kQuickestBeat = 15;
+
+/// docs/hardware-guide.md says what a device of each must do.
+enum class Profile : std::uint8_t { kMinimal, kFull };
+
+struct Target {
+  Path path;
+  ServiceId service;
+  Duration patience;  ///< For an answer that must come.
+  /// An exponent, of at least two round trips. Timers and silences are measured in it.
+  std::uint8_t beat = kQuickestBeat;
+  bool wants_af_ib =
+      false;  ///< As Linux with no IPoIB, it refuses an IP CM header that holds GIDs.
+  Profile profile = Profile::kFull;
+};
+
+struct Logged {
+  Time time;
+  mad::Packet packet;  ///< As its sender sees it, and without its payload.
+  std::vector<std::uint8_t> payload;
+};
+
+/// One connection, from before its REQ.
+struct Call {
+  mad::Req req;
+  std::uint64_t tid = 0;
+  std::function<void(mad::Mad&)> tamper;  ///< Changes the REQ once it is encoded.
+  int copies = 1;                         ///< Of the REQ, sent back to back.
+
+  std::optional<mad::Rep> rep;  ///< The first that came.
+  bool open = false;            ///< The device may be holding it.
+  bool confirmed = false;       ///< As any host would, it answers a repeated REP with its RTU.
+  bool answers_dreq = true;
+  bool was_told_to_go = false;  ///< The device has sent a DREQ.
+  std::deque<mad::Mad> inbox;
+
+  Time asked_at{};
+  std::optional<Duration> lag;  ///< From the REQ to the first answer of any kind.
+  Duration time_wanted{};       ///< By the device's MRA.
+  Duration rep_interval{};      ///< Between its REPs, if a scenario has measured that.
+
+  [[nodiscard]] CommId theirs() const { return rep ? rep->local_comm_id : CommId{}; }
+  [[nodiscard]] Qpn their_qpn() const;
+  [[nodiscard]] mad::Rtu rtu() const { return {req.local_comm_id, theirs()}; }
+  [[nodiscard]] mad::Dreq dreq() const { return {req.local_comm_id, theirs(), their_qpn()}; }
+  [[nodiscard]] mad::Drep drep() const { return {req.local_comm_id, theirs()}; }
+  [[nodiscard]] mad::Rej rej(mad::Rejected what) const {
+    return {req.local_comm_id, theirs(), what, 0, RejectReason::kConsumer};
+  }
+  /// The REJ of a host that has had no REP.
+  [[nodiscard]] mad::Rej cancel() const;
+};
+
+inline mad::CmAttribute attribute_of(const mad::Mad& mad) {
+  return mad::cm_attribute(mad::header_of(mad));
+}
+
+class Prober {
+ public:
+  /// The most that is kept of a device that floods us.
+  static constexpr std::size_t kMaxLogged = 4096;
+  static constexpr std::size_t kMaxInbox = 64;
+  static constexpr std::size_t kMaxRequests = 1024;
+
+  Prober(port::Transport& port, const Target& target, mad::Random& random)
+      : port_(port), target_(target), random_(random) {
+    port_.forget_dropped(target_.path.remote_gid);
+  }
+
+  /// With a sound REQ, not yet sent. It lasts as long as the Prober.
+  Call& call();
+
+  template <class Message>
+  static mad::Mad mad_of(const Call& call, const Message& message) {
+    mad::Mad mad;
+    static_cast<void>(mad::encode_cm(message, call.tid, mad));  // Scenarios set no wide values.
+    return mad;
+  }
+  template <class Message>
+  void send(Call& call, const Message& message) {
+    send_mad(call, mad_of(call, message));
+  }
+  void send_mad(Call& call, const mad::Mad& mad);
+
+  /// The call's next message but for an MRA, if one comes in time.
+  std::optional<mad::Mad> next(Call& call, Duration wait);
+  /// Skips other messages.
+  template <class Message>
+  std::optional<Message> await(Call& call, std::optional<Duration> wait = {}) {
+    const auto mad = await(call, Message::kAttribute, wait.value_or(patience()));
+    return mad ? std::optional{mad::decode_cm<Message>(*mad)} : std::nullopt;
+  }
+  template <class Message>
+  Message expect(Call& call) {
+    const auto message = await<Message>(call);
+    if (!message) judge(Grade::kFail, last_heard(), Message::kName);
+    return *message;
+  }
+  template <class Message>
+  void expect_no(Call& call, Duration wait, Grade otherwise = Grade::kFail) {
+    if (await<Message>(call, wait))
+      judge(otherwise, last_heard(), std::string{"no "} + Message::kName);
+  }
+  /// Lets what is under way arrive, and forgets it.
+  void settle(Call& call, Duration wait);
+
+  // The steps of a normal life, in steps.cpp.
+  /// Sends the REQ, again if need be, and gives the answer. It heeds an MRA, and lets a full device
+  /// finish TimeWait.
+  std::optional<mad::Mad> ask(Call& call, Duration wait);
+  /// Sends the REQ, and gives the REJ if that is the answer rather than a REP.
+  std::optional<mad::Rej> knock(Call& call);
+  /// Makes a rejected REQ a new one, after a pause.
+  void renew(Call& call);
+  mad::Rep request(Call& call);
+  Call& establish(Call& call);
+  Call& establish() { return establish(call()); }
+  void disconnect(Call& call);
+  /// Ends all that the device may still hold.
+  void close_all();
+
+  // Data. The path and the destination QP are filled in.
+  /// Ends the scenario unless the transport carries data.
+  void need_data() const;
+  void send_data(const Call& call, mad::Packet packet);
+  /// Gives its acknowledgement, if one comes in time.
+  std::optional<mad::Packet> ask_data(const Call& call, const mad::Packet& packet);
+  /// The next request of the device's, whatever QP it is for.
+  std::optional<Logged> next_request(const Call& call, Duration wait);
+  /// An empty RDMA WRITE to the device's QP, which needs no R_Key. Gives its acknowledgement.
+  std::optional<mad::Packet> write_nothing(const Call& call, Psn psn);
+
+  [[noreturn]] void judge(Grade grade, std::string got, std::string expected) const;
+  void require(bool holds, std::string got, std::string expected,
+               Grade otherwise = Grade::kFail) const;
+  [[noreturn]] static void not_applicable(std::string why);
+  /// The last message since we last sent one, in words.
+  [[nodiscard]] std::string last_heard() const;
+  /// What the port has dropped in this scenario; and that in words, which are empty if it is
+  /// nothing.
+  [[nodiscard]] judge::Findings drops() const {
+    return port_.dropped_from(target_.path.remote_gid);
+  }
+  [[nodiscard]] std::string dropped() const;
+  [[nodiscard]] const std::string& last_sent() const { return last_sent_; }
+
+  [[nodiscard]] Time now() const { return port_.now(); }
+  [[nodiscard]] Duration beat() const { return mad::timeout_of(target_.beat); }
+  /// Long enough for a timer of one beat to have run three times.
+  [[nodiscard]] Duration quiet_time() const { return 3 * beat() + std::chrono::milliseconds{50}; }
+  [[nodiscard]] Duration patience() const { return std::max(target_.patience, quiet_time()); }
+  /// Otherwise the kernel sits between us and the wire, and only MADs get through.
+  [[nodiscard]] bool writes_whole_packets() const { return port_.port().carries_data; }
+  [[nodiscard]] const Target& target() const { return target_; }
+  port::Variety vary(port::Variety wanted) { return port_.vary(wanted); }
+  void aim_at(const Target& target) { target_ = target; }
+  [[nodiscard]] const std::vector<Logged>& log() const { return log_; }
+  std::uint32_t random() { return random_.next(); }
+
+ private:
+  std::optional<mad::Mad> await(Call& call, mad::CmAttribute attribute, Duration wait);
+  template <class Done>
+  void listen(Time deadline, Done done);
+  void take(const mad::Packet& packet);
+  void file(Call& call, const mad::Mad& mad);
+  void answer_dreq(const mad::Drep& drep, const mad::Mad& dreq);
+  void take_data(const mad::Packet& packet);
+  void on_rep(Call& call, const mad::Rep& rep);
+  void send_req(Call& call);
+  std::optional<mad::Mad> ask_once(Call& call, Duration wait);
+  void note_sent(std::string words);
+  /// Linux waits seconds before it repeats a message. We need wait only for the device.
+  [[nodiscard]] Duration resend_time() const { return 2 * beat(); }
+  void send_aside(const mad::Mad& mad);
+  void transmit(const mad::Packet& packet);
+  void remember(mad::Packet packet);
+
+  port::Transport& port_;
+  Target target_;
+  mad::Random& random_;
+  std::deque<Call> calls_;
+  std::optional<mad::Packet> acknowledgement_;
+  std::deque<Logged> requests_;
+  std::vector<Logged> log_;
+  std::string last_sent_;
+  std::string last_heard_;
+  std::uint64_t bad_crcs_at_send_ = 0;
+};
+
+}  // namespace fpgacm::check

@@ -1,0 +1,28 @@
+// What a scenario came to: in words, as a capture, and as JUnit XML.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tools/check/scenario.hpp"
+
+namespace fpgacm::check {
+
+struct Report {
+  Scenario scenario;
+  Verdict verdict;
+  Duration took{};
+  std::vector<Logged> packets;
+};
+
+std::string_view name_of(Grade grade);
+std::size_t count_of(std::span<const Report> reports, Grade grade);
+/// What was sent, what came back, what should have, and why it matters: a line each.
+std::string details_of(const Report& report, std::string_view indent);
+
+Result<> save_trace(const Report& report, mad::Link link, const std::string& path);
+/// A run that was cut short has one more case, with its error, so that it cannot look like a pass.
+std::string junit_xml(std::span<const Report> reports, const Result<>& run);
+
+}  // namespace fpgacm::check

@@ -1,0 +1,233 @@
+// The normal life of a connection, and of many.
+#include "mad/qp_rules.hpp"
+#include "mad/syndrome.hpp"
+#include "text/format.hpp"
+#include "tools/check/scenario.hpp"
+
+namespace fpgacm::check {
+namespace {
+
+using namespace mad;
+using fmt::format;
+
+void expect_ack(Prober& host, const Call& call) {
+  host.need_data();
+  const Psn psn = call.rep->starting_psn;
+  const auto answer = host.write_nothing(call, psn);
+  const std::string expected = format("an ACK of PSN {} to QP {}", psn, call.req.local_qpn);
+  if (!answer) {
+    const std::string sent = host.last_sent();
+    if (psn != call.req.starting_psn && host.write_nothing(call, call.req.starting_psn))
+      throw Verdict{Grade::kFail, sent, "nothing, but it answers the REQ's PSN", expected};
+    throw Verdict{Grade::kWarning, sent, "nothing, so it may have no data path yet", expected};
+  }
+  const bool is_ack = syndrome::is_ack(answer->aeth.syndrome);
+  host.require(is_ack && answer->bth.psn == psn && answer->bth.destination_qp == call.req.local_qpn,
+               format("{} of PSN {} to QP {}", is_ack ? "an ACK" : "a NAK", answer->bth.psn,
+                      answer->bth.destination_qp),
+               expected);
+}
+
+// A QP that expects the REQ's PSN takes one behind that for a repeat, and may well ACK it.
+Call& establish_with_psn_ahead(Prober& host) {
+  for (int attempt = 0;; ++attempt) {
+    Call& call = host.establish();
+    const std::uint32_t lead = call.rep->starting_psn.value - call.req.starting_psn.value;
+    if ((lead & Psn::kMax) < Psn::kMax / 2 || attempt == 20) return call;
+    host.disconnect(call);
+  }
+}
+
+Call& call_of_second_host(Prober& host) {
+  Call& call = host.call();
+  call.req.local_ca_guid.value ^= 0x0200'0000'0000'00ffU;
+  return call;
+}
+
+void try_type(Prober& host, QpType type) {
+  Call& call = host.call();
+  set_qp_type(call.req, type);
+  if (host.knock(call)) Prober::not_applicable("it answers " + host.last_heard());
+  host.require(is_data_qp(call.their_qpn()), host.last_heard(),
+               type == QpType::kXrc ? "the QPN in local_eecn" : "a QPN above 1");
+  host.disconnect(host.establish(call));
+}
+
+SidrRep look_up(Prober& host, ServiceId service) {
+  Call& call = host.call();
+  SidrReq req{call.req.local_comm_id, call.req.pkey, service};
+  std::copy(call.req.private_data.begin(), call.req.private_data.end(), req.private_data.begin());
+  host.send(call, req);
+  const auto rep = host.await<SidrRep>(call);
+  if (!rep) Prober::not_applicable("it does not answer SIDR");
+  return *rep;
+}
+
+const auto kLife = std::to_array<Scenario>({
+    {"connect", "Nothing works unless REQ, REP, RTU, DREQ and DREP do.",
+     [](Prober& host) { host.disconnect(host.establish()); }},
+
+    {"rep-identifies", "A host tells connections apart by the REP's ID, QPN and CA GUID.",
+     [](Prober& host) {
+       const Rep rep = host.request(host.call());
+       host.require(rep.local_comm_id != CommId{}, "local_comm_id=0",
+                    "an ID, since 0 means none yet");
+       host.require(is_data_qp(rep.local_qpn), format("local_qpn={}", rep.local_qpn),
+                    "a QPN above 1");
+       host.require(rep.local_ca_guid != Guid{}, "local_ca_guid=0", "its node GUID");
+     }},
+
+    {"rep-echoes-tid", "Linux ignores the TID, but other hosts match answers by it.",
+     [](Prober& host) {
+       Call& call = host.call();
+       const auto answer = host.ask(call, host.patience());
+       host.require(answer && call.rep, host.last_heard(), "a REP");
+       // umad replaces the high half.
+       const auto tid = static_cast<std::uint32_t>(header_of(*answer).tid);
+       host.require(tid == static_cast<std::uint32_t>(call.tid),
+                    format("a TID that ends in {:#x}", tid), "the REQ's", Grade::kWarning);
+     }},
+
+    {"read-depths", "A device that issues more READs than the host serves breaks the connection.",
+     [](Prober& host) {
+       Call& call = host.call();
+       call.req.responder_resources = 0;
+       const Rep rep = host.request(call);
+       host.require(rep.initiator_depth == 0, format("initiator_depth={}", rep.initiator_depth),
+                    "at most the REQ's responder_resources, 0", Grade::kWarning);
+     }},
+
+    {"reconnect", "A host uses its QPN again as soon as it has disconnected.",
+     [](Prober& host) {
+       Call& first = host.establish();
+       host.disconnect(first);
+       host.establish(call_again(host, first));
+     }},
+
+    {"fresh-id", "With the same ID, a late message of an old connection ends the new one.",
+     [](Prober& host) {
+       Call& first = host.establish();
+       host.disconnect(first);
+       host.require(host.establish().theirs() != first.theirs(),
+                    format("local_comm_id={} again", first.theirs()), "a new ID");
+     }},
+
+    {"fresh-psn", "With the same PSN, a late packet of an old connection lands in the new one.",
+     [](Prober& host) {
+       Call& first = host.establish();
+       host.disconnect(first);
+       const Psn psn = host.establish().rep->starting_psn;
+       host.require(psn != first.rep->starting_psn, format("starting_psn={} again", psn),
+                    "a new PSN", Grade::kWarning);
+     }},
+
+    {"unknown-service",
+     "A host with the wrong ServiceID must be told, not connected or left waiting.",
+     [](Prober& host) {
+       // The second differs only in its top byte, which a short comparison misses.
+       for (const std::uint64_t bits : {std::uint64_t{0x5a5a}, std::uint64_t{0x40} << 56U}) {
+         Call& call = host.call();
+         call.req.service_id = unknown_service(host, bits);
+         const auto rej = host.knock(call);
+         host.require(rej.has_value(), host.last_heard(), "REJ 8");
+         host.require(rej->reason == RejectReason::kInvalidServiceId, host.last_heard(), "REJ 8",
+                      Grade::kWarning);
+       }
+     }},
+
+    {"many-connections", "Each needs its own ID and QPN, and a device that is full must say so.",
+     [](Prober& host) {
+       std::vector<const Call*> open{&host.establish()};
+       while (open.size() < 20) {
+         Call& call = host.call();
+         if (host.knock(call)) return;
+         for (const Call* other : open) {
+           host.require(other->open, "a DREQ for a connection in use", "a REJ for the newcomer",
+                        Grade::kWarning);
+           host.require(other->theirs() != call.theirs() && other->their_qpn() != call.their_qpn(),
+                        host.last_heard(), "an ID and a QPN that are not in use");
+         }
+         open.push_back(&host.establish(call));
+       }
+     },
+     Profile::kFull},
+
+    {"host-reboots", "A host that crashed comes back with the same QPN, and must get in.",
+     [](Prober& host) { expect_way_back(host, host.establish(), Grade::kFail); }},
+
+    {"host-vanishes",
+     "A host that is switched off sends no DREQ. Its connections must not fill the device for "
+     "ever.",
+     [](Prober& host) {
+       const Grade otherwise =
+           host.target().profile == Profile::kFull ? Grade::kFail : Grade::kWarning;
+       std::vector<const Call*> dead;
+       // One that has ended such a connection has shown that it can.
+       while (dead.size() < 20 && std::ranges::none_of(dead, &Call::was_told_to_go)) {
+         Call& call = host.call();
+         const Time give_up = host.now() + 2 * host.patience();
+         while (host.knock(call) && host.now() < give_up) host.renew(call);
+         host.require(call.rep.has_value(), host.last_heard(),
+                      "a REP, once it has ended a connection whose host is silent",
+                      dead.empty() ? Grade::kFail : otherwise);
+         host.establish(call).confirmed = false;
+         call.answers_dreq = false;
+         dead.push_back(&call);
+       }
+     }},
+
+    {"two-hosts-same-qpn",
+     "QPNs are per host, so one host must not evict another that has the same.",
+     [](Prober& host) {
+       Call& first = host.establish();
+       Call& control = call_of_second_host(host);
+       host.ask(control, host.patience());
+       host.settle(first, host.beat());
+       if (!control.rep || !first.open)
+         Prober::not_applicable("it takes no second host, even one with another QPN");
+       host.disconnect(host.establish(control));
+       Call& second = call_of_second_host(host);
+       second.req.local_qpn = first.req.local_qpn;
+       host.request(second);
+       expect_alive(host, first);
+     },
+     Profile::kFull},
+
+    {"first-data",
+     "A side receives from the PSN that it advertised. The other way round, no data flows.",
+     [](Prober& host) { expect_ack(host, establish_with_psn_ahead(host)); }},
+
+    {"data-before-rtu", "Data can overtake the RTU, so the QP must be ready before the REP leaves.",
+     [](Prober& host) {
+       Call& call = host.call();
+       host.request(call);
+       expect_ack(host, call);
+     }},
+
+    {"uc", "A UC handshake has the same steps as an RC one.",
+     [](Prober& host) { try_type(host, QpType::kUc); }},
+
+    {"xrc", "An XRC host looks for the QPN in the REP's EECN field.",
+     [](Prober& host) { try_type(host, QpType::kXrc); }},
+
+    {"sidr", "A host sends its datagrams to the QPN and Q_Key that it is given.",
+     [](Prober& host) {
+       const SidrRep rep = look_up(host, host.target().service);
+       if (rep.status != SidrStatus::kSuccess)
+         Prober::not_applicable("it answers " + host.last_heard());
+       host.require(is_data_qp(rep.qpn) && rep.qkey != QKey{}, host.last_heard(),
+                    "a QPN above 1, and a Q_Key");
+     }},
+
+    {"sidr-unknown-service", "A host with the wrong ServiceID must be told.",
+     [](Prober& host) {
+       const SidrRep rep = look_up(host, unknown_service(host));
+       host.require(rep.status != SidrStatus::kSuccess, host.last_heard(), "status 1");
+     }},
+});
+
+}  // namespace
+
+std::span<const Scenario> life_scenarios() { return kLife; }
+
+}  // namespace fpgacm::check

@@ -1,0 +1,186 @@
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "data/qp/verbs/device.hpp"
+#include "host/api/access.hpp"
+#include "host/core.hpp"
+#include "judge/mtu.hpp"
+#include "port/udp/socket_group.hpp"
+#include "port/umad/port.hpp"
+#include "text/format.hpp"
+#include "tools/doctor/doctor.hpp"
+
+namespace fpgacm::doctor {
+namespace {
+
+// A stream's ring and a few queue pairs fit in this.
+constexpr rlim_t kEnoughLockedMemory = rlim_t{8} << 20U;
+
+Finding port_finding(const port::PortState& state) {
+  const port::PortInfo& port = state.port.info;
+  const bool infiniband = port.link == mad::Link::kInfiniBand;
+  std::vector<Gid> gids;
+  gids.reserve(state.port.gids.size());
+  for (const port::GidEntry& entry : state.port.gids) gids.push_back(entry.gid);
+  Finding finding{"port", true,
+                  fmt::format("{} is active: {}", port.name, infiniband ? "InfiniBand" : "RoCE")};
+  if (infiniband) finding.summary += fmt::format(", LID {}, SM at LID {}", port.lid, port.sm_lid);
+  finding.summary += fmt::format(", GUID {}, GIDs {}", port.port_guid, fmt::join(gids, " "));
+  if (!state.active) {
+    finding = problem("port", state.active.error());
+  } else if (!infiniband && gids.empty()) {
+    finding = {"port", false, fmt::format("{} has no RoCEv2 GID", port.name),
+               "Give its network interface an IP address"};
+  }
+  finding.facts.add("ca", port.ca)
+      .add("port", port.number)
+      .add("link", infiniband ? "infiniband" : "roce")
+      .add("active", static_cast<bool>(state.active))
+      .add("port_guid", port.port_guid)
+      .add("lid", port.lid)
+      .add("sm_lid", port.sm_lid)
+      .add("gids", gids);
+  return finding;
+}
+
+Finding verbs_finding(const port::PortInfo& port) {
+  const auto device = data::open_verbs_device(port);
+  if (!device) return problem("verbs", device.error());
+  const auto state = data::query_port(**device);
+  if (!state) return problem("verbs", state.error());
+  const std::uint32_t mtu = mtu_bytes(static_cast<Mtu>(state->active_mtu));
+  return {"verbs", true, fmt::format("libibverbs opens {}, whose MTU is {}", port.name, mtu), "",
+          text::Json{}.add("mtu", mtu)};
+}
+
+Finding capture_finding(const port::PortInfo& port) {
+  return {"capture", true,
+          fmt::format(
+              "tcpdump on a network interface does not see what an RDMA adapter takes or sends. "
+              "Use 'tcpdump -i {}', ibdump, or a switch's mirror port",
+              port.ca.empty() ? "ADAPTER" : port.ca)};
+}
+
+Finding mtu_finding() {
+  std::string needs;
+  for (std::size_t mtu = judge::kUsualPathMtu; mtu <= judge::kLargestPathMtu; mtu *= 2) {
+    needs +=
+        fmt::format("{}{} needs {}", needs.empty() ? "" : ", ", mtu, judge::ethernet_mtu_for(mtu));
+  }
+  return {"ethernet_mtu", true,
+          "on RoCE, each link's Ethernet MTU must hold the path MTU and its headers: " + needs};
+}
+
+Finding memory_finding() {
+  rlimit limit{};
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  if (limit.rlim_cur == RLIM_INFINITY) return {"locked_memory", true, "there is no limit"};
+  const bool enough = limit.rlim_cur >= kEnoughLockedMemory;
+  return {"locked_memory", enough,
+          fmt::format("buffers and queues may take {} KiB in all", limit.rlim_cur >> 10U),
+          enough ? "" : "Raise 'ulimit -l', or memlock in /etc/security/limits.conf",
+          text::Json{}.add("bytes", limit.rlim_cur)};
+}
+
+// Really starts the back end, and lets go of it at once.
+Result<LocalPort> try_backend(HostOptions options, Backend backend) {
+  options.backend = backend;
+  options.log = nullptr;
+  auto opened = Host::open(options);
+  if (!opened) return opened.error();
+  if (const auto driver = host::Access::core(*opened)->driver(); !driver) return driver.error();
+  return opened->port();
+}
+
+Finding backend_finding(Backend backend, const Result<LocalPort>& port) {
+  if (!port) return problem(to_string(backend), port.error());
+  if (backend != Backend::kAuto) return {to_string(backend), true, "works on " + port->name};
+  return {"auto", true, "takes " + to_string(port->backend), "",
+          text::Json{}.add("transport", port->backend)};
+}
+
+Finding owner_finding(const Result<LocalPort>& umad) {
+  const auto owned_by = [](const char* owner, const char* words) {
+    return Finding{"cm_class", true, words, "", text::Json{}.add("owner", owner)};
+  };
+  if (umad) return owned_by("nobody", "nobody receives the port's CM messages");
+  std::error_code absent;
+  if (std::filesystem::exists("/sys/module/ib_cm", absent)) {
+    return owned_by("ib_cm", "the kernel's ib_cm receives the port's CM messages");
+  }
+  if (umad.error().code != ErrorCode::kCmClassTaken)
+    return owned_by("unknown", "ib_cm is not loaded");
+  return owned_by("other", "another program, or a built-in ib_cm, receives the port's CM messages");
+}
+
+void examine_backends(const HostOptions& options, const std::vector<port::PortState>& ports,
+                      bool has_port, Examination& result) {
+  const Result<LocalPort> kernel = try_backend(options, Backend::kKernel);
+  for (const Backend backend : {Backend::kUmad, Backend::kKernel, Backend::kUdp, Backend::kAuto}) {
+    auto port = backend == Backend::kKernel ? kernel : try_backend(options, backend);
+    if (!port && !kernel) port = host::without_kernel_advice(port.error());
+    if (backend == Backend::kUmad && has_port) result.findings.push_back(owner_finding(port));
+    Finding finding = backend == Backend::kUdp && port ? udp_finding(*port, options.bind, ports)
+                                                       : backend_finding(backend, port);
+    if (!kernel) finding.next_step = finding.next_step.without(OptionId::kTransportKernel);
+    result.findings.push_back(std::move(finding));
+    if (backend == Backend::kUdp && port) {
+      result.findings.push_back(socket_buffer_finding(port::granted_socket_buffer()));
+    }
+    if (backend == options.backend && !port) result.verdict = port.error();
+  }
+}
+
+}  // namespace
+
+Finding udp_finding(const LocalPort& socket, const std::optional<Gid>& bind,
+                    const std::vector<port::PortState>& ports) {
+  for (const port::PortState& state : ports) {
+    const port::UmadPort& port = state.port;
+    const auto is_ours = [&](const port::GidEntry& entry) { return !bind || entry.gid == bind; };
+    if (port.info.link == mad::Link::kInfiniBand || std::ranges::none_of(port.gids, is_ours))
+      continue;
+    return {
+        "udp", false,
+        fmt::format("{} has RoCE on, so it takes what comes to UDP port 4791 by its interface, "
+                    "and a socket hears none of that",
+                    port.info.name),
+        text::advice("{}To use udp there, turn RoCE off: on "
+                     "mlx5, 'devlink dev param set pci/ADDRESS name enable_roce value false cmode "
+                     "driverinit', then 'devlink dev reload pci/ADDRESS'",
+                     text::advice("For peers on that link, use {}. ", OptionId::kTransportKernel)
+                         .needing(OptionId::kTransportKernel))};
+  }
+  return {"udp", true, fmt::format("works on {}, for RoCEv2 peers only", socket.name)};
+}
+
+Finding socket_buffer_finding(int granted) {
+  Finding finding{"socket_buffer", granted >= port::kSocketBufferSize,
+                  fmt::format("each stream on udp gets {} KiB of socket buffer", granted >> 10), "",
+                  text::Json{}.add("bytes", granted)};
+  if (finding.ok) return finding;
+  finding.summary += ", since net.core.rmem_max is too small: a fast board will overflow it";
+  finding.next_step = fmt::format("Run 'sysctl -w net.core.rmem_max={}'", port::kSocketBufferSize);
+  return finding;
+}
+
+Examination examine_host(const HostOptions& options) {
+  Examination result;
+  const std::vector<port::PortState> ports = port::list_umad_ports();
+  for (const auto& state : ports) result.findings.push_back(port_finding(state));
+  const auto chosen = port::find_umad_port(
+      {.ca = options.ca, .port = options.port, .bind = options.bind, .towards = options.towards});
+  if (chosen) {
+    result.findings.push_back(verbs_finding(chosen->info));
+    result.findings.push_back(memory_finding());
+  }
+  examine_backends(options, ports, static_cast<bool>(chosen), result);
+  if (!chosen || chosen->info.link != mad::Link::kInfiniBand)
+    result.findings.push_back(mtu_finding());
+  result.findings.push_back(capture_finding(chosen ? chosen->info : port::PortInfo{}));
+  return result;
+}
+
+}  // namespace fpgacm::doctor

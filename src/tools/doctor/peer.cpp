@@ -1,0 +1,140 @@
+// The peer as the subnet sees it. Its management agent answers even if its CM does not.
+#include <infiniband/mad.h>
+
+#include <algorithm>
+#include <array>
+
+#include "data/qp/verbs/device.hpp"
+#include "host/api/access.hpp"
+#include "host/core.hpp"
+#include "judge/mtu.hpp"
+#include "text/format.hpp"
+#include "tools/doctor/doctor.hpp"
+
+namespace fpgacm::doctor {
+namespace {
+
+constexpr unsigned kPortActive = 4;
+constexpr std::uint32_t kCmSupported = 1U << 16U;
+
+class Attribute {
+ public:
+  std::uint8_t* data() { return bytes_.data(); }
+  std::uint32_t number(MAD_FIELDS field) { return mad_get_field(data(), 0, field); }
+  Guid guid(MAD_FIELDS field) { return Guid{mad_get_field64(data(), 0, field)}; }
+
+ private:
+  std::array<std::uint8_t, IB_SMP_DATA_SIZE> bytes_{};
+};
+
+Finding node_finding(Attribute node) {
+  const Guid node_guid = node.guid(IB_NODE_GUID_F);
+  const Guid port_guid = node.guid(IB_NODE_PORT_GUID_F);
+  const std::uint32_t vendor = node.number(IB_NODE_VENDORID_F);
+  const std::uint32_t device = node.number(IB_NODE_DEVID_F);
+  const std::uint32_t port = node.number(IB_NODE_LOCAL_PORT_F);
+  Finding finding{"node_info", true,
+                  fmt::format("node GUID {}, port {} with GUID {}, vendor {:#08x}, device {:#06x}",
+                              node_guid, port, port_guid, vendor, device)};
+  if (node.number(IB_NODE_TYPE_F) != IB_NODE_CA) {
+    finding.ok = false;
+    finding.summary += "; it is not a channel adapter";
+    finding.next_step = "Find the FPGA's own GUID with 'fpgacm discover'";
+  }
+  finding.facts.add("node_guid", node_guid).add("port_guid", port_guid).add("port", port);
+  finding.facts.add("vendor_id", fmt::format("{:#08x}", vendor))
+      .add("device_id", fmt::format("{:#06x}", device));
+  return finding;
+}
+
+// The CM bit is only advice: many devices that answer a REQ never set it.
+Finding port_finding(Attribute port) {
+  const bool active = port.number(IB_PORT_STATE_F) == kPortActive;
+  const bool has_cm = (port.number(IB_PORT_CAPMASK_F) & kCmSupported) != 0;
+  const std::uint32_t lid = port.number(IB_PORT_LID_F);
+  const std::uint32_t mtu = mtu_bytes(static_cast<Mtu>(port.number(IB_PORT_NEIGHBOR_MTU_F)));
+  const std::uint32_t bad_pkeys = port.number(IB_PORT_PKEY_VIOL_F);
+  const std::uint32_t bad_qkeys = port.number(IB_PORT_QKEY_VIOL_F);
+  Finding finding{"port_info", active,
+                  fmt::format("{}, LID {}, MTU {}, {} a CM; {} P_Key and {} Q_Key violations",
+                              active ? "active" : "not active", lid, mtu,
+                              has_cm ? "advertises" : "does not advertise", bad_pkeys, bad_qkeys),
+                  active ? "" : "See in the subnet manager's log why it did not activate the port"};
+  finding.facts.add("active", active).add("lid", lid).add("mtu", mtu).add("cm_supported", has_cm);
+  finding.facts.add("pkey_violations", bad_pkeys).add("qkey_violations", bad_qkeys);
+  return finding;
+}
+
+void ask_agent(port::PortInfo local, Lid lid, Milliseconds timeout,
+               std::vector<Finding>& findings) {
+  int smi = IB_SMI_CLASS;
+  const data::Owned<ibmad_port, mad_rpc_close_port> port{
+      mad_rpc_open_port(local.ca.data(), local.number, &smi, 1)};
+  if (!port) {
+    findings.push_back({"node_info", false, "cannot send subnet management packets",
+                        "Run as root, on a physical function of the adapter"});
+    return;
+  }
+  mad_rpc_set_retries(port.get(), 2);
+  const auto wait =
+      static_cast<unsigned>(std::clamp<Milliseconds::rep>(timeout.count() / 4, 1, 1000));
+  const auto ask = [&](const char* check, unsigned attribute, Finding (*describe)(Attribute)) {
+    ib_portid_t target{.lid = lid.value};
+    Attribute answer;
+    if (smp_query_via(answer.data(), &target, attribute, 0, wait, port.get()) != nullptr) {
+      findings.push_back(describe(answer));
+      return;
+    }
+    findings.push_back({check, false, fmt::format("LID {} does not answer on QP 0", lid),
+                        "Check that the peer is up, and that the subnet has no M_Key"});
+  };
+  ask("node_info", IB_ATTR_NODE_INFO, node_finding);
+  ask("port_info", IB_ATTR_PORT_INFO, port_finding);
+}
+
+Finding path_finding(const Path& path) {
+  const std::uint32_t mtu = mtu_bytes(path.mtu);
+  Finding finding{"path", true,
+                  fmt::format("from {} to {}, MTU {}", path.local_gid, path.remote_gid, mtu)};
+  finding.summary += path.remote_lid == Lid{}
+                         ? "; that is this host's route, and only 'fpgacm connect' tries the peer"
+                         : fmt::format(", LID {}, P_Key {}", path.remote_lid, path.pkey);
+  if (path.remote_lid == Lid{}) {
+    finding.summary += fmt::format(". Each link on the way needs an Ethernet MTU of {} or more",
+                                   judge::ethernet_mtu_for(mtu));
+    finding.facts.add("ethernet_mtu_needed", judge::ethernet_mtu_for(mtu));
+  }
+  finding.facts.add("local_gid", path.local_gid).add("remote_gid", path.remote_gid);
+  finding.facts.add("remote_lid", path.remote_lid).add("mtu", mtu);
+  return finding;
+}
+
+struct Located {
+  port::PortInfo local;
+  Path path;
+};
+
+// The Host is gone before libibmad opens the port.
+Result<Located> locate(const HostOptions& options, const Peer& peer, const PathOptions& wanted,
+                       Milliseconds timeout) {
+  auto opened = Host::open(options);
+  if (!opened) return opened.error();
+  const auto path = opened->resolve(peer, wanted, timeout);
+  if (!path) return path.error();
+  return Located{host::Access::core(*opened)->transport().port(), *path};
+}
+
+}  // namespace
+
+Examination examine_peer(const HostOptions& options, const Peer& peer, const PathOptions& path,
+                         Milliseconds timeout) {
+  const auto located = locate(options, peer, path, timeout);
+  if (!located) return {{problem("path", located.error())}, located.error()};
+  Examination result{{path_finding(located->path)}};
+  if (located->local.link == mad::Link::kInfiniBand) {
+    ask_agent(located->local, located->path.remote_lid, timeout, result.findings);
+  }
+  return result;
+}
+
+}  // namespace fpgacm::doctor

@@ -1,0 +1,97 @@
+#include "tools/explain/cases.hpp"
+
+#include <algorithm>
+
+#include "text/format.hpp"
+#include "tools/trace/flows/flow.hpp"
+
+namespace fpgacm::trace {
+namespace {
+
+constexpr std::size_t kMaxKeys = 32;
+
+}  // namespace
+
+Case& Cases::adopt(std::unique_ptr<Case> each, const Message& message, Role from) {
+  each->serial_ = ++opened_;
+  each->story.address[from] = source_of(message);
+  each->story.address[other(from)] = destination_of(message);
+  return *cases_.emplace(opened_, std::move(each)).first->second;
+}
+
+void Cases::index(Case& each, const Key& key) {
+  if (std::find(each.keys_.begin(), each.keys_.end(), key) == each.keys_.end()) {
+    if (each.keys_.size() == kMaxKeys) return;
+    each.keys_.push_back(key);
+  }
+  index_[key] = &each;
+}
+
+std::size_t Cases::share() const {
+  constexpr std::size_t kInAll = std::size_t{1} << 18U;
+  return std::clamp(kInAll / (size() + 1), 2 * Window::kAnsweredKept, Flow::kLargestWindow);
+}
+
+void Cases::note_strays(const Address& requester, const Address& responder) {
+  if (strays_.size() == kMaxOpen) strays_.erase(strays_.begin());
+  strays_.emplace(requester, responder);
+}
+
+void Cases::close(Case& each) {
+  if (!each.closed_) closed_.push_back({each.serial_, frame_, time_});
+  each.closed_ = true;
+}
+
+bool Cases::is_due(const Closed& closed) const {
+  return closed_.size() > kMaxClosed || cases_.size() >= kMaxOpen ||
+         frame_ - closed.frame > kLingerFrames ||
+         (time_ && closed.time && *time_ > after(std::max(*closed.time, Time{}), kLingerTime));
+}
+
+void Cases::advance(const Message& message) {
+  frame_ = message.frame;
+  time_ = message.time;
+  for (; !closed_.empty() && is_due(closed_.front()); closed_.pop_front()) {
+    cases_.at(closed_.front().serial)->conclude(*this);
+    retire(closed_.front().serial);
+  }
+  if (cases_.size() < kMaxOpen) return;
+  // Its answer may yet come, so it is not concluded.
+  cases_.begin()->second->story.limit(
+      {"too_many_open", frame_, "",
+       fmt::format("{} exchanges are open, so this one is followed no further", kMaxOpen),
+       "Filter the capture down to the hosts of interest"});
+  retire(cases_.begin()->first);
+}
+
+void Cases::retire(std::uint64_t serial) {
+  const auto node = cases_.extract(serial);
+  Case& each = *node.mapped();
+  for (const Key& key : each.keys_) {
+    if (find<Case>(key) == &each) index_.erase(key);
+  }
+  report(each.story);
+}
+
+void Cases::report(Story& story) {
+  const bool always =
+      story.kind != Story::Kind::kSaQuery && story.kind != Story::Kind::kOtherTraffic;
+  if (!always && story.findings.empty()) return;
+  story.settle_suspicions();
+  story.number = ++reported_;
+  std::stable_sort(story.findings.begin(), story.findings.end(),
+                   [](const Finding& a, const Finding& b) { return a.frame < b.frame; });
+  sink_(story);
+}
+
+void Cases::finish() {
+  closed_.clear();
+  while (!cases_.empty()) {
+    cases_.begin()->second->conclude(*this);
+    retire(cases_.begin()->first);
+  }
+  report(other_);
+  other_.findings.clear();
+}
+
+}  // namespace fpgacm::trace

@@ -1,0 +1,147 @@
+// The stories that are still being written, and an index to find them by.
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "tools/explain/story.hpp"
+#include "tools/trace/links/coverage.hpp"
+#include "tools/trace/links/neighbours.hpp"
+
+namespace fpgacm::trace {
+
+struct Key {
+  /// Each index names one type of Case.
+  enum class By : std::uint8_t {
+    kActiveId,
+    kPassiveId,
+    kEnds,
+    kCaGuid,
+    kCaQpn,
+    kAttempt,
+    kService,
+    kDataToActive,
+    kDataToPassive,
+    kActiveFirstPsn,
+    kPassiveFirstPsn,
+    kLookupId,
+    kLookupEnds,
+    kDatagramQp,
+    kUnnamedQp,
+    kRequests,
+    kResponses,
+    kStrays,
+    kSaTid,
+    kSaGuid,
+  };
+
+  By by{};
+  std::uint64_t number = 0;
+  Address first;
+  Address second;
+  std::uint64_t second_number = 0;
+
+  friend auto operator<=>(const Key&, const Key&) = default;
+};
+
+class Cases;
+
+class Case {
+ public:
+  virtual ~Case() = default;
+
+  /// The trace has no more to say of it: what is still awaited never came.
+  virtual void conclude(const Cases& cases) = 0;
+  [[nodiscard]] bool is_closed() const { return closed_; }
+
+  Story story;
+
+ private:
+  friend class Cases;
+
+  std::uint64_t serial_ = 0;
+  bool closed_ = false;
+  std::vector<Key> keys_;
+};
+
+class Cases {
+ public:
+  /// Beyond this, the oldest is reported as it stands.
+  static constexpr std::size_t kMaxOpen = 16384;
+  /// A closed case waits for stragglers and retries until one of these is exceeded.
+  static constexpr std::size_t kMaxClosed = 256;
+  static constexpr std::uint64_t kLingerFrames = 100'000;
+  static constexpr Duration kLingerTime = std::chrono::seconds{10};
+
+  using Sink = std::function<void(const Story&)>;
+  explicit Cases(Sink sink) : sink_(std::move(sink)) {}
+
+  /// Reports and forgets what is due. No other call but `finish` invalidates a Case.
+  void advance(const Message& message);
+  void finish();
+
+  /// `from` is the side that sent `message`.
+  template <class T>
+  T& open(const Message& message, Role from) {
+    return static_cast<T&>(adopt(std::make_unique<T>(), message, from));
+  }
+  /// Takes the key from any case that had it. A case may ask for only so many.
+  void index(Case& each, const Key& key);
+  template <class T>
+  [[nodiscard]] T* find(const Key& key) const {
+    const auto found = index_.find(key);
+    return found == index_.end() ? nullptr : static_cast<T*>(found->second);
+  }
+  void close(Case& each);
+
+  /// For findings that belong to no case. It is reported last, if it has any.
+  Story& other_traffic() { return other_; }
+  [[nodiscard]] std::size_t size() const { return cases_.size(); }
+  /// How many requests each open case may remember.
+  [[nodiscard]] std::size_t share() const;
+
+  /// Of responses that fit no requests. Where there are such, silence may be only a failure to
+  /// pair.
+  void note_strays(const Address& requester, const Address& responder);
+  [[nodiscard]] bool has_strays(const Address& requester, const Address& responder) const {
+    return strays_.contains({requester, responder});
+  }
+
+  // What the trace as a whole shows.
+  Neighbours neighbours;
+  Coverage coverage;
+
+ private:
+  struct Closed {
+    std::uint64_t serial = 0;
+    std::uint64_t frame = 0;
+    std::optional<Time> time;
+  };
+
+  Case& adopt(std::unique_ptr<Case> each, const Message& message, Role from);
+  [[nodiscard]] bool is_due(const Closed& closed) const;
+  void retire(std::uint64_t serial);
+  void report(Story& story);
+
+  Sink sink_;
+  std::map<std::uint64_t, std::unique_ptr<Case>> cases_;
+  std::map<Key, Case*> index_;
+  std::deque<Closed> closed_;
+  std::set<std::pair<Address, Address>> strays_;
+  Story other_{.kind = Story::Kind::kOtherTraffic, .subject = "the trace as a whole"};
+  std::uint64_t opened_ = 0;
+  std::uint64_t reported_ = 0;
+  std::uint64_t frame_ = 0;
+  std::optional<Time> time_;
+};
+
+}  // namespace fpgacm::trace

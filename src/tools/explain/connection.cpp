@@ -1,0 +1,242 @@
+// The handshake and the teardown.
+#include "tools/explain/connection.hpp"
+
+#include <algorithm>
+
+#include "judge/byte_order.hpp"
+#include "mad/cm_codec.hpp"
+#include "mad/qp_rules.hpp"
+#include "text/format.hpp"
+#include "text/reject_text.hpp"
+#include "tools/explain/checks.hpp"
+
+namespace fpgacm::trace {
+namespace {
+
+using fmt::format;
+using mad::CmAttribute;
+using Outcome = Story::Outcome;
+
+std::string offer(CommId id, Qpn qpn, Psn psn) {
+  return format("ID {}, QPN {}, PSN {}", id, qpn, psn);
+}
+
+ByRole<QpAttributes> attributes(const mad::Req& req, const mad::Rep& rep, Path arrival) {
+  // With no headers to go by, the REQ's own account of its path must do.
+  if (arrival.remote_lid == Lid{} && arrival.remote_gid.is_zero()) {
+    arrival = mad::from_wire(req.primary, Path{.pkey = req.pkey});
+  }
+  const Path passive = mad::passive_path(req, arrival);
+  Path active = passive.reversed();
+  active.pkey = req.pkey;
+  if (active.is_global()) active.hop_limit = std::max<std::uint8_t>(req.primary.hop_limit, 1);
+  ByRole<QpAttributes> qp{mad::qp_attributes(Role::kActive, req, rep, active),
+                          mad::qp_attributes(Role::kPassive, req, rep, passive)};
+  if (mad::has_alternate_path(req) && rep.failover == mad::Failover::kAccepted) {
+    const Path alternate = mad::from_wire(req.alternate, passive);
+    mad::set_alternate(qp.active, alternate.reversed(), rep);
+    mad::set_alternate(qp.passive, alternate, rep);
+  }
+  return qp;
+}
+
+}  // namespace
+
+void Connection::enter(Stage next, const Message& message) {
+  stage = next;
+  awaited_frame_ = message.frame;
+  sends_ = 0;
+  acknowledged_ = false;
+  suspect.reset();
+  if (next >= Stage::kClosing && !closed_at) closed_at = message.time;
+  if (next != Stage::kEstablished) return;
+  was_established_ = true;
+  story.outcome = Outcome::kEstablished;
+  established_at = message.time;
+}
+
+bool Connection::awaits(CmAttribute attribute, Role from) const {
+  if (stage == Stage::kClosing) return attribute == CmAttribute::kDrep && from != closer_;
+  const bool refusal = attribute == CmAttribute::kRej || attribute == CmAttribute::kMra;
+  if (stage == Stage::kRequested) {
+    return from == Role::kPassive && (refusal || attribute == CmAttribute::kRep);
+  }
+  return stage == Stage::kReplied && from == Role::kActive &&
+         (refusal || attribute == CmAttribute::kRtu);
+}
+
+void Connection::on_req(const Message& message, const mad::Req& request) {
+  req = request;
+  req_frame = message.frame;
+  arrival_ = message.packet.path;
+  side.active = {sender_of(message), sender_of(message), req->local_comm_id, req->local_qpn,
+                 req->starting_psn};
+  side.passive = {receiver_of(message), receiver_of(message)};
+  if (message.link == mad::Link::kInfiniBand) {
+    const Path data = mad::passive_path(*req, arrival_);
+    side.active.data_address.lid = data.remote_lid;
+    side.passive.data_address.lid = data.local_lid;
+  }
+  const auto type = mad::qp_type_of(*req);
+  story.service = req->service_id;
+  story.subject = format("{} to service {}", type ? to_string(*type) : "unknown QP type",
+                         text::service_name(req->service_id));
+  enter(Stage::kRequested, message);
+  check_req(story, message, *req);
+  on_message(message, Role::kActive);
+}
+
+void Connection::on_message(const Message& message, Role from) {
+  const mad::Mad mad = message.datagram().mad;
+  if (req) check_pkey(story, message, arrival_.pkey);
+  switch (mad::cm_attribute(mad)) {
+    case CmAttribute::kReq:
+      if (stage == Stage::kRequested) ++sends_;
+      return story.add_message(message, from,
+                               offer(req->local_comm_id, req->local_qpn, req->starting_psn));
+    case CmAttribute::kRep: return on_rep(message, mad::decode_cm<mad::Rep>(mad));
+    case CmAttribute::kRej: return on_rej(message, from, mad::decode_cm<mad::Rej>(mad));
+    case CmAttribute::kDreq: return on_dreq(message, from, mad::decode_cm<mad::Dreq>(mad));
+    case CmAttribute::kApr: return on_apr(message, from, mad::decode_cm<mad::Apr>(mad));
+    case CmAttribute::kMra: {
+      acknowledged_ = acknowledged_ || awaits(CmAttribute::kMra, from);
+      const Duration wait = mad::timeout_of(mad::decode_cm<mad::Mra>(mad).service_timeout);
+      return story.add_message(message, from, "wait up to " + text::duration(wait));
+    }
+    case CmAttribute::kRtu:
+      has_rtu_ = true;
+      if (stage == Stage::kRequested && suspect) story.fault(*suspect);  // No better REP came.
+      if (stage < Stage::kEstablished) enter(Stage::kEstablished, message);
+      break;
+    case CmAttribute::kDrep:
+      if (stage != Stage::kOver) story.outcome = Outcome::kClosed;
+      enter(Stage::kOver, message);
+      break;
+    default: break;
+  }
+  story.add_message(message, from);
+}
+
+void Connection::on_rep(const Message& message, const mad::Rep& reply) {
+  const auto type = req ? mad::qp_type_of(*req) : std::nullopt;
+  const Qpn qpn = mad::qpn_of(reply, type.value_or(QpType::kRc));
+  story.add_message(message, Role::kPassive, offer(reply.local_comm_id, qpn, reply.starting_psn));
+  if (rep && (reply.local_comm_id != rep->local_comm_id || qpn != side.passive.qpn ||
+              reply.starting_psn != rep->starting_psn)) {
+    const bool renamed = reply.local_comm_id != rep->local_comm_id;
+    const std::string_view changed = qpn != side.passive.qpn ? "local_qpn" : "starting_psn";
+    story.fault({"rep_changed", message.frame, renamed ? "local_comm_id" : changed,
+                 "this REP differs from the first one to the same REQ",
+                 "Know a repeated REQ by its CA GUID and ID, and send the same REP again",
+                 stage == Stage::kReplied ? Severity::kFault : Severity::kNote});
+  }
+  if (stage == Stage::kRequested) {
+    rep = reply;
+    side.passive.id = reply.local_comm_id;
+    side.passive.qpn = qpn;
+    side.passive.advertised_psn = reply.starting_psn;
+    if (req) check_rep(story, message.frame, *req, reply);
+    if (req) open_flows();
+    if (type) story.qp = attributes(*req, reply, arrival_);
+    enter(Stage::kReplied, message);
+  }
+  if (stage == Stage::kReplied) ++sends_;
+  if (has_rtu_ && !rep) {
+    rep_is_late_ = true;
+    story.limit(out_of_step(message.frame, "this REP comes after the RTU that answers it"));
+  }
+}
+
+void Connection::on_rej(const Message& message, Role from, const mad::Rej& rej) {
+  story.add_message(message, from, format("reason {}", static_cast<unsigned>(rej.reason)));
+  if (stage == Stage::kOver) return;
+  const Error words =
+      text::rejection_error(format("the {} side", side_name(from)), text::rejection_of(rej));
+  story.fault({"rejected", message.frame, "reason", words.cause,
+               next_step_of(words, Spelling::kCommandLine)});
+  story.outcome = Outcome::kRejected;
+  rejected = rej.reason;
+  const bool gave_up = rej.reason == RejectReason::kTimeout && req && stage < Stage::kEstablished &&
+                       awaits(CmAttribute::kRej, other(from));
+  if (gave_up && !acknowledged_) {
+    report_silence();
+    story.excuse("rejected", "it only withdraws the message that went unanswered");
+  }
+  enter(Stage::kOver, message);
+}
+
+void Connection::on_dreq(const Message& message, Role from, const mad::Dreq& dreq) {
+  story.add_message(message, from, format("to QPN {}", dreq.remote_qpn));
+  const Qpn right = side[other(from)].qpn;
+  if (req && rep && dreq.remote_qpn != right) {
+    const bool swapped = judge::is_byte_swap(dreq.remote_qpn, right);
+    const std::string_view whose = dreq.remote_qpn == side[from].qpn ? ", its sender's own" : "";
+    story.fault({swapped ? "byte_swapped_qpn" : "wrong_qpn", message.frame, "remote_qpn",
+                 format("the DREQ names QPN {}{}, so Linux drops it", dreq.remote_qpn,
+                        swapped ? ", which is byte-swapped" : whose),
+                 format("Name the receiver's QPN, {}", right)});
+  }
+  if (stage < Stage::kClosing) {
+    enter(Stage::kClosing, message);
+    closer_ = from;
+    story.outcome = Outcome::kClosed;
+  }
+  if (from == closer_) ++sends_;
+}
+
+void Connection::on_apr(const Message& message, Role from, const mad::Apr& apr) {
+  const auto status = static_cast<unsigned>(apr.status);
+  story.add_message(message, from, format("status {}", status));
+  if (apr.status == mad::AprStatus::kLoaded) return;
+  story.note({"alternate_path_refused", message.frame, "status",
+              format("APR status {}: {}", status, text::meaning_of(apr.status)),
+              "Offer another path, or carry on without one"});
+}
+
+void Connection::report_silence() {
+  if (suspect) story.fault(*suspect);
+  if (stage == Stage::kClosing) {
+    // Linux sends one DREQ and no more when a program exits, and captures often stop there.
+    story.fault({"dreq_unanswered", awaited_frame_, "local_comm_id",
+                 format("the DREQ was sent {}, and no DREP came", times(sends_)),
+                 "Answer every DREQ with a DREP, even one for a connection that is unknown",
+                 sends_ > 2 ? Severity::kFault : Severity::kNote});
+    return;
+  }
+  story.outcome = Outcome::kUnanswered;
+  if (stage == Stage::kRequested) {
+    story.fault({"req_unanswered", awaited_frame_, "local_comm_id",
+                 format("the REQ was sent {}, and no REP, REJ or MRA came", times(sends_)),
+                 "Check that the passive side is at this address and runs a CM on QP 1, and that "
+                 "it takes the packet's ICRC, P_Key and Q_Key"});
+  } else {
+    story.fault({"rep_unanswered", awaited_frame_, "remote_comm_id",
+                 format("the REP was sent {}, and no RTU, REJ or data came", times(sends_)),
+                 "Check that the REP reaches the active side intact, and that it answers each "
+                 "REP with an RTU"});
+  }
+}
+
+void Connection::conclude(const Cases& cases) {
+  if (req && has_rtu_ && !rep && !rep_is_late_ && !story.first_fault()) {
+    story.limit({"one_direction", req_frame, "",
+                 "the trace has the REQ and the RTU, but not the REP", "Capture both directions"});
+  }
+  if (req && rep) conclude_flows(cases);
+  if (!req) {
+    story.limit({"starts_midway", story.ladder.front().frame, "",
+                 "the trace has no REQ for these IDs, so little can be checked",
+                 "Start the capture before connecting"});
+  } else if (stage < Stage::kEstablished && acknowledged_) {
+    story.limit({"still_waiting", awaited_frame_, "",
+                 "the trace ends during the wait that an MRA asked for",
+                 "Capture for longer, or see why the application neither accepts nor rejects"});
+  } else if (stage < Stage::kEstablished || stage == Stage::kClosing) {
+    report_silence();
+  } else if (rep && !has_rtu_ && side.active.has_requested) {
+    story.note({"rtu_missing", req_frame, "", "data flowed, but the trace has no RTU",
+                "Send an RTU for each REP: a peer that does not notice the data times out"});
+  }
+}
+
+}  // namespace fpgacm::trace

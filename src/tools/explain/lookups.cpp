@@ -1,0 +1,149 @@
+// SIDR lookups, and the datagrams that follow them.
+#include <algorithm>
+#include <array>
+
+#include "judge/byte_order.hpp"
+#include "mad/ip_cm.hpp"
+#include "mad/sidr.hpp"
+#include "text/format.hpp"
+#include "tools/explain/checks.hpp"
+#include "tools/explain/queries.hpp"
+
+namespace fpgacm::trace {
+namespace {
+
+using fmt::format;
+using By = Key::By;
+
+struct Lookup final : Case {
+  void conclude(const Cases& /*cases*/) override {
+    if (story.outcome != Story::Outcome::kIncomplete) return;
+    if (suspect) story.fault(*suspect);
+    story.outcome = Story::Outcome::kUnanswered;
+    story.fault({"sidr_unanswered", story.ladder.front().frame, "request_id",
+                 format("the SIDR_REQ was sent {}, and no SIDR_REP came", times(sends)),
+                 "Check that the peer is at this address and answers SIDR on QP 1"});
+  }
+  [[nodiscard]] bool is_answered() const { return story.outcome != Story::Outcome::kIncomplete; }
+
+  CommId id;
+  std::uint64_t sends = 0;
+  QKey qkey;
+  std::optional<PKey> pkey;
+  std::optional<Finding> suspect;
+};
+
+Finding refusal(std::uint64_t frame, mad::SidrStatus status) {
+  using Words = std::pair<std::string_view, std::string_view>;
+  static constexpr auto kWords = std::to_array<Words>(
+      {{"nothing listens on that ServiceID", "Start the service, or correct the ServiceID"},
+       {"its application refused", "See the peer's log, and check the private data it expects"},
+       {"it has no queue pair for the service", "Give the service a UD queue pair"},
+       {"it redirects the lookup", "Ask the port that the additional information names"},
+       {"it does not speak this class version", "Use CM class version 2 on both sides"},
+       {"a status that the protocol does not define", "Check the peer's byte 4 of the SIDR_REP"}});
+  const auto code = static_cast<std::size_t>(status);
+  const auto& [meaning, fix] = kWords.at(std::min(code, kWords.size()) - 1);
+  std::string cause = format("SIDR status {}: {}", code, meaning);
+  const auto severity = status == mad::SidrStatus::kRedirect ? Severity::kNote : Severity::kFault;
+  return {"sidr_refused", frame, "status", std::move(cause), std::string{fix}, severity};
+}
+
+Lookup& open(Cases& cases, const Message& message, Role from, ServiceId service) {
+  auto& lookup = cases.open<Lookup>(message, from);
+  lookup.story.kind = Story::Kind::kLookup;
+  lookup.story.service = service;
+  lookup.story.subject = "SIDR of service " + text::service_name(service);
+  return lookup;
+}
+
+// A lookup that succeeded stays open to judge datagrams, until another names the same QP.
+void accept(Cases& cases, Lookup& lookup, const Message& message, const mad::SidrRep& rep) {
+  lookup.story.outcome = Story::Outcome::kEstablished;
+  lookup.qkey = rep.qkey;
+  check_qpn(lookup.story, message.frame, "qpn", rep.qpn);
+  if (mad::port_space(*lookup.story.service) == PortSpace::kUdp && rep.qkey != mad::kDatagramQKey) {
+    lookup.story.fault(
+        {"wrong_qkey", message.frame, "qkey",
+         format("the Q_Key is {}, which a Linux client of this service refuses", rep.qkey),
+         format("Use {} in the UDP port space", mad::kDatagramQKey)});
+  }
+  const Key qp{By::kDatagramQp, rep.qpn.value, sender_of(message)};
+  if (auto* earlier = cases.find<Lookup>(qp)) cases.close(*earlier);
+  cases.index(lookup, qp);
+}
+
+// An answer with the ID of no lookup may be meant for the latest between these two.
+Story* follow_wrong_id(Cases& cases, const Message& message, CommId id) {
+  auto* latest = cases.find<Lookup>({By::kLookupEnds, 0, receiver_of(message), sender_of(message)});
+  if (latest == nullptr || latest->is_answered()) return nullptr;
+  latest->story.add_message(message, Role::kPassive, format("with ID {}", id));
+  latest->suspect = {"wrong_comm_id", message.frame, "request_id",
+                     format("the SIDR_REP has ID {} in place of {}{}", id, latest->id,
+                            judge::is_byte_swap(id, latest->id) ? ", byte-swapped" : ""),
+                     "Repeat the SIDR_REQ's Request ID"};
+  return &latest->story;
+}
+
+}  // namespace
+
+Story* follow_sidr_req(Cases& cases, const Message& message) {
+  const auto req = mad::decode_cm<mad::SidrReq>(message.datagram().mad);
+  const Key key{By::kLookupId, req.request_id.value, sender_of(message)};
+  auto* lookup = cases.find<Lookup>(key);
+  if (lookup == nullptr || lookup->is_answered()) {
+    lookup = &open(cases, message, Role::kActive, req.service_id);
+    lookup->id = req.request_id;
+    lookup->pkey = message.packet.path.pkey;
+    check_service(lookup->story, message.frame, req.service_id, req.private_data);
+    cases.index(*lookup, key);
+    cases.index(*lookup, {By::kLookupEnds, 0, sender_of(message), receiver_of(message)});
+  }
+  ++lookup->sends;
+  lookup->story.add_message(message, Role::kActive, format("ID {}", req.request_id));
+  return &lookup->story;
+}
+
+Story* follow_sidr_rep(Cases& cases, const Message& message) {
+  const auto rep = mad::decode_cm<mad::SidrRep>(message.datagram().mad);
+  auto* lookup = cases.find<Lookup>({By::kLookupId, rep.request_id.value, receiver_of(message)});
+  if (lookup == nullptr) {
+    if (Story* story = follow_wrong_id(cases, message, rep.request_id)) return story;
+    lookup = &open(cases, message, Role::kPassive, rep.service_id);
+  }
+  const bool found = rep.status == mad::SidrStatus::kSuccess;
+  Story& story = lookup->story;
+  story.add_message(message, Role::kPassive,
+                    found ? format("QPN {}, Q_Key {}", rep.qpn, rep.qkey)
+                          : format("status {}", static_cast<unsigned>(rep.status)));
+  if (lookup->pkey) check_pkey(story, message, *lookup->pkey);
+  if (lookup->is_answered()) return &story;
+  if (found) {
+    accept(cases, *lookup, message, rep);
+  } else {
+    story.outcome = Story::Outcome::kRejected;
+    story.fault(refusal(message.frame, rep.status));
+    cases.close(*lookup);
+  }
+  return &story;
+}
+
+Story* follow_datagram(Cases& cases, const Message& message) {
+  const mad::Packet& packet = message.packet;
+  auto* lookup =
+      cases.find<Lookup>({By::kDatagramQp, packet.bth.destination_qp.value, receiver_of(message)});
+  if (lookup == nullptr) return nullptr;
+  lookup->story.add_data(message, Role::kActive);
+  if (lookup->pkey) check_pkey(lookup->story, message, *lookup->pkey);
+  if (packet.deth.qkey != lookup->qkey) {
+    lookup->story.fault(
+        {"wrong_qkey", message.frame, "deth.qkey",
+         format("the datagram has Q_Key {}, but the SIDR_REP gave {}{}", packet.deth.qkey,
+                lookup->qkey,
+                judge::is_byte_swap(packet.deth.qkey, lookup->qkey) ? ": it is byte-swapped" : ""),
+         "Send the SIDR_REP's Q_Key: the receiver drops any other in silence"});
+  }
+  return &lookup->story;
+}
+
+}  // namespace fpgacm::trace

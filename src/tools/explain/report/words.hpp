@@ -1,0 +1,31 @@
+// A story in words: the pieces that the terminal and the drawing share, and the terminal's form.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/explain/story.hpp"
+
+namespace fpgacm::trace {
+
+std::string title_of(const Story& story);
+/// "closed, no fault".
+std::string verdict_of(const Story& story);
+/// "active 192.0.2.1".
+std::string column_name(const Story& story, Role role);
+std::string label_of(const Rung& rung);
+/// The time since the rung before, or for the first since the trace began. Empty with no times.
+std::string timing_of(const Story& story, std::size_t rung);
+/// "fault bad_icrc: frame 3, icrc".
+std::string heading_of(const Finding& finding);
+/// What one side programs, a line for each state of its QP.
+std::vector<std::string> qp_lines(const QpAttributes& qp);
+/// Breaks at spaces where it can.
+std::vector<std::string> wrap(std::string_view words, std::size_t width);
+
+/// With no final newline.
+std::string words_of(const Story& story);
+
+}  // namespace fpgacm::trace

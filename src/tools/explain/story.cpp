@@ -1,0 +1,74 @@
+#include "tools/explain/story.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "text/format.hpp"
+#include "tools/trace/fields.hpp"
+
+namespace fpgacm::trace {
+
+void Story::add_rung(Rung rung) {
+  if (ladder.size() == kMaxRungs) {
+    const auto middle = ladder.begin() + kMaxRungs / 2;
+    middle[1].skipped = middle->skipped + 1;
+    ladder.erase(middle);
+  }
+  ladder.push_back(std::move(rung));
+}
+
+void Story::add_message(const Message& message, Role from, std::string detail) {
+  const std::string_view type = type_of(message.packet.payload);
+  const auto same = [&](const Rung& r) {
+    return r.from == from && r.type == type && r.detail == detail;
+  };
+  // The first repeat has a rung of its own, to show the sender's timeout.
+  if (ladder.size() >= 2 && std::all_of(ladder.end() - 2, ladder.end(), same)) {
+    ++ladder.back().count;
+    return;
+  }
+  add_rung({message.frame, message.time, from, type, std::move(detail)});
+}
+
+void Story::add_data(const Message& message, Role from) {
+  const mad::Packet& packet = message.packet;
+  for (auto rung = ladder.rbegin(); rung != ladder.rend() && rung->is_data(); ++rung) {
+    if (rung->from != from) continue;
+    ++rung->count;
+    rung->bytes += packet.payload.size();
+    return;
+  }
+  add_rung({.frame = message.frame,
+            .time = message.time,
+            .from = from,
+            .type = "data",
+            .detail = fmt::format("to QPN {}", packet.bth.destination_qp),
+            .bytes = packet.payload.size()});
+}
+
+void Story::settle_suspicions() {
+  const auto is_silence = [](const Finding& each) {
+    return each.severity == Severity::kFault &&
+           (each.code.ends_with("_unanswered") || each.code == "never_acknowledged" ||
+            each.code == "ack_ignored");
+  };
+  if (std::ranges::none_of(findings, is_silence)) return;
+  for (Finding& each : suspected.findings) fault(std::move(each));
+}
+
+std::string_view name_of(Story::Kind kind) {
+  static constexpr std::array kNames{"connection", "lookup", "sa_query", "other_traffic",
+                                     "queue_pair"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+std::string_view name_of(Story::Outcome outcome) {
+  static constexpr std::array kNames{"established", "closed", "rejected", "unanswered",
+                                     "incomplete"};
+  return kNames.at(static_cast<std::size_t>(outcome));
+}
+
+std::string_view side_name(Role role) { return role == Role::kActive ? "active" : "passive"; }
+
+}  // namespace fpgacm::trace

@@ -1,0 +1,68 @@
+// What a trace shows of one connection, lookup or query: its ladder, its findings and its end.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <fpgacm/qp_attributes.hpp>
+
+#include "judge/finding.hpp"
+#include "mad/roles.hpp"
+#include "tools/trace/message.hpp"
+
+namespace fpgacm::trace {
+
+using judge::counted;
+using judge::Finding;
+using judge::Severity;
+using judge::times;
+
+/// An arrow of the ladder: a message and its repeats, or a run of one side's data packets.
+struct Rung {
+  std::uint64_t frame = 0;
+  std::optional<Time> time;
+  Role from = Role::kActive;
+  std::string_view type;
+  std::string detail;
+  std::uint64_t count = 1;
+  std::uint64_t bytes = 0;    ///< Of data.
+  std::uint64_t skipped = 0;  ///< Rungs left out just ahead of this one.
+
+  [[nodiscard]] bool is_data() const { return type == "data"; }
+};
+
+struct Story : judge::Findings {
+  /// A longer ladder loses its middle.
+  static constexpr std::size_t kMaxRungs = 48;
+
+  enum class Kind : std::uint8_t { kConnection, kLookup, kSaQuery, kOtherTraffic, kQueuePair };
+  enum class Outcome : std::uint8_t { kEstablished, kClosed, kRejected, kUnanswered, kIncomplete };
+
+  Kind kind = Kind::kConnection;
+  std::uint64_t number = 0;  ///< From 1, in the order of reporting.
+  ByRole<std::string> address;
+  std::string subject;
+  std::optional<ServiceId> service;
+  Outcome outcome = Outcome::kIncomplete;
+  std::optional<ByRole<QpAttributes>> qp;
+  std::vector<Rung> ladder;
+  /// What healthy networks show too. They become faults only if something goes unanswered.
+  judge::Findings suspected;
+
+  void add_message(const Message& message, Role from, std::string detail = {});
+  void add_data(const Message& message, Role from);
+  void settle_suspicions();
+
+ private:
+  void add_rung(Rung rung);
+};
+
+std::string_view name_of(Story::Kind kind);
+std::string_view name_of(Story::Outcome outcome);
+std::string_view side_name(Role role);
+
+}  // namespace fpgacm::trace

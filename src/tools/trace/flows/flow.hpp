@@ -1,0 +1,169 @@
+// The requests that one queue pair sends and the responses that it gets, as an onlooker sees them.
+// `explain`, `check` and the scoreboard all judge data by this.
+//
+// A capture may miss packets, start or end anywhere, or hold one direction. So a PSN that is not
+// seen proves nothing. What counts is what the two ends go on to do: a NAK, or a repeat.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "judge/headers.hpp"
+#include "tools/trace/flows/framing.hpp"
+#include "tools/trace/flows/memory.hpp"
+#include "tools/trace/flows/terms.hpp"
+#include "tools/trace/flows/window.hpp"
+
+namespace fpgacm::trace {
+
+/// How the view of a flow ends.
+struct Ending {
+  std::optional<Time> time;  ///< Of the trace's end, or of the disconnect.
+  bool hears_peer = false;   ///< The responder's packets would be in the trace if it sent any.
+  bool was_closed = false;   ///< By a DREQ or a REJ, so that work under way was given up.
+};
+
+class Flow {
+ public:
+  /// An answer that has not come by then is not coming.
+  static constexpr Duration kLongSilence = std::chrono::seconds{1};
+  /// One loss, or even two, explains a repeat. This many sendings of a packet it does not.
+  static constexpr unsigned kManySends = 4;
+  static constexpr std::size_t kLargestWindow = 4096;
+
+  Flow() = default;
+  explicit Flow(const Terms& terms);
+
+  /// A packet whose `fate` is to be dropped only excuses the silence that follows it.
+  void on_request(const Message& message, judge::Fate fate, judge::Findings& found);
+  void on_response(const Message& message, judge::Fate fate, judge::Findings& found);
+  void conclude(const Ending& ending, judge::Findings& found) const;
+
+  /// For an onlooker who misses no packet, and so need not wait for a NAK.
+  [[nodiscard]] std::optional<judge::Finding> skipped_psn() const {
+    return run_.gap ? std::optional{skipped(*run_.gap, /*was_asked_for=*/false)} : std::nullopt;
+  }
+
+  /// How well a response would suit this flow, for where no handshake says whose it is.
+  enum class Fit : std::uint8_t { kNone, kNear, kSent, kAwaited };
+  [[nodiscard]] Fit fit_of(const mad::Packet& response) const;
+
+  /// Fewer, where many flows share the memory.
+  void keep_at_most(std::size_t requests) { limit_ = requests; }
+  [[nodiscard]] bool has_responses() const { return first_response_ != 0; }
+  /// It has restarted, so its responses may go to another QPN now.
+  [[nodiscard]] bool is_fresh() const { return !run_.has_answer; }
+  /// A request that is sent again and again, though the trace shows its answer.
+  [[nodiscard]] const Sent* deaf_to() const;
+  [[nodiscard]] bool has_doubts() const { return has_doubtful_request_ || has_doubtful_response_; }
+  /// The receiver has been seen to take a packet that others would drop.
+  [[nodiscard]] bool overcame_doubt() const;
+
+ private:
+  struct Gap {
+    Position missing = 0;
+    Position next_seen = 0;
+    std::uint64_t frame = 0;
+    bool follows_read = false;
+  };
+  struct Nak {
+    Position position = 0;
+    std::uint64_t frame = 0;
+    Time time{};
+    bool is_rnr = false;
+    std::uint64_t count = 1;
+    bool was_heeded = false;  ///< The request at `position` came again.
+    std::uint64_t new_requests = 0;
+  };
+  /// An ACK of a PSN that has not been sent.
+  struct EarlyAck {
+    Position position = 0;
+    std::uint64_t frame = 0;
+    std::uint64_t count = 1;
+    bool was_contradicted = false;  ///< A request that it would cover came after it.
+  };
+  /// A step back in PSN after a pause. The next ACK shows whether the responder began anew too.
+  struct Restart {
+    judge::Finding if_alone;
+    Position old_next = 0;
+    std::uint32_t old_msn = 0;
+  };
+  /// All that starts afresh when both ends reset their queue pairs.
+  struct Run {
+    Position first = 0;
+    Position next = 0;   ///< Beyond all that has been sent.
+    Position acked = 0;  ///< The responder has taken all before it.
+    std::uint64_t first_frame = 0;
+    bool has_answer = false;   ///< One that names a PSN that was sent.
+    bool is_derailed = false;  ///< Its PSNs are so wrong that they say no more.
+    std::uint32_t msn = 0;
+    std::uint64_t last_new_frame = 0;
+    std::uint64_t last_repeat_frame = 0;
+    Window window;
+    Assembly assembly;
+    std::optional<Gap> gap;  ///< The oldest that is still open.
+    std::optional<Nak> nak;
+    std::optional<Nak> settled_nak;  ///< The last one whose own packet has since been taken.
+    std::optional<EarlyAck> early;
+  };
+
+  // requests.cpp
+  void begin(const Message& message, judge::Findings& found);
+  void check_first_psn(const Message& message, judge::Findings& found);
+  void restart(Position position, std::uint64_t frame);
+  void take_new(Sent sent, judge::Findings& found);
+  bool note_jump(const Sent& sent, judge::Findings& found);
+  void take_old(const Sent& sent, bool after_pause, judge::Findings& found);
+  void take_repeat(Sent& earlier, const Sent& sent);
+  void fill_gap(const Sent& sent, judge::Findings& found);
+  void size_reads(judge::Findings& found);
+  [[nodiscard]] judge::Finding reuse(const Sent& sent, const Sent* earlier, Position right) const;
+
+  // responses.cpp
+  void judge_restart(const Message& message, Position position, judge::Findings& found);
+  void take_ack(const Message& message, Position position, judge::Findings& found);
+  void take_early_ack(const Message& message, Position position);
+  void advance_acked(Position end, std::uint64_t frame, judge::Findings& found);
+  void take_nak(const Message& message, Position position, judge::Findings& found);
+  void take_fatal_nak(const Message& message, Position position, judge::Findings& found);
+  [[nodiscard]] const Sent* start_of_message(Position position) const;
+
+  // verdict.cpp
+  [[nodiscard]] bool may_yet_go_back(const Ending& ending) const;
+  [[nodiscard]] std::optional<judge::Finding> cause_of_stall(const Ending& ending) const;
+  [[nodiscard]] std::optional<judge::Finding> unheeded_nak(const Ending& ending) const;
+  [[nodiscard]] std::optional<judge::Finding> endless_rnr(const Ending& ending) const;
+  [[nodiscard]] std::optional<judge::Finding> false_ack() const;
+  [[nodiscard]] std::optional<judge::Finding> silence(const Ending& ending) const;
+  [[nodiscard]] const Sent* stuck_request(const Ending& ending) const;
+  [[nodiscard]] const Sent* still_repeated(std::uint16_t Sent::*count, unsigned least) const;
+  [[nodiscard]] std::optional<judge::Finding> black_hole(const Sent& lost) const;
+  [[nodiscard]] std::optional<judge::Finding> starts_never_seen(std::uint64_t frame) const;
+  [[nodiscard]] judge::Finding wrong_start(Psn expected, std::string_view evidence) const;
+  [[nodiscard]] judge::Finding skipped(const Gap& gap, bool was_asked_for = true) const;
+  void state_limits(const Ending& ending, judge::Findings& found) const;
+
+  std::optional<Terms> terms_;
+  std::size_t limit_ = kLargestWindow;
+  Run run_;
+  PathMtu mtu_;
+  RemoteMemory memory_;
+  std::optional<Restart> restart_;
+  Time first_time_{};
+  Time last_time_{};
+  std::uint64_t first_response_ = 0;
+  std::size_t largest_taken_ = 0;
+  bool has_requests_ = false;
+  bool is_reliable_ = true;
+  bool awaits_first_psn_ = false;
+  bool has_drops_ = false;   ///< Of packets whose fault is already named.
+  bool has_failed_ = false;  ///< By a fatal NAK.
+  bool took_doubtful_request_ = false;
+  bool has_doubtful_request_ = false;
+  bool has_doubtful_response_ = false;
+};
+
+}  // namespace fpgacm::trace

@@ -1,0 +1,276 @@
+// What is to be made of a flow that ends with work undone, and what could not be checked.
+#include <algorithm>
+
+#include "judge/byte_order.hpp"
+#include "judge/mtu.hpp"
+#include "text/format.hpp"
+#include "tools/trace/flows/flow.hpp"
+
+namespace fpgacm::trace {
+namespace {
+
+using judge::Finding;
+using judge::times;
+
+// The most that a requester sends a packet, or is told to wait, short of doing so for ever.
+constexpr unsigned kAllRetries = 7;
+
+Duration since(Time time, const Ending& ending) { return ending.time.value_or(time) - time; }
+
+}  // namespace
+
+void Flow::conclude(const Ending& ending, judge::Findings& found) const {
+  if (!has_requests_) return;
+  if (awaits_first_psn_ && may_yet_go_back(ending)) {
+    found.excuse("wrong_first_psn", "the trace ends too soon to tell whether it was only lost");
+    return found.limit({"ends_midway", run_.last_new_frame, "bth.psn",
+                        "the trace ends before the first packet could be sent again",
+                        "Capture for longer"});
+  }
+  // A stall is no news where its cause has been named.
+  const bool is_explained = has_failed_ || run_.is_derailed || has_drops_ || awaits_first_psn_ ||
+                            (has_doubtful_request_ && !took_doubtful_request_);
+  const std::size_t faults = found.faults();
+  if (auto fault = is_explained ? std::nullopt : cause_of_stall(ending)) {
+    if (fault->code == "receiver_not_ready") {
+      std::erase_if(found.findings, [&](const Finding& each) { return each.code == fault->code; });
+    }
+    found.fault(std::move(*fault));
+  }
+  if (!is_explained && found.faults() == faults) state_limits(ending, found);
+}
+
+bool Flow::may_yet_go_back(const Ending& ending) const {
+  return is_reliable_ && !run_.is_derailed && !has_failed_ && !ending.was_closed &&
+         since(first_time_, ending) < kLongSilence &&
+         still_repeated(&Sent::sends, kManySends - 1) == nullptr;
+}
+
+std::optional<Finding> Flow::cause_of_stall(const Ending& ending) const {
+  if (!is_reliable_) {
+    return run_.assembly.headless() >= kManySends ? starts_never_seen(run_.first_frame)
+                                                  : std::nullopt;
+  }
+  if (run_.nak && run_.nak->is_rnr) return endless_rnr(ending);
+  if (run_.nak && !run_.nak->was_heeded) return unheeded_nak(ending);
+  if (auto fault = false_ack()) return fault;
+  if (const Sent* sent = deaf_to()) {
+    if (auto hole = sent->verb() == Verb::kRead ? black_hole(*sent) : std::nullopt) return hole;
+    return Finding{"ack_ignored", sent->answered_in, "",
+                   fmt::format("this answers PSN {}, yet the requester sends that {} more: the "
+                               "answer does not reach it, or it drops the answer",
+                               psn_at(sent->position), times(sent->sends_since_answer)),
+                   "Check the answer's destination QPN, which must be the requester's own, and its "
+                   "MAC address, VLAN and P_Key"};
+  }
+  return silence(ending);
+}
+
+// The oldest of those that the requester is repeating as the trace ends, with nothing new since.
+const Sent* Flow::still_repeated(std::uint16_t Sent::*count, unsigned least) const {
+  constexpr Duration kOneRound = std::chrono::milliseconds{10};
+  if (run_.last_repeat_frame < run_.last_new_frame) return nullptr;
+  const auto& all = run_.window.all();
+  const auto found = std::ranges::find_if(all, [&](const Sent& sent) {
+    return sent.*count >= least && last_time_ - sent.last_sent < kOneRound;
+  });
+  return found == all.end() ? nullptr : &*found;
+}
+
+const Sent* Flow::deaf_to() const {
+  return still_repeated(&Sent::sends_since_answer, kManySends - 1);
+}
+
+bool Flow::overcame_doubt() const {
+  if (has_doubtful_request_) return took_doubtful_request_;
+  return has_doubtful_response_ && run_.has_answer && deaf_to() == nullptr;
+}
+
+std::optional<Finding> Flow::endless_rnr(const Ending& ending) const {
+  const Nak& nak = *run_.nak;
+  // The longest wait that an RNR NAK can ask for is 655 ms.
+  if (nak.count < kAllRetries && since(nak.time, ending) < 2 * kLongSilence) return std::nullopt;
+  return Finding{
+      "receiver_not_ready", nak.frame, "aeth.syndrome",
+      fmt::format("PSN {} draws {} in {}, and is never taken{}", psn_at(nak.position),
+                  judge::counted(nak.count, "RNR NAK"), text::duration(since(nak.time, ending)),
+                  nak.was_heeded ? "" : " or sent again"),
+      nak.was_heeded ? "The responder must post a receive: each SEND, and each WRITE with "
+                       "immediate data, uses one"
+                     : "Send again from that PSN once the NAK's timer has run; and have the "
+                       "responder post a receive"};
+}
+
+std::optional<Finding> Flow::unheeded_nak(const Ending& ending) const {
+  const Nak& nak = *run_.nak;
+  const Psn asked = psn_at(nak.position);
+  const Sent* later = run_.window.from(std::clamp(nak.position, run_.first, run_.next - 1));
+  const bool repeats_later = later != nullptr && later->sends >= kManySends - 1;
+  const bool goes_on = nak.new_requests >= kManySends && last_time_ - nak.time >= kLongSilence / 10;
+  const bool is_stuck = repeats_later || goes_on || since(nak.time, ending) >= kLongSilence;
+  if (!run_.has_answer && (nak.position < run_.first || nak.position > run_.next)) {
+    const bool is_plain = std::abs(nak.position - run_.first) > Position{kLargestWindow} * 16;
+    if (!is_stuck && !is_plain) return std::nullopt;
+    return wrong_start(asked, fmt::format("the NAK of frame {} asks for", nak.frame));
+  }
+  const bool never_sent = run_.gap && run_.gap->missing == nak.position;
+  const bool is_wrap =
+      never_sent && asked.value == Psn::kMax && psn_at(run_.gap->next_seen) == Psn{};
+  if (!is_stuck) return std::nullopt;
+  if (never_sent && (repeats_later || is_wrap || run_.gap->follows_read)) {
+    const bool lacks_start = later != nullptr && !shape_of(later->opcode).starts && !is_wrap;
+    if (auto hole = lacks_start ? starts_never_seen(run_.gap->frame) : std::nullopt) return hole;
+    return skipped(*run_.gap);
+  }
+  std::string cause = fmt::format(
+      "the responder asks for PSN {}, and drops all else until that comes, "
+      "but the requester does not go back to it",
+      asked);
+  if (never_sent)
+    cause += fmt::format(". That PSN is missing ahead of frame {}: it was lost or left out",
+                         run_.gap->frame);
+  return Finding{
+      "nak_ignored", nak.frame, "bth.psn", std::move(cause),
+      fmt::format("Send again from PSN {}: that packet, and all that followed it", asked)};
+}
+
+Finding Flow::wrong_start(Psn expected, std::string_view evidence) const {
+  const Psn seen = psn_at(run_.first);
+  const bool swapped = judge::is_byte_swap(seen, expected);
+  return {swapped ? "byte_swapped_psn" : "wrong_first_psn", run_.first_frame, "bth.psn",
+          fmt::format("the first request has PSN {}, but {} {}{}", seen, evidence, expected,
+                      swapped ? ": one of the two is byte-swapped" : ""),
+          fmt::format("Send from PSN {}, the responder's rq_psn, most significant byte first. When "
+                      "one end's QP is new, the other's PSN must be set anew too",
+                      expected)};
+}
+
+Finding Flow::skipped(const Gap& gap, bool was_asked_for) const {
+  std::string_view rule =
+      "Count one PSN for each packet. If it is sent, it is lost each time, ahead of the capture";
+  if (psn_at(gap.missing).value == Psn::kMax)
+    rule = "PSNs count modulo 2^24: 0xffffff comes next, and then 0";
+  if (gap.follows_read) rule = "A READ takes a PSN for each packet of its response, and no more";
+  return {"psn_skipped", gap.frame, "bth.psn",
+          fmt::format("the request has PSN {}, where {} was due{}", psn_at(gap.next_seen),
+                      psn_at(gap.missing),
+                      was_asked_for ? ". The responder asks for that, and it never comes" : ""),
+          fmt::format("Send PSN {} here. {}", psn_at(gap.missing), rule)};
+}
+
+std::optional<Finding> Flow::false_ack() const {
+  if (!run_.early || run_.acked >= run_.next) return std::nullopt;
+  const EarlyAck& early = *run_.early;
+  const Psn expected = psn_at(early.position + 1);
+  const bool is_swapped = judge::is_byte_swap(psn_at(run_.first), expected);
+  if (early.count < 2 && !is_swapped) return std::nullopt;
+  const Sent* oldest = run_.window.oldest_unanswered();
+  if (oldest != nullptr &&
+      (run_.has_answer || early.position == run_.next ||
+       judge::is_byte_swap(psn_at(early.position), psn_at(oldest->position)))) {
+    return Finding{
+        "wrong_ack_psn", early.frame, "bth.psn",
+        fmt::format("the ACK names PSN {}, which has not been sent. Either it is wrong, or "
+                    "the responder expects {} and takes what comes for duplicates",
+                    psn_at(early.position), expected),
+        fmt::format("Acknowledge with the PSN of the request itself, {}",
+                    psn_at(oldest->position))};
+  }
+  return wrong_start(expected, fmt::format("the ACK of frame {} shows that the responder takes it "
+                                           "for a duplicate, throws its data away, and expects",
+                                           early.frame));
+}
+
+std::optional<Finding> Flow::black_hole(const Sent& lost) const {
+  std::size_t size = lost.size;
+  if (lost.verb() == Verb::kRead) {
+    size = std::min<std::size_t>(lost.target.dma_length, mtu_.bytes());
+  }
+  // What the requester does not repeat has got through, whether or not the trace has its ACK.
+  std::size_t passed = largest_taken_;
+  for (const Sent& sent : run_.window.all()) {
+    if (sent.position < lost.position) passed = std::max<std::size_t>(passed, sent.size);
+  }
+  if (passed == 0 || !judge::could_be_black_hole(passed, size)) return std::nullopt;
+  return judge::mtu_black_hole(lost.frame, passed, size, mtu_.bytes());
+}
+
+// Behind a black hole, a capture shows only the short last packet of each message.
+std::optional<Finding> Flow::starts_never_seen(std::uint64_t frame) const {
+  const std::size_t mtu = mtu_.bytes();
+  const bool saw_full_packet = mtu != 0 && mtu_.largest() >= mtu;
+  if (saw_full_packet || (mtu != 0 && mtu <= judge::kUsualPathMtu)) return std::nullopt;
+  const std::size_t lost =
+      mtu != 0 ? mtu
+               : std::max(2 * judge::kUsualPathMtu, judge::path_mtu_holding(mtu_.largest() + 1));
+  return judge::mtu_black_hole(frame, mtu_.largest(), lost, lost);
+}
+
+const Sent* Flow::stuck_request(const Ending& ending) const {
+  // With one direction alone, only the requester's repeats show that nothing came back.
+  if (!ending.hears_peer) return still_repeated(&Sent::sends, kManySends);
+  const Sent* oldest = run_.window.oldest_unanswered();
+  const auto has_waited = [&](const Sent& sent) {
+    return since(sent.last_sent, ending) >= kLongSilence;
+  };
+  const auto unanswered = std::ranges::count_if(run_.window.all(), [&](const Sent& sent) {
+    return sent.answered_in == 0 && sent.wants_answer && has_waited(sent);
+  });
+  // The capture may have missed the last ACK of a flow that has had others.
+  const bool is_stuck = oldest->sends >= kManySends ||
+                        (oldest->sends > 1 && has_waited(*oldest) && !run_.has_answer) ||
+                        unanswered >= (run_.has_answer ? kManySends : 1);
+  return is_stuck ? oldest : nullptr;
+}
+
+std::optional<Finding> Flow::silence(const Ending& ending) const {
+  const Sent* oldest = run_.window.oldest_unanswered();
+  if (oldest == nullptr) return std::nullopt;
+  const bool waited = since(oldest->last_sent, ending) >= kLongSilence;
+  if (const auto& nak = run_.settled_nak;
+      nak && waited && oldest->frame < nak->frame && oldest->sends == 1) {
+    return Finding{
+        "not_sent_again", oldest->frame, "bth.psn",
+        fmt::format("the responder dropped PSN {} and those behind it, as it does after a "
+                    "NAK. After that of frame {} they are neither sent again nor acknowledged",
+                    psn_at(oldest->position), nak->frame),
+        fmt::format("Go on from PSN {}: send again all that followed the packet that drew the NAK",
+                    psn_at(oldest->position))};
+  }
+  oldest = stuck_request(ending);
+  if (oldest == nullptr) return std::nullopt;
+  if (auto hole = black_hole(*oldest)) return hole;
+  std::string fix =
+      "Check that the responder has a QP of that number, in RTR or RTS, and that the "
+      "QP names this sender's address, QPN and partition";
+  if (oldest->size > judge::kUsualPathMtu && largest_taken_ < oldest->size) {
+    fix += fmt::format("; and that each link has an Ethernet MTU of {} or more",
+                       judge::ethernet_mtu_for(judge::path_mtu_holding(oldest->size)));
+  }
+  return Finding{
+      "never_acknowledged", oldest->frame, "bth.psn",
+      fmt::format("the {} with PSN {} is sent {}, and no ACK or NAK comes for it",
+                  operation_name(oldest->opcode), psn_at(oldest->position), times(oldest->sends)),
+      std::move(fix)};
+}
+
+void Flow::state_limits(const Ending& ending, judge::Findings& found) const {
+  if (!is_reliable_) {
+    found.limit({"delivery_unknown", run_.first_frame, "",
+                 "nothing acknowledges UC, so the trace cannot show that the data was taken",
+                 "See the receiver's completions or memory"});
+  } else if (!has_responses() && !ending.hears_peer) {
+    found.limit(
+        {"one_direction", run_.first_frame, "",
+         "no answer to these requests is in the trace, so it cannot show that they were taken",
+         "Capture both directions"});
+  } else if (const Sent* open = run_.window.oldest_unanswered();
+             open != nullptr && !ending.was_closed) {
+    found.limit({"ends_midway", open->frame, "bth.psn",
+                 fmt::format("the trace ends with no answer to PSN {} and what follows it",
+                             psn_at(open->position)),
+                 "Capture for longer"});
+  }
+}
+
+}  // namespace fpgacm::trace

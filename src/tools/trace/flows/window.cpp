@@ -1,0 +1,82 @@
+#include "tools/trace/flows/window.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <string_view>
+#include <utility>
+
+namespace fpgacm::trace {
+namespace {
+
+// The two ends of a payload tell messages apart nearly as well as all of it.
+std::uint32_t digest_of(const mad::Packet& packet) {
+  constexpr std::size_t kEnough = 64;
+  const bool has_immediate = mad::extensions_of(packet.bth.opcode).immediate;
+  const std::size_t size = std::min(packet.payload.size(), kEnough);
+  const auto hash = [](Bytes bytes) {
+    return std::hash<std::string_view>{}(
+        {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  };
+  const std::size_t ends = hash(packet.payload.first(size)) + 2 * hash(packet.payload.last(size));
+  return static_cast<std::uint32_t>(ends) ^ (has_immediate ? packet.immediate.data : 0);
+}
+
+}  // namespace
+
+Sent::Sent(const Message& message, Position at)
+    : position(at),
+      frame(message.frame),
+      last_sent(message.time.value_or(Time{})),
+      target(target_of(message.packet)),
+      size(static_cast<std::uint32_t>(data_size(message.packet))),
+      digest(digest_of(message.packet)),
+      opcode(message.packet.bth.opcode),
+      wants_answer(message.packet.bth.acknowledge_request || verb() == Verb::kRead ||
+                   verb() == Verb::kAtomic) {}
+
+bool Sent::has_headers_of(const Sent& other) const {
+  return opcode == other.opcode && size == other.size && target.rkey == other.target.rkey &&
+         target.virtual_address == other.target.virtual_address &&
+         target.dma_length == other.target.dma_length;
+}
+
+std::size_t Window::index_from(Position position) const {
+  if (sent_.empty() || sent_.back().position < position) return sent_.size();
+  return std::ranges::lower_bound(sent_, position, {}, &Sent::position) - sent_.begin();
+}
+
+const Sent* Window::at(Position position) const {
+  const std::size_t after = index_from(position + 1);
+  return after > 0 && position < sent_[after - 1].end() ? &sent_[after - 1] : nullptr;
+}
+
+Sent* Window::at(Position position) { return const_cast<Sent*>(std::as_const(*this).at(position)); }
+
+const Sent* Window::from(Position position) const {
+  const std::size_t index = index_from(position);
+  return index < sent_.size() ? &sent_[index] : nullptr;
+}
+
+Sent& Window::add(const Sent& sent, std::size_t limit) {
+  while (!sent_.empty() && (answered_ > kAnsweredKept || sent_.size() >= limit)) {
+    sent_.pop_front();
+    answered_ -= answered_ > 0 ? 1 : 0;
+  }
+  const std::size_t index = index_from(sent.position);
+  if (index < answered_) ++answered_;
+  return *sent_.insert(sent_.begin() + index, sent);
+}
+
+Window::Answered Window::answer(Position end, std::uint64_t frame) {
+  Answered found;
+  for (; answered_ < sent_.size() && sent_[answered_].end() <= end; ++answered_) {
+    Sent& sent = sent_[answered_];
+    sent.answered_in = frame;
+    found.largest = std::max(found.largest, sent.size);
+    found.some_were_doubtful = found.some_were_doubtful || sent.is_doubtful;
+    if (sent.target.dma_length > 0) found.last_with_target = &sent;
+  }
+  return found;
+}
+
+}  // namespace fpgacm::trace

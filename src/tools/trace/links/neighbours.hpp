@@ -1,0 +1,51 @@
+// What a trace shows of each pair of ports: who can be heard, at which MAC address and on which
+// VLAN. Ethernet drops what is misaddressed in silence, and only the other direction tells.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+
+#include "judge/headers.hpp"
+#include "tools/trace/message.hpp"
+
+namespace fpgacm::trace {
+
+class Neighbours {
+ public:
+  /// Of pairs, and of addresses from ARP. Beyond it they are learnt again.
+  static constexpr std::size_t kMostKnown = 16384;
+
+  void glimpse(const Glimpse& seen);
+  /// `suspected` gets what healthy networks show too, and is to blame only if something is lost.
+  judge::Fate check(const Message& message, judge::Findings& found, judge::Findings& suspected);
+
+  /// Whether the trace has anything at all that went this way.
+  [[nodiscard]] bool has_heard(const Address& from, const Address& to) const;
+
+ private:
+  struct Direction {
+    std::uint64_t frame = 0;  ///< The first. 0 until it has been heard.
+    std::optional<std::uint16_t> vlan;
+    std::optional<mad::Mac> source;  ///< Of its RDMA packets.
+    std::optional<mad::Link> link;
+    std::uint64_t link_frame = 0;
+  };
+  struct Claim {
+    mad::Mac mac;
+    std::uint64_t frame = 0;
+  };
+  using Ends = std::pair<Address, Address>;
+  using Pair = std::array<Direction, 2>;
+
+  std::pair<Direction&, Direction&> there_and_back(const Address& from, const Address& to);
+  judge::Fate check_mac(const Message& message, const Direction& back, judge::Findings& found,
+                        judge::Findings& suspected) const;
+
+  std::map<Ends, Pair> pairs_;
+  std::map<Gid, Claim> by_arp_;
+};
+
+}  // namespace fpgacm::trace

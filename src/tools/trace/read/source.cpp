@@ -1,0 +1,175 @@
+#include "tools/trace/read/source.hpp"
+
+#include <algorithm>
+
+#include "judge/crc32.hpp"
+#include "judge/headers.hpp"
+#include "mad/neighbour_messages.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm::trace {
+namespace {
+
+std::optional<Glimpse> glimpse_of(const Inner& inner) {
+  Glimpse seen;
+  if (!inner.ethernet.empty()) seen.vlan = inner.vlan;
+  const Bytes bytes = inner.bytes;
+  if (inner.link != mad::Link::kRoceV2 || bytes.size() < mad::Arp::kSize) return std::nullopt;
+  if (inner.is_arp) {
+    const auto arp = mad::decode_at<mad::Arp>(bytes);
+    if (arp.hardware_size != 6 || arp.protocol != mad::EtherType::kIpv4) return std::nullopt;
+    seen.source = Gid::from_ipv4(arp.sender_ip);
+    if (arp.operation == mad::ArpOperation::kReply)
+      seen.destination = Gid::from_ipv4(arp.target_ip);
+    seen.arp_mac = arp.sender_mac;
+  } else if (bytes[0] >> 4U == 4) {
+    const auto ip = mad::decode_at<mad::Ipv4Header>(bytes);
+    seen.source = Gid::from_ipv4(ip.source);
+    seen.destination = Gid::from_ipv4(ip.destination);
+  } else if (bytes.size() >= mad::Grh::kSize) {
+    const auto ip = mad::decode_at<mad::Grh>(bytes);
+    seen.source = ip.sgid;
+    seen.destination = ip.dgid;
+  }
+  return seen;
+}
+
+// The link header, but not an ERF record's time or a tunnel's sequence number.
+std::uint32_t place_of(LinkType type, Bytes frame, const Inner& inner, std::uint32_t interface) {
+  const bool cooked = type == LinkType::kSll || type == LinkType::kSll2;
+  const Bytes header = cooked ? frame.first(type == LinkType::kSll ? 14 : 20) : inner.ethernet;
+  return header.empty() ? interface : judge::fast_crc32(interface, header.data(), header.size());
+}
+
+}  // namespace
+
+Source::Source(Input input, ReadOptions options)
+    : input_(std::move(input)), options_(std::move(options)) {
+  if (options_.skips_copies) copies_.emplace();
+}
+
+const Message* Source::next() {
+  has_message_ = false;
+  while (!has_message_ && !ended_) ended_ = !advance();
+  return has_message_ ? &message_ : nullptr;
+}
+
+Result<> Source::outcome() const {
+  if (input_.failure()) return *input_.failure();
+  if (failure_) return *failure_;
+  if (snapped_ > 0) {
+    return text::invalid_argument(
+        fmt::format("a snap length of {} bytes cut {} of its packets too short to decode",
+                    snap_length_, snapped_),
+        "Capture again with no snap length (tcpdump -s 0): a MAD needs up to 350 bytes");
+  }
+  if (unknown_type_ && tally_.other == tally_.frames) {
+    return text::invalid_argument(
+        fmt::format("its link type is {}, which holds no MADs",
+                    static_cast<unsigned>(*unknown_type_)),
+        "Capture on the Ethernet interface or the RDMA adapter itself, not on IPoIB");
+  }
+  return {};
+}
+
+void Source::yield_frame(LinkType type, Bytes bytes, std::size_t original_size,
+                         std::optional<Time> time, std::uint32_t interface) {
+  if (!is_known(type)) unknown_type_ = type;
+  if (time && !origin_) origin_ = time;
+  std::optional<Inner> inner = strip_link_layer(type, bytes);
+  if (!inner) return skip_frame();
+  message_.frame = ++tally_.frames;
+  message_.time = time ? std::optional{*time - *origin_} : std::nullopt;
+  auto decoded = decode(*inner);
+  if (const auto tunnelled = decoded ? std::nullopt : leave_tunnels(*inner)) {
+    inner = tunnelled;
+    decoded = decode(*inner);
+  }
+  if (decoded) {
+    yield_wire(*inner);
+  } else {
+    const std::size_t missing = original_size - std::min(original_size, bytes.size());
+    take_undecoded(*inner, decoded.error(), bytes.size(),
+                   inner->is_cut ? mad::kMaxFrameSize : missing);
+  }
+  if (!has_message_) return;
+  message_.link = inner->link;
+  message_.ethernet = inner->ethernet;
+  message_.vlan = inner->vlan;
+  if (copies_ && copies_->is_copy(message_, place_of(type, bytes, *inner, interface))) {
+    ++tally_.copies;
+    has_message_ = false;
+  }
+}
+
+Expected<void, mad::FrameError> Source::decode(const Inner& inner) {
+  static constexpr mad::Frame kBlank;
+  if (inner.is_arp) return mad::FrameError::kOtherTraffic;
+  return mad::decode_frame(inner.link, inner.bytes, message_.wire.emplace(kBlank));
+}
+
+void Source::yield_wire(const Inner& inner) {
+  const bool right = mad::icrc_is_right(inner.link, *message_.wire, judge::fast_crc32);
+  message_.icrc = right ? Icrc::kOk : Icrc::kBad;
+  message_.packet = message_.wire->packet;
+  has_message_ = true;
+}
+
+void Source::take_undecoded(const Inner& inner, mad::FrameError error, std::size_t captured,
+                            std::size_t missing) {
+  if (error == mad::FrameError::kTruncated && missing > 0) {
+    message_ = {.frame = message_.frame, .time = message_.time};
+    return yield_snapped(inner, captured, missing);
+  }
+  if (options_.salvages && missing == 0 && !inner.is_arp) {
+    message_.wire = judge::salvage(inner.link, inner.bytes, padded_);
+    if (message_.wire) return yield_wire(inner);
+  }
+  ++(error == mad::FrameError::kOtherTraffic ? tally_.other : tally_.malformed);
+  if (auto seen = options_.on_other_traffic ? glimpse_of(inner) : std::nullopt) {
+    seen->frame = tally_.frames;
+    options_.on_other_traffic(*seen);
+  }
+}
+
+// A data packet is of use if its headers are whole, and a MAD if only its ICRC is missing.
+void Source::yield_snapped(const Inner& inner, std::size_t captured, std::size_t missing) {
+  padded_.assign(inner.bytes.begin(), inner.bytes.end());
+  padded_.resize(padded_.size() + std::min(missing, mad::kMaxFrameSize));
+  const auto frame = mad::decode_frame(inner.link, padded_);
+  if (frame) {
+    const Bytes payload = frame->packet.payload;
+    const std::size_t needed =
+        payload.data() - padded_.data() + (mad::is_management(frame->packet) ? payload.size() : 0);
+    message_.packet = frame->packet;
+    has_message_ = needed <= inner.bytes.size();
+  }
+  if (has_message_) return;
+  ++snapped_;
+  snap_length_ = captured;
+}
+
+void Source::yield_message(const Message& message) {
+  message_ = message;
+  ++tally_.frames;
+  if (message_.frame == 0) message_.frame = tally_.frames;
+  has_message_ = true;
+}
+
+void Source::skip_frame() {
+  ++tally_.frames;
+  ++tally_.other;
+}
+
+bool Source::fail(std::string cause, const text::Advice& next_step) {
+  failure_ = text::invalid_argument(std::move(cause), next_step);
+  return false;
+}
+
+bool Source::fail_cut() {
+  return fail(fmt::format("it is cut short at byte {}, after {} whole frames",
+                          input_.offset() + input_.peek(0).size(), tally_.frames),
+              "Stop the capture before you copy its file");
+}
+
+}  // namespace fpgacm::trace

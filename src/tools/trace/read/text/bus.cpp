@@ -1,0 +1,145 @@
+#include "tools/trace/read/text/bus.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "text/format.hpp"
+#include "text/parse.hpp"
+
+namespace fpgacm::trace {
+namespace {
+
+struct Ending {
+  std::string_view word;
+  Bus::Part part;
+};
+
+// The first that fits counts.
+constexpr auto kEndings = std::to_array<Ending>({{"tdata", Bus::kData},
+                                                 {"tvalid", Bus::kValid},
+                                                 {"tlast", Bus::kLast},
+                                                 {"tready", Bus::kReady},
+                                                 {"tkeep", Bus::kKeep},
+                                                 {"data", Bus::kData},
+                                                 {"valid", Bus::kValid},
+                                                 {"last", Bus::kLast},
+                                                 {"ready", Bus::kReady},
+                                                 {"keep", Bus::kKeep},
+                                                 {"endofpacket", Bus::kLast},
+                                                 {"eop", Bus::kLast},
+                                                 {"startofpacket", Bus::kFirst},
+                                                 {"sop", Bus::kFirst},
+                                                 {"empty", Bus::kEmpty}});
+
+// "[63:0]", "[63..0]" or "[5]".
+Signal::Column bits_of(std::string_view name, std::size_t index) {
+  const std::size_t open = name.rfind('[');
+  if (open == std::string_view::npos || !name.ends_with(']')) return {index};
+  const char* const end = name.data() + name.size();
+  std::uint16_t high = 0;
+  const char* next = std::from_chars(name.data() + open + 1, end, high).ptr;
+  std::uint16_t low = high;
+  std::from_chars(std::find_if(next, end, [](char c) { return c >= '0' && c <= '9'; }), end, low);
+  return {index, std::min(high, low), std::size_t{1} + std::max(high, low) - std::min(high, low)};
+}
+
+// Without the "_i" or "_o" of a port, or the "_1" that Vivado adds to a name that it has twice.
+std::string_view without_suffix(std::string_view name) {
+  const bool has_one = name.size() > 2 && name[name.size() - 2] == '_' &&
+                       std::string_view{"io123456789"}.find(name.back()) != std::string_view::npos;
+  return has_one ? name.substr(0, name.size() - 2) : name;
+}
+
+using ByPrefix = std::map<std::string, Bus>;
+
+void add_column(ByPrefix& buses, std::string_view column, std::size_t index) {
+  const std::string plain = plain_name(column);
+  const std::string_view name = without_suffix(plain);
+  const auto* const ending =
+      std::ranges::find_if(kEndings, [&](const Ending& each) { return name.ends_with(each.word); });
+  if (ending == kEndings.end()) return;
+  Bus& bus = buses[std::string{name.substr(0, name.size() - ending->word.size())}];
+  if (ending->part == Bus::kLast) bus.is_avalon = !ending->word.ends_with("last");
+  bus.signals[ending->part].name = plain;
+  bus.signals[ending->part].columns.push_back(bits_of(column, index));
+}
+
+// SignalTap has a column for a whole bus, in a radix that it does not name, and one for each bit.
+void prefer_bits(Signal& signal) {
+  const auto is_bit = [](const Signal::Column& column) { return column.width == 1; };
+  if (std::ranges::any_of(signal.columns, is_bit))
+    std::erase_if(signal.columns, std::not_fn(is_bit));
+}
+
+Result<> check_whole(Signal& signal) {
+  prefer_bits(signal);
+  std::ranges::sort(signal.columns, {}, &Signal::Column::low);
+  std::size_t next = 0;
+  for (const Signal::Column& column : signal.columns) {
+    const bool follows_unsized = &column != signal.columns.data() && next == 0;
+    if (column.low != next || follows_unsized || column.low + column.width > kWidestBus) {
+      return text::invalid_argument(
+          fmt::format("the columns of {} do not give each of its bits once, at bit {}",
+                      text::quote(signal.name), next),
+          fmt::format("Export all of it, under a name of its own. The limit is {} bits",
+                      kWidestBus));
+    }
+    next += column.width;
+  }
+  return {};
+}
+
+// Without its ready or its keep, a bus would be misread in silence.
+Result<> check_strays(const Bus& bus, const ByPrefix& all) {
+  for (const auto& [prefix, other] : all) {
+    if (other.signals[Bus::kData]) continue;
+    for (const Bus::Part part : {Bus::kReady, Bus::kKeep}) {
+      const Signal& stray = other.signals[part];
+      if (!stray || bus.signals[part]) continue;
+      return text::invalid_argument(
+          fmt::format("it is not clear whether column {} belongs with {}", text::quote(stray.name),
+                      text::quote(bus.signals[Bus::kData].name)),
+          "If it does, give the two the same prefix; if not, rename it or remove it");
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string plain_name(std::string_view column) {
+  if (column.ends_with(']')) column = column.substr(0, column.rfind('['));
+  return text::lower_case(text::trim(column));
+}
+
+Result<std::vector<Bus>> find_buses(std::span<const std::string_view> names) {
+  constexpr std::size_t kMostPrefixes = 1024;
+  ByPrefix all;
+  for (std::size_t i = 0; i < names.size() && all.size() < kMostPrefixes; ++i) {
+    add_column(all, names[i], i);
+  }
+  std::vector<Bus> buses;
+  std::optional<Error> incomplete;
+  for (auto& [prefix, bus] : all) {
+    if (!bus.signals[Bus::kData]) continue;
+    if (!bus.signals[Bus::kValid] || !bus.signals[Bus::kLast]) {
+      incomplete = text::invalid_argument(
+          fmt::format("{} has no {} column beside it", text::quote(bus.signals[Bus::kData].name),
+                      bus.signals[Bus::kValid] ? "tlast or endofpacket" : "tvalid or valid"),
+          "Export the data, valid, ready, last and keep (or empty) of one bus, with one prefix");
+      continue;
+    }
+    for (Signal& signal : bus.signals) {
+      if (const Result<> whole = check_whole(signal); !whole) return whole.error();
+    }
+    if (const Result<> clear = check_strays(bus, all); !clear) return clear.error();
+    buses.push_back(bus);
+  }
+  if (buses.empty() && incomplete) return *incomplete;
+  return buses;
+}
+
+}  // namespace fpgacm::trace

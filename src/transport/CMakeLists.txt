@@ -1,6 +1,0 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp link/*.cpp record/*.cpp udp/*.cpp umad/*.cpp ../os/*.cpp)
-fpgacm_host_library(transport
-  SOURCES ${sources}
-  LINKS fpgacm::ref fpgacm::sa fpgacm::text PkgConfig::fpgacm_rdma fpgacm::deflate -pthread)
-
-add_subdirectory(fabric)

@@ -1,3 +1,0 @@
-fpgacm_host_library(fabric
-  SOURCES fabric.cpp port.cpp sa_records.cpp sa_services.cpp subnet_admin.cpp
-  LINKS fpgacm::transport fpgacm::sa fpgacm::text)

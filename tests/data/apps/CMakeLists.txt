@@ -1,0 +1,1 @@
+fpgacm_tests(apps LINKS fpgacm::host)

@@ -1,0 +1,1 @@
+fpgacm_tests(port LINKS fpgacm::port)

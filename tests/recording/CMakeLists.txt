@@ -1,0 +1,1 @@
+fpgacm_tests(recording LINKS fpgacm::recording)

@@ -1,0 +1,144 @@
+// One handshake as switches, logic analysers and debuggers save it.
+#include "mad/random.hpp"
+#include "tools/trace/read/copies.hpp"
+#include "tools/trace/read_back.hpp"
+
+namespace fpgacm::trace {
+namespace {
+
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+std::string saved(const std::string& name) {
+  return contents_of(test::source_root() / "tests/samples/forms" / name);
+}
+
+class Saved : public testing::Test {
+ protected:
+  void expect_whole(const std::string& file, const ReadOptions& options = {}) const {
+    const ReadBack read{file, options};
+    EXPECT_EQ(read.error, "");
+    EXPECT_EQ(read.mads, clean.mads);
+  }
+
+  ReadBack clean{linux_capture("rping.pcap")};
+};
+
+TEST_F(Saved, CapturesGiveTheSameMessages) {
+  for (const char* name :
+       {"erspan2.pcap", "erspan3.pcap", "gre.pcap", "vxlan.pcap", "twice-mirror.pcap",
+        "twice-any.pcap", "packed.pcap.zst", "packed.pcap.xz", "packed.pcap.bz2", "packed.pcap.lz4",
+        "ila-8.csv", "ila-64.csv", "ila-512.csv", "signaltap-64.csv", "preamble.txt"}) {
+    SCOPED_TRACE(name);
+    expect_whole(saved(name), {.skips_copies = true});
+  }
+}
+
+TEST_F(Saved, ARealResendIsNoCopy) {
+  const std::string file = linux_capture("lost-rtu.pcap");
+  EXPECT_EQ(ReadBack(file, {.skips_copies = true}).mads, ReadBack{file}.mads);
+}
+
+TEST(Copies, AreToldFromOriginalsAllThroughALongCapture) {
+  Copies copies;
+  for (std::uint32_t psn = 0; psn < 70'000; ++psn) {
+    const Message message{.time = std::chrono::microseconds{psn},
+                          .packet = {.bth = {.psn = Psn{psn}}},
+                          .icrc = Icrc::kOk};
+    ASSERT_FALSE(copies.is_copy(message, 0)) << psn;
+    ASSERT_TRUE(copies.is_copy(message, 0)) << psn;
+    ASSERT_TRUE(copies.is_copy(message, 1)) << psn;
+  }
+}
+
+TEST_F(Saved, DoubtfulTextIsRefusedWithItsCause) {
+  for (const auto& [name, cause] : {std::pair{"columns-word-last.txt", "columns of a table"},
+                                    {"columns-word-keep-last.txt", "columns of a table"},
+                                    {"columns-index-word.txt", "columns of a table"},
+                                    {"od.txt", "octal"},
+                                    {"od-tx1.txt", "octal"}}) {
+    const ReadBack read{saved(name)};
+    EXPECT_THAT(read.error, HasSubstr(cause)) << name;
+    EXPECT_THAT(read.mads, IsEmpty()) << name;
+  }
+}
+
+TEST_F(Saved, TheOptionThatARefusalAdvisesWorks) {
+  struct Advice {
+    const char* name;
+    const char* words;
+    ReadOptions options;
+  };
+  for (const auto& [name, words, options] :
+       std::vector<Advice>{{"decimal-list.txt", "decimal", {.format = Format::kDecimal}},
+                           {"decimal-column.txt", "decimal", {.format = Format::kDecimal}},
+                           {"decimal-array.txt", "decimal", {.format = Format::kDecimal}},
+                           {"dmesg.txt", "log", {.format = Format::kLog}},
+                           {"gdb-bytes.txt", "log", {.format = Format::kLog}},
+                           {"gdb-words.txt", "little", {WordOrder::kLittle, Format::kLog}},
+                           {"xxd-e.txt", "little", {WordOrder::kLittle}}}) {
+    SCOPED_TRACE(name);
+    const ReadBack refused{saved(name)};
+    EXPECT_THAT(refused.error, HasSubstr(words));
+    EXPECT_THAT(refused.mads, IsEmpty());
+    expect_whole(saved(name), options);
+  }
+}
+
+// The frames of rping.pcap on a bus that idles and stalls, with noise in each row that does not
+// count.
+std::string bus_export(std::size_t width, bool is_avalon, const char* line_end) {
+  mad::Random random{width};
+  std::string text = is_avalon
+                         ? fmt::format(
+                               "st_valid,st_data[{}..0],st_empty[5..0],st_ready,st_endofpacket{}"
+                               "Radix - HEX,HEX,HEX,HEX,HEX",
+                               width * 8 - 1, line_end)
+                         : fmt::format(
+                               "s_tvalid,s_tdata[{}:0],s_tkeep[{}:0],s_tready,s_tlast{}"
+                               "Radix - HEX,HEX,BINARY,HEX,HEX",
+                               width * 8 - 1, width - 1, line_end);
+  const auto add_row = [&](bool valid, bool ready, std::vector<std::uint8_t> word, bool last) {
+    const std::size_t used = word.size();
+    word.resize(width, 0xee);
+    if (!is_avalon) std::ranges::reverse(word);
+    text += fmt::format("{}{:d},{},{},{:d},{:d}", line_end, valid, text::hex(word),
+                        is_avalon ? fmt::format("{:02x}", width - used)
+                                  : std::string(width - used, '0') + std::string(used, '1'),
+                        ready, last);
+  };
+  for (test::CapturedFrame frame : test::read_frames(test::linux_trace("rping"))) {
+    frame.bytes.insert(frame.bytes.begin(), {2, 0, 0, 0, 0, 1, 2, 0, 0, 0, 0, 2, 8, 0});
+    for (Bytes left = frame.bytes; !left.empty();) {
+      const Bytes word = left.first(std::min(width, left.size()));
+      left = left.subspan(word.size());
+      if (random.next() % 4 == 0) add_row(false, true, {0x55}, true);
+      if (random.next() % 4 == 0) add_row(true, false, {word.begin(), word.end()}, left.empty());
+      add_row(true, true, {word.begin(), word.end()}, left.empty());
+    }
+  }
+  return text;
+}
+
+TEST_F(Saved, AnyWidthOfEitherBus) {
+  for (const std::size_t width : {1, 2, 4, 8, 32, 64}) {
+    for (const bool is_avalon : {false, true}) {
+      SCOPED_TRACE(fmt::format("{} bytes, Avalon {}", width, is_avalon));
+      expect_whole(bus_export(width, is_avalon, width % 8 == 0 ? "\r\n" : "\n"));
+    }
+  }
+}
+
+TEST_F(Saved, AnExportMayHaveATitle) {
+  expect_whole("Bring-up, day 2\n\n" + saved("ila-64.csv"));
+  expect_whole("sep=,\r\n" + saved("ila-64.csv"));
+}
+
+TEST_F(Saved, AnExportThatLacksASignalIsRefused) {
+  std::string text = bus_export(8, false, "\n");
+  text.replace(text.find("s_tlast"), 7, "trigger");
+  EXPECT_THAT(ReadBack{text}.error, HasSubstr("no tlast"));
+}
+
+}  // namespace
+}  // namespace fpgacm::trace

@@ -1,1 +1,0 @@
-fpgacm_tests(transport LINKS fpgacm::transport)
