@@ -79,6 +79,7 @@ Result<Invocation> parse_options(const CommandInfo& info, std::span<const std::s
   const std::vector<NamedFile> files = options.files();
   if (std::ranges::any_of(files, &NamedFile::is_standard_output)) Output::leave_standard_output();
   if (const auto apart = check_apart(files); !apart) return apart.error();
+  if (const auto unused = check_unused(files); !unused) return unused.error();
   return Invocation{.command = std::move(command)};
 }
 

@@ -5,7 +5,8 @@
 namespace fpgacm::hdl {
 
 Result<std::shared_ptr<Recorder>> Recorder::create(const std::string& path, Framing framing) {
-  auto writer = port::CaptureWriter::create(path, Wire{framing, 0, 0}.link());
+  auto writer =
+      port::CaptureWriter::create(path, Wire{framing, 0, 0}.link(), port::Replace::kSimulation);
   if (!writer) return writer.error();
   return std::make_shared<Recorder>(std::move(*writer), framing);
 }

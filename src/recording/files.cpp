@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <random>
 #include <utility>
 #include <vector>
@@ -65,6 +66,12 @@ bool sync_folder_of(const fs::path& path) {
   return !folder || fsync(folder.get()) == 0 || errno == EINVAL;
 }
 
+/// Only a regular file holds any.
+off_t bytes_held_by(const std::string& path) {
+  struct stat file {};
+  return path != "-" && stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) ? file.st_size : 0;
+}
+
 }  // namespace
 
 std::string follow_links(fs::path path) {
@@ -79,12 +86,23 @@ std::string follow_links(fs::path path) {
 }
 
 Result<> check_unused(const std::string& path) {
-  struct stat older {};
-  if (path == "-" || stat(path.c_str(), &older) != 0) return {};
-  if (!S_ISREG(older.st_mode) || older.st_size == 0) return {};
+  const off_t size = bytes_held_by(path);
+  if (size == 0) return {};
+  return text::invalid_argument(fmt::format("{} already holds {} bytes", text::quote(path), size),
+                                "Choose another name, or give --overwrite to replace it");
+}
+
+Result<> check_report(const std::string& path, std::string_view mark) {
+  constexpr std::size_t kNearTheStart = 1024;
+  const off_t size = bytes_held_by(path);
+  if (size == 0) return {};
+  std::string start(kNearTheStart, '\0');
+  std::ifstream{path}.read(start.data(), kNearTheStart);
+  if (start.find(mark) != std::string::npos) return {};
   return text::invalid_argument(
-      fmt::format("{} already holds {} bytes", text::quote(path), older.st_size),
-      "Choose another name, or give --overwrite to replace it");
+      fmt::format("{} already holds {} bytes, which are no earlier output of this kind",
+                  text::quote(path), size),
+      "Choose another name, or remove it");
 }
 
 OutputFile::OutputFile(os::Descriptor file, std::string path, std::string partial,

@@ -27,6 +27,9 @@ enum class Existing : std::uint8_t { kReplace, kRefuse };
 /// The error of `Existing::kRefuse`, if it applies.
 Result<> check_unused(const std::string& path);
 
+/// A report may replace an earlier one, known by `mark` near its start, and no other data.
+Result<> check_report(const std::string& path, std::string_view mark);
+
 /// A file that takes its name only when it is whole. Until then an older file of that name stays as
 /// it was, and then its links, owner and permissions do. A device or a pipe is written directly,
 /// and so is

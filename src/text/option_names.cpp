@@ -26,6 +26,9 @@ Names names_of(OptionId option) {
       return {"HostOptions::bind", "--bind", "fpgacm_host_options.bind", "bind"};
     case OptionId::kRecord:
       return {"HostOptions::record", "--record", "fpgacm_host_options.record", "record"};
+    case OptionId::kOverwriteRecord:
+      return {"HostOptions::overwrite_record", "--overwrite",
+              "fpgacm_host_options.overwrite_record", "overwrite_record=True"};
     case OptionId::kMaxConnections:
       return {"HostOptions::max_connections", "--slots", "fpgacm_host_options.max_connections",
               "max_connections"};

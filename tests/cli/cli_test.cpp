@@ -84,8 +84,9 @@ TEST(Usage, AMissingAdapterExitsWith1) {
 TEST(Output, AStandardOutputThatFailsIsAnError) {
   const TempFolder folder;
   for (const std::string redirection : {">&-", ">/dev/full"}) {
-    const Outcome outcome = run({{"sh", "-c", R"("$0" demo --record "$1" )" + redirection,
-                                  FPGACM_PROGRAM, folder.file("a.pcap")}});
+    const Outcome outcome =
+        run({{"sh", "-c", R"("$0" demo --overwrite --record "$1" )" + redirection, FPGACM_PROGRAM,
+              folder.file("a.pcap")}});
     EXPECT_EQ(outcome.status, 1);
     EXPECT_THAT(outcome.err, HasSubstr("cannot write to standard output"));
     EXPECT_EQ(read_datagrams(folder.file("a.pcap")).size(), 5U);

@@ -55,6 +55,59 @@ TEST_F(Files, NorAnotherOutputThatIsYetToBeMade) {
   EXPECT_FALSE(std::filesystem::exists(folder.file("new")));
 }
 
+TEST_F(Files, ARecordingReplacesNoDataUnlessToldTo) {
+  // The link has no other end, so that command is refused before it opens its port.
+  for (const std::string command :
+       {"demo", "connect 127.0.0.2 --transport udp", "check 127.0.0.2 --transport udp",
+        "device --transport udp --bind 127.0.0.2", "listen --link unix:cable --guid 0x1"}) {
+    const Outcome outcome = shell("$0 " + command + " --record soft");
+    EXPECT_EQ(outcome.status, 2) << command;
+    EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("already holds"), HasSubstr("--overwrite")));
+    ASSERT_EQ(contents_of(folder.file("in.pcap")), contents_of(linux_trace("rping")));
+  }
+  const Outcome allowed = shell(R"(set -e
+      : >empty; $0 demo --record empty; $0 demo --record /dev/null
+      yes | head -c 3M >long; $0 demo --record long --overwrite; $0 explain long)");
+  EXPECT_EQ(allowed.status, 0) << allowed.err;
+}
+
+TEST_F(Files, CheckKeepsTheTracesOfEarlierRuns) {
+  // It fails, since it also has the service that the scenario takes for unknown.
+  Process device{
+      launch("exec $0 device --transport udp --bind 127.0.0.2 --service-id 1 --service-id 0x5a5b")};
+  ASSERT_TRUE(device.wait_for_line("listening"));
+  const std::string check =
+      "$0 check 127.0.0.2 --transport udp --bind 127.0.0.1 --traces sub --only unknown-service "
+      "--service-id 1 --junit results.xml";
+  const std::string first = folder.file("sub/unknown-service.pcap");
+  std::ofstream{first} << "older";
+  EXPECT_THAT(shell(check).out, HasSubstr("sub/unknown-service.2.pcap"));
+  EXPECT_EQ(contents_of(first), "older");
+  EXPECT_THAT(shell(check + " --overwrite").out, HasSubstr("sub/unknown-service.pcap"));
+  EXPECT_FALSE(read_datagrams(first).empty());
+}
+
+TEST_F(Files, AReportReplacesOnlyItsOwnKind) {
+  ASSERT_EQ(shell(R"(set -e
+      for run in 1 2; do $0 explain in.pcap --svg a.svg; $0 export --out sub --word-bits 2048; done
+      echo '<svg xmlns="http://www.w3.org/2000/svg"/>' >drawn.svg
+      echo mine >sub/icrc.hex; rm sub/steps.hex)")
+                .status,
+            0);
+  for (const auto& [command, file] :
+       {std::pair{"explain $1 --svg in.pcap", "in.pcap"},
+        {"explain $1 --svg drawn.svg", "drawn.svg"},
+        {"check 127.0.0.2 --transport udp --overwrite --junit a.svg", "a.svg"},
+        {"export --out sub", "sub/icrc.hex"}}) {
+    const std::string before = contents_of(folder.file(file));
+    const Outcome outcome = shell(std::string{"$0 "} + command);
+    EXPECT_EQ(outcome.status, 2) << command;
+    EXPECT_THAT(outcome.err, HasSubstr("no earlier output of this kind"));
+    EXPECT_EQ(contents_of(folder.file(file)), before);
+  }
+  EXPECT_FALSE(std::filesystem::exists(folder.file("sub/steps.hex")));
+}
+
 TEST_F(Files, ADashIsStandardOutput) {
   EXPECT_THAT(shell("$0 demo --record - | $0 explain -").out, HasSubstr("no fault"));
   EXPECT_THAT(shell("$0 explain in.pcap --svg -").out, testing::ContainsRegex("^<.*</svg>\n?$"));

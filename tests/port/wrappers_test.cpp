@@ -68,7 +68,7 @@ TEST(Record, WritesBothDirectionsOfEachLinkAtOnce) {
   for (const auto& [link, path] : {std::pair{mad::Link::kInfiniBand, kDatagram.path},
                                    {mad::Link::kRoceV2, ipv4},
                                    {mad::Link::kRoceV2, ipv6}}) {
-    auto port = record(std::make_unique<Echo>(link), folder.file("a.pcap"));
+    auto port = record(std::make_unique<Echo>(link), folder.file("a.pcap"), /*overwrite=*/true);
     const mad::Datagram datagram{.path = path};
     ASSERT_TRUE((*port)->send(mad::packet_of(datagram)));
     (*port)->wait(std::chrono::milliseconds{1500}, {});
@@ -98,7 +98,7 @@ TEST(Record, WritesATableAsSegmentsThatReassemble) {
     packet.payload = table;
     auto echo = std::make_unique<Echo>();
     echo->inject(packet);
-    auto port = record(std::move(echo), folder.file("a.pcap"));
+    auto port = record(std::move(echo), folder.file("a.pcap"), /*overwrite=*/true);
     EXPECT_EQ((*port)->receive()->payload.size(), table.size());
 
     sa::RmppReceiver receiver;

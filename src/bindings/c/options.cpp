@@ -138,7 +138,8 @@ Result<HostOptions> host_options(const fpgacm_host_options* given) {
   if (!in) return in.error();
   const auto bounded = check_bounds({{"transport", in->transport, FPGACM_TRANSPORT_LINK},
                                      {"port", in->port, UINT8_MAX},
-                                     {"vlan", in->vlan, kLastVlan}});
+                                     {"vlan", in->vlan, kLastVlan},
+                                     {"overwrite_record", in->overwrite_record, 1}});
   if (!bounded) return bounded.error();
   HostOptions options{.backend = static_cast<Backend>(in->transport),
                       .ca = text_of(in->ca),
@@ -147,7 +148,8 @@ Result<HostOptions> host_options(const fpgacm_host_options* given) {
                       .link = {.cable = text_of(in->cable),
                                .guid = unless_zero<Guid>(in->guid),
                                .vlan = static_cast<std::uint16_t>(in->vlan)},
-                      .own_thread = in->transport != FPGACM_TRANSPORT_EMBEDDED};
+                      .own_thread = in->transport != FPGACM_TRANSPORT_EMBEDDED,
+                      .overwrite_record = in->overwrite_record != 0};
   if (in->max_connections != 0) options.max_connections = in->max_connections;
   if (auto read = read_workers(*in, options); !read) return read.error();
   if (auto read = parse_if_given("bind", in->bind, parse_gid, options.bind); !read) {

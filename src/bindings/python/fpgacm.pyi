@@ -84,7 +84,7 @@ class Host:
         self, *, transport: Literal["auto", "umad", "kernel", "udp", "link"] = ..., ca: str = ...,
         port: int = ..., bind: _Address | None = ..., record: StrOrBytesPath | None = ...,
         max_connections: int = ..., link: str = ..., guid: int | str | None = ..., vlan: int = ...,
-        data_workers: int = ..., worker_cpus: Iterable[int] = ...,
+        data_workers: int = ..., worker_cpus: Iterable[int] = ..., overwrite_record: bool = ...,
     ) -> None: ...
 
     def connect(
@@ -115,7 +115,9 @@ class Host:
 
 class EmbeddedFabric:
     def __init__(self) -> None: ...
-    def add_host(self, guid: int | str, *, record: StrOrBytesPath | None = None) -> Host: ...
+    def add_host(
+        self, guid: int | str, *, record: StrOrBytesPath | None = None, overwrite_record: bool = False,
+    ) -> Host: ...
 
     def add_device(
         self, guid: int | str, *, stream: ReadableBuffer | None = None, pattern: bool = False

@@ -392,12 +392,13 @@ void define_fabric(py::module_& module) {
           "Adding a GUID again reboots that device.")
       .def(
           "add_host",
-          [](const FabricPointer& self, py::handle guid, py::handle record) {
-            const HostOptions options{.record = record.is_none() ? "" : path_of(record)};
+          [](const FabricPointer& self, py::handle guid, py::handle record, bool overwrite_record) {
+            const HostOptions options{.record = record.is_none() ? "" : path_of(record),
+                                      .overwrite_record = overwrite_record};
             return std::make_shared<SharedHost>(
                 must(self->add_host(must(parse_guid(text_of(guid))), options)), self);
           },
-          "guid"_a, py::kw_only{}, "record"_a = py::none{});
+          "guid"_a, py::kw_only{}, "record"_a = py::none{}, "overwrite_record"_a = false);
 }
 
 class Trace {

@@ -51,6 +51,7 @@ class Check final : public Command {
     if (!peer_)
       return text::invalid_argument("PEER is required", "Name the device, or give --list");
     if (auto sensible = check_path(path_); !sensible) return sensible;
+    if (auto ours = recording::check_report(junit_, check::kJunitMark); !ours) return ours;
     auto junit = recording::OutputFile::create(junit_.empty() ? "/dev/null" : junit_);
     if (!junit) return junit.error();
     Result<> finished = examine(*scenarios, output);
@@ -62,6 +63,15 @@ class Check final : public Command {
  private:
   [[nodiscard]] std::string trace_file(const check::Scenario& scenario) const {
     return fmt::format("{}/{}.pcap", traces_, scenario.name);
+  }
+
+  // An earlier run's capture stays, and refusing to run would stop the user who has mended a fault.
+  [[nodiscard]] std::string unused_trace_file(const check::Scenario& scenario) const {
+    constexpr int kMostRuns = 100'000;
+    std::string file = trace_file(scenario);
+    for (int run = 2; run <= kMostRuns && !recording::check_unused(file); ++run)
+      file = fmt::format("{}/{}.{}.pcap", traces_, scenario.name, run);
+    return file;
   }
 
   [[nodiscard]] std::vector<NamedFile> trace_files() const {
@@ -131,8 +141,9 @@ class Check final : public Command {
                                                       mad::Link link) const {
     std::error_code ignored;  // Saving will say what is wrong.
     std::filesystem::create_directories(traces_, ignored);
-    std::string file = trace_file(report.scenario);
-    const auto saved = save_trace(report, link, file);
+    const bool overwrite = port_.overwrites();
+    std::string file = overwrite ? trace_file(report.scenario) : unused_trace_file(report.scenario);
+    const auto saved = save_trace(report, link, file, overwrite);
     if (saved) return file;
     Output::note(saved.error().cause);
     return std::nullopt;

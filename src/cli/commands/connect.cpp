@@ -47,6 +47,7 @@ class Connect final : public Command {
   }
 
   Result<> run(Output& output) override {
+    receive_.overwrite = port_.overwrites();
     if (auto sensible = check_options(); !sensible) return sensible;
     if (receive_.wanted()) {
       if (auto queued = output.never_block(Output::OnFailure::kGoOn); !queued) return queued;

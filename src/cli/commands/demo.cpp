@@ -84,11 +84,11 @@ std::vector<std::uint8_t> make_samples() {
 
 class Demo final : public Command {
  public:
-  void declare(Options& options) override { declare_record(options, record_); }
+  void declare(Options& options) override { declare_record(options, host_); }
 
   Result<> run(Output& output) override {
     EmbeddedFabric subnet;
-    auto host = subnet.add_host(kHostGuid, {.record = record_});
+    auto host = subnet.add_host(kHostGuid, host_);
     if (!host) return host.error();
     if (auto added = subnet.add_device(kFpgaGuid, {.stream = samples_}); !added) return added;
 
@@ -118,8 +118,8 @@ class Demo final : public Command {
     output.words("");
     report_disconnected(output, kConnection);
     if (auto sound = host.health(); !sound) return sound;
-    if (!record_.empty())
-      output.words("Open " + text::quote(record_) + " in Wireshark to see the packets.");
+    if (!host_.record.empty())
+      output.words("Open " + text::quote(host_.record) + " in Wireshark to see the packets.");
     return {};
   }
 
@@ -139,7 +139,7 @@ class Demo final : public Command {
   }
 
   std::vector<std::uint8_t> samples_ = make_samples();
-  std::string record_;
+  HostOptions host_;
 };
 
 const Registration<Demo> kDemo{"demo",

@@ -130,6 +130,7 @@ class Explain final : public Command {
 
   Result<> open_svg() {
     if (svg_path_.empty()) return {};
+    if (auto ours = recording::check_report(svg_path_, trace::Drawing::kMark); !ours) return ours;
     auto file = recording::OutputFile::create(svg_path_);
     if (!file) return file.error();
     svg_ = std::move(*file);

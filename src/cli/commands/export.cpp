@@ -1,6 +1,7 @@
 #include <array>
 #include <bit>
 #include <filesystem>
+#include <span>
 
 #include "cli/command.hpp"
 #include "cli/options/traces.hpp"
@@ -17,6 +18,7 @@ struct Format {
   std::string_view name;
   std::string_view file;
   std::string (*make)(const exports::Words&);
+  std::string_view mark = "from 'fpgacm export'";  ///< By which an earlier file is known.
 };
 
 template <std::string (*kMake)()>
@@ -28,8 +30,8 @@ constexpr auto kFormats = std::to_array<Format>({
     {"c", "fpgacm_wire.h", wordless<exports::c_header>},
     {"sv", "fpgacm_wire_pkg.sv", wordless<exports::systemverilog_package>},
     {"vhdl", "fpgacm_wire_pkg.vhd", wordless<exports::vhdl_package>},
-    {"mermaid", "states.mmd", wordless<exports::state_diagram>},
-    {"json", "vectors.json", wordless<exports::vectors_json>},
+    {"mermaid", "states.mmd", wordless<exports::state_diagram>, "stateDiagram-v2\n  [*] --> "},
+    {"json", "vectors.json", wordless<exports::vectors_json>, R"("kind":"device","ca_guid")"},
     {"steps", "steps.hex", wordless<exports::steps_memory>},
     {"stimulus", "stimulus.hex", exports::stimulus_memory},
     {"expected", "expected.hex", exports::expected_memory},
@@ -94,6 +96,10 @@ class Export final : public Command {
     return format.make({word_bytes_, order_ == trace::WordOrder::kLittle});
   }
 
+  [[nodiscard]] std::string path_of(const Format& format) const {
+    return std::filesystem::path{folder_} / format.file;
+  }
+
   Result<> write_files(Output& output) const {
     std::error_code failure;
     std::filesystem::create_directories(folder_, failure);
@@ -101,9 +107,13 @@ class Export final : public Command {
       return text::invalid_argument(
           fmt::format("cannot make the folder {}: {}", text::quote(folder_), failure.message()));
     }
-    for (const Format& format : kFormats) {
-      if (format_ != nullptr && format_ != &format) continue;
-      const std::string path = std::filesystem::path{folder_} / format.file;
+    const auto chosen =
+        format_ != nullptr ? std::span{format_, 1} : std::span<const Format>{kFormats};
+    for (const Format& format : chosen) {
+      if (auto ours = recording::check_report(path_of(format), format.mark); !ours) return ours;
+    }
+    for (const Format& format : chosen) {
+      const std::string path = path_of(format);
       if (auto written = write_file(path, make(format)); !written) return written;
       output.result(text::Json{}.add("format", format.name).add("file", path), text::escape(path));
     }

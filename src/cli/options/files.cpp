@@ -92,4 +92,12 @@ Result<> check_apart(std::span<const NamedFile> files) {
   return {};
 }
 
+Result<> check_unused(std::span<const NamedFile> files) {
+  for (const NamedFile& file : files) {
+    if (!file.must_be_unused) continue;
+    if (auto unused = recording::check_unused(file.path); !unused) return unused;
+  }
+  return {};
+}
+
 }  // namespace fpgacm::cli

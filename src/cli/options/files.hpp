@@ -15,11 +15,14 @@ struct NamedFile {
   std::string option;  ///< "--record", or "FILE".
   std::string path;    ///< "-" is standard input or standard output.
   FileUse use = FileUse::kReads;
+  bool must_be_unused = false;
 
   [[nodiscard]] bool is_standard_output() const { return path == "-" && use != FileUse::kReads; }
 };
 
 /// Whatever their paths' spelling, and through links of both kinds.
 Result<> check_apart(std::span<const NamedFile> files);
+/// Before a port is opened, which may take long.
+Result<> check_unused(std::span<const NamedFile> files);
 
 }  // namespace fpgacm::cli

@@ -21,8 +21,6 @@ void ReceiveFlags::declare(Options& options) {
   options.value({"--receive", "FILE",
                  "Save the peer's stream. {peer} in FILE is its address, and - is standard output"},
                 file, parse_name);
-  options.flag("--overwrite", "Replace a FILE that holds data, once the run has succeeded",
-               overwrite);
   options.flag("--allow-gaps", "Succeed in spite of gaps and breaks, which are still reported",
                allow_gaps);
   options.value({"--bytes", "N", "End after this many bytes of each stream, such as 4096 or 10G"},
@@ -47,7 +45,6 @@ void ReceiveFlags::declare(Options& options) {
 }
 
 Result<> ReceiveFlags::check(std::span<const Peer> peers, const ConnectOptions& connect) const {
-  if (overwrite && file.empty()) return text::invalid_argument("--overwrite needs --receive");
   if (!wanted()) {
     const bool has_stream_option = bytes || duration || buffer || liveness || reconnect ||
                                    free_running || allow_gaps || workers || !worker_cpus.empty();
@@ -66,7 +63,7 @@ Result<> ReceiveFlags::check(std::span<const Peer> peers, const ConnectOptions& 
   return check_files(peers);
 }
 
-// Here, and not only when they are opened: by then --record has replaced the last run's capture.
+// Here, and not only when they are opened: by then --record has begun a capture.
 Result<> ReceiveFlags::check_files(std::span<const Peer> peers) const {
   if (peers.size() > 1 && !file.empty() && file != "/dev/null" &&
       file.find(kPeerField) == std::string::npos) {

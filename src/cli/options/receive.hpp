@@ -30,7 +30,7 @@ struct ReceiveFlags {
   std::optional<Milliseconds> liveness;
   std::optional<std::size_t> workers;
   std::vector<int> worker_cpus;
-  bool overwrite = false;
+  bool overwrite = false;  ///< The command copies it from `PortOptions`.
   bool allow_gaps = false;
   bool reconnect = false;
   bool free_running = false;

@@ -70,7 +70,7 @@ void PortOptions::declare(Options& options) {
   options.value({"--guid", "GUID", "With --link, the port's GUID"}, host_.link.guid, parse_guid);
   options.value({"--vlan", "ID", "With --link tap:NAME, the VLAN to tag frames for"},
                 host_.link.vlan, number<std::uint16_t>("VLAN ID", 1, kLastVlan));
-  declare_record(options, host_.record);
+  declare_record(options, host_);
   options.flag("-v,--verbose", "Tell each step on standard error", verbose_);
 }
 
@@ -159,10 +159,15 @@ void declare_slots(Options& options, std::size_t& slots, std::size_t most) {
                 slots, number<std::size_t>("number of slots", 1, most));
 }
 
-void declare_record(Options& options, std::string& file) {
-  options.value({"--record", "FILE", "Write all packets to a capture file for Wireshark"}, file,
-                parse_name);
-  options.uses("--record", file, FileUse::kWritesBinary);
+void declare_record(Options& options, HostOptions& host) {
+  options.value({"--record", "FILE", "Write all packets to a capture file for Wireshark"},
+                host.record, parse_name);
+  options.flag("--overwrite", "Let a capture or a stream replace a file that holds data",
+               host.overwrite_record);
+  options.uses([&host] {
+    return std::vector{
+        NamedFile{"--record", host.record, FileUse::kWritesBinary, !host.overwrite_record}};
+  });
 }
 
 void declare_no_qp(Options& options, QpOptions& qp) {

@@ -15,7 +15,7 @@ namespace fpgacm::cli {
 /// Of --count, and of a listener's --slots. Each takes about 1 KiB from the start.
 inline constexpr std::size_t kMostConnections = 65536;
 
-/// --transport, --ca, --port, --bind, --link, --guid, --vlan, --record and --verbose.
+/// --transport, --ca, --port, --bind, --link, --guid, --vlan, --record, --overwrite and --verbose.
 class PortOptions {
  public:
   void declare(Options& options);
@@ -25,6 +25,7 @@ class PortOptions {
   [[nodiscard]] HostOptions host_options(Milliseconds timeout = kDefaultTimeout) const;
   /// For a command that runs until it is stopped: it waits for that without end, and says so.
   [[nodiscard]] HostOptions server_options() const;
+  [[nodiscard]] bool overwrites() const { return host_.overwrite_record; }
   void use(Backend backend) { host_.backend = backend; }
   /// Of several ports, prefer one that can lead to this peer.
   void aim_at(const std::optional<Peer>& peer) { host_.towards = peer; }
@@ -63,7 +64,8 @@ void declare_path(Options& options, PathOptions& path);
 Result<> check_path(const PathOptions& path);
 void declare_timeout(Options& options, Milliseconds& timeout, const std::string& of_what);
 void declare_slots(Options& options, std::size_t& slots, std::size_t most);
-void declare_record(Options& options, std::string& file);
+/// --record and --overwrite.
+void declare_record(Options& options, HostOptions& host);
 void declare_no_qp(Options& options, QpOptions& qp);
 void declare_private_data(Options& options, std::vector<std::uint8_t>& data,
                           const std::string& message, std::size_t most);

@@ -1,10 +1,13 @@
 #include "port/record/capture_writer.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <filesystem>
 #include <utility>
 #include <vector>
 
@@ -76,20 +79,51 @@ Error cannot_record(const std::string& path, int error_number) {
                             "Choose a file that you may write, on a disk with room");
 }
 
+bool is_of_a_simulation(const std::string& path) {
+  if (std::error_code absent; !std::filesystem::is_regular_file(path, absent)) return false;
+  std::array<std::uint8_t, kFileHeaderSize> ours{};
+  MutableBytes out = ours;
+  put_file_header(out, mad::Link::kRoceV2);
+  std::array<std::uint8_t, kFileHeaderSize + 4> start{};  // With the first packet's seconds.
+  const os::Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  const bool has_header =
+      ::read(file.get(), start.data(), start.size()) >= ssize_t{kFileHeaderSize};
+  // Whatever the link's type; and less than 2^24 seconds, which is a date in 1970.
+  return has_header && std::equal(ours.begin(), ours.end() - 4, start.begin()) && start.back() == 0;
+}
+
+Result<os::Descriptor> open_capture(const std::string& path, Replace replace) {
+  const bool truncates = replace == Replace::kAnything ||
+                         (replace == Replace::kSimulation && is_of_a_simulation(path));
+  const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | (truncates ? O_TRUNC : 0);
+  os::Descriptor file{path == "-" ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+                                  : ::open(path.c_str(), flags, DEFFILEMODE)};
+  struct stat older {};
+  if (!file || ::fstat(file.get(), &older) != 0) return cannot_record(path, errno);
+  if (path == "-" || !S_ISREG(older.st_mode) || older.st_size == 0) return file;
+  const std::string cause =
+      fmt::format("{} already holds {} bytes", text::quote(path), older.st_size);
+  if (replace == Replace::kSimulation) {
+    return text::invalid_argument(cause + ", which no simulation recorded",
+                                  "Choose another name, or remove it");
+  }
+  return text::invalid_argument(cause, text::advice("Choose another name, or give {} to replace it",
+                                                    OptionId::kOverwriteRecord));
+}
+
 }  // namespace
 
 CaptureWriter::CaptureWriter(os::Descriptor file, std::string path, mad::Link link)
     : file_(std::move(file)), path_(std::move(path)), link_(link) {}
 
-Result<CaptureWriter> CaptureWriter::create(const std::string& path, mad::Link link) {
+Result<CaptureWriter> CaptureWriter::create(const std::string& path, mad::Link link,
+                                            Replace replace) {
   const auto unusable = [](const Error& error) {
-    return text::invalid_argument(error.cause, error.next_step);
+    return text::invalid_argument(error.cause, text::Advice::of(error));
   };
-  os::Descriptor file{path == "-"
-                          ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                          : ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)};
-  if (!file) return unusable(cannot_record(path, errno));
-  CaptureWriter writer{std::move(file), path, link};
+  auto file = open_capture(path, replace);
+  if (!file) return unusable(file.error());
+  CaptureWriter writer{std::move(*file), path, link};
   MutableBytes header = writer.add_bytes(kFileHeaderSize);
   put_file_header(header, link);
   if (const auto begun = writer.flush(); !begun) return unusable(begun.error());

@@ -11,11 +11,19 @@
 
 namespace fpgacm::port {
 
+/// What a new capture may take the place of, besides an empty file.
+enum class Replace : std::uint8_t {
+  kNothing,
+  kSimulation,  ///< A capture of ours whose clock began at zero, which a run can make again.
+  kAnything,
+};
+
 /// Each `write` reaches the file at once, so the file is whole whenever the program ends.
 class CaptureWriter {
  public:
-  /// Replaces the file if there is one. "-" is standard output.
-  static Result<CaptureWriter> create(const std::string& path, mad::Link link);
+  /// "-" is standard output.
+  static Result<CaptureWriter> create(const std::string& path, mad::Link link,
+                                      Replace replace = Replace::kNothing);
 
   /// `packet.path` is as its sender sees it, and `time` counts from 1970. After a failure the file
   /// still holds every earlier packet.

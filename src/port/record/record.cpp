@@ -121,9 +121,10 @@ class Recorder final : public Wrapper {
 
 }  // namespace
 
-Result<std::unique_ptr<Transport>> record(std::unique_ptr<Transport> inner,
-                                          const std::string& path) {
-  auto writer = CaptureWriter::create(path, inner->port().link);
+Result<std::unique_ptr<Transport>> record(std::unique_ptr<Transport> inner, const std::string& path,
+                                          bool overwrite) {
+  auto writer = CaptureWriter::create(path, inner->port().link,
+                                      overwrite ? Replace::kAnything : Replace::kNothing);
   if (!writer) return writer.error();
   const Duration epoch = std::chrono::system_clock::now().time_since_epoch() - inner->now();
   return std::unique_ptr<Transport>{std::make_unique<Recorder>(

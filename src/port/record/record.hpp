@@ -13,7 +13,8 @@ namespace fpgacm::port {
 /// What the transport drops is written as it came, in so far as the transport can see that.
 /// Packets are written at the end of each batch, and a file that stalls holds up the port.
 /// If a write fails, recording stops, traffic goes on, and `health` says why.
-Result<std::unique_ptr<Transport>> record(std::unique_ptr<Transport> inner,
-                                          const std::string& path);
+/// A file that holds data is refused, unless `overwrite`.
+Result<std::unique_ptr<Transport>> record(std::unique_ptr<Transport> inner, const std::string& path,
+                                          bool overwrite = true);
 
 }  // namespace fpgacm::port

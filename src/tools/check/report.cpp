@@ -43,8 +43,9 @@ std::string details_of(const Report& report, std::string_view indent) {
                      indent, verdict.sent, verdict.got, verdict.expected, report.scenario.why);
 }
 
-Result<> save_trace(const Report& report, mad::Link link, const std::string& path) {
-  auto writer = port::CaptureWriter::create(path, link);
+Result<> save_trace(const Report& report, mad::Link link, const std::string& path, bool overwrite) {
+  auto writer = port::CaptureWriter::create(
+      path, link, overwrite ? port::Replace::kAnything : port::Replace::kNothing);
   if (!writer) return writer.error();
   for (const Logged& logged : report.packets) {
     mad::Packet packet = logged.packet;
@@ -64,9 +65,9 @@ std::string junit_xml(std::span<const Report> reports, const Result<>& run) {
                       fmt::format(R"(<error message="{}"/>)", text::escape_xml(run.error().cause)));
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-      "<testsuite name=\"fpgacm check\" tests=\"{}\" failures=\"{}\" errors=\"{}\" "
+      "{} tests=\"{}\" failures=\"{}\" errors=\"{}\" "
       "skipped=\"{}\">\n{}</testsuite>\n",
-      reports.size() + errors, count_of(reports, Grade::kFail), errors,
+      kJunitMark, reports.size() + errors, count_of(reports, Grade::kFail), errors,
       count_of(reports, Grade::kNotApplicable), cases);
 }
 

@@ -21,7 +21,10 @@ std::size_t count_of(std::span<const Report> reports, Grade grade);
 /// What was sent, what came back, what should have, and why it matters: a line each.
 std::string details_of(const Report& report, std::string_view indent);
 
-Result<> save_trace(const Report& report, mad::Link link, const std::string& path);
+Result<> save_trace(const Report& report, mad::Link link, const std::string& path,
+                    bool overwrite = false);
+/// How the root element of `junit_xml` begins.
+inline constexpr std::string_view kJunitMark = R"(<testsuite name="fpgacm check")";
 /// A run that was cut short has one more case, with its error, so that it cannot look like a pass.
 std::string junit_xml(std::span<const Report> reports, const Result<>& run);
 

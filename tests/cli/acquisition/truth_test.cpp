@@ -110,7 +110,6 @@ TEST_F(Truth, ABoardThatPausesForLongerThanTheTimeoutIsAlive) {
 
 TEST_F(Truth, AFileThatHoldsDataIsRefusedBeforeAnythingIsSentOrWritten) {
   const std::string capture = folder.file("capture");
-  std::ofstream{capture} << "older";
   std::ofstream{file + "-" + kOtherBoard} << "older";
   for (Arguments words : {Arguments{kBoard, "--receive", file},
                           Arguments{kBoard, kOtherBoard, "--receive", file + "-{peer}"}}) {
@@ -119,7 +118,8 @@ TEST_F(Truth, AFileThatHoldsDataIsRefusedBeforeAnythingIsSentOrWritten) {
     EXPECT_EQ(outcome.status, 2);
     EXPECT_THAT(outcome.err, AllOf(HasSubstr("already holds 5 bytes"), HasSubstr("--overwrite")));
   }
-  EXPECT_EQ(contents_of(file) + contents_of(capture), "olderolder");
+  EXPECT_EQ(contents_of(file), "older");
+  EXPECT_FALSE(std::filesystem::exists(capture));
 }
 
 TEST_F(Truth, AStalledPipeHoldsUpNeitherTheLogNorAnotherBoard) {

@@ -95,6 +95,7 @@ struct HostOptions {
   std::size_t data_workers = 1;
   std::vector<int> worker_cpus{};  ///< If not empty, the workers are pinned to these in turn.
   Spelling log_spelling = Spelling::kCpp;  ///< How a line for `log` names an option.
+  bool overwrite_record = false;           ///< Without it, a `record` that holds data is refused.
 };
 
 struct PathOptions {

@@ -44,6 +44,7 @@ enum class OptionId : std::uint8_t {
   kAllowGaps,
   kTraceFormat,
   kWordOrder,
+  kOverwriteRecord,
 };
 
 /// `HostOptions::bind` is `--bind`, `fpgacm_host_options.bind` and `bind` in the others.

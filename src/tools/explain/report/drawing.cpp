@@ -140,11 +140,10 @@ std::string Drawing::svg() const {
   if (left_out_ > 0) footer = format("{} more are not drawn.", left_out_);
   return format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-      "<svg xmlns=\"http://www.w3.org/2000/svg\" xml:space=\"preserve\" width=\"{0}\" "
-      "height=\"{1}\" viewBox=\"0 0 {0} {1}\">\n{2}"
+      "{5}{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\">\n{2}"
       "<rect width=\"{0}\" height=\"{1}\" fill=\"#f3f5f7\"/>\n{3}{4}</svg>\n",
       kWidth, y_ + (footer.empty() ? 0 : 2 * kLine), kStyle, body_,
-      footer.empty() ? "" : text_at(kMargin, y_ + 14, "dim", footer));
+      footer.empty() ? "" : text_at(kMargin, y_ + 14, "dim", footer), kMark);
 }
 
 }  // namespace fpgacm::trace

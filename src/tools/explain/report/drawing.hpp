@@ -14,6 +14,9 @@ class Drawing {
  public:
   /// It draws this many stories with a fault, and as many without, and counts the rest.
   static constexpr std::size_t kMaxOfEach = 24;
+  /// How each drawing's root element begins.
+  static constexpr std::string_view kMark =
+      R"(<svg xmlns="http://www.w3.org/2000/svg" xml:space="preserve" width=")";
 
   void add(const Story& story);
   [[nodiscard]] std::string svg() const;

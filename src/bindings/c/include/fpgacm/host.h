@@ -108,6 +108,7 @@ typedef struct {
   uint32_t data_workers; /* The threads that take in streams; by default 1, or one a CPU. */
   uint32_t worker_cpu_count;
   const uint32_t* worker_cpus; /* The workers are pinned to these in turn. */
+  uint64_t overwrite_record;   /* 1 lets `record` replace a file that holds data. */
 } fpgacm_host_options;
 
 fpgacm_code fpgacm_host_open(const fpgacm_host_options* options, fpgacm_host** host,
