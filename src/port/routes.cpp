@@ -11,6 +11,7 @@
 
 #include "mad/packet_headers.hpp"
 #include "os/descriptor.hpp"
+#include "port/interfaces.hpp"
 #include "port/transport.hpp"
 #include "text/format.hpp"
 
@@ -52,6 +53,7 @@ Result<unsigned> scope_between(const std::optional<Gid>& source, const Gid& remo
     choices += fmt::format(" {} ({})", local.gid, text::escape(local.interface));
   }
   if (source || one_link) return candidates.front().index;
+  if (const auto known = link_with_neighbour(remote)) return known->index;
   return text::invalid_argument(fmt::format("{} could be on any of several links", remote),
                                 text::advice("Choose one with {}:{}", OptionId::kBind, choices));
 }

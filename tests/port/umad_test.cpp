@@ -8,6 +8,7 @@
 
 #include "fake_umad.hpp"
 #include "port/umad/address.hpp"
+#include "port/umad/choice.hpp"
 #include "support/printers.hpp"
 
 namespace fpgacm::port {
@@ -182,6 +183,7 @@ TEST(UmadAddress, AGlobalPathNamesItsOwnGidByIndex) {
   EXPECT_EQ(address->grh_present, 1);
   EXPECT_EQ(address->gid_index, 3);
   EXPECT_EQ(address->hop_limit, 2);
+  EXPECT_EQ(address->traffic_class, 9);
   EXPECT_EQ(be32toh(address->flow_label), 0x12345U);
   path.hop_limit = 255;
   EXPECT_EQ(path_of(port, *address), path);
@@ -190,13 +192,22 @@ TEST(UmadAddress, AGlobalPathNamesItsOwnGidByIndex) {
   EXPECT_FALSE(address_of(port, {.path = path}));
 }
 
-TEST_F(Umad, AGuidTakesTheInfiniBandPortThoughEthernetComesFirst) {
-  fake.ports[0].state = 4;
-  std::string{"Ethernet"}.copy(fake.ports[0].link_layer, sizeof fake.ports[0].link_layer);
-  EXPECT_EQ(find_umad_port({})->info.number, 1);
-  EXPECT_EQ(find_umad_port({.towards = Gid::from_ipv4(0x7f000001)})->info.number, 1);
-  EXPECT_EQ(find_umad_port({.towards = Guid{7}})->info.number, 2);
-  EXPECT_EQ(find_umad_port({.port = 1, .towards = Guid{7}})->info.number, 1);
+TEST(UmadAddress, OnRoceAMadHasItsPathsTrafficClass) {
+  const Gid ours = Gid::from_ipv4(0xc0000201);
+  const UmadPort port{.info = {.link = mad::Link::kRoceV2}, .gids = {{3, ours}}};
+  const Path path{
+      .local_gid = ours, .remote_gid = Gid::from_ipv4(0xc0000207), .traffic_class = 104};
+  const auto address = address_of(port, {.path = path});
+  ASSERT_TRUE(address);
+  EXPECT_EQ(address->grh_present, 1);
+  EXPECT_EQ(address->traffic_class, 104);
+}
+
+TEST_F(Umad, ItWillNotAnswerInThePeersName) {
+  fake.ports[1].port_guid = htobe64(7);
+  expect_refusal({.towards = Guid{7}}, ErrorCode::kInvalidArgument, "fake0 port 2 itself", "board");
+  EXPECT_TRUE(open_umad({.cm = false, .towards = Guid{7}}));
+  EXPECT_TRUE(open_umad({.towards = Guid{8}}));
 }
 
 TEST_F(Umad, ThePortHasItsActiveMtu) {

@@ -12,7 +12,7 @@
 #include "os/fork.hpp"
 #include "port/record/record.hpp"
 #include "port/udp/udp.hpp"
-#include "port/umad/umad.hpp"
+#include "port/umad/choice.hpp"
 
 namespace fpgacm {
 namespace {
@@ -24,10 +24,12 @@ std::uint64_t boot_seed() {
   return std::uint64_t{entropy()} << 32U | entropy();
 }
 
-// `auto` takes udp only if there is no port to be had, and the user has not named one.
-bool falls_back_to_udp(const HostOptions& options, const Error& error) {
-  return options.backend == Backend::kAuto && error.code == ErrorCode::kNoAdapter &&
-         options.ca.empty() && options.port == 0;
+port::UmadOptions umad_options(const HostOptions& options, bool cm) {
+  return {options.ca, options.port, options.bind, cm, options.towards};
+}
+
+bool falls_back_to_udp(const HostOptions& options, const port::PortChoice& choice) {
+  return options.backend == Backend::kAuto && choice.suits_udp;
 }
 
 Result<std::unique_ptr<port::Transport>> open_udp(const HostOptions& options,
@@ -37,8 +39,11 @@ Result<std::unique_ptr<port::Transport>> open_udp(const HostOptions& options,
         "the udp transport has no adapter or port number",
         text::advice("Choose an interface by its address, with {}", OptionId::kBind));
   }
-  auto udp = port::open_udp({options.bind});
-  if (!no_adapter) return udp;
+  const Gid* peer = options.towards ? std::get_if<Gid>(&*options.towards) : nullptr;
+  auto udp = port::open_udp({options.bind, peer != nullptr ? std::optional{*peer} : std::nullopt});
+  const bool peer_is_wrong =
+      !udp && !options.bind && udp.error().code == ErrorCode::kInvalidArgument;
+  if (!no_adapter || peer_is_wrong) return udp;
   if (!udp) return host::neither(*no_adapter, udp.error());
   host::Log{options.log}("using udp, since {}", no_adapter->cause);
   return udp;
@@ -54,19 +59,14 @@ Result<Host> open_udp_host(HostOptions options, const std::optional<Error>& no_a
 }
 
 // The kernel finds paths too, so a port whose umad device we cannot open is still of use.
-Result<std::unique_ptr<port::Transport>> open_adapter(const HostOptions& options) {
-  const port::UmadOptions wanted{options.ca, options.port, options.bind, /*cm=*/false,
-                                 options.towards};
-  if (options.backend == Backend::kUmad) return port::open_umad(wanted);
-  auto port = port::find_umad_port(wanted);
-  if (!port) return port.error();
-  if (options.backend == Backend::kKernel && port->info.link != mad::Link::kInfiniBand) {
-    const Error no_sa = host::no_sa(port->info);
-    return host::make_silent_port(std::move(*port), options.bind, no_sa);
-  }
-  auto umad = port::open_umad(wanted);
-  if (umad) return umad;
-  return host::make_silent_port(std::move(*port), options.bind, umad.error());
+Result<std::unique_ptr<port::Transport>> open_adapter(const HostOptions& options,
+                                                      const port::UmadPort& port) {
+  const port::UmadOptions wanted = umad_options(options, /*cm=*/false);
+  if (options.backend == Backend::kKernel && !port.is_infiniband())
+    return host::make_silent_port(port, wanted, host::no_sa(port.info));
+  auto umad = port::open_umad(port, wanted);
+  if (umad || options.backend == Backend::kUmad) return umad;
+  return host::make_silent_port(port, wanted, umad.error());
 }
 
 Result<Host> open_link_host(HostOptions options) {
@@ -94,16 +94,14 @@ Result<host::BarePort> host::open_bare_port(const HostOptions& options) {
         text::advice("Use {}, {} or {}", OptionId::kTransportUmad, OptionId::kTransportUdp,
                      OptionId::kTransportLink));
   }
-  Backend backend = options.backend == Backend::kUdp ? Backend::kUdp : Backend::kUmad;
-  auto port =
-      backend == Backend::kUdp
-          ? open_udp(options, std::nullopt)
-          : port::open_umad({options.ca, options.port, options.bind, /*cm=*/true, options.towards});
-  if (!port && falls_back_to_udp(options, port.error())) {
-    backend = Backend::kUdp;
-    port = open_udp(options, port.error());
-  }
-  return bare_port(std::move(port), backend, options.record);
+  if (options.backend == Backend::kUdp)
+    return bare_port(open_udp(options, std::nullopt), Backend::kUdp, options.record);
+  const port::UmadOptions wanted = umad_options(options, /*cm=*/true);
+  const port::PortChoice choice = port::choose_port(wanted);
+  if (falls_back_to_udp(options, choice))
+    return bare_port(open_udp(options, choice.port.error()), Backend::kUdp, options.record);
+  return bare_port(choice.port ? port::open_umad(*choice.port, wanted) : choice.port.error(),
+                   Backend::kUmad, options.record);
 }
 
 Result<Path> host::resolve_on(port::Transport& port, const Peer& peer, const PathOptions& options,
@@ -142,10 +140,11 @@ Result<Host> Host::open(const HostOptions& options) {
   if (options.wants_link()) return open_link_host(options);
   if (options.backend == Backend::kUdp) return open_udp_host(options);
   if (options.backend == Backend::kKernel && !options.record.empty()) return host::no_recording();
-  auto port = open_adapter(options);
-  if (port) return host::Access::open(std::move(*port), options);
-  if (falls_back_to_udp(options, port.error())) return open_udp_host(options, port.error());
-  return port.error();
+  const port::PortChoice choice = port::choose_port(umad_options(options, /*cm=*/false));
+  if (falls_back_to_udp(options, choice)) return open_udp_host(options, choice.port.error());
+  auto port = choice.port ? open_adapter(options, *choice.port) : choice.port.error();
+  if (!port) return port.error();
+  return host::Access::open(std::move(*port), options);
 }
 
 }  // namespace fpgacm

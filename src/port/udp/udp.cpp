@@ -69,6 +69,41 @@ Error not_local(const Gid& gid) {
       text::advice("Give {} one of this machine's addresses:{}", OptionId::kBind, choices));
 }
 
+// Our socket has that address, so our own CM would answer in the peer's name.
+Error peer_is_this_socket(const Gid& peer) {
+  return text::invalid_argument(
+      fmt::format("{} is an address of this program's own socket, so only it could answer", peer),
+      text::advice("Give the board's address. For a peer on this machine, give each side an "
+                   "address of its own with {}, such as 127.0.0.1 and 127.0.0.2",
+                   OptionId::kBind));
+}
+
+// An address of ours from which to reach a peer that has another of them.
+Result<Gid> address_beside(const Gid& peer) {
+  const Gid usual = Gid::from_ipv4(INADDR_LOOPBACK);
+  if (peer.is_ipv4()) return peer != usual ? usual : Gid::from_ipv4(INADDR_LOOPBACK + 1);
+  for (const LocalAddress& local : local_addresses()) {
+    const Gid& gid = local.gid;
+    if (gid != peer && !gid.is_ipv4() && !gid.is_link_local() && !peer.is_link_local()) return gid;
+  }
+  return peer_is_this_socket(peer);
+}
+
+// Empty for all of them.
+Result<std::optional<LocalAddress>> address_to_bind(const UdpOptions& options) {
+  std::optional<Gid> gid = options.bind;
+  if (gid && (gid->is_zero() || *gid == Gid::from_ipv4(INADDR_ANY))) gid.reset();
+  if (!gid && options.towards && find_local_address(*options.towards)) {
+    const auto beside = address_beside(*options.towards);
+    if (!beside) return beside.error();
+    gid = *beside;
+  }
+  if (!gid) return std::optional<LocalAddress>{};
+  auto local = find_local_address(*gid);
+  if (!local) return not_local(*gid);
+  return local;
+}
+
 bool needs_scope(const Path& path) {
   return !is_ipv4(path.remote_gid) &&
          (path.local_gid.is_link_local() || path.remote_gid.is_link_local());
@@ -112,6 +147,9 @@ class Udp final : public RealTimeTransport {
   [[nodiscard]] const PortInfo& port() const override { return port_; }
   [[nodiscard]] int descriptor() const override { return member_->descriptor(); }
   [[nodiscard]] std::vector<int> descriptors() const override { return member_->descriptors(); }
+
+  // A bound port may connect to itself, unless it was opened to reach a peer.
+  void expect_peer() { expects_peer_ = true; }
 
   Result<std::unique_ptr<Transport>> open_data_port(Qpn first_qpn) override {
     auto member = member_->claim(first_qpn);
@@ -196,6 +234,9 @@ class Udp final : public RealTimeTransport {
 
  private:
   Result<Path> find_route(const Gid& remote) override {
+    const bool is_ours = port_.gid.is_zero() ? find_local_address(remote).has_value()
+                                             : expects_peer_ && remote == port_.gid;
+    if (is_ours) return peer_is_this_socket(remote);
     return ip_route(port_.gid.is_zero() ? std::nullopt : std::optional{port_.gid}, remote);
   }
 
@@ -349,6 +390,7 @@ class Udp final : public RealTimeTransport {
   mad::Packet blank_;      // To copy it takes a fraction of the time that GCC takes to clear one.
   Outbox outbox_;
   PortInfo port_;
+  bool expects_peer_ = false;
   Drops drops_;
   DropLog log_;
   std::uint64_t old_bad_checksums_ = member_->is_first() ? bad_udp_checksums() : 0;
@@ -363,14 +405,13 @@ class Udp final : public RealTimeTransport {
 }  // namespace
 
 Result<std::unique_ptr<Transport>> open_udp(const UdpOptions& options) {
-  std::optional<LocalAddress> local;
-  if (options.bind && !options.bind->is_zero() && *options.bind != Gid::from_ipv4(INADDR_ANY)) {
-    local = find_local_address(*options.bind);
-    if (!local) return not_local(*options.bind);
-  }
-  auto socket = GroupSocket::open(local);
+  const auto local = address_to_bind(options);
+  if (!local) return local.error();
+  auto socket = GroupSocket::open(*local);
   if (!socket) return socket.error();
-  return std::unique_ptr<Transport>{std::make_unique<Udp>(std::move(*socket), port_on(local))};
+  auto udp = std::make_unique<Udp>(std::move(*socket), port_on(*local));
+  if (options.towards) udp->expect_peer();
+  return std::unique_ptr<Transport>{std::move(udp)};
 }
 
 }  // namespace fpgacm::port

@@ -11,6 +11,8 @@ namespace fpgacm::port {
 struct UdpOptions {
   /// One local IP address. Without it the port serves every address of both families.
   std::optional<Gid> bind;
+  /// The peer. If it is on this machine, the port keeps off its address and takes another.
+  std::optional<Gid> towards{};
 };
 
 /// A bound port has the MTU of its interface. An unbound one has GID zero and the smallest MTU of

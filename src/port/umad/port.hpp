@@ -1,7 +1,9 @@
-// Finds an adapter's port, and reads its addresses.
+// Reads the ports of this host's adapters, and their addresses.
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "port/umad/umad.hpp"
@@ -19,6 +21,10 @@ struct UmadPort {
   std::uint8_t lmc = 0;
   /// On Ethernet, only the RoCEv2 entries.
   std::vector<GidEntry> gids;
+  /// Of an Ethernet port that has no other kind, such as a ConnectX-3's.
+  std::vector<GidEntry> roce_v1_gids;
+
+  [[nodiscard]] bool is_infiniband() const { return info.link == mad::Link::kInfiniBand; }
 };
 
 struct PortState {
@@ -26,13 +32,16 @@ struct PortState {
   Result<> active;
 };
 
-/// Every port of every adapter.
-std::vector<PortState> list_umad_ports();
+/// Every port of every adapter, or of the one that is named.
+std::vector<PortState> list_umad_ports(const std::string& ca = {});
 
-/// The first active port that fits the options; or else why the most promising one will not do.
-Result<UmadPort> find_umad_port(const UmadOptions& options);
+/// Why an Ethernet port with no RoCEv2 GID is of no use, and what to do.
+Error no_roce_v2(const UmadPort& port);
 
-/// The path from a RoCE port: its source is `bind`, or else whichever of the port's GIDs suits.
-Result<Path> route_from(const UmadPort& port, const std::optional<Gid>& bind, const Gid& remote);
+/// Sysfs has neither the active MTU nor the flags. Without verbs, the SA's MTU is all that we know.
+void add_what_verbs_knows(PortInfo& port);
+
+/// A line of sysfs; empty if the file is missing.
+std::optional<std::string> read_attribute(const std::string& path);
 
 }  // namespace fpgacm::port

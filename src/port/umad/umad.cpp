@@ -14,8 +14,8 @@
 #include "port/real_time.hpp"
 #include "port/table.hpp"
 #include "port/umad/address.hpp"
+#include "port/umad/choice.hpp"
 #include "port/umad/ibsim.hpp"
-#include "port/umad/port.hpp"
 #include "sa/records.hpp"
 #include "text/format.hpp"
 
@@ -80,6 +80,16 @@ Error cm_class_taken(const PortInfo& port) {
               .needing(OptionId::kTransportKernel)));
 }
 
+// One program has all of a port's CM messages, so it would take its own answer for the peer's.
+Error peer_is_this_port(const PortInfo& port) {
+  return text::invalid_argument(
+      fmt::format("the peer is {} itself, where on umad only this program could answer", port.name),
+      text::advice("Give the board's address{}",
+                   text::advice(", or reach another program on this port with {}",
+                                OptionId::kTransportKernel)
+                       .needing(OptionId::kTransportKernel)));
+}
+
 // What a full queue or an unreachable neighbour gives: the packet is lost, and the port is sound.
 bool is_loss(int error_number) {
   return error_number == ENOMEM || error_number == EAGAIN || error_number == EINTR ||
@@ -91,6 +101,7 @@ class Umad final : public RealTimeTransport {
   Umad(int id, UmadPort port, const UmadOptions& options)
       : id_(id),
         port_(std::move(port)),
+        options_(options),
         same_port_{.ca = port_.info.ca, .port = port_.info.number, .bind = options.bind} {}
 
   ~Umad() override {
@@ -109,6 +120,8 @@ class Umad final : public RealTimeTransport {
 
   Result<> claim_cm() override {
     if (cm_agent_ >= 0) return {};
+    if (options_.towards && is_own_address(port_, *options_.towards))
+      return peer_is_this_port(port_.info);
     std::array<long, 16 / sizeof(long)> methods{1L << static_cast<unsigned>(mad::Method::kSend)};
     cm_agent_ = umad_register(id_, static_cast<int>(mad::MadClass::kCm), mad::kClassVersion, 0,
                               methods.data());
@@ -176,7 +189,7 @@ class Umad final : public RealTimeTransport {
  private:
   Result<Path> find_route(const Gid& remote) override {
     if (port_.info.link == mad::Link::kInfiniBand) return RealTimeTransport::find_route(remote);
-    return route_from(port_, same_port_.bind, remote);
+    return route_from(port_, options_, remote);
   }
 
   [[nodiscard]] int agent_for(const mad::Packet& packet) const {
@@ -280,6 +293,7 @@ class Umad final : public RealTimeTransport {
   int id_;
   bool simulated_ = under_ibsim();
   UmadPort port_;
+  UmadOptions options_;
   UmadOptions same_port_;
   int sa_agent_ = kNoAgent;
   int cm_agent_ = kNoAgent;
@@ -294,14 +308,17 @@ class Umad final : public RealTimeTransport {
 }  // namespace
 
 Result<std::unique_ptr<Transport>> open_umad(const UmadOptions& options) {
-  auto port = find_umad_port(options);
-  if (!port) return port.error();
+  const auto port = find_umad_port(options);
+  return port ? open_umad(*port, options) : port.error();
+}
+
+Result<std::unique_ptr<Transport>> open_umad(const UmadPort& port, const UmadOptions& options) {
   // Whatever open(2) said, libibumad returns -EIO; errno still has the cause.
   errno = 0;
-  const int id = umad_open_port(port->info.ca.c_str(), port->info.number);
-  if (id < 0) return cannot_open(port->info, errno != 0 ? errno : -id);
+  const int id = umad_open_port(port.info.ca.c_str(), port.info.number);
+  if (id < 0) return cannot_open(port.info, errno != 0 ? errno : -id);
 
-  auto umad = std::make_unique<Umad>(id, std::move(*port), options);
+  auto umad = std::make_unique<Umad>(id, port, options);
   if (auto registered = umad->register_sa(); !registered) return registered.error();
   if (options.cm) {
     if (auto registered = umad->claim_cm(); !registered) return registered.error();

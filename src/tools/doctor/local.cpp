@@ -8,7 +8,7 @@
 #include "host/core.hpp"
 #include "judge/mtu.hpp"
 #include "port/udp/socket_group.hpp"
-#include "port/umad/port.hpp"
+#include "port/umad/choice.hpp"
 #include "text/format.hpp"
 #include "tools/doctor/doctor.hpp"
 

@@ -3,11 +3,12 @@
 
 #include <gmock/gmock.h>
 #include <linux/if_ether.h>
+#include <poll.h>
 
 #include "mad/frame.hpp"
 #include "os/descriptor.hpp"
 #include "port/routes.hpp"
-#include "port/umad/port.hpp"
+#include "port/umad/choice.hpp"
 #include "support/network.hpp"
 #include "support/printers.hpp"
 #include "support/process.hpp"
@@ -238,6 +239,58 @@ TEST_F(UdpPort, SegmentsArriveAsPacketsWhetherOrNotTheKernelCutsThem) {
       EXPECT_EQ(port->release_sends(), 0U);
       for (const Buffer& payload : payloads)
         EXPECT_THAT(next(*port).payload, ElementsAreArray(payload));
+    }
+  }
+}
+
+// Each IP packet's class, as the kernel wrote it, until the link has been quiet or `most` have
+// come.
+std::vector<int> classes_on_the_wire(const os::Descriptor& tap, std::size_t most) {
+  std::vector<int> classes;
+  pollfd readable{.fd = tap.get(), .events = POLLIN};
+  mad::Octets<2> start;
+  while (classes.size() < most && poll(&readable, 1, 5000) == 1 &&
+         recv(tap.get(), start.data(), start.size(), 0) > 0) {
+    classes.push_back(start[0] >> 4U == 4 ? start[1] : (start[0] << 4U | start[1] >> 4U) & 0xff);
+  }
+  return classes;
+}
+
+// A MAD, and then the parts of a long message whose class changes on the way.
+void send_in_classes(Transport& port, mad::Packet data, const std::vector<int>& classes) {
+  mad::Datagram management{.path = data.path};
+  management.path.traffic_class = static_cast<std::uint8_t>(classes.front());
+  ASSERT_TRUE(port.send(mad::packet_of(management)));
+  data.bth.opcode = mad::opcode(mad::Service::kRc, mad::Operation::kWriteMiddle);
+  port.hold_sends();
+  for (const int each : std::span{classes}.subspan(1)) {
+    data.path.traffic_class = static_cast<std::uint8_t>(each);
+    ASSERT_TRUE(port.send(data));
+  }
+  EXPECT_EQ(port.release_sends(), 0U);
+}
+
+TEST_F(UdpPort, EachPacketLeavesInItsPathsTrafficClass) {
+  configure("link set lo gso_max_segs 1");  // So that the tap sees each segment.
+  const std::vector<int> classes{0xc0, 0x68, 0x68, 0x68, 0x6a, 0x6a, 0, 0xff};
+  const Buffer payload(1024);
+  for (const auto& [from, to] :
+       {std::pair{"127.0.0.1", "127.0.0.2"}, {"2001:db8::2", "2001:db8::1"}}) {
+    for (const char* bind : {"::", from}) {
+      SCOPED_TRACE(fmt::format("to {} from a socket on {}", to, bind));
+      const auto peer = std::string_view{bind} == from ? open(to) : nullptr;  // Or ICMP would come.
+      const auto port = open(bind);
+      const auto data_port = port->open_data_port(kFirstDataPortQpn);
+      const os::Descriptor tap{
+          socket(AF_PACKET, SOCK_DGRAM, htons(ip(to).is_ipv4() ? ETH_P_IP : ETH_P_IPV6))};
+      const auto expect_classes = [&, sent = packet(from, to, payload)](Transport& sender) {
+        send_in_classes(sender, sent, classes);
+        EXPECT_EQ(classes_on_the_wire(tap, classes.size()), classes);
+      };
+      expect_classes(*port);
+      expect_classes(**data_port);
+      port->vary({.source_port = true, .ip_identification = true});
+      expect_classes(*port);
     }
   }
 }

@@ -9,6 +9,6 @@ namespace fpgacm::host {
 
 /// It needs no access to the umad device. Sending and claiming the CM fail with `why_not`.
 std::unique_ptr<port::Transport> make_silent_port(port::UmadPort port,
-                                                  const std::optional<Gid>& bind, Error why_not);
+                                                  const port::UmadOptions& options, Error why_not);
 
 }  // namespace fpgacm::host
