@@ -209,19 +209,7 @@ Error leaves_by_other_port(const Gid& remote, const PortInfo& other, const PortI
                    text::Advice{OptionId::kPort, std::to_string(other.number)}, OptionId::kBind));
 }
 
-}  // namespace
-
-PortChoice choose_port(const UmadOptions& options) {
-  PortChoice choice = choose_among_all(options);
-  if (names_a_port(options)) choice.suits_udp = false;
-  if (!choice.port) return choice;
-  PortInfo& info = choice.port->info;
-  info.gid = options.bind.value_or(info.gid);
-  if (choice.port->is_infiniband()) add_what_verbs_knows(info);
-  return choice;
-}
-
-Result<Path> route_from(const UmadPort& port, const UmadOptions& options, const Gid& remote) {
+Result<Path> route_by_port(const UmadPort& port, const UmadOptions& options, const Gid& remote) {
   Result<Path> preferred = ip_route(options.bind, remote);
   if (options.bind || (preferred && has_gid(port.gids, preferred->local_gid))) return preferred;
   if (preferred) {
@@ -244,6 +232,27 @@ Result<Path> route_from(const UmadPort& port, const UmadOptions& options, const 
       fmt::format("{} has no address from which to reach {}", port.info.name, remote),
       text::advice("Give its interface an address of that family, or choose another port with {}",
                    OptionId::kCa));
+}
+
+}  // namespace
+
+PortChoice choose_port(const UmadOptions& options) {
+  PortChoice choice = choose_among_all(options);
+  if (names_a_port(options)) choice.suits_udp = false;
+  if (!choice.port) return choice;
+  PortInfo& info = choice.port->info;
+  info.gid = options.bind.value_or(info.gid);
+  if (choice.port->is_infiniband()) add_what_verbs_knows(info);
+  return choice;
+}
+
+Result<Path> route_from(const UmadPort& port, const UmadOptions& options, const Gid& remote) {
+  Result<Path> path = route_by_port(port, options, remote);
+  // The route to one of our own addresses has the loopback's MTU, which the adapter cannot send.
+  if (const auto own =
+          path && has_gid(port.gids, remote) ? find_local_address(remote) : std::nullopt)
+    path->mtu = std::min(path->mtu, own->mtu);
+  return path;
 }
 
 bool is_own_address(const UmadPort& port, const std::variant<Guid, Gid>& peer) {

@@ -171,6 +171,11 @@ TEST_F(Choice, AnIpoibAddressTakesThePortOfItsInterface) {
   EXPECT_EQ(towards("203.0.113.7"), "vpi0 port 2");
 }
 
+TEST_F(Choice, APathToThePortItselfHasItsMtuAndNotTheLoopbacks) {
+  add_ethernet({"board0", 1, kActive, "direct"}, 2, "203.0.113.1");
+  EXPECT_EQ(Host::open()->resolve(*parse_peer("203.0.113.1"))->mtu, Mtu::k1024);
+}
+
 TEST_F(Choice, AnAdapterWithManyPortsIsSeen) {
   for (int number = 1; number <= 20; ++number) add({"switchdev0", number, kDown, "none"});
   add_ethernet({"switchdev0", 12, kActive, "direct"}, 2, "203.0.113.1");
