@@ -57,6 +57,7 @@ TEST_F(Linux, KernelNeedsNoUmadOnRoce) {
 }
 
 TEST_F(Linux, DoctorSeesTheKernelsCm) {
+  const auto fpga = device({});
   const Outcome outcome = guest().run(fpgacm({"doctor", kRigIpv4}));
   EXPECT_TRUE(succeeded(outcome));
   for (const char* fact : {R"("owner":"ib_cm")", R"("transport":"kernel")", "whose MTU is 1024"}) {

@@ -1,29 +1,14 @@
 // `fpgacm doctor` on the real libibumad and libibmad.
 #include <gmock/gmock.h>
 
-#include <map>
-#include <nlohmann/json.hpp>
-
 #include "subnet.hpp"
+#include "support/checks.hpp"
 #include "support/skip.hpp"
 
 namespace fpgacm::test {
 namespace {
 
-using nlohmann::json;
 using testing::HasSubstr;
-
-std::map<std::string, json> checks_of(const Outcome& outcome) {
-  std::map<std::string, json> checks;
-  for (const std::string& line : lines_of(outcome.out)) {
-    const json object = json::parse(line);
-    if (object.at("event") != "check") continue;
-    EXPECT_TRUE(object.at("ok") == true || !object.at("next_step").get<std::string>().empty())
-        << line;
-    checks[object.at("check")] = object;
-  }
-  return checks;
-}
 
 TEST(Doctor, FollowsASubnetAsItComesUp) {
   SKIP_UNLESS(Subnet::missing_program().empty(), Subnet::missing_program() + " is not installed");
@@ -46,6 +31,7 @@ TEST(Doctor, FollowsASubnetAsItComesUp) {
   EXPECT_EQ(checks["node_info"]["facts"]["port_guid"], Subnet::kFpgaPortGuid);
   EXPECT_EQ(checks["port_info"]["facts"].at("lid"), checks["path"]["facts"].at("remote_lid"));
   EXPECT_EQ(checks["port_info"]["ok"], true);
+  EXPECT_FALSE(checks.contains("socket_buffer"));
 
   const Outcome unknown = doctor("0x0002c903000000ee");
   EXPECT_EQ(unknown.status, 1);

@@ -31,6 +31,8 @@ class Doctor final : public Command {
   void declare(Options& options) override {
     options.value({"PEER", "", "A GUID, a GID, an IP address or a host name to look at too"}, peer_,
                   find_peer);
+    options.flag("--loopback", "Connect the adapter to itself, and move data on each type of QP",
+                 loopback_);
     declare_path(options, path_);
     declare_timeout(options, timeout_, "the SA and the peer");
     port_.declare(options);
@@ -47,7 +49,13 @@ class Doctor final : public Command {
       return text::invalid_argument("doctor examines this host's own ports, and a link is not one",
                                     "Give --link to discover, path or check");
     }
+    const bool has_path = path_.dlid || path_.pkey || path_.mtu || path_.ipoib_port;
+    if (loopback_ && (peer_ || has_path)) {
+      return text::invalid_argument("--loopback takes no PEER and no path to one",
+                                    "Choose the adapter with -C and -P");
+    }
     die_on_stop();  // It leaves nothing to tidy up.
+    if (loopback_) return report(output, doctor::examine_loopback(options, timeout_));
     Result<> host = report(output, doctor::examine_host(options));
     if (!peer_) return host;
     const Result<> peer = report(output, doctor::examine_peer(options, *peer_, path_, timeout_));
@@ -56,6 +64,7 @@ class Doctor final : public Command {
 
  private:
   std::optional<Peer> peer_;
+  bool loopback_ = false;
   PathOptions path_;
   Milliseconds timeout_ = kDefaultTimeout;
   PortOptions port_;

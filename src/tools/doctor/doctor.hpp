@@ -26,7 +26,8 @@ inline Finding problem(std::string check, const Error& error) {
 
 struct Examination {
   std::vector<Finding> findings;
-  /// An error if the back end asked for cannot work, or the peer has no path. Less is only advice.
+  /// An error if the back end asked for cannot work, the peer is not heard from, or a self-test
+  /// fails. Less is only advice.
   Result<> verdict;
 };
 
@@ -39,5 +40,7 @@ Finding socket_buffer_finding(int granted);
 Examination examine_host(const HostOptions& options);
 Examination examine_peer(const HostOptions& options, const Peer& peer, const PathOptions& path,
                          Milliseconds timeout);
+/// Connects the port to itself with each type of queue pair. `timeout` bounds each wait.
+Examination examine_loopback(const HostOptions& options, Milliseconds timeout);
 
 }  // namespace fpgacm::doctor

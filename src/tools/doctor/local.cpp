@@ -7,10 +7,12 @@
 #include "host/api/access.hpp"
 #include "host/core.hpp"
 #include "judge/mtu.hpp"
+#include "port/routes.hpp"
 #include "port/udp/socket_group.hpp"
 #include "port/umad/choice.hpp"
 #include "text/format.hpp"
 #include "tools/doctor/doctor.hpp"
+#include "tools/doctor/qp_types.hpp"
 
 namespace fpgacm::doctor {
 namespace {
@@ -31,8 +33,7 @@ Finding port_finding(const port::PortState& state) {
   if (!state.active) {
     finding = problem("port", state.active.error());
   } else if (!infiniband && gids.empty()) {
-    finding = {"port", false, fmt::format("{} has no RoCEv2 GID", port.name),
-               "Give its network interface an IP address"};
+    finding = problem("port", port::no_roce_v2(state.port));
   }
   finding.facts.add("ca", port.ca)
       .add("port", port.number)
@@ -60,7 +61,7 @@ Finding capture_finding(const port::PortInfo& port) {
           fmt::format(
               "tcpdump on a network interface does not see what an RDMA adapter takes or sends. "
               "Use 'tcpdump -i {}', ibdump, or a switch's mirror port",
-              port.ca.empty() ? "ADAPTER" : port.ca)};
+              text::escape(port.ca))};
 }
 
 Finding mtu_finding() {
@@ -115,21 +116,78 @@ Finding owner_finding(const Result<LocalPort>& umad) {
   return owned_by("other", "another program, or a built-in ib_cm, receives the port's CM messages");
 }
 
-void examine_backends(const HostOptions& options, const std::vector<port::PortState>& ports,
-                      bool has_port, Examination& result) {
+// With `auto`, the one that it does not take matters only if neither works.
+void examine_cm(const HostOptions& options, Examination& result) {
+  const Result<LocalPort> umad = try_backend(options, Backend::kUmad);
   const Result<LocalPort> kernel = try_backend(options, Backend::kKernel);
-  for (const Backend backend : {Backend::kUmad, Backend::kKernel, Backend::kUdp, Backend::kAuto}) {
-    auto port = backend == Backend::kKernel ? kernel : try_backend(options, backend);
-    if (!port && !kernel) port = host::without_kernel_advice(port.error());
-    if (backend == Backend::kUmad && has_port) result.findings.push_back(owner_finding(port));
-    Finding finding = backend == Backend::kUdp && port ? udp_finding(*port, options.bind, ports)
-                                                       : backend_finding(backend, port);
+  const auto report = [&](Backend backend, const Result<LocalPort>& port) {
+    Finding finding = backend_finding(backend, port);
     if (!kernel) finding.next_step = finding.next_step.without(OptionId::kTransportKernel);
     result.findings.push_back(std::move(finding));
-    if (backend == Backend::kUdp && port) {
-      result.findings.push_back(socket_buffer_finding(port::granted_socket_buffer()));
-    }
-    if (backend == options.backend && !port) result.verdict = port.error();
+    if (backend == options.backend && !port)
+      result.verdict = kernel ? port.error() : host::without_kernel_advice(port.error());
+  };
+  result.findings.push_back(owner_finding(umad));
+  if (options.backend != Backend::kAuto)
+    return report(options.backend, options.backend == Backend::kUmad ? umad : kernel);
+  if (umad || !kernel) report(Backend::kUmad, umad);
+  if (!umad) report(Backend::kKernel, kernel);
+  report(Backend::kAuto, try_backend(options, Backend::kAuto));
+}
+
+void examine_qp_types(HostOptions options, Examination& result) {
+  options.log = nullptr;
+  for (const QpKind kind : kQpKinds) {
+    auto host = Host::open(options);
+    if (!host) return;  // The back end's own finding says why.
+    const Result<> made = make_queue_pair(*host, kind);
+    result.findings.push_back(
+        made ? Finding{name_of(kind), true, "the adapter makes such a queue pair"}
+             : problem(name_of(kind), made.error()));
+  }
+}
+
+void examine_adapter(const HostOptions& options, const port::UmadPort& port, Examination& result) {
+  result.findings.push_back(verbs_finding(port.info));
+  if (result.findings.back().ok) examine_qp_types(options, result);
+  result.findings.push_back(memory_finding());
+  examine_cm(options, result);
+  if (!port.is_infiniband()) result.findings.push_back(mtu_finding());
+  result.findings.push_back(capture_finding(port.info));
+}
+
+// Where the peer's packets will come to; empty if that could be any of our addresses.
+std::optional<Gid> address_in_use(const HostOptions& options) {
+  const Gid* peer = options.towards ? std::get_if<Gid>(&*options.towards) : nullptr;
+  if (options.bind || peer == nullptr) return options.bind;
+  const auto route = port::ip_route(std::nullopt, *peer);
+  return route ? std::optional{route->local_gid} : std::nullopt;
+}
+
+void examine_udp(const HostOptions& options, const std::vector<port::PortState>& ports,
+                 Examination& result) {
+  const Result<LocalPort> socket = try_backend(options, Backend::kUdp);
+  const bool has_kernel = static_cast<bool>(try_backend(options, Backend::kKernel));
+  Finding finding = socket ? udp_finding(*socket, address_in_use(options), ports)
+                           : problem("udp", socket.error());
+  if (!has_kernel) finding.next_step = finding.next_step.without(OptionId::kTransportKernel);
+  result.findings.push_back(std::move(finding));
+  if (!socket) {
+    result.verdict = has_kernel ? socket.error() : host::without_kernel_advice(socket.error());
+    return;
+  }
+  result.findings.push_back(socket_buffer_finding(port::granted_socket_buffer()));
+  result.findings.push_back(mtu_finding());
+}
+
+// Asked about no peer or port in particular, it lists them all. Otherwise, only the one in use.
+void list_ports(const HostOptions& options, const std::vector<port::PortState>& ports,
+                const port::PortChoice& choice, Examination& result) {
+  const bool is_aimed = options.towards || options.bind || !options.ca.empty() || options.port != 0;
+  if (is_aimed && choice.suits_udp && options.backend == Backend::kAuto) return;
+  for (const port::PortState& state : ports) {
+    const bool is_bystander = choice.port && choice.port->info.name != state.port.info.name;
+    if (!is_aimed || !is_bystander) result.findings.push_back(port_finding(state));
   }
 }
 
@@ -139,7 +197,9 @@ Finding udp_finding(const LocalPort& socket, const std::optional<Gid>& bind,
                     const std::vector<port::PortState>& ports) {
   for (const port::PortState& state : ports) {
     const port::UmadPort& port = state.port;
-    const auto is_ours = [&](const port::GidEntry& entry) { return !bind || entry.gid == bind; };
+    const auto is_ours = [&](const port::GidEntry& entry) {
+      return bind ? entry.gid == bind : static_cast<bool>(state.active);
+    };
     if (port.info.link == mad::Link::kInfiniBand || std::ranges::none_of(port.gids, is_ours))
       continue;
     return {
@@ -169,17 +229,23 @@ Finding socket_buffer_finding(int granted) {
 Examination examine_host(const HostOptions& options) {
   Examination result;
   const std::vector<port::PortState> ports = port::list_umad_ports();
-  for (const auto& state : ports) result.findings.push_back(port_finding(state));
-  const auto chosen = port::find_umad_port(
-      {.ca = options.ca, .port = options.port, .bind = options.bind, .towards = options.towards});
-  if (chosen) {
-    result.findings.push_back(verbs_finding(chosen->info));
-    result.findings.push_back(memory_finding());
+  if (options.backend == Backend::kUdp) {
+    examine_udp(options, ports, result);
+    return result;
   }
-  examine_backends(options, ports, static_cast<bool>(chosen), result);
-  if (!chosen || chosen->info.link != mad::Link::kInfiniBand)
-    result.findings.push_back(mtu_finding());
-  result.findings.push_back(capture_finding(chosen ? chosen->info : port::PortInfo{}));
+  const port::PortChoice choice = port::choose_port(
+      {.ca = options.ca, .port = options.port, .bind = options.bind, .towards = options.towards});
+  list_ports(options, ports, choice, result);
+  if (choice.port) {
+    examine_adapter(options, *choice.port, result);
+  } else if (options.backend == Backend::kAuto && choice.suits_udp) {
+    result.findings.push_back({"auto", true, "takes udp, since " + choice.port.error().cause, "",
+                               text::Json{}.add("transport", Backend::kUdp)});
+    examine_udp(options, ports, result);
+  } else {
+    result.findings.push_back(problem(to_string(options.backend), choice.port.error()));
+    result.verdict = choice.port.error();
+  }
   return result;
 }
 

@@ -1,8 +1,10 @@
-// The peer as the subnet sees it. Its management agent answers even if its CM does not.
+// The path to a peer, and a sign of life from it. On InfiniBand its management agent answers even
+// if its CM does not.
 #include <infiniband/mad.h>
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 #include "data/qp/verbs/device.hpp"
 #include "host/api/access.hpp"
@@ -16,6 +18,8 @@ namespace {
 
 constexpr unsigned kPortActive = 4;
 constexpr std::uint32_t kCmSupported = 1U << 16U;
+// The port of the discard protocol, on which no RDMA program is known to listen.
+constexpr std::uint16_t kUnusedPort = 9;
 
 class Attribute {
  public:
@@ -65,7 +69,8 @@ Finding port_finding(Attribute port) {
   return finding;
 }
 
-void ask_agent(port::PortInfo local, Lid lid, Milliseconds timeout,
+// Whether it answered at all.
+bool ask_agent(port::PortInfo local, Lid lid, Milliseconds timeout,
                std::vector<Finding>& findings) {
   int smi = IB_SMI_CLASS;
   const data::Owned<ibmad_port, mad_rpc_close_port> port{
@@ -73,7 +78,7 @@ void ask_agent(port::PortInfo local, Lid lid, Milliseconds timeout,
   if (!port) {
     findings.push_back({"node_info", false, "cannot send subnet management packets",
                         "Run as root, on a physical function of the adapter"});
-    return;
+    return false;
   }
   mad_rpc_set_retries(port.get(), 2);
   const auto wait =
@@ -83,22 +88,55 @@ void ask_agent(port::PortInfo local, Lid lid, Milliseconds timeout,
     Attribute answer;
     if (smp_query_via(answer.data(), &target, attribute, 0, wait, port.get()) != nullptr) {
       findings.push_back(describe(answer));
-      return;
+      return true;
     }
     findings.push_back({check, false, fmt::format("LID {} does not answer on QP 0", lid),
                         "Check that the peer is up, and that the subnet has no M_Key"});
+    return false;
   };
-  ask("node_info", IB_ATTR_NODE_INFO, node_finding);
-  ask("port_info", IB_ATTR_PORT_INFO, port_finding);
+  const bool told_of_node = ask("node_info", IB_ATTR_NODE_INFO, node_finding);
+  const bool told_of_port = ask("port_info", IB_ATTR_PORT_INFO, port_finding);
+  return told_of_node || told_of_port;
+}
+
+// The usual advice on silence names an option that doctor refuses.
+Error for_doctor(const Error& silence) {
+  const auto records = [](const AdvicePart& part) { return part.option == OptionId::kRecord; };
+  if (std::ranges::none_of(silence.advice, records)) return silence;
+  return text::error(
+      silence.code, silence.cause,
+      text::advice("Check that it is up and has a CM, and on RoCE that it answers ARP and UDP port "
+                   "4791 is open both ways; 'fpgacm connect' with {} shows what is sent",
+                   OptionId::kRecord));
+}
+
+// Returns what was answered. It asks for a service that nobody has, so a refusal is what it hopes
+// for. A board need not know SIDR, but every CM refuses such a REQ.
+Result<std::string> ask_cm(const HostOptions& options, const Peer& peer, const PathOptions& path,
+                           Milliseconds timeout) {
+  auto host = Host::open(options);
+  if (!host) return host.error();
+  const auto was_answered = [](const auto& result) {
+    return result || result.error().code == ErrorCode::kRejected;
+  };
+  const auto looked_up = host->lookup(peer, ip_service(PortSpace::kUdp, kUnusedPort),
+                                      {.path = path, .timeout = timeout / 4});
+  if (was_answered(looked_up)) return std::string{"SIDR_REQ"};
+  if (looked_up.error().code != ErrorCode::kTimedOut) return looked_up.error();
+  auto link = host->connect(
+      peer, ip_service(PortSpace::kTcp, kUnusedPort),
+      {.qp = {.handshake_only = true}, .path = path, .timeout = timeout - timeout / 4});
+  if (!was_answered(link)) return for_doctor(link.error());
+  if (link) std::ignore = link->disconnect(timeout);  // It takes any service.
+  return std::string{"REQ"};
 }
 
 Finding path_finding(const Path& path) {
   const std::uint32_t mtu = mtu_bytes(path.mtu);
   Finding finding{"path", true,
                   fmt::format("from {} to {}, MTU {}", path.local_gid, path.remote_gid, mtu)};
-  finding.summary += path.remote_lid == Lid{}
-                         ? "; that is this host's route, and only 'fpgacm connect' tries the peer"
-                         : fmt::format(", LID {}, P_Key {}", path.remote_lid, path.pkey);
+  if (path.remote_lid != Lid{})
+    finding.summary += fmt::format(", LID {}, P_Key {}", path.remote_lid, path.pkey);
   if (path.remote_lid == Lid{}) {
     finding.summary += fmt::format(". Each link on the way needs an Ethernet MTU of {} or more",
                                    judge::ethernet_mtu_for(mtu));
@@ -131,9 +169,22 @@ Examination examine_peer(const HostOptions& options, const Peer& peer, const Pat
   const auto located = locate(options, peer, path, timeout);
   if (!located) return {{problem("path", located.error())}, located.error()};
   Examination result{{path_finding(located->path)}};
-  if (located->local.link == mad::Link::kInfiniBand) {
-    ask_agent(located->local, located->path.remote_lid, timeout, result.findings);
+  if (located->local.link == mad::Link::kInfiniBand &&
+      ask_agent(located->local, located->path.remote_lid, timeout, result.findings)) {
+    return result;
   }
+  const Result<std::string> asked = ask_cm(options, peer, path, timeout);
+  if (asked) {
+    result.findings.push_back({"peer", true, fmt::format("its CM answered a {}", *asked), "",
+                               text::Json{}.add("answered", *asked)});
+    return result;
+  }
+  Finding& route = result.findings.front();
+  route.ok = false;
+  route.summary = "nothing has come back by the path " + route.summary;
+  route.next_step = "Check that this is the way to the peer";
+  result.findings.push_back(problem("peer", asked.error()));
+  result.verdict = asked.error();
   return result;
 }
 
