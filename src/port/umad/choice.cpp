@@ -78,12 +78,14 @@ std::string leaves_by_plain_interface(const Path& route) {
 // An interface ID that was made from a MAC has ff:fe in its middle.
 bool is_made_from_mac(const Gid& gid) { return gid.bytes[11] == 0xff && gid.bytes[12] == 0xfe; }
 
+bool knows_neighbour(const UmadPort& port, const Gid& peer) {
+  const auto knows = [&](const GidEntry& entry) { return has_neighbour(entry.interface, peer); };
+  return !port.is_infiniband() && std::ranges::any_of(port.gids, knows);
+}
+
 // Null unless the peer has been heard on one of the Ethernet ports.
 const PortState* port_with_neighbour(const Ports& ports, const Gid& peer) {
-  const auto knows = [&](const GidEntry& entry) { return has_neighbour(entry.interface, peer); };
-  return best_of(ports, [&](const UmadPort& port) {
-    return !port.is_infiniband() && std::ranges::any_of(port.gids, knows);
-  });
+  return best_of(ports, [&](const UmadPort& port) { return knows_neighbour(port, peer); });
 }
 
 // OpenSM's default prefix is the link-local one, so such an address can be on either kind of link.
@@ -209,6 +211,18 @@ Error leaves_by_other_port(const Gid& remote, const PortInfo& other, const PortI
                    text::Advice{OptionId::kPort, std::to_string(other.number)}, OptionId::kBind));
 }
 
+// A port that was chosen with no word of the peer would wait in vain for one on InfiniBand.
+Result<> check_link(const UmadPort& port, const UmadOptions& options, const Gid& remote) {
+  const bool was_a_guess = !names_a_port(options) && !options.bind && !options.towards;
+  if (!was_a_guess || !remote.is_link_local() || is_made_from_mac(remote) ||
+      has_gid(port.gids, remote) || knows_neighbour(port, remote)) {
+    return {};
+  }
+  const auto other = find_umad_port({.towards = remote});
+  if (!other || !other->is_infiniband()) return {};
+  return leaves_by_other_port(remote, other->info, port.info);
+}
+
 Result<Path> route_by_port(const UmadPort& port, const UmadOptions& options, const Gid& remote) {
   Result<Path> preferred = ip_route(options.bind, remote);
   if (options.bind || (preferred && has_gid(port.gids, preferred->local_gid))) return preferred;
@@ -247,6 +261,7 @@ PortChoice choose_port(const UmadOptions& options) {
 }
 
 Result<Path> route_from(const UmadPort& port, const UmadOptions& options, const Gid& remote) {
+  if (const auto possible = check_link(port, options, remote); !possible) return possible.error();
   Result<Path> path = route_by_port(port, options, remote);
   // The route to one of our own addresses has the loopback's MTU, which the adapter cannot send.
   if (const auto own =

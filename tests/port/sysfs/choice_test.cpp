@@ -134,6 +134,10 @@ TEST_F(Choice, OnACardWithBothLinksAGidGoesWhereItsGuidDoes) {
     EXPECT_EQ(towards("203.0.113.7", options), "vpi0 port 1");
   }
   EXPECT_EQ(towards(kGuid, {.port = 1}), "vpi0 port 1");
+  // A Host that was not told of its peer has taken the first.
+  EXPECT_THAT(route_to(kGuid), HasSubstr("leaves by vpi0 port 2"));
+  EXPECT_THAT(route_to(kItsGid), HasSubstr("HostOptions::port = 2"));
+  EXPECT_EQ(route_to("fe80::ff:fe00:7"), "fe80::2");
 
   ip(fmt::format("neighbour add {} lladdr 02:00:00:00:00:07 dev direct", kItsGid));
   EXPECT_EQ(towards(kGuid), "vpi0 port 1");
