@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "data/stream/budget.hpp"
 #include "data/stream/record.hpp"
 #include "text/format.hpp"
 
@@ -29,7 +30,7 @@ Result<std::unique_ptr<HostData>> HostData::create(const Settings& settings, Tim
     const auto chosen = data::RingShape::of(settings.ring_size, 0, settings.qp_type == QpType::kUc);
     if (!chosen) return chosen.error();
     shape = *chosen;
-    const data::Depths of_stream = data::StreamReceiver::depths_for(shape.size(), {});
+    const data::Depths of_stream = data::stream_depths(shape.size(), {});
     depths.send += of_stream.send;
     depths.receive = of_stream.receive;
   }

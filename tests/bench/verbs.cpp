@@ -11,6 +11,7 @@
 #include "bench/rate.hpp"
 #include "bench/stand_in.hpp"
 #include "data/qp/verbs/adapter.hpp"
+#include "data/stream/budget.hpp"
 #include "data/stream/record.hpp"
 #include "data/worker/data_path.hpp"
 #include "fpga_ref/data/stream_sender.hpp"
@@ -30,7 +31,7 @@ class Ours {
   Ours() {
     const std::lock_guard held{path_};
     data::Adapter& adapter = path_.adapter();
-    const auto depths = data::StreamReceiver::depths_for(memory_.size(), adapter.limits());
+    const auto depths = data::stream_depths(memory_.size(), adapter.limits());
     endpoint_ = must(adapter.create(QpType::kRc, Role::kActive, depths));
     const auto ring = must(endpoint_->expose(memory_, Access::kRemoteWrite, {}));
     const auto shape = must(data::RingShape::of(memory_.size(), 0, false));

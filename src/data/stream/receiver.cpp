@@ -24,16 +24,6 @@ std::int64_t milliseconds_of(Duration span) {
 
 }  // namespace
 
-// The worker posts each again at once, so they need only cover the time that it may be kept from
-// running. A larger ring is meant for a higher rate.
-Depths StreamReceiver::depths_for(std::size_t ring_size, const AdapterLimits& limits) {
-  constexpr std::size_t kRingPerReceive = 4096;
-  constexpr std::size_t kLeast = 512;
-  constexpr std::size_t kMost = 8192;
-  const std::size_t wanted = std::clamp(ring_size / kRingPerReceive, kLeast, kMost);
-  return {.receive = static_cast<std::uint32_t>(std::min<std::size_t>(wanted, limits.queue_depth))};
-}
-
 Result<std::unique_ptr<StreamReceiver>> StreamReceiver::open(Endpoint& endpoint, const Memory& ring,
                                                              RingShape shape,
                                                              std::uint32_t receives) {

@@ -30,9 +30,6 @@ class StreamReceiver {
   /// The IDs of its own work are this and above. It ignores the completions of other work.
   static constexpr std::uint64_t kFirstWorkId = ~std::uint64_t{1};
 
-  /// Of a queue pair that receives into a ring of this size.
-  static Depths depths_for(std::size_t ring_size, const AdapterLimits& limits);
-
   /// Posts the receives, which must precede the handshake. The endpoint is borrowed.
   static Result<std::unique_ptr<StreamReceiver>> open(Endpoint& endpoint, const Memory& ring,
                                                       RingShape shape, std::uint32_t receives);

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "data/stream/budget.hpp"
 #include "data/stream/record.hpp"
 #include "host/api/access.hpp"
 #include "os/fork.hpp"
@@ -117,7 +118,7 @@ Result<std::shared_ptr<data::Endpoint>> IncomingStream::make_receiver() {
   const auto held = hold_path();
   const auto adapter = path_ ? &path_->adapter() : core_->adapter();
   if (!adapter) return adapter.error();
-  const data::Depths depths = data::StreamReceiver::depths_for(ring_.size(), (*adapter)->limits());
+  const data::Depths depths = data::stream_depths(ring_.size(), (*adapter)->limits());
   auto endpoint = (*adapter)->create(options_.connect.qp_type, Role::kActive, depths);
   if (!endpoint) return endpoint;
   const auto ring = (*endpoint)->expose(ring_, fpgacm::Access::kRemoteWrite,
