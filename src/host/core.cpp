@@ -92,16 +92,18 @@ void Core::close(Session& session, Time deadline) {
 // A peer that answers no data will not answer a DREQ either, so that is not waited for.
 void Core::fail(Session& session, Error cause) {
   const bool peer_is_dead = cause.code == ErrorCode::kTimedOut;
-  session.error = std::move(cause);
+  session.error = port_health_.diagnosed(std::move(cause), session.port_before);
   session.error_is_final = true;
   session.endpoint->stop();
   close(session, deadline_after(peer_is_dead ? Milliseconds{0} : kDefaultTimeout));
 }
 
-void Core::watch_liveness(const Session& session, Milliseconds limit) {
+void Core::watch_liveness(Session& session, Milliseconds limit) {
   const Time now = transport_->now();
-  if (const Time end = deadline_after(limit); end != kNever)
-    liveness_.watch(session, end - now, now);
+  const Time end = deadline_after(limit);
+  if (end == kNever) return;
+  session.liveness = end - now;
+  liveness_.watch(session, session.liveness, now);
 }
 
 void Core::close_the_dead() {
@@ -141,7 +143,7 @@ void Core::do_what_is_due() {
   close_the_dead();
   if (adapter_) serve_adapter();
   apps_.service(transport_->now());
-  workers_.clear_wake();
+  for (const data::AdapterEvent& event : workers_.take_news()) on_event(event);
   for (Pump* pump : pumps_) pump->pump(transport_->now());
 }
 
@@ -171,6 +173,22 @@ void Core::serve_adapter() {
     if (session == nullptr || session->state > Connection::State::kEstablished) continue;
     if (auto fault = session->endpoint->fault()) fail(*session, std::move(*fault));
   }
+  while (const auto event = adapter_->poll_event()) on_event(*event);
+}
+
+void Core::on_event(const data::AdapterEvent& event) {
+  using Kind = data::AdapterEvent::Kind;
+  const std::string& port = transport_->port().name;
+  if (event.kind == Kind::kPortDown) return log_("{} has gone down", port);
+  if (event.kind == Kind::kPortActive) return log_("{} is active again", port);
+  if (event.kind == Kind::kMigrationFailed)
+    return log_("queue pair {} could not fail over to its alternate path", *event.qpn);
+  log_("queue pair {} has failed over to its alternate path, and now has none", *event.qpn);
+  Session* session = sessions_.find(*event.qpn);
+  if (session == nullptr || !session->info.qp.alt_path) return;
+  QpAttributes& qp = session->info.qp;
+  qp.path = *std::exchange(qp.alt_path, std::nullopt);
+  qp.timeout = std::exchange(qp.alt_timeout, 0);
 }
 
 void Core::route(const mad::Packet& packet) {

@@ -45,7 +45,7 @@ class Core final : private Served {
   /// Stops its queue pair and closes it, for this cause.
   void fail(Session& session, Error cause);
   /// Closes the connection if its peer is silent for that long. Its endpoint must be able to probe.
-  void watch_liveness(const Session& session, Milliseconds limit);
+  void watch_liveness(Session& session, Milliseconds limit);
   /// The oldest request that has not been polled.
   Result<Session*> await_request(Time deadline);
   /// Until `remove_pump`. With `own_thread`, it runs even while the user is away, if time is real.
@@ -81,6 +81,8 @@ class Core final : private Served {
   Datagrams& datagrams() { return datagrams_; }
   Apps& apps() { return apps_; }
   Sessions& sessions() { return sessions_; }
+  port::PortHealth& port_health() { return port_health_; }
+  [[nodiscard]] const Log& log() const { return log_; }
   Workers& workers() { return workers_; }
 
  private:
@@ -89,6 +91,7 @@ class Core final : private Served {
   void route(const mad::Packet& packet);
   void reject_unlisted_peers();
   void serve_adapter();
+  void on_event(const data::AdapterEvent& event);
   void close_the_dead();
   void do_what_is_due() override;
   [[nodiscard]] std::vector<int> own_descriptors() const override;
@@ -101,7 +104,8 @@ class Core final : private Served {
   Workers workers_{options_, *transport_, seed_ + 4};
   Resolver resolver_;
   Registry registry_{*transport_, resolver_, log_};
-  Sessions sessions_;
+  port::PortHealth port_health_{*transport_};
+  Sessions sessions_{port_health_};
   Liveness liveness_{sessions_};
   Apps apps_{*this};
   std::vector<Pump*> pumps_;

@@ -72,11 +72,14 @@ Result<LookupResult> Datagrams::lookup(const Peer& peer, ServiceId service,
   ++asked_;
   core_.transport().forget_dropped(path->remote_gid);
   addresses_.erase({peer, service});
+  const auto port_before = core_.port_health().baseline();
   auto found =
       (*back_end)->ask({to_string(peer), service, *path, options, deadline, ipv4_address(peer)});
   if (found || found.error().code != ErrorCode::kTimedOut) return found;
   core_.resolver().forget(*path);
-  return port::blame_drops(found.error(), core_.transport().dropped_from(path->remote_gid));
+  return core_.port_health().diagnosed(
+      port::blame_drops(found.error(), core_.transport().dropped_from(path->remote_gid)),
+      port_before);
 }
 
 Result<DatagramAddress> Datagrams::address_of(const Peer& peer, ServiceId service) {

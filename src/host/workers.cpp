@@ -52,6 +52,7 @@ Result<std::shared_ptr<data::DataPath>> Workers::open_path(const Peer& peer) {
 
 Result<Workers::Entry> Workers::make_path() {
   Entry entry{.block = free_block()};
+  if (options_.backend == Backend::kEmbedded) return entry;  // Virtual time has one thread.
   std::unique_ptr<port::Transport> port;
   std::unique_ptr<data::Adapter> adapter;
   if (transport_.port().carries_data) {
@@ -69,7 +70,8 @@ Result<Workers::Entry> Workers::make_path() {
   if (!worker) return worker.error();
   entry.worker = *worker;
   entry.path =
-      std::make_shared<data::DataPath>(std::move(port), std::move(adapter), entry.worker->waker());
+      std::make_shared<data::DataPath>(std::move(port), std::move(adapter), entry.worker->waker(),
+                                       [this](const auto& event) { pass_on(event); });
   return entry;
 }
 
@@ -123,8 +125,19 @@ void Workers::wake_control() {
   is_woken_ = true;
 }
 
-void Workers::clear_wake() {
-  if (is_woken_.exchange(false)) waker_.clear();
+// The Host's own verbs context hears of the port too.
+void Workers::pass_on(const data::AdapterEvent& event) {
+  if (!event.qpn) return;
+  const std::lock_guard held{events_mutex_};
+  events_.push_back(event);
+  wake_control();
+}
+
+std::vector<data::AdapterEvent> Workers::take_news() {
+  if (!is_woken_.exchange(false)) return {};
+  waker_.clear();
+  const std::lock_guard held{events_mutex_};
+  return std::exchange(events_, {});
 }
 
 }  // namespace fpgacm::host

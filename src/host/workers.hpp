@@ -6,6 +6,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include <fpgacm/host.hpp>
@@ -34,7 +35,9 @@ class Workers {
 
   /// For a worker: has the Host served.
   void wake_control();
-  void clear_wake();
+  /// Answers `wake_control`, and gives the migrations of the paths' queue pairs since the last
+  /// call.
+  std::vector<data::AdapterEvent> take_news();
   /// Negative until there is a worker.
   [[nodiscard]] int descriptor() const { return workers_.empty() ? -1 : waker_.descriptor(); }
 
@@ -49,12 +52,15 @@ class Workers {
   Result<Entry> make_path();
   Result<data::Worker*> least_busy_worker();
   Qpn free_block();
+  void pass_on(const data::AdapterEvent& event);
 
   const HostOptions& options_;
   port::Transport& transport_;
   mad::Random random_;
   os::Waker waker_;
   std::atomic<bool> is_woken_ = false;
+  std::mutex events_mutex_;
+  std::vector<data::AdapterEvent> events_;
   std::map<Peer, Entry> paths_;
   port::Drops closed_drops_;
   std::deque<Qpn> closed_blocks_;

@@ -21,6 +21,13 @@ class Mapping {
     madvise(start, size, MADV_HUGEPAGE);  // Only a hint: it spares a large ring most page faults.
     bytes_ = {static_cast<std::uint8_t*>(start), size};
   }
+  /// Addresses alone, with no memory behind them.
+  static Mapping reserve(std::size_t size) {
+    Mapping reserved;
+    void* start = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start != MAP_FAILED) reserved.bytes_ = {static_cast<std::uint8_t*>(start), size};
+    return reserved;
+  }
   Mapping(Mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
   Mapping& operator=(Mapping&& other) noexcept {
     std::swap(bytes_, other.bytes_);

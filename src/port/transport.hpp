@@ -56,6 +56,7 @@ struct PortInfo {
   bool needs_grh = false;
   /// We can send the SA nothing, so only the kernel can ask it for a path.
   bool paths_by_kernel = false;
+  std::string sysfs = "/sys/class/infiniband";  ///< Has a folder for `ca`.
 };
 
 /// Packets that went no further, by cause.

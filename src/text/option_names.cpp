@@ -83,6 +83,9 @@ Names names_of(OptionId option) {
     case OptionId::kRingSize:
       return {"ReceiveOptions::ring_size", "--buffer", "fpgacm_receive_options.ring_size",
               "ring_size"};
+    case OptionId::kFreeRunning:
+      return {"ReceiveOptions::free_running", "--free-running",
+              "fpgacm_receive_options.free_running", "free_running=True"};
     case OptionId::kReconnect:
       return {"ReceiveOptions::reconnect", "--reconnect", "fpgacm_receive_options.reconnect",
               "reconnect"};

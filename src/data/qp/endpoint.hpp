@@ -25,6 +25,8 @@ namespace fpgacm::data {
 struct Memory {
   MutableBytes bytes;
   RemoteBuffer remote;
+  /// If not null: while it is held, peers reach the memory through any queue pair of the adapter.
+  std::shared_ptr<const void> registration{};
 };
 
 /// How much may be posted and not yet polled.
@@ -70,7 +72,7 @@ class Endpoint {
   virtual Result<> load_alternate(const QpAttributes& /*attributes*/) {
     return Error{ErrorCode::kUnsupported, "this queue pair cannot fail over to another path"};
   }
-  /// Takes in the packets that wait for it, where they come by another way than the CM's.
+  /// Takes in the packets or completions that wait, where they come by another way than the CM's.
   virtual void catch_up() {}
   /// Takes it to the error state: what is posted completes as flushed.
   virtual void stop() = 0;
@@ -93,6 +95,9 @@ class Endpoint {
   virtual std::size_t poll_batch(std::span<Completion> batch);
   /// Why it stopped by itself, whether or not a completion tells of that.
   [[nodiscard]] virtual std::optional<Error> fault() const { return std::nullopt; }
+
+  /// Its own port has no link, so whatever the peer sends is lost.
+  [[nodiscard]] virtual bool is_port_down() const { return false; }
 
   [[nodiscard]] virtual bool can_probe() const { return false; }
   /// Sends an empty WRITE, which a live peer acknowledges, unless work is on its way already. It
@@ -124,6 +129,14 @@ struct AdapterLimits {
   std::uint32_t queue_depth = UINT32_MAX;
 };
 
+/// What an adapter has seen happen, that stops no queue pair.
+struct AdapterEvent {
+  enum class Kind : std::uint8_t { kPortDown, kPortActive, kMigrated, kMigrationFailed };
+
+  Kind kind = Kind::kPortDown;
+  std::optional<Qpn> qpn{};  ///< Of a migration.
+};
+
 /// Its endpoints keep alive what they need of it.
 class Adapter {
  public:
@@ -148,6 +161,7 @@ class Adapter {
   virtual std::optional<Qpn> poll_first_data() = 0;
   /// A queue pair that may have a `fault`.
   virtual std::optional<Qpn> poll_failed() = 0;
+  virtual std::optional<AdapterEvent> poll_event() { return std::nullopt; }
 
  protected:
   static std::optional<Qpn> take_one(std::set<Qpn>& qpns) {

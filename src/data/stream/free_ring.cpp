@@ -23,7 +23,17 @@ constexpr std::size_t kHeaderSize = mad::ChunkHeader::kSize;
   return mad::decode_at<mad::ChunkHeader>(copy);
 }
 
+std::uint64_t margin_for(const StreamTerms& terms) {
+  constexpr std::uint64_t kShareOfRing = 32;
+  constexpr std::uint64_t kMostSlots = 4;
+  if (terms.lands_in_order) return 0;
+  return std::clamp<std::uint64_t>(terms.shape.slots / kShareOfRing, 1, kMostSlots);
+}
+
 }  // namespace
+
+FreeRing::FreeRing(Bytes memory, const StreamTerms& terms)
+    : Ring(memory, terms), margin_(margin_for(terms)), arrivals_(terms.shape.slots + 1) {}
 
 /// A chunk or report has the low half of its number. Those that it skips were lost. False if it is
 /// behind: UC takes a packet that the network has doubled or delayed.
@@ -196,10 +206,16 @@ std::uint32_t FreeRing::stamp_of(std::uint64_t number) const {
   return read_header(slot_of(number)).number;
 }
 
-// On UC, a late copy of a chunk's first packet puts its header back, ahead of a later chunk's data.
 bool FreeRing::is_intact(std::uint64_t loan) const {
-  return stamp_of(loan) == static_cast<std::uint32_t>(loan) &&
-         newest_.load(kAcquire) < loan + terms_.shape.slots;
+  const std::uint64_t successor = loan + terms_.shape.slots;
+  // On UC, a late copy of a chunk's first packet puts its header back, ahead of later data.
+  if (newest_.load(kAcquire) + margin_ >= successor) return false;
+  // Headers show what the worker has not seen yet, and chunks that found no receive. In the first
+  // lap they may be those of an earlier stream.
+  for (std::uint64_t ahead = 1; ahead <= std::min(margin_, loan); ++ahead) {
+    if (stamp_of(loan - ahead) == static_cast<std::uint32_t>(successor - ahead)) return false;
+  }
+  return stamp_of(loan) == static_cast<std::uint32_t>(loan);
 }
 
 /// Empty if the chunk has been overwritten.

@@ -1,6 +1,9 @@
 // A stream whose sender never waits. It may write over a slot at any time, even with no completion
 // to say so. But a WRITE starts at the slot's header, so a chunk whose header still has its number
 // has not been touched. That is checked when the chunk is lent, and again when it is given back.
+//
+// No adapter promises that the header shows first: PCIe may reorder its writes, within a short
+// window. There a chunk is given up as soon as the sender has reached the slots just ahead of it.
 #pragma once
 
 #include <vector>
@@ -11,8 +14,7 @@ namespace fpgacm::data {
 
 class FreeRing final : public Ring {
  public:
-  FreeRing(Bytes memory, const StreamTerms& terms)
-      : Ring(memory, terms), arrivals_(terms.shape.slots + 1) {}
+  FreeRing(Bytes memory, const StreamTerms& terms);
 
   Result<> take_chunk(std::uint32_t number, std::uint32_t length) override;
   Result<> take_report(const mad::ChunkHeader& report) override;
@@ -43,6 +45,8 @@ class FreeRing final : public Ring {
   [[nodiscard]] Bytes slot_of(std::uint64_t number) const;
   [[nodiscard]] std::uint32_t stamp_of(std::uint64_t number) const;
   [[nodiscard]] std::optional<std::uint64_t> offset_of(std::uint64_t number) const;
+
+  const std::uint64_t margin_;  ///< In slots.
 
   // The worker's.
   std::uint64_t next_number_ = 0;

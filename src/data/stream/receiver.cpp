@@ -24,6 +24,12 @@ std::int64_t milliseconds_of(Duration span) {
 
 }  // namespace
 
+Error cannot_run_free_in_dma_buf() {
+  return {ErrorCode::kUnsupported,
+          "a stream cannot run free into a dma-buf, since the CPU would have to read its headers",
+          "Use RC with credits, or a ring in plain memory"};
+}
+
 Result<std::unique_ptr<StreamReceiver>> StreamReceiver::open(Endpoint& endpoint, const Memory& ring,
                                                              RingShape shape,
                                                              std::uint32_t receives) {
@@ -45,14 +51,17 @@ mad::BufferRecord StreamReceiver::offer(bool free_running) const {
 }
 
 Result<std::shared_ptr<Ring>> StreamReceiver::begin(Bytes reply, LivenessLimit liveness, Time now) {
-  const auto terms = StreamTerms::read(reply, shape_, endpoint_.type());
+  auto terms = StreamTerms::read(reply, shape_, endpoint_.type());
   if (!terms) return terms.error();
+  if (!is_readable_ && terms->runs_free) return cannot_run_free_in_dma_buf();
+  terms->may_have_crc &= is_readable_;
+  terms->lands_in_order = endpoint_.verbs() == nullptr;
   ring_ = Ring::make(memory_.bytes.first(shape_.size()), *terms);
   liveness_ = liveness;
   // A board that has announced a length has its data at hand, and no cause to pause.
-  const bool can_tell =
-      is_reliable() || terms->answers_probes || liveness.counts_silence || terms->size;
-  if (can_tell && liveness.limit != kNever) watchdog_.emplace(liveness.limit, now);
+  may_be_silent_ =
+      !(is_reliable() || terms->answers_probes || liveness.counts_silence || terms->size);
+  arm_watchdog(now);
   if (!is_reliable() && terms->answers_probes) next_probe_ = after(now, probe_period());
   return ring_;
 }
@@ -173,7 +182,14 @@ Result<> StreamReceiver::send(std::optional<std::uint32_t> immediate) {
   return endpoint_.post({.op = Work::Op::kSend, .id = kSendId, .immediate = immediate});
 }
 
+// Silence tells nothing of a board that may be waiting for a trigger, unless our own link is down.
+void StreamReceiver::arm_watchdog(Time now) {
+  if (may_be_silent_ && !endpoint_.is_port_down()) return watchdog_.reset();
+  if (!watchdog_ && liveness_.limit != kNever) watchdog_.emplace(liveness_.limit, now);
+}
+
 Result<> StreamReceiver::watch(Time now) {
+  arm_watchdog(now);
   if (!watchdog_ || now < watchdog_->next_look()) return {};
   const auto finding = watchdog_->look(now, signs_of_life_);
   if (finding == Watchdog::Finding::kDead) return peer_is_silent(watchdog_->limit());

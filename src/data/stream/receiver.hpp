@@ -25,6 +25,8 @@ struct LivenessLimit {
   bool counts_silence = false;
 };
 
+Error cannot_run_free_in_dma_buf();
+
 class StreamReceiver {
  public:
   /// The IDs of its own work are this and above. It ignores the completions of other work.
@@ -33,6 +35,8 @@ class StreamReceiver {
   /// Posts the receives, which must precede the handshake. The endpoint is borrowed.
   static Result<std::unique_ptr<StreamReceiver>> open(Endpoint& endpoint, const Memory& ring,
                                                       RingShape shape, std::uint32_t receives);
+  /// For a ring in a dma-buf, which the CPU may read only in step with its exporter.
+  void never_read_ring() { is_readable_ = false; }
   /// For the REQ.
   [[nodiscard]] mad::BufferRecord offer(bool free_running) const;
   /// With the private data of the REP. The reader shares the ring that it gives.
@@ -73,6 +77,7 @@ class StreamReceiver {
   Result<> send(std::optional<std::uint32_t> immediate);
   Result<> probe(Time now);
   [[nodiscard]] bool can_probe() const { return sends_in_flight_ + 2 <= mad::kSenderReceives; }
+  void arm_watchdog(Time now);
   Result<> watch(Time now);
   [[nodiscard]] Error unproved_stop() const;
   [[nodiscard]] Duration probe_period() const;
@@ -82,6 +87,7 @@ class StreamReceiver {
   Endpoint& endpoint_;
   Memory memory_;
   RingShape shape_;
+  bool is_readable_ = true;
   std::shared_ptr<Ring> ring_;
 
   // Any receive may get a report, so each has a box. They are used, and posted again, in order.
@@ -93,6 +99,7 @@ class StreamReceiver {
   std::uint32_t last_credit_ = 0;
 
   LivenessLimit liveness_;
+  bool may_be_silent_ = false;
   std::optional<Watchdog> watchdog_;
   std::uint64_t signs_of_life_ = 0;
   std::uint64_t signs_at_stop_ = 0;

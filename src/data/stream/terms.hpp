@@ -33,6 +33,7 @@ struct StreamTerms {
   bool may_have_crc = false;
   bool has_reports = false;
   bool answers_probes = false;
+  bool lands_in_order = true;  ///< Our side's: a WRITE's bytes show in memory from first to last.
 };
 
 /// The sender has broken the stream's rules.

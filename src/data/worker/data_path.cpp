@@ -17,10 +17,11 @@ constexpr Duration kReaderLook = std::chrono::milliseconds{1};
 }  // namespace
 
 DataPath::DataPath(std::unique_ptr<port::Transport> port, std::unique_ptr<Adapter> adapter,
-                   std::shared_ptr<os::Waker> worker)
+                   std::shared_ptr<os::Waker> worker, std::function<void(AdapterEvent)> on_event)
     : port_(std::move(port)),
       adapter_(std::move(adapter)),
       worker_(std::move(worker)),
+      on_event_(std::move(on_event)),
       descriptors_(port_ ? port_->descriptors() : adapter_->descriptors()) {}
 
 void DataPath::lock() {
@@ -68,6 +69,9 @@ Time DataPath::take_batch(Time now, bool is_readable) {
   if (port_) adapter_->service();  // One ACK for the whole batch, and the credits.
   // Each receiver asks its own queue pair for faults, and no handshake here waits for data.
   while (adapter_->poll_failed() || adapter_->poll_first_data()) {
+  }
+  while (const auto event = adapter_->poll_event()) {
+    if (on_event_) on_event_(*event);
   }
   if (port_ && port_->has_backlog()) return now;
   return std::min(due, adapter_->next_deadline());

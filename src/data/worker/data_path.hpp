@@ -33,9 +33,10 @@ class DataPath : public std::enable_shared_from_this<DataPath> {
   void lock();
   void unlock();
 
-  /// `port` is null on verbs. `worker` wakes the thread that calls `step`.
+  /// `port` is null on verbs. `worker` wakes the thread that calls `step`. Whoever has the path
+  /// calls `on_event`.
   DataPath(std::unique_ptr<port::Transport> port, std::unique_ptr<Adapter> adapter,
-           std::shared_ptr<os::Waker> worker);
+           std::shared_ptr<os::Waker> worker, std::function<void(AdapterEvent)> on_event = {});
 
   // These need the hold.
 
@@ -67,6 +68,7 @@ class DataPath : public std::enable_shared_from_this<DataPath> {
   std::unique_ptr<port::Transport> port_;
   std::unique_ptr<Adapter> adapter_;
   std::shared_ptr<os::Waker> worker_;
+  std::function<void(AdapterEvent)> on_event_;
   std::vector<int> descriptors_;
   std::vector<Attachment> streams_;
   std::atomic<bool> sender_is_short_ = false;

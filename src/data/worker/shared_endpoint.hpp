@@ -39,6 +39,7 @@ class SharedEndpoint final : public Endpoint {
   void catch_up() override {
     const Held held{*path_};
     path_->catch_up();
+    inner_->catch_up();
   }
   void stop() override {
     const Held held{*path_};

@@ -1,6 +1,7 @@
 #include "host/api/equip.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -12,6 +13,9 @@
 
 namespace fpgacm::host {
 namespace {
+
+constexpr std::chrono::microseconds kShortestAckTimeout{8};
+constexpr std::chrono::microseconds kLongestAckTimeout = std::chrono::hours{1};
 
 Result<std::shared_ptr<data::Endpoint>> endpoint_for(Core& core, data::Adapter& adapter,
                                                      const QpAttributes& wanted,
@@ -30,6 +34,11 @@ Error cannot_probe() {
 }
 
 Result<> give_qp(Core& core, Session& session, QpOptions& options) {
+  if (options.ack_timeout) {
+    if (session.info.qp.type == QpType::kUc)
+      return text::invalid_argument("UC has no ACKs, and so no ACK timeout");
+    session.ack_timeout = mad::exponent_of(*options.ack_timeout);
+  }
   if (options.handshake_only) return {};
   const auto adapter = core.adapter();
   if (!adapter) return adapter.error();
@@ -89,6 +98,10 @@ Result<> check_qp(const QpOptions& options) {
   if (options.liveness && options.liveness < Milliseconds{1})
     return text::invalid_argument("liveness must be at least 1 ms");
   if (options.liveness && options.handshake_only) return cannot_probe();
+  if (options.ack_timeout &&
+      (options.ack_timeout < kShortestAckTimeout || options.ack_timeout > kLongestAckTimeout)) {
+    return text::invalid_argument("the ACK timeout must be from 8 us to an hour");
+  }
   if (options.retry_count > 7 || options.rnr_retry_count > 7) {
     return text::invalid_argument("a retry count must be from 0 to 7");
   }
@@ -98,6 +111,7 @@ Result<> check_qp(const QpOptions& options) {
 }
 
 Result<> equip(Core& core, Session& session, ConnectOptions& options) {
+  session.traffic_class = options.path.traffic_class;
   if (auto given = give_qp(core, session, options.qp); !given) return given;
   return give_app(core, session, options.qp, options.private_data);
 }
@@ -115,6 +129,8 @@ Result<> equip(Core& core, Session& session, AcceptOptions& options) {
 void unequip(Core& core, Session& session) {
   core.apps().remove(session.id);
   core.sessions().equip(session, nullptr);
+  session.ack_timeout.reset();
+  session.liveness = kNever;
 }
 
 Error refuse(Core& core, Session& session, Error error) {

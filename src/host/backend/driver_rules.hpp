@@ -26,6 +26,12 @@ inline QpAttributes as_member(const port::PortInfo& port, QpAttributes qp) {
   return qp;
 }
 
+/// The REQ tells the peer a packet lifetime, from which it works out its own ACK timeout.
+inline Path with_ack_timeout(Path path, const Session& session) {
+  if (session.ack_timeout) path.packet_lifetime = mad::packet_lifetime_of(*session.ack_timeout);
+  return path;
+}
+
 /// What a session that timed out was waiting for. Nothing if that was the answer to our REQ.
 inline std::optional<Error> late_silence(const Session& session, std::string_view peer) {
   if (session.was_established) return no_drep(peer);

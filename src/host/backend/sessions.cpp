@@ -1,14 +1,37 @@
 #include "host/backend/sessions.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "host/common/default_service.hpp"
 
 namespace fpgacm::host {
+namespace {
+
+// A probe has half the limit to be answered. An adapter sends a lost one again only after its ACK
+// timeout, which it may stretch fourfold. Our own engine does so within milliseconds.
+std::uint8_t longest_ack_timeout(const Session& session) {
+  if (!session.endpoint || session.endpoint->verbs() == nullptr) return mad::kMaxExponent;
+  const std::uint8_t too_long = mad::exponent_of(session.liveness / 8 + Duration{1});
+  return std::max<std::uint8_t>(too_long, 2) - 1;  // An exponent of 0 would mean for ever.
+}
+
+}  // namespace
+
+Result<> Session::activate(const QpAttributes& settled) {
+  info.qp = settled;
+  if (settled.type != QpType::kUc) {
+    const std::uint8_t longest = longest_ack_timeout(*this);
+    info.qp.timeout = ack_timeout.value_or(std::min(settled.timeout, longest));
+    if (settled.alt_path)
+      info.qp.alt_timeout = ack_timeout.value_or(std::min(settled.alt_timeout, longest));
+  }
+  return endpoint ? endpoint->activate(info.qp) : Result<>{};
+}
 
 Session& Sessions::open() {
   const ConnectionId id{++last_id_};
-  return sessions_[id] = Session{.id = id, .owned = true};
+  return sessions_[id] = Session{.id = id, .port_before = health_.baseline(), .owned = true};
 }
 
 Session* Sessions::find(ConnectionId id) {
@@ -57,7 +80,9 @@ void Sessions::closed(Session& session, std::optional<Error> error) {
     if (session.info.qp.qp_num != Qpn{}) session.endpoint->stop();
   }
   session.state = Connection::State::kClosed;
+  if (error && !session.error_is_final) error = health_.diagnosed(*error, session.port_before);
   if (!session.error_is_final) session.error = std::move(error);
+  session.port_before.reset();
   session.undecided = false;
   if (never_seen) {
     withdraw_events(session);

@@ -12,6 +12,7 @@
 #include <fpgacm/host.hpp>
 
 #include "data/qp/endpoint.hpp"
+#include "port/port_health.hpp"
 
 namespace fpgacm::host {
 
@@ -31,18 +32,19 @@ struct Session {
   /// With no endpoint, loading a path is up to the user.
   [[nodiscard]] bool can_migrate() const { return !endpoint || endpoint->migrates(); }
   /// Records what the handshake has settled, and takes the endpoint, if there is one, to RTS.
-  Result<> activate(const QpAttributes& settled) {
-    info.qp = settled;
-    return endpoint ? endpoint->activate(info.qp) : Result<>{};
-  }
+  Result<> activate(const QpAttributes& settled);
 
   ConnectionId id{};
   Connection::State state = Connection::State::kConnecting;
   ConnectionInfo info;
-  std::shared_ptr<data::Endpoint> endpoint;  ///< Null for a handshake alone.
-  std::optional<Error> error;                ///< Why it closed, unless that was orderly.
-  std::optional<Result<>> path_answer;       ///< To the last alternate path that we proposed.
-  std::optional<std::uint8_t> ack_delay;     ///< Of the endpoint's adapter.
+  std::shared_ptr<data::Endpoint> endpoint;   ///< Null for a handshake alone.
+  std::optional<Error> error;                 ///< Why it closed, unless that was orderly.
+  std::optional<Result<>> path_answer;        ///< To the last alternate path that we proposed.
+  std::optional<std::uint8_t> ack_delay;      ///< Of the endpoint's adapter.
+  std::optional<std::uint8_t> ack_timeout;    ///< As an exponent, in place of the handshake's.
+  Duration liveness = kNever;                 ///< Within which a silent peer is called dead.
+  std::optional<std::uint8_t> traffic_class;  ///< As the side that connects has asked.
+  port::PortHealth::Baseline port_before;
   bool error_is_final = false;  ///< We are closing it for `error`, whatever else goes wrong then.
   bool closed_by_us = false;
   bool was_established = false;
@@ -57,6 +59,8 @@ struct Session {
 /// more events than three for each Connection and each slot of the back end.
 class Sessions {
  public:
+  explicit Sessions(port::PortHealth& health) : health_(health) {}
+
   /// For a connection that we start. It is owned.
   Session& open();
   [[nodiscard]] Session* find(ConnectionId id);
@@ -91,6 +95,7 @@ class Sessions {
   void raise(Session& session, Event::Kind kind);
   void drop_if_done(const Session& session);
 
+  port::PortHealth& health_;
   std::unordered_map<ConnectionId, Session> sessions_;
   std::unordered_map<std::uint32_t, Session*> by_qpn_;
   std::vector<ConnectionId> new_requests_;

@@ -127,7 +127,15 @@ int resolve_address(rdma_cm_id& id, Address destination) {
   return rdma_resolve_addr(&id, nullptr, &destination.any, kAddressMs);
 }
 
-int resolve_route(rdma_cm_id& id) { return rdma_resolve_route(&id, kRouteMs); }
+int resolve_route(rdma_cm_id& id, std::optional<std::uint8_t> traffic_class,
+                  std::optional<std::uint8_t> ack_timeout) {
+  const auto set = [&](int option, std::optional<std::uint8_t> value) {
+    return !value || rdma_set_option(&id, RDMA_OPTION_ID, option, &*value, sizeof *value) == 0;
+  };
+  if (!set(RDMA_OPTION_ID_TOS, traffic_class) || !set(RDMA_OPTION_ID_ACK_TIMEOUT, ack_timeout))
+    return -1;
+  return rdma_resolve_route(&id, kRouteMs);
+}
 
 int set_path(rdma_cm_id& id, ServiceId service, const Path& path) {
   ibv_path_data data = path_data(service, path);

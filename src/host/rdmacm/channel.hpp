@@ -50,7 +50,9 @@ unsigned scope_of(const Path& path);
 // These three start a step, whose end is an event. They return 0, or else set errno.
 /// If the peer's MAC does not come soon, the event has -ETIMEDOUT: try again with a new ID.
 int resolve_address(rdma_cm_id& id, Address destination);
-int resolve_route(rdma_cm_id& id);
+/// With no class, it has the port's default. `ack_timeout` is an exponent.
+int resolve_route(rdma_cm_id& id, std::optional<std::uint8_t> traffic_class = {},
+                  std::optional<std::uint8_t> ack_timeout = {});
 /// In place of `resolve_route`.
 int set_path(rdma_cm_id& id, ServiceId service, const Path& path);
 

@@ -153,6 +153,7 @@ Result<Path> Resolver::to_path(const Peer& peer, const PathOptions& options,
   }
   auto [path, source] = std::get<sa::Resolved>(*outcome);
   path.mtu = std::min(path.mtu, options.mtu.value_or(path.mtu));
+  path.traffic_class = options.traffic_class.value_or(path.traffic_class);
   if (transport_.port().link != mad::Link::kInfiniBand) {
     log_("the route to {} leaves from {}: MTU {}", path.remote_gid, path.local_gid,
          mtu_bytes(path.mtu));

@@ -30,8 +30,8 @@ Result<data::RingShape> check_receive(const ReceiveOptions& options) {
   }
   if (qp.liveness && qp.liveness < Milliseconds{1})
     return text::invalid_argument("liveness must be at least 1 ms");
-  if (options.dma_buf >= 0 && options.memory.empty()) {
-    return text::invalid_argument("dma_buf needs memory, a mapping of it");
+  if (options.dma_buf >= 0 && options.memory.empty() && options.ring_size == 0) {
+    return text::invalid_argument("dma_buf needs ring_size, or memory: a mapping of it");
   }
   return data::RingShape::of(options.memory.empty() ? options.ring_size : options.memory.size(),
                              options.slot_size, wants_to_run_free(options));
@@ -43,9 +43,27 @@ Duration duration_of(Milliseconds span) {
 
 }  // namespace
 
-Result<std::shared_ptr<IncomingStream>> IncomingStream::start(std::shared_ptr<Core> core,
+// Only the driver knows how much is locked already, so the way to learn what fits is to try.
+Result<std::shared_ptr<IncomingStream>> IncomingStream::start(const std::shared_ptr<Core>& core,
                                                               const Peer& peer,
-                                                              const ReceiveOptions& options) {
+                                                              ReceiveOptions options) {
+  if (options.ring_size != 0 || !options.memory.empty() || options.dma_buf >= 0)
+    return start_sized(core, peer, options);
+  for (options.ring_size = kDefaultRingSize;; options.ring_size /= 2) {
+    auto stream = start_sized(core, peer, options);
+    const bool may_fit_smaller = !stream && stream.error().code == ErrorCode::kExhausted &&
+                                 !core->transport().port().carries_data &&
+                                 options.ring_size > data::kSmallestDefaultRing &&
+                                 options.ring_size / 2 >= options.slot_size * mad::kLeastSlots;
+    if (!may_fit_smaller) return stream;
+    core->log()("trying a smaller ring than {} bytes, since {}", options.ring_size,
+                stream.error().cause);
+  }
+}
+
+Result<std::shared_ptr<IncomingStream>> IncomingStream::start_sized(std::shared_ptr<Core> core,
+                                                                    const Peer& peer,
+                                                                    const ReceiveOptions& options) {
   const auto shape = check_receive(options);
   if (!shape) return shape.error();
   const auto stream = os::share_in_this_process(
@@ -80,7 +98,16 @@ IncomingStream::IncomingStream(std::shared_ptr<Core> core, const Peer& peer,
 }
 
 Result<> IncomingStream::make_ring() {
-  if (options_.memory.empty()) own_memory_ = os::Mapping{shape_.size()};
+  const bool has_adapter = !core_->transport().port().carries_data;
+  is_in_dma_buf_ = options_.dma_buf >= 0 && has_adapter;
+  if (is_in_dma_buf_ && wants_to_run_free(options_)) return data::cannot_run_free_in_dma_buf();
+  if (options_.dma_buf >= 0 && !has_adapter && options_.memory.empty()) {
+    return Error{ErrorCode::kUnsupported, "only an adapter can fill a dma-buf that has no mapping",
+                 "Give a mapping of it as the ring's memory"};
+  }
+  if (options_.memory.empty()) {
+    own_memory_ = is_in_dma_buf_ ? os::Mapping::reserve(shape_.size()) : os::Mapping{shape_.size()};
+  }
   ring_ = options_.memory.empty() ? own_memory_.bytes() : options_.memory.first(shape_.size());
   if (!ring_.empty()) return {};
   return Error{ErrorCode::kExhausted,
@@ -109,6 +136,7 @@ Result<> IncomingStream::connect() {
   if (!connection) return connection.error();
   connection_ = std::move(*connection);
   session().quiet = true;
+  session().liveness = liveness_.limit;
   core_->sessions().withdraw_events(session());
   phase_ = Phase::kConnecting;
   return {};
@@ -121,12 +149,17 @@ Result<std::shared_ptr<data::Endpoint>> IncomingStream::make_receiver() {
   const data::Depths depths = data::stream_depths(ring_.size(), (*adapter)->limits());
   auto endpoint = (*adapter)->create(options_.connect.qp_type, Role::kActive, depths);
   if (!endpoint) return endpoint;
-  const auto ring = (*endpoint)->expose(ring_, fpgacm::Access::kRemoteWrite,
-                                        {options_.dma_buf, options_.dma_buf_offset});
-  if (!ring) return ring.error();
-  auto receiver = data::StreamReceiver::open(**endpoint, *ring, shape_, depths.receive);
+  // To pin a large ring takes long, so the next connection keeps its registration.
+  if (!exposed_.registration) {
+    auto ring = (*endpoint)->expose(ring_, fpgacm::Access::kRemoteWrite,
+                                    {options_.dma_buf, options_.dma_buf_offset});
+    if (!ring) return ring.error();
+    exposed_ = std::move(*ring);
+  }
+  auto receiver = data::StreamReceiver::open(**endpoint, exposed_, shape_, depths.receive);
   if (!receiver) return receiver.error();
   receiver_ = std::move(*receiver);
+  if (is_in_dma_buf_) receiver_->never_read_ring();
   return path_ ? path_->share(std::move(*endpoint)) : std::move(*endpoint);
 }
 
@@ -140,6 +173,13 @@ void IncomingStream::follow_reader() {
   }
   const Lock lock = core_->lock();
   pump(core_->transport().now());
+}
+
+Error IncomingStream::with_cause_of_gaps(Error verdict) const {
+  const Lock lock = core_->lock();
+  const bool is_diagnosed = failure_ && failure_->cause == verdict.cause;
+  if (is_diagnosed || verdict.code != ErrorCode::kIncomplete) return verdict;
+  return core_->port_health().diagnosed(std::move(verdict), port_before_);
 }
 
 void IncomingStream::pump(Time now) {
@@ -181,6 +221,7 @@ Result<> IncomingStream::begin(Time now) {
   if (!ring) return ring.error();
   if (!info_ && options_.duration) stop_at_ = after(now, duration_of(*options_.duration));
   info_ = session().info;
+  port_before_ = std::exchange(session().port_before, nullptr);  // From here on, we diagnose.
   back_off_ = kFirstBackOff;
   phase_ = Phase::kFlowing;
   receiver_is_done_ = false;
@@ -291,6 +332,8 @@ Error IncomingStream::no_data() const {
 
 Error IncomingStream::diagnosed(Error failure, bool is_dead) const {
   if (!info_ || !endpoint_) return failure;
+  if (endpoint_->verbs() != nullptr)
+    return core_->port_health().diagnosed(std::move(failure), port_before_);
   const auto held = hold_path();
   const Gid& peer = info_->qp.path.remote_gid;
   judge::Findings dropped = core_->transport().dropped_from(peer);
@@ -327,6 +370,7 @@ void IncomingStream::abandon() {
   connection_.reset();
   receiver_.reset();
   endpoint_.reset();
+  exposed_ = {};
   if (std::exchange(path_, nullptr)) core_->workers().close_path(peer_);
 }
 

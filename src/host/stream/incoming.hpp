@@ -26,12 +26,13 @@ namespace fpgacm::host {
 class IncomingStream final : public Pump {
  public:
   /// It needs the Host's lock.
-  static Result<std::shared_ptr<IncomingStream>> start(std::shared_ptr<Core> core, const Peer& peer,
-                                                       const ReceiveOptions& options);
+  static Result<std::shared_ptr<IncomingStream>> start(const std::shared_ptr<Core>& core,
+                                                       const Peer& peer, ReceiveOptions options);
 
   // These need no lock.
 
   [[nodiscard]] Core& core() const { return *core_; }
+  [[nodiscard]] Bytes ring() const { return ring_; }
   StreamReader& reader() { return reader_; }
   os::Doorbell& doorbell() { return doorbell_; }
   [[nodiscard]] bool has_worker() const { return has_worker_; }
@@ -40,6 +41,8 @@ class IncomingStream final : public Pump {
   /// After each call of the reader's. It takes the lock only if that has left the control side
   /// something to do.
   void follow_reader();
+  /// For the reader's verdict: an adapter may have counted why data was lost. It takes the lock.
+  [[nodiscard]] Error with_cause_of_gaps(Error verdict) const;
 
   // The rest need the Host's lock.
 
@@ -70,6 +73,9 @@ class IncomingStream final : public Pump {
   IncomingStream(std::shared_ptr<Core> core, const Peer& peer, const ReceiveOptions& options,
                  data::RingShape shape);
 
+  static Result<std::shared_ptr<IncomingStream>> start_sized(std::shared_ptr<Core> core,
+                                                             const Peer& peer,
+                                                             const ReceiveOptions& options);
   Result<> make_ring();
   Result<> connect();
   Result<std::shared_ptr<data::Endpoint>> make_receiver();
@@ -94,6 +100,8 @@ class IncomingStream final : public Pump {
   const data::RingShape shape_;
   os::Mapping own_memory_;
   MutableBytes ring_;
+  bool is_in_dma_buf_ = false;
+  data::Memory exposed_;
   std::shared_ptr<data::DataPath> path_;
   bool has_worker_ = false;
   StreamReader reader_;
@@ -104,6 +112,7 @@ class IncomingStream final : public Pump {
   std::unique_ptr<data::StreamReceiver> receiver_;
   std::optional<Connection> connection_;
   std::optional<ConnectionInfo> info_;
+  port::PortHealth::Baseline port_before_;
   std::atomic<bool> receiver_is_done_ = false;
   bool has_backlog_ = false;  ///< With no worker: completions wait.
   bool has_had_data_ = false;

@@ -43,6 +43,7 @@ void StreamReader::begin(std::shared_ptr<data::Ring> ring) {
   ++status_.connections;
   status_.free_running = ring_->terms().runs_free;
   status_.size = ring_->terms().size;
+  status_.room_per_chunk = ring_->terms().has_reports ? 0 : ring_->terms().shape.slot_size;
   is_paused_ = false;
 }
 

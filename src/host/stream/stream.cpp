@@ -7,8 +7,10 @@
 
 #include <fpgacm/stream.hpp>
 
+#include "data/stream/budget.hpp"
 #include "host/stream/incoming.hpp"
 #include "host/stream/wait.hpp"
+#include "os/locked_memory.hpp"
 
 namespace fpgacm {
 namespace {
@@ -54,6 +56,10 @@ Chunk& Chunk::operator=(Chunk&& other) noexcept {
 
 Chunk::~Chunk() { give_back(); }
 
+std::size_t Chunk::ring_offset() const {
+  return bytes_.empty() ? 0 : bytes_.data() - incoming_->ring().data();
+}
+
 bool Chunk::give_back() {
   if (!loan_ || is_inherited(*incoming_)) return intact_;
   intact_ = incoming_->reader().give_back(*std::exchange(loan_, std::nullopt), bytes_.size());
@@ -81,7 +87,7 @@ std::optional<Result<Chunk>> Stream::take() {
   auto delivery = incoming_->reader().next();
   if (!delivery) return std::nullopt;
   incoming_->follow_reader();
-  if (!*delivery) return delivery->error();
+  if (!*delivery) return incoming_->with_cause_of_gaps(delivery->error());
   Chunk chunk;
   if ((*delivery)->loan) chunk.incoming_ = incoming_;
   chunk.bytes_ = (*delivery)->bytes;
@@ -158,6 +164,13 @@ std::vector<Counter> Stream::counters() const {
 std::optional<ConnectionInfo> Stream::info() const {
   const host::Lock lock = incoming_->core().lock();
   return incoming_->info();
+}
+
+std::size_t Host::default_ring_size(std::size_t streams) const {
+  const host::Lock lock = core_->lock();
+  const std::optional<std::uint64_t> limit = os::locked_memory_limit();
+  if (!limit || core_->transport().port().carries_data) return kDefaultRingSize;
+  return data::ring_size_within(*limit, streams, kDefaultRingSize);
 }
 
 Result<Stream> Host::start_receive(const Peer& peer, const ReceiveOptions& options) {

@@ -46,10 +46,17 @@ class VerbsAdapter final : public Adapter {
   }
 
   [[nodiscard]] Time next_deadline() const override {
-    return device_->failed.empty() ? kNever : Time{};
+    return device_->failed.empty() && device_->events.empty() ? kNever : Time{};
   }
   std::optional<Qpn> poll_first_data() override { return take_one(device_->heard); }
   std::optional<Qpn> poll_failed() override { return take_one(device_->failed); }
+
+  std::optional<AdapterEvent> poll_event() override {
+    if (device_->events.empty()) return std::nullopt;
+    const AdapterEvent event = device_->events.front();
+    device_->events.pop_front();
+    return event;
+  }
 
  private:
   // No queue is armed until the channel is empty, so each has at most one event in it.

@@ -227,8 +227,17 @@ class VerbsDatagramQp final : public DatagramQp {
     if (done.status == IBV_WC_WR_FLUSH_ERR) return;
     ++(done.status == IBV_WC_LOC_LEN_ERR ? counters_.dropped_too_long
                                          : counters_.dropped_malformed);
-    ibv_qp_attr resumed{.qp_state = IBV_QPS_RTS};
-    stalled_ = ibv_modify_qp(qp_.get(), &resumed, IBV_QP_STATE);
+    stalled_ = resume();
+  }
+
+  // mlx4 and mlx5 choose their command by the state that they last knew, which a query updates.
+  int resume() {
+    ibv_qp_attr state{};
+    ibv_qp_init_attr at_creation{};
+    const int error = ibv_query_qp(qp_.get(), &state, IBV_QP_STATE, &at_creation);
+    if (error != 0 || state.qp_state == IBV_QPS_RTS) return error;
+    state = {.qp_state = IBV_QPS_RTS};
+    return ibv_modify_qp(qp_.get(), &state, IBV_QP_STATE);
   }
 
   void on_received(ibv_wc& done) {

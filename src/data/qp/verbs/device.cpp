@@ -2,11 +2,11 @@
 
 #include <endian.h>
 #include <fcntl.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <cerrno>
 
+#include "os/locked_memory.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::data {
@@ -56,15 +56,17 @@ Result<> set_nonblocking(int descriptor) {
 }
 
 Error pinning_error(std::string_view action, int error_number) {
-  rlimit limit{};
-  const bool limited = getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-  if (!limited || (error_number != ENOMEM && error_number != EPERM)) {
+  const std::optional<std::uint64_t> limit = os::locked_memory_limit();
+  if (!limit || (error_number != ENOMEM && error_number != EPERM)) {
     return text::system_error(action, error_number, "See the kernel's log");
   }
-  return text::system_error(action, error_number,
-                            fmt::format("This process may lock only {} KiB: raise 'ulimit -l', or "
-                                        "memlock in /etc/security/limits.conf",
-                                        limit.rlim_cur >> 10U));
+  Error error =
+      text::system_error(action, error_number,
+                         fmt::format("This process may lock only {} KiB: raise 'ulimit -l', or "
+                                     "memlock in /etc/security/limits.conf",
+                                     *limit >> 10U));
+  error.code = ErrorCode::kExhausted;
+  return error;
 }
 
 Result<std::shared_ptr<VerbsDevice>> open_verbs_device(const port::PortInfo& port) {

@@ -3,12 +3,14 @@
 
 #include <infiniband/verbs.h>
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <set>
 #include <string>
 #include <string_view>
 
+#include "data/qp/endpoint.hpp"
 #include "data/qp/verbs/attributes.hpp"
 #include "os/sleep.hpp"
 #include "port/transport.hpp"
@@ -42,6 +44,8 @@ struct VerbsDevice {
   /// What stopped a queue pair, by the address of the object that the adapter named: the queue pair
   /// itself, or a queue of its own.
   std::map<const void*, ibv_event_type> faults;
+  std::deque<AdapterEvent> events;  ///< The latest.
+  bool port_is_down = false;
   bool gone = false;  ///< Unplugged: its descriptors would be readable for ever.
 };
 
@@ -62,7 +66,7 @@ auto with_tables(VerbsDevice& device, LookUp look_up) -> decltype(look_up(device
   return look_up(device.tables);
 }
 
-/// For a call that pins memory: its next step is the locked-memory limit, where that may be why.
+/// For a call that pins memory. It is kExhausted where the locked-memory limit may be why.
 Error pinning_error(std::string_view action, int error_number);
 
 Result<> set_nonblocking(int descriptor);

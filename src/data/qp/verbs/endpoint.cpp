@@ -11,33 +11,34 @@
 #include "data/qp/srq.hpp"
 #include "data/qp/verbs/codes.hpp"
 #include "data/qp/verbs/events.hpp"
+#include "data/qp/verbs/regions.hpp"
 #include "data/qp/verbs/states.hpp"
 #include "data/qp/verbs/xrc.hpp"
-#include "os/mapping.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::data {
 namespace {
 
 constexpr std::size_t kBatch = 64;
-constexpr std::size_t kLongestMessage = std::size_t{1} << 31U;
 
 // A failed completion keeps only its wr_id, so that says which queue it is from.
 constexpr std::uint64_t kSendQueue = 0;
 constexpr std::uint64_t kReceiveQueue = 1;  // Plus the place of an SRQ.
 constexpr std::uint64_t kProbe = ~std::uint64_t{0};
 
-std::uint64_t address_of(const void* memory) { return reinterpret_cast<std::uintptr_t>(memory); }
-
 Error refusal(int error) {
   return text::system_error("the adapter refused the work request", error);
 }
 
-struct Region {
-  os::Mapping pages;  // Empty for the user's own.
-  MutableBytes bytes;
-  Owned<ibv_mr, ibv_dereg_mr> registration;
-};
+// Intel's and Broadcom's adapters have no UC, and no flag says so ahead of the attempt.
+Error cannot_make_qp(const VerbsDevice& device, QpType type, int error) {
+  if (type != QpType::kUc || error != EOPNOTSUPP)
+    return pinning_error("cannot make a queue pair", error);
+  return text::error(ErrorCode::kUnsupported, fmt::format("{} has no UC queue pairs", device.name),
+                     text::advice("Use RC, with {} for a source that cannot wait. Or turn the "
+                                  "adapter's RoCE off, and use {}",
+                                  OptionId::kFreeRunning, OptionId::kTransportUdp));
+}
 
 class MadeEndpoint final : public VerbsEndpoint {
  public:
@@ -46,13 +47,13 @@ class MadeEndpoint final : public VerbsEndpoint {
       : VerbsEndpoint(std::move(device), type),
         works_{depths.send},
         receives_(std::max(depths.srqs, 1U), Queue{depths.receive}),
-        on_first_data_(std::move(on_first_data)) {}
+        on_first_data_(std::move(on_first_data)),
+        regions_(shared_device()) {}
 
   // The next objects may have the same addresses.
   ~MadeEndpoint() override {
     if (qp_) device().made.erase(qpn());
-    device().faults.erase(qp_.get());
-    device().faults.erase(own_cq_.get());
+    for (const void* part : parts_) device().faults.erase(part);
   }
 
   Result<> open(bool xrc_target) {
@@ -63,6 +64,7 @@ class MadeEndpoint final : public VerbsEndpoint {
     if (!qp) return qp.error();
     qp_ = std::move(*qp);
     device().made.insert(qpn());
+    list_parts();
     return allow_receives();
   }
 
@@ -74,42 +76,26 @@ class MadeEndpoint final : public VerbsEndpoint {
     }
     // Nothing can mend a completion queue or an adapter that has failed.
     take_async_events(device());
-    if (auto fault = fault_of(device(), qpn(), nullptr, cq_)) return std::move(*fault);
     forget_the_connection();
+    if (auto fault = fault_of(device(), qpn(), parts_)) return std::move(*fault);
     return allow_receives();
+  }
+
+  // A completion or an event that explains a DREQ may still be unread when that comes.
+  void catch_up() override {
+    collect();
+    take_async_events(device());
   }
 
   [[nodiscard]] Qpn qpn() const override { return Qpn{qp_->qp_num}; }
   [[nodiscard]] ibv_qp* verbs() const override { return qp_.get(); }
 
   Result<Memory> allocate(std::size_t size, Access access) override {
-    os::Mapping pages{std::max<std::size_t>(size, 1)};
-    if (pages.bytes().empty())
-      return text::system_error(fmt::format("cannot register {} bytes", size), errno,
-                                "Ask for less");
-    const auto memory = expose(pages.bytes(), access, {});
-    if (!memory) return memory.error();
-    regions_.back().pages = std::move(pages);
-    return Memory{memory->bytes.first(size), {memory->remote.address, memory->remote.rkey, size}};
+    return regions_.allocate(size, access);
   }
 
   Result<Memory> expose(MutableBytes bytes, Access access, DmaBuf dma_buf) override {
-    ibv_pd* domain = device().domain.get();
-    const std::uint64_t address = address_of(bytes.data());
-    Region region{.bytes = bytes};
-    region.registration.reset(dma_buf.descriptor < 0
-                                  ? ibv_reg_mr(domain, bytes.data(), bytes.size(), flags_of(access))
-                                  : ibv_reg_dmabuf_mr(domain, dma_buf.offset, bytes.size(), address,
-                                                      dma_buf.descriptor, flags_of(access)));
-    if (!region.registration) {
-      const int error = errno;
-      if (dma_buf.descriptor < 0)
-        return pinning_error(fmt::format("cannot register {} bytes", bytes.size()), error);
-      return text::system_error(fmt::format("{} cannot register the dma-buf", device().name), error,
-                                "Not every adapter can: give the mapping as plain memory");
-    }
-    regions_.push_back(std::move(region));
-    return Memory{bytes, {address, regions_.back().registration->rkey, bytes.size()}};
+    return regions_.expose(bytes, access, dma_buf);
   }
 
   Result<> post_receive(std::uint64_t id, MutableBytes buffer) override {
@@ -120,9 +106,9 @@ class MadeEndpoint final : public VerbsEndpoint {
   // A chain rings the adapter's doorbell once.
   Result<> post_receives(MutableBytes buffers, std::size_t size) override {
     Queue& queue = receives_[0];
-    if (type() == QpType::kXrc || queue.ids.size() + buffers.size() / size > queue.depth) {
-      return Endpoint::post_receives(buffers, size);  // It names what is wrong.
-    }
+    const bool fits = queue.ids.size() + buffers.size() / size <= queue.depth;
+    if (type() == QpType::kXrc || !fits || is_halted())
+      return Endpoint::post_receives(buffers, size);
     const auto all = prepare(queue, "receive", buffers);
     if (!all) return all.error();
     std::array<ibv_sge, kBatch> pieces;
@@ -156,6 +142,7 @@ class MadeEndpoint final : public VerbsEndpoint {
     }
     auto piece = prepare(works_, "send", work.local);
     if (!piece) return piece.error();
+    if (is_halted()) return withhold(works_, work.id);
     ibv_send_wr request{.wr_id = kSendQueue,
                         .sg_list = &*piece,
                         .num_sge = work.local.empty() ? 0 : 1,
@@ -173,14 +160,14 @@ class MadeEndpoint final : public VerbsEndpoint {
 
   std::optional<Completion> poll() override {
     if (completed_.empty()) collect();
-    if (completed_.empty()) return flush_srqs();
+    if (completed_.empty()) return flush_the_rest();
     const ibv_wc done = completed_.front();
     completed_.pop_front();
     return completion_of(done);
   }
 
   std::size_t poll_batch(std::span<Completion> batch) override {
-    if (!completed_.empty() || xrc_) return Endpoint::poll_batch(batch);
+    if (!completed_.empty() || xrc_ || is_halted()) return Endpoint::poll_batch(batch);
     std::array<ibv_wc, kBatch> polled;
     const int most = static_cast<int>(std::min(batch.size(), kBatch));
     const int found = std::max(ibv_poll_cq(cq_, most, polled.data()), 0);
@@ -200,7 +187,7 @@ class MadeEndpoint final : public VerbsEndpoint {
           "Check the R_Key, addresses and lengths that the peer sends, and see the kernel's log"};
     }
     if (use_.failure) return completion_error(*use_.failure);
-    return fault_of(device(), qpn(), qp_.get(), cq_);
+    return fault_of(device(), qpn(), parts_);
   }
 
   [[nodiscard]] bool can_probe() const override {
@@ -209,7 +196,7 @@ class MadeEndpoint final : public VerbsEndpoint {
   }
 
   void probe() override {
-    if (use_.probing || use_.unfinished_works > 0) return;
+    if (use_.probing || use_.unfinished_works > 0 || is_halted()) return;
     ibv_send_wr request{.wr_id = kProbe, .opcode = IBV_WR_RDMA_WRITE};
     ibv_send_wr* refused = nullptr;
     use_.probing = ibv_post_send(qp_.get(), &request, &refused) == 0;
@@ -239,6 +226,7 @@ class MadeEndpoint final : public VerbsEndpoint {
   struct Queue {
     std::uint32_t depth = 0;
     std::deque<std::uint64_t> ids;  // Posted, and not yet polled.
+    std::size_t withheld = 0;       // The last of those, which the adapter was not given.
   };
 
   // What one connection has done with it.
@@ -247,6 +235,7 @@ class MadeEndpoint final : public VerbsEndpoint {
     std::uint32_t unfinished_works = 0;
     bool probing = false;
     bool has_had_data = false;
+    bool has_had_error = false;
     std::uint64_t signs = 0;
     std::uint64_t bytes_in = 0;
     std::uint64_t bytes_out = 0;
@@ -254,6 +243,14 @@ class MadeEndpoint final : public VerbsEndpoint {
   };
 
   [[nodiscard]] std::uint32_t probe_room() const { return can_probe() ? 1 : 0; }
+
+  [[nodiscard]] bool is_halted() const { return stopped() || use_.has_had_error; }
+
+  void list_parts() {
+    if (own_cq_) parts_.push_back(cq_);
+    for (std::size_t i = 0; xrc_ && i < receives_.size(); ++i) parts_.push_back(xrc_->srq(i));
+    parts_.push_back(qp_.get());
+  }
 
   // One that can post nothing stays in RESET, which saves a call into the kernel.
   Result<> allow_receives() {
@@ -266,8 +263,8 @@ class MadeEndpoint final : public VerbsEndpoint {
     device().faults.erase(qp_.get());
     device().failed.erase(qpn());
     device().heard.erase(qpn());
-    works_.ids.clear();
-    receives_[0].ids.clear();
+    works_ = {works_.depth};
+    receives_[0] = {receives_[0].depth};
     completed_.clear();
     use_ = {};
   }
@@ -297,7 +294,7 @@ class MadeEndpoint final : public VerbsEndpoint {
                             .qp_type = type() == QpType::kUc ? IBV_QPT_UC : IBV_QPT_RC,
                             .sq_sig_all = 1};
     OwnedQp qp{ibv_create_qp(device().domain.get(), &wanted)};
-    if (!qp) return pinning_error("cannot make a queue pair", errno);
+    if (!qp) return cannot_make_qp(device(), type(), errno);
     return qp;
   }
 
@@ -311,6 +308,7 @@ class MadeEndpoint final : public VerbsEndpoint {
   Result<> post_receive_at(std::size_t srq, std::uint64_t id, MutableBytes buffer) override {
     auto piece = prepare(receives_[srq], "receive", buffer);
     if (!piece) return piece.error();
+    if (is_halted()) return withhold(receives_[srq], id);
     ibv_recv_wr request{
         .wr_id = kReceiveQueue + srq, .sg_list = &*piece, .num_sge = buffer.empty() ? 0 : 1};
     ibv_recv_wr* refused = nullptr;
@@ -319,28 +317,28 @@ class MadeEndpoint final : public VerbsEndpoint {
                             : ibv_post_recv(qp_.get(), &request, &refused));
   }
 
-  // An adapter leaves an SRQ's receives in it when a queue pair stops.
-  std::optional<Completion> flush_srqs() {
-    if (!xrc_ || !stopped()) return std::nullopt;
-    for (std::size_t srq = 0; srq < receives_.size(); ++srq) {
-      if (receives_[srq].ids.empty()) continue;
-      return completion_of({.wr_id = kReceiveQueue + srq, .status = IBV_WC_WR_FLUSH_ERR});
+  // Most providers flush what is posted in the error state, but bnxt_re's refuses it.
+  Result<> withhold(Queue& queue, std::uint64_t id) {
+    ++queue.withheld;
+    return note_posted(queue, id, 0);
+  }
+
+  // What the adapter will not flush: work that was withheld, and receives that are left in an SRQ.
+  std::optional<Completion> flush_the_rest() {
+    if (!is_halted()) return std::nullopt;
+    for (std::uint64_t id = kSendQueue; id < kReceiveQueue + receives_.size(); ++id) {
+      Queue& queue = id == kSendQueue ? works_ : receives_[id - kReceiveQueue];
+      if (xrc_ && stopped()) queue.withheld = queue.ids.size();
+      if (queue.ids.empty() || queue.ids.size() > queue.withheld) continue;
+      --queue.withheld;
+      return completion_of({.wr_id = id, .status = IBV_WC_WR_FLUSH_ERR});
     }
     return std::nullopt;
   }
 
   [[nodiscard]] Result<ibv_sge> prepare(const Queue& queue, const char* name, Bytes bytes) const {
     if (queue.ids.size() >= queue.depth) return queue_full(name, queue.depth);
-    if (bytes.empty()) return ibv_sge{};
-    if (bytes.size() > kLongestMessage) return message_too_long();
-    const std::uint64_t start = address_of(bytes.data());
-    for (const Region& region : regions_) {
-      const std::uint64_t offset = start - address_of(region.bytes.data());
-      if (offset < region.bytes.size() && bytes.size() <= region.bytes.size() - offset) {
-        return ibv_sge{start, static_cast<std::uint32_t>(bytes.size()), region.registration->lkey};
-      }
-    }
-    return text::invalid_argument("the bytes do not lie in memory that this queue pair allocated");
+    return regions_.entry_for(bytes);
   }
 
   Result<> note_posted(Queue& queue, std::uint64_t id, int error) {
@@ -363,10 +361,13 @@ class MadeEndpoint final : public VerbsEndpoint {
     if (done.status == IBV_WC_SUCCESS) {
       ++use_.signs;
       if (is_receive(done)) use_.bytes_in += done.byte_len;
-    } else if (!stopped() && (!use_.failure || use_.failure == Completion::Status::kFlushed)) {
+      return;
+    }
+    use_.has_had_error = true;
+    if (!stopped() && (!use_.failure || use_.failure == Completion::Status::kFlushed)) {
       // A flush that we did not cause is all that some adapters show of a peer's bad request.
       take_async_events(device());
-      if (!fault_of(device(), qpn(), qp_.get(), cq_)) use_.failure = status_of(done.status);
+      if (!fault_of(device(), qpn(), parts_)) use_.failure = status_of(done.status);
       device().failed.insert(qpn());
     }
   }
@@ -413,8 +414,9 @@ class MadeEndpoint final : public VerbsEndpoint {
   std::deque<ibv_wc> completed_;
   std::function<void(Qpn)> on_first_data_;
   Use use_;
+  std::vector<const void*> parts_;  // As `fault_of` takes them.
   // The queue pair goes first, so that the adapter has let go of the rest.
-  std::vector<Region> regions_;
+  Regions regions_;
   Owned<ibv_cq, ibv_destroy_cq> own_cq_;
   ibv_cq* cq_ = nullptr;
   std::optional<XrcDomain> xrc_;  // Of a target.

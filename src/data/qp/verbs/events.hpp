@@ -2,16 +2,18 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "data/qp/verbs/device.hpp"
 
 namespace fpgacm::data {
 
-/// Reads those that have come into the device's `heard`, `faults` and `gone`. Never blocks.
+/// Notes in the device those that have come. Never blocks.
 void take_async_events(VerbsDevice& device);
 
-/// Why the adapter has stopped the queue pair, if it has said so. It follows neither pointer.
-std::optional<Error> fault_of(const VerbsDevice& device, Qpn qpn, const ibv_qp* qp,
-                              const ibv_cq* cq);
+/// Why the adapter has stopped the queue pair, if it has said so. `parts` are the addresses of its
+/// queues and then its own, since a queue that fails takes the queue pair with it.
+std::optional<Error> fault_of(const VerbsDevice& device, Qpn qpn,
+                              std::span<const void* const> parts);
 
 }  // namespace fpgacm::data

@@ -6,6 +6,17 @@
 #include "text/format.hpp"
 
 namespace fpgacm::data {
+namespace {
+
+// irdma leaves its hardware in the error state, and then refuses INIT. Before rdma-core 47, bnxt_re
+// seems to succeed but keeps its old place in each queue, and nothing tells which version runs.
+bool survives_reset(const VerbsDevice& device) {
+  constexpr std::uint32_t kIntel = 0x8086;
+  constexpr std::uint32_t kBroadcom = 0x14e4;
+  return device.attributes.vendor_id != kIntel && device.attributes.vendor_id != kBroadcom;
+}
+
+}  // namespace
 
 Result<> VerbsEndpoint::activate(const QpAttributes& attributes) {
   if (used_) return already_used();
@@ -41,6 +52,10 @@ void VerbsEndpoint::stop() {
 }
 
 Result<> VerbsEndpoint::take_to_reset() {
+  if (!survives_reset(*device_)) {
+    return Error{ErrorCode::kUnsupported,
+                 fmt::format("{} cannot use a queue pair again", device_->name), "Make a new one"};
+  }
   Result<> moved = modify({"RESET", {.qp_state = IBV_QPS_RESET}, IBV_QP_STATE});
   if (moved) used_ = stopped_ = false;
   return moved;

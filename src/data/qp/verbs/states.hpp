@@ -19,9 +19,11 @@ class VerbsEndpoint : public Endpoint {
   [[nodiscard]] bool migrates() const final;
   Result<> load_alternate(const QpAttributes& attributes) final;
   void stop() final;
+  [[nodiscard]] bool is_port_down() const final { return device_->port_is_down; }
 
  protected:
   [[nodiscard]] VerbsDevice& device() const { return *device_; }
+  [[nodiscard]] const std::shared_ptr<VerbsDevice>& shared_device() const { return device_; }
   [[nodiscard]] bool used() const { return used_; }
   [[nodiscard]] bool stopped() const { return stopped_; }
 

@@ -169,7 +169,7 @@ class EngineDriver final : public Driver {
   void resolve(Link& link, const Peer& peer, std::function<Result<>(const Path&)> use) {
     const auto done = [this, &link, use = std::move(use)](const Result<Path>& path) {
       link.resolving.reset();
-      const Result<> used = path ? use(*path) : path.error();
+      const Result<> used = path ? use(with_ack_timeout(*path, *link.session)) : path.error();
       if (!used) abort(link, used.error());
       drain();
     };

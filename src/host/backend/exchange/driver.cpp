@@ -116,8 +116,9 @@ Offer ExchangeDriver::describe(const Session& session, const QpOptions& options,
 }
 
 Result<> ExchangeDriver::activate(Session& session, const Offer& ours, const Offer& theirs,
-                                  Path path, const QpOptions& options) {
+                                  Path path, const QpOptions& options) const {
   path.local_gid = ours.gid;  // The peer takes packets only from the address that it was told.
+  path.traffic_class = session.traffic_class.value_or(exchange_.traffic_class);
   QpAttributes qp = mad::qp_attributes(session.info.qp.role, ours, theirs, path);
   if (qp.type == QpType::kRc) {
     qp.retry_cnt = options.retry_count;

@@ -39,8 +39,8 @@ class ExchangeDriver : public Driver {
 
   Offer describe(const Session& session, const QpOptions& options, const Path& path);
   /// Fills in the session's `info`, and takes its endpoint to RTS.
-  static Result<> activate(Session& session, const Offer& ours, const Offer& theirs, Path path,
-                           const QpOptions& options);
+  Result<> activate(Session& session, const Offer& ours, const Offer& theirs, Path path,
+                    const QpOptions& options) const;
   /// `activate` for the side that connected.
   Result<> take_answer(Session& session, const Offer& ours, const Offer& theirs,
                        const QpOptions& options) const;

@@ -111,7 +111,7 @@ class KernelDriver final : public Driver {
                                              .own_path = infiniband_};
     const auto done = [this, &link](const Result<Path>& path) {
       link.resolving.reset();
-      if (path) link.session->info.qp.path = *path;
+      if (path) link.session->info.qp.path = with_ack_timeout(*path, *link.session);
       end_on_error(link, path ? start(link) : path.error());
     };
     link.resolving =
@@ -168,7 +168,8 @@ class KernelDriver final : public Driver {
 
   void add_counters(std::vector<Counter>& counters) const override {
     counters.insert(counters.end(), {{"cm.rejected_when_full", rejected_when_full_},
-                                     {"cm.rejected_on_other_port", rejected_on_other_port_}});
+                                     {"cm.rejected_on_other_port", rejected_on_other_port_},
+                                     {"cm.rejected_for_mtu", rejected_mtu_}});
   }
 
  private:
@@ -216,7 +217,11 @@ class KernelDriver final : public Driver {
   }
 
   static Result<> on_address(KernelLink& link) {
-    if (!link.own_path) return checked(kernel::resolve_route(*link.id), "find a route");
+    if (!link.own_path) {
+      return checked(kernel::resolve_route(*link.id, link.options.path.traffic_class,
+                                           link.session->ack_timeout),
+                     "find a route");
+    }
     const ConnectionInfo& info = link.session->info;
     return checked(kernel::set_path(*link.id, info.service, info.qp.path), "take our path");
   }
@@ -328,6 +333,10 @@ class KernelDriver final : public Driver {
   void open_request(kernel::Id id, ServiceId service, Bytes data) {
     const auto qp = kernel::attributes_of(*id, Role::kPassive, infiniband_);
     if (!qp) return env_.log("dropped a request: {}", qp.error().cause);
+    // Linux takes the REQ's MTU as it is, and so does mlx5: long packets would then vanish.
+    if (const Mtu most = env_.transport.mtu_towards(qp->path.remote_gid); qp->path.mtu > most) {
+      return reject_mtu(*id, qp->path, most);
+    }
     if (infiniband_) data = mad::consumer_data(service, qp->path, data);
     Session& session = env_.sessions.requested({.service = service,
                                                 .qp = {.type = qp->type,
@@ -338,6 +347,15 @@ class KernelDriver final : public Driver {
     KernelLink& link = links_[session.id] = {&session, to_string(qp->path.remote_gid), now()};
     set_id(link, std::move(id));
     set_timer(link, link.deadline = now() + kLongestUndecided);
+  }
+
+  // Linux lets a program send only REJ 28, so the reason goes in words.
+  void reject_mtu(rdma_cm_id& id, const Path& path, Mtu most) {
+    ++rejected_mtu_;
+    const std::string why = fmt::format("the REQ asks for an MTU of {}, and this port carries {}",
+                                        mtu_bytes(path.mtu), mtu_bytes(most));
+    env_.log("rejected {}, since {}", path.remote_gid, why);
+    rdma_reject(&id, why.data(), static_cast<std::uint8_t>(why.size()));
   }
 
   // The kernel passes on a REJ's reason and private data, but not its additional information.
@@ -409,6 +427,7 @@ class KernelDriver final : public Driver {
   std::set<std::pair<Time, ConnectionId>> timers_;
   std::uint64_t rejected_when_full_ = 0;
   std::uint64_t rejected_on_other_port_ = 0;
+  std::uint64_t rejected_mtu_ = 0;
 };
 
 }  // namespace

@@ -68,8 +68,8 @@ class KernelLookups final : public Lookups {
   Result<Id> routed_id(const Question& question) {
     auto id = addressed_id(question);
     if (!id) return id;
-    const int started =
-        infiniband_ ? set_path(**id, question.service, question.path) : resolve_route(**id);
+    const int started = infiniband_ ? set_path(**id, question.service, question.path)
+                                    : resolve_route(**id, question.options.path.traffic_class);
     const auto event = await(question, started, RDMA_CM_EVENT_ROUTE_RESOLVED);
     if (!event) return event.error();
     return id;

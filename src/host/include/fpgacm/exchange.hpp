@@ -26,6 +26,9 @@ struct ExchangeOptions {
   /// With `kUdp`, an upper limit. The other two cannot agree on one, so this is the MTU, and the
   /// peer must have the same; by default 1024. `PathOptions::mtu` overrides it.
   std::optional<Mtu> mtu{};
+  /// Of our own packets: no exchange tells it to the peer. `PathOptions::traffic_class` overrides
+  /// it.
+  std::uint8_t traffic_class = 0;
 };
 
 /// A peer's queue pair that is set up by other means. `QpOptions::psn` is then required too.

@@ -106,6 +106,10 @@ struct PathOptions {
   /// For a peer given by its IPoIB address: the port that has it, where this host has no IPoIB of
   /// its own to find that by.
   std::optional<Peer> ipoib_port{};
+  /// The IP header's whole ToS byte, so four times the DSCP; on InfiniBand, the GRH's class. The
+  /// REQ asks the peer to send with it too. By default it is 0, or what the SA or the kernel
+  /// chooses.
+  std::optional<std::uint8_t> traffic_class{};
 };
 
 /// This side's queue pair. Set at most one of the first three; with none, a queue pair is made, and
@@ -131,6 +135,9 @@ struct QpOptions {
   /// The Host runs it on the queue pair, which must be one that fpgacm made, and on which you then
   /// post and poll nothing. If it cannot serve a request, that is rejected with a reason.
   std::optional<App> app{};
+  /// How long to wait for an ACK before sending again, rounded up to 4.096 us x 2^n. By default it
+  /// follows from the path, but on an adapter it is at most an eighth of the liveness limit.
+  std::optional<std::chrono::microseconds> ack_timeout{};
 };
 
 struct ConnectOptions {
@@ -333,6 +340,9 @@ class Host {
 
   // Streams. Include <fpgacm/stream.hpp>.
 
+  /// The ring to give each of that many streams, so that all fit in the memory that may be locked:
+  /// `kDefaultRingSize`, or less.
+  [[nodiscard]] std::size_t default_ring_size(std::size_t streams) const;
   /// Connects, and offers the peer a ring to write its stream into.
   Result<Stream> receive(const Peer& peer);
   Result<Stream> receive(const Peer& peer, const ReceiveOptions& options);

@@ -24,7 +24,6 @@ class IncomingStream;
 class OutgoingStream;
 }  // namespace host
 
-/// Small enough for the memory that Linux lets an ordinary user lock.
 inline constexpr std::size_t kDefaultRingSize = std::size_t{4} << 20U;
 
 struct ReceiveOptions {
@@ -33,13 +32,15 @@ struct ReceiveOptions {
   /// bytes, and the queue pair is the stream's to make. A board that dies is noticed within
   /// `qp.liveness`, or else `timeout`.
   ConnectOptions connect{};
-  std::size_t ring_size = kDefaultRingSize;  ///< At least 4 KiB.
+  /// At least 4 KiB. With 0 it is `kDefaultRingSize`, or less if an adapter may lock no more.
+  std::size_t ring_size = 0;
   /// The most that a chunk holds: a power of two from 256 bytes to 64 MiB, of which the ring holds
   /// at least 8. With 0, it follows from the ring's size.
   std::size_t slot_size = 0;
   /// A ring of your own, in place of `ring_size`. It must outlive the stream and its chunks.
   MutableBytes memory{};
-  /// If `memory` is a mapping of a dma-buf: its descriptor, and where in it the mapping starts.
+  /// A ring in a dma-buf: its descriptor, and where in it the ring starts. Give `memory`, a mapping
+  /// of it, or else `ring_size`. We read no byte of it, so the stream cannot run free.
   int dma_buf = -1;
   std::uint64_t dma_buf_offset = 0;
   /// Asks the board never to wait for us. What we are too slow for is then lost, and reported.
@@ -86,6 +87,8 @@ class Chunk {
   [[nodiscard]] Bytes bytes() const { return bytes_; }
   /// Of the first byte. It counts the bytes of gaps, and goes on counting after a break.
   [[nodiscard]] std::uint64_t offset() const { return offset_; }
+  /// Of the first byte, in the ring. In a dma-buf with no mapping, `bytes` gives only the length.
+  [[nodiscard]] std::size_t ring_offset() const;
   /// Those found since the chunk before.
   [[nodiscard]] const std::vector<Gap>& gaps() const { return gaps_; }
   /// False if a free-running board wrote over the bytes while you had them: discard what you read.
@@ -118,6 +121,8 @@ struct StreamStatus {
   /// Once the stream has ended with a CRC-32 that agrees with what came.
   std::optional<std::uint32_t> crc32;
   std::uint64_t connections = 0;  ///< That have been established.
+  /// Of the ring, if the board has not said how long its chunks are: a whole slot. Otherwise 0.
+  std::uint64_t room_per_chunk = 0;
 };
 
 /// The receiving end. It owns its connection, which raises no events. Destroying it disconnects.

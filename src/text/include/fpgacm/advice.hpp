@@ -45,6 +45,7 @@ enum class OptionId : std::uint8_t {
   kTraceFormat,
   kWordOrder,
   kOverwriteRecord,
+  kFreeRunning,
 };
 
 /// `HostOptions::bind` is `--bind`, `fpgacm_host_options.bind` and `bind` in the others.
