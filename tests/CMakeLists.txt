@@ -34,6 +34,21 @@ function(fpgacm_tests name)
   set_tests_properties(${name} PROPERTIES LABELS ${ARG_LABEL} TIMEOUT 1200)
 endfunction()
 
+# fpgacm_tests_with_drivers(NAME EXCEPT filter MELLANOX_ONLY filter): runs a suite that links
+# fake_verbs again, with each driver's stand-in as its hosts' adapter. The filters are GoogleTest's.
+function(fpgacm_tests_with_drivers name)
+  cmake_parse_arguments(ARG "" "EXCEPT;MELLANOX_ONLY" "" ${ARGN})
+  foreach(driver mlx4 mlx5 bnxt_re irdma)
+    set(left_out "${ARG_EXCEPT}")
+    if(NOT driver MATCHES mlx)
+      string(APPEND left_out ":${ARG_MELLANOX_ONLY}")
+    endif()
+    add_test(NAME ${name}.${driver} COMMAND ${name}_tests --gtest_filter=-${left_out})
+    set_tests_properties(${name}.${driver} PROPERTIES
+      LABELS unit TIMEOUT 1200 ENVIRONMENT FPGACM_DRIVER=${driver})
+  endforeach()
+endfunction()
+
 # fpgacm_needs_board(TARGET tap|unix): it runs scripts/board, which then has nothing left to build.
 find_program(FPGACM_VERILATOR verilator)
 function(fpgacm_needs_board target cable)

@@ -7,6 +7,7 @@
 
 #include <fpgacm/embedded.hpp>
 
+#include "fake_verbs/drivers.hpp"
 #include "host/api/access.hpp"
 #include "mad/cm_codec.hpp"
 #include "port/fabric/fabric.hpp"
@@ -32,6 +33,19 @@ inline std::uint64_t count(const Host& host, const std::string& name) {
   throw std::runtime_error("no counter " + name);
 }
 
+/// In a program that links tests/fake_verbs, its hosts may have adapters.
+class Subnet : public EmbeddedFabric {
+ public:
+  static inline const fake::Driver* driver = nullptr;
+  static inline Result<Host> (*add_host_with)(EmbeddedFabric&, const fake::Driver&, Guid,
+                                              const HostOptions&) = nullptr;
+
+  Result<Host> add_host(Guid guid, const HostOptions& options = {}) {
+    if (driver == nullptr) return EmbeddedFabric::add_host(guid, options);
+    return add_host_with(*this, *driver, guid, options);
+  }
+};
+
 class Bench : public testing::Test {
  protected:
   Bench() { must(embedded.add_device(kBoard)); }
@@ -40,7 +54,7 @@ class Bench : public testing::Test {
     return pc.connect(peer, service, options);
   }
 
-  EmbeddedFabric embedded;
+  Subnet embedded;
   fabric::Fabric& wire = host::Access::fabric(embedded);
   Host pc = must(embedded.add_host(kPc));
   ConnectOptions options = kConnectNoQp;

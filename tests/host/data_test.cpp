@@ -87,7 +87,10 @@ TEST_F(Data, DataEstablishesAListenerWhoseRtuIsLost) {
   const RemoteBuffer target = must(buffer_in(client.info().private_data));
   const Buffer source = must(qp.allocate(4));
   source.bytes[3] = 9;
-  must(qp.post({Work::Op::kWrite, 0, source.bytes, target.address, target.rkey}));
+  // An adapter shows nothing of a plain WRITE.
+  must(served.post_receive(0));
+  const auto immediate = Subnet::driver != nullptr ? std::optional{1U} : std::nullopt;
+  must(qp.post({Work::Op::kWrite, 0, source.bytes, target.address, target.rkey, immediate}));
   must(qp.wait());
   EXPECT_EQ(window.bytes[3], 9);
   EXPECT_EQ(link.state(), Connection::State::kEstablished);

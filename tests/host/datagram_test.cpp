@@ -77,8 +77,10 @@ TEST_F(Datagrams, ARestartedPeerIsFoundAgain) {
 }
 
 TEST_F(Datagrams, UnreadOnesAreBoundedAndTheRestCounted) {
-  for (int i = 0; i < 1030; ++i) must(pc.send_to(kBoard, kDefaultService, hello));
-  wire.run_for(1s);
+  for (int i = 0; i < 1030; ++i) {
+    must(pc.send_to(kBoard, kDefaultService, hello));
+    wire.run_for(1ms);
+  }
   EXPECT_EQ(count(pc, "ud.dropped.overflow"), 6U);
 }
 

@@ -9,11 +9,6 @@ class Life : public Bench {
   Life() { options.qp = {.queue_pair = qp}; }
   void TearDown() override { wire.set_hook({}); }
 
-  static std::uint64_t counted(const Connection& link, std::string_view name) {
-    const std::vector<Counter> all = link.counters();
-    return std::ranges::find(all, name, &Counter::name)->value;
-  }
-
   QueuePair qp = must(pc.create_qp({.send_depth = 2}));
   MutableBytes memory = must(qp.allocate(8)).bytes;
 };
@@ -55,6 +50,10 @@ TEST_F(Life, APeerThatDiesWhileIdleIsFoundWithinTheLimitAtAnyPhase) {
 TEST_F(Life, ProbesAreInvisibleAndTakeNoRoom) {
   must(embedded.add_device(kBoard, {.pattern = true}));
   options.qp.liveness = 100ms;
+  int acks = 0;
+  wire.set_hook([&](fabric::Transit& frame) {
+    acks += mad::is_response(mad::operation_of(frame.packet.bth.opcode)) ? 1 : 0;
+  });
   const Connection link = must(connect());
   must(qp.post({.id = 1}));
   EXPECT_FALSE(pc.wait(1min));
@@ -64,7 +63,8 @@ TEST_F(Life, ProbesAreInvisibleAndTakeNoRoom) {
   EXPECT_EQ(qp.poll().value().id, 1U);
   EXPECT_EQ(qp.poll().value().id, 2U);
   EXPECT_FALSE(qp.poll());
-  EXPECT_GT(counted(link, "qp.packets_out"), 1000U);
+  EXPECT_GT(acks, 1000);
+  wire.set_hook({});
 }
 
 TEST_F(Life, LivenessNeedsAQueuePairThatCanProbe) {

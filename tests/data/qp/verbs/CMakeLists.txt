@@ -1,1 +1,1 @@
-fpgacm_tests(verbs LINKS fpgacm::host fpgacm::doctor)
+fpgacm_tests(verbs LINKS fake_verbs fpgacm::host fpgacm::doctor)
