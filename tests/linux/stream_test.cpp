@@ -20,7 +20,7 @@ TEST_F(Pattern, GoesRoundARingOfManySlots) {
 
 TEST_F(Pattern, RunsFreeOnUc) {
   guest().set_kernel_cm(false);  // The kernel's CM has no UC.
-  const auto fpga = device({"--send-pattern", "--rate", "1M"});
+  const auto fpga = device({"--send-pattern", "--rate", "256K"});
   expect_verified(
       guest().command(fpgacm({"connect", kRigIpv4, "--verify-pattern", "--transport", "umad",
                               "--qp-type", "uc", "--buffer", "256K", "--bytes", "1M"})),

@@ -76,6 +76,7 @@ Result<> read_our_side(const Given& given, Options& options) {
   const auto bounded = check_bounds({{"handshake_only", given.handshake_only, 1},
                                      {"qpn", given.qpn, Qpn::kMax},
                                      {"psn", given.psn, Psn::kMax},
+                                     {"ack_timeout_us", given.ack_timeout_us, UINT32_MAX},
                                      {"private_data_size", given.private_data_size, UINT8_MAX}});
   if (!bounded) return bounded.error();
   const auto data = bytes_of(given.private_data, given.private_data_size, "private_data");
@@ -86,17 +87,21 @@ Result<> read_our_side(const Given& given, Options& options) {
                 .qpn = unless_zero<Qpn>(given.qpn),
                 .psn = unless_zero<Psn>(given.psn),
                 .liveness = time_unless_zero(given.liveness_ms)};
+  if (given.ack_timeout_us != 0)
+    options.qp.ack_timeout = std::chrono::microseconds{given.ack_timeout_us};
   return {};
 }
 
 Result<> read_path(const fpgacm_connect_options& given, PathOptions& path) {
   const auto bounded = check_bounds({{"dlid", given.dlid, Lid::kMax},
                                      {"sl", given.sl, kLastSl},
-                                     {"pkey", given.pkey, PKey::kMax}});
+                                     {"pkey", given.pkey, PKey::kMax},
+                                     {"traffic_class", given.traffic_class, UINT8_MAX}});
   if (!bounded) return bounded.error();
   path = {.dlid = unless_zero<Lid>(given.dlid),
           .pkey = unless_zero<PKey>(given.pkey),
           .sl = static_cast<std::uint8_t>(given.sl)};
+  if (given.traffic_class != 0) path.traffic_class = static_cast<std::uint8_t>(given.traffic_class);
   for (const Mtu mtu : {Mtu::k256, Mtu::k512, Mtu::k1024, Mtu::k2048, Mtu::k4096}) {
     if (mtu_bytes(mtu) == given.mtu) path.mtu = mtu;
   }
@@ -201,7 +206,7 @@ Result<ReceiveOptions> receive_options(const fpgacm_connect_options* connect,
   }
   auto options = connect_options(connect);
   if (!options) return options;
-  if (in->ring_size != 0) options->ring_size = static_cast<std::size_t>(in->ring_size);
+  options->ring_size = static_cast<std::size_t>(in->ring_size);
   if (in->memory != nullptr) {
     options->memory = {static_cast<std::uint8_t*>(in->memory), options->ring_size};
   }

@@ -27,6 +27,7 @@ class LentChunk : public fpgacm_chunk {
     data = chunk_.bytes().data();
     size = chunk_.bytes().size();
     offset = chunk_.offset();
+    ring_offset = chunk_.ring_offset();
     for (std::size_t i = gaps_.size(); i-- > 0;) {
       const Gap& gap = chunk_.gaps()[i];
       gaps_[i] = {gaps, gap.why.c_str(), gap.offset, gap.length, static_cast<uint32_t>(gap.cause)};

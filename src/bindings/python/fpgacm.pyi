@@ -91,14 +91,16 @@ class Host:
         self, peer: _Peer, *, service: int | str | None = ..., qp_type: Literal["rc", "uc"] = ...,
         private_data: ReadableBuffer = ..., timeout: float = ..., liveness: float | None = ...,
         dlid: int | None = ..., pkey: int | None = ..., mtu: int | None = ..., sl: int = ...,
-        ipoib_port: _Peer | None = ...,
+        ipoib_port: _Peer | None = ..., traffic_class: int | None = ...,
+        ack_timeout: float | None = ...,
     ) -> Connection: ...
 
     def receive(
         self, peer: _Peer, *, service: int | str | None = ..., qp_type: Literal["rc", "uc"] = ...,
         private_data: ReadableBuffer = ..., timeout: float = ..., liveness: float | None = ...,
         dlid: int | None = ..., pkey: int | None = ..., mtu: int | None = ..., sl: int = ...,
-        ipoib_port: _Peer | None = ..., ring_size: int = ..., slot_size: int = ...,
+        ipoib_port: _Peer | None = ..., traffic_class: int | None = ...,
+        ack_timeout: float | None = ..., ring_size: int = ..., slot_size: int = ...,
         memory: WriteableBuffer | None = ..., free_running: bool = ..., reconnect: bool = ...,
         allow_gaps: bool = ..., max_bytes: int | None = ..., duration: float | None = ...,
     ) -> Stream: ...

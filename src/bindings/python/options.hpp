@@ -143,7 +143,13 @@ inline ConnectOptions connect_options(Keywords& given) {
   if (const auto value = given.take("private_data")) options.private_data = copy_of(value);
   if (const auto value = given.take("timeout")) options.timeout = time_of(value);
   if (const auto value = given.take("liveness")) options.qp.liveness = time_of(value, "liveness");
+  if (const auto value = given.take("ack_timeout")) {
+    constexpr Milliseconds kTooLong = std::chrono::hours{24};
+    options.qp.ack_timeout = std::min(time_of(value, "ack_timeout"), kTooLong);
+  }
   PathOptions& path = options.path;
+  if (const auto value = given.take("traffic_class"))
+    path.traffic_class = value_of<std::uint8_t>(value, "traffic_class");
   if (const auto value = given.take("dlid"))
     path.dlid = Lid{value_of<std::uint16_t>(value, "dlid")};
   if (const auto value = given.take("pkey"))

@@ -41,6 +41,7 @@ class Connect final : public Command {
                   number<std::size_t>("count", 1, kMostConnections));
     options.flag("--reuse", "With --count: time a second round, on the same queue pairs", reuse_);
     declare_path(options, connect_.path);
+    declare_ack_timeout(options, connect_.qp);
     declare_timeout(options, connect_.timeout, "the handshake, and then for a sign of life");
     exchange_.declare(options);
     port_.declare(options);
@@ -69,7 +70,8 @@ class Connect final : public Command {
           *host, {peer(), service_.value_or(kAutoService), connect_, count_, reuse_}, output);
     }
     if (!receive_.wanted()) return visit(*host, output);
-    const ReceiveOptions streams = receive_.options_for(service_.value_or(kAutoService), connect_);
+    ReceiveOptions streams = receive_.options_for(service_.value_or(kAutoService), connect_);
+    if (!receive_.buffer) streams.ring_size = share_locked_memory(*host);
     return acquire({*host, receive_, streams, output, peers_.size() > 1}, peers_);
   }
 
@@ -130,6 +132,15 @@ class Connect final : public Command {
     if (!path) return path.error();
     connect_.alternate_path = *path;
     return {};
+  }
+
+  [[nodiscard]] std::size_t share_locked_memory(const Host& host) const {
+    const std::size_t size = host.default_ring_size(peers_.size());
+    if (size < kDefaultRingSize) {
+      Output::note(
+          fmt::format("each ring has only {} KiB, so as to stay within 'ulimit -l'", size >> 10U));
+    }
+    return size;
   }
 
   Result<> visit(Host& host, Output& output) const {

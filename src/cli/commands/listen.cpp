@@ -49,6 +49,8 @@ class Listen final : public Command {
     options.value(
         {"--mtu", "BYTES", "With --exchange: the largest MTU for udp, and otherwise the MTU"}, mtu_,
         mtus());
+    declare_tos(options, tos_, "With --exchange, the ToS byte of our packets");
+    declare_ack_timeout(options, accept_.qp);
     port_.declare_allow(options);
     port_.declare(options);
   }
@@ -57,6 +59,10 @@ class Listen final : public Command {
     if (auto sensible = exchange_.check(apps_.streams()); !sensible) return sensible;
     if (mtu_ && exchange_.kind() == Exchange::kCm)
       return text::invalid_argument("--mtu needs --exchange");
+    if (tos_ && exchange_.kind() == Exchange::kCm) {
+      return text::invalid_argument("--tos needs --exchange",
+                                    "With a CM, the side that connects chooses it for both");
+    }
     if (serve_.names_datagrams() && exchange_.kind() != Exchange::kCm) {
       return text::invalid_argument("--qp-type ud and --exchange exclude each other");
     }
@@ -78,6 +84,7 @@ class Listen final : public Command {
     port_.aim_at(named_.towards());
     HostOptions host_options = exchange_.applied_to(port_.server_options(), mtu_);
     host_options.max_connections = slots_;
+    host_options.exchange.traffic_class = tos_.value_or(0);
     auto host = Host::open(host_options);
     if (!host) return stop_requested() ? Result<>{} : host.error();
     const WakeOnStop waking{*host};
@@ -150,6 +157,7 @@ class Listen final : public Command {
   std::size_t slots_ = kListenerSlots;
   ExchangeFlags exchange_{Role::kPassive};
   std::optional<Mtu> mtu_;
+  std::optional<std::uint8_t> tos_;
   PortOptions port_;
 };
 

@@ -29,6 +29,8 @@ void ReceiveFlags::declare(Options& options) {
                 text::parse_seconds);
   options.value({"--buffer", "BYTES", "The size of each stream's ring (default: 4M)"}, buffer,
                 text::parse_size);
+  options.value({"--slot-size", "BYTES", "The most that a chunk holds (default: up to 64K)"},
+                slot_size, text::parse_size);
   options.flag("--reconnect", "Carry on when a board fails or reboots, and report the break",
                reconnect);
   options.flag("--free-running", "Ask the board never to wait for us, and report what is lost",
@@ -46,20 +48,23 @@ void ReceiveFlags::declare(Options& options) {
 
 Result<> ReceiveFlags::check(std::span<const Peer> peers, const ConnectOptions& connect) const {
   if (!wanted()) {
-    const bool has_stream_option = bytes || duration || buffer || liveness || reconnect ||
-                                   free_running || allow_gaps || workers || !worker_cpus.empty();
+    const bool has_stream_option = bytes || duration || buffer || slot_size || liveness ||
+                                   reconnect || free_running || allow_gaps || workers ||
+                                   !worker_cpus.empty();
     if (peers.size() <= 1 && !has_stream_option) return {};
     return text::invalid_argument(
         peers.size() > 1
             ? "several peers are only for streams"
             : "--bytes, --duration, --buffer, --reconnect, --free-running, --liveness, "
-              "--allow-gaps, --workers and --cpu are only for streams",
+              "--slot-size, --allow-gaps, --workers and --cpu are only for streams",
         "Give --receive FILE or --verify-pattern");
   }
   if (connect.qp.handshake_only || connect.qp_type == QpType::kXrc) {
     return text::invalid_argument("--receive needs an RC or UC queue pair",
                                   "Leave out --no-qp and --qp-type xrc");
   }
+  if (buffer == 0U || slot_size == 0U)
+    return text::invalid_argument("--buffer and --slot-size cannot be 0");
   return check_files(peers);
 }
 
@@ -82,6 +87,7 @@ ReceiveOptions ReceiveFlags::options_for(ServiceId service, ConnectOptions conne
   return {.service = service,
           .connect = std::move(connect),
           .ring_size = buffer.value_or(kDefaultRingSize),
+          .slot_size = slot_size.value_or(0),
           .free_running = free_running,
           .reconnect = reconnect,
           .allow_gaps = allow_gaps,

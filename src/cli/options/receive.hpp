@@ -27,6 +27,7 @@ struct ReceiveFlags {
   std::optional<std::uint64_t> bytes;
   std::optional<Duration> duration;
   std::optional<std::uint64_t> buffer;
+  std::optional<std::uint64_t> slot_size;
   std::optional<Milliseconds> liveness;
   std::optional<std::size_t> workers;
   std::vector<int> worker_cpus;

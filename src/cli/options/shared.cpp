@@ -140,6 +140,18 @@ void declare_path(Options& options, PathOptions& path) {
   options.value(
       {"--ipoib-port", "GUID", "On a host with no IPoIB: the port that has PEER's IPv4 address"},
       path.ipoib_port, find_peer);
+  declare_tos(options, path.traffic_class, "The ToS byte of both sides' packets");
+}
+
+void declare_tos(Options& options, std::optional<std::uint8_t>& tos, std::string_view what) {
+  options.value({"--tos", "N", fmt::format("{}: 4 x DSCP, plus the ECN bits", what)}, tos,
+                number<std::uint8_t>("ToS byte", 0, UINT8_MAX));
+}
+
+void declare_ack_timeout(Options& options, QpOptions& qp) {
+  constexpr std::uint64_t kHourMs = 3'600'000;
+  options.value({"--ack-timeout", "MS", "How long to wait for an ACK before sending again"},
+                qp.ack_timeout, number<Milliseconds, std::int64_t>("ACK timeout", 1, kHourMs));
 }
 
 Result<> check_path(const PathOptions& path) {

@@ -60,6 +60,8 @@ inline constexpr Peer kAnyGuid = Guid{};
 void declare_peer(Options& options, Peer& peer);
 /// --dlid, --pkey, --mtu and --sl.
 void declare_path(Options& options, PathOptions& path);
+void declare_tos(Options& options, std::optional<std::uint8_t>& tos, std::string_view what);
+void declare_ack_timeout(Options& options, QpOptions& qp);
 /// Refuses a combination that would be ignored.
 Result<> check_path(const PathOptions& path);
 void declare_timeout(Options& options, Milliseconds& timeout, const std::string& of_what);

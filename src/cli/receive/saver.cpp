@@ -1,11 +1,15 @@
 #include "cli/receive/saver.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <utility>
 
 #include <fpgacm/pattern.hpp>
 
 #include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
+#include "mad/buffer_record.hpp"
+#include "mad/chunk_header.hpp"
 #include "os/sleep.hpp"
 #include "text/format.hpp"
 
@@ -45,12 +49,38 @@ Result<> Saver::save() {
     if (auto connected = is_connected_ ? Result<>{} : await_connection(); !connected) {
       return connected;
     }
-    Result<Chunk> chunk = stream_.next();
+    Result<Chunk> chunk = next_chunk();
     if (!chunk && !stream_.ended()) continue;
     if (!chunk) return chunk.error();
     if (stream_.ended()) return {};
     if (auto taken = take(*chunk); !taken) return taken;
   }
+}
+
+// A board may wait for its trigger for as long as it likes. But its first silence is told of, with
+// whatever became of the packets that did come.
+Result<Chunk> Saver::next_chunk() {
+  if (chunks_ > 0 || has_told_of_silence_) return stream_.next();
+  Result<Chunk> chunk = stream_.next(run_.options.connect.timeout);
+  has_told_of_silence_ = !chunk && !stream_.ended() && !was_woken(chunk);
+  if (has_told_of_silence_)
+    Output::note(fmt::format("still waiting for {}: {}", to_string(peer_), chunk.error().cause));
+  return chunk;
+}
+
+void Saver::count_chunk(std::size_t size) {
+  constexpr std::uint64_t kEnoughToTell = 64;
+  longest_chunk_ = std::max(longest_chunk_, size);
+  if (size == 0 || ++chunks_ != kEnoughToTell || run_.flags.slot_size) return;
+  const std::uint64_t slot = stream_.status().room_per_chunk;
+  const std::uint64_t enough =
+      std::bit_ceil(std::max(longest_chunk_ + (runs_free_ ? mad::ChunkHeader::kSize : 0),
+                             std::size_t{1} << mad::kLeastSlotShift));
+  if (enough >= slot) return;
+  Output::note(fmt::format(
+      "the chunks of {} have at most {} bytes, and each takes {} of the ring. With --slot-size {} "
+      "it would hold {} times as much",
+      to_string(peer_), longest_chunk_, slot, enough, slot / enough));
 }
 
 Result<> Saver::await_connection() {
@@ -80,6 +110,7 @@ Result<> Saver::take(Chunk& chunk) {
     stream_start_ = gap.offset;
   }
   Bytes bytes = chunk.bytes();
+  count_chunk(bytes.size());
   // A free-running board may write over the chunk at any time, and a file cannot take bytes back.
   if (runs_free_ && !destination_.discards()) {
     copy_.assign(bytes.begin(), bytes.end());

@@ -43,8 +43,8 @@ TEST(CLibrary, StructsHaveTheirReleasedSizes) {
   EXPECT_EQ(sizeof(fpgacm_send_options), 16U);
   EXPECT_EQ(offsetof(fpgacm_host_options, data_workers), 32 + 4 * sizeof(void*));
   EXPECT_EQ(offsetof(fpgacm_host_options, worker_cpus), 40 + 4 * sizeof(void*));
-  EXPECT_EQ(sizeof(fpgacm_connect_options), 48 + 4 * sizeof(void*));
-  EXPECT_EQ(sizeof(fpgacm_accept_options), 32 + 2 * sizeof(void*));
+  EXPECT_EQ(offsetof(fpgacm_connect_options, traffic_class), 48 + 4 * sizeof(void*));
+  EXPECT_EQ(offsetof(fpgacm_accept_options, ack_timeout_us), 32 + 2 * sizeof(void*));
   EXPECT_EQ(offsetof(fpgacm_receive_options, memory), 40U);
   EXPECT_EQ(offsetof(fpgacm_receive_options, duration_ms) + 8, sizeof(fpgacm_receive_options));
 }

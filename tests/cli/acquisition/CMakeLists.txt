@@ -1,5 +1,5 @@
 find_package(nlohmann_json REQUIRED)
 
-fpgacm_tests(acquisition LABEL interop LINKS nlohmann_json::nlohmann_json)
+fpgacm_tests(acquisition LABEL interop LINKS fpgacm::host nlohmann_json::nlohmann_json)
 target_compile_definitions(acquisition_tests PRIVATE FPGACM_PROGRAM="$<TARGET_FILE:fpgacm>")
 add_dependencies(acquisition_tests fpgacm)

@@ -144,6 +144,8 @@ typedef struct {
   struct ibv_qp* verbs_qp; /* Borrowed until the connection is closed. In RESET or INIT. */
   const char* service;     /* A number, "tcp:PORT" or "ib:PORT"; by default a well-known one. */
   const char* ipoib_port;  /* The GUID of the port that has the peer's IPoIB address. */
+  uint32_t traffic_class;  /* The ToS byte of both sides' packets: 4 x DSCP, plus the ECN bits. */
+  uint32_t ack_timeout_us; /* By default it follows from the path, and from `liveness_ms`. */
 } fpgacm_connect_options;
 
 /* The members are as above. */
@@ -157,6 +159,7 @@ typedef struct {
   uint64_t private_data_size; /* At most 196. */
   const void* private_data;
   struct ibv_qp* verbs_qp;
+  uint64_t ack_timeout_us;
 } fpgacm_accept_options;
 
 /* As this end sees it, by the names of struct ibv_qp_attr. A request has only the service, the
@@ -224,9 +227,9 @@ typedef struct {
   uint32_t struct_size;
   uint32_t free_running; /* Ask the board never to wait for us. On UC it never does. */
   uint32_t reconnect;    /* When an established connection fails, report a break and go on. */
-  int32_t dma_buf;       /* If `memory` maps a dma-buf: its descriptor, which must be above 0. */
+  int32_t dma_buf;       /* Of a ring in one: its descriptor, above 0. `memory` may map it. */
   uint64_t dma_buf_offset;
-  uint64_t ring_size; /* At least 4 KiB; by default 4 MiB. */
+  uint64_t ring_size; /* At least 4 KiB; by default 4 MiB, or less if no more may be locked. */
   uint64_t slot_size; /* The most that a chunk holds: a power of two from 256 bytes to 64 MiB. */
   /* A ring of your own, of `ring_size` bytes. Borrowed until the stream is closed and its chunks
    * are given back. */
@@ -258,6 +261,7 @@ typedef struct {
   const fpgacm_gap* gaps; /* Those found since the chunk before, or null. */
   uint64_t size;          /* 0 if it only reports gaps. */
   uint64_t offset;        /* In the stream. It counts the bytes of gaps. */
+  uint64_t ring_offset;   /* In a dma-buf with no mapping, use this and not `data`. */
 } fpgacm_chunk;
 
 typedef struct {

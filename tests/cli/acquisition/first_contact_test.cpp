@@ -1,0 +1,73 @@
+// What the program tells someone whose board does not yet stream well.
+#include <sys/stat.h>
+
+#include <fpgacm/host.hpp>
+
+#include "cli/acquisition/fixture.hpp"
+#include "data/stream/record.hpp"
+#include "support/must.hpp"
+
+namespace fpgacm::test {
+namespace {
+
+class FirstContact : public Acquisition {
+ protected:
+  /// The board sets no flags, and so does not say how long its chunks are.
+  static Outcome receive_short_chunks(const Arguments& more) {
+    constexpr std::uint32_t kChunks = 64;
+    constexpr std::size_t kLength = 1000;
+    Host fpga = must(Host::open({.backend = Backend::kUdp, .bind = must(parse_gid(kBoard))}));
+    must(fpga.listen(kDefaultIpService));
+    Arguments words{kBoard, "--receive", "/dev/null", "--bytes", std::to_string(kChunks * kLength)};
+    words.insert(words.end(), more.begin(), more.end());
+    Process host{connect(words)};
+    const Connection link =
+        must(fpga.accept({.private_data = data::write_record({.kind = mad::BufferKind::kStream,
+                                                              .stream_version = mad::kStreamVersion,
+                                                              .length = mad::kUnknownLength})},
+                         kPatience));
+    const auto ring = must(data::read_record(link.info().private_data));
+    QueuePair qp = *link.queue_pair();
+    const MutableBytes chunk = must(qp.allocate(kLength)).bytes;
+    for (std::uint32_t i = 0; i < kChunks; ++i) {
+      const std::uint64_t slot = ring.address + (std::uint64_t{i} << ring.slot_shift);
+      must(qp.post({Work::Op::kWrite, 0, chunk, slot, ring.rkey, i}));
+    }
+    EXPECT_EQ(fpga.wait(kPatience).value().kind, Event::Kind::kDisconnected);
+    return host.finish();
+  }
+};
+
+TEST_F(FirstContact, SlotsThatAreMostlyEmptyAreToldOfWithTheSizeThatFits) {
+  const Outcome wasteful = receive_short_chunks({});
+  EXPECT_TRUE(succeeded(wasteful));
+  EXPECT_THAT(wasteful.err, HasSubstr("With --slot-size 1024 it would hold 64 times as much"));
+  const Outcome fitting = receive_short_chunks({"--slot-size", "1K"});
+  EXPECT_TRUE(succeeded(fitting));
+  EXPECT_EQ(fitting.err, "");
+}
+
+TEST_F(FirstContact, ABoardThatSendsNothingIsToldOfOnceWhileTheRunGoesOn) {
+  const std::string source = folder.file("source");
+  ASSERT_EQ(mkfifo(source.c_str(), 0600), 0);
+  const auto fpga = board({"--send", source});
+  const Outcome outcome = run(connect(
+      {kBoard, "--verify-pattern", "--timeout", "900", "--liveness", "30000", "--duration", "3"}));
+  EXPECT_THAT(
+      lines_of(outcome.err),
+      testing::ElementsAre(HasSubstr("still waiting for 127.0.0.2: no data came for 900 ms"),
+                           HasSubstr("no byte came")));
+}
+
+TEST_F(FirstContact, WithNoCmEachSideMarksItsOwnPackets) {
+  const auto server = listening(at(kBoard, {"listen", "--exchange", "udp", "--tos", "96"}));
+  const Outcome outcome = run(connect({kBoard, "--exchange", "udp", "--tos", "0x68"}));
+  const auto class_in = [](const json& event) {
+    return event.at("local").at("path").at("traffic_class");
+  };
+  EXPECT_EQ(class_in(event_in(outcome, "established")), 104);
+  EXPECT_EQ(class_in(next_event(*server, "established")), 96);
+}
+
+}  // namespace
+}  // namespace fpgacm::test
