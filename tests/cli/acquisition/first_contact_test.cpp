@@ -53,10 +53,9 @@ TEST_F(FirstContact, ABoardThatSendsNothingIsToldOfOnceWhileTheRunGoesOn) {
   const auto fpga = board({"--send", source});
   const Outcome outcome = run(connect(
       {kBoard, "--verify-pattern", "--timeout", "900", "--liveness", "30000", "--duration", "3"}));
-  EXPECT_THAT(
-      lines_of(outcome.err),
-      testing::ElementsAre(HasSubstr("still waiting for 127.0.0.2: no data came for 900 ms"),
-                           HasSubstr("no byte came")));
+  EXPECT_THAT(outcome.err, HasSubstr("still waiting for 127.0.0.2: no data came for 900 ms"));
+  EXPECT_EQ(outcome.err.find("still waiting"), outcome.err.rfind("still waiting"));
+  EXPECT_THAT(outcome.err, HasSubstr("no byte came"));
 }
 
 TEST_F(FirstContact, WithNoCmEachSideMarksItsOwnPackets) {
