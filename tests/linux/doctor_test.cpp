@@ -42,6 +42,22 @@ TEST_P(Adapter, DoctorSaysThatAPeerWithNoCmIsSilent) {
   EXPECT_THAT(checks["peer"]["summary"], testing::HasSubstr("did not answer"));
 }
 
+TEST_F(Linux, DoctorSaysHowManyRingsFit) {
+  const auto within = [](int kib, bool may_exceed) {
+    Arguments words{"prlimit", "--memlock=" + std::to_string(kib << 10), FPGACM_PROGRAM, "doctor",
+                    "--json"};
+    if (!may_exceed) words.insert(words.begin() + 2, {"setpriv", "--bounding-set=-ipc_lock"});
+    return checks_of(guest().run(words)).at("locked_memory");
+  };
+  // Two rings of 4 MiB fit Soft-RoCE, but not a driver that charges for its queues too.
+  EXPECT_EQ(within(8192, false)["facts"]["rings"], 1);
+  EXPECT_EQ(within(65536, false)["facts"]["rings"], 14);
+  EXPECT_THAT(within(4096, false)["next_step"], testing::HasSubstr("ulimit -l"));
+  const json lifted = within(64, true);
+  EXPECT_EQ(lifted["ok"], true);
+  EXPECT_FALSE(lifted["facts"].contains("rings"));
+}
+
 TEST_F(Linux, UmadDoesNotAnswerItsOwnRequest) {
   guest().set_kernel_cm(false);
   const Outcome outcome = guest().run(fpgacm({"connect", guest().ipv4()}));

@@ -49,7 +49,8 @@ class Doctor final : public Command {
       return text::invalid_argument("doctor examines this host's own ports, and a link is not one",
                                     "Give --link to discover, path or check");
     }
-    const bool has_path = path_.dlid || path_.pkey || path_.mtu || path_.ipoib_port;
+    const bool has_path =
+        path_.dlid || path_.pkey || path_.mtu || path_.ipoib_port || path_.traffic_class;
     if (loopback_ && (peer_ || has_path)) {
       return text::invalid_argument("--loopback takes no PEER and no path to one",
                                     "Choose the adapter with -C and -P");

@@ -36,6 +36,8 @@ Finding udp_finding(const LocalPort& socket, const std::optional<Gid>& bind,
                     const std::vector<port::PortState>& ports);
 /// For a UDP socket that Linux has granted this many bytes.
 Finding socket_buffer_finding(int granted);
+/// For a process that may lock this many bytes, or any number.
+Finding locked_memory_finding(std::optional<std::uint64_t> limit);
 
 Examination examine_host(const HostOptions& options);
 Examination examine_peer(const HostOptions& options, const Peer& peer, const PathOptions& path,

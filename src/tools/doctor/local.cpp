@@ -1,12 +1,14 @@
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <filesystem>
 
+#include <fpgacm/stream.hpp>
+
 #include "data/qp/verbs/device.hpp"
+#include "data/stream/budget.hpp"
 #include "host/api/access.hpp"
 #include "host/core.hpp"
 #include "judge/mtu.hpp"
+#include "os/locked_memory.hpp"
 #include "port/routes.hpp"
 #include "port/udp/socket_group.hpp"
 #include "port/umad/choice.hpp"
@@ -16,9 +18,6 @@
 
 namespace fpgacm::doctor {
 namespace {
-
-// A stream's ring and a few queue pairs fit in this.
-constexpr rlim_t kEnoughLockedMemory = rlim_t{8} << 20U;
 
 Finding port_finding(const port::PortState& state) {
   const port::PortInfo& port = state.port.info;
@@ -72,17 +71,6 @@ Finding mtu_finding() {
   }
   return {"ethernet_mtu", true,
           "on RoCE, each link's Ethernet MTU must hold the path MTU and its headers: " + needs};
-}
-
-Finding memory_finding() {
-  rlimit limit{};
-  getrlimit(RLIMIT_MEMLOCK, &limit);
-  if (limit.rlim_cur == RLIM_INFINITY) return {"locked_memory", true, "there is no limit"};
-  const bool enough = limit.rlim_cur >= kEnoughLockedMemory;
-  return {"locked_memory", enough,
-          fmt::format("buffers and queues may take {} KiB in all", limit.rlim_cur >> 10U),
-          enough ? "" : "Raise 'ulimit -l', or memlock in /etc/security/limits.conf",
-          text::Json{}.add("bytes", limit.rlim_cur)};
 }
 
 // Really starts the back end, and lets go of it at once.
@@ -150,7 +138,7 @@ void examine_qp_types(HostOptions options, Examination& result) {
 void examine_adapter(const HostOptions& options, const port::UmadPort& port, Examination& result) {
   result.findings.push_back(verbs_finding(port.info));
   if (result.findings.back().ok) examine_qp_types(options, result);
-  result.findings.push_back(memory_finding());
+  result.findings.push_back(locked_memory_finding(os::locked_memory_limit()));
   examine_cm(options, result);
   if (!port.is_infiniband()) result.findings.push_back(mtu_finding());
   result.findings.push_back(capture_finding(port.info));
@@ -224,6 +212,19 @@ Finding socket_buffer_finding(int granted) {
   finding.summary += ", since net.core.rmem_max is too small: a fast board will overflow it";
   finding.next_step = fmt::format("Run 'sysctl -w net.core.rmem_max={}'", port::kSocketBufferSize);
   return finding;
+}
+
+Finding locked_memory_finding(std::optional<std::uint64_t> limit) {
+  if (!limit) return {"locked_memory", true, "there is no limit, or CAP_IPC_LOCK lifts it"};
+  const std::uint64_t each = data::locked_by_stream(kDefaultRingSize);
+  const std::uint64_t rings = *limit / each;
+  return {"locked_memory", rings > 0,
+          fmt::format("{} KiB may be locked: room for {} of {} MiB, at up to {} KiB each with its "
+                      "queues",
+                      *limit >> 10U, judge::counted(rings, "ring"), kDefaultRingSize >> 20U,
+                      each >> 10U),
+          rings > 0 ? "" : "Raise 'ulimit -l', or memlock in /etc/security/limits.conf",
+          text::Json{}.add("bytes", *limit).add("rings", rings).add("bytes_per_ring", each)};
 }
 
 Examination examine_host(const HostOptions& options) {
