@@ -61,6 +61,7 @@ int swib_register(struct ib_device* device, const char* name, struct device* dma
   device->ops.create_qp = create_qp;
   device->ops.process_mad = swib_process_mad;
   device->ops.enable_driver = NULL;
+  swib_add_xrc(device);
 
   device->node_guid = rxe->attr.sys_image_guid = cpu_to_be64(guid);
   rxe->port.port_guid = cpu_to_be64(guid + 1);

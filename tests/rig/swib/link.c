@@ -3,6 +3,9 @@
 #include <linux/rtnetlink.h>
 
 #include "swib.h"
+#include "work.h"
+
+enum { SERVICE_BITS = 0xe0, XRC_SERVICE = 0xa0 }; /* Of an opcode. */
 
 static struct rxe_dev* adapter;
 static u16 vcrc_table[256];
@@ -58,6 +61,30 @@ static const char* fault_in(const u8* frame, size_t size) {
   return NULL;
 }
 
+/* XRC's packets are RC's with other opcodes, and an XRCETH after each request's BTH. */
+static void xrc_to_rc(struct sk_buff* skb, struct rxe_pkt_info* packet) {
+  skb->mark = CAME_AS_XRC;
+  packet->hdr[0] &= ~SERVICE_BITS;
+  if (!(rxe_opcode[packet->hdr[0]].mask & RXE_REQ_MASK)) return;
+  skb->mark |= get_unaligned_be24(packet->hdr + BTH + 1);
+  packet->hdr = memmove(skb_pull(skb, XRCETH), packet->hdr, BTH);
+  packet->paylen -= XRCETH;
+}
+
+static void rc_to_xrc(struct sk_buff* skb, const struct rxe_pkt_info* packet) {
+  const size_t headers = bth_offset(skb->data) + BTH;
+  u8* frame;
+
+  packet->hdr[0] |= XRC_SERVICE;
+  if (!(packet->mask & RXE_REQ_MASK)) return;
+  frame = skb_push(skb, XRCETH);
+  memmove(frame, frame + XRCETH, headers);
+  put_unaligned_be32(packet->wqe->wr.send_flags >> SRQ_NUMBER_SHIFT, frame + headers);
+  put_unaligned_be16(skb->len / 4, frame + 4);
+  if (bth_offset(frame) > LRH) put_unaligned_be16(skb->len - LRH - GRH, frame + LRH + 4);
+  skb_reset_network_header(skb);
+}
+
 static void receive(const u8* frame, size_t size) {
   const char* fault = fault_in(frame, size);
   struct rxe_pkt_info* packet;
@@ -87,6 +114,7 @@ static void receive(const u8* frame, size_t size) {
   packet->paylen = transport;
   /* "Loopback" spares the packet rxe's check of its IP address. */
   packet->mask = RXE_LOOPBACK_MASK | (skb->protocol ? RXE_GRH_MASK : 0);
+  if ((packet->hdr[0] & SERVICE_BITS) == XRC_SERVICE) xrc_to_rc(skb, packet);
   if (bth_qpn(packet) == 0 && transport > BTH + 4) { /* QP 0 checks no keys. */
     bth_set_qpn(packet, swib_qp0_index);
     bth_set_pkey(packet, IB_DEFAULT_PKEY_FULL);
@@ -95,10 +123,19 @@ static void receive(const u8* frame, size_t size) {
   rxe_rcv(skb);
 }
 
-/* The ICRC is checked by now. This is rxe's last question, so we check a connection's SLID here. */
+/* XRC's requests are for targets, its responses for initiators, and nothing else is for either. */
+static bool suits_its_qp(const struct sk_buff* skb, const struct rxe_pkt_info* packet) {
+  if (!(skb->mark & CAME_AS_XRC)) return !is_xrc(packet->qp);
+  return packet->qp->ibqp.qp_type ==
+         (packet->mask & RXE_REQ_MASK ? IB_QPT_XRC_TGT : IB_QPT_XRC_INI);
+}
+
+/* The ICRC is checked by now. This is rxe's last question, so we check a connection's packet here.
+ */
 int rxe_icrc_check(struct sk_buff* skb, struct rxe_pkt_info* packet) {
   if (!packet->qp || (packet->mask & RXE_DETH_MASK)) return 0;
-  return route_of(&packet->qp->pri_av)->dlid != get_unaligned_be16(lrh_of(skb) + 6);
+  return !suits_its_qp(skb, packet) ||
+         route_of(&packet->qp->pri_av)->dlid != get_unaligned_be16(lrh_of(skb) + 6);
 }
 
 static rx_handler_result_t from_cable(struct sk_buff** arrived) {
@@ -111,10 +148,10 @@ static rx_handler_result_t from_cable(struct sk_buff** arrived) {
 
 struct sk_buff* rxe_init_packet(struct rxe_dev* rxe, struct rxe_av* av, u32 transport,
                                 struct rxe_pkt_info* packet) {
-  struct sk_buff* skb = netdev_alloc_skb(rxe->ndev, LRH + GRH + transport + VCRC);
+  struct sk_buff* skb = netdev_alloc_skb(rxe->ndev, LRH + GRH + XRCETH + transport + VCRC);
 
   if (skb) {
-    skb_reserve(skb, LRH + GRH);
+    skb_reserve(skb, LRH + GRH + XRCETH);
     packet->hdr = skb_put(skb, transport);
     packet->port_num = 1;
     packet->rxe = rxe;
@@ -172,6 +209,7 @@ int rxe_xmit_packet(struct rxe_qp* qp, struct rxe_pkt_info* packet, struct sk_bu
   enum rxe_qp_state side = packet->mask & RXE_REQ_MASK ? qp->req.state : qp->resp.state;
   bool no_ack_will_come = qp_type(qp) != IB_QPT_RC && (packet->mask & RXE_END_MASK);
 
+  if (is_xrc(qp)) rc_to_xrc(skb, packet);
   if (side == QP_STATE_READY && (adapter->port.attr.state == IB_PORT_ACTIVE || !qp_num(qp)))
     transmit(skb);
   else
