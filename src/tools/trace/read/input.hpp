@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,9 +23,17 @@ class Input {
   explicit Input(Read read) : read_(std::move(read)) {}
   /// `before_waiting`, if there is one, is called whenever a pipe or a terminal has run dry.
   static Result<Input> from_file(const std::string& path, std::function<void()> before_waiting);
+  /// From where it stands. The descriptor stays the caller's.
+  static Result<Input> from_descriptor(int descriptor, std::function<void()> before_waiting = {});
   static Input from_memory(Bytes bytes);
-  /// Undoes gzip, bzip2, xz, zstd and lz4. Anything else passes as it is.
-  static Input unpacked(Input packed);
+  /// A Filter is made from an Input, and has `read` and `is_dry`.
+  template <class Filter>
+  static Input through(Input inner) {
+    const auto filter = std::make_shared<Filter>(std::move(inner));
+    Input input{[filter](MutableBytes out) { return filter->read(out); }};
+    input.is_dry_ = [filter] { return filter->is_dry(); };
+    return input;
+  }
   /// As UTF-8, from text that starts with its byte-order mark.
   static Input from_utf16(Input wide);
 
@@ -39,6 +48,9 @@ class Input {
     offset_ += size;
   }
 
+  [[nodiscard]] bool can_rewind() const { return rewind_ != nullptr; }
+  void rewind();
+
   /// True if more would have to be waited for.
   [[nodiscard]] bool is_dry() const { return start_ == end_ && !ended_ && is_dry_ && is_dry_(); }
   [[nodiscard]] std::uint64_t offset() const { return offset_; }
@@ -46,12 +58,11 @@ class Input {
   [[nodiscard]] const std::optional<Error>& failure() const { return failure_; }
 
  private:
-  template <class Filter>
-  static Input through(Input inner);
   void fill(std::size_t size);
 
   Read read_;
   std::function<bool()> is_dry_;
+  std::function<void()> rewind_;
   std::vector<std::uint8_t> buffer_;
   std::size_t start_ = 0;
   std::size_t end_ = 0;

@@ -9,6 +9,7 @@
 #include "text/parse.hpp"
 #include "tools/trace/read/source.hpp"
 #include "tools/trace/read/text/carve.hpp"
+#include "tools/trace/read/unpack.hpp"
 
 namespace fpgacm::trace {
 namespace {
@@ -87,7 +88,9 @@ Result<std::unique_ptr<Source>> text_source(Input input, const ReadOptions& opti
 }
 
 Result<std::unique_ptr<Source>> source_for(Input packed, const ReadOptions& options) {
-  Input input = Input::unpacked(std::move(packed));
+  auto unpacked = unpack(std::move(packed), /*is_live=*/options.before_waiting != nullptr);
+  if (!unpacked) return unpacked.error();
+  Input& input = *unpacked;
   if (options.format <= Format::kPcap) {
     // A live capture in a pipe may send no more than its header for a long time.
     if (is_pcap(input.peek(4))) return pcap_source(std::move(input), options);

@@ -37,7 +37,8 @@ struct ReadOptions {
   /// Gives out even those packets whose lengths or UDP port are wrong.
   bool salvages = false;
   std::function<void(const Glimpse&)> on_other_traffic{};
-  /// Called when a pipe has run dry, ahead of the wait for more.
+  /// Called when a pipe has run dry, ahead of the wait for more. With it, a compressed pipe is read
+  /// as it comes, and so ahead of its checksum.
   std::function<void()> before_waiting{};
 };
 
