@@ -36,10 +36,13 @@ package fpgacm_pkg;
   // A port's address: {MAC, IPv4} on Ethernet; {SL, LID} in the low 20 bits on InfiniBand.
   localparam int ADDRESS_BITS = 80;
   localparam int ETHERNET_SIZE = 14;
+  localparam int ETHERTYPE_AT = 12;
+  localparam int VLAN_TAG_SIZE = 4;
   localparam int ICRC_SIZE = 4;
   localparam logic [31:0] CRC_POLYNOMIAL = 32'hedb88320;
   localparam logic [15:0] ETHERTYPE_IPV4 = 16'h0800;
   localparam logic [15:0] ETHERTYPE_ARP = 16'h0806;
+  localparam logic [15:0] ETHERTYPE_VLAN = 16'h8100;
 
   // A ring is smaller than 2^RING_BITS bytes.
   localparam int RING_BITS = 38;

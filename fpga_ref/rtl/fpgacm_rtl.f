@@ -23,6 +23,7 @@ endpoint/fpgacm_transmitter.sv
 link/fpgacm_crc_matrix.sv
 link/fpgacm_framer.sv
 link/fpgacm_icrc.sv
+link/fpgacm_tagger.sv
 sender/fpgacm_chunks.sv
 sender/fpgacm_credit.sv
 sender/fpgacm_cursor.sv

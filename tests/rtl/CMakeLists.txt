@@ -18,6 +18,7 @@ add_custom_command(OUTPUT ${mutants}/count
   DEPENDS mutate.py ${rtl})
 
 fpgacm_circuit(icrc icrc_bench ${CMAKE_CURRENT_SOURCE_DIR}/icrc_bench.sv DEPENDS icrc_bench.sv)
+fpgacm_circuit(tagger tagger_bench ${CMAKE_CURRENT_SOURCE_DIR}/tagger_bench.sv DEPENDS tagger_bench.sv)
 fpgacm_circuit(credit fpgacm_credit)
 fpgacm_circuit(cm_8 fpgacm_cm -GWIDTH=8)
 fpgacm_circuit(cm_512 fpgacm_cm -GWIDTH=512 -GSLOTS=5)
@@ -27,5 +28,5 @@ foreach(width 8 64 512)
   fpgacm_circuit(endpoint_${width} fpgacm_endpoint -GWIDTH=${width})
 endforeach()
 fpgacm_circuit(endpoint_32_infiniband fpgacm_endpoint -GWIDTH=32 "-GINFINIBAND=1'b1")
-add_dependencies(rtl_tests circuit_icrc circuit_credit circuit_cm_8 circuit_cm_512 circuit_cm_mutants
+add_dependencies(rtl_tests circuit_icrc circuit_tagger circuit_credit circuit_cm_8 circuit_cm_512 circuit_cm_mutants
   circuit_endpoint_8 circuit_endpoint_64 circuit_endpoint_512 circuit_endpoint_32_infiniband)

@@ -9,11 +9,17 @@ namespace {
 
 constexpr std::uint64_t kRingAddress = 0x7f12'ffff'0000;  // So that offsets carry.
 constexpr std::uint32_t kRKey = 0x0102'0304;
-constexpr std::size_t kEthernetSize = 14;
 const Buffer kToBoard{2, 0, 0, 0, 0, 7, 2, 0, 0, 0, 0, 1, 8, 0};
 const Buffer kToHost{2, 0, 0, 0, 0, 1, 2, 0, 0, 0, 0, 7, 8, 0};
 
 }  // namespace
+
+Buffer tagged(Buffer frame, unsigned control) {
+  const Buffer tag{0x81, 0, static_cast<std::uint8_t>(control >> 8U),
+                   static_cast<std::uint8_t>(control)};
+  frame.insert(frame.begin() + 12, tag.begin(), tag.end());
+  return frame;
+}
 
 Host::Host(const std::string& circuit, std::uint64_t seed)
     : dice(seed),
@@ -70,6 +76,7 @@ Buffer Host::frame_of(mad::Packet packet) const {
   bytes.resize(mad::encode_frame(framing, packet, bytes)->size());
   if (is_infiniband_) return bytes;
   bytes.insert(bytes.begin(), kToBoard.begin(), kToBoard.end());
+  if (priority) bytes = tagged(bytes, *priority << 13U);
   bytes.resize(std::max<std::size_t>(bytes.size(), 60));
   return bytes;
 }
@@ -95,6 +102,7 @@ bool Host::connect(const Offer& offer) {
           .path_mtu = offer.mtu,
           .rnr_retry_count = offer.retries};
   req_.primary.local_ack_timeout = 15;
+  req_.primary.traffic_class = offer.traffic_class;
   mad::set_qp_type(req_, offer.type);
   const mad::BufferRecord ring{.stream_version = offer.stream_version,
                                .takes_flags = offer.takes_flags,
@@ -142,10 +150,12 @@ void Host::answer(std::uint8_t syndrome, std::uint32_t psn) {
 
 void Host::take(const Buffer& bytes) {
   const mad::Link link = is_infiniband_ ? mad::Link::kInfiniBand : mad::Link::kRoceV2;
+  if (on_frame) on_frame(bytes);
+  const Buffer header = priority.value_or(0) != 0 ? tagged(kToHost, *priority << 13U) : kToHost;
   const auto frame =
-      mad::decode_frame(link, Bytes{bytes}.subspan(is_infiniband_ ? 0 : kEthernetSize));
+      mad::decode_frame(link, Bytes{bytes}.subspan(is_infiniband_ ? 0 : header.size()));
   if (!frame || frame->packet.bth.destination_qp == Qpn{}) return other_frames.push_back(bytes);
-  EXPECT_TRUE(is_infiniband_ || std::equal(kToHost.begin(), kToHost.end(), bytes.begin()));
+  EXPECT_TRUE(is_infiniband_ || std::equal(header.begin(), header.end(), bytes.begin()));
   EXPECT_EQ(frame->trailer.size(), 4U);
   const mad::Packet& packet = frame->packet;
   const bool is_right = mad::icrc_is_right(link, *frame);

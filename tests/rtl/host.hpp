@@ -23,7 +23,12 @@ struct Offer {
   std::uint8_t stream_version = mad::kStreamVersion;
   bool takes_flags = true;
   bool confirms = true;
+  std::uint8_t traffic_class = 0;
 };
+
+/// With an 802.1Q tag that holds `control`: a priority in its top three bits, and a VLAN in its
+/// low 12.
+Buffer tagged(Buffer frame, unsigned control);
 
 class Host {
  public:
@@ -76,6 +81,9 @@ class Host {
   // Each is a chance in 100.
   unsigned stalls = 0, source_pauses = 0, losses = 0, not_ready = 0;
   bool gives_credit = true;
+  /// Of the tags on our packets, and so on the board's.
+  std::optional<unsigned> priority;
+  std::function<void(const Buffer&)> on_frame;  ///< Sees all that the board sends.
 
   mad::BufferRecord announcement;
   Buffer received;  ///< With zeros where UC has lost some.

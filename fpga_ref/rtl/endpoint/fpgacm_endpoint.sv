@@ -77,6 +77,7 @@ module fpgacm_endpoint #(
   logic [23:0] destination_qp, psn;
   logic [31:0] first_word;
   logic [12:0] body_size;
+  logic [2:0] sender_pcp;
 
   fpgacm_narrow #(.WIDTH(WIDTH)) narrow (
       .clk, .rst, .s_tdata(rx_tdata), .s_tkeep(rx_tkeep), .s_tlast(rx_tlast), .s_tvalid(rx_tvalid), .s_tready(rx_tready),
@@ -85,7 +86,7 @@ module fpgacm_endpoint #(
   fpgacm_receiver #(.INFINIBAND(INFINIBAND)) receiver (
       .s_tdata(rx_byte), .s_tlast(rx_last), .s_tvalid(rx_valid), .s_tready(rx_ready), .m_tdata(in_data), .m_tlast(in_last),
       .mad_tvalid(in_mad_valid), .mad_tready(in_mad_ready), .link_tvalid(in_link_valid), .link_tready(in_link_ready),
-      .peer_address(sender_address), .*
+      .peer_address(sender_address), .pcp(sender_pcp), .*
   );
 
   // The connection.
@@ -98,17 +99,20 @@ module fpgacm_endpoint #(
   logic [23:0] dest_qp_num, sq_psn, rq_psn, answer_psn, messages;
   logic [3:0] path_mtu;
   logic [4:0] timeout, slot_shift;
-  logic [2:0] retry_cnt, rnr_retry;
+  logic [2:0] retry_cnt, rnr_retry, mad_pcp, peer_pcp;
   logic [63:0] ring_address;
   logic [fpgacm_pkg::RING_BITS-1:0] ring_length;
   logic [31:0] ring_rkey;
   logic has_flags;
 
+  // A priority goes with its address, so each answer has its request's, and the data the REQ's.
   fpgacm_session #(
-      .SERVICES(SERVICES), .SERVICE_IDS(SERVICE_IDS), .HAS_RC(CHUNKS != 0), .CHUNK_BYTES(CHUNK_BYTES), .QPN(QPN)
+      .SERVICES(SERVICES), .SERVICE_IDS(SERVICE_IDS), .HAS_RC(CHUNKS != 0), .CHUNK_BYTES(CHUNK_BYTES), .QPN(QPN),
+      .USER_WIDTH(3 + ADDRESS_BITS)
   ) session (
-      .s_tdata(in_data), .s_tuser(sender_address), .s_tlast(in_last), .s_tvalid(in_mad_valid), .s_tready(in_mad_ready),
-      .m_tdata(mad_tdata), .m_tuser(mad_tuser), .m_tlast(mad_tlast), .m_tvalid(mad_tvalid), .m_tready(mad_tready),
+      .s_tdata(in_data), .s_tuser({sender_pcp, sender_address}), .s_tlast(in_last), .s_tvalid(in_mad_valid), .s_tready(in_mad_ready),
+      .m_tdata(mad_tdata), .m_tuser({mad_pcp, mad_tuser}), .m_tlast(mad_tlast), .m_tvalid(mad_tvalid), .m_tready(mad_tready),
+      .peer_address({peer_pcp, peer_address}),
       .may_change(is_idle && !answer_valid), .has_failed(responder_failed || sender_failed), .dropped(mad_was_dropped), .*
   );
   fpgacm_responder responder (.has_failed(responder_failed), .*);
@@ -120,9 +124,10 @@ module fpgacm_endpoint #(
 
   // Out.
 
-  logic [WIDTH-1:0] control_data, stream_data;
-  logic [WIDTH/8-1:0] control_keep, stream_keep;
+  logic [WIDTH-1:0] control_data, stream_data, tagged_data;
+  logic [WIDTH/8-1:0] control_keep, stream_keep, tagged_keep;
   logic control_last, control_valid, control_ready, stream_last, stream_valid, stream_ready, link_tready;
+  logic tagged_last, tagged_valid, tagged_ready;
 
   assign {to_sma_tdata, to_sma_tlast, to_sma_tvalid} = {in_data, in_last, INFINIBAND && in_link_valid};
   assign from_sma_tready = INFINIBAND && link_tready;
@@ -130,7 +135,7 @@ module fpgacm_endpoint #(
 
   fpgacm_transmitter #(.WIDTH(WIDTH), .INFINIBAND(INFINIBAND)) transmitter (
       .link_tdata(INFINIBAND ? from_sma_tdata : in_data), .link_tlast(INFINIBAND ? from_sma_tlast : in_last),
-      .link_tvalid(INFINIBAND ? from_sma_tvalid : in_link_valid),
+      .link_tvalid(INFINIBAND ? from_sma_tvalid : in_link_valid), .link_pcp(sender_pcp),
       .m_tdata(control_data), .m_tkeep(control_keep), .m_tlast(control_last), .m_tvalid(control_valid), .m_tready(control_ready), .*
   );
   fpgacm_sender #(.WIDTH(WIDTH), .INFINIBAND(INFINIBAND), .CHUNK_BYTES(CHUNK_BYTES), .CHUNKS(CHUNKS), .FLAGS(1'b1)) sender (
@@ -139,8 +144,18 @@ module fpgacm_endpoint #(
       .credit_valid(is_credit), .credit(first_word), .is_delivered(delivered), .has_failed(sender_failed),
       .m_tdata(stream_data), .m_tkeep(stream_keep), .m_tlast(stream_last), .m_tvalid(stream_valid), .m_tready(stream_ready), .*
   );
+  if (INFINIBAND) begin : infiniband
+    assign {tagged_data, tagged_keep, tagged_last, tagged_valid} = {stream_data, stream_keep, stream_last, stream_valid};
+    assign stream_ready = tagged_ready;
+  end else begin : ethernet
+    fpgacm_tagger #(.WIDTH(WIDTH)) tagger (
+        .clk, .rst, .pcp(peer_pcp),
+        .s_tdata(stream_data), .s_tkeep(stream_keep), .s_tlast(stream_last), .s_tvalid(stream_valid), .s_tready(stream_ready),
+        .m_tdata(tagged_data), .m_tkeep(tagged_keep), .m_tlast(tagged_last), .m_tvalid(tagged_valid), .m_tready(tagged_ready)
+    );
+  end
   fpgacm_arbiter #(.BITS(WIDTH * 9 / 8)) arbiter (
-      .clk, .rst, .a_tdata({stream_keep, stream_data}), .a_tlast(stream_last), .a_tvalid(stream_valid), .a_tready(stream_ready),
+      .clk, .rst, .a_tdata({tagged_keep, tagged_data}), .a_tlast(tagged_last), .a_tvalid(tagged_valid), .a_tready(tagged_ready),
       .b_tdata({control_keep, control_data}), .b_tlast(control_last), .b_tvalid(control_valid), .b_tready(control_ready),
       .m_tdata({tx_tkeep, tx_tdata}), .m_tlast(tx_tlast), .m_tvalid(tx_tvalid), .m_tready(tx_tready)
   );

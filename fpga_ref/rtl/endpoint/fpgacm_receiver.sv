@@ -19,6 +19,7 @@ module fpgacm_receiver #(
     input  logic                                mad_tready,
     output logic                                link_tvalid,  // The answer to ARP or ping; or a frame for QP 0.
     input  logic                                link_tready,
+    output logic [2:0]                          pcp,          // The priority in the frame's tag, or 0.
 
     // Any other packet, by its headers.
     output logic                                packet_valid,
@@ -54,6 +55,7 @@ module fpgacm_receiver #(
   localparam int TOP = 8 * HEAD_SIZE - 1;
   localparam int ECHO_SIZE = 42;
   localparam logic [2:0] TAKE = 0, AWAIT_CRC = 1, SORT = 2, JUDGE = 3, OFFER = 4, FETCH = 5, HAND_ON = 6;
+  localparam logic [1:0] NO_TAG = 0, IN_TAG = 1, PAST_TAG = 2;
 
   logic [2:0] step;
   logic [12:0] count;   // It stops at its top.
@@ -72,12 +74,29 @@ module fpgacm_receiver #(
     assign head[TOP-8*i-:8] = value;
   end
 
+  // An 802.1Q tag is taken out: `count` goes back to the EtherType twice, so all else keeps its place.
+
+  logic [1:0] tag_step;
+  logic is_of_a_vlan;
+
+  wire [15:0] word = {head[TOP-8*fpgacm_pkg::ETHERTYPE_AT-:8], s_tdata};
+  wire ends_word = !INFINIBAND && count == 13'(IP_AT - 1);
+  wire goes_back = ends_word && (tag_step == IN_TAG || (tag_step == NO_TAG && word == fpgacm_pkg::ETHERTYPE_VLAN));
+  // The ICRC must see the frame's end, even there.
+  wire is_extra = tag_step != NO_TAG && count < 13'(IP_AT) && !s_tlast;
+
+  always_ff @(posedge clk) begin
+    if (takes && ends_word && tag_step != PAST_TAG)
+      {pcp, is_of_a_vlan} <= tag_step == IN_TAG ? {word[15:13], word[11:0] != 0} : '0;
+    if (rst) {pcp, is_of_a_vlan} <= '0;
+  end
+
   logic crc_last, crc_wrong, crc_valid, unused_ready, unused_keep;
   logic [7:0] unused_data;
   wire unused = &head;
 
   fpgacm_icrc #(.WIDTH(8), .INSERT(0), .INFINIBAND(INFINIBAND)) icrc (
-      .clk, .rst, .s_tdata, .s_tkeep(1'b1), .s_tlast(s_tlast || ends_cover), .s_tvalid(takes && is_covered),
+      .clk, .rst, .s_tdata, .s_tkeep(1'b1), .s_tlast(s_tlast || ends_cover), .s_tvalid(takes && is_covered && !is_extra),
       .s_tuser(1'b0), .s_tready(unused_ready), .m_tdata(unused_data), .m_tkeep(unused_keep), .m_tlast(crc_last), .m_tuser(crc_wrong),
       .m_tvalid(crc_valid), .m_tready(1'b1)
   );
@@ -96,7 +115,7 @@ module fpgacm_receiver #(
   always_ff @(posedge clk) begin
     is_whole <= 17'(count) >= length && length <= 17'(LONGEST);
     is_runt <= count < (INFINIBAND ? 13'(EMPTY_SIZE) : 13'(ECHO_SIZE));
-    is_too_long_to_keep <= length > 17'(KEPT);
+    is_too_long_to_keep <= length > 17'(pcp != 0 ? KEPT - fpgacm_pkg::VLAN_TAG_SIZE : KEPT);
     last_but_one <= length - 17'd2;
     names_no_bytes <= `GET(BODY_AT, RETH_DMA_LENGTH) == 0;
     holds_a_bth <= length >= 17'(EMPTY_SIZE);
@@ -168,14 +187,15 @@ module fpgacm_receiver #(
 
   task automatic begin_frame;
     {step, count, ip_sum, is_covered, ends_cover, has_crc, knows_length} <= {TAKE, 13'd0, 17'd0, 4'b1000};
+    tag_step <= NO_TAG;
   endtask
 
   task automatic judge;
     begin_frame;
     {arrived, to_link, index, last_index} <= {2'b11, 11'd0, length[10:0] - 1'b1};
-    if (is_arp && is_whole) step <= FETCH;
+    if (is_arp && is_whole && !is_of_a_vlan) step <= FETCH;
     else if (is_runt) was_malformed <= 1'b1;
-    else if (!is_for_us || !(is_rdma || is_ping)) was_not_ours <= 1'b1;
+    else if (is_of_a_vlan || !is_for_us || !(is_rdma || is_ping)) was_not_ours <= 1'b1;
     else if (!is_whole || !is_sound || (is_ping ? is_too_long_to_keep : !is_sound_rdma)) was_malformed <= 1'b1;
     else if (is_ping) step <= FETCH;
     else if (crc_is_wrong) had_bad_crc <= 1'b1;
@@ -196,6 +216,7 @@ module fpgacm_receiver #(
       TAKE:
       if (s_tvalid) begin
         count <= count + 13'(!(&count));
+        if (goes_back) {count, tag_step} <= {13'(fpgacm_pkg::ETHERTYPE_AT), tag_step + 2'd1};
         // By the twentieth byte, the length is this frame's.
         if (count == 19) knows_length <= 1'b1;
         ends_cover <= knows_length && 17'(count) == last_but_one;

@@ -5,7 +5,8 @@ module fpgacm_session #(
     parameter logic [64*SERVICES-1:0] SERVICE_IDS = fpgacm_wire_pkg::DEFAULT_SERVICE_ID,
     parameter bit                     HAS_RC      = 1,
     parameter int                     CHUNK_BYTES = 16384,
-    parameter logic [23:0]            QPN         = 24'h100
+    parameter logic [23:0]            QPN         = 24'h100,
+    parameter int                     USER_WIDTH  = fpgacm_pkg::ADDRESS_BITS  // Of a peer's address.
 ) (
     input  logic                                clk,
     input  logic                                rst,
@@ -16,12 +17,12 @@ module fpgacm_session #(
 
     // MADs.
     input  logic [7:0]                          s_tdata,
-    input  logic [fpgacm_pkg::ADDRESS_BITS-1:0] s_tuser,
+    input  logic [USER_WIDTH-1:0]               s_tuser,
     input  logic                                s_tlast,
     input  logic                                s_tvalid,
     output logic                                s_tready,
     output logic [7:0]                          m_tdata,
-    output logic [fpgacm_pkg::ADDRESS_BITS-1:0] m_tuser,
+    output logic [USER_WIDTH-1:0]               m_tuser,
     output logic                                m_tlast,
     output logic                                m_tvalid,
     input  logic                                m_tready,
@@ -37,7 +38,7 @@ module fpgacm_session #(
     output logic                                streaming,
 
     output logic                                is_uc,
-    output logic [fpgacm_pkg::ADDRESS_BITS-1:0] peer_address,
+    output logic [USER_WIDTH-1:0]               peer_address,
     output logic [7:0]                          traffic_class,
     output logic [23:0]                         dest_qp_num,
     output logic [23:0]                         sq_psn,
@@ -54,7 +55,7 @@ module fpgacm_session #(
 );
   logic event_valid, event_ready, command_ready, reads, is_done, has_ring, is_usable, must_tell, must_disconnect;
   logic [1:0] event_kind, event_qp_type;
-  logic [fpgacm_pkg::ADDRESS_BITS-1:0] event_user;
+  logic [USER_WIDTH-1:0] event_user;
   logic [23:0] event_dest_qp_num, event_sq_psn, event_rq_psn;
   logic [7:0] event_traffic_class, peek_index, peek_byte, private_index, private_byte;
   logic [4:0] event_timeout;
@@ -70,7 +71,7 @@ module fpgacm_session #(
 
   /* verilator lint_off PINCONNECTEMPTY */
   fpgacm_cm #(
-      .WIDTH(8), .USER_WIDTH(fpgacm_pkg::ADDRESS_BITS), .SERVICES(SERVICES), .SERVICE_IDS(SERVICE_IDS),
+      .WIDTH(8), .USER_WIDTH(USER_WIDTH), .SERVICES(SERVICES), .SERVICE_IDS(SERVICE_IDS),
       .QP_TYPES({2'b01, HAS_RC}), .FIRST_QPN(QPN), .RESPONDER_RESOURCES(8'd0), .INITIATOR_DEPTH(8'd0)
   ) cm (
       .s_tkeep(1'b1), .m_tkeep(), .refuse_reason(fpgacm_wire_pkg::REASON_CONSUMER),

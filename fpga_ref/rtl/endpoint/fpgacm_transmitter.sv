@@ -10,6 +10,7 @@ module fpgacm_transmitter #(
 
     input  logic [7:0]                          mad_tdata,
     input  logic [fpgacm_pkg::ADDRESS_BITS-1:0] mad_tuser,
+    input  logic [2:0]                          mad_pcp,  // Each of the three is a priority, for a tag.
     input  logic                                mad_tlast,
     input  logic                                mad_tvalid,
     output logic                                mad_tready,
@@ -17,13 +18,15 @@ module fpgacm_transmitter #(
     input  logic                                answer_valid,
     output logic                                answer_ready,
     input  logic [fpgacm_pkg::ADDRESS_BITS-1:0] peer_address,
+    input  logic [2:0]                          peer_pcp,
     input  logic [7:0]                          traffic_class,
     input  logic [23:0]                         dest_qp_num,
     input  logic [7:0]                          syndrome,
     input  logic [23:0]                         answer_psn,
     input  logic [23:0]                         messages,
 
-    input  logic [7:0]                          link_tdata,  // Whole frames.
+    input  logic [7:0]                          link_tdata,  // Whole frames, but for their tags.
+    input  logic [2:0]                          link_pcp,
     input  logic                                link_tlast,
     input  logic                                link_tvalid,
     output logic                                link_tready,
@@ -37,6 +40,7 @@ module fpgacm_transmitter #(
   `define WIRE(NAME) fpgacm_wire_pkg::NAME
 
   logic packet_valid, packet_ready, is_mad, mad_is_leaving;
+  logic [2:0] packet_pcp, joined_pcp;
 
   assign answer_ready = packet_ready && !is_mad;
 
@@ -46,14 +50,17 @@ module fpgacm_transmitter #(
       packet_valid <= answer_valid || (mad_tvalid && !mad_is_leaving);
     end else if (packet_ready) begin
       {packet_valid, mad_is_leaving} <= {1'b0, is_mad};
+      // The packet before has only its last few bytes left in the ICRC, well behind its tag.
+      packet_pcp <= is_mad ? mad_pcp : peer_pcp;
     end
     if (mad_tvalid && mad_tready && mad_tlast) mad_is_leaving <= 1'b0;
     if (rst) {packet_valid, mad_is_leaving} <= '0;
   end
 
-  logic [7:0] bare_data, sealed_data, joined_data;
+  logic [7:0] bare_data, sealed_data, joined_data, tagged_data;
   logic bare_last, bare_valid, bare_ready, sealed_last, sealed_valid, sealed_ready, joined_last, joined_valid, joined_ready;
-  logic [3:0] unused;
+  logic tagged_last, tagged_valid, tagged_ready;
+  logic [4:0] unused;
   logic [WIDTH-1:0] wide_data;
   logic [WIDTH/8-1:0] wide_keep;
   logic wide_last, wide_valid, wide_ready;
@@ -75,13 +82,18 @@ module fpgacm_transmitter #(
       .m_tdata(sealed_data), .m_tkeep(unused[1]), .m_tlast(sealed_last), .m_tuser(unused[2]),
       .m_tvalid(sealed_valid), .m_tready(sealed_ready)
   );
-  fpgacm_arbiter arbiter (
-      .clk, .rst, .a_tdata(sealed_data), .a_tlast(sealed_last), .a_tvalid(sealed_valid), .a_tready(sealed_ready),
-      .b_tdata(link_tdata), .b_tlast(link_tlast), .b_tvalid(link_tvalid), .b_tready(link_tready),
-      .m_tdata(joined_data), .m_tlast(joined_last), .m_tvalid(joined_valid), .m_tready(joined_ready)
+  fpgacm_arbiter #(.BITS(11)) arbiter (
+      .clk, .rst, .a_tdata({packet_pcp, sealed_data}), .a_tlast(sealed_last), .a_tvalid(sealed_valid), .a_tready(sealed_ready),
+      .b_tdata({link_pcp, link_tdata}), .b_tlast(link_tlast), .b_tvalid(link_tvalid), .b_tready(link_tready),
+      .m_tdata({joined_pcp, joined_data}), .m_tlast(joined_last), .m_tvalid(joined_valid), .m_tready(joined_ready)
+  );
+  fpgacm_tagger #(.WIDTH(8)) tagger (
+      .clk, .rst, .pcp(joined_pcp), .s_tdata(joined_data), .s_tkeep(1'b1), .s_tlast(joined_last),
+      .s_tvalid(joined_valid), .s_tready(joined_ready),
+      .m_tdata(tagged_data), .m_tkeep(unused[4]), .m_tlast(tagged_last), .m_tvalid(tagged_valid), .m_tready(tagged_ready)
   );
   fpgacm_widen #(.WIDTH(WIDTH)) widen (
-      .clk, .rst, .s_tdata(joined_data), .s_tlast(joined_last), .s_tvalid(joined_valid), .s_tready(joined_ready),
+      .clk, .rst, .s_tdata(tagged_data), .s_tlast(tagged_last), .s_tvalid(tagged_valid), .s_tready(tagged_ready),
       .m_tdata(wide_data), .m_tkeep(wide_keep), .m_tlast(wide_last), .m_tvalid(wide_valid), .m_tready(wide_ready)
   );
   fpgacm_frame_fifo #(.BITS(WIDTH * 9 / 8), .DEPTH(2048 * 8 / WIDTH)) fifo (

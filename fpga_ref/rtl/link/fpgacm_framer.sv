@@ -57,6 +57,8 @@ module fpgacm_framer #(
   logic [15:0] checksum;
   logic [2:0] shape;
 
+  // The low bits would claim that we heed congestion notifications (ECN).
+  wire [7:0] type_of_service = traffic_class & 8'hfc;
   wire [1:0] pad = -payload_size[1:0];
   wire [15:0] ip_length = 16'(size) + 16'(fpgacm_pkg::ICRC_SIZE - IP_AT);
   wire [16:0] folded = 17'(sum[15:0]) + 17'(sum[19:16]);
@@ -64,7 +66,7 @@ module fpgacm_framer #(
   always_ff @(posedge clk) begin
     size <= (payload_size + 13'(4 * extension_words) + 13'd3 & ~13'd3) + 13'(EXTENSION_AT);
     own_sum <= FIXED_SUM + 20'(own_address[31:16]) + 20'(own_address[15:0]);
-    peer_sum <= 20'(traffic_class) + 20'(peer_address[31:16]) + 20'(peer_address[15:0]);
+    peer_sum <= 20'(type_of_service) + 20'(peer_address[31:16]) + 20'(peer_address[15:0]);
     sum <= own_sum + peer_sum + 20'(ip_length);
     checksum <= ~(folded[15:0] + 16'(folded[16]));
     age <= !packet_valid || packet_ready || rst ? '0 : age + 2'(age != 3);
@@ -84,7 +86,7 @@ module fpgacm_framer #(
       headers[TOP-:8*IP_AT] = {peer_address[79:32], own_address[79:32], fpgacm_pkg::ETHERTYPE_IPV4};
       `PUT(IP_AT, IPV4_VERSION, 4'd4);
       `PUT(IP_AT, IPV4_HEADER_WORDS, 4'd5);
-      `PUT(IP_AT, IPV4_TYPE_OF_SERVICE, traffic_class);
+      `PUT(IP_AT, IPV4_TYPE_OF_SERVICE, type_of_service);
       `PUT(IP_AT, IPV4_TOTAL_LENGTH, ip_length);
       `PUT(IP_AT, IPV4_DONT_FRAGMENT, 1'b1);
       `PUT(IP_AT, IPV4_TIME_TO_LIVE, TTL);

@@ -18,7 +18,7 @@ module streams (
   `define HOLDS(NAME, BITS) \
     holds #(BITS + 1) NAME``_holds (.clk, .rst, .valid(NAME[19]), .ready, .beat({NAME[18], NAME[BITS-1:0]}));
 
-  logic [19:0] narrow, wide, joined, stored, sealed, framed, written;
+  logic [19:0] narrow, wide, joined, stored, sealed, framed, labelled, written;
 
   fpgacm_narrow #(16) narrower (`IN, .s_tdata(data), .s_tkeep(keep), `OUT(narrow, 8));
   `HOLDS(narrow, 8)
@@ -39,6 +39,8 @@ module streams (
       .extension(160'd0), .extension_words({1'b0, keep}), .payload_size(data[12:0]), .m_tkeep(framed[17:16]), `OUT(framed, 16)
   );
   `HOLDS(framed, 18)
+  fpgacm_tagger #(16) tagger (`IN, .pcp(data[2:0]), .s_tdata(data), .s_tkeep(keep), .m_tkeep(labelled[17:16]), `OUT(labelled, 16));
+  `HOLDS(labelled, 18)
   fpgacm_cm_writer writer (
       .clk, .rst, .writes(valid), .send(data[2:0]), .is_reply(last), .tid(64'd0), .local_id(32'd0), .remote_id(32'd0),
       .reason(data), .ca_guid(64'd0), .mtu(4'd0), .local_qpn(24'd0), .remote_qpn(24'd0), .starting_psn(24'd0),
