@@ -100,18 +100,27 @@ enum class PhysicalState : std::uint8_t { kNoChange = 0, kSleep, kPolling, kDisa
 // Bits of a port's capability mask.
 inline constexpr std::uint32_t kHasSlMapping = 1U << 6U;
 inline constexpr std::uint32_t kHasSystemImageGuid = 1U << 11U;
+inline constexpr std::uint32_t kHasExtendedSpeeds = 1U << 14U;
+inline constexpr std::uint32_t kHasCapabilityMask2 = 1U << 15U;
 inline constexpr std::uint32_t kHasCm = 1U << 16U;
+// And of its second.
+inline constexpr std::uint16_t kHasHdr = 1U << 5U;
+inline constexpr std::uint16_t kHasNdr = 1U << 10U;
 
 /// The number of data lanes for PortInfo's code of 1 to 5: 1, 2, 4, 8 or 15.
 constexpr unsigned lane_count(std::uint8_t code) { return code == 5 ? 15 : 1U << code >> 1U; }
 
-/// Widths are masks of 1X (1), 4X (2), 8X (4) and 12X (8); speeds, of SDR (1), DDR (2) and QDR (4).
+/// Widths are masks of 1X (1), 4X (2), 8X (4) and 12X (8); speeds, of SDR (1), DDR (2) and QDR (4);
+/// extended speeds, of FDR (1), EDR (2), HDR (4) and NDR (8). An active one overrides the other
+/// speed.
 struct PortInfo {
   static constexpr const char* kName = "PORT_INFO";
   static constexpr std::size_t kSize = 64;
   // In a Set, these enable all that the port supports. Zero changes nothing.
   static constexpr std::uint8_t kAllWidths = 0xff;
   static constexpr std::uint8_t kAllSpeeds = 0xf;
+  static constexpr std::uint8_t kAllExtendedSpeeds = 31;
+  static constexpr std::uint8_t kNoExtendedSpeeds = 30;
 
   std::uint64_t m_key = 0;
   std::uint64_t gid_prefix = 0;

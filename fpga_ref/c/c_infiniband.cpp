@@ -3,6 +3,10 @@
 
 using namespace fpgacm;
 
+static_assert(FPGACM_PORT_INIT == static_cast<int>(mad::LinkState::kInit));
+static_assert(FPGACM_PORT_ARMED == static_cast<int>(mad::LinkState::kArmed));
+static_assert(FPGACM_PORT_ACTIVE == static_cast<int>(mad::LinkState::kActive));
+
 fpgacm_link* fpgacm_infiniband_init(fpgacm_infiniband* storage,
                                     const fpgacm_infiniband_config* config) {
   ref::InfiniBandConfig ours{.node_guid = Guid{config->node_guid},
@@ -27,4 +31,19 @@ uint16_t fpgacm_infiniband_lid(const fpgacm_infiniband* port) {
 
 void fpgacm_infiniband_link_lost(fpgacm_infiniband* port) {
   c::held<ref::InfiniBandPort>(port).link_lost();
+}
+
+void fpgacm_infiniband_get_settings(const fpgacm_infiniband* port,
+                                    fpgacm_infiniband_settings* settings) {
+  const mad::PortInfo& info = c::held<ref::InfiniBandPort>(port).settings().info;
+  *settings = {
+      .state = static_cast<uint8_t>(info.state),
+      .lanes = static_cast<uint8_t>(mad::lane_count(info.lanes_operational)),
+      .mtu = static_cast<uint8_t>(info.neighbour_mtu),
+      .widths = info.width_enabled,
+      .speeds = static_cast<uint8_t>(info.extended_speed_enabled << 4U | info.speed_enabled)};
+}
+
+bool fpgacm_infiniband_poll_retrain(fpgacm_infiniband* port) {
+  return c::held<ref::InfiniBandPort>(port).poll_retrain();
 }

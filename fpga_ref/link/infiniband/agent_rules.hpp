@@ -11,7 +11,8 @@ namespace fpgacm::ref {
 
 /// The node has one port, and this is its number.
 inline constexpr std::uint8_t kPortNumber = 1;
-/// How long an agent may take to answer, as an exponent: 1.07 s, which suits a slow main loop.
+/// How long an agent may take to answer, as an exponent: 1.07 s. OpenSM does not heed it, and by
+/// default waits 200 ms for each of its four tries.
 inline constexpr std::uint8_t kAgentResponseTime = 18;
 
 /// In a request, 0 means the port by which it came.

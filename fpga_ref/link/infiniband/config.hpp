@@ -23,7 +23,8 @@ struct InfiniBandConfig {
   // What the link can do, in the codes of `mad::PortInfo`.
   Mtu mtu = Mtu::k4096;
   std::uint8_t width = 2;  ///< 4X
-  std::uint8_t speed = 4;  ///< QDR
+  /// As verbs give it: 1, 2 or 4 for SDR, DDR or QDR; 16, 32, 64 or 128 for FDR, EDR, HDR or NDR.
+  std::uint8_t speed = 4;
   std::uint8_t lanes = 1;  ///< Lane 0 alone.
 
   mad::Crc32 crc32 = mad::portable_crc32;

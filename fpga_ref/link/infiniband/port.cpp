@@ -134,7 +134,10 @@ void InfiniBandPort::take_smp(const mad::Packet& packet) {
     ++drops_.wrong_mkey;
     return;
   }
-  if (answer->link_went_down) link_lost();
+  if (answer->link_went_down) {
+    link_lost();
+    must_retrain_ = true;
+  }
   publish_state();
 
   const bool directed = header.mgmt_class == MadClass::kSubnetDirected;
@@ -237,6 +240,10 @@ void InfiniBandPort::link_lost() {
   count_up(performance_.errors().link_downed);
   subnet_.info().state = LinkState::kInit;
   publish_state();
+}
+
+bool InfiniBandPort::poll_retrain() {
+  return waiting_ == Waiting::kNothing && std::exchange(must_retrain_, false);
 }
 
 void InfiniBandPort::publish_state() {

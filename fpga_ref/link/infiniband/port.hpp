@@ -23,7 +23,13 @@ class InfiniBandPort final : public Port {
 
   /// The physical link went down. The port waits for the subnet manager again.
   void link_lost();
+  /// True once for each time that the manager has taken the link down, but not before the answer
+  /// to that has been polled. Send the answer, then have your link core train again. The port has
+  /// already done what `link_lost` does.
+  bool poll_retrain();
 
+  /// For a link core, `info` has the state, `lanes_operational`, `neighbour_mtu`, and the widths
+  /// and speeds that are enabled. They may change with any `read`.
   [[nodiscard]] const PortSettings& settings() const { return subnet_.settings(); }
 
  private:
@@ -47,6 +53,7 @@ class InfiniBandPort final : public Port {
   PerformanceAgent performance_;
   mad::Datagram answer_;
   enum class Waiting : std::uint8_t { kNothing, kSmp, kGeneral } waiting_ = Waiting::kNothing;
+  bool must_retrain_ = false;
 };
 
 }  // namespace fpgacm::ref

@@ -1,5 +1,7 @@
 #include "fpga_ref/link/infiniband/port_info_rules.hpp"
 
+#include <algorithm>
+
 #include "fpga_ref/link/infiniband/agent_rules.hpp"
 
 namespace fpgacm::ref {
@@ -10,6 +12,20 @@ using mad::PhysicalState;
 using mad::PortInfo;
 
 constexpr std::uint8_t kWidth1X = 1;
+constexpr std::uint8_t kQdr = 4;
+constexpr std::uint8_t kHdr = 4;  // These two are extended.
+constexpr std::uint8_t kNdr = 8;
+
+std::uint8_t and_all_slower(std::uint8_t speed) { return static_cast<std::uint8_t>(speed * 2 - 1); }
+
+void add_extended_speed(PortInfo& info, std::uint8_t speed) {
+  info.capability_mask |= mad::kHasExtendedSpeeds;
+  info.extended_speed_active = speed;
+  info.extended_speed_supported = info.extended_speed_enabled = and_all_slower(speed);
+  if (speed < kHdr) return;
+  info.capability_mask |= mad::kHasCapabilityMask2;
+  info.capability_mask2 = speed == kNdr ? mad::kHasHdr | mad::kHasNdr : mad::kHasHdr;
+}
 
 // A port goes up a step at a time, and down from anywhere. Only training leads to Init.
 bool may_enter(LinkState now, LinkState wanted) {
@@ -31,6 +47,12 @@ void enable(std::uint8_t& enabled, std::uint8_t wanted, std::uint8_t supported) 
   if (wanted != 0) enabled = wanted & supported;
 }
 
+// To a port that has none, the field is reserved.
+bool may_enable_extended(std::uint8_t wanted, std::uint8_t supported) {
+  return supported == 0 || wanted == PortInfo::kNoExtendedSpeeds ||
+         may_enable(wanted, supported, PortInfo::kAllExtendedSpeeds);
+}
+
 // Any other value is a count that was read earlier, and may be out of date.
 void clear_if_zero(std::uint16_t& count, std::uint16_t wanted) {
   if (wanted == 0) count = 0;
@@ -40,25 +62,28 @@ void clear_if_zero(std::uint16_t& count, std::uint16_t wanted) {
 
 PortInfo first_port_info(const InfiniBandConfig& config) {
   const auto widths = static_cast<std::uint8_t>(config.width | kWidth1X);
-  const auto speeds = static_cast<std::uint8_t>(config.speed * 2 - 1);  // And all slower ones.
-  return {.gid_prefix = Gid::kLinkLocalPrefix,
-          .capability_mask = mad::kHasSlMapping | mad::kHasSystemImageGuid | mad::kHasCm,
-          .port_number = kPortNumber,
-          .width_enabled = widths,
-          .width_supported = widths,
-          .width_active = config.width,
-          .speed_supported = speeds,
-          .state = LinkState::kInit,
-          .physical_state = PhysicalState::kLinkUp,
-          .link_down_default = PhysicalState::kPolling,
-          .speed_active = config.speed,
-          .speed_enabled = speeds,
-          .neighbour_mtu = config.mtu,
-          .lanes_supported = config.lanes,
-          .mtu_supported = config.mtu,
-          .lanes_operational = config.lanes,
-          .guid_capacity = 1,
-          .response_time = kAgentResponseTime};
+  const std::uint8_t speed = std::min(config.speed, kQdr);
+  const std::uint8_t speeds = and_all_slower(speed);
+  PortInfo info{.gid_prefix = Gid::kLinkLocalPrefix,
+                .capability_mask = mad::kHasSlMapping | mad::kHasSystemImageGuid | mad::kHasCm,
+                .port_number = kPortNumber,
+                .width_enabled = widths,
+                .width_supported = widths,
+                .width_active = config.width,
+                .speed_supported = speeds,
+                .state = LinkState::kInit,
+                .physical_state = PhysicalState::kLinkUp,
+                .link_down_default = PhysicalState::kPolling,
+                .speed_active = speed,
+                .speed_enabled = speeds,
+                .neighbour_mtu = config.mtu,
+                .lanes_supported = config.lanes,
+                .mtu_supported = config.mtu,
+                .lanes_operational = config.lanes,
+                .guid_capacity = 1,
+                .response_time = kAgentResponseTime};
+  if (config.speed > kQdr) add_extended_speed(info, config.speed >> 4U);
+  return info;
 }
 
 bool may_set(const PortInfo& now, const PortInfo& wanted) {
@@ -70,6 +95,7 @@ bool may_set(const PortInfo& now, const PortInfo& wanted) {
          may_take_lid(now.sm_lid, wanted.sm_lid) &&
          may_enable(wanted.width_enabled, now.width_supported, PortInfo::kAllWidths) &&
          may_enable(wanted.speed_enabled, now.speed_supported, PortInfo::kAllSpeeds) &&
+         may_enable_extended(wanted.extended_speed_enabled, now.extended_speed_supported) &&
          is_valid(wanted.neighbour_mtu) && wanted.neighbour_mtu <= now.mtu_supported &&
          wanted.lanes_operational <= now.lanes_supported;
 }
@@ -94,6 +120,8 @@ void apply_set(PortInfo& now, const PortInfo& wanted) {
   now.overrun_threshold = wanted.overrun_threshold;
   enable(now.width_enabled, wanted.width_enabled, now.width_supported);
   enable(now.speed_enabled, wanted.speed_enabled, now.speed_supported);
+  enable(now.extended_speed_enabled, wanted.extended_speed_enabled, now.extended_speed_supported);
+  if (wanted.extended_speed_enabled == PortInfo::kNoExtendedSpeeds) now.extended_speed_enabled = 0;
   clear_if_zero(now.m_key_violations, wanted.m_key_violations);
   clear_if_zero(now.pkey_violations, wanted.pkey_violations);
   clear_if_zero(now.qkey_violations, wanted.qkey_violations);

@@ -61,6 +61,23 @@ TEST_F(SubnetAgent, ChangesStateOnlyByLegalSteps) {
   EXPECT_FALSE(port.state().active);
 }
 
+TEST_F(SubnetAgent, AsksForTrainingOnceItHasAnsweredASetThatTakesTheLinkDown) {
+  PortInfo polling = port_set_to(LinkState::kNoChange, kOwnLid);
+  polling.physical_state = mad::PhysicalState::kPolling;
+  for (const PortInfo& wanted : {port_set_to(LinkState::kDown, kOwnLid), polling}) {
+    bring_up();
+    EXPECT_FALSE(port.poll_retrain());
+    EXPECT_FALSE(port.read(Smp::set(wanted).frame()));
+    EXPECT_FALSE(port.poll_retrain());
+    EXPECT_FALSE(port.poll_frame(out).empty());
+    EXPECT_TRUE(port.poll_retrain());
+    EXPECT_FALSE(port.poll_retrain());
+  }
+  port.link_lost();
+  EXPECT_EQ(set(port_set_to(LinkState::kDown, Lid{0xc000})), 0x1c);
+  EXPECT_FALSE(port.poll_retrain());
+}
+
 TEST_F(SubnetAgent, TakesNoPartOfASetWithOneBadValue) {
   bring_up();
   const ref::PortSettings before = port.settings();

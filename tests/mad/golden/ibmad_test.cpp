@@ -2,9 +2,11 @@
 #include <gtest/gtest.h>
 #include <infiniband/mad.h>
 
+#include <array>
 #include <map>
 #include <string>
 
+#include "fpga_ref/link/infiniband/port_info_rules.hpp"
 #include "mad/describe.hpp"
 #include "mad/golden/values.hpp"
 #include "mad/header.hpp"
@@ -181,6 +183,24 @@ TEST(Libibmad, ReadsOurPortInfo) {
       {"extended_speed_supported", IB_PORT_LINK_SPEED_EXT_SUPPORTED_F},
       {"extended_speed_enabled", IB_PORT_LINK_SPEED_EXT_ENABLED_F},
   });
+}
+
+TEST(Libibmad, NamesTheSpeedOfOurPort) {
+  for (const auto& [speed, words] : std::map<std::uint8_t, std::string>{{4, "No Extended Speed"},
+                                                                        {16, "14.0625 Gbps"},
+                                                                        {32, "25.78125 Gbps"},
+                                                                        {64, "53.125 Gbps"},
+                                                                        {128, "106.25 Gbps"}}) {
+    mad::Mad bytes{};
+    ASSERT_TRUE(mad::encode_at(ref::first_port_info({.speed = speed}), bytes));
+    const auto name_of = [&](MAD_FIELDS field) {
+      std::uint32_t value = mad_get_field(bytes.data(), 0, field);
+      std::array<char, 100> name{};
+      return std::string{mad_dump_val(field, name.data(), name.size(), &value)};
+    };
+    EXPECT_EQ(name_of(IB_PORT_LINK_SPEED_EXT_ACTIVE_F), words);
+    EXPECT_EQ(name_of(IB_PORT_LINK_SPEED_ACTIVE_F), "10.0 Gbps");
+  }
 }
 
 TEST(Libibmad, ReadsOurPortCounters) {

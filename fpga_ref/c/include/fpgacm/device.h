@@ -468,6 +468,16 @@ void fpgacm_board_drops(const fpgacm_board* board, fpgacm_link_drops* drops);
 
 typedef FPGACM_STORAGE(832) fpgacm_infiniband;
 
+enum {
+  FPGACM_SPEED_SDR = 1,
+  FPGACM_SPEED_DDR = 2,
+  FPGACM_SPEED_QDR = 4,
+  FPGACM_SPEED_FDR = 16,
+  FPGACM_SPEED_EDR = 32,
+  FPGACM_SPEED_HDR = 64,
+  FPGACM_SPEED_NDR = 128
+};
+
 typedef struct {
   uint64_t node_guid;
   uint64_t port_guid;      /* May equal the node's. */
@@ -478,7 +488,7 @@ typedef struct {
   uint16_t device_id;
   uint8_t mtu;
   uint8_t width; /* 1, 2, 4 or 8, for 1X, 4X, 8X or 12X. 0 is 4X. */
-  uint8_t speed; /* 1, 2 or 4, for SDR, DDR or QDR. 0 is QDR. */
+  uint8_t speed; /* An FPGACM_SPEED_ value. 0 is QDR. */
   uint8_t lanes; /* 1 to 5, for 1, 2, 4, 8 or 15 data lanes. 0 is one. */
 } fpgacm_infiniband_config;
 
@@ -488,6 +498,23 @@ fpgacm_link* fpgacm_infiniband_init(fpgacm_infiniband* storage,
 uint16_t fpgacm_infiniband_lid(const fpgacm_infiniband* port);
 /* Call it when your physical link goes down. The port then waits for the subnet manager again. */
 void fpgacm_infiniband_link_lost(fpgacm_infiniband* port);
+
+enum { FPGACM_PORT_INIT = 2, FPGACM_PORT_ARMED = 3, FPGACM_PORT_ACTIVE = 4 };
+
+/* What the subnet manager has set, for your link core. It may change with any frame. */
+typedef struct {
+  uint8_t state;  /* An FPGACM_PORT_ value. Data may come from Armed on, and leave once Active. */
+  uint8_t lanes;  /* How many data lanes are in use: 1, 2, 4, 8 or 15. */
+  uint8_t mtu;    /* The largest that may be sent, as an FPGACM_MTU_ value. */
+  uint8_t widths; /* These two are masks of what the link may train to, in the config's codes. */
+  uint8_t speeds;
+} fpgacm_infiniband_settings;
+
+void fpgacm_infiniband_get_settings(const fpgacm_infiniband* port,
+                                    fpgacm_infiniband_settings* settings);
+/* Ask after draining the board. True, once, if the manager has taken the link down: let the frames
+ * that you have polled leave, then have your link core train again. The port is in Init already. */
+bool fpgacm_infiniband_poll_retrain(fpgacm_infiniband* port);
 
 /* ---- A link with a fixed address, where your own logic answers the subnet manager or ARP. ---- */
 
@@ -509,7 +536,7 @@ typedef struct {
   uint8_t mac[6];
   uint8_t ip[16];   /* IPv6, or FPGACM_IPV4. The link also has the MAC's link-local address. */
   uint16_t vlan;    /* 1 to 4094, or 0 for none. */
-  uint8_t priority; /* 0 to 7, in the tag. */
+  uint8_t priority; /* 1 to 7, in the tag. With 0, each peer is answered with its own. */
   uint8_t mtu;      /* FPGACM_MTU_1024, unless the network carries jumbo frames. */
   uint32_t tick_ns; /* The same as the board's. */
 } fpgacm_ethernet_config;
