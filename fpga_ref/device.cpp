@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "fpga_ref/responder/sidr.hpp"
+#include "mad/ecn.hpp"
 
 namespace fpgacm::ref {
 namespace {
@@ -92,6 +93,7 @@ std::optional<mad::Packet> Device::poll_control() {
     outgoing_ = *message;
   }
   lookup_waits_ = false;
+  mad::clear_ecn(outgoing_.path);
   return mad::packet_of(outgoing_);
 }
 

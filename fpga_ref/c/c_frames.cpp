@@ -1,4 +1,5 @@
 #include "fpga_ref/c/bridge.hpp"
+#include "mad/ecn.hpp"
 #include "mad/frame.hpp"
 #include "mad/partition.hpp"
 
@@ -39,8 +40,9 @@ int fpgacm_read_frame(fpgacm_port* port, const uint8_t* frame, size_t size, fpga
 
 size_t fpgacm_write_frame(const fpgacm_port* port, const fpgacm_mad* mad, uint8_t* frame,
                           size_t capacity) {
+  mad::Packet packet = mad::packet_of(c::held<mad::Datagram>(mad));
+  mad::clear_ecn(packet.path);
   const auto written =
-      mad::encode_frame({static_cast<mad::Link>(port->link)},
-                        mad::packet_of(c::held<mad::Datagram>(mad)), {frame, capacity});
+      mad::encode_frame({static_cast<mad::Link>(port->link)}, packet, {frame, capacity});
   return written ? written->size() : 0;
 }

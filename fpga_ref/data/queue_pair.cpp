@@ -1,5 +1,6 @@
 #include "fpga_ref/data/queue_pair.hpp"
 
+#include "mad/ecn.hpp"
 #include "mad/partition.hpp"
 
 namespace fpgacm::ref {
@@ -67,7 +68,10 @@ std::optional<mad::Packet> QueuePair::poll_transmit() {
     packet = requester_.poll_transmit();
     has_sent_request_ |= packet.has_value();
   }
-  if (packet) ++context_.counters.packets_out;
+  if (packet) {
+    ++context_.counters.packets_out;
+    mad::clear_ecn(packet->path);
+  }
   return packet;
 }
 

@@ -1,5 +1,6 @@
 #include "fpga_ref/data/ud_queue_pair.hpp"
 
+#include "mad/ecn.hpp"
 #include "mad/qp_rules.hpp"
 
 namespace fpgacm::ref {
@@ -38,7 +39,9 @@ std::optional<UdMessage> UdQueuePair::receive(const mad::Packet& packet) {
 
 std::optional<mad::Packet> UdQueuePair::send(const UdMessage& message) {
   if (message.payload.size() > mtu_bytes(mtu_)) return std::nullopt;
-  return mad::Packet{.path = message.path,
+  Path path = message.path;
+  mad::clear_ecn(path);
+  return mad::Packet{.path = path,
                      .bth = {.opcode = message.immediate ? kSendImmediate : kSend,
                              .destination_qp = message.qpn,
                              .psn = Psn{counters_.sent++ & Psn::kMax}},

@@ -104,6 +104,9 @@ class Transport {
   virtual std::size_t release_sends() { return 0; }
   /// Varies these in what is sent from now on. Returns those of them that this port is able to.
   virtual Variety vary(Variety /*wanted*/) { return {}; }
+  /// Tags each Ethernet frame with this priority, until that is 0. Meanwhile a received packet's SL
+  /// is the priority of its frame. False if this port does not write whole frames.
+  virtual bool tag_with(std::uint8_t /*priority*/) { return false; }
   /// Never blocks. The payload is valid until the next call of `receive`.
   virtual std::optional<mad::Packet> receive() = 0;
   /// Whether `receive` has packets in hand, or a sign that more wait. When it is false on a data

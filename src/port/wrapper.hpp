@@ -20,6 +20,7 @@ class Wrapper : public Transport {
   void hold_sends() override { inner_->hold_sends(); }
   std::size_t release_sends() override { return inner_->release_sends(); }
   Variety vary(Variety wanted) override { return inner_->vary(wanted); }
+  bool tag_with(std::uint8_t priority) override { return inner_->tag_with(priority); }
   std::optional<mad::Packet> receive() override { return inner_->receive(); }
   [[nodiscard]] bool has_backlog() const override { return inner_->has_backlog(); }
   [[nodiscard]] Time now() const override { return inner_->now(); }

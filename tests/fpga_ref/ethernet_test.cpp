@@ -251,8 +251,43 @@ TEST(Ethernet, SpeaksOnlyOnItsVlan) {
   EXPECT_EQ(nic.answer(tagged("0065")), Wire{});
   EXPECT_EQ(nic.answer(kArpRequest), Wire{});
   expect_dropped(kBoard4, tagged("0064"), &PortDrops::not_ours);
-  // VLAN 0 gives only a priority.
-  EXPECT_EQ(Nic{kBoard4}.answer(tagged("6000")), padded(from_hex(kToHost + kArpAnswer)));
+}
+
+Wire with_tag(Wire frame, const std::string& tag) {
+  const Wire bytes = from_hex("8100" + tag);
+  frame.insert(frame.begin() + 12, bytes.begin(), bytes.end());
+  return frame;
+}
+
+TEST(Ethernet, AnswersArpAndPingWithTheirPriority) {
+  Nic nic{kBoard4};
+  EXPECT_EQ(nic.answer(with_tag(kArpRequest, "6000")),
+            padded(from_hex(kToHost + "8100 6000" + kArpAnswer)));
+  EXPECT_EQ(nic.answer(kArpRequest), padded(from_hex(kToHost + kArpAnswer)));
+  Wire echo = with_tag(nic.answer(kPing4), "a000");
+  echo.resize(60);
+  EXPECT_EQ(nic.answer(with_tag(kPing4, "b000")), echo);  // Drop eligibility is not copied.
+}
+
+TEST(Ethernet, SendsToEachPeerWithThePriorityOfItsRdmaPackets) {
+  const Gid other = Gid::from_ipv4(0xc000'0209);
+  const auto priority_to = [](Nic& nic, const Gid& ip) {
+    const Bytes frame = nic.port.write(packet_between(kBoard4, ip), nic.out);
+    return mad::decode_ethernet(frame).value().envelope.priority;
+  };
+  const Wire plain = roce(kHostMac, packet_between(kHost4, kBoard4));
+  Nic nic{kBoard4};
+  ASSERT_TRUE(nic.port.read(with_tag(plain, "6000")));
+  ASSERT_TRUE(nic.port.read(roce(kOtherMac, packet_between(other, kBoard4))));
+  nic.answer(kArpRequest);
+  EXPECT_EQ(priority_to(nic, kHost4), 3);
+  EXPECT_EQ(priority_to(nic, other), 0);
+  ASSERT_TRUE(nic.port.read(plain));
+  EXPECT_EQ(priority_to(nic, kHost4), 0);
+
+  Nic fixed{kBoard4, 0, 5};
+  ASSERT_TRUE(fixed.port.read(with_tag(plain, "6000")));
+  EXPECT_EQ(priority_to(fixed, kHost4), 5);
 }
 
 TEST(Ethernet, LearnsOnlyFromAPacketThatPassesEveryCheck) {

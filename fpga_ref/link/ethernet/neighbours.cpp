@@ -23,11 +23,12 @@ void Neighbours::learn(const Sighting& sighting) {
       sighting.weight == Weight::kAdds ? &bring_to_front(sighting.ip) : find(sighting.ip);
   if (entry == nullptr || (sighting.weight == Weight::kFills && entry->mac != mad::Mac{})) return;
   entry->mac = sighting.mac;
+  if (sighting.priority) entry->priority = *sighting.priority;
   entry->quiet = lifetime_;
   entry->question = false;
 }
 
-std::optional<mad::Mac> Neighbours::use(const Gid& ip, bool on_connection) {
+std::optional<Neighbours::Hop> Neighbours::use(const Gid& ip, bool on_connection) {
   Entry& entry = bring_to_front(ip);
   if (on_connection && !entry.partner) make_partner(entry);
   const bool known = entry.mac != mad::Mac{};
@@ -35,7 +36,7 @@ std::optional<mad::Mac> Neighbours::use(const Gid& ip, bool on_connection) {
     entry.question = true;
     entry.quiet = known ? lifetime_ : ask_interval_;
   }
-  return known ? std::optional{entry.mac} : std::nullopt;
+  return known ? std::optional{Hop{entry.mac, entry.priority}} : std::nullopt;
 }
 
 std::optional<Gid> Neighbours::poll_question() {

@@ -22,6 +22,8 @@ struct Sighting {
   Gid ip;
   mad::Mac mac;
   Weight weight = Weight::kAdds;
+  /// Only an RDMA packet tells it: a host tags those and its ARP differently.
+  std::optional<std::uint8_t> priority{};
 };
 
 /// Anyone can add an entry by sending us a frame, but only we can make it a partner's, by sending
@@ -35,8 +37,12 @@ class Neighbours {
   explicit Neighbours(std::uint32_t tick_ns);
 
   void learn(const Sighting& sighting);
+  struct Hop {
+    mad::Mac mac;
+    std::uint8_t priority = 0;
+  };
   /// For a packet that is about to go out. Raises a question if the MAC is unknown or old.
-  std::optional<mad::Mac> use(const Gid& ip, bool on_connection);
+  std::optional<Hop> use(const Gid& ip, bool on_connection);
 
   /// An address whose MAC the port must ask for.
   std::optional<Gid> poll_question();
@@ -48,6 +54,7 @@ class Neighbours {
     Gid ip;
     mad::Mac mac;     ///< Zero until it is known.
     Ticks quiet = 0;  ///< How long until we may ask.
+    std::uint8_t priority = 0;
     bool partner = false;
     bool question = false;
   };

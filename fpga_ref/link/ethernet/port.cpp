@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "mad/ecn.hpp"
+
 namespace fpgacm::ref {
 namespace {
 
@@ -53,7 +55,9 @@ std::optional<mad::Packet> EthernetPort::read(Bytes bytes) {
   const bool for_us = envelope.destination == own_.mac || mad::is_group(envelope.destination);
   if (!for_us || envelope.vlan != vlan_) return drop(drops_.not_ours);
   switch (envelope.type) {
-    case mad::EtherType::kArp: act_on(judge_arp(own_, ethernet->payload)); return std::nullopt;
+    case mad::EtherType::kArp:
+      act_on(judge_arp(own_, ethernet->payload), envelope);
+      return std::nullopt;
     case mad::EtherType::kIpv4:
     case mad::EtherType::kIpv6: return read_ip(*ethernet);
     default: return drop(drops_.not_ours);
@@ -67,7 +71,7 @@ std::optional<mad::Packet> EthernetPort::read_ip(const mad::EthernetFrame& ether
   }
   const auto icmp = mad::decode_icmp(ethernet.payload);
   if (icmp) {
-    act_on(judge_icmp(own_, *icmp, ethernet.envelope.source));
+    act_on(judge_icmp(own_, *icmp, ethernet.envelope.source), ethernet.envelope);
     return std::nullopt;
   }
   if (icmp.error() == mad::IcmpError::kOtherTraffic) return read_roce(ethernet);
@@ -85,11 +89,11 @@ std::optional<mad::Packet> EthernetPort::read_roce(const mad::EthernetFrame& eth
     return drop(drops_.not_ours);
   }
   if (!admit_partition(*packet)) return std::nullopt;
-  neighbours_.learn({path.remote_gid, envelope.source});
+  neighbours_.learn({.ip = path.remote_gid, .mac = envelope.source, .priority = envelope.priority});
   return packet;
 }
 
-void EthernetPort::act_on(const Verdict& verdict) {
+void EthernetPort::act_on(const Verdict& verdict, const mad::Envelope& heard) {
   if (verdict.drop != nullptr) ++(drops_.*verdict.drop);
   if (verdict.sighting) neighbours_.learn(*verdict.sighting);
   if (!verdict.answer) return;
@@ -97,26 +101,29 @@ void EthernetPort::act_on(const Verdict& verdict) {
     ++drops_.busy;
   } else {
     answer_ = verdict.answer;
+    answer_priority_ = heard.priority;
   }
 }
 
 Bytes EthernetPort::write(const mad::Packet& packet, MutableBytes out) {
   const Gid& peer = packet.path.remote_gid;
   if (!joins_us_to_a_peer(packet.path)) return drop_unsendable(drops_);
-  const std::optional<mad::Mac> mac =
+  const std::optional<Neighbours::Hop> hop =
       neighbours_.use(peer, is_connected(mad::service_of(packet.bth.opcode)));
-  if (!mac || out.size() < mad::kShortestEthernetFrame) return drop_unsendable(drops_);
-  const mad::Envelope envelope = envelope_to(*mac, mad::ether_type_of(peer));
-  const Bytes payload = frame(packet, out.subspan(envelope.size()));
+  if (!hop || out.size() < mad::kShortestEthernetFrame) return drop_unsendable(drops_);
+  const mad::Envelope envelope = envelope_to(*hop, mad::ether_type_of(peer));
+  mad::Packet plain = packet;
+  mad::clear_ecn(plain.path);
+  const Bytes payload = frame(plain, out.subspan(envelope.size()));
   return payload.empty() ? Bytes{} : mad::seal_ethernet(envelope, payload.size(), out);
 }
 
 Bytes EthernetPort::poll_frame(MutableBytes out) {
   if (const std::optional<Remark> answer = std::exchange(answer_, std::nullopt)) {
-    if (const Bytes said = say(*answer, out); !said.empty()) return said;
+    if (const Bytes said = say(*answer, answer_priority_, out); !said.empty()) return said;
   }
   const std::optional<Gid> unknown = neighbours_.poll_question();
-  return unknown ? say(who_has(own_, *unknown), out) : Bytes{};
+  return unknown ? say(who_has(own_, *unknown), 0, out) : Bytes{};
 }
 
 Ticks EthernetPort::ticks_until_due() const {
@@ -128,13 +135,13 @@ bool EthernetPort::joins_us_to_a_peer(const Path& path) const {
          path.local_gid.is_ipv4() == path.remote_gid.is_ipv4();
 }
 
-mad::Envelope EthernetPort::envelope_to(mad::Mac destination, mad::EtherType type) const {
-  return {destination, own_.mac, type, vlan_, priority_};
+mad::Envelope EthernetPort::envelope_to(Neighbours::Hop hop, mad::EtherType type) const {
+  return {hop.mac, own_.mac, type, vlan_, priority_ != 0 ? priority_ : hop.priority};
 }
 
-Bytes EthernetPort::say(const Remark& remark, MutableBytes out) {
+Bytes EthernetPort::say(const Remark& remark, std::uint8_t priority, MutableBytes out) {
   if (out.size() < mad::kShortestEthernetFrame) return drop_unsendable(drops_);
-  const mad::Envelope envelope = envelope_to(remark.to_mac, ether_type_of(remark));
+  const mad::Envelope envelope = envelope_to({remark.to_mac, priority}, ether_type_of(remark));
   const Bytes payload = encode_remark(remark, own_.mac, out.subspan(envelope.size()));
   if (payload.empty()) return drop_unsendable(drops_);
   return mad::seal_ethernet(envelope, payload.size(), out);

@@ -20,8 +20,10 @@ struct EthernetConfig {
   mad::Mac mac;            ///< `mad::mac_of` makes one from a GUID.
   Gid ip;                  ///< IPv4 or IPv6. The port also has the link-local address of its MAC.
   std::uint16_t vlan = 0;  ///< 0 for none.
-  std::uint8_t priority = 0;  ///< In the tag, where a switch's flow control looks for it.
-  Mtu mtu = Mtu::k4096;       ///< Frames of 1,500 bytes carry 1024.
+  /// In the tag, where a switch's flow control looks for it. With 0, each peer is answered with its
+  /// own.
+  std::uint8_t priority = 0;
+  Mtu mtu = Mtu::k4096;  ///< Frames of 1,500 bytes carry 1024.
   std::uint32_t tick_ns = 1'000'000;
 };
 
@@ -47,15 +49,16 @@ class EthernetPort final : public Port {
  private:
   std::optional<mad::Packet> read_ip(const mad::EthernetFrame& ethernet);
   std::optional<mad::Packet> read_roce(const mad::EthernetFrame& ethernet);
-  void act_on(const Verdict& verdict);
+  void act_on(const Verdict& verdict, const mad::Envelope& heard);
 
   [[nodiscard]] bool joins_us_to_a_peer(const Path& path) const;
-  [[nodiscard]] mad::Envelope envelope_to(mad::Mac destination, mad::EtherType type) const;
-  Bytes say(const Remark& remark, MutableBytes out);
+  [[nodiscard]] mad::Envelope envelope_to(Neighbours::Hop hop, mad::EtherType type) const;
+  Bytes say(const Remark& remark, std::uint8_t priority, MutableBytes out);
 
   OwnAddresses own_;
   std::uint16_t vlan_;
   std::uint8_t priority_;
+  std::uint8_t answer_priority_ = 0;
   Neighbours neighbours_;
   std::optional<Remark> answer_;
 };

@@ -4,6 +4,7 @@
 #include <array>
 #include <chrono>
 #include <utility>
+#include <vector>
 
 #include "fpga_ref/link/ethernet/port.hpp"
 #include "fpga_ref/link/infiniband/port.hpp"
@@ -18,6 +19,15 @@ constexpr std::chrono::milliseconds kLinkTick{1};
 constexpr auto kLinkTickNs = static_cast<std::uint32_t>(Duration{kLinkTick}.count());
 // So that a flood for the port's own agents cannot keep `receive` from returning.
 constexpr int kMostFramesPerCall = 256;
+
+Bytes with_priority(Bytes frame, std::uint8_t priority, std::vector<std::uint8_t>& out) {
+  auto ethernet = mad::decode_ethernet(frame);
+  if (!ethernet) return frame;
+  ethernet->envelope.priority = priority;
+  out.resize(ref::kMaxEthernetFrame + mad::VlanTag::kSize);
+  std::ranges::copy(ethernet->payload, out.data() + ethernet->envelope.size());
+  return mad::seal_ethernet(ethernet->envelope, ethernet->payload.size(), out);
+}
 
 class LinkTransport final : public RealTimeTransport {
  public:
@@ -54,7 +64,7 @@ class LinkTransport final : public RealTimeTransport {
               variety_.source_port ? source_port_ : mad::kRoceV2Port,
               variety_.ip_identification ? ++identification_ : 0);
     }
-    put(frame);
+    put(priority_ != 0 ? with_priority(frame, priority_, retagged_out_) : frame);
     drain();
     return health();
   }
@@ -65,13 +75,19 @@ class LinkTransport final : public RealTimeTransport {
     return variety_;
   }
 
+  bool tag_with(std::uint8_t priority) override {
+    if (info_.link != mad::Link::kRoceV2) return false;
+    priority_ = priority;
+    return true;
+  }
+
   std::optional<mad::Packet> receive() override {
     tick();
     drain();
     for (int taken = 0; taken < kMostFramesPerCall; ++taken) {
       const Bytes frame = cable_.receive(incoming_);
       if (frame.empty()) break;
-      std::optional<mad::Packet> packet = port_->read(frame);
+      std::optional<mad::Packet> packet = read(frame);
       drain();
       if (packet) return packet;
       follow_port();  // It may have been the subnet manager's.
@@ -96,6 +112,15 @@ class LinkTransport final : public RealTimeTransport {
   }
 
  private:
+  std::optional<mad::Packet> read(Bytes frame) {
+    const auto ethernet = priority_ != 0 ? mad::decode_ethernet(frame) : std::nullopt;
+    if (!ethernet) return port_->read(frame);
+    // The port would learn the priority, and keep it when we no longer tag.
+    auto packet = port_->read(with_priority(frame, 0, retagged_in_));
+    if (packet) packet->path.sl = ethernet->envelope.priority;
+    return packet;
+  }
+
   void tick() {
     const std::int64_t elapsed = (now() - ticked_) / kLinkTick;
     ticked_ += elapsed * kLinkTick;
@@ -129,12 +154,15 @@ class LinkTransport final : public RealTimeTransport {
   PortInfo info_;
   Time ticked_ = os::steady_now();
   Variety variety_;
+  std::uint8_t priority_ = 0;
   std::uint16_t source_port_ = 0;
   std::uint16_t identification_ = 0x1000;
   std::uint64_t cable_full_ = 0;
   std::uint64_t cable_lost_ = 0;
   std::array<std::uint8_t, ref::kMaxEthernetFrame> incoming_{};
   std::array<std::uint8_t, ref::kMaxEthernetFrame> outgoing_{};
+  std::vector<std::uint8_t> retagged_in_;
+  std::vector<std::uint8_t> retagged_out_;
 };
 
 Error bad_port(const char* fault) {

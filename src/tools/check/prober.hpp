@@ -187,6 +187,7 @@ class Prober {
   [[nodiscard]] bool writes_whole_packets() const { return port_.port().carries_data; }
   [[nodiscard]] const Target& target() const { return target_; }
   port::Variety vary(port::Variety wanted) { return port_.vary(wanted); }
+  bool tag_with(std::uint8_t priority) { return port_.tag_with(priority); }
   void aim_at(const Target& target) { target_ = target; }
   [[nodiscard]] const std::vector<Logged>& log() const { return log_; }
   std::uint32_t random() { return random_.next(); }

@@ -21,6 +21,7 @@ Verdict play(Prober& host, const RunOptions& options, Script script) {
       verdict = thrown;
     }
     host.vary({});  // The plainest way, which even a faulty device is likely to bear.
+    host.tag_with(0);
     host.close_all();
   } catch (const Abort&) {
     if (options.before_closing) options.before_closing();

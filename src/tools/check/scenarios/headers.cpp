@@ -1,18 +1,39 @@
-// The parts of the IP and UDP headers that Linux varies, and a simple test bench does not.
+// The parts of the Ethernet, IP and UDP headers that hosts vary, and a simple test bench does not.
+#include "text/format.hpp"
 #include "tools/check/scenario.hpp"
 
 namespace fpgacm::check {
 namespace {
 
-void connect_with(Prober& host, bool port::Variety::*part, const char* if_unable) {
+void need_own_headers(const Prober& host) {
   if (host.target().path.remote_lid != Lid{})
-    Prober::not_applicable("InfiniBand has no IP or UDP header");
+    Prober::not_applicable("InfiniBand has no Ethernet, IP or UDP header");
   if (!host.writes_whole_packets())
     Prober::not_applicable("the adapter writes that header, in every scenario");
+}
+
+void connect_with(Prober& host, bool port::Variety::*part, const char* if_unable) {
+  need_own_headers(host);
   port::Variety wanted;
   wanted.*part = true;
   if (!(host.vary(wanted).*part)) Prober::not_applicable(if_unable);
   host.disconnect(host.establish());
+}
+
+void connect_with_priority(Prober& host) {
+  constexpr std::uint8_t kPriority = 3;
+  need_own_headers(host);
+  if (!host.tag_with(kPriority))
+    Prober::not_applicable("not checked: only --link tap:NAME can send a tag");
+  Call& call = host.establish();
+  host.write_nothing(call, call.rep->starting_psn);
+  host.disconnect(call);
+  for (const Logged& logged : host.log()) {
+    const Path& path = logged.packet.path;
+    if (path.local_gid != host.target().path.remote_gid) continue;
+    host.require(path.sl == kPriority, fmt::format("a frame with priority {}", path.sl),
+                 fmt::format("priority {}, as ours had", kPriority), Grade::kWarning);
+  }
 }
 
 const auto kHeaders = std::to_array<Scenario>({
@@ -32,6 +53,11 @@ const auto kHeaders = std::to_array<Scenario>({
            host, &port::Variety::ip_identification,
            "not checked: to choose it takes a raw socket, so run as root or with CAP_NET_RAW");
      }},
+
+    {"priority-tag",
+     "With DCB on, Intel and Broadcom adapters tag RoCE with VLAN 0. PFC protects only that "
+     "priority.",
+     connect_with_priority, Profile::kFull},
 });
 
 }  // namespace
