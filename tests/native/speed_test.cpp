@@ -49,10 +49,11 @@ TEST_F(Speeds, OpenSmRatesAPathByTheBoardsExtendedSpeed) {
     const char* lane;  // In Gb/s.
     const char* rate;  // "Exactly", and the code of four lanes in `enum ibv_rate`.
   };
+  // OpenSM 3.3.23 knows no NDR, and takes it for QDR.
   for (const auto& [speed, lane, rate] : {Case{16, "14.0625", "0x8C"},
                                           {32, "25.78125", "0x90"},
                                           {64, "53.125", "0x91"},
-                                          {128, "106.25", "0x95"}}) {
+                                          {128, "106.25", "0x(95|87)"}}) {
     const Guid guid{0x0002'c903'00a1'0000U + speed};
     const BarePort port{network_switch().socket(), guid, speed};
     const std::string lid = std::to_string(rig().await_port(to_string(guid)));
