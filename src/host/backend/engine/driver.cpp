@@ -182,7 +182,7 @@ class EngineDriver final : public Driver {
     const ServiceId service = link.session->info.service;
     const auto source_port = static_cast<std::uint16_t>(random_.next() | 0x8000U);
     const auto data = with_ip_cm_header(service, path, source_port, options.private_data, ipv4);
-    const bool may_meet_linux = !port().ca.empty();
+    const bool may_meet_linux = env_.transport.descriptor() >= 0;  // Not on virtual time.
     const auto handle = engine_.connect(
         now(), {path, service, options.qp_type, local_qp(link, options.qp),
                 timers_for(options, link.deadline), data, options.alternate_path, may_meet_linux});
