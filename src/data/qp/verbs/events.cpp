@@ -67,8 +67,8 @@ Error stopped_by(ibv_event_type type, const VerbsDevice& device, Qpn qpn) {
               "Check the R_Key, address and length that it sends, and the buffer's access rights"};
     case IBV_EVENT_QP_REQ_ERR:
       return {ErrorCode::kProtocol, because("the peer sent an invalid request"),
-              "Check the order of its opcodes, its lengths against the MTU and the RETH, and how "
-              "many READs it has outstanding"};
+              "Check the order of its opcodes, its lengths against the MTU and the RETH, how "
+              "many READs it has outstanding, and with XRC the SRQ number"};
     case IBV_EVENT_CQ_ERR:
       return {ErrorCode::kSystem, because("its completion queue overflowed or failed"),
               "Post to it only through fpgacm, and see the kernel's log"};
