@@ -154,4 +154,5 @@ void swib_add_xrc(struct ib_device* device) {
   device->ops.create_qp = create_qp;
   device->ops.size_ib_xrcd = sizeof(struct domain);
   device->ops.size_ib_qp = sizeof(struct swib_qp);
+  to_rdev(device)->attr.device_cap_flags |= IB_DEVICE_XRC;
 }
