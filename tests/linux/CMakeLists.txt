@@ -7,6 +7,14 @@ add_dependencies(linux_tests fpgacm rig)
 fpgacm_needs_board(linux_tests tap)
 set_tests_properties(linux PROPERTIES COST 1000)  # The longest, so it starts first.
 
+# The streams and handshakes again, on the newer kernel that Debian 12 has.
+string(JOIN : on_current_kernel Pattern.* MappedRing.* Linux.RpingPassesAgainstTheDevice
+  Linux.UcmatosePasses* Linux.StockClients* Linux.Udp*sToAListener Linux.UdpReportsRejections Linux.Kernel*
+  */Adapter.ConnectsToAListener/* */Adapter.ReportsRejections/* */Adapter.AcceptsStockClients/*
+  */Adapter.Receives16MiB/* */Adapter.SendsToTheUdpBackEnd/*)
+add_test(NAME linux-6.12 COMMAND linux_tests --gtest_filter=${on_current_kernel})
+set_tests_properties(linux-6.12 PROPERTIES ENVIRONMENT FPGACM_GUEST_KERNEL=6.12 LABELS interop TIMEOUT 1200 COST 120)
+
 # Programs that run in a guest. peers/own_qp.cpp is known to the tests as FPGACM_OWN_QP.
 file(GLOB peers CONFIGURE_DEPENDS peers/*.cpp)
 foreach(source IN LISTS peers)
@@ -18,6 +26,6 @@ foreach(source IN LISTS peers)
   target_compile_definitions(linux_tests PRIVATE FPGACM_${macro}="$<TARGET_FILE:peer_${name}>")
   add_dependencies(linux_tests peer_${name})
 endforeach()
-foreach(name greeted own_qp reused_qp same_qpn)
+foreach(name greeted mapped_ring own_qp reused_qp same_qpn)
   target_link_libraries(peer_${name} PRIVATE fpgacm::host)
 endforeach()

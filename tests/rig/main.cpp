@@ -1,5 +1,6 @@
 // The rig by hand, and both ends of a command in a guest.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>

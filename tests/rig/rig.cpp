@@ -1,6 +1,7 @@
 #include "rig/rig.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -21,7 +22,9 @@ std::uint64_t node_guid(int number) { return 0x0002'c903'0000'0000U + 0x100U * n
 
 std::string cache_folder() {
   const char* folder = std::getenv("FPGACM_GUEST_DIR");
-  return std::filesystem::absolute(folder != nullptr ? folder : FPGACM_GUEST_DIR);
+  const auto cache = std::filesystem::absolute(folder != nullptr ? folder : FPGACM_GUEST_DIR);
+  const std::string series = Rig::chosen_kernel();
+  return series.empty() ? cache : cache / ("linux-" + series);
 }
 
 std::string must(const Launch& launch) {
@@ -77,10 +80,19 @@ Launch boot(int number, const std::string& shared, bool use_kvm, const os::Descr
 }
 
 // Why it failed, or nothing.
-std::string build(const std::string& part) {
-  const Outcome built =
-      Process{{{FPGACM_RIG_SOURCES "/build-" + part, cache_folder()}}}.finish(10min);
+std::string build(const std::string& part, Arguments options = {}) {
+  options.insert(options.begin(), {FPGACM_RIG_SOURCES "/build-" + part, cache_folder()});
+  const Outcome built = Process{{options}}.finish(10min);
   return built.status == 0 ? "" : fmt::format("cannot build the {}: {}", part, built.err);
+}
+
+void require_chosen_kernel(const Guest& guest) {
+  const std::string series = Rig::chosen_kernel();
+  if (series.empty()) return;
+  const std::string release = guest.release();
+  if (release.starts_with(series + ".")) return;
+  throw std::runtime_error(
+      fmt::format("the guest must run Linux {}, and runs {}", series, release));
 }
 
 void make_network(int guests) {
@@ -114,6 +126,8 @@ std::string Guest::link_local() const { return fmt::format("fe80::ff:fe00:{}", n
 std::string Guest::guid() const { return fmt::format("{:#018x}", node_guid(number_) + 1); }
 std::string Guest::gid() const { return fmt::format("fe80::2:c903:0:{}01", number_); }
 std::string Guest::ipoib_address() const { return fmt::format("198.51.100.{}", number_); }
+
+std::string Guest::release() const { return must(command({"uname", "-r"})); }
 
 Launch Guest::command(const Arguments& arguments) const {
   Launch launch{{FPGACM_RIG_PROGRAM, "in", std::to_string(number_)}};
@@ -158,6 +172,11 @@ void Guest::wait_until_booted() {
   throw std::runtime_error("the guest did not boot:\n" + outcome.out + outcome.err);
 }
 
+std::string Rig::chosen_kernel() {
+  const char* series = std::getenv("FPGACM_GUEST_KERNEL");
+  return series != nullptr ? series : "";
+}
+
 std::string Rig::prepare() {
   if (geteuid() != 0) return "the guests' network needs root";
   for (const char* tool : {kQemu, "ip", "rdma", "nft", "unshare"}) {
@@ -168,7 +187,7 @@ std::string Rig::prepare() {
       tap.status != 0) {
     return "cannot make a tap device in a network namespace: " + tap.err;
   }
-  return build("guest");
+  return build("guest", {chosen_kernel()});
 }
 
 std::string Rig::prepare_native() {
@@ -192,6 +211,7 @@ Rig::Rig(int guests, const Switch* infiniband) : kvm_(kvm_works()) {
     guests_.push_back(std::make_unique<Guest>(number, shared_.path(), kvm_, cable));
   }
   for (const auto& guest : guests_) guest->wait_until_booted();
+  for (const auto& guest : guests_) require_chosen_kernel(*guest);
 }
 
 // Between them, prerouting and output see each packet that crosses the bridge once.

@@ -32,6 +32,9 @@ class Guest {
   [[nodiscard]] std::string gid() const;
   [[nodiscard]] std::string ipoib_address() const;
 
+  /// Of the kernel that it runs, as `uname -r` says.
+  [[nodiscard]] std::string release() const;
+
   /// For `Process` or `run`: the command runs in the guest, and behaves like a local one.
   [[nodiscard]] Launch command(const Arguments& arguments) const;
   /// The same as an ordinary user, who can write to the shared folder but cannot open umad0.
@@ -57,6 +60,9 @@ class Guest {
 /// So all that it starts from then on can reach the guests, and nothing else. Failures throw.
 class Rig {
  public:
+  /// The series that FPGACM_GUEST_KERNEL names, such as "6.12". Empty for the distribution's own.
+  static std::string chosen_kernel();
+
   /// Fetches the guest's kernel if it is not cached. Returns why the rig cannot run, or nothing.
   static std::string prepare();
 
