@@ -14,7 +14,10 @@ option(FPGACM_WERROR "Treat warnings as errors" OFF)
 option(FPGACM_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(FPGACM_SANITIZE_THREADS "Build with ThreadSanitizer, in place of FPGACM_SANITIZE" OFF)
 option(FPGACM_STACK_USAGE "Have GCC write the call graphs that scripts/firmware measures" OFF)
-option(FPGACM_JOIN_FOLDERS "Compile each host library and program as one file, for a quicker clean build" ON)
+option(FPGACM_JOIN_FOLDERS "Compile each library and program as one file, for a quicker clean build" ON)
+# Off by default, because clang-tidy and clangd cannot read GCC's precompiled headers.
+option(FPGACM_PRECOMPILE "Precompile other libraries' headers once for all targets" OFF)
+option(FPGACM_BUILD_ON_INSTALL "Have cmake --install and cpack first build what they install" OFF)
 option(FPGACM_FUZZ "With FPGACM_SANITIZE and Clang: build the libFuzzer targets too" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)

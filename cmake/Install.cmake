@@ -80,5 +80,20 @@ function(fpgacm_install component zsh_folder)
   endif()
 endfunction()
 
+# scripts/demo builds only the program, and leaves the rest until it is wanted.
+function(fpgacm_build_on_install)
+  add_custom_target(fpgacm_installed)
+  foreach(target fpgacm fpgacm_device fpgacm_c fpgacm_replay fpgacm_dpi_shared fpgacm_manual fpgacm_python)
+    if(TARGET ${target})
+      add_dependencies(fpgacm_installed ${target})
+    endif()
+  endforeach()
+  install(CODE "execute_process(COMMAND [[${PROJECT_SOURCE_DIR}/cmake/build-as-owner]] [[${CMAKE_COMMAND}]]
+    [[${PROJECT_BINARY_DIR}]] fpgacm_installed COMMAND_ERROR_IS_FATAL ANY)" ALL_COMPONENTS)
+endfunction()
+
+if(FPGACM_BUILD_ON_INSTALL)
+  fpgacm_build_on_install()
+endif()
 write_basic_package_version_file(fpgacm-config-version.cmake COMPATIBILITY AnyNewerVersion)
 fpgacm_install(fpgacm site-functions)

@@ -24,7 +24,8 @@ function(fpgacm_set_flags target)
     -Wno-missing-field-initializers $<$<BOOL:${FPGACM_WERROR}>:-Werror>)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # When it optimises, GCC raises these falsely inside std::string, std::optional and std::vector.
-    target_compile_options(${target} PRIVATE -Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overflow)
+    target_compile_options(${target} PRIVATE
+      -Wno-restrict -Wno-maybe-uninitialized -Wno-stringop-overflow -Wno-array-bounds)
   endif()
   if(FPGACM_SANITIZE)
     # The vptr check needs RTTI, which the libraries for soft CPUs lack.
@@ -70,10 +71,31 @@ endfunction()
 function(fpgacm_core_library name)
   fpgacm_library(${name} ${ARGN})
   target_compile_options(fpgacm_${name} PRIVATE -fno-exceptions -fno-rtti)
-  # An object a file, so that firmware links only the parts that it calls.
-  set_target_properties(fpgacm_${name} PROPERTIES UNITY_BUILD OFF)
+  if(NOT has_os OR NOT with_host)
+    # An object a file, so that firmware links only the parts that it calls.
+    set_target_properties(fpgacm_${name} PROPERTIES UNITY_BUILD OFF)
+  elseif(FPGACM_JOIN_FOLDERS)
+    # A name is no shadow of another file's private one. The builds for firmware keep the warning.
+    target_compile_options(fpgacm_${name} PRIVATE -Wno-shadow)
+  endif()
   if(NOT has_os)
     target_compile_definitions(fpgacm_${name} PRIVATE FPGACM_SMALL_CODEC)
+  endif()
+endfunction()
+
+# For code that no stream's data and no capture's packet goes through. It compiles a third sooner.
+function(fpgacm_optimise_less target)
+  if(PROJECT_IS_TOP_LEVEL)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
+  endif()
+endfunction()
+
+# For a target under src/ that is compiled as position-independent code.
+function(fpgacm_share_headers target)
+  if(FPGACM_PRECOMPILE)
+    target_precompile_headers(${target} REUSE_FROM fpgacm_headers)
+    # It defines a macro that the headers test, so all must have it.
+    target_compile_options(${target} PRIVATE -pthread -Wno-error=invalid-pch)
   endif()
 endfunction()
 
@@ -81,4 +103,5 @@ endfunction()
 function(fpgacm_host_library name)
   fpgacm_library(${name} ${ARGN})
   target_include_directories(fpgacm_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  fpgacm_share_headers(fpgacm_${name})
 endfunction()

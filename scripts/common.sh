@@ -72,7 +72,7 @@ configure() {
   cmake -S "$root" -B "$folder" --log-level=WARNING "${first_time[@]}" "$@" >&2
 }
 
-# build FOLDER TARGET
+# build FOLDER TARGET...
 build() {
-  cmake --build "$1" --parallel "$(nproc)" --target "$2"
+  cmake --build "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${@:2}"
 }

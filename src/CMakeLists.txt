@@ -1,3 +1,13 @@
+if(FPGACM_PRECOMPILE)
+  file(CONFIGURE OUTPUT headers.cpp CONTENT "")
+  add_library(fpgacm_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/headers.cpp)
+  fpgacm_set_flags(fpgacm_headers)
+  target_compile_options(fpgacm_headers PRIVATE -pthread)
+  target_link_libraries(fpgacm_headers PRIVATE fmt::fmt)
+  target_precompile_headers(fpgacm_headers PRIVATE <fmt/format.h> <algorithm> <chrono> <deque> <filesystem>
+    <functional> <map> <memory> <mutex> <optional> <set> <span> <thread> <unordered_map> <variant> <vector>)
+endif()
+
 add_subdirectory(text)
 add_subdirectory(port)
 add_subdirectory(data)

@@ -1,9 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(PkgConfig REQUIRED)
 
-# Off by default, because clang-tidy and clangd cannot read GCC's precompiled headers.
-option(FPGACM_PRECOMPILE "Precompile GoogleTest's headers once for all tests" OFF)
-
 function(fpgacm_set_test_flags target)
   fpgacm_set_flags(${target})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
