@@ -1,6 +1,7 @@
 #include "text/parse.hpp"
 
 #include <arpa/inet.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>

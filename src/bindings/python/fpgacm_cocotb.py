@@ -1,5 +1,7 @@
 """fpgacm's host, scoreboard and check for cocotb 2, on the simulation's clock: see docs/hdl.md."""
 
+from __future__ import annotations
+
 import os
 import random
 from collections import deque

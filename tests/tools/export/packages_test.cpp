@@ -1,6 +1,8 @@
 // The packages in real compilers, and the guide against them. The values expected of the Linux REQ
 // are those that tshark shows, but for the flow label, which it misreads: that is Linux's hash of
 // the two ports.
+#include <fmt/ranges.h>
+
 #include <map>
 
 #include "exported.hpp"
