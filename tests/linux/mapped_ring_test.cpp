@@ -40,7 +40,8 @@ TEST_F(MappedRing, InAFileOnExt4IsRefusedFromLinux65) {
   const Outcome outcome = receive_into("/run/ext4/ring");
   if (linux_version() < std::pair{6, 5}) return expect_whole(outcome);
   EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.out, testing::HasSubstr("cannot register"));
+  EXPECT_THAT(outcome.out,
+              testing::AllOf(testing::HasSubstr("cannot register"), testing::HasSubstr("tmpfs")));
 }
 
 }  // namespace
