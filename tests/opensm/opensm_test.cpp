@@ -185,13 +185,14 @@ TEST_P(Passive, RejectsAnUnknownServiceAndAQpTypeThatIsLeftOut) {
 }
 
 TEST_P(Passive, ARecordingSurvivesSigkill) {
-  Process peer{passive({"--record", "killed.pcap"})};
+  const std::string file = std::string{"killed-"} + GetParam() + ".pcap";
+  Process peer{passive({"--record", file})};
   next_event(peer, "listening");
   result_of(on_host({"connect", kFpga, "--no-qp"}));
   next_event(peer, "disconnected");
   peer.stop(SIGKILL);
-  EXPECT_FALSE(read_messages<mad::Rep>(subnet().file("killed.pcap")).empty());
-  EXPECT_FALSE(read_messages<mad::Dreq>(subnet().file("killed.pcap")).empty());
+  EXPECT_FALSE(read_messages<mad::Rep>(subnet().file(file)).empty());
+  EXPECT_FALSE(read_messages<mad::Dreq>(subnet().file(file)).empty());
 }
 
 TEST_P(Passive, EndsWhenItsReaderLeaves) {
