@@ -17,6 +17,7 @@ TEST_F(Doctor, TheSelfTestPassesOnEachTypeThatTheAdapterHas) {
     auto checks = checks_of(outcome);
     EXPECT_EQ(checks["xrc"]["facts"]["result"], has_xrc ? "passed" : "missing");
     EXPECT_EQ(checks["adapter"]["facts"]["link"], "InfiniBand");
+    EXPECT_THAT(checks["software"]["facts"]["libibverbs"], testing::StartsWith("libibverbs.so.1."));
   }
 }
 

@@ -35,6 +35,12 @@ std::optional<std::string> library_of(const void* function) {
   return real_name_of(library.dli_fname);
 }
 
+// By its own handle, since a preloaded library may stand in for any of its functions.
+std::optional<std::string> verbs_library() {
+  const data::Owned<void, dlclose> library{dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD)};
+  return library ? library_of(dlsym(library.get(), "ibv_open_device")) : std::nullopt;
+}
+
 std::optional<std::string> provider_of(const port::PortInfo& port) {
   const auto device = data::open_verbs_device(port);
   if (!device) return std::nullopt;
@@ -50,7 +56,7 @@ Finding software_finding(const port::PortInfo* port) {
   add_version(finding, "fpgacm", FPGACM_VERSION);
   add_version(finding, "linux", fmt::format("{} {}", system.release, system.machine));
   if (port == nullptr) return finding;
-  add_version(finding, "libibverbs", library_of(dlsym(RTLD_DEFAULT, "ibv_open_device")));
+  add_version(finding, "libibverbs", verbs_library());
   add_version(finding, "provider", provider_of(*port));
   return finding;
 }
