@@ -95,7 +95,7 @@ class Check final : public Command {
   }
 
   Result<> examine(std::span<const check::Scenario> scenarios, Output& output) {
-    port_.aim_at(peer_);
+    port_.aim_at(peer_, path_);
     auto opened = bare::Port::open(port_.host_options(timeout_));
     if (!opened) return opened.error();
     port::Transport& port = opened->transport();

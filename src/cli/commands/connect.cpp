@@ -53,7 +53,7 @@ class Connect final : public Command {
     if (receive_.wanted()) {
       if (auto queued = output.never_block(Output::OnFailure::kGoOn); !queued) return queued;
     }
-    port_.aim_at(peers_.empty() ? kAnyGuid : peer());
+    port_.aim_at(peers_.empty() ? kAnyGuid : peer(), connect_.path);
     HostOptions options = exchange_.applied_to(port_.host_options(connect_.timeout));
     // The first round's slots are still in TimeWait during the second.
     options.max_connections = std::max(options.max_connections, reuse_ ? 2 * count_ : count_);

@@ -40,7 +40,7 @@ class Doctor final : public Command {
 
   Result<> run(Output& output) override {
     if (auto sensible = check_path(path_); !sensible) return sensible;
-    port_.aim_at(peer_);
+    port_.aim_at(peer_, path_);
     const HostOptions options = port_.host_options();
     if (!options.record.empty()) {
       return text::invalid_argument("doctor does not record", "Give --record to path or connect");

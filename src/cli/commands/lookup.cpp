@@ -36,7 +36,7 @@ class Lookup final : public Command {
   Result<> run(Output& output) override {
     if (auto sensible = check_path(lookup_.path); !sensible) return sensible;
     if (count_ && !datagram_) return text::invalid_argument("--count needs --datagram");
-    port_.aim_at(peer_);
+    port_.aim_at(peer_, lookup_.path);
     auto host = Host::open(port_.host_options(lookup_.timeout));
     if (!host) return host.error();
     const WakeOnStop waking{*host};

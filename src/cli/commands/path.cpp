@@ -17,7 +17,7 @@ class PathCommand final : public Command {
 
   Result<> run(Output& output) override {
     if (auto sensible = check_path(path_); !sensible) return sensible;
-    port_.aim_at(peer_);
+    port_.aim_at(peer_, path_);
     auto host = Host::open(port_.host_options(timeout_));
     if (!host) return host.error();
     const WakeOnStop waking{*host};

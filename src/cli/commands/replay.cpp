@@ -57,7 +57,7 @@ class ReplayCommand final : public Command {
   }
 
   Result<Replay> play_live(const replay::Script& script) {
-    port_.aim_at(peer_);
+    port_.aim_at(peer_, live_.path);
     auto port = bare::Port::open(port_.host_options(live_.timeout));
     if (!port) return port.error();
     interrupt_on_stop(port->transport());

@@ -60,10 +60,10 @@ void PortOptions::declare(Options& options) {
   options.value(
       {"--transport", "NAME", "auto (default), umad, kernel, udp or link"}, host_.backend,
       one_of({Backend::kAuto, Backend::kUmad, Backend::kKernel, Backend::kUdp, Backend::kLink}));
-  options.value({"-C,--ca", "NAME", "The adapter (default: the first with an active port)"},
+  options.value({"-C,--ca", "NAME", "The adapter (default: the one that leads to the peer)"},
                 host_.ca, parse_name);
-  options.value({"-P,--port", "N", "The adapter's port, from 1 (default: the first active)"},
-                host_.port, number<int>("port", 1, kLastPort));
+  options.value({"-P,--port", "N", "The adapter's port, from 1 (default: as for --ca)"}, host_.port,
+                number<int>("port", 1, kLastPort));
   options.value({"--bind", "ADDR", "The local GID or IP address"}, host_.bind, parse_gid);
   options.value({"--link", "CABLE", "Be a board on unix:PATH (InfiniBand) or tap:NAME (Ethernet)"},
                 host_.link.cable, parse_name);
@@ -77,6 +77,12 @@ void PortOptions::declare(Options& options) {
 void PortOptions::declare_allow(Options& options) {
   options.repeated({"--allow", "PEER", "Let only this peer connect; may be repeated"},
                    host_.allowed_peers, find_peer);
+}
+
+// A LID or an IPoIB port puts the peer on InfiniBand, wherever its IP route leads.
+void PortOptions::aim_at(const std::optional<Peer>& peer, const PathOptions& path) {
+  host_.towards = path.ipoib_port ? path.ipoib_port : peer;
+  if (path.dlid) host_.towards = kAnyGuid;
 }
 
 HostOptions PortOptions::host_options(Milliseconds timeout) const {

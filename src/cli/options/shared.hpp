@@ -27,8 +27,8 @@ class PortOptions {
   [[nodiscard]] HostOptions server_options() const;
   [[nodiscard]] bool overwrites() const { return host_.overwrite_record; }
   void use(Backend backend) { host_.backend = backend; }
-  /// Of several ports, prefer one that can lead to this peer.
-  void aim_at(const std::optional<Peer>& peer) { host_.towards = peer; }
+  /// Take the port that leads to this peer, by such a path.
+  void aim_at(const std::optional<Peer>& peer, const PathOptions& path = {});
 
  private:
   HostOptions host_;

@@ -1,5 +1,7 @@
 #include "host/common/failures.hpp"
 
+#include <algorithm>
+
 #include "text/format.hpp"
 #include "text/reject_text.hpp"
 
@@ -81,6 +83,8 @@ Error no_sa(const port::PortInfo& port) {
 }
 
 Error unreachable_guid(Guid guid, const Error& why) {
+  const auto names_a_port = [](const AdvicePart& part) { return part.option == OptionId::kPort; };
+  if (std::ranges::any_of(why.advice, names_a_port)) return why;  // That one leads to it.
   return {ErrorCode::kUnknownPeer,
           fmt::format("RoCE has no SA, so {} can only stand for {}, but {}", guid,
                       Gid::link_local(guid), why.cause),

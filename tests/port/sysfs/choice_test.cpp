@@ -135,7 +135,7 @@ TEST_F(Choice, OnACardWithBothLinksAGidGoesWhereItsGuidDoes) {
   }
   EXPECT_EQ(towards(kGuid, {.port = 1}), "vpi0 port 1");
   // A Host that was not told of its peer has taken the first.
-  EXPECT_THAT(route_to(kGuid), HasSubstr("leaves by vpi0 port 2"));
+  EXPECT_THAT(route_to(kGuid), HasSubstr("HostOptions::port = 2"));
   EXPECT_THAT(route_to(kItsGid), HasSubstr("HostOptions::port = 2"));
   EXPECT_EQ(route_to("fe80::ff:fe00:7"), "fe80::2");
 
@@ -173,6 +173,16 @@ TEST_F(Choice, AnIpoibAddressTakesThePortOfItsInterface) {
   add({"vpi0", 1, kActive, "", {"fe80::101"}});
   add({"vpi0", 2, kActive, "", {"fe80::102"}});
   EXPECT_EQ(towards("203.0.113.7"), "vpi0 port 2");
+}
+
+TEST_F(Choice, AnIpoibPortOrALidMeansInfiniBandWhateverTheRoute) {
+  add({"vpi0", 1, kDown, "", {"fe80::101"}});
+  for (const char* command : {"path", "connect", "lookup", "check", "doctor"}) {
+    for (const auto& [option, value] : {std::pair{"--ipoib-port", kGuid}, {"--dlid", "3"}}) {
+      EXPECT_THAT(fpgacm({command, kBoard, option, value}).err, HasSubstr("vpi0 port 1 is down"))
+          << command << ' ' << option;
+    }
+  }
 }
 
 TEST_F(Choice, APathToThePortItselfHasItsMtuAndNotTheLoopbacks) {

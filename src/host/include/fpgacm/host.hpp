@@ -73,8 +73,8 @@ struct HostOptions {
   }
 
   Backend backend = Backend::kAuto;
-  std::string ca{};           ///< The adapter; empty for the first that has an active port.
-  int port = 0;               ///< From 1; 0 for the first active port.
+  std::string ca{};           ///< The adapter; empty to choose by `towards`.
+  int port = 0;               ///< From 1; 0 to choose by `towards`.
   std::optional<Gid> bind{};  ///< The local GID or IP address.
   std::string record{};       ///< A capture file to write, for Wireshark.
   /// Open connections and those in TimeWait. All their memory is allocated at the start.
@@ -86,8 +86,8 @@ struct HostOptions {
   /// mistakes and not attacks, since nothing proves that a peer is who it says.
   std::vector<Peer> allowed_peers{};
   LinkOptions link{};  ///< With a cable here, `Backend::kAuto` means `kLink`.
-  /// Where several ports are active and none is named, take one that can lead to this peer. Any
-  /// GUID chooses InfiniBand.
+  /// Takes the port that leads to this peer, or udp if its route leaves by no adapter. Any GUID
+  /// chooses InfiniBand: give one if you will use `PathOptions::ipoib_port`.
   std::optional<Peer> towards{};
   /// Starts a thread that answers peers whenever no call has done so for 2 ms. It calls `log`.
   bool own_thread = false;
