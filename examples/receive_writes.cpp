@@ -25,7 +25,8 @@ std::uint64_t receive(Host host, const Peer& board) {
 
 int main(int argc, char** argv) {
   if (argc > 1) {
-    receive(must(Host::open()), must(parse_peer(argv[1])));
+    const Peer peer = must(parse_peer(argv[1]));
+    receive(must(Host::open({.towards = peer})), peer);
     return 0;
   }
   const Guid board{0x0002c90300a1b2c3};

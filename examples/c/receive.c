@@ -32,7 +32,8 @@ int main(int argc, char** argv) {
   const fpgacm_host_options options = {
       .struct_size = sizeof options,
       .transport = simulated ? FPGACM_TRANSPORT_EMBEDDED : FPGACM_TRANSPORT_AUTO,
-      .bind = argc > 2 ? argv[2] : NULL};
+      .bind = argc > 2 ? argv[2] : NULL,
+      .towards = board};
   fpgacm_host* host;
   fpgacm_error error;
 

@@ -40,6 +40,7 @@ class Subnet : public EmbeddedFabric {
   static inline Result<Host> (*add_host_with)(EmbeddedFabric&, const fake::Driver&, Guid,
                                               const HostOptions&) = nullptr;
 
+  // NOLINTNEXTLINE(*-shadowing-base-method): so that the tests read as a user's program does.
   Result<Host> add_host(Guid guid, const HostOptions& options = {}) {
     if (driver == nullptr) return EmbeddedFabric::add_host(guid, options);
     return add_host_with(*this, *driver, guid, options);

@@ -156,10 +156,10 @@ Result<HostOptions> host_options(const fpgacm_host_options* given) {
                       .own_thread = in->transport != FPGACM_TRANSPORT_EMBEDDED,
                       .overwrite_record = in->overwrite_record != 0};
   if (in->max_connections != 0) options.max_connections = in->max_connections;
-  if (auto read = read_workers(*in, options); !read) return read.error();
-  if (auto read = parse_if_given("bind", in->bind, parse_gid, options.bind); !read) {
-    return read.error();
-  }
+  Result<> read = read_workers(*in, options);
+  if (read) read = parse_if_given("bind", in->bind, parse_gid, options.bind);
+  if (read) read = parse_if_given("towards", in->towards, find_peer, options.towards);
+  if (!read) return read.error();
   return options;
 }
 

@@ -85,6 +85,7 @@ class Host:
         port: int = ..., bind: _Address | None = ..., record: StrOrBytesPath | None = ...,
         max_connections: int = ..., link: str = ..., guid: int | str | None = ..., vlan: int = ...,
         data_workers: int = ..., worker_cpus: Iterable[int] = ..., overwrite_record: bool = ...,
+        towards: _Peer | None = ...,
     ) -> None: ...
 
     def connect(

@@ -117,6 +117,7 @@ inline HostOptions host_options(Keywords& given) {
   given.take("ca", options.ca);
   given.take("port", options.port);
   if (const auto value = given.take("bind")) options.bind = must(parse_gid(text_of(value)));
+  if (const auto value = given.take("towards")) options.towards = must(find_peer(text_of(value)));
   if (const auto value = given.take("record")) options.record = path_of(value);
   given.take("overwrite_record", options.overwrite_record);
   given.take("max_connections", options.max_connections);

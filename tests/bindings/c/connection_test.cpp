@@ -17,7 +17,9 @@ class CHandshake : public CLoopback {
                                                           .psn = 0x222,
                                                           .mtu = 512,
                                                           .private_data_size = 5,
-                                                          .private_data = "hello"});
+                                                          .private_data = "hello",
+                                                          .traffic_class = 104,
+                                                          .ack_timeout_us = 1000});
       return fpgacm_host_connect(client.it, server_address.c_str(), &options, &active.it,
                                  &dial_error);
     });
@@ -47,6 +49,8 @@ TEST_F(CHandshake, EachSideLearnsTheOthersValuesAndWhyItClosed) {
 
   auto info = sized<fpgacm_connection_info>();
   ASSERT_OK(fpgacm_connection_get_info(active.it, &info, &error));
+  EXPECT_EQ(request.traffic_class, 104);
+  EXPECT_EQ(info.timeout, 8);
   EXPECT_THAT((std::vector{info.qp_num, info.rq_psn, info.dest_qp_num, info.sq_psn, info.mtu}),
               testing::ElementsAre(0x111, 0x222, 0x333, 0x444, 512));
   EXPECT_EQ(info.remote_gid[12], 127);

@@ -242,12 +242,20 @@ class Errors(unittest.TestCase):
             fpgacm.Host(transport="udp", bind="127.0.0.1", max_connections=0)
         self.assertNotIn("::", str(raised.exception))
 
+    def test_a_host_is_opened_towards_a_peer(self) -> None:
+        host = fpgacm.Host(transport="udp", bind="127.0.0.77", towards="127.0.0.77")
+        with self.assertRaises(fpgacm.Error) as raised:
+            host.connect("127.0.0.77")
+        self.assertNotEqual(raised.exception.code, "rejected")  # That would be its own answer.
+
     def test_bad_arguments_are_named(self) -> None:
         cases: list[tuple[dict[str, Any], type[Exception], str]] = [
             ({"ring": 1}, TypeError, "'ring'"),
             ({"ring_size": -1}, TypeError, "ring_size cannot be -1"),
             ({"timeout": float("nan")}, fpgacm.Error, "timeout"),
             ({"max_bytes": -1}, TypeError, "max_bytes cannot be -1"),
+            ({"traffic_class": 256}, TypeError, "traffic_class cannot be 256"),
+            ({"ack_timeout": 7200}, fpgacm.Error, "ACK timeout"),
             ({"duration": -1}, fpgacm.Error, "duration"),
             ({"qp_type": "ud"}, fpgacm.Error, "rc, uc"),
             ({"memory": bytes(8192)}, BufferError, "writable"),
