@@ -10,8 +10,6 @@
 namespace fpgacm::judge {
 namespace {
 
-using fmt::format;
-
 class FrameCheck {
  public:
   FrameCheck(const Arrival& arrival, Findings& found)
@@ -59,7 +57,7 @@ class FrameCheck {
     } else if (ip.header_words != 5) {
       add(
           Fate::kDropped, "ip_options", "ipv4.header_words",
-          [&] { return format("the IPv4 header has {} words, not 5", ip.header_words); },
+          [&] { return fmt::format("the IPv4 header has {} words, not 5", ip.header_words); },
           "Send no IP options: RoCEv2 allows none");
     }
   }
@@ -72,8 +70,9 @@ class FrameCheck {
       std::string_view how;
       if (length.end(bytes_) + mad::kIcrcSize == end_) how = ", as it leaves out the ICRC";
       if (seen == reverse_bytes(right, 2)) how = ", as it is byte-swapped";
-      return format("the {} is {}, not {}{}, so the receiver drops the packet. It counts the {}",
-                    length.name, seen, right, how, length.counts);
+      return fmt::format(
+          "the {} is {}, not {}{}, so the receiver drops the packet. It counts the {}", length.name,
+          seen, right, how, length.counts);
     };
     add(Fate::kDropped, length.code, length.field, cause, "Count through the pad and the ICRC");
   }
@@ -85,7 +84,7 @@ class FrameCheck {
       std::copy_n(bytes_.begin(), header.size(), header.begin());
       const std::uint16_t seen = mad::decode_at<mad::Ipv4Header>(header).checksum;
       mad::write_bits(header.data(), mad::at(10), 16, 0);
-      return format(
+      return fmt::format(
           "the IPv4 header checksum is {:#06x}, not {:#06x}, so the receiver drops the "
           "packet",
           seen, mad::internet_checksum(header));
@@ -120,7 +119,7 @@ class FrameCheck {
     const auto cause = [&] {
       const std::uint16_t right = mad::internet_checksum(
           datagram, pseudo_header + static_cast<std::uint16_t>(~udp.checksum));
-      return format(
+      return fmt::format(
           "the UDP checksum is {:#06x}, which is neither 0 nor the right sum, {:#06x}, "
           "so Linux drops the packet",
           udp.checksum, right);
@@ -133,7 +132,7 @@ class FrameCheck {
     const auto lrh = mad::decode_at<mad::Lrh>(bytes_);
     if (lrh.dlid == Lid{} || lrh.link_version != 0) {
       const auto cause = [&] {
-        return format(
+        return fmt::format(
             "the LRH has version {} and destination LID {}, so the first switch drops "
             "the packet",
             lrh.link_version, lrh.dlid);
@@ -148,8 +147,8 @@ class FrameCheck {
       return;
     }
     const auto cause = [&] {
-      return format("the VCRC is not {:#06x}, so the next port drops the packet",
-                    mad::vcrc(bytes_.first(end_)));
+      return fmt::format("the VCRC is not {:#06x}, so the next port drops the packet",
+                         mad::vcrc(bytes_.first(end_)));
     };
     add(Fate::kDoubtful, "bad_vcrc", "vcrc", cause,
         "Compute the CRC-16 from the LRH through the ICRC, and store it low byte first");
@@ -162,7 +161,7 @@ class FrameCheck {
     const std::size_t size = frame_.covered.size() - frame_.bth_offset;
     if (size >= needed) return;
     const auto cause = [&] {
-      return format(
+      return fmt::format(
           "the packet has {} bytes from its BTH to its ICRC, but opcode {:#04x} and its "
           "pad count need {}",
           size, headers.bth.opcode, needed);
@@ -177,9 +176,9 @@ class FrameCheck {
     if (found_.repeat(finding.code, finding.field)) return;
     const std::string mistakes = icrc_mistakes(arrival_.link, frame_, arrival_.ethernet);
     finding.cause =
-        format("the ICRC is {:#010x}, not {:#010x}, so the receiver drops the packet: {}",
-               frame_.stored_icrc(), mad::icrc(arrival_.link, frame_.covered),
-               mistakes.empty() ? "no usual mistake gives that value" : mistakes);
+        fmt::format("the ICRC is {:#010x}, not {:#010x}, so the receiver drops the packet: {}",
+                    frame_.stored_icrc(), mad::icrc(arrival_.link, frame_.covered),
+                    mistakes.empty() ? "no usual mistake gives that value" : mistakes);
     if (!mistakes.empty()) {
       finding.fix = "Correct that in the sender: docs/explain.md has the rules for each link";
     }
@@ -205,24 +204,25 @@ void explain_drop(const std::optional<mad::Frame>& frame, bool icrc_is_right, st
   if (!frame || frame->packet.payload.size() > mad::kMaxPayload) {
     return found.fault(
         {"bad_packet_size", 0, "payload",
-         format("with {} bytes, the frame is too short or too long for an RDMA packet", size),
+         fmt::format("with {} bytes, the frame is too short or too long for an RDMA packet", size),
          "Send a BTH, the opcode's headers, at most 4,096 bytes of payload, and the ICRC"});
   }
   if (check_frame({mad::Link::kRoceV2, *frame, icrc_is_right}, found) == Fate::kDropped) return;
   Findings more;
   check_packet(frame->packet, 0, more);
-  found.fault(more.first_fault() != nullptr
-                  ? *more.first_fault()
-                  : Finding{"wrong_pkey", 0, "bth.pkey",
-                            format("the P_Key is {}, and this port is in the default partition",
-                                   frame->packet.bth.pkey),
-                            "Send the request's P_Key, 0xffff"});
+  found.fault(
+      more.first_fault() != nullptr
+          ? *more.first_fault()
+          : Finding{"wrong_pkey", 0, "bth.pkey",
+                    fmt::format("the P_Key is {}, and this port is in the default partition",
+                                frame->packet.bth.pkey),
+                    "Send the request's P_Key, 0xffff"});
 }
 
 Finding wrong_udp_port(std::uint64_t number, std::uint16_t port) {
   return {
       "wrong_udp_port", number, "udp.destination_port",
-      format("the packet goes to UDP port {}, where no adapter listens", port),
+      fmt::format("the packet goes to UDP port {}, where no adapter listens", port),
       "Send to port 4791, answers too. A request's source port only spreads flows over a network"};
 }
 

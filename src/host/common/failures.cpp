@@ -21,42 +21,42 @@ text::Advice see_sm_log() {
 }  // namespace
 
 Error sa_error(const sa::Failure& failure, std::string_view subject, const port::PortInfo& port) {
-  using fmt::format;
   switch (failure.cause) {
     case sa::Cause::kUnknownPeer:
-      return {ErrorCode::kUnknownPeer, format("the SA does not know {}", subject),
+      return {ErrorCode::kUnknownPeer, fmt::format("the SA does not know {}", subject),
               "Compare it with the GUIDs in 'fpgacm discover', and check that the peer's link is "
               "up and that it shares a partition with this port"};
     case sa::Cause::kNoPath:
-      return {ErrorCode::kNoPath, format("the SA knows {}, but has no path to it", subject),
+      return {ErrorCode::kNoPath, fmt::format("the SA knows {}, but has no path to it", subject),
               "Check that both ports are in the partition, at least one as a full member"};
     case sa::Cause::kNoSmLid:
       return text::error(ErrorCode::kNoSubnetManager,
-                         format("no subnet manager has set up {}", port.name), start_sm());
+                         fmt::format("no subnet manager has set up {}", port.name), start_sm());
     case sa::Cause::kNotMember:
       return text::error(
           ErrorCode::kNoPath,
-          format("{} is not a member of partition {}", port.name, PKey{failure.detail}),
+          fmt::format("{} is not a member of partition {}", port.name, PKey{failure.detail}),
           text::advice("Add the port to it in the subnet manager, or choose another with {}",
                        OptionId::kPkey));
     case sa::Cause::kSilence:
       return text::error(ErrorCode::kNoSubnetManager,
-                         format("no subnet manager answers at LID {}", port.sm_lid), start_sm());
+                         fmt::format("no subnet manager answers at LID {}", port.sm_lid),
+                         start_sm());
     case sa::Cause::kBusy:
       return text::error(ErrorCode::kTimedOut, "the SA says that it is busy",
                          text::advice("Try again, with a longer {}", OptionId::kTimeout));
     case sa::Cause::kOutOfTime:
       return text::error(ErrorCode::kTimedOut,
-                         format("the SA was too slow to answer for {}", subject),
+                         fmt::format("the SA was too slow to answer for {}", subject),
                          text::advice("Try again, with a longer {}", OptionId::kTimeout));
     case sa::Cause::kStatus:
-      return text::error(
-          ErrorCode::kProtocol,
-          format("the SA refused the query for {} with status {:#06x}", subject, failure.detail),
-          see_sm_log());
+      return text::error(ErrorCode::kProtocol,
+                         fmt::format("the SA refused the query for {} with status {:#06x}", subject,
+                                     failure.detail),
+                         see_sm_log());
     case sa::Cause::kBadTable:
       return text::error(ErrorCode::kProtocol,
-                         format("the SA's table for {} did not arrive whole", subject),
+                         fmt::format("the SA's table for {} did not arrive whole", subject),
                          see_sm_log());
     case sa::Cause::kBadRedirect:
       return text::error(ErrorCode::kProtocol,
@@ -65,7 +65,7 @@ Error sa_error(const sa::Failure& failure, std::string_view subject, const port:
     case sa::Cause::kBadRecord: break;
   }
   return text::error(ErrorCode::kProtocol,
-                     format("the SA's record for {} has no usable LID or MTU", subject),
+                     fmt::format("the SA's record for {} has no usable LID or MTU", subject),
                      see_sm_log());
 }
 

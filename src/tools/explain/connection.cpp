@@ -13,12 +13,11 @@
 namespace fpgacm::trace {
 namespace {
 
-using fmt::format;
 using mad::CmAttribute;
 using Outcome = Story::Outcome;
 
 std::string offer(CommId id, Qpn qpn, Psn psn) {
-  return format("ID {}, QPN {}, PSN {}", id, qpn, psn);
+  return fmt::format("ID {}, QPN {}, PSN {}", id, qpn, psn);
 }
 
 ByRole<QpAttributes> attributes(const mad::Req& req, const mad::Rep& rep, Path arrival) {
@@ -79,8 +78,8 @@ void Connection::on_req(const Message& message, const mad::Req& request) {
   }
   const auto type = mad::qp_type_of(*req);
   story.service = req->service_id;
-  story.subject = format("{} to service {}", type ? to_string(*type) : "unknown QP type",
-                         text::service_name(req->service_id));
+  story.subject = fmt::format("{} to service {}", type ? to_string(*type) : "unknown QP type",
+                              text::service_name(req->service_id));
   enter(Stage::kRequested, message);
   check_req(story, message, *req);
   on_message(message, Role::kActive);
@@ -148,10 +147,10 @@ void Connection::on_rep(const Message& message, const mad::Rep& reply) {
 }
 
 void Connection::on_rej(const Message& message, Role from, const mad::Rej& rej) {
-  story.add_message(message, from, format("reason {}", static_cast<unsigned>(rej.reason)));
+  story.add_message(message, from, fmt::format("reason {}", static_cast<unsigned>(rej.reason)));
   if (stage == Stage::kOver) return;
   const Error words =
-      text::rejection_error(format("the {} side", side_name(from)), text::rejection_of(rej));
+      text::rejection_error(fmt::format("the {} side", side_name(from)), text::rejection_of(rej));
   story.fault({"rejected", message.frame, "reason", words.cause,
                next_step_of(words, Spelling::kCommandLine)});
   story.outcome = Outcome::kRejected;
@@ -166,15 +165,15 @@ void Connection::on_rej(const Message& message, Role from, const mad::Rej& rej) 
 }
 
 void Connection::on_dreq(const Message& message, Role from, const mad::Dreq& dreq) {
-  story.add_message(message, from, format("to QPN {}", dreq.remote_qpn));
+  story.add_message(message, from, fmt::format("to QPN {}", dreq.remote_qpn));
   const Qpn right = side[other(from)].qpn;
   if (req && rep && dreq.remote_qpn != right) {
     const bool swapped = judge::is_byte_swap(dreq.remote_qpn, right);
     const std::string_view whose = dreq.remote_qpn == side[from].qpn ? ", its sender's own" : "";
     story.fault({swapped ? "byte_swapped_qpn" : "wrong_qpn", message.frame, "remote_qpn",
-                 format("the DREQ names QPN {}{}, so Linux drops it", dreq.remote_qpn,
-                        swapped ? ", which is byte-swapped" : whose),
-                 format("Name the receiver's QPN, {}", right)});
+                 fmt::format("the DREQ names QPN {}{}, so Linux drops it", dreq.remote_qpn,
+                             swapped ? ", which is byte-swapped" : whose),
+                 fmt::format("Name the receiver's QPN, {}", right)});
   }
   if (stage < Stage::kClosing) {
     enter(Stage::kClosing, message);
@@ -186,10 +185,10 @@ void Connection::on_dreq(const Message& message, Role from, const mad::Dreq& dre
 
 void Connection::on_apr(const Message& message, Role from, const mad::Apr& apr) {
   const auto status = static_cast<unsigned>(apr.status);
-  story.add_message(message, from, format("status {}", status));
+  story.add_message(message, from, fmt::format("status {}", status));
   if (apr.status == mad::AprStatus::kLoaded) return;
   story.note({"alternate_path_refused", message.frame, "status",
-              format("APR status {}: {}", status, text::meaning_of(apr.status)),
+              fmt::format("APR status {}: {}", status, text::meaning_of(apr.status)),
               "Offer another path, or carry on without one"});
 }
 
@@ -198,7 +197,7 @@ void Connection::report_silence() {
   if (stage == Stage::kClosing) {
     // Linux sends one DREQ and no more when a program exits, and captures often stop there.
     story.fault({"dreq_unanswered", awaited_frame_, "local_comm_id",
-                 format("the DREQ was sent {}, and no DREP came", times(sends_)),
+                 fmt::format("the DREQ was sent {}, and no DREP came", times(sends_)),
                  "Answer every DREQ with a DREP, even one for a connection that is unknown",
                  sends_ > 2 ? Severity::kFault : Severity::kNote});
     return;
@@ -206,12 +205,12 @@ void Connection::report_silence() {
   story.outcome = Outcome::kUnanswered;
   if (stage == Stage::kRequested) {
     story.fault({"req_unanswered", awaited_frame_, "local_comm_id",
-                 format("the REQ was sent {}, and no REP, REJ or MRA came", times(sends_)),
+                 fmt::format("the REQ was sent {}, and no REP, REJ or MRA came", times(sends_)),
                  "Check that the passive side is at this address and runs a CM on QP 1, and that "
                  "it takes the packet's ICRC, P_Key and Q_Key"});
   } else {
     story.fault({"rep_unanswered", awaited_frame_, "remote_comm_id",
-                 format("the REP was sent {}, and no RTU, REJ or data came", times(sends_)),
+                 fmt::format("the REP was sent {}, and no RTU, REJ or data came", times(sends_)),
                  "Check that the REP reaches the active side intact, and that it answers each "
                  "REP with an RTU"});
   }

@@ -12,8 +12,6 @@
 namespace fpgacm::trace {
 namespace {
 
-using fmt::format;
-
 mad::Service service_for(QpType type) {
   if (type == QpType::kRc) return mad::Service::kRc;
   return type == QpType::kUc ? mad::Service::kUc : mad::Service::kXrc;
@@ -50,7 +48,7 @@ bool Connection::suits_handshake(const Message& message, Role from) {
   if (!of_type) {
     story.fault(
         {"wrong_opcode", message.frame, "bth.opcode",
-         format("opcode {:#04x} is not one of {}, which the REQ asked for", bth.opcode, *type),
+         fmt::format("opcode {:#04x} is not one of {}, which the REQ asked for", bth.opcode, *type),
          "The top three bits of the opcode are 000 for RC, 001 for UC and 101 for XRC"});
   }
   const bool in_partition = check_pkey(story, message, req->pkey);
@@ -65,9 +63,10 @@ bool Connection::check_destination(const Message& message, Role from) {
   const std::string_view whose = seen == side[from].qpn ? ", which is its own" : "";
   story.fault(
       {swapped ? "byte_swapped_qpn" : "wrong_qpn", message.frame, "bth.destination_qp",
-       format("the {} side sends to QPN {}{}, but the {} gave {}", side_name(from), seen,
-              swapped ? ", which is byte-swapped" : whose, advertiser(from), right),
-       format("Send to the QPN in the peer's {}, most significant byte first", advertiser(from))});
+       fmt::format("the {} side sends to QPN {}{}, but the {} gave {}", side_name(from), seen,
+                   swapped ? ", which is byte-swapped" : whose, advertiser(from), right),
+       fmt::format("Send to the QPN in the peer's {}, most significant byte first",
+                   advertiser(from))});
   return false;
 }
 

@@ -11,7 +11,6 @@
 namespace fpgacm::trace {
 namespace {
 
-using fmt::format;
 using By = Key::By;
 using Stage = Connection::Stage;
 
@@ -58,17 +57,17 @@ Guid ca_guid_of(const Connection& connection, Role role) {
 
 Finding reused_id(std::uint64_t frame, CommId id, const Connection& holder) {
   return {"comm_id_reused", frame, "local_comm_id",
-          format("ID {} still belongs to the connection of frame {}: its owner seems to have "
-                 "rebooted, and the peer takes this message for a duplicate",
-                 id, holder.req_frame),
+          fmt::format("ID {} still belongs to the connection of frame {}: its owner seems to have "
+                      "rebooted, and the peer takes this message for a duplicate",
+                      id, holder.req_frame),
           "Start communication IDs from a value that differs on each boot"};
 }
 
 Finding reused_qpn(std::uint64_t frame, Qpn qpn, const Connection& holder) {
   return {"qpn_reused", frame, "local_qpn",
-          format("QPN {} still belongs to the connection of frame {}: its owner seems to have "
-                 "rebooted, and the peer holds a stale connection",
-                 qpn, holder.req_frame),
+          fmt::format("QPN {} still belongs to the connection of frame {}: its owner seems to have "
+                      "rebooted, and the peer holds a stale connection",
+                      qpn, holder.req_frame),
           "Answer the DREQ for the old connection and try again, or vary the QPN on each boot"};
 }
 
@@ -77,8 +76,8 @@ Finding shared_guid(std::uint64_t frame, Guid ca, const Connection& holder, bool
   return {"shared_ca_guid",
           frame,
           "local_ca_guid",
-          format("the connection of frame {} has CA GUID {} at another address{}", holder.req_frame,
-                 ca, same_qpn ? ", and the same QPN" : ""),
+          fmt::format("the connection of frame {} has CA GUID {} at another address{}",
+                      holder.req_frame, ca, same_qpn ? ", and the same QPN" : ""),
           "Unless both are one adapter, give each board a node GUID of its own",
           same_qpn ? Severity::kFault : Severity::kNote};
 }
@@ -192,8 +191,8 @@ Story* Connections::on_message(const Message& message) {
       match.connection->suspect = wrong_ids(message, label, match);
     }
     if (match.connection != nullptr) {
-      match.connection->story.add_message(message, match.from,
-                                          format("with IDs {}, {}", label.local, label.remote));
+      match.connection->story.add_message(
+          message, match.from, fmt::format("with IDs {}, {}", label.local, label.remote));
       return &match.connection->story;
     }
     match.from = label.likely_sender(nullptr);

@@ -12,7 +12,6 @@
 namespace fpgacm::trace {
 namespace {
 
-using fmt::format;
 using By = Key::By;
 
 struct Lookup final : Case {
@@ -21,7 +20,7 @@ struct Lookup final : Case {
     if (suspect) story.fault(*suspect);
     story.outcome = Story::Outcome::kUnanswered;
     story.fault({"sidr_unanswered", story.ladder.front().frame, "request_id",
-                 format("the SIDR_REQ was sent {}, and no SIDR_REP came", times(sends)),
+                 fmt::format("the SIDR_REQ was sent {}, and no SIDR_REP came", times(sends)),
                  "Check that the peer is at this address and answers SIDR on QP 1"});
   }
   [[nodiscard]] bool is_answered() const { return story.outcome != Story::Outcome::kIncomplete; }
@@ -44,7 +43,7 @@ Finding refusal(std::uint64_t frame, mad::SidrStatus status) {
        {"a status that the protocol does not define", "Check the peer's byte 4 of the SIDR_REP"}});
   const auto code = static_cast<std::size_t>(status);
   const auto& [meaning, fix] = kWords.at(std::min(code, kWords.size()) - 1);
-  std::string cause = format("SIDR status {}: {}", code, meaning);
+  std::string cause = fmt::format("SIDR status {}: {}", code, meaning);
   const auto severity = status == mad::SidrStatus::kRedirect ? Severity::kNote : Severity::kFault;
   return {"sidr_refused", frame, "status", std::move(cause), std::string{fix}, severity};
 }
@@ -65,8 +64,8 @@ void accept(Cases& cases, Lookup& lookup, const Message& message, const mad::Sid
   if (mad::port_space(*lookup.story.service) == PortSpace::kUdp && rep.qkey != mad::kDatagramQKey) {
     lookup.story.fault(
         {"wrong_qkey", message.frame, "qkey",
-         format("the Q_Key is {}, which a Linux client of this service refuses", rep.qkey),
-         format("Use {} in the UDP port space", mad::kDatagramQKey)});
+         fmt::format("the Q_Key is {}, which a Linux client of this service refuses", rep.qkey),
+         fmt::format("Use {} in the UDP port space", mad::kDatagramQKey)});
   }
   const Key qp{By::kDatagramQp, rep.qpn.value, sender_of(message)};
   if (auto* earlier = cases.find<Lookup>(qp)) cases.close(*earlier);
@@ -77,10 +76,10 @@ void accept(Cases& cases, Lookup& lookup, const Message& message, const mad::Sid
 Story* follow_wrong_id(Cases& cases, const Message& message, CommId id) {
   auto* latest = cases.find<Lookup>({By::kLookupEnds, 0, receiver_of(message), sender_of(message)});
   if (latest == nullptr || latest->is_answered()) return nullptr;
-  latest->story.add_message(message, Role::kPassive, format("with ID {}", id));
+  latest->story.add_message(message, Role::kPassive, fmt::format("with ID {}", id));
   latest->suspect = {"wrong_comm_id", message.frame, "request_id",
-                     format("the SIDR_REP has ID {} in place of {}{}", id, latest->id,
-                            judge::is_byte_swap(id, latest->id) ? ", byte-swapped" : ""),
+                     fmt::format("the SIDR_REP has ID {} in place of {}{}", id, latest->id,
+                                 judge::is_byte_swap(id, latest->id) ? ", byte-swapped" : ""),
                      "Repeat the SIDR_REQ's Request ID"};
   return &latest->story;
 }
@@ -100,7 +99,7 @@ Story* follow_sidr_req(Cases& cases, const Message& message) {
     cases.index(*lookup, {By::kLookupEnds, 0, sender_of(message), receiver_of(message)});
   }
   ++lookup->sends;
-  lookup->story.add_message(message, Role::kActive, format("ID {}", req.request_id));
+  lookup->story.add_message(message, Role::kActive, fmt::format("ID {}", req.request_id));
   return &lookup->story;
 }
 
@@ -114,8 +113,8 @@ Story* follow_sidr_rep(Cases& cases, const Message& message) {
   const bool found = rep.status == mad::SidrStatus::kSuccess;
   Story& story = lookup->story;
   story.add_message(message, Role::kPassive,
-                    found ? format("QPN {}, Q_Key {}", rep.qpn, rep.qkey)
-                          : format("status {}", static_cast<unsigned>(rep.status)));
+                    found ? fmt::format("QPN {}, Q_Key {}", rep.qpn, rep.qkey)
+                          : fmt::format("status {}", static_cast<unsigned>(rep.status)));
   if (lookup->pkey) check_pkey(story, message, *lookup->pkey);
   if (lookup->is_answered()) return &story;
   if (found) {
@@ -138,9 +137,10 @@ Story* follow_datagram(Cases& cases, const Message& message) {
   if (packet.deth.qkey != lookup->qkey) {
     lookup->story.fault(
         {"wrong_qkey", message.frame, "deth.qkey",
-         format("the datagram has Q_Key {}, but the SIDR_REP gave {}{}", packet.deth.qkey,
-                lookup->qkey,
-                judge::is_byte_swap(packet.deth.qkey, lookup->qkey) ? ": it is byte-swapped" : ""),
+         fmt::format(
+             "the datagram has Q_Key {}, but the SIDR_REP gave {}{}", packet.deth.qkey,
+             lookup->qkey,
+             judge::is_byte_swap(packet.deth.qkey, lookup->qkey) ? ": it is byte-swapped" : ""),
          "Send the SIDR_REP's Q_Key: the receiver drops any other in silence"});
   }
   return &lookup->story;

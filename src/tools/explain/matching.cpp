@@ -10,7 +10,6 @@
 namespace fpgacm::trace {
 namespace {
 
-using fmt::format;
 using mad::CmAttribute;
 using By = Key::By;
 using Stage = Connection::Stage;
@@ -122,18 +121,18 @@ Finding wrong_ids(const Message& message, const Label& label, const Match& match
   const auto receivers = connection.side[other(match.from)].id;
   const std::string_view type = type_of(label.mad);
   if (label.local == receivers && senders.value_or(label.remote) == label.remote) {
-    return {
-        "swapped_comm_ids", message.frame, "local_comm_id",
-        format("the {}'s communication IDs are swapped: {} is its receiver's", type, label.local),
-        "Put the sender's own ID in Local, and the peer's in Remote"};
+    return {"swapped_comm_ids", message.frame, "local_comm_id",
+            fmt::format("the {}'s communication IDs are swapped: {} is its receiver's", type,
+                        label.local),
+            "Put the sender's own ID in Local, and the peer's in Remote"};
   }
   const bool is_remote = !remote_fits(label, connection, match.from);
   const CommId seen = is_remote ? label.remote : label.local;
   const CommId right = (is_remote ? receivers : senders).value_or(CommId{});
   return {"wrong_comm_id", message.frame, is_remote ? "remote_comm_id" : "local_comm_id",
-          format("the {} has communication ID {} in place of {}{}, so its receiver finds no "
-                 "connection",
-                 type, seen, right, judge::is_byte_swap(seen, right) ? ", byte-swapped" : ""),
+          fmt::format("the {} has communication ID {} in place of {}{}, so its receiver finds no "
+                      "connection",
+                      type, seen, right, judge::is_byte_swap(seen, right) ? ", byte-swapped" : ""),
           "Repeat both IDs exactly as the REQ and the REP gave them"};
 }
 

@@ -9,7 +9,6 @@
 namespace fpgacm::trace {
 namespace {
 
-using fmt::format;
 using By = Key::By;
 using mad::Method;
 
@@ -19,7 +18,7 @@ struct Query final : Case {
     story.outcome = Story::Outcome::kUnanswered;
     story.fault(
         {"sa_unanswered", story.ladder.front().frame, "tid",
-         format("the query was sent {}, and the SA did not answer", times(sends)),
+         fmt::format("the query was sent {}, and the SA did not answer", times(sends)),
          "Check that a subnet manager is master at this LID (sminfo), and that the SM_Key is 0",
          sends > 1 ? Severity::kFault : Severity::kNote});
   }
@@ -58,7 +57,7 @@ Finding failure(std::uint64_t frame, std::uint16_t status) {
   return {"sa_failed",
           frame,
           "status",
-          format("the SA answers with status {:#06x}: {}", status, text.meaning),
+          fmt::format("the SA answers with status {:#06x}: {}", status, text.meaning),
           std::string{text.fix},
           passing ? Severity::kNote : Severity::kFault};
 }
@@ -70,13 +69,13 @@ bool is_about(const sa::Headers& headers, sa::Attribute attribute) {
 Query& open(Cases& cases, const Message& message, const sa::Headers& headers, Role from) {
   auto& query = cases.open<Query>(message, from);
   query.story.kind = Story::Kind::kSaQuery;
-  query.story.subject = format("attribute {:#06x}", headers.common.attribute_id);
+  query.story.subject = fmt::format("attribute {:#06x}", headers.common.attribute_id);
   if (is_about(headers, sa::Attribute::kNodeRecord)) query.story.subject = "NodeRecord";
   if (is_about(headers, sa::Attribute::kServiceRecord)) query.story.subject = "ServiceRecord";
   if (is_about(headers, sa::Attribute::kPathRecord)) {
     const auto path = mad::decode_at<sa::PathRecord>(message.packet.payload, sa::kDataOffset);
-    query.story.subject = path.dgid.is_zero() ? format("PathRecord to LID {}", path.dlid)
-                                              : format("PathRecord to {}", path.dgid);
+    query.story.subject = path.dgid.is_zero() ? fmt::format("PathRecord to LID {}", path.dlid)
+                                              : fmt::format("PathRecord to {}", path.dgid);
     if (from == Role::kActive)
       cases.index(query, {By::kSaGuid, path.dgid.guid().value, sender_of(message)});
   }
@@ -95,7 +94,7 @@ void excuse_path_by_node_guid(Cases& cases, const Message& message) {
 void answer(Cases& cases, Query& query, const Message& message, const sa::Headers& headers) {
   const std::uint16_t status = headers.common.status;
   Story& story = query.story;
-  story.add_message(message, Role::kPassive, format("status {:#06x}", status));
+  story.add_message(message, Role::kPassive, fmt::format("status {:#06x}", status));
   story.outcome = status == 0 ? Story::Outcome::kClosed : Story::Outcome::kRejected;
   cases.close(query);
   if (status != 0) return story.fault(failure(message.frame, status));

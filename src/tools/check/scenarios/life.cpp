@@ -8,13 +8,12 @@ namespace fpgacm::check {
 namespace {
 
 using namespace mad;
-using fmt::format;
 
 void expect_ack(Prober& host, const Call& call) {
   host.need_data();
   const Psn psn = call.rep->starting_psn;
   const auto answer = host.write_nothing(call, psn);
-  const std::string expected = format("an ACK of PSN {} to QP {}", psn, call.req.local_qpn);
+  const std::string expected = fmt::format("an ACK of PSN {} to QP {}", psn, call.req.local_qpn);
   if (!answer) {
     const std::string sent = host.last_sent();
     if (psn != call.req.starting_psn && host.write_nothing(call, call.req.starting_psn))
@@ -23,8 +22,8 @@ void expect_ack(Prober& host, const Call& call) {
   }
   const bool is_ack = syndrome::is_ack(answer->aeth.syndrome);
   host.require(is_ack && answer->bth.psn == psn && answer->bth.destination_qp == call.req.local_qpn,
-               format("{} of PSN {} to QP {}", is_ack ? "an ACK" : "a NAK", answer->bth.psn,
-                      answer->bth.destination_qp),
+               fmt::format("{} of PSN {} to QP {}", is_ack ? "an ACK" : "a NAK", answer->bth.psn,
+                           answer->bth.destination_qp),
                expected);
 }
 
@@ -72,7 +71,7 @@ const auto kLife = std::to_array<Scenario>({
        const Rep rep = host.request(host.call());
        host.require(rep.local_comm_id != CommId{}, "local_comm_id=0",
                     "an ID, since 0 means none yet");
-       host.require(is_data_qp(rep.local_qpn), format("local_qpn={}", rep.local_qpn),
+       host.require(is_data_qp(rep.local_qpn), fmt::format("local_qpn={}", rep.local_qpn),
                     "a QPN above 1");
        host.require(rep.local_ca_guid != Guid{}, "local_ca_guid=0", "its node GUID");
      }},
@@ -85,7 +84,7 @@ const auto kLife = std::to_array<Scenario>({
        // umad replaces the high half.
        const auto tid = static_cast<std::uint32_t>(header_of(*answer).tid);
        host.require(tid == static_cast<std::uint32_t>(call.tid),
-                    format("a TID that ends in {:#x}", tid), "the REQ's", Grade::kWarning);
+                    fmt::format("a TID that ends in {:#x}", tid), "the REQ's", Grade::kWarning);
      }},
 
     {"read-depths", "A device that issues more READs than the host serves breaks the connection.",
@@ -93,7 +92,8 @@ const auto kLife = std::to_array<Scenario>({
        Call& call = host.call();
        call.req.responder_resources = 0;
        const Rep rep = host.request(call);
-       host.require(rep.initiator_depth == 0, format("initiator_depth={}", rep.initiator_depth),
+       host.require(rep.initiator_depth == 0,
+                    fmt::format("initiator_depth={}", rep.initiator_depth),
                     "at most the REQ's responder_resources, 0", Grade::kWarning);
      }},
 
@@ -109,7 +109,7 @@ const auto kLife = std::to_array<Scenario>({
        Call& first = host.establish();
        host.disconnect(first);
        host.require(host.establish().theirs() != first.theirs(),
-                    format("local_comm_id={} again", first.theirs()), "a new ID");
+                    fmt::format("local_comm_id={} again", first.theirs()), "a new ID");
      }},
 
     {"fresh-psn", "With the same PSN, a late packet of an old connection lands in the new one.",
@@ -117,7 +117,7 @@ const auto kLife = std::to_array<Scenario>({
        Call& first = host.establish();
        host.disconnect(first);
        const Psn psn = host.establish().rep->starting_psn;
-       host.require(psn != first.rep->starting_psn, format("starting_psn={} again", psn),
+       host.require(psn != first.rep->starting_psn, fmt::format("starting_psn={} again", psn),
                     "a new PSN", Grade::kWarning);
      }},
 

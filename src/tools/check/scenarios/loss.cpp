@@ -7,20 +7,19 @@ namespace fpgacm::check {
 namespace {
 
 using namespace mad;
-using fmt::format;
 
 void expect_same_rep(Prober& host, const Call& call, const Rep& rep) {
   const bool same = rep.local_comm_id == call.theirs() && rep.local_qpn == call.rep->local_qpn &&
                     rep.starting_psn == call.rep->starting_psn;
   host.require(same, host.last_heard(),
-               format("the first REP again, with local_comm_id={}", call.theirs()));
+               fmt::format("the first REP again, with local_comm_id={}", call.theirs()));
 }
 
 void expect_rep_again(Prober& host, Call& call) {
   const auto rep = host.await<Rep>(call);
   host.require(rep.has_value(),
-               format("one REP, and no other within {}", text::duration(host.patience())),
-               format("the REP again after {}", text::duration(host.beat())));
+               fmt::format("one REP, and no other within {}", text::duration(host.patience())),
+               fmt::format("the REP again after {}", text::duration(host.beat())));
   expect_same_rep(host, call, *rep);
 }
 
@@ -120,7 +119,7 @@ const auto kLoss = std::to_array<Scenario>({
        host.request(call);
        const int resends = count_resends(host, call, 20);
        host.require(resends < 20, "20 more REPs, and no end", "2 more");
-       host.require(resends == 2, format("{} more REPs", resends), "2 more", Grade::kWarning);
+       host.require(resends == 2, fmt::format("{} more REPs", resends), "2 more", Grade::kWarning);
      }},
 
     {"half-open-freed",

@@ -8,8 +8,6 @@
 namespace fpgacm::trace {
 namespace {
 
-using fmt::format;
-
 constexpr int kWidth = 900;
 constexpr int kMargin = 36;
 constexpr int kActiveX = 230;
@@ -30,8 +28,8 @@ path.cm{stroke:#1d5fb4}path.data{stroke:#9aa5b1;fill:#9aa5b1}path.fault{stroke:#
 )";
 
 std::string text_at(int x, int y, std::string_view style, std::string_view words) {
-  return format("<text x=\"{}\" y=\"{}\" class=\"{}\">{}</text>\n", x, y, style,
-                text::escape_xml(words));
+  return fmt::format("<text x=\"{}\" y=\"{}\" class=\"{}\">{}</text>\n", x, y, style,
+                     text::escape_xml(words));
 }
 
 std::string_view colour_of(const Story& story, const Rung& rung) {
@@ -53,18 +51,19 @@ void Drawing::draw_rung(const Story& story, std::size_t index) {
   const Rung& rung = story.ladder[index];
   if (rung.skipped > 0) {
     y_ += kRungHeight;
-    write(kMiddleX, "mid dim", format("{} more", rung.skipped));
+    write(kMiddleX, "mid dim", fmt::format("{} more", rung.skipped));
   }
   y_ += kRungHeight;
   const bool rightward = rung.from == Role::kActive;
   const int tip = rightward ? kPassiveX - 2 : kActiveX + 2;
   const int back = rightward ? -10 : 10;
   const std::string_view colour = colour_of(story, rung);
-  body_ += format("<path class=\"{} {}\" d=\"M{} {}H{}\"/>\n", rung.is_data() ? "thick" : "arrow",
+  body_ +=
+      fmt::format("<path class=\"{} {}\" d=\"M{} {}H{}\"/>\n", rung.is_data() ? "thick" : "arrow",
                   colour, rightward ? kActiveX : kPassiveX, y_, tip + back);
-  body_ += format("<path class=\"{}\" d=\"M{} {}l{} -4v8z\"/>\n", colour, tip, y_, back);
-  body_ += text_at(kMiddleX, y_ - 7, format("mid {}", colour), label_of(rung));
-  body_ += text_at(kMargin, y_ + 4, "dim", format("frame {}", rung.frame));
+  body_ += fmt::format("<path class=\"{}\" d=\"M{} {}l{} -4v8z\"/>\n", colour, tip, y_, back);
+  body_ += text_at(kMiddleX, y_ - 7, fmt::format("mid {}", colour), label_of(rung));
+  body_ += text_at(kMargin, y_ + 4, "dim", fmt::format("frame {}", rung.frame));
   body_ += text_at(kActiveX - 12, y_ + 4, "end dim", timing_of(story, index));
 }
 
@@ -79,13 +78,13 @@ void Drawing::draw_ladder(const Story& story) {
   const int top = y_ + 8;
   for (std::size_t i = 0; i < story.ladder.size(); ++i) draw_rung(story, i);
   y_ += kLine;
-  body_ += format("<path class=\"life\" d=\"M{0} {2}V{3}M{1} {2}V{3}\"/>\n", kActiveX, kPassiveX,
-                  top, y_);
+  body_ += fmt::format("<path class=\"life\" d=\"M{0} {2}V{3}M{1} {2}V{3}\"/>\n", kActiveX,
+                       kPassiveX, top, y_);
 }
 
 void Drawing::draw_qp(const QpAttributes& qp) {
   y_ += kLine + 10;
-  write(kMargin, "bold", format("the {} side programs QP {}", side_name(qp.role), qp.qp_num));
+  write(kMargin, "bold", fmt::format("the {} side programs QP {}", side_name(qp.role), qp.qp_num));
   for (const std::string& line : qp_lines(qp)) {
     y_ += kLine;
     write(kMargin + 12, "", line);
@@ -95,7 +94,7 @@ void Drawing::draw_qp(const QpAttributes& qp) {
 void Drawing::draw_finding(const Finding& finding) {
   y_ += kLine + 12;
   const int top = y_ - 13;
-  write(kMargin + 12, format("bold {}", name_of(finding.severity)), heading_of(finding));
+  write(kMargin + 12, fmt::format("bold {}", name_of(finding.severity)), heading_of(finding));
   for (const auto& [lead, words] : {std::pair{"cause", &finding.cause}, {"fix", &finding.fix}}) {
     body_ += text_at(kMargin + 12, y_ + kLine, "dim", lead);
     for (const std::string& line : wrap(*words, kColumns)) {
@@ -103,8 +102,8 @@ void Drawing::draw_finding(const Finding& finding) {
       write(kMargin + 60, "", line);
     }
   }
-  body_ += format("<path class=\"thick {}\" d=\"M{} {}V{}\"/>\n", name_of(finding.severity),
-                  kMargin + 2, top, y_ + 5);
+  body_ += fmt::format("<path class=\"thick {}\" d=\"M{} {}V{}\"/>\n", name_of(finding.severity),
+                       kMargin + 2, top, y_ + 5);
 }
 
 void Drawing::add(const Story& story) {
@@ -129,16 +128,16 @@ void Drawing::add(const Story& story) {
   y_ += 22;
   body_.insert(
       start,
-      format("<rect class=\"card\" x=\"16\" y=\"{}\" width=\"{}\" height=\"{}\" rx=\"8\"/>\n", top,
-             kWidth - 32, y_ - top));
+      fmt::format("<rect class=\"card\" x=\"16\" y=\"{}\" width=\"{}\" height=\"{}\" rx=\"8\"/>\n",
+                  top, kWidth - 32, y_ - top));
   y_ += 16;
 }
 
 std::string Drawing::svg() const {
   std::string footer;
   if (body_.empty()) footer = "The trace shows no connection.";
-  if (left_out_ > 0) footer = format("{} more are not drawn.", left_out_);
-  return format(
+  if (left_out_ > 0) footer = fmt::format("{} more are not drawn.", left_out_);
+  return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
       "{5}{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\">\n{2}"
       "<rect width=\"{0}\" height=\"{1}\" fill=\"#f3f5f7\"/>\n{3}{4}</svg>\n",

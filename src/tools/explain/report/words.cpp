@@ -9,29 +9,28 @@
 namespace fpgacm::trace {
 namespace {
 
-using fmt::format;
-
 constexpr std::size_t kArrowWidth = 66;
 constexpr std::size_t kTextWidth = 88;
 
 std::string ladder_of(const Story& story) {
   if (story.ladder.empty()) return {};
   const std::string left = column_name(story, Role::kActive);
-  std::string out = format("\n\n  {:>7} {:>11}  {} {:>{}}", "frame", "time", left,
-                           column_name(story, Role::kPassive),
-                           kArrowWidth + 3 - std::min(left.size(), kArrowWidth));
+  std::string out = fmt::format("\n\n  {:>7} {:>11}  {} {:>{}}", "frame", "time", left,
+                                column_name(story, Role::kPassive),
+                                kArrowWidth + 3 - std::min(left.size(), kArrowWidth));
   for (std::size_t i = 0; i < story.ladder.size(); ++i) {
     const Rung& rung = story.ladder[i];
     if (rung.skipped > 0) {
-      out += format("\n{:23}: {:^{}} :", "", format("{} more", rung.skipped), kArrowWidth);
+      out +=
+          fmt::format("\n{:23}: {:^{}} :", "", fmt::format("{} more", rung.skipped), kArrowWidth);
     }
     const bool rightward = rung.from == Role::kActive;
-    const std::string label = format(" {} ", label_of(rung));
+    const std::string label = fmt::format(" {} ", label_of(rung));
     const char line = rung.is_data() ? '=' : '-';
     const std::size_t fill = kArrowWidth - std::min(label.size(), kArrowWidth - 2);
-    out += format("\n  {:>7} {:>11}  |{}{}{}{}{}|", rung.frame, timing_of(story, i),
-                  rightward ? line : '<', std::string(2, line), label, std::string(fill - 2, line),
-                  rightward ? '>' : line);
+    out += fmt::format("\n  {:>7} {:>11}  |{}{}{}{}{}|", rung.frame, timing_of(story, i),
+                       rightward ? line : '<', std::string(2, line), label,
+                       std::string(fill - 2, line), rightward ? '>' : line);
   }
   return out;
 }
@@ -39,7 +38,7 @@ std::string ladder_of(const Story& story) {
 std::string paragraph(std::string_view lead, std::string_view words) {
   std::string out;
   for (const std::string& line : wrap(words, kTextWidth)) {
-    out += format("\n    {:7}{}", out.empty() ? lead : "", line);
+    out += fmt::format("\n    {:7}{}", out.empty() ? lead : "", line);
   }
   return out;
 }
@@ -49,8 +48,8 @@ std::string paragraph(std::string_view lead, std::string_view words) {
 std::string title_of(const Story& story) {
   static constexpr std::array kNames{"connection", "lookup", "SA query", "other traffic",
                                      "queue pair"};
-  return format("{} {}: {}", kNames.at(static_cast<std::size_t>(story.kind)), story.number,
-                story.subject);
+  return fmt::format("{} {}: {}", kNames.at(static_cast<std::size_t>(story.kind)), story.number,
+                     story.subject);
 }
 
 std::string verdict_of(const Story& story) {
@@ -58,7 +57,7 @@ std::string verdict_of(const Story& story) {
   std::string count = faults == 0 ? "no fault" : counted(faults, "fault");
   if (faults == 0 && story.has_limits()) count += " in what could be checked";
   if (story.kind >= Story::Kind::kOtherTraffic) return count;
-  return format("{}, {}", name_of(story.outcome), count);
+  return fmt::format("{}, {}", name_of(story.outcome), count);
 }
 
 std::string column_name(const Story& story, Role role) {
@@ -66,16 +65,16 @@ std::string column_name(const Story& story, Role role) {
   if (story.kind != Story::Kind::kConnection) name = role == Role::kActive ? "client" : "server";
   if (story.kind == Story::Kind::kQueuePair) name = role == Role::kActive ? "sender" : "receiver";
   if (story.address[role] == "unknown") return std::string{name};
-  return format("{} {}", name, story.address[role]);
+  return fmt::format("{} {}", name, story.address[role]);
 }
 
 std::string label_of(const Rung& rung) {
   if (rung.is_data()) {
-    return format("{}, {} {}", counted(rung.count, "packet"), counted(rung.bytes, "byte"),
-                  rung.detail);
+    return fmt::format("{}, {} {}", counted(rung.count, "packet"), counted(rung.bytes, "byte"),
+                       rung.detail);
   }
-  return format("{}{}{}{}", rung.type, rung.count > 1 ? format(" x{}", rung.count) : "",
-                rung.detail.empty() ? "" : "  ", rung.detail);
+  return fmt::format("{}{}{}{}", rung.type, rung.count > 1 ? fmt::format(" x{}", rung.count) : "",
+                     rung.detail.empty() ? "" : "  ", rung.detail);
 }
 
 std::string timing_of(const Story& story, std::size_t rung) {
@@ -87,26 +86,26 @@ std::string timing_of(const Story& story, std::size_t rung) {
 }
 
 std::string heading_of(const Finding& finding) {
-  return format("{} {}: frame {}{}{}{}", name_of(finding.severity), finding.code, finding.frame,
-                finding.field.empty() ? "" : ", ", finding.field,
-                finding.count > 1 ? format(" (and {} more)", finding.count - 1) : "");
+  return fmt::format("{} {}: frame {}{}{}{}", name_of(finding.severity), finding.code,
+                     finding.frame, finding.field.empty() ? "" : ", ", finding.field,
+                     finding.count > 1 ? fmt::format(" (and {} more)", finding.count - 1) : "");
 }
 
 std::vector<std::string> qp_lines(const QpAttributes& qp) {
   const Path& path = qp.path;
-  std::string to = path.remote_lid == Lid{} ? "" : format("dlid {}  ", path.remote_lid);
-  if (path.is_global()) to += format("dgid {}  ", path.remote_gid);
+  std::string to = path.remote_lid == Lid{} ? "" : fmt::format("dlid {}  ", path.remote_lid);
+  if (path.is_global()) to += fmt::format("dgid {}  ", path.remote_gid);
   std::vector lines{
-      format("INIT  pkey {}  remote access: write{}", path.pkey,
-             qp.remote_read ? ", read, atomic" : ""),
-      format("RTR   dest_qp_num {}  rq_psn {}  path_mtu {}  max_dest_rd_atomic {}", qp.dest_qp_num,
-             qp.rq_psn, mtu_bytes(path.mtu), qp.max_dest_rd_atomic),
-      format("      {}sl {}", to, path.sl),
-      format("RTS   sq_psn {}  max_rd_atomic {}  retry_cnt {}  rnr_retry {}  timeout {}", qp.sq_psn,
-             qp.max_rd_atomic, qp.retry_cnt, qp.rnr_retry, qp.timeout)};
+      fmt::format("INIT  pkey {}  remote access: write{}", path.pkey,
+                  qp.remote_read ? ", read, atomic" : ""),
+      fmt::format("RTR   dest_qp_num {}  rq_psn {}  path_mtu {}  max_dest_rd_atomic {}",
+                  qp.dest_qp_num, qp.rq_psn, mtu_bytes(path.mtu), qp.max_dest_rd_atomic),
+      fmt::format("      {}sl {}", to, path.sl),
+      fmt::format("RTS   sq_psn {}  max_rd_atomic {}  retry_cnt {}  rnr_retry {}  timeout {}",
+                  qp.sq_psn, qp.max_rd_atomic, qp.retry_cnt, qp.rnr_retry, qp.timeout)};
   if (qp.alt_path) {
-    lines.push_back(format("      alternate path: dlid {}  dgid {}  timeout {}",
-                           qp.alt_path->remote_lid, qp.alt_path->remote_gid, qp.alt_timeout));
+    lines.push_back(fmt::format("      alternate path: dlid {}  dgid {}  timeout {}",
+                                qp.alt_path->remote_lid, qp.alt_path->remote_gid, qp.alt_timeout));
   }
   return lines;
 }
@@ -127,7 +126,7 @@ std::string words_of(const Story& story) {
   std::string out = title_of(story) + ladder_of(story);
   if (story.qp) {
     for (const QpAttributes& qp : {story.qp->active, story.qp->passive}) {
-      out += format("\n\n  the {} side programs QP {}", side_name(qp.role), qp.qp_num);
+      out += fmt::format("\n\n  the {} side programs QP {}", side_name(qp.role), qp.qp_num);
       for (const std::string& line : qp_lines(qp)) out += "\n    " + line;
     }
   }
