@@ -9,6 +9,7 @@
 #include "native/fixture.hpp"
 #include "port/link/cable.hpp"
 #include "support/must.hpp"
+#include "text/format.hpp"
 
 namespace fpgacm::test {
 namespace {
@@ -61,7 +62,7 @@ TEST_F(Speeds, OpenSmRatesAPathByTheBoardsExtendedSpeed) {
                 testing::AllOf(testing::HasSubstr("IsExtendedSpeedsSupported"),
                                ContainsRegex(std::string{"LinkSpeedExtActive:\\.+"} + lane)));
     // From the port to itself, since the switch's own links are QDR.
-    EXPECT_THAT(guest().run({"saquery", "--src-to-dst", lid + ":" + lid}).out,
+    EXPECT_THAT(guest().run({"saquery", "--src-to-dst", fmt::format("{0}:{0}", lid)}).out,
                 ContainsRegex(std::string{"rate\\.+"} + rate));
     EXPECT_EQ(port.trainings, 0);
   }
