@@ -77,8 +77,9 @@ Result<Host> open_link_host(HostOptions options) {
 }
 
 Result<host::BarePort> bare_port(Result<std::unique_ptr<port::Transport>> port, Backend backend,
-                                 const std::string& file) {
-  if (port && !file.empty()) port = port::record(std::move(*port), file);
+                                 const HostOptions& options) {
+  if (port && !options.record.empty())
+    port = port::record(std::move(*port), options.record, options.overwrite_record);
   if (!port) return host::without_kernel_advice(port.error());
   return host::BarePort{std::move(*port), backend};
 }
@@ -86,7 +87,7 @@ Result<host::BarePort> bare_port(Result<std::unique_ptr<port::Transport>> port, 
 }  // namespace
 
 Result<host::BarePort> host::open_bare_port(const HostOptions& options) {
-  if (options.wants_link()) return bare_port(open_link(options), Backend::kLink, options.record);
+  if (options.wants_link()) return bare_port(open_link(options), Backend::kLink, options);
   if (options.backend == Backend::kKernel || options.backend == Backend::kEmbedded) {
     return text::error(
         ErrorCode::kUnsupported,
@@ -95,13 +96,13 @@ Result<host::BarePort> host::open_bare_port(const HostOptions& options) {
                      OptionId::kTransportLink));
   }
   if (options.backend == Backend::kUdp)
-    return bare_port(open_udp(options, std::nullopt), Backend::kUdp, options.record);
+    return bare_port(open_udp(options, std::nullopt), Backend::kUdp, options);
   const port::UmadOptions wanted = umad_options(options, /*cm=*/true);
   const port::PortChoice choice = port::choose_port(wanted);
   if (falls_back_to_udp(options, choice))
-    return bare_port(open_udp(options, choice.port.error()), Backend::kUdp, options.record);
+    return bare_port(open_udp(options, choice.port.error()), Backend::kUdp, options);
   return bare_port(choice.port ? port::open_umad(*choice.port, wanted) : choice.port.error(),
-                   Backend::kUmad, options.record);
+                   Backend::kUmad, options);
 }
 
 Result<Path> host::resolve_on(port::Transport& port, const Peer& peer, const PathOptions& options,
@@ -120,7 +121,7 @@ Result<Host> host::Access::open(std::unique_ptr<port::Transport> transport,
   }
   if (auto valid = Workers::check(options); !valid) return valid.error();
   if (!options.record.empty()) {
-    auto recorded = port::record(std::move(transport), options.record);
+    auto recorded = port::record(std::move(transport), options.record, options.overwrite_record);
     if (!recorded) return recorded.error();
     transport = std::move(*recorded);
   }

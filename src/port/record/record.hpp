@@ -15,6 +15,6 @@ namespace fpgacm::port {
 /// If a write fails, recording stops, traffic goes on, and `health` says why.
 /// A file that holds data is refused, unless `overwrite`.
 Result<std::unique_ptr<Transport>> record(std::unique_ptr<Transport> inner, const std::string& path,
-                                          bool overwrite = true);
+                                          bool overwrite = false);
 
 }  // namespace fpgacm::port

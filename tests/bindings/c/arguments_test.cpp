@@ -1,9 +1,12 @@
 // Bad arguments, and structs of other releases.
 #include <cstddef>
+#include <fstream>
 #include <utility>
 #include <vector>
 
 #include "bindings/c/fixture.hpp"
+#include "support/contents.hpp"
+#include "support/temp_folder.hpp"
 
 namespace fpgacm::test {
 namespace {
@@ -111,6 +114,21 @@ TEST_F(CEmbedded, ALongCauseIsCutBetweenCharacters) {
   OwnedHost other;
   EXPECT_LT(fpgacm_host_open(&options, &other.it, &error), 0);
   EXPECT_THAT(error.cause, testing::AllOf(HasSubstr("éé...'"), testing::Not(HasSubstr("\\x"))));
+}
+
+TEST_F(CEmbedded, ARecordingReplacesNoDataUnlessToldTo) {
+  const TempFolder folder;
+  const std::string path = folder.file("a.pcap");
+  std::ofstream{path} << "older";
+  auto options =
+      sized<fpgacm_host_options>({.transport = FPGACM_TRANSPORT_EMBEDDED, .record = path.c_str()});
+  OwnedHost other;
+  EXPECT_EQ(fpgacm_host_open(&options, &other.it, &error), FPGACM_ERROR_INVALID_ARGUMENT);
+  EXPECT_THAT(error.next_step, HasSubstr("fpgacm_host_options.overwrite_record"));
+  EXPECT_EQ(contents_of(path), "older");
+  options.overwrite_record = 1;
+  ASSERT_OK(fpgacm_host_open(&options, &other.it, &error));
+  EXPECT_EQ(contents_of(path).size(), 24U);
 }
 
 template <class T>

@@ -242,6 +242,16 @@ class Errors(unittest.TestCase):
             fpgacm.Host(transport="udp", bind="127.0.0.1", max_connections=0)
         self.assertNotIn("::", str(raised.exception))
 
+    def test_a_recording_replaces_no_data_unless_told_to(self) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "a.pcap")
+            path.write_bytes(b"older")
+            with self.assertRaisesRegex(fpgacm.Error, "overwrite_record=True"):
+                fpgacm.EmbeddedFabric().add_host(1, record=path)
+            self.assertEqual(path.read_bytes(), b"older")
+            fpgacm.EmbeddedFabric().add_host(1, record=path, overwrite_record=True)
+            self.assertEqual(path.stat().st_size, 24)
+
     def test_a_host_is_opened_towards_a_peer(self) -> None:
         host = fpgacm.Host(transport="udp", bind="127.0.0.77", towards="127.0.0.77")
         with self.assertRaises(fpgacm.Error) as raised:
