@@ -36,7 +36,8 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # What dpkg-shlibdeps cannot see: the drivers that libibverbs loads, and what Dependencies.cmake and
 # the .pc files look for.
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_DEPENDS ibverbs-providers
-  libibumad-dev libibverbs-dev librdmacm-dev libfmt-dev libisal-dev libarchive-dev pkg-config)
+  libibumad-dev libibverbs-dev librdmacm-dev libfmt-dev libisal-dev libarchive-dev
+  zlib1g-dev pkg-config)
 if(TARGET fpgacm_python)
   # The module loads only in the Python that it was built for.
   get_target_property(minor fpgacm_python PYTHON_MINOR)

@@ -28,3 +28,8 @@ find_package(LibArchive QUIET)
 if(NOT TARGET LibArchive::LibArchive)
   list(APPEND fpgacm_missing libarchive)
 endif()
+
+find_package(ZLIB QUIET)
+if(NOT TARGET ZLIB::ZLIB)
+  list(APPEND fpgacm_missing zlib)
+endif()
