@@ -81,10 +81,12 @@ TEST_F(Files, CheckKeepsTheTracesOfEarlierRuns) {
       "--service-id 1 --junit results.xml";
   const std::string first = folder.file("sub/unknown-service.pcap");
   std::ofstream{first} << "older";
-  EXPECT_THAT(shell(check).out, HasSubstr("sub/unknown-service.2.pcap"));
-  EXPECT_EQ(contents_of(first), "older");
-  EXPECT_THAT(shell(check + " --overwrite").out, HasSubstr("sub/unknown-service.pcap"));
-  EXPECT_FALSE(read_datagrams(first).empty());
+  for (const std::string& again : {check, check + " --overwrite"}) {
+    EXPECT_THAT(shell(again).out, HasSubstr("sub/unknown-service.pcap"));
+    EXPECT_FALSE(read_datagrams(first).empty());
+  }
+  EXPECT_EQ(contents_of(folder.file("sub/unknown-service.1.pcap")), "older");
+  EXPECT_FALSE(std::filesystem::exists(folder.file("sub/unknown-service.2.pcap")));
 }
 
 TEST_F(Files, AReportReplacesOnlyItsOwnKind) {

@@ -65,13 +65,16 @@ class Check final : public Command {
     return fmt::format("{}/{}.pcap", traces_, scenario.name);
   }
 
-  // An earlier run's capture stays, and refusing to run would stop the user who has mended a fault.
-  [[nodiscard]] std::string unused_trace_file(const check::Scenario& scenario) const {
+  // Refusing to run would stop the user who has mended a fault, and scripts read the plain name.
+  void set_earlier_trace_aside(const check::Scenario& scenario) const {
     constexpr int kMostRuns = 100'000;
-    std::string file = trace_file(scenario);
-    for (int run = 2; run <= kMostRuns && !recording::check_unused(file); ++run)
-      file = fmt::format("{}/{}.{}.pcap", traces_, scenario.name, run);
-    return file;
+    if (recording::check_unused(trace_file(scenario))) return;
+    for (int run = 1; run <= kMostRuns; ++run) {
+      const std::string aside = fmt::format("{}/{}.{}.pcap", traces_, scenario.name, run);
+      std::error_code ignored;  // Saving will refuse the name that is still in use.
+      if (recording::check_unused(aside))
+        return std::filesystem::rename(trace_file(scenario), aside, ignored);
+    }
   }
 
   [[nodiscard]] std::vector<NamedFile> trace_files() const {
@@ -142,7 +145,8 @@ class Check final : public Command {
     std::error_code ignored;  // Saving will say what is wrong.
     std::filesystem::create_directories(traces_, ignored);
     const bool overwrite = port_.overwrites();
-    std::string file = overwrite ? trace_file(report.scenario) : unused_trace_file(report.scenario);
+    if (!overwrite) set_earlier_trace_aside(report.scenario);
+    std::string file = trace_file(report.scenario);
     const auto saved = save_trace(report, link, file, overwrite);
     if (saved) return file;
     Output::note(saved.error().cause);
