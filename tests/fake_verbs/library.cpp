@@ -146,14 +146,15 @@ int ibv_close_device(ibv_context* context) {
 
 int ibv_query_device(ibv_context* context, ibv_device_attr* limits) {
   const Driver& driver = adapter_of(context).driver();
-  *limits = {.vendor_id = driver.vendor_id,
-             .max_qp_wr = driver.max_qp_wr,
-             .device_cap_flags = (driver.has_xrc ? unsigned{IBV_DEVICE_XRC} : 0U) |
-                                 (adapter_of(context).migrates ? IBV_DEVICE_AUTO_PATH_MIG : 0U),
-             .max_qp_rd_atom = driver.max_reads,
-             .max_qp_init_rd_atom = driver.max_reads,
-             .local_ca_ack_delay = 15,
-             .phys_port_cnt = 1};
+  *limits = {
+      .vendor_id = driver.vendor_id,
+      .max_qp_wr = driver.max_qp_wr,
+      .device_cap_flags = (driver.has_xrc ? unsigned{IBV_DEVICE_XRC} : 0U) |
+                          (adapter_of(context).migrates ? unsigned{IBV_DEVICE_AUTO_PATH_MIG} : 0U),
+      .max_qp_rd_atom = driver.max_reads,
+      .max_qp_init_rd_atom = driver.max_reads,
+      .local_ca_ack_delay = 15,
+      .phys_port_cnt = 1};
   return 0;
 }
 int ibv_query_pkey(ibv_context* context, std::uint8_t, int index, __be16* pkey) {
