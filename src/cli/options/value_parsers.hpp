@@ -27,7 +27,8 @@ auto number(std::string_view what, std::uint64_t min, std::uint64_t max) {
 template <class T>
 class Choice {
  public:
-  Choice(std::initializer_list<std::pair<std::string_view, T>> choices = {}) {
+  Choice() = default;
+  Choice(std::initializer_list<std::pair<std::string_view, T>> choices) {
     for (const auto& [name, value] : choices) add(name, value);
   }
 
