@@ -71,8 +71,9 @@ endfunction()
 function(fpgacm_core_library name)
   fpgacm_library(${name} ${ARGN})
   target_compile_options(fpgacm_${name} PRIVATE -fno-exceptions -fno-rtti)
-  if(NOT has_os OR NOT with_host)
-    # An object a file, so that firmware links only the parts that it calls.
+  if(NOT with_host OR NOT CMAKE_BUILD_TYPE STREQUAL Release OR NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # An object a file, so that firmware links only the parts that it calls. Joined, the rest may
+    # need the C++ runtime, unless GCC has optimised it.
     set_target_properties(fpgacm_${name} PROPERTIES UNITY_BUILD OFF)
   elseif(FPGACM_JOIN_FOLDERS)
     # A name is no shadow of another file's private one. The builds for firmware keep the warning.
