@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from ipaddress import IPv4Address, IPv6Address
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from _typeshed import ReadableBuffer, StrOrBytesPath, WriteableBuffer
+from typing_extensions import TypeAlias
 
 _Address: TypeAlias = str | IPv4Address | IPv6Address
 _Peer: TypeAlias = int | _Address

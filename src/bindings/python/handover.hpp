@@ -74,8 +74,10 @@ class Handover {
     if (frame == nullptr) return -1;
 #if PY_VERSION_HEX >= 0x030B0000
     return PyFrame_GetLasti(frame);
-#else
+#elif PY_VERSION_HEX >= 0x030A0000
     return frame->f_lasti * static_cast<int>(sizeof(_Py_CODEUNIT));
+#else
+    return frame->f_lasti;  // Already in bytes.
 #endif
   }
 

@@ -28,7 +28,7 @@ def interrupted_on_return(call: Callable[[], object]) -> Callable[[], object]:
     """The signal is pending as `call` returns. No Python code runs in between, so its handler runs
     while the result is on the caller's stack."""
     signal.signal(signal.SIGALRM, raise_alarm)
-    send = functools.partial(ctypes.pythonapi.PyErr_SetInterruptEx, signal.SIGALRM.value)
+    send = functools.partial(ctypes.PyDLL(None)["raise"], signal.SIGALRM.value)
     results = zip(iter(call, NotImplemented), iter(send, NotImplemented))
     return functools.partial(next, map(operator.itemgetter(0), results))
 
