@@ -142,9 +142,10 @@ class Link:
             "pcap": os.fspath,
             "qp_type": lambda word: _index_of(word, _QP_TYPES),
         }
-        return {"framing": self._framing} | {
+        converted: dict[str, int | str] = {
             name: convert[name](value) if name in convert else value for name, value in given.items()
         }
+        return {"framing": self._framing, **converted}
 
 
 class Host:
