@@ -25,7 +25,9 @@ constexpr std::size_t kLong = 10'001;                               // Three pac
 constexpr std::size_t kShort = 16;                                  // What rdma_xserver takes.
 
 // Each message has its own bytes, so that one in the wrong buffer shows.
-std::uint8_t byte_of(std::uint32_t message, std::size_t place) { return (message + place) % 251; }
+std::uint8_t byte_of(std::uint32_t message, std::size_t place) {
+  return static_cast<std::uint8_t>((message + place) % 251);
+}
 
 bool holds(Bytes bytes, std::uint32_t message) {
   std::size_t place = 0;
