@@ -119,6 +119,7 @@ class Host:
 
 class EmbeddedFabric:
     def __init__(self) -> None: ...
+
     def add_host(
         self, guid: int | str, *, record: StrOrBytesPath | None = None, overwrite_record: bool = False,
     ) -> Host: ...
