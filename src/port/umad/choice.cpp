@@ -120,12 +120,22 @@ PortChoice choose_for_guid(const Ports& ports, Guid guid) {
       true};
 }
 
+// An interface that is down has lost its routes, and its port its addresses.
+PortChoice without_route(const Ports& ports, const Error& no_route) {
+  const auto down = std::ranges::find_if(ports, [](const PortState& each) { return !each.active; });
+  if (down == ports.end()) return {no_route, true};
+  const Error& why = down->active.error();
+  return {text::error(no_route.code, fmt::format("{}; and {}", no_route.cause, why.cause),
+                      text::advice("{}. Or if the peer is behind that port: {}",
+                                   text::Advice::of(no_route), text::Advice::of(why)))};
+}
+
 PortChoice choose_by_route(const Ports& ports, const Gid& peer) {
   const auto route = ip_route(std::nullopt, peer);
   if (!route) {
     // InfiniBand needs no IP route: it has routers of its own, and IPoIB peers named by their port.
     const PortState* infiniband = if_active(best_of(ports, is_infiniband_port));
-    return infiniband != nullptr ? take(*infiniband) : PortChoice{route.error(), true};
+    return infiniband != nullptr ? take(*infiniband) : without_route(ports, route.error());
   }
   const auto ipoib_port = peer.is_ipv4() ? ipoib_port_guid(peer) : std::nullopt;
   const PortState* routed = best_of(ports, [&](const UmadPort& port) {

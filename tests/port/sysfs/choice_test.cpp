@@ -100,6 +100,13 @@ TEST_F(Choice, APortIsCalledDownOnlyIfItIsWanted) {
   EXPECT_EQ(opened(), "other0 port 1");
 }
 
+TEST_F(Choice, WithNoRouteAPortThatIsDownIsNamed) {
+  add_ethernet({"board0", 1, kDown, "direct"}, 2);
+  ip("route delete default");
+  EXPECT_THAT(towards("203.0.113.7"),
+              AllOf(HasSubstr("route"), HasSubstr("board0 port 1 is down")));
+}
+
 TEST_F(Choice, ALinkWithNoSubnetManagerIsNoBystander) {
   add_ethernet({"onboard0", 1, kDown, "lom"}, 2);
   add({"vpi0", 1, kInit, "", {"fe80::101"}});
