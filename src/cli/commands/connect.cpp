@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <set>
 
 #include "cli/command.hpp"
@@ -135,7 +136,7 @@ class Connect final : public Command {
   }
 
   [[nodiscard]] std::size_t share_locked_memory(const Host& host) const {
-    const std::size_t size = host.default_ring_size(peers_.size());
+    const std::size_t size = std::max(host.default_ring_size(peers_.size()), receive_.least_ring());
     if (size < kDefaultRingSize) {
       Output::note(
           fmt::format("each ring has only {} KiB, so as to stay within 'ulimit -l'", size >> 10U));

@@ -3,10 +3,12 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
 
 #include "cli/options/shared.hpp"
 #include "cli/options/value_parsers.hpp"
+#include "mad/buffer_record.hpp"
 #include "recording/files.hpp"
 
 namespace fpgacm::cli {
@@ -63,10 +65,25 @@ Result<> ReceiveFlags::check(std::span<const Peer> peers, const ConnectOptions& 
     return text::invalid_argument("--receive needs an RC or UC queue pair",
                                   "Leave out --no-qp and --qp-type xrc");
   }
-  if (buffer == 0U || slot_size == 0U)
-    return text::invalid_argument("--buffer and --slot-size cannot be 0");
+  if (auto sensible = check_ring(); !sensible) return sensible;
   return check_files(peers);
 }
+
+// The library would refuse these too, but only once --record had replaced the last capture.
+Result<> ReceiveFlags::check_ring() const {
+  if (buffer && buffer < kSmallestRing)
+    return text::invalid_argument("--buffer is too small", "Give at least 4K");
+  if (slot_size &&
+      (!std::has_single_bit(*slot_size) || slot_size < kSmallestSlot || slot_size > kLargestSlot)) {
+    return text::invalid_argument("--slot-size must be a power of two, from 256 to 64M");
+  }
+  if (!buffer || buffer >= least_ring()) return {};
+  return text::invalid_argument(
+      fmt::format("a ring must have at least {} slots", mad::kLeastSlots),
+      fmt::format("Give --buffer {} or more, or a smaller --slot-size", least_ring()));
+}
+
+std::uint64_t ReceiveFlags::least_ring() const { return slot_size.value_or(0) * mad::kLeastSlots; }
 
 // Here, and not only when they are opened: by then --record has begun a capture.
 Result<> ReceiveFlags::check_files(std::span<const Peer> peers) const {

@@ -20,6 +20,8 @@ struct ReceiveFlags {
   [[nodiscard]] Result<> check(std::span<const Peer> peers, const ConnectOptions& connect) const;
   [[nodiscard]] HostOptions applied_to(HostOptions host) const;
   [[nodiscard]] ReceiveOptions options_for(ServiceId service, ConnectOptions connect) const;
+  /// For `--slot-size`.
+  [[nodiscard]] std::uint64_t least_ring() const;
   /// Empty if the data is only verified.
   [[nodiscard]] std::string file_for(const Peer& peer) const;
 
@@ -38,6 +40,7 @@ struct ReceiveFlags {
   bool verify_pattern = false;
 
  private:
+  [[nodiscard]] Result<> check_ring() const;
   [[nodiscard]] Result<> check_files(std::span<const Peer> peers) const;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fpgacm/stream.hpp>
+
 namespace fpgacm::data {
 
 // The worker posts each again at once, so they need only cover the time that it may be kept from
@@ -25,7 +27,7 @@ std::uint64_t locked_by_stream(std::size_t ring_size) {
 std::size_t ring_size_within(std::uint64_t limit, std::size_t streams, std::size_t largest) {
   const std::uint64_t share = limit / std::max<std::size_t>(streams, 1);
   std::size_t size = largest;
-  while (size > kSmallestDefaultRing && locked_by_stream(size) > share) size /= 2;
+  while (size > kSmallestRing && locked_by_stream(size) > share) size /= 2;
   return size;
 }
 

@@ -4,15 +4,15 @@
 #include <bit>
 #include <utility>
 
+#include <fpgacm/stream.hpp>
+
 #include "data/stream/record.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::data {
 namespace {
 
-constexpr std::size_t kSmallestRing = 4096;
-constexpr std::size_t kSmallestSlot = std::size_t{1} << mad::kLeastSlotShift;
-constexpr std::size_t kLargestSlot = std::size_t{64} << 20U;
+static_assert(kSmallestSlot == 1U << mad::kLeastSlotShift);
 
 // A ring loses up to three slots: to rounding, at its end, and to a sender that waits for room. So
 // it has 64 where it can. A slot of 64 KiB makes a completion's cost small and still fits a cache.

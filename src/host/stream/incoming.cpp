@@ -53,7 +53,7 @@ Result<std::shared_ptr<IncomingStream>> IncomingStream::start(const std::shared_
     auto stream = start_sized(core, peer, options);
     const bool may_fit_smaller = !stream && stream.error().code == ErrorCode::kExhausted &&
                                  !core->transport().port().carries_data &&
-                                 options.ring_size > data::kSmallestDefaultRing &&
+                                 options.ring_size > kSmallestRing &&
                                  options.ring_size / 2 >= options.slot_size * mad::kLeastSlots;
     if (!may_fit_smaller) return stream;
     core->log()("trying a smaller ring than {} bytes, since {}", options.ring_size,

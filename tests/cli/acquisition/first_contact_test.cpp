@@ -58,6 +58,22 @@ TEST_F(FirstContact, ABoardThatSendsNothingIsToldOfOnceWhileTheRunGoesOn) {
   EXPECT_THAT(outcome.err, HasSubstr("no byte came"));
 }
 
+TEST_F(FirstContact, AMistypedRingCostsNoCaptureAndAnEmptyOneIsInNobodysWay) {
+  const auto record = [&](const std::string& capture, Arguments words) {
+    words.insert(words.end(), {kBoard, "--verify-pattern", "--bytes", "8", "--record", capture});
+    return run(connect(words));
+  };
+  for (const char* slot : {"300", "1M"}) {
+    EXPECT_EQ(record(file, {"--overwrite", "--buffer", "4M", "--slot-size", slot}).status, 2);
+    EXPECT_EQ(contents_of(file), "older");
+  }
+  const std::string empty = folder.file("empty.pcap");
+  EXPECT_EQ(record(empty, {"--qp-type", "uc", "--ack-timeout", "1"}).status, 2);
+  ASSERT_EQ(contents_of(empty).size(), 24U);
+  const auto fpga = board({"--send-pattern"});
+  EXPECT_TRUE(succeeded(record(empty, {"--slot-size", "1M"})));
+}
+
 TEST_F(FirstContact, WithNoCmEachSideMarksItsOwnPackets) {
   const auto server = listening(at(kBoard, {"listen", "--exchange", "udp", "--tos", "96"}));
   const Outcome outcome = run(connect({kBoard, "--exchange", "udp", "--tos", "0x68"}));
