@@ -34,10 +34,11 @@ Error cannot_probe() {
 }
 
 Result<> give_qp(Core& core, Session& session, QpOptions& options) {
-  if (options.ack_timeout) {
-    if (session.info.qp.type == QpType::kUc)
-      return text::invalid_argument("UC has no ACKs, and so no ACK timeout");
+  if (options.ack_timeout && session.info.qp.type != QpType::kUc) {
     session.ack_timeout = mad::exponent_of(*options.ack_timeout);
+  } else if (options.ack_timeout && session.info.qp.role == Role::kActive) {
+    // A listener's options are for whatever type its peers choose.
+    return text::invalid_argument("UC has no ACKs, and so no ACK timeout");
   }
   if (options.handshake_only) return {};
   const auto adapter = core.adapter();

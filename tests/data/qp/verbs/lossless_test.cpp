@@ -31,6 +31,13 @@ TEST_F(OnAdapter, AnAckTimeoutThatCannotBeIsRefused) {
   EXPECT_THAT(cause({.qp_type = QpType::kUc, .qp = {.ack_timeout = 1s}}), HasSubstr("no ACKs"));
 }
 
+TEST_F(OnAdapter, AListenersAckTimeoutDoesNotKeepOutUc) {
+  Host board = must(embedded.add_host(kOtherPc));
+  must(pc.listen(kDefaultService));
+  const Connection theirs = must(board.start_connect(kPc, kDefaultService, {QpType::kUc}));
+  EXPECT_EQ(must(pc.accept({.qp = {.ack_timeout = 20ms}})).info().qp.timeout, 0);
+}
+
 TEST_P(EachDriver, OneLostProbeDoesNotEndAnIdleStreamOrConnection) {
   Host board = must(embedded.add_host(kOtherPc));
   must(board.listen(kDefaultService));
