@@ -66,10 +66,15 @@ bool sync_folder_of(const fs::path& path) {
   return !folder || fsync(folder.get()) == 0 || errno == EINVAL;
 }
 
-/// Only a regular file holds any.
+/// Only a regular file holds any, and a capture of ours that ended before its first packet has
+/// none.
 off_t bytes_held_by(const std::string& path) {
+  constexpr off_t kCaptureHeader = 24;
   struct stat file {};
-  return path != "-" && stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) ? file.st_size : 0;
+  if (path == "-" || stat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return 0;
+  std::string magic(4, '\0');
+  if (file.st_size == kCaptureHeader) std::ifstream{path}.read(magic.data(), std::ssize(magic));
+  return magic == "\x4d\x3c\xb2\xa1" ? 0 : file.st_size;
 }
 
 }  // namespace

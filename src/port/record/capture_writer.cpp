@@ -93,8 +93,11 @@ bool is_of_a_simulation(const std::string& path) {
 }
 
 Result<os::Descriptor> open_capture(const std::string& path, Replace replace) {
-  const bool truncates = replace == Replace::kAnything ||
-                         (replace == Replace::kSimulation && is_of_a_simulation(path));
+  std::error_code absent;
+  const bool has_no_packet = std::filesystem::file_size(path, absent) == kFileHeaderSize;
+  const bool truncates =
+      replace == Replace::kAnything ||
+      ((replace == Replace::kSimulation || has_no_packet) && is_of_a_simulation(path));
   const int flags = O_WRONLY | O_CREAT | O_CLOEXEC | (truncates ? O_TRUNC : 0);
   os::Descriptor file{path == "-" ? ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
                                   : ::open(path.c_str(), flags, DEFFILEMODE)};
