@@ -52,8 +52,9 @@ class Doctor final : public Command {
     const bool has_path =
         path_.dlid || path_.pkey || path_.mtu || path_.ipoib_port || path_.traffic_class;
     if (loopback_ && (peer_ || has_path)) {
-      return text::invalid_argument("--loopback takes no PEER and no path to one",
-                                    "Choose the adapter with -C and -P");
+      return text::invalid_argument(
+          "--loopback takes no PEER, --dlid, --pkey, --mtu, --tos or --ipoib-port",
+          "Choose the adapter with -C and -P");
     }
     die_on_stop();  // It leaves nothing to tidy up.
     if (loopback_) return report(output, doctor::examine_loopback(options, timeout_));

@@ -181,8 +181,10 @@ Examination examine_peer(const HostOptions& options, const Peer& peer, const Pat
   }
   Finding& route = result.findings.front();
   route.ok = false;
-  route.summary = "nothing has come back by the path " + route.summary;
-  route.next_step = "Check that this is the way to the peer";
+  const bool was_tried = asked.error().code == ErrorCode::kTimedOut;
+  route.summary.insert(0,
+                       was_tried ? "nothing has come back by the path " : "not tried: the path ");
+  if (was_tried) route.next_step = "Check that this is the way to the peer";
   result.findings.push_back(problem("peer", asked.error()));
   result.verdict = asked.error();
   return result;
