@@ -34,7 +34,8 @@ enum class SmpAttribute : std::uint16_t {
 
 inline constexpr std::size_t kSmpDataOffset = 64;
 inline constexpr std::size_t kSmpDataSize = 64;
-/// A byte a hop, from 1: the port by which a directed SMP came in.
+// A byte a hop, from 1: the port by which a directed SMP is to leave, and by which it came in.
+inline constexpr std::size_t kInitialPathOffset = 128;
 inline constexpr std::size_t kReturnPathOffset = 192;
 inline constexpr std::uint8_t kMaxHops = 63;
 
@@ -54,6 +55,10 @@ struct SmpHeader {
     t.field("route_dlid", &SmpHeader::route_dlid, at(10), 16);
   }
 };
+
+constexpr bool is_subnet_class(MadClass of) {
+  return of == MadClass::kSubnet || of == MadClass::kSubnetDirected;
+}
 
 // A directed SMP keeps these two in the common header's `class_specific`.
 constexpr unsigned hop_pointer(const Header& header) { return header.class_specific >> 8U; }

@@ -28,6 +28,7 @@ class Switch {
   [[nodiscard]] long dropped() const;
 
   /// Writes each frame that reaches the switch to a pcap file, even one that it then drops.
+  /// A directed SMP changes on its way through, so it is written again as it leaves.
   void record(const std::string& file) const;
   void stop_recording() const { record(""); }
 

@@ -180,12 +180,12 @@ class Switch:
             return
         if returning:
             smp[HOP_POINTER] = hop - 1
-            self.send(smp[RETURN_PATH + hop - 1], smp_frame(smp, PERMISSIVE, PERMISSIVE))
+            self.originate(smp[RETURN_PATH + hop - 1], smp_frame(smp, PERMISSIVE, PERMISSIVE))
             return
         smp[RETURN_PATH + hop] = entry
         if hop < smp[HOP_COUNT]:
             smp[HOP_POINTER] = hop + 1
-            self.send(smp[INITIAL_PATH + hop + 1], smp_frame(smp, PERMISSIVE, PERMISSIVE))
+            self.originate(smp[INITIAL_PATH + hop + 1], smp_frame(smp, PERMISSIVE, PERMISSIVE))
         elif answer := self.answer(entry, smp):
             self.originate(entry, smp_frame(answer, PERMISSIVE, PERMISSIVE))
 

@@ -13,10 +13,6 @@ using mad::LinkState;
 using mad::MadClass;
 using mad::Method;
 
-bool is_subnet_class(MadClass of) {
-  return of == MadClass::kSubnet || of == MadClass::kSubnetDirected;
-}
-
 bool is_whole_smp(const mad::Packet& packet) {
   return packet.bth.opcode == mad::opcode(mad::Service::kUd, mad::Operation::kSendOnly) &&
          packet.bth.destination_qp == mad::kSubnetQp && !packet.path.is_global() &&

@@ -8,6 +8,8 @@
 #include "mad/catalog.hpp"
 #include "mad/cm_codec.hpp"
 #include "mad/ip_cm.hpp"
+#include "mad/smp.hpp"
+#include "mad/smp_catalog.hpp"
 #include "sa/catalog.hpp"
 #include "sa/records.hpp"
 #include "text/format.hpp"
@@ -31,6 +33,35 @@ constexpr auto kSaTypes = std::to_array<std::pair<Method, std::string_view>>({
     {Method::kGetMulti, "SA_GET_MULTI"},
     {Method::kGetMultiResp, "SA_GET_MULTI_RESP"},
 });
+
+struct SmpType {
+  Method method;
+  std::string_view by_lid;
+  std::string_view directed;
+};
+
+// The last is for any other method.
+constexpr auto kSmpTypes = std::to_array<SmpType>({
+    {Method::kGet, "SMP_GET", "DR_SMP_GET"},
+    {Method::kSet, "SMP_SET", "DR_SMP_SET"},
+    {Method::kGetResp, "SMP_GET_RESP", "DR_SMP_GET_RESP"},
+    {Method::kTrap, "SMP_TRAP", "DR_SMP_TRAP"},
+    {Method::kTrapRepress, "SMP_TRAP_REPRESS", "DR_SMP_TRAP_REPRESS"},
+    {Method{}, "SMP_UNKNOWN", "DR_SMP_UNKNOWN"},
+});
+
+std::string_view smp_type(const mad::Header& header) {
+  const SmpType& type =
+      *std::ranges::find(kSmpTypes.begin(), kSmpTypes.end() - 1, header.method, &SmpType::method);
+  return header.mgmt_class == mad::MadClass::kSubnet ? type.by_lid : type.directed;
+}
+
+// A Get's data means nothing.
+std::optional<Part> smp_body(const mad::Header& header) {
+  const mad::SmpFormat* known = mad::find_smp_format(header.attribute_id);
+  if (known == nullptr || header.method == Method::kGet) return std::nullopt;
+  return Part{&known->format, mad::kSmpDataOffset};
+}
 
 constexpr mad::FormatInfo kIpCmFormat = mad::describe<mad::IpCmHeader>();
 constexpr mad::FormatInfo kBufferFormat = mad::describe<mad::BufferRecord>();
@@ -79,6 +110,7 @@ std::string_view type_of(Bytes mad) {
     const mad::FormatInfo* format = mad::find_cm_format(header.attribute_id);
     return format != nullptr ? format->name : "CM_UNKNOWN";
   }
+  if (mad::is_subnet_class(header.mgmt_class)) return smp_type(header);
   for (const auto& [method, name] : kSaTypes) {
     if (method == header.method) return name;
   }
@@ -96,15 +128,33 @@ std::optional<mad::Header> header_for(std::string_view type) {
     if (type == name) return mad::Header{.mgmt_class = mad::MadClass::kSa, .method = method};
   }
   if (type == "SA_UNKNOWN") return mad::Header{.mgmt_class = mad::MadClass::kSa};
+  for (const SmpType& each : kSmpTypes) {
+    if (type != each.by_lid && type != each.directed) continue;
+    return mad::Header{
+        .mgmt_class = type == each.by_lid ? mad::MadClass::kSubnet : mad::MadClass::kSubnetDirected,
+        .class_version = mad::kSmpVersion,
+        .method = each.method};
+  }
   return std::nullopt;
 }
 
 std::optional<Part> body_of(Bytes mad) {
   const auto header = mad::decode_at<mad::Header>(mad);
   if (header.mgmt_class == mad::MadClass::kSa) return sa_body(mad, header);
+  if (mad::is_subnet_class(header.mgmt_class)) return smp_body(header);
   const mad::FormatInfo* format = mad::find_cm_format(header.attribute_id);
   if (format == nullptr) return std::nullopt;
   return Part{format, mad::Header::kSize};
+}
+
+std::optional<Part> smp_header_of(Bytes mad) {
+  if (!mad::is_subnet_class(mad::MadClass{mad[1]})) return std::nullopt;
+  return Part{&mad::smp_header_format(), mad::Header::kSize};
+}
+
+std::optional<Part> smp_paths_of(Bytes mad) {
+  if (!smp_header_of(mad)) return std::nullopt;
+  return Part{&mad::smp_paths_format(), mad::kInitialPathOffset};
 }
 
 std::optional<Part> ip_cm_header_of(Bytes mad) {

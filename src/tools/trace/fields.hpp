@@ -1,4 +1,4 @@
-// A CM or SA MAD as named fields, by the field tables. Each `mad` here is 256 bytes.
+// A CM or SA MAD, or an SMP, as named fields, by the field tables. Each `mad` here is 256 bytes.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,7 @@
 
 namespace fpgacm::trace {
 
-/// "REQ", "SIDR_REP", "SA_GET", ...; "CM_UNKNOWN" or "SA_UNKNOWN" for what has no name.
+/// "REQ", "SIDR_REP", "SA_GET", "DR_SMP_SET", ...; "CM_UNKNOWN" or the like for what has no name.
 std::string_view type_of(Bytes mad);
 /// The class, method and attribute that a type stands for.
 std::optional<mad::Header> header_for(std::string_view type);
@@ -24,8 +24,11 @@ struct Part {
   [[nodiscard]] Bytes in(Bytes mad) const { return mad.subspan(offset, format->size); }
 };
 
-/// The CM's message, or the SA's first record. Empty where there is none that we have a table for.
+/// The CM's message, the SA's first record or the SMP's attribute, if we have a table for it.
 std::optional<Part> body_of(Bytes mad);
+/// What an SMP has ahead of its attribute, and behind it.
+std::optional<Part> smp_header_of(Bytes mad);
+std::optional<Part> smp_paths_of(Bytes mad);
 /// These two lie in the body's private data.
 std::optional<Part> ip_cm_header_of(Bytes mad);
 std::optional<Part> buffer_record_of(Bytes mad);
