@@ -190,17 +190,31 @@ TEST_F(DataPort, IsRecordedInTheFirstPortsFileAtTheEndOfEachBatch) {
   EXPECT_EQ(recorded(), 5U);
 }
 
+TEST_F(DataPort, PacketsForAnEarlierRunsStreamAreNoCauseButASwappedQpnIs) {
+  const Port a = open(kA);
+  const Gid peer = Gid::from_ipv4(0xc000'0207);
+  const auto blames = [&](Transport& port, std::optional<Qpn> block, std::uint32_t qpn) {
+    port.forget_dropped(peer);
+    data::SoftAdapter{port, 1, block}.handle(
+        {.path = {.remote_gid = peer}, .bth = {.destination_qp = Qpn{qpn}}});
+    return !port.dropped_from(peer).findings.empty();
+  };
+  EXPECT_FALSE(blames(*first_, {}, kA + 3 * kQpnsPerDataPort));
+  EXPECT_TRUE(blames(*first_, {}, __builtin_bswap32(kA + 239) >> 8U));
+  EXPECT_TRUE(blames(*a, Qpn{kA}, kA + 1));
+}
+
 TEST_F(DataPort, ItsAdapterKeepsToItsBlockAndOthersKeepOut) {
   const Port a = open(kA);
   const auto adapter = data::make_soft_adapter(*a, 1, Qpn{kA});
   std::vector<std::shared_ptr<data::Endpoint>> endpoints;
   std::set<std::uint32_t> qpns;
-  for (std::uint32_t i = 0; i < kQpnsPerDataPort; ++i) {
+  for (std::uint32_t i = 0; i < 240; ++i) {
     endpoints.push_back(*adapter->create(QpType::kRc, Role::kActive, {}));
     qpns.insert(endpoints.back()->qpn().value);
   }
   EXPECT_EQ(*qpns.begin(), kA);
-  EXPECT_EQ(*qpns.rbegin(), kA + 255);
+  EXPECT_EQ(*qpns.rbegin(), kA + 239);
   EXPECT_EQ(adapter->create(QpType::kRc, Role::kActive, {}).error().code, ErrorCode::kExhausted);
   for (std::uint64_t seed = 0; seed < 200; ++seed) {
     const auto other = data::make_soft_adapter(*first_, seed);

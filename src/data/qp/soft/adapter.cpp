@@ -15,6 +15,9 @@ namespace {
 /// So that one call cannot starve its caller.
 constexpr std::size_t kEndpointsPerCall = 64;
 
+/// The rest of a block would, with its bytes swapped by a board's mistake, pass for a stream's too.
+constexpr std::uint32_t kQpnsOfBlock = port::kFirstDataPortQpn.value >> 16U;
+
 Error all_in_use(std::size_t count) {
   return {ErrorCode::kExhausted, fmt::format("all {} queue pairs are in use", count),
           "Close some connections"};
@@ -26,7 +29,7 @@ SoftAdapter::SoftAdapter(port::Transport& transport, std::uint64_t seed, std::op
     : transport_(transport),
       random_(seed),
       first_qpn_(block ? block->value - block->value % port::kQpnsPerDataPort : 0),
-      qpn_count_(block ? port::kQpnsPerDataPort : port::kFirstDataPortQpn.value),
+      qpn_count_(block ? kQpnsOfBlock : port::kFirstDataPortQpn.value),
       last_index_((random_.next() & Qpn::kMax) % qpn_count_) {}
 
 SoftAdapter::~SoftAdapter() {
@@ -73,10 +76,13 @@ Result<std::shared_ptr<Endpoint>> SoftAdapter::adopt(ibv_qp* /*qp*/) {
 void SoftAdapter::handle(const mad::Packet& packet) {
   const auto found = endpoints_.find(packet.bth.destination_qp.value);
   if (found != endpoints_.end()) return found->second->handle(packet);
+  // Only a stream is given such a QPN: this is for an earlier run, whose end the peer has missed.
+  const Qpn qpn = packet.bth.destination_qp;
+  if (port::is_data_port_qpn(qpn) && !port::is_data_port_qpn(Qpn{first_qpn_})) return;
   transport_.note_dropped(
       packet.path.remote_gid,
       {"wrong_qpn", 0, "bth.destination_qp",
-       fmt::format("data goes to QPN {}, which this host does not have", packet.bth.destination_qp),
+       fmt::format("data goes to QPN {}, which this host does not have", qpn),
        "Send to the QPN in the peer's REQ or REP, most significant byte first"});
 }
 
