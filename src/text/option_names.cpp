@@ -93,6 +93,8 @@ Names names_of(OptionId option) {
       return {"ReceiveOptions::allow_gaps", "--allow-gaps", "fpgacm_receive_options.allow_gaps",
               "allow_gaps=True"};
     case OptionId::kTraceFormat: return {"ReadOptions::format", "--format", "", "format"};
+    case OptionId::kBus: return {"ReadOptions::buses", "--bus", "", ""};
+    case OptionId::kClock: return {"ReadOptions::clock", "--clock", "", ""};
     case OptionId::kWordOrder: return {"ReadOptions::word_order", "--word-order", "", "word_order"};
   }
   return {};

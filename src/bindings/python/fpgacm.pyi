@@ -133,7 +133,7 @@ def read_trace(
     path: StrOrBytesPath,
     *,
     word_order: Literal["big", "little"] | None = None,
-    format: Literal["auto", "pcap", "json", "csv", "hex", "decimal", "log"] = "auto",
+    format: Literal["auto", "pcap", "json", "csv", "hex", "decimal", "log", "vcd"] = "auto",
 ) -> Iterator[dict[str, Any]]: ...
 
 

@@ -24,14 +24,20 @@ inline Choice<trace::Format> trace_formats() {
 struct TraceOptions {
   void declare(Options& options) {
     options.required(
-        {"FILE", "", "A capture, a bus as CSV, hex text or decode's JSON; - for standard input"},
+        {"FILE", "",
+         "A capture, a bus as CSV or VCD, hex text or decode's JSON; - for standard input"},
         path, parse_name);
     options.uses("FILE", path, FileUse::kReads);
-    options.value(
-        {"--format", "NAME", "What FILE is: auto (default), pcap, json, csv, hex, decimal or log"},
-        read.format, trace_formats());
+    options.value({"--format", "NAME",
+                   "What FILE is: auto (default), pcap, json, csv, vcd, hex, decimal or log"},
+                  read.format, trace_formats());
     options.value({"--word-order", "ORDER", "Of words wider than a byte: big or little"},
                   read.word_order, word_orders());
+    options.repeated(
+        {"--bus", "NAME", "In a CSV or VCD, read the bus with this in its name; may be repeated"},
+        read.buses, parse_name);
+    options.value({"--clock", "NAME", "In a VCD, the buses' clock, or none for a sample a step"},
+                  read.clock, parse_name);
   }
 
   [[nodiscard]] Result<trace::Reader> open() const { return trace::Reader::open(path, read); }

@@ -46,6 +46,8 @@ enum class OptionId : std::uint8_t {
   kWordOrder,
   kOverwriteRecord,
   kFreeRunning,
+  kBus,
+  kClock,
 };
 
 /// `HostOptions::bind` is `--bind`, `fpgacm_host_options.bind` and `bind` in the others.

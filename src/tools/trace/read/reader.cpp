@@ -27,7 +27,6 @@ constexpr auto kForeignMagics = std::to_array<std::pair<std::string_view, std::s
     {"\x89PNG", "a PNG image"},
     {"\xff\xd8\xff", "a JPEG image"},
     {"snoop\0"sv, "a snoop capture"},
-    {"$date", "a VCD waveform"},
     {"<", "XML or HTML"},
 });
 
@@ -76,14 +75,16 @@ Result<std::unique_ptr<Source>> text_source(Input input, const ReadOptions& opti
                                     "Pipe it through xxd");
     return text::invalid_argument(
         fmt::format("it seems to be {}, not a trace", *kind),
-        "Give pcap, pcapng, ERF, hex text, a logic analyser's CSV or the JSON of 'fpgacm decode'");
+        "Give pcap, pcapng, ERF, hex text, a bus as CSV or VCD, or the JSON of 'fpgacm decode'");
   }
   Format format = options.format;
   if (format == Format::kPcap) return text::invalid_argument("it is text, not pcap, pcapng or ERF");
   if (format == Format::kAuto && is_json(words)) format = Format::kJson;
+  if (format == Format::kAuto && is_vcd(words)) format = Format::kVcd;
   if (format == Format::kAuto && is_csv(words)) format = Format::kCsv;
   if (format == Format::kJson) return json_source(std::move(input), options);
   if (format == Format::kCsv) return csv_source(std::move(input), options);
+  if (format == Format::kVcd) return vcd_source(std::move(input), options);
   return hex_source(std::move(input), options);
 }
 

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include <fpgacm/error.hpp>
 
@@ -19,11 +20,11 @@ inline constexpr std::size_t kMaxRecord = std::size_t{1} << 20U;
 
 enum class WordOrder : std::uint8_t { kUnstated, kBig, kLittle };
 
-enum class Format : std::uint8_t { kAuto, kPcap, kJson, kCsv, kHex, kDecimal, kLog };
+enum class Format : std::uint8_t { kAuto, kPcap, kJson, kCsv, kHex, kDecimal, kLog, kVcd };
 
 /// In the order of `Format`.
-inline constexpr std::array<std::string_view, 7> kFormatNames{"auto", "pcap",    "json", "csv",
-                                                              "hex",  "decimal", "log"};
+inline constexpr std::array<std::string_view, 8> kFormatNames{"auto", "pcap",    "json", "csv",
+                                                              "hex",  "decimal", "log",  "vcd"};
 
 /// One of those, in any case.
 Result<Format> parse_format(std::string_view name);
@@ -32,6 +33,10 @@ struct ReadOptions {
   /// Of words that are wider than a byte: which end of one is first on the wire.
   WordOrder word_order = WordOrder::kUnstated;
   Format format = Format::kAuto;
+  /// Of a CSV or VCD: only signals with one of these in their names make up buses.
+  std::vector<std::string> buses{};
+  /// Of a VCD: the end of the name of the buses' clock, or "none". By default it is looked for.
+  std::string clock{};
   /// Leaves out a frame that is the capture's second sight of one, as from a mirror port.
   bool skips_copies = false;
   /// Gives out even those packets whose lengths or UDP port are wrong.

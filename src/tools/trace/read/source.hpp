@@ -68,11 +68,13 @@ bool is_pcap(Bytes start);
 bool is_pcapng(Bytes start);
 bool is_erf(Bytes start);
 bool is_csv(std::string_view start);
+bool is_vcd(std::string_view start);
 std::unique_ptr<Source> pcap_source(Input input, const ReadOptions& options);
 std::unique_ptr<Source> pcapng_source(Input input, const ReadOptions& options);
 std::unique_ptr<Source> erf_source(Input input, const ReadOptions& options);
 std::unique_ptr<Source> hex_source(Input input, const ReadOptions& options);
 std::unique_ptr<Source> csv_source(Input input, const ReadOptions& options);
+std::unique_ptr<Source> vcd_source(Input input, const ReadOptions& options);
 std::unique_ptr<Source> json_source(Input input, const ReadOptions& options);
 
 }  // namespace fpgacm::trace

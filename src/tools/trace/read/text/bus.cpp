@@ -53,14 +53,17 @@ std::string_view without_suffix(std::string_view name) {
   return has_one ? name.substr(0, name.size() - 2) : name;
 }
 
+const Ending* ending_of(std::string_view name) {
+  return std::ranges::find_if(kEndings,
+                              [&](const Ending& each) { return name.ends_with(each.word); });
+}
+
 using ByPrefix = std::map<std::string, Bus>;
 
 void add_column(ByPrefix& buses, std::string_view column, std::size_t index) {
   const std::string plain = plain_name(column);
   const std::string_view name = without_suffix(plain);
-  const auto* const ending =
-      std::ranges::find_if(kEndings, [&](const Ending& each) { return name.ends_with(each.word); });
-  if (ending == kEndings.end()) return;
+  const Ending* const ending = ending_of(name);
   Bus& bus = buses[std::string{name.substr(0, name.size() - ending->word.size())}];
   if (ending->part == Bus::kLast) bus.is_avalon = !ending->word.ends_with("last");
   bus.signals[ending->part].name = plain;
@@ -102,7 +105,8 @@ Result<> check_strays(const Bus& bus, const ByPrefix& all) {
       return text::invalid_argument(
           fmt::format("it is not clear whether column {} belongs with {}", text::quote(stray.name),
                       text::quote(bus.signals[Bus::kData].name)),
-          "If it does, give the two the same prefix; if not, rename it or remove it");
+          text::advice("If it does, give the two the same prefix; if not, name the bus with {}",
+                       OptionId::kBus));
     }
   }
   return {};
@@ -115,18 +119,37 @@ std::string plain_name(std::string_view column) {
   return text::lower_case(text::trim(column));
 }
 
-Result<std::vector<Bus>> find_buses(std::span<const std::string_view> names) {
+bool may_be_of_bus(std::string_view name, std::span<const std::string> wanted) {
+  const std::string plain = plain_name(name);
+  const auto is_in_name = [&](const std::string& part) {
+    return plain.find(text::lower_case(part)) != std::string::npos;
+  };
+  return ending_of(without_suffix(plain)) != kEndings.end() &&
+         (wanted.empty() || std::ranges::any_of(wanted, is_in_name));
+}
+
+bool is_named_as_clock(std::string_view name) {
+  const std::string plain = plain_name(name);
+  return without_suffix(plain).ends_with("clk") || without_suffix(plain).ends_with("clock");
+}
+
+Result<std::vector<Bus>> find_buses(std::span<const std::string_view> names,
+                                    std::span<const std::string> wanted) {
   constexpr std::size_t kMostPrefixes = 1024;
   ByPrefix all;
-  for (std::size_t i = 0; i < names.size() && all.size() < kMostPrefixes; ++i) {
-    add_column(all, names[i], i);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (may_be_of_bus(names[i], wanted)) add_column(all, names[i], i);
+    if (all.size() <= kMostPrefixes) continue;
+    return text::invalid_argument(fmt::format("it may have over {} buses", kMostPrefixes),
+                                  text::advice("Name those to read with {}", OptionId::kBus));
   }
   std::vector<Bus> buses;
   std::optional<Error> incomplete;
   for (auto& [prefix, bus] : all) {
     if (!bus.signals[Bus::kData]) continue;
     if (!bus.signals[Bus::kValid] || !bus.signals[Bus::kLast]) {
-      incomplete = text::invalid_argument(
+      incomplete = text::error(
+          ErrorCode::kIncomplete,
           fmt::format("{} has no {} column beside it", text::quote(bus.signals[Bus::kData].name),
                       bus.signals[Bus::kValid] ? "tlast or endofpacket" : "tvalid or valid"),
           "Export the data, valid, ready, last and keep (or empty) of one bus, with one prefix");

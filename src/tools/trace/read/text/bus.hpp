@@ -36,8 +36,14 @@ struct Bus {
 
 inline constexpr std::size_t kWidestBus = 4096;
 
-/// By the columns' names. None if no column is a bus's data; an error if a bus is incomplete.
-Result<std::vector<Bus>> find_buses(std::span<const std::string_view> names);
+/// Whether a signal of that name can be part of a bus that is `wanted`. None means any.
+bool may_be_of_bus(std::string_view name, std::span<const std::string> wanted);
+
+/// By the columns' names. None if no column is a bus's data; kIncomplete if none is whole.
+Result<std::vector<Bus>> find_buses(std::span<const std::string_view> names,
+                                    std::span<const std::string> wanted);
+
+bool is_named_as_clock(std::string_view name);
 
 /// The name of a signal, in lower case and without its range of bits.
 std::string plain_name(std::string_view column);

@@ -143,6 +143,11 @@ class HexSource final : public Source {
     if (!carving) return skip_unknown(available);
     if (!check_surplus()) return false;
     if (carving->kind == Carving::Kind::kMad) available = before_next_mad(available);
+    if (const auto line = line_that_cuts(*carving)) {
+      if (carving->kind == Carving::Kind::kFrame && *line + mad::kIcrcSize == carving->size)
+        return take_without_icrc(*carving, *line);
+      available = std::min(available, *line);
+    }
     if (carving->size > available) {
       if (!outcome()) return false;  // A bad line is the cause.
       return refuse(fmt::format("the message at line {} is cut short: it has {} of {} bytes",
@@ -154,6 +159,30 @@ class HexSource final : public Source {
     drop(carving->size);
     skipping_ = false;
     if (carving->kind == Carving::Kind::kMad) last_mad_ = {starts_.front().number, taken_};
+    return true;
+  }
+
+  /// The length of the line that a packet starts, if that is all of the packet that there is.
+  [[nodiscard]] std::optional<std::size_t> line_that_cuts(const Carving& carving) const {
+    if (carving.is_proven || starts_.front().position != taken_) return std::nullopt;
+    const auto start_of = [&](std::size_t line) {
+      return line < starts_.size() ? starts_[line].position - taken_ : held().size();
+    };
+    const std::size_t length = start_of(1);
+    if (length >= carving.size || start_of(2) == carving.size) return std::nullopt;
+    const std::optional<Carving> next = carve(held().subspan(length));
+    const bool next_is_alike = next && next->kind == carving.kind && next->type == carving.type;
+    if (!next_is_alike && length + mad::kIcrcSize != carving.size) return std::nullopt;
+    return length;
+  }
+
+  // A testbench's vectors often leave it to the design.
+  bool take_without_icrc(const Carving& carving, std::size_t length) {
+    if (!is_sure({.size = length})) return false;
+    yield_frame(carving.type, held().first(length).subspan(carving.preamble),
+                carving.size - carving.preamble, std::nullopt);
+    drop(length);
+    skipping_ = false;
     return true;
   }
 

@@ -36,7 +36,9 @@ class JsonSource final : public Source {
  private:
   bool advance() override {
     const Bytes ahead = input().peek(1);
-    if (ahead.empty()) return false;
+    if (ahead.empty())
+      return is_in_array_ && fail(fmt::format("its array is cut short at line {}", line_));
+    if (ahead[0] == '[' || ahead[0] == ']') is_in_array_ = ahead[0] == '[';
     if (ahead[0] == '{') return read_object();
     if (std::string_view{" \t\r\n[],"}.find(static_cast<char>(ahead[0])) ==
         std::string_view::npos) {
@@ -77,6 +79,7 @@ class JsonSource final : public Source {
   }
 
   std::uint64_t line_ = 1;
+  bool is_in_array_ = false;
   mad::Mad mad_{};
 };
 
