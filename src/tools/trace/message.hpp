@@ -65,15 +65,6 @@ inline Address receiver_of(const Message& message) {
   return address_on(message, message.packet.path.local_lid, message.packet.path.local_gid);
 }
 
-/// ARP or other IP traffic, which shows who can be heard in a capture, and at which MAC address.
-struct Glimpse {
-  std::uint64_t frame = 0;
-  Gid source;
-  Gid destination;                  ///< Zero for a broadcast.
-  std::optional<mad::Mac> arp_mac;  ///< Of the source, by its own word.
-  std::optional<std::uint16_t> vlan;
-};
-
 std::string_view name_of(Icrc icrc);
 std::string_view name_of(mad::Link link);
 

@@ -76,7 +76,8 @@ bool Neighbours::has_heard(const Address& from, const Address& to) const {
 
 void Neighbours::glimpse(const Glimpse& seen) {
   if (by_arp_.size() == kMostKnown) by_arp_.clear();
-  if (seen.arp_mac) by_arp_[seen.source] = {*seen.arp_mac, seen.frame};
+  if (const auto* said = std::get_if<Resolution>(&seen.content); said != nullptr && said->mac)
+    by_arp_[said->speaker] = {*said->mac, seen.frame};
   if (seen.destination.is_zero()) return;
   Direction& there = there_and_back({.gid = seen.source}, {.gid = seen.destination}).first;
   if (there.frame == 0) there.frame = seen.frame;
@@ -106,7 +107,8 @@ Fate Neighbours::check_mac(const Message& message, const Direction& back, judge:
   if (seen == back.source || is_loopback || is_multicast) return Fate::kTaken;
   if (const auto claim = by_arp_.find(message.packet.path.local_gid); claim != by_arp_.end()) {
     if (claim->second.mac == seen) return Fate::kTaken;
-    add_wrong_mac(message, seen, claim->second.mac, "its ARP gave", found);
+    add_wrong_mac(message, seen, claim->second.mac,
+                  claim->first.is_ipv4() ? "its ARP gave" : "its neighbour discovery gave", found);
     return Fate::kDoubtful;
   }
   // Packets may well leave by one router and come back by another.

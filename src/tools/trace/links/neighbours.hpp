@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "judge/headers.hpp"
+#include "tools/trace/glimpse.hpp"
 #include "tools/trace/message.hpp"
 
 namespace fpgacm::trace {

@@ -31,12 +31,14 @@ std::optional<Inner> by_ethertype(mad::EtherType type, Bytes payload, Bytes ethe
     vlan = tag.id;
     payload = payload.subspan(mad::VlanTag::kSize);
   }
-  if (type != T::kIpv4 && type != T::kIpv6 && type != T::kRoceV1 && type != T::kArp)
+  const bool is_control = type == T::kArp || type == kMacControl;
+  if (type != T::kIpv4 && type != T::kIpv6 && type != T::kRoceV1 && !is_control)
     return std::nullopt;
   const std::size_t header_size =
       ethernet_frame.empty() ? 0 : ethernet_frame.size() - payload.size();
   return Inner{type == T::kRoceV1 ? mad::Link::kRoceV1 : mad::Link::kRoceV2, payload,
-               ethernet_frame.first(header_size), vlan, type == T::kArp};
+               ethernet_frame.first(header_size), vlan,
+               is_control ? std::optional{type} : std::nullopt};
 }
 
 std::optional<Inner> from_ethernet(Bytes bytes) {
@@ -94,7 +96,7 @@ std::optional<Inner> leave_tunnels(const Inner& outer) {
   bool is_cut = false;
   for (int depth = 0; depth < kMostTunnels; ++depth) {
     const Inner& last = inner ? *inner : outer;
-    if (last.link != mad::Link::kRoceV2 || last.is_arp) break;
+    if (last.link != mad::Link::kRoceV2 || last.control) break;
     const std::optional<Tunnelled> load = open_tunnel(last.bytes);
     if (!load) break;
     inner = load->is_ethernet ? from_ethernet(load->bytes)

@@ -26,16 +26,19 @@ enum class LinkType : std::uint32_t {
 
 bool is_known(LinkType type);
 
+/// The EtherType of PAUSE and PFC frames.
+inline constexpr mad::EtherType kMacControl{0x8808};
+
 struct Inner {
   mad::Link link;
   Bytes bytes;
   Bytes ethernet{};  ///< The Ethernet header with its tags, if there is one.
   std::uint16_t vlan = 0;
-  bool is_arp = false;
-  bool is_cut = false;  ///< A tunnel has left out its end.
+  std::optional<mad::EtherType> control{};  ///< Of ARP or a pause, which hold no IP header.
+  bool is_cut = false;                      ///< A tunnel has left out its end.
 };
 
-/// Empty if it can hold neither an RDMA packet nor ARP.
+/// Empty if it can hold neither an RDMA packet, nor ARP, nor a pause.
 std::optional<Inner> strip_link_layer(LinkType type, Bytes bytes);
 /// What `outer` carries, if it is a tunnel.
 std::optional<Inner> leave_tunnels(const Inner& outer);

@@ -11,6 +11,7 @@
 
 #include <fpgacm/error.hpp>
 
+#include "tools/trace/glimpse.hpp"
 #include "tools/trace/message.hpp"
 
 namespace fpgacm::trace {

@@ -4,35 +4,11 @@
 
 #include "judge/crc32.hpp"
 #include "judge/headers.hpp"
-#include "mad/neighbour_messages.hpp"
 #include "text/format.hpp"
+#include "tools/trace/read/other_traffic.hpp"
 
 namespace fpgacm::trace {
 namespace {
-
-std::optional<Glimpse> glimpse_of(const Inner& inner) {
-  Glimpse seen;
-  if (!inner.ethernet.empty()) seen.vlan = inner.vlan;
-  const Bytes bytes = inner.bytes;
-  if (inner.link != mad::Link::kRoceV2 || bytes.size() < mad::Arp::kSize) return std::nullopt;
-  if (inner.is_arp) {
-    const auto arp = mad::decode_at<mad::Arp>(bytes);
-    if (arp.hardware_size != 6 || arp.protocol != mad::EtherType::kIpv4) return std::nullopt;
-    seen.source = Gid::from_ipv4(arp.sender_ip);
-    if (arp.operation == mad::ArpOperation::kReply)
-      seen.destination = Gid::from_ipv4(arp.target_ip);
-    seen.arp_mac = arp.sender_mac;
-  } else if (bytes[0] >> 4U == 4) {
-    const auto ip = mad::decode_at<mad::Ipv4Header>(bytes);
-    seen.source = Gid::from_ipv4(ip.source);
-    seen.destination = Gid::from_ipv4(ip.destination);
-  } else if (bytes.size() >= mad::Grh::kSize) {
-    const auto ip = mad::decode_at<mad::Grh>(bytes);
-    seen.source = ip.sgid;
-    seen.destination = ip.dgid;
-  }
-  return seen;
-}
 
 // The link header, but not an ERF record's time or a tunnel's sequence number.
 std::uint32_t place_of(LinkType type, Bytes frame, const Inner& inner, std::uint32_t interface) {
@@ -104,7 +80,7 @@ void Source::yield_frame(LinkType type, Bytes bytes, std::size_t original_size,
 
 Expected<void, mad::FrameError> Source::decode(const Inner& inner) {
   static constexpr mad::Frame kBlank;
-  if (inner.is_arp) return mad::FrameError::kOtherTraffic;
+  if (inner.control) return mad::FrameError::kOtherTraffic;
   return mad::decode_frame(inner.link, inner.bytes, message_.wire.emplace(kBlank));
 }
 
@@ -121,13 +97,14 @@ void Source::take_undecoded(const Inner& inner, mad::FrameError error, std::size
     message_ = {.frame = message_.frame, .time = message_.time};
     return yield_snapped(inner, captured, missing);
   }
-  if (options_.salvages && missing == 0 && !inner.is_arp) {
+  if (options_.salvages && missing == 0 && !inner.control) {
     message_.wire = judge::salvage(inner.link, inner.bytes, padded_);
     if (message_.wire) return yield_wire(inner);
   }
   ++(error == mad::FrameError::kOtherTraffic ? tally_.other : tally_.malformed);
   if (auto seen = options_.on_other_traffic ? glimpse_of(inner) : std::nullopt) {
     seen->frame = tally_.frames;
+    seen->time = message_.time;
     options_.on_other_traffic(*seen);
   }
 }

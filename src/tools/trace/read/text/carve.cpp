@@ -28,7 +28,7 @@ bool is_plausible(const mad::Frame& frame, LinkType type) {
 // `available` of the bytes are real. The rest are zeros, so that a frame that is cut is found too.
 std::optional<Carving> carve_frame(LinkType type, Bytes bytes, std::size_t available) {
   const auto inner = strip_link_layer(type, bytes);
-  if (!inner || inner->is_arp) return std::nullopt;
+  if (!inner || inner->control) return std::nullopt;
   const auto frame = mad::decode_frame(inner->link, inner->bytes);
   if (!frame || !is_plausible(*frame, type)) return std::nullopt;
   std::size_t size = frame->trailer.data() - bytes.data() + mad::kIcrcSize;
