@@ -1,5 +1,6 @@
 // One handshake as switches, logic analysers and debuggers save it.
 #include "mad/random.hpp"
+#include "support/process.hpp"
 #include "tools/trace/read/copies.hpp"
 #include "tools/trace/read_back.hpp"
 
@@ -132,6 +133,39 @@ TEST_F(Saved, AnyWidthOfEitherBus) {
 TEST_F(Saved, AnExportMayHaveATitle) {
   expect_whole("Bring-up, day 2\n\n" + saved("ila-64.csv"));
   expect_whole("sep=,\r\n" + saved("ila-64.csv"));
+}
+
+TEST_F(Saved, ACellInQuotesMayHoldASeparator) {
+  std::string text;
+  for (const std::string& line : test::lines_of(bus_export(8, false, "\n")))
+    text += (text.empty() ? R"("a trigger, or two; if any",)" : "0,") + line + "\n";
+  expect_whole(text);
+}
+
+TEST_F(Saved, AJsonArrayThatIsCutBetweenTwoObjectsIsNotWhole) {
+  const std::string first = clean.json.substr(0, clean.json.find('\n'));
+  EXPECT_EQ(ReadBack{"[" + first + "]"}.error, "");
+  for (const char* end : {"", ",", ",\n"})
+    EXPECT_THAT(ReadBack{"[" + first + end}.error, HasSubstr("array is cut short"));
+}
+
+TEST_F(Saved, HexWithAPacketALineBorrowsNothingFromTheNextLine) {
+  const auto lines_less = [](std::size_t missing) {
+    std::string text;
+    for (const auto& frame : test::read_frames(test::linux_trace("rping")))
+      text += text::hex(Bytes{frame.bytes}.first(frame.bytes.size() - missing)) + "\n";
+    return ReadBack{text};
+  };
+  const ReadBack without_icrcs = lines_less(mad::kIcrcSize);
+  EXPECT_EQ(without_icrcs.error, "");
+  EXPECT_EQ(without_icrcs.mads, clean.mads);
+  EXPECT_EQ(without_icrcs.packets, clean.packets);
+  EXPECT_THAT(without_icrcs.framed, testing::Each(HasSubstr(" unknown ")));
+  for (const std::size_t missing : {1, 6, 12}) {
+    const ReadBack cut = lines_less(missing);
+    EXPECT_THAT(cut.error, HasSubstr("the message at line 1 is cut short"));
+    EXPECT_EQ(cut.packets, 0U);
+  }
 }
 
 TEST_F(Saved, AnExportThatLacksASignalIsRefused) {

@@ -1,0 +1,1 @@
+fpgacm_tests(vcd LABEL interop LINKS fpgacm::trace)
