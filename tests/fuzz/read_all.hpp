@@ -27,7 +27,8 @@ inline void read_all(auto& reader) {
   int printed = 0;
   trace::Explainer explainer{[&](const trace::Story& story) { words += words_of(story); }};
   while (const trace::Message* message = reader.next()) {
-    if (message->is_mad() && printed++ < kMostPrinted) printer.print(*message, words);
+    if ((message->is_mad() || message->is_smp()) && printed++ < kMostPrinted)
+      printer.print(*message, words);
     explainer.feed(*message);
   }
   explainer.finish();

@@ -433,7 +433,7 @@ class Trace {
     const std::scoped_lock lock{mutex_};
     const trace::Message* message = reader_.next();
     if (message == nullptr) return reader_.outcome();
-    if (message->is_mad()) printer_.print(*message, line);
+    if (message->is_mad() || message->is_smp()) printer_.print(*message, line);
     return std::nullopt;
   }
 

@@ -27,7 +27,7 @@ class Decode final : public Command {
     std::uint64_t mads = 0;
     while (const trace::Message* message = reader->next()) {
       if (stop_requested() || !output.health()) break;
-      if (!message->is_mad()) continue;
+      if (!message->is_mad() && !message->is_smp()) continue;
       ++mads;
       printer.print(*message, lines);
       if (lines.size() > kBatchSize && !flush(lines, output)) return {};
@@ -48,7 +48,7 @@ class Decode final : public Command {
   static void note_skipped(const trace::Tally& tally, std::uint64_t mads) {
     if (tally.frames == mads && mads > 0) return;
     Output::note(
-        fmt::format("{} of {} frames are CM or SA messages; skipped {} other RDMA packets, "
+        fmt::format("{} of {} frames are CM or SA messages or SMPs; skipped {} other RDMA packets, "
                     "{} frames of other traffic and {} malformed",
                     mads, tally.frames, tally.frames - mads - tally.other - tally.malformed,
                     tally.other, tally.malformed));
@@ -58,7 +58,7 @@ class Decode final : public Command {
   bool verbose_ = false;
 };
 
-const Registration<Decode> kDecode{"decode", "Print the CM and SA messages of a trace",
+const Registration<Decode> kDecode{"decode", "Print the CM and SA messages and the SMPs of a trace",
                                    "fpgacm decode capture.pcap -v"};
 
 }  // namespace

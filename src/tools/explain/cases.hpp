@@ -102,6 +102,8 @@ class Cases {
     return found == index_.end() ? nullptr : static_cast<T*>(found->second);
   }
   void close(Case& each);
+  /// Numbers a finished story, and gives it to the sink.
+  void report(Story& story);
 
   /// For findings that belong to no case. It is reported last, if it has any.
   Story& other_traffic() { return other_; }
@@ -130,7 +132,6 @@ class Cases {
   Case& adopt(std::unique_ptr<Case> each, const Message& message, Role from);
   [[nodiscard]] bool is_due(const Closed& closed) const;
   void retire(std::uint64_t serial);
-  void report(Story& story);
 
   Sink sink_;
   std::map<std::uint64_t, std::unique_ptr<Case>> cases_;

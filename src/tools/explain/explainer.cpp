@@ -85,6 +85,7 @@ void Explainer::follow_connected(const Message& message) {
 
 Story& Explainer::follow_unconnected(const Message& message) {
   const mad::Service service = mad::service_of(message.packet.bth.opcode);
+  if (judge::is_smp(message.packet)) return sweeps_.follow(message, cases_.other_traffic());
   if (message.is_mad()) {
     if (Story* story = follow_mad(message)) return *story;
   } else if (service == mad::Service::kUd &&

@@ -5,6 +5,7 @@
 
 #include "tools/explain/connections.hpp"
 #include "tools/explain/queue_pairs.hpp"
+#include "tools/explain/sweeps.hpp"
 
 namespace fpgacm::trace {
 
@@ -17,7 +18,10 @@ class Explainer {
 
   void feed(const Message& message);
   void glimpse(const Glimpse& seen) { cases_.neighbours.glimpse(seen); }
-  void finish() { cases_.finish(); }
+  void finish() {
+    sweeps_.finish([this](Story& story) { cases_.report(story); });
+    cases_.finish();
+  }
 
   /// Stories that are held in memory.
   [[nodiscard]] std::size_t held() const { return cases_.size(); }
@@ -33,6 +37,7 @@ class Explainer {
   Cases cases_;
   Connections connections_{cases_};
   QueuePairs queue_pairs_{cases_};
+  Sweeps sweeps_;
 };
 
 }  // namespace fpgacm::trace

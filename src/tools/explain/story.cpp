@@ -58,8 +58,8 @@ void Story::settle_suspicions() {
 }
 
 std::string_view name_of(Story::Kind kind) {
-  static constexpr std::array kNames{"connection", "lookup", "sa_query", "other_traffic",
-                                     "queue_pair"};
+  static constexpr std::array kNames{"connection",    "lookup",     "sa_query",
+                                     "other_traffic", "queue_pair", "port"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

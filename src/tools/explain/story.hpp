@@ -39,7 +39,14 @@ struct Story : judge::Findings {
   /// A longer ladder loses its middle.
   static constexpr std::size_t kMaxRungs = 48;
 
-  enum class Kind : std::uint8_t { kConnection, kLookup, kSaQuery, kOtherTraffic, kQueuePair };
+  enum class Kind : std::uint8_t {
+    kConnection,
+    kLookup,
+    kSaQuery,
+    kOtherTraffic,
+    kQueuePair,
+    kPort
+  };
   enum class Outcome : std::uint8_t { kEstablished, kClosed, kRejected, kUnanswered, kIncomplete };
 
   Kind kind = Kind::kConnection;

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "judge/smp.hpp"
 #include "sa/records.hpp"
 #include "text/format.hpp"
 #include "text/parse.hpp"
@@ -141,6 +142,13 @@ void read_mad(const Parsed& object, mad::Mad& mad) {
                MutableBytes{mad}.subspan(sa::kSaHeaderOffset));
     end = sa::kDataOffset;
   }
+  const auto paths = smp_paths_of(mad);
+  if (const auto part = smp_header_of(mad); part && paths) {
+    set_fields(*part->format, object_in(object, "smp"), MutableBytes{mad}.subspan(part->offset));
+    set_fields(*paths->format, object_in(object, "paths"),
+               MutableBytes{mad}.subspan(paths->offset));
+    end = part->offset + part->format->size;
+  }
   if (const auto body = body_of(mad)) {
     set_fields(*body->format, object_in(object, "fields"), MutableBytes{mad}.subspan(body->offset));
     end += body->format->size;
@@ -148,7 +156,8 @@ void read_mad(const Parsed& object, mad::Mad& mad) {
     refuse("its header names no message or record that has fields");
   }
   if (object.contains("data")) {
-    fill(MutableBytes{mad}.subspan(end), hex_in(object["data"], "data"), "data");
+    fill(MutableBytes{mad}.first(paths ? paths->offset : mad.size()).subspan(end),
+         hex_in(object["data"], "data"), "data");
   }
   check_view(object, "ip_cm", ip_cm_header_of(mad), mad);
   check_view(object, "buffer_record", buffer_record_of(mad), mad);
@@ -182,7 +191,7 @@ void read_packet(const Parsed& object, Message& message) {
   }
   const Parsed& more = object_in(object, "packet");
   allow_only(more, {"link", "sgid", "dgid", "sl", "traffic_class", "flow_label", "pkey", "qkey",
-                    "source_qp", "destination_qp", "psn"});
+                    "source_qp", "destination_qp", "psn", "virtual_lane"});
   const auto take = [&]<class T>(const char* key, T& target, unsigned width) {
     if (more.contains(key)) target = static_cast<T>(number_in(more[key], key, width));
   };
@@ -193,6 +202,7 @@ void read_packet(const Parsed& object, Message& message) {
   take("qkey", packet.deth.qkey.value, 32);
   take("source_qp", packet.deth.source_qp.value, 24);
   take("destination_qp", packet.bth.destination_qp.value, 24);
+  take("virtual_lane", packet.virtual_lane, 4);
   take("psn", packet.bth.psn.value, 24);
   packet.bth.pkey = path.pkey;
   if (more.contains("sgid")) path.remote_gid = gid_in(more["sgid"], "sgid");
@@ -242,15 +252,16 @@ std::optional<Message> read_message(Parsed object, mad::Mad& storage) {
   }
   if (!object.contains("type"))
     refuse("it has no type, so this seems to be other JSON than a trace");
-  allow_only(object, {"version", "frame", "time", "src", "dst", "type", "tid", "icrc", "rmpp", "sa",
-                      "fields", "data", "ip_cm", "buffer_record", "records", "header", "packet",
-                      "comment"});
+  allow_only(object, {"version", "frame",  "time",   "src",     "dst",  "type",  "tid",
+                      "icrc",    "rmpp",   "sa",     "fields",  "data", "ip_cm", "buffer_record",
+                      "records", "header", "packet", "comment", "smp",  "paths"});
   Message message{.time = read_time(object), .packet = mad::packet_of({})};
   if (object.contains("frame")) message.frame = number_in(object["frame"], "frame", 64);
   if (object.contains("icrc"))
     message.icrc = choose(object["icrc"], "icrc", {Icrc::kOk, Icrc::kBad, Icrc::kUnknown});
-  read_packet(object, message);
   read_mad(object, storage);
+  if (smp_header_of(storage)) message.packet = judge::Smp{.slid = {}, .dlid = {}}.packet();
+  read_packet(object, message);
   message.packet.payload = storage;
   return message;
 }

@@ -45,6 +45,7 @@ Json packet_json(const Message& message) {
   if (message.link == mad::Link::kInfiniBand && path.is_global()) {
     json.add("sgid", path.remote_gid).add("dgid", path.local_gid);
   }
+  if (message.is_smp()) json.add("virtual_lane", packet.virtual_lane);
   return json.add("sl", path.sl)
       .add("traffic_class", path.traffic_class)
       .add("flow_label", path.flow_label)
@@ -62,10 +63,17 @@ void add_content(Json& json, Bytes mad) {
     json.add("sa", json_of(mad::describe<sa::SaHeader>(), mad.subspan(sa::kSaHeaderOffset)));
     end = sa::kDataOffset;
   }
+  const auto paths = smp_paths_of(mad);
+  if (const auto part = smp_header_of(mad); part && paths) {
+    json.add("smp", json_of(*part->format, part->in(mad)));
+    json.add("paths", json_of(*paths->format, paths->in(mad)));
+    end = part->offset + part->format->size;
+  }
   const auto body = body_of(mad);
   json.add("fields", body ? json_of(*body->format, body->in(mad)) : Json{});
   if (body) end += body->format->size;
-  const Bytes rest = text::without_trailing_zeros(mad.subspan(end));
+  const Bytes rest =
+      text::without_trailing_zeros(mad.first(paths ? paths->offset : mad.size()).subspan(end));
   if (!rest.empty()) json.add("data", text::hex(rest));
   if (const auto part = ip_cm_header_of(mad))
     json.add("ip_cm", json_of(*part->format, part->in(mad)));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "judge/smp.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::trace {
@@ -23,6 +24,10 @@ bool Message::is_mad() const {
     return false;
   const auto mad_class = static_cast<mad::MadClass>(packet.payload[1]);
   return mad_class == mad::MadClass::kCm || mad_class == mad::MadClass::kSa;
+}
+
+bool Message::is_smp() const {
+  return packet.payload.size() == mad::kMadSize && judge::is_smp(packet);
 }
 
 mad::Datagram Message::datagram() const {

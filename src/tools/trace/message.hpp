@@ -34,6 +34,8 @@ struct Message {
 
   /// A whole CM or SA MAD, whatever its Q_Key. It is `packet.payload`.
   [[nodiscard]] bool is_mad() const;
+  /// A whole subnet management packet.
+  [[nodiscard]] bool is_smp() const;
   /// Of a message that `is_mad`; as its receiver sees it.
   [[nodiscard]] mad::Datagram datagram() const;
 };

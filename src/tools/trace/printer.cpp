@@ -9,6 +9,7 @@
 #include "text/format.hpp"
 #include "text/reject_text.hpp"
 #include "tools/trace/json_trace.hpp"
+#include "tools/trace/smp_words.hpp"
 
 namespace fpgacm::trace {
 namespace {
@@ -104,7 +105,8 @@ void print_tables(Bytes mad, const SaTables::Records& records, std::string& out)
     print_table(mad::describe<sa::RmppHeader>(), mad.subspan(sa::kRmppOffset), out);
     print_table(mad::describe<sa::SaHeader>(), mad.subspan(sa::kSaHeaderOffset), out);
   }
-  for (const auto& part : {body_of(mad), ip_cm_header_of(mad), buffer_record_of(mad)}) {
+  for (const auto& part : {smp_header_of(mad), body_of(mad), smp_paths_of(mad),
+                           ip_cm_header_of(mad), buffer_record_of(mad)}) {
     if (part) print_table(*part->format, part->in(mad), out);
   }
   for (const auto& record : records.bytes) print_table(*records.format, record, out);
@@ -174,6 +176,11 @@ void Printer::print_line(const Message& message, std::string& out) {
   const auto header = mad::decode_at<mad::Header>(mad);
   append_frame_and_time(message, out);
   out.append(route_of(message)).append(type_of(mad));
+  if (message.is_smp()) {
+    out +=
+        fmt::format("{} icrc={}\n", smp_line(judge::smp_of(message.packet)), name_of(message.icrc));
+    return;
+  }
   const auto body = body_of(mad);
   if (header.mgmt_class == mad::MadClass::kSa) {
     if (body) out.append(" ").append(body->format->name);

@@ -46,8 +46,8 @@ std::string paragraph(std::string_view lead, std::string_view words) {
 }  // namespace
 
 std::string title_of(const Story& story) {
-  static constexpr std::array kNames{"connection", "lookup", "SA query", "other traffic",
-                                     "queue pair"};
+  static constexpr std::array kNames{"connection",    "lookup",     "SA query",
+                                     "other traffic", "queue pair", "port"};
   return fmt::format("{} {}: {}", kNames.at(static_cast<std::size_t>(story.kind)), story.number,
                      story.subject);
 }
@@ -64,6 +64,7 @@ std::string column_name(const Story& story, Role role) {
   std::string_view name = side_name(role);
   if (story.kind != Story::Kind::kConnection) name = role == Role::kActive ? "client" : "server";
   if (story.kind == Story::Kind::kQueuePair) name = role == Role::kActive ? "sender" : "receiver";
+  if (story.kind == Story::Kind::kPort) name = role == Role::kActive ? "manager" : "port";
   if (story.address[role] == "unknown") return std::string{name};
   return fmt::format("{} {}", name, story.address[role]);
 }
