@@ -11,13 +11,17 @@ bool Findings::repeat(std::string_view code, std::string_view field) {
   for (Finding& finding : findings) {
     if (finding.code != code || finding.field != field) continue;
     ++finding.count;
+    marked |= finding.mark;
     return true;
   }
   return false;
 }
 
 void Findings::fault(Finding finding) {
-  if (!repeat(finding.code, finding.field)) findings.push_back(std::move(finding));
+  if (repeat(finding.code, finding.field)) return;
+  finding.mark = std::exchange(next_mark, next_mark << 1U);
+  marked |= finding.mark;
+  findings.push_back(std::move(finding));
 }
 
 void Findings::note(Finding finding) {

@@ -11,6 +11,9 @@ namespace fpgacm::judge {
 
 enum class Severity : std::uint8_t { kNote, kFault };
 
+/// A set of the findings of one `Findings`, a bit for each.
+using Marks = std::uint32_t;
+
 /// A check states all of this where it makes its test. There is no other list of findings.
 struct Finding {
   std::string_view code;  ///< Stable: scripts match on it.
@@ -21,10 +24,13 @@ struct Finding {
   Severity severity = Severity::kFault;
   std::uint64_t count = 1;  ///< Repeats are counted, and the first is described.
   bool is_limit = false;    ///< A note of something that could not be checked.
+  Marks mark = 0;           ///< Given by `Findings`, to the first 32.
 };
 
 struct Findings {
   std::vector<Finding> findings;  ///< One for each code and field, which bounds them.
+  Marks marked = 0;               ///< Those that have been stated or repeated since it was cleared.
+  Marks next_mark = 1;
 
   void fault(Finding finding);
   void note(Finding finding);
