@@ -12,6 +12,7 @@
 
 #include "judge/finding.hpp"
 #include "mad/roles.hpp"
+#include "tools/explain/predictions.hpp"
 #include "tools/trace/message.hpp"
 
 namespace fpgacm::trace {
@@ -59,6 +60,7 @@ struct Story : judge::Findings {
   std::vector<Rung> ladder;
   /// What healthy networks show too. They become faults only if something goes unanswered.
   judge::Findings suspected;
+  Predictions doubts;
 
   void add_message(const Message& message, Role from, std::string detail = {});
   void add_data(const Message& message, Role from);

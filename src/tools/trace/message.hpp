@@ -31,6 +31,7 @@ struct Message {
   std::optional<mad::Frame> wire;  ///< The bytes as captured, if the whole frame was.
   Bytes ethernet{};                ///< Its Ethernet header and tags, if they were captured.
   std::uint16_t vlan = 0;
+  bool lacks_headers = false;  ///< It is cut behind its BTH, so its RETH and the like are zeros.
 
   /// A whole CM or SA MAD, whatever its Q_Key. It is `packet.payload`.
   [[nodiscard]] bool is_mad() const;
