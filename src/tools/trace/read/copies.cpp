@@ -1,5 +1,7 @@
 #include "tools/trace/read/copies.hpp"
 
+#include <algorithm>
+
 #include "judge/crc32.hpp"
 #include "mad/random.hpp"
 #include "mad/syndrome.hpp"
@@ -36,20 +38,30 @@ bool Copies::could_be_mirrored(const Original& original, const Message& message)
          (has_mirror_ || original.naks_before == naks_);
 }
 
+// A mirror doubles frame after frame. A few pairs among single frames are a sender's own repeats,
+// which a busy receiver reads, and stamps, in one batch.
+bool Copies::suspect_mirror(const Original& original) {
+  if (!original.is_resent) suspicion_ = std::min(suspicion_ + kPairWeight, kSureOfMirror);
+  has_mirror_ = has_mirror_ || (!original.is_resent && suspicion_ == kSureOfMirror);
+  return has_mirror_;
+}
+
 bool Copies::is_copy(const Message& message, std::uint32_t place) {
   if (!message.time) return false;
   const std::uint64_t fingerprint = fingerprint_of(message);
   const auto hint = static_cast<std::uint16_t>(fingerprint / kRemembered);
   Pointer& pointer = pointers_[fingerprint % kRemembered];
   Original& original = recent_[pointer.index];
-  if (pointer.hint == hint && original.fingerprint == fingerprint &&
-      std::chrono::abs(*message.time - original.time) <= kForwardingDelay) {
+  const bool is_known = pointer.hint == hint && original.fingerprint == fingerprint;
+  if (is_known && std::chrono::abs(*message.time - original.time) <= kForwardingDelay) {
     if (original.place != place) return true;
-    if (could_be_mirrored(original, message)) return original.was_mirrored = has_mirror_ = true;
+    if (could_be_mirrored(original, message) && suspect_mirror(original))
+      return original.was_mirrored = true;
   }
+  if (!is_known && suspicion_ > 0) --suspicion_;
   if (is_nak(message.packet)) ++naks_;
   pointer = {hint, next_};
-  recent_[next_] = {fingerprint, *message.time, place, naks_};
+  recent_[next_] = {fingerprint, *message.time, place, naks_, false, is_known};
   next_ = static_cast<std::uint16_t>((next_ + 1) % kRemembered);
   return false;
 }

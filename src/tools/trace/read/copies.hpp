@@ -21,6 +21,8 @@ class Copies {
 
  private:
   static constexpr std::size_t kRemembered = 16384;
+  static constexpr int kPairWeight = 4;
+  static constexpr int kSureOfMirror = 4 * kPairWeight;
 
   struct Original {
     std::uint64_t fingerprint = 0;
@@ -28,6 +30,7 @@ class Copies {
     std::uint32_t place = 0;
     std::uint32_t naks_before = 0;
     bool was_mirrored = false;
+    bool is_resent = false;  ///< The frame was seen before, and only once.
   };
 
   /// Small enough to stay in the cache, which `recent_` is not. Most frames read nothing else.
@@ -36,6 +39,7 @@ class Copies {
     std::uint16_t index = 0;
   };
 
+  bool suspect_mirror(const Original& original);
   [[nodiscard]] bool could_be_mirrored(const Original& original, const Message& message) const;
 
   /// By fingerprint. A collision lets a copy through.
@@ -43,6 +47,7 @@ class Copies {
   std::vector<Original> recent_{kRemembered};  ///< A ring, in the order of the capture.
   std::uint16_t next_ = 0;
   std::uint32_t naks_ = 0;
+  int suspicion_ = kSureOfMirror;  ///< Each pair of frames raises it, and each new frame lowers it.
   bool has_mirror_ = false;
 };
 
