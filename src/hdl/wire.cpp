@@ -1,6 +1,7 @@
 #include "hdl/wire.hpp"
 
 #include "judge/headers.hpp"
+#include "judge/icrc.hpp"
 #include "mad/random.hpp"
 #include "port/icrc.hpp"
 #include "text/format.hpp"
@@ -18,7 +19,8 @@ Expected<mad::Packet, BadFrame> decode_mad(Bytes bytes) {
   return packet;
 }
 
-Expected<mad::Packet, BadFrame> decode_checked(mad::Link link, Bytes bytes, Bytes ethernet) {
+Expected<mad::Packet, BadFrame> decode_checked(mad::Link link, Bytes bytes, Bytes ethernet,
+                                               bool& sends_uc) {
   Buffer storage;
   const auto decoded = mad::decode_frame(link, bytes);
   const auto frame = decoded ? std::optional{*decoded} : judge::salvage(link, bytes, storage);
@@ -27,6 +29,10 @@ Expected<mad::Packet, BadFrame> decode_checked(mad::Link link, Bytes bytes, Byte
       fmt::format("a frame of {} bytes whose headers give another length", bytes.size())};
   if (!frame) return misshapen;
   const bool icrc_is_right = mad::icrc_is_right(link, *frame, port::fast_crc32);
+  // A sender whose ICRCs have been right may spoil one on purpose. The receiver just drops it.
+  if (!icrc_is_right && sends_uc && judge::is_spoiled(link, *frame)) return BadFrame{};
+  sends_uc =
+      sends_uc || (icrc_is_right && mad::service_of(frame->packet.bth.opcode) == mad::Service::kUc);
   judge::Findings found;
   // In a simulation no capture can be to blame, so what is doubtful is wrong.
   judge::check_frame({link, *frame, icrc_is_right, ethernet}, found);
@@ -47,13 +53,13 @@ Expected<mad::Packet, BadFrame> decode_checked(mad::Link link, Bytes bytes, Byte
 
 Expected<mad::Packet, BadFrame> Wire::decode(Bytes frame) {
   if (framing_ == Framing::kMad) return decode_mad(frame);
-  if (framing_ != Framing::kEthernet) return decode_checked(link(), frame, {});
+  if (framing_ != Framing::kEthernet) return decode_checked(link(), frame, {}, sends_uc_);
   constexpr std::size_t kStart = mad::EthernetHeader::kSize;
   if (frame.size() < kStart) return BadFrame{"a frame shorter than an Ethernet header"};
   const auto header = mad::decode_at<mad::EthernetHeader>(frame);
   const bool ip = header.type == mad::EtherType::kIpv4 || header.type == mad::EtherType::kIpv6;
   if (!ip) return BadFrame{};
-  auto packet = decode_checked(link(), frame.subspan(kStart), frame.first(kStart));
+  auto packet = decode_checked(link(), frame.subspan(kStart), frame.first(kStart), sends_uc_);
   if (packet) peer_mac_ = header.source;
   return packet;
 }

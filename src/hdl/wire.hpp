@@ -22,7 +22,7 @@ enum class Framing : std::uint8_t { kRoceV2, kEthernet, kInfiniBand, kMad };
 inline constexpr std::size_t kLongestFrame = mad::EthernetHeader::kSize + mad::kMaxFrameSize;
 
 struct BadFrame {
-  std::string cause;  ///< Empty for what is no RDMA packet at all, such as ARP.
+  std::string cause;  ///< Empty for what is no RDMA packet, such as ARP, or is spoiled on purpose.
 };
 
 class Wire {
@@ -46,6 +46,7 @@ class Wire {
   Framing framing_;
   mad::Mac mac_;
   mad::Mac peer_mac_;
+  bool sends_uc_ = false;
 };
 
 }  // namespace fpgacm::hdl

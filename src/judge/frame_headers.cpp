@@ -174,6 +174,11 @@ class FrameCheck {
     fate_ = Fate::kDropped;
     Finding finding = bad_icrc(arrival_.number);
     if (found_.repeat(finding.code, finding.field)) return;
+    if (!arrival_.names_mistake) {
+      finding.fix =
+          "See the earlier findings of this code, which name the mistake where it is known";
+      return found_.fault(std::move(finding));
+    }
     const std::string mistakes = icrc_mistakes(arrival_.link, frame_, arrival_.ethernet);
     finding.cause =
         fmt::format("the ICRC is {:#010x}, not {:#010x}, so the receiver drops the packet: {}",
@@ -230,13 +235,6 @@ Finding bad_icrc(std::uint64_t number) {
   return {"bad_icrc", number, "icrc", "the ICRC is wrong, so the receiver drops the packet",
           "Look for whatever changes the packet after its ICRC is computed, such as address "
           "translation; then check the CRC's polynomial and bit order"};
-}
-
-void excuse_doubts(Findings& found) {
-  for (const char* code : {"bad_ip_checksum", "bad_udp_checksum", "ttl_zero", "bad_vcrc",
-                           "wrong_mac", "roce_versions_differ"}) {
-    found.excuse(code, "this receiver took such packets all the same, though another might not");
-  }
 }
 
 }  // namespace fpgacm::judge

@@ -11,7 +11,7 @@
 
 namespace fpgacm::judge {
 
-/// What becomes of a packet, from best to worst.
+/// What the rules predict for a packet, from best to worst.
 enum class Fate : std::uint8_t {
   kTaken,
   kDoubtful,  ///< Some receivers drop it and others do not. Or the capture may be to blame.
@@ -23,8 +23,9 @@ struct Arrival {
   mad::Link link{};
   const mad::Frame& frame;
   bool icrc_is_right = true;
-  Bytes ethernet{};          ///< Its Ethernet header and tags, where they are known.
-  std::uint64_t number = 0;  ///< For findings to cite.
+  Bytes ethernet{};           ///< Its Ethernet header and tags, where they are known.
+  std::uint64_t number = 0;   ///< For findings to cite.
+  bool names_mistake = true;  ///< In a bad ICRC, which takes a search.
 };
 
 /// Lengths, checksums, the UDP port and the ICRC. Adds what is wrong to `found`.
@@ -40,8 +41,6 @@ void explain_drop(const std::optional<mad::Frame>& frame, bool icrc_is_right, st
 Finding wrong_udp_port(std::uint64_t number, std::uint16_t port);
 /// For a bad ICRC of which no more is known.
 Finding bad_icrc(std::uint64_t number);
-/// Makes notes of the doubtful faults, once the receiver is seen to take such packets.
-void excuse_doubts(Findings& found);
 
 /// Reads what `mad::decode_frame` refuses but was surely meant for an RDMA receiver, so that
 /// `check_frame` can say what is wrong with it. The packet borrows `storage`, the rest `bytes`.

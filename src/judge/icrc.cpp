@@ -1,5 +1,6 @@
 #include "judge/icrc.hpp"
 
+#include <array>
 #include <bit>
 #include <optional>
 #include <string_view>
@@ -155,7 +156,72 @@ std::optional<std::string_view> output_mistake(std::uint32_t crc, std::uint32_t 
   return std::nullopt;
 }
 
+constexpr std::uint32_t kPolynomial = 0xedb8'8320;
+constexpr std::uint32_t kSpoiledBit = 1U << 24U;
+
+// Of polynomials modulo the CRC's, in its reflected form.
+constexpr std::uint32_t product(std::uint32_t left, std::uint32_t right) {
+  std::uint32_t sum = 0;
+  for (; left != 0; left <<= 1U) {
+    if (left >> 31U != 0) sum ^= right;
+    right = right >> 1U ^ ((right & 1U) != 0 ? kPolynomial : 0);
+  }
+  return sum;
+}
+
+// To multiply by entry n runs the CRC's register back over 2^n bytes of zeros.
+constexpr auto kRewinds = [] {
+  std::uint32_t factor = kPolynomial << 1U | 1U;  // 1/x.
+  for (int doubling = 0; doubling < 3; ++doubling) factor = product(factor, factor);
+  std::array<std::uint32_t, 32> all{};
+  for (std::uint32_t& each : all) factor = product(each = factor, factor);
+  return all;
+}();
+
+// A CRC is linear. So this is the change to the four bytes that start `bytes` ahead of the ICRC,
+// first byte lowest, that would give that difference in it.
+std::uint32_t change_behind(std::uint32_t difference, std::size_t bytes) {
+  for (std::size_t n = 0; bytes != 0; ++n, bytes >>= 1U) {
+    if ((bytes & 1U) != 0) difference = product(kRewinds.at(n), difference);
+  }
+  return difference;
+}
+
+std::uint32_t icrc_difference(mad::Link link, const mad::Frame& frame) {
+  return frame.stored_icrc() ^ mad::icrc(link, frame.covered, fast_crc32);
+}
+
+bool is_uc(const mad::Frame& frame) {
+  return mad::service_of(frame.packet.bth.opcode) == mad::Service::kUc;
+}
+
+std::optional<Rewrite> solve(Rewrite field, Bytes covered, std::uint32_t difference) {
+  const std::uint32_t change = change_behind(difference, covered.size() - field.offset);
+  if (change == 0 || change > UINT16_MAX) return std::nullopt;
+  field.seen = static_cast<std::uint16_t>(mad::read_bits(&covered[field.offset], 0, 16));
+  field.sent = static_cast<std::uint16_t>(field.seen ^ reverse_bytes(change, 2));
+  return field;
+}
+
 }  // namespace
+
+bool is_spoiled(mad::Link link, const mad::Frame& frame) {
+  return is_uc(frame) && icrc_difference(link, frame) == kSpoiledBit;
+}
+
+std::optional<Rewrite> rewritten_field(mad::Link link, const mad::Frame& frame) {
+  if (link != mad::Link::kRoceV2) return std::nullopt;
+  const std::uint32_t difference = icrc_difference(link, frame);
+  Rewrite port{.offset = frame.bth_offset - mad::UdpHeader::kSize};
+  if (auto found = solve(port, frame.covered, difference)) return found;
+  if (frame.covered[0] >> 4U == 4) {
+    const auto found = solve({.is_port = false, .offset = 4}, frame.covered, difference);
+    // To take it as 0 is one of the usual mistakes of a sender.
+    if (found && found->sent != 0) return found;
+  }
+  port.is_spoiled = true;
+  return is_uc(frame) ? solve(port, frame.covered, difference ^ kSpoiledBit) : std::nullopt;
+}
 
 std::string icrc_mistakes(mad::Link link, const mad::Frame& frame, Bytes ethernet) {
   if (frame.stored_icrc() == 0) return "it was never computed";

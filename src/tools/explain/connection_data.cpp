@@ -28,15 +28,20 @@ void Connection::open_flows() {
 void Connection::on_data(const Message& message, Role from, judge::Fate fate, std::size_t window) {
   story.add_data(message, from);
   const mad::Bth& bth = message.packet.bth;
-  if (fate != judge::Fate::kDropped && !suits_handshake(message, from))
+  judge::Marks doubts = story.doubts.latest;
+  if (fate != judge::Fate::kDropped && !suits_handshake(message, from)) {
+    // It is not this connection's, so nothing that happens here is an answer to it.
     fate = judge::Fate::kDropped;
+    doubts = 0;
+  }
   if (mad::is_response(mad::operation_of(bth.opcode))) {
-    flows_[other(from)].on_response(message, fate, story);
+    flows_[other(from)].on_response(message, fate, story, doubts);
+    story.doubts.overrule(flows_[other(from)].taken_requests(), story);
     side[from].has_responded = true;
     return;
   }
   flows_[from].keep_at_most(window);
-  flows_[from].on_request(message, fate, story);
+  flows_[from].on_request(message, fate, story, doubts);
   side[from].has_requested = true;
   if (from == Role::kActive && stage == Stage::kReplied) enter(Stage::kEstablished, message);
 }
@@ -71,22 +76,24 @@ bool Connection::check_destination(const Message& message, Role from) {
 }
 
 void Connection::conclude_flows(const Cases& cases) {
-  bool in_doubt = !was_established_;
+  if (was_established_) story.doubts.overrule(story.doubts.of_datagrams, story);
+  ByRole<Ending> endings;
   for (const Role from : kRoles) {
-    const Flow& flow = flows_[from];
     // A capture on a host with an adapter may hold its MADs and none of its data.
     const bool hears_peer =
         side[other(from)].has_requested || side[other(from)].has_responded ||
         (stage >= Stage::kReplied &&
          !cases.has_strays(side[from].data_address, side[other(from)].data_address));
     const std::optional<Time> end = cases.coverage.end();
-    flow.conclude({.time = end && closed_at ? closed_at : end,
-                   .hears_peer = hears_peer,
-                   .was_closed = stage >= Stage::kClosing},
-                  story);
-    in_doubt = in_doubt || (flow.has_doubts() && !flow.overcame_doubt());
+    endings[from] = {.time = end && closed_at ? closed_at : end,
+                     .hears_peer = hears_peer,
+                     .was_closed = stage >= Stage::kClosing};
+    story.doubts.hear(flows_[from], endings[from], story);
   }
-  if (!in_doubt) judge::excuse_doubts(story);
+  for (const Role from : kRoles) {
+    endings[from].overruled = story.doubts.harmless(story);
+    flows_[from].conclude(endings[from], story);
+  }
 }
 
 }  // namespace fpgacm::trace

@@ -64,7 +64,7 @@ struct DatagramQp final : Case {
     }
     if (std::ranges::any_of(uses, &KeyUse::was_answered)) {
       story.outcome = Story::Outcome::kEstablished;
-      return judge::excuse_doubts(story);
+      return story.doubts.overrule(story.doubts.of_datagrams, story);
     }
     story.limit(
         {"delivery_unknown", uses.front().first_frame, "",

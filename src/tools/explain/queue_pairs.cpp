@@ -35,10 +35,11 @@ void QueuePair::on_packet(const Message& message, judge::Fate fate, std::size_t 
   flow_.keep_at_most(window);
   if (!responds) {
     pkey_ = message.packet.path.pkey;
-    return flow_.on_request(message, fate, story);
+    return flow_.on_request(message, fate, story, story.doubts.latest);
   }
   if (qpn_ && fate != judge::Fate::kDropped) check_partition(message);
-  flow_.on_response(message, fate, story);
+  flow_.on_response(message, fate, story, story.doubts.latest);
+  story.doubts.overrule(flow_.taken_requests(), story);
 }
 
 void QueuePair::check_partition(const Message& message) {
@@ -71,14 +72,15 @@ void QueuePair::conclude(const Cases& cases) {
   }
   const bool hears_peer = cases.neighbours.has_heard(responder_, requester_) &&
                           !cases.has_strays(requester_, responder_);
+  Ending ending{.time = is_guess_ && !flow_.is_fresh() ? std::nullopt : cases.coverage.end(),
+                .hears_peer = flow_.has_responses() || hears_peer};
+  story.doubts.hear(flow_, ending, story);
+  ending.overruled = story.doubts.harmless(story);
   if (auto misdirected = misdirected_answer()) {
     story.fault(std::move(*misdirected));
   } else {
-    flow_.conclude({.time = is_guess_ && !flow_.is_fresh() ? std::nullopt : cases.coverage.end(),
-                    .hears_peer = flow_.has_responses() || hears_peer},
-                   story);
+    flow_.conclude(ending, story);
   }
-  if (flow_.has_doubts() && flow_.overcame_doubt()) judge::excuse_doubts(story);
   if (!flow_.is_fresh()) story.outcome = Story::Outcome::kEstablished;
 }
 
@@ -96,6 +98,10 @@ QueuePair& QueuePairs::owner_of(const Message& message) {
   auto* paired =
       cases_.find<QueuePair>(responses_key(receiver_of(message), sender_of(message), qpn));
   if (paired != nullptr && paired->reply_qpn_ != qpn) paired = nullptr;
+  if (QueuePair* const later = paired != nullptr ? later_session(message, *paired) : nullptr) {
+    pair(*later, qpn);
+    return *later;
+  }
   if (paired != nullptr &&
       (!paired->is_guess_ || paired->flow_.fit_of(message.packet) == Fit::kAwaited)) {
     return *paired;
@@ -118,11 +124,37 @@ QueuePair& QueuePairs::owner_of_request(const Message& message) {
   opened.story.subject =
       fmt::format("{} to QPN {}, with no handshake in the trace", service_name(message), qpn);
   cases_.index(opened, key);
+  last_opened_in_ = message.frame;
   if (known_.size() == Cases::kMaxOpen) known_.clear();
   std::deque<Qpn>& between = known_[{opened.requester_, opened.responder_}];
   if (between.size() == kMostTried) between.pop_front();
   between.push_back(qpn);
   return opened;
+}
+
+// A requester may keep its QPN from one session to the next, while the responder takes a new one.
+// Null unless requests that began after the last of `paired` have a better claim to the response.
+QueuePair* QueuePairs::later_session(const Message& message, const QueuePair& paired) {
+  const bool has_paused = paired.flow_.has_paused(message);
+  if (!has_paused && last_opened_in_ < paired.flow_.last_frame()) return nullptr;
+  const Fit own_fit = paired.flow_.fit_of(message.packet);
+  if (!has_paused && own_fit == Fit::kAwaited) return nullptr;
+  const auto between = known_.find({paired.requester_, paired.responder_});
+  if (between == known_.end()) return nullptr;
+  // After a pause, the claim of the old requests counts for less.
+  Fit to_beat = own_fit;
+  if (has_paused) to_beat = own_fit == Fit::kAwaited ? Fit::kSent : Fit::kNone;
+  QueuePair* best = nullptr;
+  for (const Qpn qpn : between->second) {
+    auto* each = cases_.find<QueuePair>(requests_key(paired.requester_, paired.responder_, qpn));
+    if (each == nullptr || !each->flow_.is_fresh() ||
+        each->flow_.first_frame() <= paired.flow_.last_frame()) {
+      continue;
+    }
+    if (const Fit fit = each->flow_.fit_of(message.packet); fit > to_beat)
+      std::tie(best, to_beat) = std::pair{each, fit};
+  }
+  return best;
 }
 
 // Null if none suits the response better than `paired` does.

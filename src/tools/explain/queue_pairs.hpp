@@ -48,6 +48,7 @@ class QueuePairs {
   using Ends = std::pair<Address, Address>;  ///< The requester's and the responder's.
 
   QueuePair& owner_of_request(const Message& message);
+  QueuePair* later_session(const Message& message, const QueuePair& paired);
   QueuePair* best_fit(const Message& message, const QueuePair* paired);
   void pair(QueuePair& owner, Qpn reply_qpn);
   QueuePair& owner_of_strays(const Message& message);
@@ -55,6 +56,7 @@ class QueuePairs {
 
   Cases& cases_;
   std::map<Ends, std::deque<Qpn>> known_;
+  std::uint64_t last_opened_in_ = 0;  ///< A frame.
 };
 
 }  // namespace fpgacm::trace

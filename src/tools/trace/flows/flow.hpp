@@ -5,6 +5,7 @@
 // seen proves nothing. What counts is what the two ends go on to do: a NAK, or a repeat.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -21,9 +22,10 @@ namespace fpgacm::trace {
 
 /// How the view of a flow ends.
 struct Ending {
-  std::optional<Time> time;  ///< Of the trace's end, or of the disconnect.
-  bool hears_peer = false;   ///< The responder's packets would be in the trace if it sent any.
-  bool was_closed = false;   ///< By a DREQ or a REJ, so that work under way was given up.
+  std::optional<Time> time;    ///< Of the trace's end, or of the disconnect.
+  bool hears_peer = false;     ///< The responder's packets would be in the trace if it sent any.
+  bool was_closed = false;     ///< By a DREQ or a REJ, so that work under way was given up.
+  judge::Marks overruled = 0;  ///< Doubts about its packets that do not explain a silence.
 };
 
 class Flow {
@@ -37,9 +39,12 @@ class Flow {
   Flow() = default;
   explicit Flow(const Terms& terms);
 
-  /// A packet whose `fate` is to be dropped only excuses the silence that follows it.
-  void on_request(const Message& message, judge::Fate fate, judge::Findings& found);
-  void on_response(const Message& message, judge::Fate fate, judge::Findings& found);
+  /// `doubts` are the findings that predict `fate`. A packet that is to be dropped excuses the
+  /// silence that follows it, and is watched only to see whether it is taken after all.
+  void on_request(const Message& message, judge::Fate fate, judge::Findings& found,
+                  judge::Marks doubts = 0);
+  void on_response(const Message& message, judge::Fate fate, judge::Findings& found,
+                   judge::Marks doubts = 0);
   void conclude(const Ending& ending, judge::Findings& found) const;
 
   /// For an onlooker who misses no packet, and so need not wait for a NAK.
@@ -58,11 +63,28 @@ class Flow {
   [[nodiscard]] bool is_fresh() const { return !run_.has_answer; }
   /// A request that is sent again and again, though the trace shows its answer.
   [[nodiscard]] const Sent* deaf_to() const;
-  [[nodiscard]] bool has_doubts() const { return has_doubtful_request_ || has_doubtful_response_; }
-  /// The receiver has been seen to take a packet that others would drop.
-  [[nodiscard]] bool overcame_doubt() const;
+  /// Where its PSNs last began, and its latest request.
+  [[nodiscard]] std::uint64_t first_frame() const { return run_.first_frame; }
+  [[nodiscard]] std::uint64_t last_frame() const {
+    return std::max(run_.last_new_frame, run_.last_repeat_frame);
+  }
+  [[nodiscard]] bool has_paused(const Message& now) const {
+    return now.time.value_or(Time{}) - last_time_ >= kPause;
+  }
+
+  /// The doubts about requests that the responder is seen to take.
+  [[nodiscard]] judge::Marks taken_requests() const { return taken_; }
+  /// And about responses, which the requester shows taken only by not asking again.
+  [[nodiscard]] judge::Marks taken_responses(const Ending& ending) const;
+  /// Those that the requester's repeats bear out.
+  [[nodiscard]] judge::Marks refused() const;
 
  private:
+  /// Long enough for a program to have reset its queue pair, or to have been run again.
+  static constexpr Duration kPause = std::chrono::milliseconds{100};
+  /// A capture that misses more packets than this in a row is of little use anyway.
+  static constexpr Position kMostMissed = 1024;
+
   struct Gap {
     Position missing = 0;
     Position next_seen = 0;
@@ -75,8 +97,28 @@ class Flow {
     Time time{};
     bool is_rnr = false;
     std::uint64_t count = 1;
-    bool was_heeded = false;  ///< The request at `position` came again.
+    std::uint64_t heeded_in = 0;  ///< The last frame in which the request at `position` came again.
     std::uint64_t new_requests = 0;
+    Time last_time{};
+  };
+  /// Sequence NAKs for a packet that came, while an earlier one is due or no later one has been
+  /// sent.
+  struct OddNaks {
+    Position named = 0;
+    std::optional<Position> due;
+    std::uint64_t frame = 0;
+    Position last_named = 0;
+    unsigned unprovoked = 0;  ///< By any later packet.
+    unsigned moves = 0;       ///< On to a later PSN, with nothing sent again.
+  };
+  /// ACKs of PSNs that were not sent, since the last of one that was.
+  struct StrayAcks {
+    Position first = 0;
+    std::uint64_t frame = 0;
+    std::uint32_t msn = 0;
+    std::uint64_t count = 0;
+    /// They are not those of a responder that is ahead, and throws duplicates away.
+    bool show_headway = false;
   };
   /// An ACK of a PSN that has not been sent.
   struct EarlyAck {
@@ -108,9 +150,19 @@ class Flow {
     std::optional<Nak> nak;
     std::optional<Nak> settled_nak;  ///< The last one whose own packet has since been taken.
     std::optional<EarlyAck> early;
+    std::optional<OddNaks> odd_naks;
+    std::optional<StrayAcks> strays;
+    unsigned unanswered_duplicates = 0;  ///< Since the last response.
+    bool is_all_condemned = true;
+    bool has_taken_full_packet = false;
+    bool has_taken_fetch = false;
   };
 
   // requests.cpp
+  void follow(const Message& message, judge::Marks doubts, judge::Findings& found);
+  void watch_condemned(const Message& message, judge::Marks doubts);
+  [[nodiscard]] bool is_in_step(Psn psn) const;
+  void check_depth(const Sent& sent, judge::Findings& found) const;
   void begin(const Message& message, judge::Findings& found);
   void check_first_psn(const Message& message, judge::Findings& found);
   void restart(Position position, std::uint64_t frame);
@@ -123,6 +175,11 @@ class Flow {
   [[nodiscard]] judge::Finding reuse(const Sent& sent, const Sent* earlier, Position right) const;
 
   // responses.cpp
+  bool believes_condemned(const Message& message, Position position, judge::Marks doubts);
+  void note_stray_ack(const Message& message, Position position);
+  void note_odd_nak(const Message& message, Position position, judge::Findings& found);
+  [[nodiscard]] judge::Finding invalid_request(const Sent& sent) const;
+  [[nodiscard]] judge::Finding refused_fetch(const Sent& sent) const;
   void judge_restart(const Message& message, Position position, judge::Findings& found);
   void take_ack(const Message& message, Position position, judge::Findings& found);
   void take_early_ack(const Message& message, Position position);
@@ -137,6 +194,12 @@ class Flow {
   [[nodiscard]] std::optional<judge::Finding> unheeded_nak(const Ending& ending) const;
   [[nodiscard]] std::optional<judge::Finding> endless_rnr(const Ending& ending) const;
   [[nodiscard]] std::optional<judge::Finding> false_ack() const;
+  [[nodiscard]] std::optional<judge::Finding> stray_acks(const Ending& ending) const;
+  [[nodiscard]] bool naks_wrongly(const Ending& ending) const;
+  void blame_odd_naks(judge::Findings& found) const;
+  [[nodiscard]] bool is_asked_to_start_elsewhere() const;
+  void blame_start(judge::Findings& found) const;
+  [[nodiscard]] judge::Finding repeats_in_spite_of_answer(const Sent& sent) const;
   [[nodiscard]] std::optional<judge::Finding> silence(const Ending& ending) const;
   [[nodiscard]] const Sent* stuck_request(const Ending& ending) const;
   [[nodiscard]] const Sent* still_repeated(std::uint16_t Sent::*count, unsigned least) const;
@@ -159,11 +222,12 @@ class Flow {
   bool has_requests_ = false;
   bool is_reliable_ = true;
   bool awaits_first_psn_ = false;
-  bool has_drops_ = false;   ///< Of packets whose fault is already named.
-  bool has_failed_ = false;  ///< By a fatal NAK.
-  bool took_doubtful_request_ = false;
-  bool has_doubtful_request_ = false;
-  bool has_doubtful_response_ = false;
+  bool has_drops_ = false;    ///< Of packets whose fault is named, and that were not watched.
+  bool has_failed_ = false;   ///< By a fatal NAK.
+  judge::Marks excuses_ = 0;  ///< Doubts that would explain a silence.
+  judge::Marks taken_ = 0;
+  judge::Marks of_some_responses_ = 0;  ///< Of those that only some receivers drop.
+  judge::Marks of_all_responses_ = ~judge::Marks{};
 };
 
 }  // namespace fpgacm::trace

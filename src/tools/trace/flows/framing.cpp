@@ -68,7 +68,7 @@ void Assembly::take(const Sent& sent, bool jumped, judge::Findings& found) {
   if (has_begun_ && !jumped) check_order(sent, found);
   if (shape.starts) {
     open_ = Open{shape.verb, sent.frame};
-    if (shape.verb == Verb::kWrite) open_->promised = sent.target.dma_length;
+    if (shape.verb == Verb::kWrite && !sent.lacks_target) open_->promised = sent.target.dma_length;
   } else if (!open_ || open_->verb != shape.verb) {
     open_ = Open{shape.verb, sent.frame};
     ++headless_;
@@ -129,7 +129,8 @@ void check_read_response(const Message& message, Position position, const Sent& 
   const std::size_t size = message.packet.payload.size();
   const std::uint64_t offset = static_cast<std::uint64_t>(position - read.position) * mtu;
   // A READ that was asked for again may be answered in other pieces.
-  if (read.sends > 1 || (mtu == 0 && position != read.position)) return;
+  if (read.sends > 1 || read.has_unknown_length() || (mtu == 0 && position != read.position))
+    return;
   const std::uint64_t rest =
       read.target.dma_length - std::min<std::uint64_t>(offset, read.target.dma_length);
   const bool is_last = mtu == 0 || rest <= mtu;

@@ -38,6 +38,11 @@ class Assembly {
  public:
   /// `jumped`: its PSN does not follow on from the last packet's.
   void take(const Sent& sent, bool jumped, judge::Findings& found);
+  /// For a packet of which too little is known to say what may follow it.
+  void lose_track() {
+    has_begun_ = false;
+    open_.reset();
+  }
   /// Messages of which a later part was seen, and not the start.
   [[nodiscard]] std::uint64_t headless() const { return headless_; }
 

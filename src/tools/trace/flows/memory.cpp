@@ -11,10 +11,11 @@ bool is_inside(std::uint64_t address, const RemoteBuffer& buffer) {
 }
 
 judge::Finding wrong_rkey(const Sent& sent, std::uint32_t right, const std::string& source) {
-  const bool swapped = judge::reverse_bytes(right, 4) == sent.target.rkey;
+  std::string_view how = sent.target.rkey == 0 ? ": it looks unset" : "";
+  if (judge::reverse_bytes(right, 4) == sent.target.rkey) how = ": it is byte-swapped";
   return {"wrong_rkey", sent.frame, "reth.rkey",
           fmt::format("the {} has R_Key {:#010x}, but {} {:#010x}{}", operation_name(sent.opcode),
-                      sent.target.rkey, source, right, swapped ? ": it is byte-swapped" : ""),
+                      sent.target.rkey, source, right, how),
           fmt::format("Send R_Key {:#010x}, most significant byte first", right)};
 }
 
@@ -59,6 +60,8 @@ judge::Finding RemoteMemory::why_refused(const Sent& sent) const {
   std::string hint =
       "its R_Key may be wrong, its bytes outside the region, or the region or the QP "
       "closed to this operation";
+  if (target.rkey == 0)
+    hint = "that R_Key looks unset, as if the sender had never been given the key";
   if (proven_ && proven_->target.rkey != target.rkey) {
     const bool is_near =
         target.virtual_address - proven_->target.virtual_address + kSameBuffer < 2 * kSameBuffer;

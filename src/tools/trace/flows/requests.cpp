@@ -1,5 +1,6 @@
 // A flow's requests: new ones, repeats, and those whose PSN is neither.
 #include <algorithm>
+#include <cstdlib>
 
 #include "judge/byte_order.hpp"
 #include "text/format.hpp"
@@ -12,8 +13,6 @@ using namespace std::chrono_literals;
 
 // No sender has so many packets under way, so a step of this size is no loss and no repeat.
 constexpr Position kFar = 1 << 15;
-// Long enough for a program to have reset its queue pair, or to have been run again.
-constexpr Duration kPause = 100ms;
 constexpr Duration kLongerThanAnyTimeout = 10s;
 
 bool counts_up_when_swapped(Psn before, Psn after) {
@@ -25,17 +24,48 @@ bool counts_up_when_swapped(Psn before, Psn after) {
 Flow::Flow(const Terms& terms)
     : terms_(terms), mtu_(terms.mtu), memory_(terms.buffer), largest_taken_(mad::kMadSize) {}
 
-void Flow::on_request(const Message& message, judge::Fate fate, judge::Findings& found) {
+void Flow::on_request(const Message& message, judge::Fate fate, judge::Findings& found,
+                      judge::Marks doubts) {
   is_reliable_ = mad::service_of(message.packet.bth.opcode) != mad::Service::kUc;
-  if (fate == judge::Fate::kDropped) {
-    has_drops_ = true;
-    return;
+  if (fate != judge::Fate::kTaken) excuses_ |= doubts;
+  if (fate != judge::Fate::kDropped) return follow(message, doubts, found);
+  if (doubts != 0 && is_reliable_ && is_in_step(message.packet.bth.psn))
+    return watch_condemned(message, doubts);
+  has_drops_ = true;
+}
+
+bool Flow::is_in_step(Psn psn) const {
+  if (!has_requests_ && !terms_) return true;
+  const Position next = has_requests_ ? run_.next : terms_->first_psn.value;
+  return std::abs(position_of(psn, next) - next) < kMostMissed;
+}
+
+void Flow::watch_condemned(const Message& message, judge::Marks doubts) {
+  last_time_ = message.time.value_or(Time{});
+  if (!std::exchange(has_requests_, true)) {
+    restart((terms_ ? terms_->first_psn : message.packet.bth.psn).value, message.frame);
+    first_time_ = last_time_;
   }
+  Sent sent{message, position_of(message.packet.bth.psn, run_.next)};
+  sent.doubts = doubts;
+  sent.is_condemned = true;
+  if (run_.nak && sent.position == run_.nak->position) run_.nak->heeded_in = sent.frame;
+  if (Sent* earlier = run_.window.at(sent.position)) return take_repeat(*earlier, sent);
+  if (sent.position < run_.acked) return;
+  run_.window.add(sent, limit_);
+  run_.next = std::max(run_.next, sent.end());
+  run_.last_new_frame = sent.frame;
+  run_.assembly.lose_track();
+}
+
+void Flow::follow(const Message& message, judge::Marks doubts, judge::Findings& found) {
+  // The PSNs of packets that the rules drop are believed only as far as they fit.
+  if (run_.is_all_condemned && !run_.has_answer && !is_in_step(message.packet.bth.psn))
+    has_requests_ = false;
   const Duration idle = has_requests_ ? message.time.value_or(Time{}) - last_time_ : Duration{};
   if (!std::exchange(has_requests_, true)) begin(message, found);
   Sent sent{message, position_of(message.packet.bth.psn, run_.next)};
-  sent.is_doubtful = fate == judge::Fate::kDoubtful;
-  has_doubtful_request_ = has_doubtful_request_ || sent.is_doubtful;
+  sent.doubts = doubts;
   last_time_ = sent.last_sent;
   if (awaits_first_psn_ && message.packet.bth.psn == terms_->first_psn) {
     awaits_first_psn_ = false;
@@ -52,13 +82,18 @@ void Flow::on_request(const Message& message, judge::Fate fate, judge::Findings&
                 fmt::format("after a pause the PSNs start again, from {}", psn_at(sent.position)),
                 "Nothing, if both queue pairs were reset"});
   }
+  if (run_.nak && sent.position == run_.nak->position && is_asked_to_start_elsewhere()) {
+    blame_start(found);
+    restart(sent.position, sent.frame);
+  }
   if (run_.early && sent.position <= run_.early->position) run_.early->was_contradicted = true;
-  if (run_.nak && sent.position == run_.nak->position) run_.nak->was_heeded = true;
+  if (run_.nak && sent.position == run_.nak->position) run_.nak->heeded_in = sent.frame;
   if (sent.position >= run_.next) {
     take_new(sent, found);
   } else if (!run_.is_derailed) {
     take_old(sent, after_pause, found);
   }
+  run_.is_all_condemned = false;
   const std::size_t known = mtu_.bytes();
   mtu_.check(message, found);
   if (mtu_.bytes() != known) size_reads(found);
@@ -108,12 +143,17 @@ void Flow::check_first_psn(const Message& message, judge::Findings& found) {
 void Flow::take_new(Sent sent, judge::Findings& found) {
   const bool jumped = sent.position > run_.next && note_jump(sent, found);
   if (sent.verb() == Verb::kRead) sent.psns = mtu_.psns_for(sent.target.dma_length);
-  run_.assembly.take(sent, jumped || run_.is_derailed, found);
+  if (sent.verb() == Verb::kOther) {
+    run_.assembly.lose_track();
+  } else {
+    run_.assembly.take(sent, jumped || run_.is_derailed, found);
+  }
   if (auto fault = misaligned_atomic(sent)) found.fault(std::move(*fault));
   // On RC the responder's answer decides. On UC there is none: a wrong key just loses the data.
   if (auto fault = is_reliable_ ? std::nullopt : memory_.against_record(sent))
     found.fault(std::move(*fault));
-  run_.window.add(sent, is_reliable_ ? limit_ : Window::kAnsweredKept);
+  const Sent& added = run_.window.add(sent, is_reliable_ ? limit_ : Window::kAnsweredKept);
+  if (added.depth > 0) check_depth(added, found);
   run_.next = sent.end();
   run_.last_new_frame = sent.frame;
   if (run_.nak) ++run_.nak->new_requests;
@@ -131,11 +171,25 @@ void Flow::take_new(Sent sent, judge::Findings& found) {
   advance_acked(early.position + 1, early.frame, found);
 }
 
+// Only a note: the responder may have more resources than it offered, and then nothing goes wrong.
+void Flow::check_depth(const Sent& sent, judge::Findings& found) const {
+  if (!terms_ || !has_responses() || sent.depth <= terms_->reads_offered) return;
+  if (found.repeat("reads_above_depth", "bth.opcode")) return;
+  found.note({"reads_above_depth", sent.frame, "bth.opcode",
+              fmt::format("with this {}, {} outstanding, and the {} offered resources for {}",
+                          operation_name(sent.opcode), outstanding(sent), terms_->advertiser,
+                          terms_->reads_offered),
+              fmt::format("Keep to {}: a responder may refuse any more", terms_->reads_offered)});
+}
+
 // False if there is no jump after all.
 bool Flow::note_jump(const Sent& sent, judge::Findings& found) {
   Sent* const last = run_.window.at(run_.next - 1);
   const bool follows_read = last != nullptr && last->verb() == Verb::kRead;
-  if (follows_read && mtu_.could_take(last->target.dma_length, sent.position - last->position)) {
+  if (follows_read &&
+      (last->has_unknown_length()
+           ? sent.position - last->position < kFar
+           : mtu_.could_take(last->target.dma_length, sent.position - last->position))) {
     last->psns = static_cast<std::uint32_t>(sent.position - last->position);
     return false;
   }
@@ -165,6 +219,7 @@ bool Flow::note_jump(const Sent& sent, judge::Findings& found) {
 void Flow::take_old(const Sent& sent, bool after_pause, judge::Findings& found) {
   Sent* const earlier = run_.window.at(sent.position);
   if (earlier == nullptr && run_.next - sent.position < kFar) return fill_gap(sent, found);
+  if (earlier != nullptr && earlier->is_condemned) return take_repeat(*earlier, sent);
   if (earlier != nullptr) {
     // What is missing of a READ's response is asked for under that part's own PSN.
     const bool resumes_read =
@@ -204,14 +259,19 @@ void Flow::take_repeat(Sent& earlier, const Sent& sent) {
   if (is_stuck && earlier.sends < UINT16_MAX) {
     ++earlier.sends;
     if (earlier.answered_in != 0) ++earlier.sends_since_answer;
+    if (earlier.answered_in != 0 && sent.wants_answer) ++run_.unanswered_duplicates;
   }
   earlier.last_sent = sent.last_sent;
-  earlier.is_doubtful = sent.is_doubtful;
+  earlier.doubts =
+      std::exchange(earlier.was_discarded, false) ? sent.doubts : earlier.doubts & sent.doubts;
   earlier.wants_answer = earlier.wants_answer || sent.wants_answer;
   run_.last_repeat_frame = sent.frame;
 }
 
 void Flow::fill_gap(const Sent& sent, judge::Findings& found) {
+  // The requester knows that the responder lacks it, whatever the NAK has said.
+  if (run_.odd_naks && run_.odd_naks->due == sent.position && run_.odd_naks->unprovoked > 0)
+    blame_odd_naks(found);
   if (run_.gap && run_.gap->missing == sent.position) ++run_.gap->missing;
   if (run_.gap && run_.gap->missing == run_.gap->next_seen) run_.gap.reset();
   if (auto fault = misaligned_atomic(sent)) found.fault(std::move(*fault));
@@ -230,7 +290,7 @@ void Flow::fill_gap(const Sent& sent, judge::Findings& found) {
 void Flow::size_reads(judge::Findings& found) {
   if (run_.is_derailed) return;
   for (Sent& read : run_.window.all()) {
-    if (read.verb() != Verb::kRead) continue;
+    if (read.verb() != Verb::kRead || read.has_unknown_length()) continue;
     read.psns = mtu_.psns_for(read.target.dma_length);
     const Sent* follower = run_.window.from(read.position + 1);
     if (follower != nullptr && follower->position < read.end() && read.sends == 1) {

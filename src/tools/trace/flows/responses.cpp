@@ -1,6 +1,7 @@
 // A flow's responses: what they acknowledge, what they ask for again, and what they refuse.
 #include <algorithm>
 
+#include "judge/mtu.hpp"
 #include "mad/syndrome.hpp"
 #include "text/format.hpp"
 #include "tools/trace/flows/flow.hpp"
@@ -9,9 +10,6 @@ namespace fpgacm::trace {
 namespace {
 
 namespace syndrome = mad::syndrome;
-
-// A capture that misses more packets than this in a row is of little use anyway.
-constexpr Position kMostMissed = 1024;
 
 bool is_positive(const mad::Packet& packet) {
   return !mad::extensions_of(packet.bth.opcode).aeth || syndrome::is_ack(packet.aeth.syndrome);
@@ -25,17 +23,11 @@ judge::Finding nak_finding(std::string_view code, const Message& message, std::s
           std::move(fix)};
 }
 
-judge::Finding invalid_request(const Sent& sent) {
-  std::string_view likely =
-      "its length or opcode may not suit the path MTU or the QP's access flags";
-  if (sent.verb() == Verb::kSend) likely = "it may be longer than the receive that is posted";
-  if (sent.verb() == Verb::kRead || sent.verb() == Verb::kAtomic) {
-    likely = "the QP may not allow it, or more may be under way than its max_dest_rd_atomic";
-  }
-  return {"request_refused", sent.frame, "bth.opcode",
-          fmt::format("the {} is refused as invalid, though it looks sound: {}",
-                      operation_name(sent.opcode), likely),
-          "Compare the responder's QP attributes and posted receives with the sender's"};
+// A receiver gets this far only with a packet whose headers it has let pass.
+bool shows_headers_passed(const mad::Packet& packet) {
+  const std::uint8_t code = packet.aeth.syndrome;
+  return !is_positive(packet) &&
+         (syndrome::is_rnr(code) || code == syndrome::kAccess || code == syndrome::kOperation);
 }
 
 judge::Finding responder_fault(const Sent& sent) {
@@ -59,13 +51,17 @@ Flow::Fit Flow::fit_of(const mad::Packet& response) const {
   return awaited ? Fit::kAwaited : Fit::kSent;
 }
 
-void Flow::on_response(const Message& message, judge::Fate fate, judge::Findings& found) {
+void Flow::on_response(const Message& message, judge::Fate fate, judge::Findings& found,
+                       judge::Marks doubts) {
   if (first_response_ == 0) first_response_ = message.frame;
-  has_doubtful_response_ = has_doubtful_response_ || fate == judge::Fate::kDoubtful;
-  has_drops_ = has_drops_ || fate == judge::Fate::kDropped;
-  if (fate == judge::Fate::kDropped) return;
+  run_.unanswered_duplicates = 0;
+  of_all_responses_ &= doubts;
+  (fate == judge::Fate::kDropped ? excuses_ : of_some_responses_) |= doubts;
   const mad::Packet& packet = message.packet;
   const Position position = position_of(packet.bth.psn, run_.next);
+  if (const Sent* drew = shows_headers_passed(packet) ? run_.window.at(position) : nullptr)
+    taken_ |= drew->doubts;
+  if (fate == judge::Fate::kDropped && !believes_condemned(message, position, doubts)) return;
   if (restart_) judge_restart(message, position, found);
   if (is_positive(packet)) {
     if (has_requests_) take_ack(message, position, found);
@@ -75,6 +71,17 @@ void Flow::on_response(const Message& message, judge::Fate fate, judge::Findings
   } else {
     take_fatal_nak(message, position, found);
   }
+}
+
+// Whether or not the requester gets it, it shows what the responder took.
+bool Flow::believes_condemned(const Message& message, Position position, judge::Marks doubts) {
+  has_drops_ = has_drops_ || doubts == 0;
+  if (doubts == 0 || run_.window.at(position) == nullptr) return false;
+  if (is_positive(message.packet)) {
+    judge::Findings unasked;
+    advance_acked(position + 1, message.frame, unasked);
+  }
+  return (doubts & ~taken_) == 0;
 }
 
 // A responder that was not reset answers a duplicate with the last PSN that it took, and its count
@@ -102,14 +109,44 @@ void Flow::take_ack(const Message& message, Position position, judge::Findings& 
     mtu_.check(message, found);
     if (mtu_.bytes() != known) size_reads(found);
   }
-  if (run_.is_derailed || position < run_.first) return;
-  if (position >= run_.next) return take_early_ack(message, position);
+  if (run_.is_derailed) return;
+  if (Sent* last = position + 1 >= run_.next && shape.verb == Verb::kReadResponse
+                       ? run_.window.at(run_.next - 1)
+                       : nullptr;
+      last != nullptr && last->verb() == Verb::kRead && last->has_unknown_length() &&
+      position - run_.next < kMostMissed) {
+    // Only its response shows how many PSNs it takes.
+    run_.next = position + (shape.ends ? 1 : 2);
+    last->psns = static_cast<std::uint32_t>(run_.next - last->position);
+  }
+  if (position < run_.first || position >= run_.next) {
+    note_stray_ack(message, position);
+    if (position >= run_.next) take_early_ack(message, position);
+    return;
+  }
   run_.early.reset();
+  run_.strays.reset();
   const Sent* sent = run_.window.at(position);
   if (shape.verb == Verb::kReadResponse && sent != nullptr && sent->verb() == Verb::kRead) {
     check_read_response(message, position, *sent, mtu_.bytes(), found);
   }
+  if (run_.odd_naks && position >= run_.odd_naks->named) run_.odd_naks.reset();
   advance_acked(position + 1, message.frame, found);
+}
+
+void Flow::note_stray_ack(const Message& message, Position position) {
+  if (shape_of(message.packet.bth.opcode).verb != Verb::kAck) return;
+  // It may answer a request that the capture has missed, until the requester shows otherwise.
+  const bool is_near = position > run_.first - Position{kLargestWindow} &&
+                       position < run_.next + Position{kLargestWindow};
+  const bool is_ahead_of_start = terms_ && position < run_.first;
+  if (is_near && !is_ahead_of_start && run_.last_repeat_frame < run_.last_new_frame) return;
+  const std::uint32_t msn = message.packet.aeth.message_sequence_number;
+  if (!run_.strays) run_.strays = {position, message.frame, msn};
+  StrayAcks& strays = *run_.strays;
+  ++strays.count;
+  strays.show_headway =
+      strays.show_headway || position < run_.first || position != strays.first || msn != strays.msn;
 }
 
 // Either the capture has missed the request, or has it later; or the responder is far ahead, and
@@ -121,7 +158,7 @@ void Flow::take_early_ack(const Message& message, Position position) {
     const bool moves = run_.early.has_value();
     run_.early = {position, message.frame};
     // An ACK that moves on is one for real requests.
-    if (moves) run_.has_answer = true;
+    if (moves && position - run_.next < Position{kLargestWindow}) run_.has_answer = true;
   }
   if (run_.has_answer && position - run_.next < kMostMissed) {
     judge::Findings unasked;
@@ -133,7 +170,9 @@ void Flow::advance_acked(Position end, std::uint64_t frame, judge::Findings& fou
   run_.has_answer = true;
   const Window::Answered answered = run_.window.answer(end, frame);
   largest_taken_ = std::max<std::size_t>(largest_taken_, answered.largest);
-  took_doubtful_request_ = took_doubtful_request_ || answered.some_were_doubtful;
+  taken_ |= answered.doubts;
+  run_.has_taken_full_packet = run_.has_taken_full_packet || answered.has_full_packet;
+  run_.has_taken_fetch = run_.has_taken_fetch || answered.has_fetch;
   if (answered.last_with_target != nullptr) memory_.learn(*answered.last_with_target);
   if (end <= run_.acked) return;
   run_.acked = end;
@@ -164,16 +203,97 @@ void Flow::take_nak(const Message& message, Position position, judge::Findings& 
                : nak_finding(code, message, "it has not had that packet, and has had a later one",
                              "If this is frequent, look for loss"));
   }
+  if (!is_rnr) note_odd_nak(message, position, found);
   if (position > run_.first && position <= run_.next) advance_acked(position, message.frame, found);
   if (position < run_.acked && run_.has_answer) return;  // It has been overtaken.
   if (run_.nak && run_.nak->position == position && run_.nak->is_rnr == is_rnr) {
     ++run_.nak->count;
+    run_.nak->last_time = message.time.value_or(Time{});
     return;
+  }
+  if (!is_rnr && excuses_ != 0) {
+    for (Sent& sent : run_.window.all()) sent.was_discarded = sent.position >= position;
   }
   run_.nak = {.position = position,
               .frame = message.frame,
               .time = message.time.value_or(Time{}),
-              .is_rnr = is_rnr};
+              .is_rnr = is_rnr,
+              .last_time = message.time.value_or(Time{})};
+}
+
+// One such NAK proves nothing: the capture may have missed packets, and the one named be lost.
+void Flow::note_odd_nak(const Message& message, Position position, judge::Findings& found) {
+  const Sent* const named = run_.window.at(position);
+  if (named == nullptr || named->answered_in != 0 || run_.is_derailed) return;
+  const bool skips_gap = run_.gap && run_.gap->missing < position;
+  const bool is_unprovoked = named->end() == run_.next;
+  if (!run_.odd_naks) {
+    if (!skips_gap && !is_unprovoked) return;
+    run_.odd_naks = {position, {}, message.frame, position};
+    if (skips_gap) run_.odd_naks->due = run_.gap->missing;
+  }
+  OddNaks& odd = *run_.odd_naks;
+  odd.unprovoked += is_unprovoked ? 1 : 0;
+  odd.moves += position > odd.last_named && run_.last_repeat_frame < odd.frame ? 1 : 0;
+  odd.last_named = position;
+  if (odd.moves >= 2) blame_odd_naks(found);
+}
+
+judge::Finding Flow::invalid_request(const Sent& sent) const {
+  if (sent.fetches()) return refused_fetch(sent);
+  const std::string name = operation_name(sent.opcode);
+  if (!shape_of(sent.opcode).ends && !run_.has_taken_full_packet) {
+    return {"request_refused", sent.frame, "payload",
+            fmt::format("the {} of {} bytes is refused as invalid, and no packet that fills this "
+                        "path MTU has been taken: the responder's QP probably has another path MTU",
+                        name, sent.size),
+            fmt::format("Give both QPs the same path MTU{}. If they have it, see {}",
+                        terms_ ? ", that of the REQ" : "",
+                        sent.verb() == Verb::kSend ? "whether the receive is too short"
+                                                   : "the QP's access flags")};
+  }
+  std::string likely = sent.verb() == Verb::kSend
+                           ? "it may be longer than the receive that is posted"
+                           : "the QP's access flags may not allow it";
+  if (sent.size > std::max(largest_taken_, judge::kLeastPathMtu))
+    likely += fmt::format(", or its {} bytes may be more than the responder's path MTU", sent.size);
+  return {"request_refused", sent.frame, "bth.opcode",
+          fmt::format("the {} is refused as invalid, though it looks sound: {}", name, likely),
+          "Compare the responder's QP attributes and posted receives with the sender's"};
+}
+
+judge::Finding Flow::refused_fetch(const Sent& sent) const {
+  const std::string refusal =
+      fmt::format("the {} is refused as invalid", operation_name(sent.opcode));
+  const auto finding = [&](const std::string& why, std::string fix) {
+    return judge::Finding{"request_refused", sent.frame, "bth.opcode", refusal + why,
+                          std::move(fix)};
+  };
+  const std::string with = fmt::format(". With it, {} outstanding", outstanding(sent));
+  if (terms_ && sent.depth > std::min(terms_->reads_offered, terms_->reads_asked)) {
+    const unsigned agreed = std::min(terms_->reads_offered, terms_->reads_asked);
+    return finding(
+        fmt::format("{}, above the {} agreed: the {} offered {}, and the requester's "
+                    "own initiator depth is {}",
+                    with, agreed, terms_->advertiser, terms_->reads_offered, terms_->reads_asked),
+        fmt::format("Keep at most {} READs and atomics outstanding", agreed));
+  }
+  if (sent.depth <= 1 || !run_.has_taken_fetch) {
+    return finding(", though it looks sound: the QP may not allow it, or have no resources for it",
+                   "See the responder's access flags and its max_dest_rd_atomic");
+  }
+  if (!terms_) {
+    return finding(
+        with + ", and earlier ones were answered: that is more than the responder's QP allows",
+        fmt::format("Keep at most {} outstanding, or raise the responder's "
+                    "max_dest_rd_atomic",
+                    sent.depth - 1));
+  }
+  return finding(
+      fmt::format("{}, within the {} offered: the responder's QP has less than its {} said", with,
+                  terms_->reads_offered, terms_->advertiser),
+      fmt::format("Give that QP a max_dest_rd_atomic of {}, or offer only the {} that it has",
+                  terms_->reads_offered, sent.depth - 1));
 }
 
 const Sent* Flow::start_of_message(Position position) const {

@@ -21,6 +21,9 @@ struct Terms {
   Psn own_psn;  ///< What this side advertised, which it must not send from.
   std::size_t mtu = 0;
   std::optional<RemoteBuffer> buffer;
+  unsigned reads_offered = 0;  ///< The responder resources in the `advertiser`.
+  unsigned reads_asked = 0;    ///< The initiator depth in this side's own message.
+  unsigned rnr_retries = 0;    ///< Which the `advertiser` gives too.
 };
 
 inline std::optional<RemoteBuffer> buffer_in(Bytes private_data) {
@@ -35,10 +38,25 @@ inline std::optional<RemoteBuffer> buffer_in(Bytes private_data) {
 inline Terms terms_of(Role sender, const mad::Req& req, const mad::Rep& rep) {
   const std::size_t mtu = mtu_bytes(req.path_mtu);
   if (sender == Role::kActive) {
-    return {"active", "REP", rep.starting_psn, req.starting_psn, mtu, buffer_in(rep.private_data)};
+    return {"active",
+            "REP",
+            rep.starting_psn,
+            req.starting_psn,
+            mtu,
+            buffer_in(rep.private_data),
+            rep.responder_resources,
+            req.initiator_depth,
+            rep.rnr_retry_count};
   }
-  return {"passive",        "REQ", req.starting_psn,
-          rep.starting_psn, mtu,   buffer_in(mad::consumer_data(req.service_id, req.private_data))};
+  return {"passive",
+          "REQ",
+          req.starting_psn,
+          rep.starting_psn,
+          mtu,
+          buffer_in(mad::consumer_data(req.service_id, req.private_data)),
+          req.responder_resources,
+          rep.initiator_depth,
+          req.rnr_retry_count};
 }
 
 }  // namespace fpgacm::trace

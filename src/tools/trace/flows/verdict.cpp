@@ -14,6 +14,12 @@ using judge::times;
 
 // The most that a requester sends a packet, or is told to wait, short of doing so for ever.
 constexpr unsigned kAllRetries = 7;
+constexpr Position kFarStart = Position{Flow::kLargestWindow} * 16;
+
+// For a note whose guess a fault has proved wrong.
+void withdraw(std::string_view code, judge::Findings& found) {
+  std::erase_if(found.findings, [&](const Finding& each) { return each.code == code; });
+}
 
 Duration since(Time time, const Ending& ending) { return ending.time.value_or(time) - time; }
 
@@ -27,14 +33,14 @@ void Flow::conclude(const Ending& ending, judge::Findings& found) const {
                         "the trace ends before the first packet could be sent again",
                         "Capture for longer"});
   }
+  if (is_asked_to_start_elsewhere() && !run_.is_derailed) return blame_start(found);
   // A stall is no news where its cause has been named.
   const bool is_explained = has_failed_ || run_.is_derailed || has_drops_ || awaits_first_psn_ ||
-                            (has_doubtful_request_ && !took_doubtful_request_);
+                            (excuses_ & ~ending.overruled) != 0;
+  if (!is_explained && naks_wrongly(ending)) return blame_odd_naks(found);
   const std::size_t faults = found.faults();
   if (auto fault = is_explained ? std::nullopt : cause_of_stall(ending)) {
-    if (fault->code == "receiver_not_ready") {
-      std::erase_if(found.findings, [&](const Finding& each) { return each.code == fault->code; });
-    }
+    if (fault->code == "receiver_not_ready") withdraw(fault->code, found);
     found.fault(std::move(*fault));
   }
   if (!is_explained && found.faults() == faults) state_limits(ending, found);
@@ -52,17 +58,10 @@ std::optional<Finding> Flow::cause_of_stall(const Ending& ending) const {
                                                   : std::nullopt;
   }
   if (run_.nak && run_.nak->is_rnr) return endless_rnr(ending);
-  if (run_.nak && !run_.nak->was_heeded) return unheeded_nak(ending);
+  if (run_.nak && run_.nak->heeded_in == 0) return unheeded_nak(ending);
+  if (auto fault = stray_acks(ending)) return fault;
   if (auto fault = false_ack()) return fault;
-  if (const Sent* sent = deaf_to()) {
-    if (auto hole = sent->verb() == Verb::kRead ? black_hole(*sent) : std::nullopt) return hole;
-    return Finding{"ack_ignored", sent->answered_in, "",
-                   fmt::format("this answers PSN {}, yet the requester sends that {} more: the "
-                               "answer does not reach it, or it drops the answer",
-                               psn_at(sent->position), times(sent->sends_since_answer)),
-                   "Check the answer's destination QPN, which must be the requester's own, and its "
-                   "MAC address, VLAN and P_Key"};
-  }
+  if (const Sent* sent = deaf_to()) return repeats_in_spite_of_answer(*sent);
   return silence(ending);
 }
 
@@ -81,24 +80,129 @@ const Sent* Flow::deaf_to() const {
   return still_repeated(&Sent::sends_since_answer, kManySends - 1);
 }
 
-bool Flow::overcame_doubt() const {
-  if (has_doubtful_request_) return took_doubtful_request_;
-  return has_doubtful_response_ && run_.has_answer && deaf_to() == nullptr;
+Finding Flow::repeats_in_spite_of_answer(const Sent& sent) const {
+  if (auto hole = sent.verb() == Verb::kRead ? black_hole(sent) : std::nullopt) return *hole;
+  if (run_.unanswered_duplicates >= sent.sends_since_answer && !sent.fetches()) {
+    return {"duplicate_unanswered", sent.answered_in, "",
+            fmt::format("the requester has missed this answer to PSN {}, and sends that {} more. "
+                        "The duplicates draw no ACK, so it never learns that the packet was taken",
+                        psn_at(sent.position), times(sent.sends_since_answer)),
+            "Acknowledge a duplicate again, with the last PSN that was taken, and drop its data"};
+  }
+  return {"ack_ignored", sent.answered_in, "",
+          fmt::format("this answers PSN {}, yet the requester sends that {} more: the "
+                      "answer does not reach it, or it drops the answer",
+                      psn_at(sent.position), times(sent.sends_since_answer)),
+          "Check the answer's destination QPN, which must be the requester's own, and its "
+          "MAC address, VLAN and P_Key"};
+}
+
+judge::Marks Flow::taken_responses(const Ending& ending) const {
+  if (!run_.has_answer || deaf_to() != nullptr) return 0;
+  // For what every receiver drops, the requester must have had the time to ask again.
+  const bool is_content = since(last_time_, ending) >= kLongSilence &&
+                          std::ranges::none_of(run_.window.all(), &Sent::sends_since_answer);
+  return of_some_responses_ | (is_content ? of_all_responses_ : 0);
+}
+
+judge::Marks Flow::refused() const {
+  if (deaf_to() != nullptr) return of_all_responses_ & ~taken_;
+  const Sent* oldest = run_.window.oldest_unanswered();
+  return oldest != nullptr && oldest->sends >= kManySends ? oldest->doubts & ~taken_ : 0;
+}
+
+// No loss puts the two ends so far apart.
+bool Flow::is_asked_to_start_elsewhere() const {
+  return run_.nak && !run_.nak->is_rnr && !run_.has_answer && !run_.is_all_condemned &&
+         (run_.nak->position < run_.first - kFarStart ||
+          run_.nak->position > run_.next + kFarStart);
+}
+
+void Flow::blame_start(judge::Findings& found) const {
+  withdraw("sequence_nak", found);
+  found.fault(wrong_start(psn_at(run_.nak->position),
+                          fmt::format("the NAK of frame {} asks for", run_.nak->frame)));
+}
+
+// A responder that truly awaits the packet that it names takes it when it comes again.
+bool Flow::naks_wrongly(const Ending& ending) const {
+  if (!run_.odd_naks || !run_.nak || run_.nak->is_rnr) return false;
+  const OddNaks& odd = *run_.odd_naks;
+  const Sent* named = run_.window.at(run_.nak->position);
+  if (named == nullptr) return false;
+  const bool is_refused_again = named->sends >= kManySends - 1 && run_.nak->count >= kManySends - 1;
+  if (is_refused_again) return odd.unprovoked >= 2 || (odd.due && !black_hole(*named));
+  return odd.due && odd.unprovoked > 0 &&
+         (odd.unprovoked >= 2 || odd.moves > 0 ||
+          since(run_.nak->last_time, ending) >= kLongSilence);
+}
+
+void Flow::blame_odd_naks(judge::Findings& found) const {
+  const OddNaks& odd = *run_.odd_naks;
+  withdraw("capture_missed", found);
+  withdraw("sequence_nak", found);
+  found.fault(
+      {"wrong_nak_psn", odd.frame, "bth.psn",
+       fmt::format(
+           "the responder's NAK names PSN {}, which is the packet that came, and not {}. "
+           "So the requester does not go back far enough",
+           psn_at(odd.named),
+           odd.due ? fmt::format("{}, which is due", psn_at(*odd.due)) : "the one that is due"),
+       "In a sequence NAK, name the PSN that the responder expects"});
+}
+
+std::optional<Finding> Flow::stray_acks(const Ending& ending) const {
+  if (!run_.strays) return std::nullopt;
+  const StrayAcks& strays = *run_.strays;
+  // With no handshake to say where PSNs start, a responder that stands still may only be ahead.
+  if (!strays.show_headway && !terms_) return std::nullopt;
+  const Sent* request = run_.window.oldest_unanswered();
+  if (request != nullptr && stuck_request(ending) == nullptr) {
+    const bool is_plain = terms_ && strays.count >= 2 && !run_.has_answer;
+    if (!is_plain) return std::nullopt;
+  }
+  if (request == nullptr) request = deaf_to();
+  if (request == nullptr) return std::nullopt;
+  const Psn named = psn_at(strays.first);
+  std::string_view how;
+  if (terms_ && named == terms_->own_psn) how = ": that is the responder's own first PSN";
+  if (judge::is_byte_swap(named, psn_at(request->position))) how = ": it is byte-swapped";
+  return Finding{
+      "wrong_ack_psn", strays.frame, "bth.psn",
+      fmt::format("ACKs come, but with the wrong PSN, so the requester drops them. This one names "
+                  "{}, which has not been sent{}",
+                  named, how),
+      fmt::format("Acknowledge with the PSN of the request itself, {}", psn_at(request->position))};
 }
 
 std::optional<Finding> Flow::endless_rnr(const Ending& ending) const {
   const Nak& nak = *run_.nak;
+  const bool is_unlimited = terms_ && terms_->rnr_retries == kAllRetries;
+  const Sent* refused = run_.window.at(nak.position);
   // The longest wait that an RNR NAK can ask for is 655 ms.
-  if (nak.count < kAllRetries && since(nak.time, ending) < 2 * kLongSilence) return std::nullopt;
+  if (is_unlimited && nak.heeded_in != 0 && refused != nullptr &&
+      refused->last_sent <= nak.last_time && since(nak.last_time, ending) >= kLongSilence) {
+    return Finding{
+        "rnr_gave_up", nak.heeded_in, "bth.psn",
+        fmt::format("the requester gives up on PSN {} here, after {} in {}. The {}'s RNR retry "
+                    "count is 7, which means to retry for ever",
+                    psn_at(nak.position), judge::counted(nak.count, "RNR NAK"),
+                    text::duration(nak.last_time - nak.time), terms_->advertiser),
+        "With an RNR retry count of 7, send again until the packet is taken. Only 0 to 6 are "
+        "limits"};
+  }
+  const bool may_go_on = nak.count < kAllRetries ||
+                         (is_unlimited && !ending.was_closed && nak.last_time - nak.time < kPause);
+  if (may_go_on && since(nak.time, ending) < 2 * kLongSilence) return std::nullopt;
   return Finding{
       "receiver_not_ready", nak.frame, "aeth.syndrome",
       fmt::format("PSN {} draws {} in {}, and is never taken{}", psn_at(nak.position),
                   judge::counted(nak.count, "RNR NAK"), text::duration(since(nak.time, ending)),
-                  nak.was_heeded ? "" : " or sent again"),
-      nak.was_heeded ? "The responder must post a receive: each SEND, and each WRITE with "
-                       "immediate data, uses one"
-                     : "Send again from that PSN once the NAK's timer has run; and have the "
-                       "responder post a receive"};
+                  nak.heeded_in != 0 ? "" : " or sent again"),
+      nak.heeded_in != 0 ? "The responder must post a receive: each SEND, and each WRITE with "
+                           "immediate data, uses one"
+                         : "Send again from that PSN once the NAK's timer has run; and have the "
+                           "responder post a receive"};
 }
 
 std::optional<Finding> Flow::unheeded_nak(const Ending& ending) const {
@@ -109,8 +213,7 @@ std::optional<Finding> Flow::unheeded_nak(const Ending& ending) const {
   const bool goes_on = nak.new_requests >= kManySends && last_time_ - nak.time >= kLongSilence / 10;
   const bool is_stuck = repeats_later || goes_on || since(nak.time, ending) >= kLongSilence;
   if (!run_.has_answer && (nak.position < run_.first || nak.position > run_.next)) {
-    const bool is_plain = std::abs(nak.position - run_.first) > Position{kLargestWindow} * 16;
-    if (!is_stuck && !is_plain) return std::nullopt;
+    if (!is_stuck) return std::nullopt;
     return wrong_start(asked, fmt::format("the NAK of frame {} asks for", nak.frame));
   }
   const bool never_sent = run_.gap && run_.gap->missing == nak.position;
@@ -243,6 +346,7 @@ std::optional<Finding> Flow::silence(const Ending& ending) const {
   std::string fix =
       "Check that the responder has a QP of that number, in RTR or RTS, and that the "
       "QP names this sender's address, QPN and partition";
+  if (run_.has_answer && oldest->sends > 1) fix += "; and that it acknowledges a duplicate again";
   if (oldest->size > judge::kUsualPathMtu && largest_taken_ < oldest->size) {
     fix += fmt::format("; and that each link has an Ethernet MTU of {} or more",
                        judge::ethernet_mtu_for(judge::path_mtu_holding(oldest->size)));

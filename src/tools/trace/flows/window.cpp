@@ -27,17 +27,22 @@ Sent::Sent(const Message& message, Position at)
     : position(at),
       frame(message.frame),
       last_sent(message.time.value_or(Time{})),
-      target(target_of(message.packet)),
+      target(message.lacks_headers ? mad::Reth{} : target_of(message.packet)),
       size(static_cast<std::uint32_t>(data_size(message.packet))),
       digest(digest_of(message.packet)),
       opcode(message.packet.bth.opcode),
-      wants_answer(message.packet.bth.acknowledge_request || verb() == Verb::kRead ||
-                   verb() == Verb::kAtomic) {}
+      wants_answer(message.packet.bth.acknowledge_request || fetches()),
+      lacks_target(message.lacks_headers) {}
 
 bool Sent::has_headers_of(const Sent& other) const {
   return opcode == other.opcode && size == other.size && target.rkey == other.target.rkey &&
          target.virtual_address == other.target.virtual_address &&
          target.dma_length == other.target.dma_length;
+}
+
+std::string outstanding(const Sent& sent) {
+  return judge::counted(sent.depth, sent.verb() == Verb::kRead ? "READ" : "atomic") +
+         (sent.depth == 1 ? " is" : " are");
 }
 
 std::size_t Window::index_from(Position position) const {
@@ -59,12 +64,19 @@ const Sent* Window::from(Position position) const {
 
 Sent& Window::add(const Sent& sent, std::size_t limit) {
   while (!sent_.empty() && (answered_ > kAnsweredKept || sent_.size() >= limit)) {
+    if (answered_ == 0 && sent_.front().depth > 0) --fetches_;
     sent_.pop_front();
     answered_ -= answered_ > 0 ? 1 : 0;
   }
   const std::size_t index = index_from(sent.position);
-  if (index < answered_) ++answered_;
-  return *sent_.insert(sent_.begin() + index, sent);
+  Sent& added =
+      index == sent_.size() ? sent_.emplace_back(sent) : *sent_.insert(sent_.begin() + index, sent);
+  if (index < answered_) {
+    ++answered_;
+  } else if (added.fetches()) {
+    added.depth = ++fetches_;
+  }
+  return added;
 }
 
 Window::Answered Window::answer(Position end, std::uint64_t frame) {
@@ -73,7 +85,12 @@ Window::Answered Window::answer(Position end, std::uint64_t frame) {
     Sent& sent = sent_[answered_];
     sent.answered_in = frame;
     found.largest = std::max(found.largest, sent.size);
-    found.some_were_doubtful = found.some_were_doubtful || sent.is_doubtful;
+    if (!sent.was_discarded) found.doubts |= sent.doubts;
+    found.has_full_packet = found.has_full_packet || !shape_of(sent.opcode).ends;
+    if (sent.depth > 0) {
+      --fetches_;
+      found.has_fetch = true;
+    }
     if (sent.target.dma_length > 0) found.last_with_target = &sent;
   }
   return found;

@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <string>
 
+#include "judge/finding.hpp"
 #include "tools/trace/flows/operations.hpp"
 #include "tools/trace/message.hpp"
 
@@ -29,7 +31,10 @@ struct Sent {
   Sent(const Message& message, Position at);
 
   [[nodiscard]] Verb verb() const { return shape_of(opcode).verb; }
+  /// Each of these takes one of the responder's resources until it is answered.
+  [[nodiscard]] bool fetches() const { return verb() == Verb::kRead || verb() == Verb::kAtomic; }
   [[nodiscard]] Position end() const { return position + psns; }
+  [[nodiscard]] bool has_unknown_length() const { return lacks_target || is_condemned; }
   [[nodiscard]] bool has_headers_of(const Sent& other) const;
 
   Position position;
@@ -38,14 +43,21 @@ struct Sent {
   Time last_sent;
   mad::Reth target;
   std::uint32_t size;
-  std::uint32_t digest;    ///< Of its payload and immediate data.
-  std::uint32_t psns = 1;  ///< A READ takes one for each packet of its response.
+  std::uint32_t digest;     ///< Of its payload and immediate data.
+  std::uint32_t psns = 1;   ///< A READ takes one for each packet of its response.
+  judge::Marks doubts = 0;  ///< What the rules hold against each sending that may have been taken.
+  std::uint16_t depth = 0;  ///< Of a READ or an atomic: those under way, with itself.
   std::uint16_t sends = 1;
   std::uint16_t sends_since_answer = 0;
   std::uint8_t opcode;
   bool wants_answer;
-  bool is_doubtful = false;
+  bool lacks_target;           ///< The capture has cut it off.
+  bool is_condemned = false;   ///< The rules drop it, so only its PSN is believed.
+  bool was_discarded = false;  ///< By a responder that has asked for an earlier one.
 };
+
+/// "9 READs are", for the `depth` of a READ.
+std::string outstanding(const Sent& sent);
 
 class Window {
  public:
@@ -65,7 +77,9 @@ class Window {
   /// Marks those that end by `end`. Returns what is worth knowing of them.
   struct Answered {
     std::uint32_t largest = 0;
-    bool some_were_doubtful = false;
+    judge::Marks doubts = 0;
+    bool has_full_packet = false;
+    bool has_fetch = false;
     const Sent* last_with_target = nullptr;
   };
   Answered answer(Position end, std::uint64_t frame);
@@ -77,7 +91,8 @@ class Window {
   [[nodiscard]] std::size_t index_from(Position position) const;
 
   std::deque<Sent> sent_;
-  std::size_t answered_ = 0;  ///< They are the first so many.
+  std::size_t answered_ = 0;   ///< They are the first so many.
+  std::uint16_t fetches_ = 0;  ///< Of the rest.
 };
 
 }  // namespace fpgacm::trace

@@ -37,8 +37,8 @@ void Coverage::pass_over(const Message& message, judge::Findings& found) {
   if (found.repeat("not_followed", "bth.opcode")) return;
   found.limit(
       {"not_followed", message.frame, "bth.opcode",
-       fmt::format("only the headers are checked of this packet with opcode {:#04x} to QP {}: "
-                   "it is RD, a vendor's own, or a MAD that is not the CM's or the SA's",
+       fmt::format("this packet with opcode {:#04x} to QP {} is not followed: the opcode is RD's, "
+                   "reserved or a vendor's own, or it is a MAD that is cut or of another class",
                    message.packet.bth.opcode, message.packet.bth.destination_qp),
        "Read it with Wireshark"});
 }

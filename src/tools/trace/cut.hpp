@@ -1,0 +1,18 @@
+// A packet whose end the capture lacks.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "tools/trace/message.hpp"
+
+namespace fpgacm::trace {
+
+/// Fills in `message.packet`, which borrows `storage`, from a frame that lacks up to `missing`
+/// bytes. False if too little is left: a request needs its BTH, any other packet all its headers,
+/// and a MAD all but its ICRC.
+bool decode_cut(mad::Link link, Bytes bytes, std::size_t missing,
+                std::vector<std::uint8_t>& storage, Message& message);
+
+}  // namespace fpgacm::trace

@@ -1,0 +1,122 @@
+#include "tools/trace/links/capture_point.hpp"
+
+#include "judge/headers.hpp"
+#include "text/format.hpp"
+#include "tools/trace/cut.hpp"
+
+namespace fpgacm::trace {
+namespace {
+
+using Change = CapturePoint::Change;
+
+std::string_view field_name(Change change) {
+  return change == Change::kPort ? "UDP source port" : "IPv4 identification";
+}
+
+}  // namespace
+
+std::string_view CapturePoint::field_of(Change change) {
+  if (change == Change::kCut) return "frame.length";
+  return change == Change::kPort ? "udp.source_port" : "ipv4.identification";
+}
+
+const Message& CapturePoint::restore_damaged(const Message& seen) {
+  const Bytes bytes{seen.wire->covered.data(),
+                    seen.wire->covered.size() + seen.wire->trailer.size()};
+  const auto layout = judge::layout_of(*seen.link, bytes);
+  if (layout && undo_cut(seen, *layout, bytes)) return restored_;
+  longest_whole_ = std::max(longest_whole_, size_of(seen));
+  return undo_rewrite(seen, bytes) ? restored_ : seen;
+}
+
+bool CapturePoint::undo_cut(const Message& seen, const judge::Layout& layout, Bytes bytes) {
+  const std::size_t end = layout.outer->end(bytes);
+  const bool lengths_agree = !layout.inner || layout.inner->end(bytes) == end;
+  if (!lengths_agree || end <= bytes.size() || end > mad::kMaxFrameSize) return false;
+  restored_ = seen;
+  restored_.wire.reset();
+  restored_.icrc = Icrc::kUnknown;
+  if (!decode_cut(*seen.link, bytes, end - bytes.size(), storage_, restored_)) {
+    // The zeros that stand for the rest of a MAD must not be read as its fields.
+    if (size_of(seen) < longest_whole_ || !mad::is_management(restored_.packet)) return false;
+    restored_.packet.payload = {};
+  }
+  change_ = Change::kCut;
+  length_ = layout.outer;
+  missing_ = end - bytes.size();
+  most_missing_ = std::max(most_missing_, missing_);
+  shortest_cut_ = std::min(shortest_cut_, size_of(seen));
+  longest_cut_ = std::max(longest_cut_, size_of(seen));
+  return true;
+}
+
+bool CapturePoint::undo_rewrite(const Message& seen, Bytes bytes) {
+  const auto rewrite = judge::rewritten_field(*seen.link, *seen.wire);
+  if (!rewrite) return false;
+  rewrite_ = *rewrite;
+  change_ = rewrite->is_port ? Change::kPort : Change::kIdentification;
+  storage_.assign(bytes.begin(), bytes.end());
+  mad::write_bits(&storage_[rewrite->offset], 0, 16, rewrite->sent);
+  restored_ = seen;
+  restored_.icrc = rewrite->is_spoiled ? Icrc::kBad : Icrc::kOk;
+  restored_.wire->covered = Bytes{storage_}.first(seen.wire->covered.size());
+  restored_.wire->trailer = Bytes{storage_}.subspan(seen.wire->covered.size());
+  // Some mirrors bring the IP and UDP checksums up to date, and others do not.
+  judge::Findings as_seen;
+  if (!rewrite->is_spoiled &&
+      judge::check_frame({*seen.link, *seen.wire}, as_seen) == judge::Fate::kTaken)
+    restored_.wire = seen.wire;
+  return true;
+}
+
+void CapturePoint::accuse(judge::Findings& found) const {
+  const std::string_view code = change_ == Change::kCut ? length_->code : "bad_icrc";
+  if (found.repeat(code, field_of(*change_))) return;
+  if (change_ == Change::kCut) {
+    return found.fault(
+        {code, restored_.frame, field_of(*change_),
+         fmt::format("the frame ends {} short of what its {} says, so the receiver drops it",
+                     judge::counted(missing_, "byte"), length_->name),
+         "Send all that the lengths count, through the pad and the ICRC"});
+  }
+  found.fault({code, restored_.frame, field_of(*change_),
+               fmt::format("the {} is {}, but the ICRC is that of a packet with {}, so the "
+                           "receiver drops the packet",
+                           field_name(*change_), rewrite_.seen, rewrite_.sent),
+               "Set that field before the ICRC is computed, and let nothing on the way change it, "
+               "as address translation does"});
+}
+
+// A frame that lacks only its ICRC is as likely to have been sent so.
+bool CapturePoint::cuts_alike() const {
+  return shortest_cut_ == longest_cut_ && longest_whole_ <= longest_cut_ &&
+         most_missing_ > mad::kIcrcSize;
+}
+
+judge::Finding CapturePoint::describe(Change change, bool was_taken) const {
+  const std::string_view evidence =
+      was_taken ? "Their receivers take them, so the capture point"
+                : "Nothing shows whether they were taken, but it is likely that the capture point";
+  if (change == Change::kCut) {
+    return {.code = "capture_cut",
+            .field = field_of(change),
+            .cause = fmt::format("frames end at {} bytes, short of their lengths. {} cut them. "
+                                 "Their ICRCs and checksums are not checked",
+                                 longest_cut_, evidence),
+            .fix = "Turn off truncation at the mirror port",
+            .severity = judge::Severity::kNote,
+            .is_limit = true};
+  }
+  return {.code = "capture_rewrote",
+          .field = field_of(change),
+          .cause = fmt::format("ICRCs are wrong in the file, and right with another {}. {} "
+                               "rewrote that field. The packets are checked as they were sent",
+                               field_name(change), evidence),
+          .fix = was_taken ? "Nothing"
+                           : "If they do not arrive, look for what changes that field after the "
+                             "ICRC is computed",
+          .severity = judge::Severity::kNote,
+          .is_limit = !was_taken};
+}
+
+}  // namespace fpgacm::trace

@@ -1,0 +1,65 @@
+// What a mirror port may have done to a frame without a sign of it in the file, and how to undo it.
+// A frame cannot show whether the capture point did it or the network: `Evidence` decides that.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "judge/finding.hpp"
+#include "judge/icrc.hpp"
+#include "judge/layout.hpp"
+#include "tools/trace/message.hpp"
+
+namespace fpgacm::trace {
+
+class CapturePoint {
+ public:
+  enum class Change : std::uint8_t { kPort, kIdentification, kCut };
+  static constexpr std::array kChanges{Change::kPort, Change::kIdentification, Change::kCut};
+  /// Of the finding that `accuse` states.
+  static std::string_view field_of(Change change);
+
+  /// The packet as it was sent, as far as that can be told. It lasts until the next call.
+  const Message& restore(const Message& seen) {
+    change_.reset();
+    if (!seen.wire || !seen.link) return seen;
+    if (seen.icrc == Icrc::kBad) return restore_damaged(seen);
+    longest_whole_ = std::max(longest_whole_, size_of(seen));
+    return seen;
+  }
+  /// What that has undone.
+  [[nodiscard]] std::optional<Change> change() const { return change_; }
+  /// States the fault that the change is, if the receiver got the frame so.
+  void accuse(judge::Findings& found) const;
+
+  /// A mirror cuts all long frames to one size.
+  [[nodiscard]] bool cuts_alike() const;
+  /// The note for the whole trace. `was_taken`: a receiver is seen to take such a packet.
+  [[nodiscard]] judge::Finding describe(Change change, bool was_taken) const;
+
+ private:
+  static std::size_t size_of(const Message& message) {
+    return message.ethernet.size() + message.wire->covered.size() + message.wire->trailer.size();
+  }
+  const Message& restore_damaged(const Message& seen);
+  bool undo_cut(const Message& seen, const judge::Layout& layout, Bytes bytes);
+  bool undo_rewrite(const Message& seen, Bytes bytes);
+
+  std::optional<Change> change_;
+  Message restored_;
+  std::vector<std::uint8_t> storage_;
+  judge::Rewrite rewrite_;
+  const judge::LengthField* length_ = nullptr;
+  std::size_t missing_ = 0;
+
+  std::size_t longest_whole_ = 0;
+  std::size_t shortest_cut_ = SIZE_MAX;
+  std::size_t longest_cut_ = 0;
+  std::size_t most_missing_ = 0;
+};
+
+}  // namespace fpgacm::trace
