@@ -74,6 +74,7 @@ void Cases::retire(std::uint64_t serial) {
 }
 
 void Cases::report(Story& story) {
+  evidence.settle(story);
   const bool always =
       story.kind != Story::Kind::kSaQuery && story.kind != Story::Kind::kOtherTraffic;
   if (!always && story.findings.empty()) return;

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "tools/explain/evidence.hpp"
 #include "tools/explain/story.hpp"
 #include "tools/trace/links/coverage.hpp"
 #include "tools/trace/links/neighbours.hpp"
@@ -121,6 +122,7 @@ class Cases {
   // What the trace as a whole shows.
   Neighbours neighbours;
   Coverage coverage;
+  Evidence evidence;
 
  private:
   struct Closed {

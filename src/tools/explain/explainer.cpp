@@ -25,9 +25,10 @@ bool invites_other_qp(const Message& message) {
 
 }  // namespace
 
-void Explainer::feed(const Message& message) {
+void Explainer::feed(const Message& seen) {
+  const Message& message = cases_.evidence.restore(seen);
   cases_.advance(message);
-  cases_.coverage.take(message, cases_.other_traffic());
+  cases_.coverage.take(seen, cases_.other_traffic());
   const mad::Service service = mad::service_of(message.packet.bth.opcode);
   if (service == mad::Service::kRc || service == mad::Service::kUc ||
       service == mad::Service::kXrc) {
@@ -39,17 +40,9 @@ void Explainer::feed(const Message& message) {
 }
 
 judge::Fate Explainer::check_headers(Story& story, const Message& message) {
-  judge::Fate fate = judge::Fate::kTaken;
-  if (message.wire && message.link) {
-    fate = judge::check_frame(
-        {*message.link, *message.wire, message.icrc != Icrc::kBad, message.ethernet, message.frame},
-        story);
-  } else if (message.icrc == Icrc::kBad) {
-    story.fault(judge::bad_icrc(message.frame));
-    fate = judge::Fate::kDropped;
-  }
-  return std::max({fate, judge::check_packet(message.packet, message.frame, story),
-                   cases_.neighbours.check(message, story, story.suspected)});
+  const judge::Fate alone = cases_.evidence.check(story, message);
+  const judge::Fate on_link = cases_.neighbours.check(message, story, story.suspected);
+  return cases_.evidence.weigh(story, message, std::max(alone, on_link));
 }
 
 void Explainer::check_mad_qp(Story& story, const Message& message) {

@@ -16,7 +16,7 @@ class Explainer {
   Explainer(const Explainer&) = delete;
   Explainer& operator=(const Explainer&) = delete;
 
-  void feed(const Message& message);
+  void feed(const Message& seen);
   void glimpse(const Glimpse& seen) { cases_.neighbours.glimpse(seen); }
   void finish() {
     sweeps_.finish([this](Story& story) { cases_.report(story); });

@@ -5,6 +5,7 @@
 #include "judge/crc32.hpp"
 #include "judge/headers.hpp"
 #include "text/format.hpp"
+#include "tools/trace/cut.hpp"
 #include "tools/trace/read/other_traffic.hpp"
 
 namespace fpgacm::trace {
@@ -88,6 +89,7 @@ void Source::yield_wire(const Inner& inner) {
   const bool right = mad::icrc_is_right(inner.link, *message_.wire, judge::fast_crc32);
   message_.icrc = right ? Icrc::kOk : Icrc::kBad;
   message_.packet = message_.wire->packet;
+  message_.lacks_headers = false;
   has_message_ = true;
 }
 
@@ -109,18 +111,8 @@ void Source::take_undecoded(const Inner& inner, mad::FrameError error, std::size
   }
 }
 
-// A data packet is of use if its headers are whole, and a MAD if only its ICRC is missing.
 void Source::yield_snapped(const Inner& inner, std::size_t captured, std::size_t missing) {
-  padded_.assign(inner.bytes.begin(), inner.bytes.end());
-  padded_.resize(padded_.size() + std::min(missing, mad::kMaxFrameSize));
-  const auto frame = mad::decode_frame(inner.link, padded_);
-  if (frame) {
-    const Bytes payload = frame->packet.payload;
-    const std::size_t needed =
-        payload.data() - padded_.data() + (mad::is_management(frame->packet) ? payload.size() : 0);
-    message_.packet = frame->packet;
-    has_message_ = needed <= inner.bytes.size();
-  }
+  has_message_ = decode_cut(inner.link, inner.bytes, missing, padded_, message_);
   if (has_message_) return;
   ++snapped_;
   snap_length_ = captured;
