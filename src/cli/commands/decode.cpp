@@ -14,6 +14,7 @@ class Decode final : public Command {
   void declare(Options& options) override {
     trace_.declare(options);
     options.flag("-v,--verbose", "Show every field", verbose_);
+    options.flag("--data", "List data packets too", data_);
   }
 
   Result<> run(Output& output) override {
@@ -27,9 +28,12 @@ class Decode final : public Command {
     std::uint64_t mads = 0;
     while (const trace::Message* message = reader->next()) {
       if (stop_requested() || !output.health()) break;
-      if (!message->is_mad() && !message->is_smp()) continue;
-      ++mads;
-      printer.print(*message, lines);
+      if (message->is_mad() || message->is_smp()) {
+        ++mads;
+        printer.print(*message, lines);
+      } else if (data_) {
+        printer.print_data(*message, lines);
+      }
       if (lines.size() > kBatchSize && !flush(lines, output)) return {};
     }
     if (!flush(lines, output)) return {};
@@ -45,7 +49,12 @@ class Decode final : public Command {
     return static_cast<bool>(output.health());
   }
 
-  static void note_skipped(const trace::Tally& tally, std::uint64_t mads) {
+  void note_skipped(const trace::Tally& tally, std::uint64_t mads) const {
+    if (data_) {
+      if (tally.other + tally.malformed == 0) return;
+      return Output::note(fmt::format("skipped {} frames of other traffic and {} malformed",
+                                      tally.other, tally.malformed));
+    }
     if (tally.frames == mads && mads > 0) return;
     Output::note(
         fmt::format("{} of {} frames are CM or SA messages or SMPs; skipped {} other RDMA packets, "
@@ -56,6 +65,7 @@ class Decode final : public Command {
 
   TraceOptions trace_;
   bool verbose_ = false;
+  bool data_ = false;
 };
 
 const Registration<Decode> kDecode{"decode", "Print the CM and SA messages and the SMPs of a trace",

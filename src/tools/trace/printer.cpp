@@ -8,6 +8,7 @@
 #include "sa/records.hpp"
 #include "text/format.hpp"
 #include "text/reject_text.hpp"
+#include "tools/trace/data_printer.hpp"
 #include "tools/trace/json_trace.hpp"
 #include "tools/trace/smp_words.hpp"
 
@@ -169,6 +170,16 @@ void Printer::print(const Message& message, std::string& out) {
   for (const auto& record : records.bytes) more.push_back(json_of(*records.format, record));
   if (!more.empty()) json.add("records", more);
   out += json.str() + '\n';
+}
+
+void Printer::print_data(const Message& message, std::string& out) {
+  if (style_ == Style::kJson) {
+    out += data_json(message).str();
+  } else {
+    append_frame_and_time(message, out);
+    append_data_words(message, out.append(route_of(message)));
+  }
+  out += '\n';
 }
 
 void Printer::print_line(const Message& message, std::string& out) {

@@ -20,6 +20,8 @@ class Printer {
 
   /// Appends whole lines. The message must be a MAD.
   void print(const Message& message, std::string& out);
+  /// Any other packet, in one line whatever the style.
+  void print_data(const Message& message, std::string& out);
 
  private:
   struct Highlight {
