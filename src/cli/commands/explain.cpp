@@ -8,8 +8,10 @@
 #include "cli/signals.hpp"
 #include "recording/files.hpp"
 #include "tools/explain/explainer.hpp"
+#include "tools/explain/link_causes.hpp"
 #include "tools/explain/report/drawing.hpp"
-#include "tools/explain/report/words.hpp"
+#include "tools/explain/report/listing.hpp"
+#include "tools/explain/report/summary.hpp"
 
 namespace fpgacm::cli {
 namespace {
@@ -62,6 +64,8 @@ class Explain final : public Command {
     options.value({"--svg", "FILE", "Draw the ladders and findings in this file"}, svg_path_,
                   parse_name);
     options.uses("--svg", svg_path_, FileUse::kWritesText);
+    options.flag("--all", "Give each ladder of a long trace, healthy ones too", all_);
+    options.flag("--summary", "Give only the summary, of a trace of any length", only_summary_);
   }
 
   Result<> run(Output& output) override {
@@ -71,6 +75,7 @@ class Explain final : public Command {
     auto reader = trace_.open();
     if (!reader) return reader.error();
     if (auto opened = open_svg(); !opened) return opened;
+    listing_.emplace([&](std::string_view words) { output.batch(words); }, all_);
     explainer.emplace([&](const trace::Story& story) { report(output, story, *reader); });
     std::uint64_t packets = 0;
     for (const trace::Message* message; (message = reader->next()) != nullptr; ++packets) {
@@ -78,21 +83,44 @@ class Explain final : public Command {
       explainer->feed(*message);
     }
     explainer->finish();
+    const trace::LinkEvents& link = explainer->link_events();
+    if (auto printed = print_rest(output, reader->tally().frames, link.totals()); !printed)
+      return printed;
     if (auto written = svg_ ? svg_->finish_with(drawing_.svg()) : Result<>{}; !written)
       return written;
     if (!output.health()) return {};
     if (stop_requested()) return Error{ErrorCode::kCancelled, "interrupted"};
     if (auto whole = reader->outcome(); !whole) return whole;
-    if (packets == 0) return nothing_of_ours(reader->tally());
+    if (packets == 0) return nothing_of_ours(reader->tally(), link);
     note_skipped(reader->tally());
-    if (faults_ == 0) return {};
+    if (faults_ == 0 && unjudged_ == 0) return {};
     // The findings are the report. An error object after them would pass for one more connection.
     output = Output{false};
+    if (faults_ == 0) return too_many_open();
     return Error{ErrorCode::kProtocol, "found " + judge::counted(faults_, "fault")};
   }
 
  private:
-  static Error nothing_of_ours(const trace::Tally& tally) {
+  Result<> print_rest(Output& output, std::uint64_t frames, const trace::LinkEvents::Totals& link) {
+    if (only_summary_) {
+      output.result(summary_.json(frames, link), summary_.words(frames, link));
+      return {};
+    }
+    return output.is_json() ? Result<>{} : listing_->finish(summary_.words(frames, link), frames);
+  }
+
+  [[nodiscard]] Error too_many_open() const {
+    return text::invalid_argument(
+        fmt::format("more than {} exchanges were open at once, and {} still awaited an answer when "
+                    "there was no more room to follow them",
+                    trace::Cases::kMaxOpen, unjudged_),
+        "Filter the capture down to the hosts of interest");
+  }
+
+  static Error nothing_of_ours(const trace::Tally& tally, const trace::LinkEvents& link) {
+    // That may be why no REQ was ever sent.
+    if (const auto* asked = link.most_unanswered(); asked != nullptr && asked->requests.count > 1)
+      Output::note(words_of(*asked));
     return text::invalid_argument(
         fmt::format("nothing was checked: the trace has {}, and no InfiniBand or RoCE packet",
                     judge::counted(tally.frames, "frame")),
@@ -117,15 +145,20 @@ class Explain final : public Command {
   }
 
   void report(Output& output, trace::Story story, const trace::Reader& reader) {
-    for (const char* code : {"req_unanswered", "rep_unanswered", "dreq_unanswered",
-                             "sidr_unanswered", "sa_unanswered", "never_acknowledged"}) {
+    for (const char* code :
+         {"req_unanswered", "rep_unanswered", "dreq_unanswered", "sidr_unanswered", "sa_unanswered",
+          "never_acknowledged", "neighbour_unanswered"}) {
       if (!reader.outcome())
         story.excuse(code, "the answer may be in the part of the file that cannot be read");
     }
-    if (stories_++ > 0) output.words("");
+    ++stories_;
     faults_ += story.faults();
-    output.line(output.is_json() ? story_json(story).str() : words_of(story));
+    unjudged_ += story.is_unjudged ? 1 : 0;
+    summary_.add(story);
     if (svg_) drawing_.add(story);
+    if (only_summary_) return;
+    if (output.is_json()) return output.line(story_json(story).str());
+    listing_->add(story, reader.tally().frames);
   }
 
   Result<> open_svg() {
@@ -141,7 +174,12 @@ class Explain final : public Command {
   std::string svg_path_;
   std::unique_ptr<recording::OutputFile> svg_;
   trace::Drawing drawing_;
+  bool all_ = false;
+  bool only_summary_ = false;
+  trace::Summary summary_;
+  std::optional<trace::Listing> listing_;
   std::uint64_t stories_ = 0;
+  std::uint64_t unjudged_ = 0;
   std::uint64_t faults_ = 0;
 };
 

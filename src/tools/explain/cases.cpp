@@ -1,8 +1,12 @@
 #include "tools/explain/cases.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <random>
 
 #include "text/format.hpp"
+#include "tools/explain/link_causes.hpp"
 #include "tools/trace/flows/flow.hpp"
 
 namespace fpgacm::trace {
@@ -10,12 +14,39 @@ namespace {
 
 constexpr std::size_t kMaxKeys = 32;
 
+bool awaits_mad(const Story& story) {
+  return story.outcome == Story::Outcome::kIncomplete && story.kind != Story::Kind::kQueuePair;
+}
+
 }  // namespace
+
+KeyHash::KeyHash() {
+  static const std::uint64_t kSeed = std::random_device{}();
+  seed_ = kSeed;
+}
+
+std::size_t KeyHash::operator()(const Key& key) const {
+  using Halves = std::array<std::uint64_t, 2>;
+  const auto first = std::bit_cast<Halves>(key.first.gid.bytes);
+  const auto second = std::bit_cast<Halves>(key.second.gid.bytes);
+  const std::uint64_t rest = std::uint64_t{key.first.lid.value} << 32U |
+                             std::uint64_t{key.second.lid.value} << 8U |
+                             static_cast<unsigned>(key.by);
+  std::uint64_t hash = seed_;
+  for (const std::uint64_t word :
+       {first[0], first[1], second[0], second[1], rest, key.second_number, key.number}) {
+    hash = (hash ^ word) * 0x9e37'79b9'7f4a'7c15;
+    hash ^= hash >> 32U;
+  }
+  return hash;
+}
 
 Case& Cases::adopt(std::unique_ptr<Case> each, const Message& message, Role from) {
   each->serial_ = ++opened_;
   each->story.address[from] = source_of(message);
   each->story.address[other(from)] = destination_of(message);
+  each->story.port[from] = sender_of(message);
+  each->story.port[other(from)] = receiver_of(message);
   return *cases_.emplace(opened_, std::move(each)).first->second;
 }
 
@@ -55,13 +86,41 @@ void Cases::advance(const Message& message) {
     cases_.at(closed_.front().serial)->conclude(*this);
     retire(closed_.front().serial);
   }
-  if (cases_.size() < kMaxOpen) return;
-  // Its answer may yet come, so it is not concluded.
-  cases_.begin()->second->story.limit(
-      {"too_many_open", frame_, "",
-       fmt::format("{} exchanges are open, so this one is followed no further", kMaxOpen),
-       "Filter the capture down to the hosts of interest"});
-  retire(cases_.begin()->first);
+  if (cases_.size() >= kMaxOpen) push_out(next_to_push_out());
+}
+
+std::uint64_t Cases::next_to_push_out() {
+  for (;;) {
+    const auto next = cases_.upper_bound(last_considered_);
+    if (next == cases_.end() || spared_.size() > kMaxSpared) {
+      const std::uint64_t oldest = spared_.front();
+      spared_.pop_front();
+      if (cases_.contains(oldest)) return oldest;
+      continue;
+    }
+    last_considered_ = next->first;
+    if (!awaits_mad(next->second->story)) return next->first;
+    spared_.push_back(next->first);
+  }
+}
+
+// It is judged as if the trace ended here, except that the answer to a MAD may yet come.
+void Cases::push_out(std::uint64_t serial) {
+  Case& each = *cases_.at(serial);
+  Story& story = each.story;
+  const Story::Outcome outcome = story.outcome;
+  each.conclude(*this);
+  const auto is_premature = [](const Finding& finding) {
+    return finding.code.ends_with("_unanswered");
+  };
+  const bool awaits_answer = std::erase_if(story.findings, is_premature) > 0;
+  if (awaits_answer) story.outcome = outcome;
+  story.is_unjudged =
+      awaits_answer || std::ranges::count(story.findings, "ends_midway", &Finding::code) > 0;
+  story.limit({"too_many_open", frame_, "",
+               fmt::format("{} exchanges are open, so this one is followed no further", kMaxOpen),
+               "Filter the capture down to the hosts of interest"});
+  retire(serial);
 }
 
 void Cases::retire(std::uint64_t serial) {
@@ -79,6 +138,7 @@ void Cases::report(Story& story) {
       story.kind != Story::Kind::kSaQuery && story.kind != Story::Kind::kOtherTraffic;
   if (!always && story.findings.empty()) return;
   story.settle_suspicions();
+  add_link_causes(story, link_events, neighbours);
   story.number = ++reported_;
   std::stable_sort(story.findings.begin(), story.findings.end(),
                    [](const Finding& a, const Finding& b) { return a.frame < b.frame; });

@@ -10,12 +10,14 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "tools/explain/evidence.hpp"
 #include "tools/explain/story.hpp"
 #include "tools/trace/links/coverage.hpp"
+#include "tools/trace/links/link_events.hpp"
 #include "tools/trace/links/neighbours.hpp"
 
 namespace fpgacm::trace {
@@ -54,6 +56,16 @@ struct Key {
   friend auto operator<=>(const Key&, const Key&) = default;
 };
 
+/// Its seed differs in each run, so that no trace can be made of keys that collide.
+class KeyHash {
+ public:
+  KeyHash();
+  std::size_t operator()(const Key& key) const;
+
+ private:
+  std::uint64_t seed_;
+};
+
 class Cases;
 
 class Case {
@@ -76,8 +88,10 @@ class Case {
 
 class Cases {
  public:
-  /// Beyond this, the oldest is reported as it stands.
+  /// Beyond this, the oldest is judged as it stands.
   static constexpr std::size_t kMaxOpen = 16384;
+  /// So many that await the answer to a MAD are passed over for younger ones.
+  static constexpr std::size_t kMaxSpared = 4096;
   /// A closed case waits for stragglers and retries until one of these is exceeded.
   static constexpr std::size_t kMaxClosed = 256;
   static constexpr std::uint64_t kLingerFrames = 100'000;
@@ -121,6 +135,7 @@ class Cases {
 
   // What the trace as a whole shows.
   Neighbours neighbours;
+  LinkEvents link_events;
   Coverage coverage;
   Evidence evidence;
 
@@ -133,12 +148,16 @@ class Cases {
 
   Case& adopt(std::unique_ptr<Case> each, const Message& message, Role from);
   [[nodiscard]] bool is_due(const Closed& closed) const;
+  std::uint64_t next_to_push_out();
+  void push_out(std::uint64_t serial);
   void retire(std::uint64_t serial);
 
   Sink sink_;
   std::map<std::uint64_t, std::unique_ptr<Case>> cases_;
-  std::map<Key, Case*> index_;
+  std::unordered_map<Key, Case*, KeyHash> index_;
   std::deque<Closed> closed_;
+  std::deque<std::uint64_t> spared_;
+  std::uint64_t last_considered_ = 0;  ///< For being pushed out.
   std::set<std::pair<Address, Address>> strays_;
   Story other_{.kind = Story::Kind::kOtherTraffic, .subject = "the trace as a whole"};
   std::uint64_t opened_ = 0;

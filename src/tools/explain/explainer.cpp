@@ -28,6 +28,7 @@ bool invites_other_qp(const Message& message) {
 void Explainer::feed(const Message& seen) {
   const Message& message = cases_.evidence.restore(seen);
   cases_.advance(message);
+  cases_.link_events.take(message);
   cases_.coverage.take(seen, cases_.other_traffic());
   const mad::Service service = mad::service_of(message.packet.bth.opcode);
   if (service == mad::Service::kRc || service == mad::Service::kUc ||

@@ -17,12 +17,16 @@ class Explainer {
   Explainer& operator=(const Explainer&) = delete;
 
   void feed(const Message& seen);
-  void glimpse(const Glimpse& seen) { cases_.neighbours.glimpse(seen); }
+  void glimpse(const Glimpse& seen) {
+    cases_.neighbours.glimpse(seen);
+    cases_.link_events.glimpse(seen);
+  }
   void finish() {
     sweeps_.finish([this](Story& story) { cases_.report(story); });
     cases_.finish();
   }
 
+  [[nodiscard]] const LinkEvents& link_events() const { return cases_.link_events; }
   /// Stories that are held in memory.
   [[nodiscard]] std::size_t held() const { return cases_.size(); }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "mad/cm_codec.hpp"
 #include "text/format.hpp"
 #include "tools/trace/fields.hpp"
 
@@ -20,6 +21,9 @@ void Story::add_rung(Rung rung) {
 
 void Story::add_message(const Message& message, Role from, std::string detail) {
   const std::string_view type = type_of(message.packet.payload);
+  traffic[from].add_packet(message);
+  if (type == "REQ")
+    asked_dscp = mad::decode_cm<mad::Req>(message.datagram().mad).primary.traffic_class >> 2U;
   const auto same = [&](const Rung& r) {
     return r.from == from && r.type == type && r.detail == detail;
   };
@@ -33,6 +37,7 @@ void Story::add_message(const Message& message, Role from, std::string detail) {
 
 void Story::add_data(const Message& message, Role from) {
   const mad::Packet& packet = message.packet;
+  traffic[from].add_data(message, asked_dscp);
   for (auto rung = ladder.rbegin(); rung != ladder.rend() && rung->is_data(); ++rung) {
     if (rung->from != from) continue;
     ++rung->count;
@@ -47,12 +52,13 @@ void Story::add_data(const Message& message, Role from) {
             .bytes = packet.payload.size()});
 }
 
+bool is_silence(const Finding& finding) {
+  return finding.severity == Severity::kFault &&
+         (finding.code.ends_with("_unanswered") || finding.code == "never_acknowledged" ||
+          finding.code == "ack_ignored");
+}
+
 void Story::settle_suspicions() {
-  const auto is_silence = [](const Finding& each) {
-    return each.severity == Severity::kFault &&
-           (each.code.ends_with("_unanswered") || each.code == "never_acknowledged" ||
-            each.code == "ack_ignored");
-  };
   if (std::ranges::none_of(findings, is_silence)) return;
   for (Finding& each : suspected.findings) fault(std::move(each));
 }

@@ -13,6 +13,7 @@
 #include "judge/finding.hpp"
 #include "mad/roles.hpp"
 #include "tools/explain/predictions.hpp"
+#include "tools/explain/traffic.hpp"
 #include "tools/trace/message.hpp"
 
 namespace fpgacm::trace {
@@ -53,11 +54,15 @@ struct Story : judge::Findings {
   Kind kind = Kind::kConnection;
   std::uint64_t number = 0;  ///< From 1, in the order of reporting.
   ByRole<std::string> address;
+  ByRole<Address> port;  ///< What `address` says in words.
   std::string subject;
   std::optional<ServiceId> service;
   Outcome outcome = Outcome::kIncomplete;
   std::optional<ByRole<QpAttributes>> qp;
   std::vector<Rung> ladder;
+  ByRole<Traffic> traffic;
+  std::optional<std::uint8_t> asked_dscp;  ///< By the REQ.
+  bool is_unjudged = false;                ///< A limit pushed it out while it awaited an answer.
   /// What healthy networks show too. They become faults only if something goes unanswered.
   judge::Findings suspected;
   Predictions doubts;
@@ -69,6 +74,9 @@ struct Story : judge::Findings {
  private:
   void add_rung(Rung rung);
 };
+
+/// A fault that says only that something went unanswered.
+bool is_silence(const Finding& finding);
 
 std::string_view name_of(Story::Kind kind);
 std::string_view name_of(Story::Outcome outcome);

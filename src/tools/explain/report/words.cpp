@@ -45,11 +45,14 @@ std::string paragraph(std::string_view lead, std::string_view words) {
 
 }  // namespace
 
-std::string title_of(const Story& story) {
+std::string_view noun_for(Story::Kind kind) {
   static constexpr std::array kNames{"connection",    "lookup",     "SA query",
                                      "other traffic", "queue pair", "port"};
-  return fmt::format("{} {}: {}", kNames.at(static_cast<std::size_t>(story.kind)), story.number,
-                     story.subject);
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+std::string title_of(const Story& story) {
+  return fmt::format("{} {}: {}", noun_for(story.kind), story.number, story.subject);
 }
 
 std::string verdict_of(const Story& story) {
@@ -123,6 +126,25 @@ std::vector<std::string> wrap(std::string_view words, std::size_t width) {
   return lines;
 }
 
+std::string words_of(const Finding& finding) {
+  return "  " + heading_of(finding) + paragraph("cause", finding.cause) +
+         paragraph("fix", finding.fix);
+}
+
+std::string line_of(const Story& story) {
+  const ByRole<Traffic>& sent = story.traffic;
+  // What follows a comma in a subject is the same for most.
+  const std::string_view subject =
+      std::string_view{story.subject}.substr(0, story.subject.find(','));
+  std::string notes;
+  for (const Finding& note : story.findings) notes += fmt::format("{}; ", note.code);
+  return fmt::format("{} {}: {}; {} -> {}; {}, {}; {}{}", noun_for(story.kind), story.number,
+                     subject, story.address.active, story.address.passive,
+                     counted(sent.active.all.count + sent.passive.all.count, "packet"),
+                     counted(sent.active.bytes + sent.passive.bytes, "byte"), notes,
+                     verdict_of(story));
+}
+
 std::string words_of(const Story& story) {
   std::string out = title_of(story) + ladder_of(story);
   if (story.qp) {
@@ -131,10 +153,7 @@ std::string words_of(const Story& story) {
       for (const std::string& line : qp_lines(qp)) out += "\n    " + line;
     }
   }
-  for (const Finding& finding : story.findings) {
-    out += "\n\n  " + heading_of(finding) + paragraph("cause", finding.cause) +
-           paragraph("fix", finding.fix);
-  }
+  for (const Finding& finding : story.findings) out += "\n\n" + words_of(finding);
   return out + "\n\n  verdict: " + verdict_of(story);
 }
 

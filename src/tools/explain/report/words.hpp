@@ -10,6 +10,8 @@
 
 namespace fpgacm::trace {
 
+/// "queue pair".
+std::string_view noun_for(Story::Kind kind);
 std::string title_of(const Story& story);
 /// "closed, no fault".
 std::string verdict_of(const Story& story);
@@ -25,7 +27,10 @@ std::vector<std::string> qp_lines(const QpAttributes& qp);
 /// Breaks at spaces where it can.
 std::vector<std::string> wrap(std::string_view words, std::size_t width);
 
-/// With no final newline.
+// These have no final newline.
+std::string words_of(const Finding& finding);
+/// The whole of a story with no fault, in one line.
+std::string line_of(const Story& story);
 std::string words_of(const Story& story);
 
 }  // namespace fpgacm::trace

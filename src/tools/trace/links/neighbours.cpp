@@ -10,14 +10,6 @@ namespace {
 
 using judge::Fate;
 
-std::string mac_text(mad::Mac mac) {
-  std::string words;
-  for (int shift = 40; shift >= 0; shift -= 8) {
-    words += fmt::format("{:02x}{}", mac.value >> shift & 0xffU, shift > 0 ? ":" : "");
-  }
-  return words;
-}
-
 std::string vlan_text(std::uint16_t vlan) {
   return vlan == 0 ? "no VLAN tag" : fmt::format("VLAN {}", vlan);
 }
@@ -60,6 +52,14 @@ void check_vlan(const Message& message, std::uint16_t other, judge::Findings& su
 
 }  // namespace
 
+std::string mac_text(mad::Mac mac) {
+  std::string words;
+  for (int shift = 40; shift >= 0; shift -= 8) {
+    words += fmt::format("{:02x}{}", mac.value >> shift & 0xffU, shift > 0 ? ":" : "");
+  }
+  return words;
+}
+
 std::pair<Neighbours::Direction&, Neighbours::Direction&> Neighbours::there_and_back(
     const Address& from, const Address& to) {
   if (pairs_.size() == kMostKnown) pairs_.clear();
@@ -68,10 +68,10 @@ std::pair<Neighbours::Direction&, Neighbours::Direction&> Neighbours::there_and_
   return {pair[turned ? 1 : 0], pair[turned ? 0 : 1]};
 }
 
-bool Neighbours::has_heard(const Address& from, const Address& to) const {
+Neighbours::Direction Neighbours::direction(const Address& from, const Address& to) const {
   const bool turned = to < from;
   const auto found = pairs_.find(turned ? Ends{to, from} : Ends{from, to});
-  return found != pairs_.end() && found->second[turned ? 1 : 0].frame != 0;
+  return found == pairs_.end() ? Direction{} : found->second[turned ? 1 : 0];
 }
 
 void Neighbours::glimpse(const Glimpse& seen) {
@@ -88,13 +88,17 @@ Fate Neighbours::check(const Message& message, judge::Findings& found, judge::Fi
   if (!message.link) return Fate::kTaken;
   const auto [there, back] = there_and_back(sender_of(message), receiver_of(message));
   if (there.frame == 0) there.frame = message.frame;
+  there.last_packet = message.frame;
   if (std::exchange(there.link, message.link) != message.link) there.link_frame = message.frame;
   const Fate fate =
       back.link ? check_version(message, *back.link, back.link_frame, found) : Fate::kTaken;
   if (message.ethernet.empty()) return fate;
   there.vlan = message.vlan;
-  there.source = mad::decode_at<mad::EthernetHeader>(message.ethernet).source;
+  const auto header = mad::decode_at<mad::EthernetHeader>(message.ethernet);
+  there.source = header.source;
+  there.destination = header.destination;
   if (back.vlan) check_vlan(message, *back.vlan, suspected);
+  if (header.destination == back.source) return fate;
   return std::max(fate, check_mac(message, back, found, suspected));
 }
 
@@ -104,7 +108,7 @@ Fate Neighbours::check_mac(const Message& message, const Direction& back, judge:
   const mad::Mac seen = header.destination;
   const bool is_loopback = seen == mad::Mac{} && header.source == mad::Mac{};
   const bool is_multicast = message.packet.bth.destination_qp.value == Qpn::kMax;
-  if (seen == back.source || is_loopback || is_multicast) return Fate::kTaken;
+  if (is_loopback || is_multicast) return Fate::kTaken;
   if (const auto claim = by_arp_.find(message.packet.path.local_gid); claim != by_arp_.end()) {
     if (claim->second.mac == seen) return Fate::kTaken;
     add_wrong_mac(message, seen, claim->second.mac,

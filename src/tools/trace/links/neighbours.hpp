@@ -7,12 +7,16 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 
 #include "judge/headers.hpp"
 #include "tools/trace/glimpse.hpp"
 #include "tools/trace/message.hpp"
 
 namespace fpgacm::trace {
+
+/// "02:00:00:00:00:01".
+std::string mac_text(mad::Mac mac);
 
 class Neighbours {
  public:
@@ -24,13 +28,25 @@ class Neighbours {
   judge::Fate check(const Message& message, judge::Findings& found, judge::Findings& suspected);
 
   /// Whether the trace has anything at all that went this way.
-  [[nodiscard]] bool has_heard(const Address& from, const Address& to) const;
+  [[nodiscard]] bool has_heard(const Address& from, const Address& to) const {
+    return direction(from, to).frame != 0;
+  }
+  /// The frame of the last RDMA packet that went this way, or 0.
+  [[nodiscard]] std::uint64_t last_packet(const Address& from, const Address& to) const {
+    return direction(from, to).last_packet;
+  }
+  /// The MAC address that it was sent to.
+  [[nodiscard]] std::optional<mad::Mac> next_hop(const Address& from, const Address& to) const {
+    return direction(from, to).destination;
+  }
 
  private:
   struct Direction {
     std::uint64_t frame = 0;  ///< The first. 0 until it has been heard.
     std::optional<std::uint16_t> vlan;
     std::optional<mad::Mac> source;  ///< Of its RDMA packets.
+    std::optional<mad::Mac> destination;
+    std::uint64_t last_packet = 0;
     std::optional<mad::Link> link;
     std::uint64_t link_frame = 0;
   };
@@ -41,6 +57,7 @@ class Neighbours {
   using Ends = std::pair<Address, Address>;
   using Pair = std::array<Direction, 2>;
 
+  [[nodiscard]] Direction direction(const Address& from, const Address& to) const;
   std::pair<Direction&, Direction&> there_and_back(const Address& from, const Address& to);
   judge::Fate check_mac(const Message& message, const Direction& back, judge::Findings& found,
                         judge::Findings& suspected) const;
