@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "mad/cm_codec.hpp"
-#include "mad/qp_rules.hpp"
 #include "text/format.hpp"
 #include "tools/trace/fields.hpp"
 
@@ -14,71 +13,15 @@ namespace {
 
 using mad::CmAttribute;
 
-constexpr mad::FormatInfo kHeaderFormat = mad::describe<mad::Header>();
-
-enum class Rule : std::uint8_t { kEqual, kFree, kAtMost, kNotZero, kDataQp };
-
-bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
-}
-
-Rule rep_rule(std::string_view name, const mad::Rep& model) {
-  if (name == "local_comm_id") return Rule::kNotZero;
-  if (name == (model.local_qpn == Qpn{} ? "local_eecn" : "local_qpn")) return Rule::kDataQp;
-  if (is_among(name, {"responder_resources", "initiator_depth"})) return Rule::kAtMost;
-  const bool free =
-      name.starts_with("ece_") ||
-      is_among(name, {"attribute_modifier", "local_qkey", "starting_psn", "srq", "target_ack_delay",
-                      "end_to_end_flow_control", "rnr_retry_count"}) ||
-      (name == "failover" && model.failover != mad::Failover::kAccepted) ||
-      (name == "local_ca_guid" && model.local_ca_guid == Guid{});
-  return free ? Rule::kFree : Rule::kEqual;
-}
-
-Rule rule_for(std::string_view name, const mad::Mad& model) {
-  bool free = false;
-  if (name == "private_data") return Rule::kFree;
-  switch (mad::cm_attribute(model)) {
-    case CmAttribute::kRep: return rep_rule(name, mad::decode_cm<mad::Rep>(model));
-    case CmAttribute::kDreq: free = name == "tid"; break;
-    case CmAttribute::kApr: free = name == "status" || name.starts_with("additional_info"); break;
-    case CmAttribute::kRej:
-      free = name == "local_comm_id" ||
-             (name.starts_with("ari") && mad::decode_cm<mad::Rej>(model).ari_length == 0);
-      break;
-    default: break;
+bool is_decided(std::string_view name, const mad::Mad& model) {
+  if (mad::cm_attribute(model) == CmAttribute::kRep) {
+    const auto rep = mad::decode_cm<mad::Rep>(model);
+    return (name == "local_ca_guid" && rep.local_ca_guid != Guid{}) ||
+           (name == "failover" && rep.failover == mad::Failover::kAccepted);
   }
-  return free ? Rule::kFree : Rule::kEqual;
-}
-
-// What the field should have held, if it breaks its rule.
-Departure wanted(Rule rule, const mad::FieldInfo& field, Bytes model, Bytes design) {
-  const auto number = [&](Bytes bytes) {
-    return mad::read_bits(bytes.data(), field.offset, field.width);
-  };
-  std::string value = trace::value_of(field, model);
-  if (rule == Rule::kEqual && value != trace::value_of(field, design)) return value;
-  if (rule == Rule::kAtMost && number(design) > number(model)) return "at most " + value;
-  if (rule == Rule::kNotZero && number(design) == 0) return "anything but zero";
-  if (rule == Rule::kDataQp && !mad::is_data_qp(Qpn{static_cast<std::uint32_t>(number(design))})) {
-    return "the number of a data QP";
-  }
-  return std::nullopt;
-}
-
-Departure compare(const mad::Mad& model, const mad::Mad& design, bool all) {
-  const trace::Part header{&kHeaderFormat, 0};
-  for (const trace::Part& part : {header, trace::body_of(model).value_or(header)}) {
-    for (const mad::FieldInfo& field : part.format->fields) {
-      const std::string name = trace::name_of(field);
-      const Rule rule = all ? Rule::kEqual : rule_for(name, model);
-      if (const auto value = wanted(rule, field, part.in(model), part.in(design))) {
-        return fmt::format("{}: expected {}, got {}", name, *value,
-                           trace::value_of(field, part.in(design)));
-      }
-    }
-  }
-  return std::nullopt;
+  if (mad::cm_attribute(model) != CmAttribute::kRej) return false;
+  return name == "message_rejected" || name == "reason" ||
+         (name.starts_with("ari") && mad::decode_cm<mad::Rej>(model).ari_length != 0);
 }
 
 template <class T>
@@ -94,12 +37,17 @@ Departure first_of(std::initializer_list<Departure> departures) {
 
 }  // namespace
 
-Departure compare_dictated(const mad::Mad& model, const mad::Mad& design) {
-  return compare(model, design, /*all=*/false);
-}
-
-Departure compare_all(const mad::Mad& first, const mad::Mad& again) {
-  return compare(first, again, /*all=*/true);
+Departure compare_decisions(const mad::Mad& model, const mad::Mad& design) {
+  const auto body = trace::body_of(model);
+  if (!body) return std::nullopt;
+  for (const mad::FieldInfo& field : body->format->fields) {
+    if (!is_decided(field.name, model)) continue;
+    if (Departure departure = differ(field.name, trace::value_of(field, body->in(model)),
+                                     trace::value_of(field, body->in(design)))) {
+      return departure;
+    }
+  }
+  return std::nullopt;
 }
 
 Departure compare_addresses(const Path& model, const Path& design) {
@@ -115,10 +63,8 @@ Departure compare_addresses(const Path& model, const Path& design) {
   });
 }
 
-Departure check_envelope(const mad::Packet& packet) {
-  return first_of({differ("BTH version", 0U, unsigned{packet.bth.version}),
-                   differ("qkey", mad::kManagementQKey, packet.deth.qkey),
-                   differ("source_qp", mad::kManagementQp, packet.deth.source_qp),
+Departure compare_envelope(const mad::Packet& packet) {
+  return first_of({differ("source_qp", mad::kManagementQp, packet.deth.source_qp),
                    differ("MAD length", mad::kMadSize, packet.payload.size())});
 }
 

@@ -124,7 +124,7 @@ using Made = Result<std::unique_ptr<Model>>;
 
 Made make_device(const Settings& settings);
 Made make_host(const Settings& settings);
-/// Its only note is the first fault that it finds.
+/// Its notes are the first fault that it finds, and those that begin "note: ", which are none.
 Made make_scoreboard(const Settings& settings);
 Made make_bridge(const Settings& settings);
 

@@ -9,6 +9,8 @@
 #include "hdl/compare.hpp"
 #include "hdl/data_judge.hpp"
 #include "hdl/model.hpp"
+#include "judge/handshake.hpp"
+#include "judge/headers.hpp"
 #include "mad/cm_codec.hpp"
 #include "text/format.hpp"
 #include "tools/trace/fields.hpp"
@@ -45,7 +47,8 @@ struct Connection {
   ref::Slot opened;  ///< The model's, as the REQ left it.
   Qpn model_qpn;
   mad::Req req;
-  std::optional<mad::Mad> rep;  ///< The design's first, which holds its choices.
+  judge::Handshake handshake;
+  bool has_rep = false;  ///< From the design, with its choice of these two.
   CommId design_id;
   Qpn design_qpn;
   std::optional<Time> closed;
@@ -56,6 +59,7 @@ struct Answer {
   mad::Datagram datagram;
   Time due;
   bool required = true;
+  judge::Handshake question;  ///< For an answer that is of no connection.
 };
 
 class Scoreboard final : public Model {
@@ -96,15 +100,18 @@ class Scoreboard final : public Model {
     if (!packet && !packet.error().cause.empty()) fail(packet.error().cause);
     if (failed_ || !packet) return;
     if (!mad::is_management(*packet)) return judge_data(*packet);
-    if (const Departure departure = check_envelope(*packet)) return fail(*departure);
+    judge::Findings found;
+    judge::check_packet(*packet, 0, found);
+    if (const Departure fault = tell("MAD", found)) return fail("MAD " + *fault);
+    if (const Departure departure = compare_envelope(*packet)) return fail(*departure);
     mad::Datagram sent = mad::datagram_of(*packet).value_or(mad::Datagram{});
     sent.path = sent.path.reversed();
     if (mad::header_of(sent.mad).mgmt_class == mad::MadClass::kSa) return;
-    if (cm_attribute(sent.mad) == CmAttribute::kSidrRep) return;
-    if (const Departure departure = judge(sent)) {
+    const bool is_lookup = cm_attribute(sent.mad) == CmAttribute::kSidrRep;
+    if (const Departure departure = is_lookup ? judge_sidr_rep(sent.mad) : judge_sent(sent)) {
       return fail(fmt::format("{} {}", trace::type_of(sent.mad), *departure));
     }
-    ++checked_;
+    if (!is_lookup) ++checked_;
   }
 
   [[nodiscard]] std::uint32_t checked() const override { return checked_; }
@@ -114,14 +121,15 @@ class Scoreboard final : public Model {
 
   void take(const mad::Packet& packet) override {
     if (auto datagram = mad::datagram_of(packet)) {
+      hear(datagram->mad);
       translate_for_model(datagram->mad);
-      last_received_ = datagram->mad;
       responder_.handle(*datagram);
     }
     for (Connection& connection : connections_) {
-      if (connection.rep && !connection.closed &&
+      if (connection.has_rep && !connection.closed &&
           connection.design_qpn == packet.bth.destination_qp) {
         responder_.data_arrived(connection.slot);
+        connection.handshake.confirm();
         connection.data->on_received(packet, now_);
       }
     }
@@ -129,6 +137,19 @@ class Scoreboard final : public Model {
     if (answers_.size() + connections_.size() > kMostRemembered ||
         responder_.counters().probes > 0) {
       fail(fmt::format("cannot follow over {} connections or {} answers", kSlots, kMostRemembered));
+    }
+  }
+
+  void hear(const mad::Mad& mad) {
+    last_received_ = mad;
+    last_question_ = {};
+    if (!mad::is_cm_message(mad::header_of(mad))) return;
+    last_question_.hear(mad, Role::kActive);
+    if (cm_attribute(mad) == CmAttribute::kSidrReq) {
+      if (lookups_.size() == kSlots) lookups_.erase(lookups_.begin());
+      lookups_.emplace_back(id_at(mad, kSender), last_question_);
+    } else if (Connection* connection = find(id_at(mad, kSender), id_at(mad, kReceiver))) {
+      connection->handshake.hear(mad, Role::kActive);
     }
   }
 
@@ -146,7 +167,7 @@ class Scoreboard final : public Model {
     while (const auto event = responder_.poll_event()) {
       if (event->kind == ref::EventKind::kOpened) {
         connections_.push_back({event->slot, slots_[event->slot], event->qp.qp_num,
-                                mad::decode_cm<mad::Req>(last_received_)});
+                                mad::decode_cm<mad::Req>(last_received_), last_question_});
       } else if (event->kind == ref::EventKind::kClosed) {
         close(event->slot);
       }
@@ -157,7 +178,7 @@ class Scoreboard final : public Model {
       const bool repeat = std::ranges::any_of(answers_, [&](const Answer& answer) {
         return answer.required && answer.datagram.mad == datagram->mad;
       });
-      answers_.push_back({*datagram, now_ + settings_.answer_time, !repeat});
+      answers_.push_back({*datagram, now_ + settings_.answer_time, !repeat, last_question_});
     }
   }
 
@@ -189,7 +210,35 @@ class Scoreboard final : public Model {
     if (const Departure departure = owner->data->on_sent(packet, now_)) fail("data " + *departure);
   }
 
-  Departure judge(const mad::Datagram& sent) {
+  // Gives the first fault. A note is printed once, and the simulation goes on.
+  Departure tell(std::string_view type, const judge::Findings& found) {
+    const auto words = [](const judge::Finding& each) {
+      return fmt::format("{}: {}: {}. {}", each.field, each.code, each.cause, each.fix);
+    };
+    if (const judge::Finding* fault = found.first_fault()) return words(*fault);
+    for (const judge::Finding& each : found.findings) {
+      if (noted_.repeat(each.code, each.field)) continue;
+      noted_.note(each);
+      note(fmt::format("note: {} {}", type, words(each)));
+    }
+    return std::nullopt;
+  }
+
+  Departure hold_to_rules(judge::Handshake& handshake, const mad::Mad& sent) {
+    judge::Findings found;
+    handshake.take(sent, Role::kPassive, 0, found);
+    return tell(trace::type_of(sent), found);
+  }
+
+  Departure judge_sidr_rep(const mad::Mad& sent) {
+    if (lookups_.empty()) return "is unexpected: nothing called for it";
+    const auto asked = std::find_if(lookups_.rbegin(), lookups_.rend(), [&](const auto& each) {
+      return each.first == id_at(sent, kSender);
+    });
+    return hold_to_rules(asked != lookups_.rend() ? asked->second : lookups_.back().second, sent);
+  }
+
+  Departure judge_sent(const mad::Datagram& sent) {
     const CmAttribute attribute = cm_attribute(sent.mad);
     const CommId peer = id_at(sent.mad, kReceiver);
     const auto same_type = [&](const Answer& a) {
@@ -203,6 +252,7 @@ class Scoreboard final : public Model {
       return settle(*answer, sent);
     }
     if (Answer* answer = awaited(same_peer); answer != nullptr && excuses(*answer, sent.mad)) {
+      if (Departure fault = hold_to_rules(answer->question, sent.mad)) return fault;
       return compare_addresses(answer->datagram.path, sent.path);
     }
     if (Connection* connection = find(peer, id_at(sent.mad, kSender))) {
@@ -210,6 +260,9 @@ class Scoreboard final : public Model {
     }
     if (Answer* answer = awaited(same_type)) return settle(*answer, sent);
     if (const Answer* answer = awaited(same_peer)) return wrong_type(*answer, sent.mad);
+    if (Connection* connection = may_volunteer(sent.mad) ? find_by_either(sent.mad) : nullptr) {
+      if (Departure fault = hold_to_rules(connection->handshake, sent.mad)) return fault;
+    }
     return fmt::format("is unexpected: nothing called for it (local_comm_id {}, remote_comm_id {})",
                        id_at(sent.mad, kSender), peer);
   }
@@ -222,30 +275,30 @@ class Scoreboard final : public Model {
                        static_cast<unsigned>(mad::decode_cm<mad::Rej>(sent).reason), text);
   }
 
-  Departure settle(const Answer& answer, const mad::Datagram& sent) {
-    mad::Datagram model = answer.datagram;
-    answers_.erase(answers_.begin() + (&answer - answers_.data()));
+  Departure settle(const Answer& awaited_answer, const mad::Datagram& sent) {
+    Answer answer = awaited_answer;
+    answers_.erase(answers_.begin() + (&awaited_answer - answers_.data()));
+    const mad::Datagram& model = answer.datagram;
     if (Departure departure = compare_addresses(model.path, sent.path)) return departure;
     Connection* connection = find_by_model(id_at(model.mad, kSender));
-    if (connection == nullptr) return compare_dictated(model.mad, sent.mad);
-    if (cm_attribute(model.mad) == CmAttribute::kRep)
-      return judge_rep(*connection, model.mad, sent.mad);
-    set_id(model.mad, kSender, connection->rep ? connection->design_id : id_at(sent.mad, kSender));
-    return compare_dictated(model.mad, sent.mad);
+    judge::Handshake& handshake = connection != nullptr ? connection->handshake : answer.question;
+    if (Departure fault = hold_to_rules(handshake, sent.mad)) return fault;
+    if (Departure departure = compare_decisions(model.mad, sent.mad)) return departure;
+    const bool is_rep = connection != nullptr && cm_attribute(model.mad) == CmAttribute::kRep;
+    return is_rep ? adopt_choices(*connection, sent.mad) : std::nullopt;
   }
 
-  Departure judge_rep(Connection& connection, const mad::Mad& model, const mad::Mad& sent) {
-    if (connection.rep) return compare_all(*connection.rep, sent);
-    if (Departure departure = compare_dictated(model, sent)) return departure;
+  Departure adopt_choices(Connection& connection, const mad::Mad& sent) {
+    if (connection.has_rep) return std::nullopt;
     const auto rep = mad::decode_cm<mad::Rep>(sent);
     const Qpn qpn = connection.opened.peer.type == QpType::kXrc ? rep.local_eecn : rep.local_qpn;
     for (const Connection& other : connections_) {
-      if (!other.rep || other.closed) continue;
+      if (!other.has_rep || other.closed) continue;
       if (other.design_id != rep.local_comm_id && other.design_qpn != qpn) continue;
       return fmt::format("reuses the local_comm_id {} or the QPN {} of an open connection",
                          other.design_id, other.design_qpn);
     }
-    connection.rep = sent;
+    connection.has_rep = true;
     connection.design_id = rep.local_comm_id;
     connection.design_qpn = qpn;
     connection.data.emplace(connection.req, rep);
@@ -261,7 +314,7 @@ class Scoreboard final : public Model {
       return true;
     }
     const Connection* connection = find_by_model(id_at(model, kSender));
-    if (cm_attribute(sent) != CmAttribute::kRej || connection == nullptr || connection->rep)
+    if (cm_attribute(sent) != CmAttribute::kRej || connection == nullptr || connection->has_rep)
       return false;
     const auto rej = mad::decode_cm<mad::Rej>(sent);
     if (rej.message_rejected != mad::Rejected::kReq || !is_own_refusal(rej.reason)) return false;
@@ -284,10 +337,8 @@ class Scoreboard final : public Model {
     ref::write_message(config_, slot, connection.design_qpn, dreq);
     if (Departure departure = compare_addresses(dreq.path, sent.path)) return departure;
 
-    const CmAttribute attribute = cm_attribute(sent.mad);
-    if (attribute == CmAttribute::kRep) return judge_rep(connection, sent.mad, sent.mad);
-    end_in_model(connection);
-    return attribute == CmAttribute::kDreq ? compare_dictated(dreq.mad, sent.mad) : std::nullopt;
+    if (cm_attribute(sent.mad) != CmAttribute::kRep) end_in_model(connection);
+    return hold_to_rules(connection.handshake, sent.mad);
   }
 
   void end_in_model(const Connection& connection) {
@@ -307,7 +358,17 @@ class Scoreboard final : public Model {
   // The newest, in case the design has used an ID again.
   Connection* find(CommId peer, CommId design) {
     const auto found = std::find_if(connections_.rbegin(), connections_.rend(), [&](const auto& c) {
-      return c.rep && c.design_id == design && c.opened.peer.comm_id == peer;
+      return c.has_rep && c.design_id == design && c.opened.peer.comm_id == peer;
+    });
+    return found != connections_.rend() ? &*found : nullptr;
+  }
+
+  // For a message with one ID wrong, or the two swapped.
+  Connection* find_by_either(const mad::Mad& sent) {
+    const auto found = std::find_if(connections_.rbegin(), connections_.rend(), [&](const auto& c) {
+      const CommId peer = c.opened.peer.comm_id;
+      return c.has_rep && (id_at(sent, kReceiver) == peer || id_at(sent, kSender) == peer ||
+                           id_at(sent, kSender) == c.design_id);
     });
     return found != connections_.rend() ? &*found : nullptr;
   }
@@ -330,7 +391,10 @@ class Scoreboard final : public Model {
   ref::Responder responder_;
   std::vector<Connection> connections_;
   std::vector<Answer> answers_;
+  std::vector<std::pair<CommId, judge::Handshake>> lookups_;
   mad::Mad last_received_{};
+  judge::Handshake last_question_;
+  judge::Findings noted_;
   Time now_{};
   std::uint32_t checked_ = 0;
   bool failed_ = false;

@@ -17,7 +17,8 @@ constexpr Duration kAnswerTime = std::chrono::seconds{60};
 
 Messages capture(const std::string& name) { return test::read_datagrams(test::linux_trace(name)); }
 
-// The fault, or how many messages passed. Zero stands for the ServiceID of the first REQ.
+// The fault, or any notes and how many messages passed. Zero stands for the ServiceID of the first
+// REQ.
 std::string verdict(const Messages& messages, ServiceId service = {}) {
   const mad::Datagram& first = messages.front().datagram;
   if (service == ServiceId{}) service = mad::decode_cm<mad::Req>(first.mad).service_id;
@@ -35,8 +36,12 @@ std::string verdict(const Messages& messages, ServiceId service = {}) {
     }
   }
   scoreboard.advance(messages.back().time + 2 * kAnswerTime);
-  const auto& notes = scoreboard.outputs().notes;
-  return notes.empty() ? fmt::format("passed {}", scoreboard.checked()) : notes.front();
+  std::string words;
+  for (const std::string& note : scoreboard.outputs().notes) {
+    if (!note.starts_with("note: ")) return note;
+    words += note + '\n';
+  }
+  return fmt::format("{}passed {}", words, scoreboard.checked());
 }
 
 TEST(Scoreboard, PassesLinux) {
@@ -47,15 +52,11 @@ TEST(Scoreboard, PassesLinux) {
 }
 
 // Linux sends whatever depths its program gives, and these two programs gave more than was asked.
-TEST(Scoreboard, PassesLinuxsMraAndRepeatedRepOnceTheDepthsAreWithinTheReqs) {
+TEST(Scoreboard, PassesLinuxsMraAndRepeatedRepWithANoteOnTheDepths) {
   for (const char* name : {"mra", "lost-rtu"}) {
-    Messages messages = capture(name);
-    EXPECT_EQ(verdict(messages), "REP responder_resources: expected at most 1, got 2");
-    for (test::CapturedDatagram& message : messages) {
-      mad::Mad& mad = message.datagram.mad;
-      if (mad::cm_attribute(mad) == mad::CmAttribute::kRep) mad[48] = mad[49] = 1;
-    }
-    EXPECT_THAT(verdict(messages), testing::MatchesRegex("passed [3-9]")) << name;
+    EXPECT_THAT(verdict(capture(name)),
+                testing::MatchesRegex("note: REP responder_resources: depth_above_offer: "
+                                      ".*\npassed [3-9]"));
   }
 }
 
@@ -73,7 +74,8 @@ TEST(Scoreboard, NamesTheDictatedFieldsOfARep) {
   for (const auto& [offset, name] : fields) {
     Messages messages = capture("rc-private-data");
     messages[1].datagram.mad[offset] ^= 0x80U;
-    EXPECT_THAT(verdict(messages), StartsWith(fmt::format("REP {}: expected ", name)));
+    EXPECT_THAT(verdict(messages),
+                testing::ContainsRegex(fmt::format("^(note: )?(REP|MAD) {}: ", name)));
   }
 }
 
@@ -82,7 +84,7 @@ TEST(Scoreboard, HoldsTheDesignToItsOwnChoices) {
   messages.insert(messages.begin() + 2, messages[1]);
   EXPECT_THAT(verdict(messages), StartsWith("passed"));
   messages[2].datagram.mad[mad::Header::kSize + 20] ^= 1U;
-  EXPECT_THAT(verdict(messages), StartsWith("REP starting_psn: expected "));
+  EXPECT_THAT(verdict(messages), StartsWith("REP starting_psn: rep_changed: "));
 }
 
 TEST(Scoreboard, ReportsAWrongAddress) {

@@ -66,7 +66,9 @@ module fpgacm_scoreboard
       if (rx_tvalid && rx_tready) watch(0, rx_tdata, rx_tkeep, rx_tlast);
       if (tx_tvalid && tx_tready) watch(1, tx_tdata, tx_tkeep, tx_tlast);
       text = fpgacm_dpi_next_note(model);
-      if (text != "") begin
+      if (text.substr(0, 5) == "note: ") begin
+        $display("%m: cycle %0d: %s", cycle, text);
+      end else if (text != "") begin
         if (FATAL) $fatal(1, "cycle %0d: %s", cycle, text);
         else $display("%m: cycle %0d: %s", cycle, text);
         faulted <= 1;

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "judge/byte_order.hpp"
 #include "mad/cm_codec.hpp"
 #include "mad/qp_rules.hpp"
 #include "text/format.hpp"
@@ -47,6 +46,7 @@ void Connection::enter(Stage next, const Message& message) {
   sends_ = 0;
   acknowledged_ = false;
   suspect.reset();
+  if (next >= Stage::kEstablished) handshake_.confirm();
   if (next >= Stage::kClosing && !closed_at) closed_at = message.time;
   if (next != Stage::kEstablished) return;
   was_established_ = true;
@@ -81,13 +81,14 @@ void Connection::on_req(const Message& message, const mad::Req& request) {
   story.subject = fmt::format("{} to service {}", type ? to_string(*type) : "unknown QP type",
                               text::service_name(req->service_id));
   enter(Stage::kRequested, message);
-  check_req(story, message, *req);
   on_message(message, Role::kActive);
+  check_named_pkey(story, message, req->pkey);
 }
 
 void Connection::on_message(const Message& message, Role from) {
   const mad::Mad mad = message.datagram().mad;
   if (req) check_pkey(story, message, arrival_.pkey);
+  handshake_.take(mad, from, message.frame, story);
   switch (mad::cm_attribute(mad)) {
     case CmAttribute::kReq:
       if (stage == Stage::kRequested) ++sends_;
@@ -120,21 +121,11 @@ void Connection::on_rep(const Message& message, const mad::Rep& reply) {
   const auto type = req ? mad::qp_type_of(*req) : std::nullopt;
   const Qpn qpn = mad::qpn_of(reply, type.value_or(QpType::kRc));
   story.add_message(message, Role::kPassive, offer(reply.local_comm_id, qpn, reply.starting_psn));
-  if (rep && (reply.local_comm_id != rep->local_comm_id || qpn != side.passive.qpn ||
-              reply.starting_psn != rep->starting_psn)) {
-    const bool renamed = reply.local_comm_id != rep->local_comm_id;
-    const std::string_view changed = qpn != side.passive.qpn ? "local_qpn" : "starting_psn";
-    story.fault({"rep_changed", message.frame, renamed ? "local_comm_id" : changed,
-                 "this REP differs from the first one to the same REQ",
-                 "Know a repeated REQ by its CA GUID and ID, and send the same REP again",
-                 stage == Stage::kReplied ? Severity::kFault : Severity::kNote});
-  }
   if (stage == Stage::kRequested) {
     rep = reply;
     side.passive.id = reply.local_comm_id;
     side.passive.qpn = qpn;
     side.passive.advertised_psn = reply.starting_psn;
-    if (req) check_rep(story, message.frame, *req, reply);
     if (req) open_flows();
     if (type) story.qp = attributes(*req, reply, arrival_);
     enter(Stage::kReplied, message);
@@ -166,15 +157,6 @@ void Connection::on_rej(const Message& message, Role from, const mad::Rej& rej) 
 
 void Connection::on_dreq(const Message& message, Role from, const mad::Dreq& dreq) {
   story.add_message(message, from, fmt::format("to QPN {}", dreq.remote_qpn));
-  const Qpn right = side[other(from)].qpn;
-  if (req && rep && dreq.remote_qpn != right) {
-    const bool swapped = judge::is_byte_swap(dreq.remote_qpn, right);
-    const std::string_view whose = dreq.remote_qpn == side[from].qpn ? ", its sender's own" : "";
-    story.fault({swapped ? "byte_swapped_qpn" : "wrong_qpn", message.frame, "remote_qpn",
-                 fmt::format("the DREQ names QPN {}{}, so Linux drops it", dreq.remote_qpn,
-                             swapped ? ", which is byte-swapped" : whose),
-                 fmt::format("Name the receiver's QPN, {}", right)});
-  }
   if (stage < Stage::kClosing) {
     enter(Stage::kClosing, message);
     closer_ = from;

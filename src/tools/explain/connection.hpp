@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "judge/handshake.hpp"
 #include "mad/cm_messages.hpp"
 #include "tools/explain/cases.hpp"
 #include "tools/trace/flows/flow.hpp"
@@ -61,6 +62,7 @@ class Connection final : public Case {
   bool check_destination(const Message& message, Role from);
   void conclude_flows(const Cases& cases);
 
+  judge::Handshake handshake_;
   Path arrival_;
   // Of the message that awaits an answer.
   std::uint64_t awaited_frame_ = 0;

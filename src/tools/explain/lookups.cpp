@@ -3,7 +3,7 @@
 #include <array>
 
 #include "judge/byte_order.hpp"
-#include "mad/ip_cm.hpp"
+#include "judge/handshake.hpp"
 #include "mad/sidr.hpp"
 #include "text/format.hpp"
 #include "tools/explain/checks.hpp"
@@ -25,6 +25,7 @@ struct Lookup final : Case {
   }
   [[nodiscard]] bool is_answered() const { return story.outcome != Story::Outcome::kIncomplete; }
 
+  judge::Handshake handshake;
   CommId id;
   std::uint64_t sends = 0;
   QKey qkey;
@@ -60,13 +61,6 @@ Lookup& open(Cases& cases, const Message& message, Role from, ServiceId service)
 void accept(Cases& cases, Lookup& lookup, const Message& message, const mad::SidrRep& rep) {
   lookup.story.outcome = Story::Outcome::kEstablished;
   lookup.qkey = rep.qkey;
-  check_qpn(lookup.story, message.frame, "qpn", rep.qpn);
-  if (mad::port_space(*lookup.story.service) == PortSpace::kUdp && rep.qkey != mad::kDatagramQKey) {
-    lookup.story.fault(
-        {"wrong_qkey", message.frame, "qkey",
-         fmt::format("the Q_Key is {}, which a Linux client of this service refuses", rep.qkey),
-         fmt::format("Use {} in the UDP port space", mad::kDatagramQKey)});
-  }
   const Key qp{By::kDatagramQp, rep.qpn.value, sender_of(message)};
   if (auto* earlier = cases.find<Lookup>(qp)) cases.close(*earlier);
   cases.index(lookup, qp);
@@ -77,10 +71,7 @@ Story* follow_wrong_id(Cases& cases, const Message& message, CommId id) {
   auto* latest = cases.find<Lookup>({By::kLookupEnds, 0, receiver_of(message), sender_of(message)});
   if (latest == nullptr || latest->is_answered()) return nullptr;
   latest->story.add_message(message, Role::kPassive, fmt::format("with ID {}", id));
-  latest->suspect = {"wrong_comm_id", message.frame, "request_id",
-                     fmt::format("the SIDR_REP has ID {} in place of {}{}", id, latest->id,
-                                 judge::is_byte_swap(id, latest->id) ? ", byte-swapped" : ""),
-                     "Repeat the SIDR_REQ's Request ID"};
+  latest->suspect = judge::wrong_request_id(id, latest->id, message.frame);
   return &latest->story;
 }
 
@@ -94,10 +85,10 @@ Story* follow_sidr_req(Cases& cases, const Message& message) {
     lookup = &open(cases, message, Role::kActive, req.service_id);
     lookup->id = req.request_id;
     lookup->pkey = message.packet.path.pkey;
-    check_service(lookup->story, message.frame, req.service_id, req.private_data);
     cases.index(*lookup, key);
     cases.index(*lookup, {By::kLookupEnds, 0, sender_of(message), receiver_of(message)});
   }
+  lookup->handshake.take(message.datagram().mad, Role::kActive, message.frame, lookup->story);
   ++lookup->sends;
   lookup->story.add_message(message, Role::kActive, fmt::format("ID {}", req.request_id));
   return &lookup->story;
@@ -117,6 +108,7 @@ Story* follow_sidr_rep(Cases& cases, const Message& message) {
                           : fmt::format("status {}", static_cast<unsigned>(rep.status)));
   if (lookup->pkey) check_pkey(story, message, *lookup->pkey);
   if (lookup->is_answered()) return &story;
+  lookup->handshake.take(message.datagram().mad, Role::kPassive, message.frame, story);
   if (found) {
     accept(cases, *lookup, message, rep);
   } else {
