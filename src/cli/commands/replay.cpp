@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/command.hpp"
 #include "cli/options/shared.hpp"
 #include "cli/options/traces.hpp"
@@ -9,6 +11,26 @@
 
 namespace fpgacm::cli {
 namespace {
+
+const char* severity_of(const BrokenRule& rule) { return rule.is_fault ? "fault" : "note"; }
+
+const char* conclusion_of(const Replay& replay) {
+  if (replay.difference) return "then a difference";
+  if (std::ranges::count(replay.findings, "bad_icrc", &BrokenRule::code) > 0)
+    return "but the trace has bad ICRCs";
+  return std::ranges::any_of(replay.findings, &BrokenRule::is_fault) ? "but with a fault"
+                                                                     : "no difference";
+}
+
+text::Json json_of_rule(const BrokenRule& rule) {
+  return text::Json{}
+      .add("code", rule.code)
+      .add("severity", severity_of(rule))
+      .add("frame", rule.frame)
+      .add("field", rule.field)
+      .add("cause", rule.cause)
+      .add("fix", rule.fix);
+}
 
 class ReplayCommand final : public Command {
  public:
@@ -33,8 +55,11 @@ class ReplayCommand final : public Command {
     const auto replay = peer_ ? play_live(*script) : replay::play(*script, *side_);
     if (!replay) return replay.error();
     report(output, *replay);
-    if (!replay->difference) return {};
-    return Error{ErrorCode::kProtocol, to_string(*replay->difference)};
+    if (replay->difference) return Error{ErrorCode::kProtocol, to_string(*replay->difference)};
+    const auto fault = std::ranges::find_if(replay->findings, &BrokenRule::is_fault);
+    if (fault == replay->findings.end()) return {};
+    return Error{ErrorCode::kProtocol, fmt::format("frame {}: {}", fault->frame, fault->cause),
+                 fault->fix};
   }
 
  private:
@@ -78,10 +103,18 @@ class ReplayCommand final : public Command {
                                  .add("in_trace", difference->in_trace)
                                  .add("replayed", difference->replayed));
     }
-    output.result(json,
-                  fmt::format("{}: {} {} as in the trace, {}", peer_ ? to_string(*peer_) : side,
-                              replay.matched, replay.matched == 1 ? "message" : "messages",
-                              replay.difference ? "then a difference" : "no difference"));
+    std::string words = fmt::format(
+        "{}: {} {} as in the trace, {}", peer_ ? to_string(*peer_) : side, replay.matched,
+        replay.matched == 1 ? "message" : "messages", conclusion_of(replay));
+    std::vector<text::Json> findings;
+    for (const BrokenRule& rule : replay.findings) {
+      findings.push_back(json_of_rule(rule));
+      words +=
+          fmt::format("\n  {} {}: frame {}, {}\n    cause  {}\n    fix    {}", severity_of(rule),
+                      rule.code, rule.frame, rule.field, rule.cause, rule.fix);
+    }
+    if (!findings.empty()) json.add("findings", findings);
+    output.result(json, words);
     if (replay.skipped == 0) return;
     Output::note(
         fmt::format("skipped {} of connections whose REQ the trace lacks", replay.skipped));

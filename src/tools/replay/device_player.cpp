@@ -11,15 +11,22 @@ namespace {
 
 constexpr Duration kTick = std::chrono::microseconds{100};
 
+ref::Config config_for(std::span<const ServiceId> services, std::size_t seed, Timers timers) {
+  ref::Config config{
+      .ca_guid = Guid{1}, .services = services, .seed = seed + 1, .tick_ns = kTick.count()};
+  if (timers == Timers::kCapped) return config;
+  config.max_response_timeout = config.max_service_timeout = mad::kMaxExponent;
+  config.max_retries = 15;
+  return config;
+}
+
 class DevicePlayer final : public Player {
  public:
-  DevicePlayer(const Script& script, std::size_t seed, std::size_t slots)
+  DevicePlayer(const Script& script, std::size_t seed, std::size_t slots, Timers timers)
       : script_(script),
         slots_(slots),
         connections_(slots),
-        responder_(
-            {.ca_guid = Guid{1}, .services = service_, .seed = seed + 1, .tick_ns = kTick.count()},
-            slots_) {}
+        responder_(config_for(service_, seed, timers), slots_) {}
 
   void receive(Time now, const Step& step, const mad::Datagram& datagram) override {
     tick(now);
@@ -84,11 +91,11 @@ class DevicePlayer final : public Player {
 
 }  // namespace
 
-std::unique_ptr<Player> make_device(const Script& script, std::size_t seed,
-                                    std::size_t connections) {
+std::unique_ptr<Player> make_device(const Script& script, std::size_t seed, std::size_t connections,
+                                    Timers timers) {
   // They share IDs or QPNs, so few of them are open at once.
   constexpr std::size_t kMostSlots = 16;
-  return std::make_unique<DevicePlayer>(script, seed, std::min(connections, kMostSlots));
+  return std::make_unique<DevicePlayer>(script, seed, std::min(connections, kMostSlots), timers);
 }
 
 }  // namespace fpgacm::replay

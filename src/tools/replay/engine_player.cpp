@@ -155,10 +155,12 @@ class EnginePlayer final : public Player {
 
 }  // namespace
 
-std::unique_ptr<Player> make_engine(const Script& script, std::size_t node,
-                                    std::size_t connections) {
+std::unique_ptr<Player> make_engine(const Script& script, std::size_t node, std::size_t connections,
+                                    Timers timers) {
   // With no ACK delay, a REQ's ACK timeout is the least that its path allows.
-  const cm::Config config{.ca_guid = Guid{node + 1}, .seed = node, .ack_delay = 0};
+  cm::Config config{.ca_guid = Guid{node + 1}, .seed = node, .ack_delay = 0};
+  // Sixteen sends, each of a timeout and two packet lifetimes, and the wait after the last.
+  if (timers == Timers::kAsAsked) config.patience = 17 * 3 * mad::timeout_of(mad::kMaxExponent);
   return std::make_unique<EnginePlayer>(script, config, connections);
 }
 

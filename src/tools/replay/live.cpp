@@ -35,7 +35,7 @@ class Session {
       if (step.is_data) continue;
       if (step.sender == Role::kActive) {
         last_ = &step;
-        if (auto sent = send(referee_.translate(step).mad); !sent) return sent.error();
+        if (auto sent = send(referee_.deliver(step).mad); !sent) return sent.error();
         continue;
       }
       const auto answered = [&] {
@@ -51,6 +51,8 @@ class Session {
     replay.difference = referee_.left_over();
     return unless_empty(replay, Role::kPassive);
   }
+
+  [[nodiscard]] std::vector<BrokenRule> findings() const { return referee_.findings(); }
 
   void close() {
     for (int round = 0; round < kFarewells && !opened_.empty(); ++round) {
@@ -121,6 +123,7 @@ Result<Replay> play_at(port::Transport& port, const Script& script, const LiveOp
   const Script live = retarget(script, *path, port.port().node_guid, std::random_device{}());
   Session session{port, live, *path};
   auto replay = session.run(deadline);
+  if (replay) replay->findings = session.findings();
   if (options.before_closing) options.before_closing();
   session.close();
   return replay;

@@ -78,7 +78,7 @@ std::vector<std::size_t> seats_for(const Script& script, Side side, bool has_use
 
 class Stage {
  public:
-  Stage(const Script& script, Side side, Implementation* user)
+  Stage(const Script& script, Side side, Implementation* user, Timers timers)
       : script_(script),
         role_(side == Side::kActive ? Role::kActive : Role::kPassive),
         referee_(script, role_, /*knows_path=*/user == nullptr),
@@ -92,8 +92,8 @@ class Stage {
       if (user != nullptr) {
         player = std::make_unique<UserPlayer>(*user);
       } else {
-        player = side == Side::kDevice ? make_device(script, seat, count)
-                                       : make_engine(script, seat, count);
+        player = side == Side::kDevice ? make_device(script, seat, count, timers)
+                                       : make_engine(script, seat, count, timers);
       }
       note_deadline(seat);
     }
@@ -108,10 +108,11 @@ class Stage {
                      fmt::format("at frame {}, the side sends or wakes without end", step->frame),
                      "Let transmit() run dry, and next_deadline() move on"};
       }
-      if (replay.difference) return replay;
+      if (replay.difference) break;
       if (step->sender == role_ && !step->is_data) ++replay.matched;
     }
-    replay.difference = referee_.left_over();
+    if (!replay.difference) replay.difference = referee_.left_over();
+    replay.findings = referee_.findings();
     return unless_empty(replay, role_);
   }
 
@@ -162,7 +163,7 @@ class Stage {
     if (step.is_data) {
       player.data_arrived(step.connection);
     } else {
-      player.receive(clock_, step, referee_.translate(step));
+      player.receive(clock_, step, referee_.deliver(step));
     }
     collect(seat, Cause::kMessage);
   }
@@ -237,7 +238,15 @@ class Stage {
 }  // namespace
 
 Result<Replay> play(const Script& script, Side side, Implementation* implementation) {
-  return Stage{script, side, implementation}.run();
+  auto as_asked = Stage{script, side, implementation, Timers::kAsAsked}.run();
+  if (implementation != nullptr || !as_asked || !as_asked->difference ||
+      as_asked->difference->field != "type") {
+    return as_asked;
+  }
+  // A message too many or too few: the trace may be of our own code.
+  auto capped = Stage{script, side, nullptr, Timers::kCapped}.run();
+  const bool is_closer = capped && (!capped->difference || capped->matched > as_asked->matched);
+  return is_closer ? capped : as_asked;
 }
 
 Result<Replay> unless_empty(const Replay& replay, Role role) {

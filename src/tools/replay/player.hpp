@@ -28,11 +28,14 @@ class Player {
   [[nodiscard]] virtual Time next_deadline() const = 0;
 };
 
+/// Linux obeys a REQ's timeouts and retry count however long they take. Our own code caps them.
+enum class Timers : std::uint8_t { kAsAsked, kCapped };
+
 /// `connections` is how many the node has in the whole script.
-std::unique_ptr<Player> make_engine(const Script& script, std::size_t node,
-                                    std::size_t connections);
-std::unique_ptr<Player> make_device(const Script& script, std::size_t seed,
-                                    std::size_t connections);
+std::unique_ptr<Player> make_engine(const Script& script, std::size_t node, std::size_t connections,
+                                    Timers timers);
+std::unique_ptr<Player> make_device(const Script& script, std::size_t seed, std::size_t connections,
+                                    Timers timers);
 
 /// The reason of the REJ that the trace answers a REQ with.
 std::optional<RejectReason> refusal_of(const Script& script, const Step& req);

@@ -57,10 +57,14 @@ Referee::Referee(const Script& script, Role role, bool knows_path)
     : script_(script),
       role_(role),
       knows_path_(knows_path),
+      findings_(script, role),
       waiting_(script.connections.size() + 1) {
   for (std::size_t index = 0; index < script.connections.size(); ++index) {
     by_peers_id_[script.connections[index].id[other(role)]].push_back(index);
   }
+  findings_.check_icrcs(script, knows_path);
+  if (!knows_path) return;
+  for (const Step& step : script.steps) findings_.take(step, step.mad());
 }
 
 Referee::Key Referee::key_of(const Step& step, Symbol symbol) const {
@@ -82,6 +86,12 @@ mad::Datagram Referee::translate(const Step& step) const {
   mad::Datagram datagram = step.datagram;
   for (const Field& field : fields_of(script_, step, knows_path_))
     swap_symbol(step, field, datagram.mad);
+  return datagram;
+}
+
+mad::Datagram Referee::deliver(const Step& step) {
+  const mad::Datagram datagram = translate(step);
+  if (!knows_path_) findings_.take(step, datagram.mad);
   return datagram;
 }
 
@@ -159,6 +169,7 @@ std::optional<Difference> Referee::judge(const Step& step) {
   Queue& queue = waiting_[queue_for(step)];
   queue.erase(queue.begin() + (found - queue.data()));
   --waiting_count_;
+  if (!knows_path_) findings_.take(step, ours.mad);
   if (auto difference = compare(step, ours.mad)) return difference;
   return knows_path_ ? compare_destination(step, ours) : std::nullopt;
 }

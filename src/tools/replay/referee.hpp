@@ -8,6 +8,7 @@
 
 #include <fpgacm/replay.hpp>
 
+#include "tools/replay/findings.hpp"
 #include "tools/replay/rules.hpp"
 #include "tools/replay/script.hpp"
 
@@ -25,7 +26,8 @@ struct Sent {
 
 class Referee {
  public:
-  /// `knows_path`: the side is told addresses, and says where it sends.
+  /// `knows_path`: the side is told addresses, and says where it sends. That is so of our own
+  /// code, and then the trace is on trial. Otherwise what the side sends is.
   Referee(const Script& script, Role role, bool knows_path);
 
   /// A step of either side, with this side's identifiers in place of the trace's.
@@ -33,6 +35,10 @@ class Referee {
   /// The connection that the side's message names, among those opened by the time of `now`.
   [[nodiscard]] std::optional<std::size_t> connection_of(const mad::Mad& mad,
                                                          const Step& now) const;
+
+  /// As `translate`, for a step of the other side that is now delivered.
+  mad::Datagram deliver(const Step& step);
+  [[nodiscard]] std::vector<BrokenRule> findings() const { return findings_.list(); }
 
   void add(Sent sent);
   [[nodiscard]] bool is_retransmission(const mad::Mad& mad) const;
@@ -69,6 +75,7 @@ class Referee {
   const Script& script_;
   Role role_;
   bool knows_path_;
+  Findings findings_;
   std::vector<Queue> waiting_;  ///< By connection, and last the new requests.
   std::size_t waiting_count_ = 0;
   std::set<std::pair<Time, std::size_t>> dues_;  ///< When each queue must be looked at.

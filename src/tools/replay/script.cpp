@@ -38,6 +38,7 @@ class Builder {
               .link = message.link};
     if (!message.is_mad()) return add_data(step, message.packet);
     step.datagram = message.datagram();
+    step.has_bad_icrc = message.icrc == trace::Icrc::kBad;
     step.destination_qp = message.packet.bth.destination_qp;
     if (mad::header_of(step.mad()).mgmt_class == mad::MadClass::kSa) return add_sa(step.datagram);
     latest_ = step.time;

@@ -40,7 +40,8 @@ struct Step {
   Qpn destination_qp = mad::kManagementQp;
   std::size_t connection = 0;
   Role sender = Role::kActive;
-  bool is_data = false;                 ///< No MAD, but data that overtook the RTU.
+  bool is_data = false;  ///< No MAD, but data that overtook the RTU.
+  bool has_bad_icrc = false;
   bool names_id = false;                ///< The first to show its sender's communication ID.
   bool names_guid = false;              ///< Its node's first REP.
   std::optional<std::size_t> original;  ///< The step that it is a retransmission of.

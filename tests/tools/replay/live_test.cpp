@@ -84,9 +84,10 @@ TEST(ReplayCommand, ExitStatusAndJson) {
   EXPECT_EQ(same.out, "active: 3 messages as in the trace, no difference\n");
   const test::Outcome differs = replay_command("mra", {"--as", "device", "--json"});
   EXPECT_EQ(differs.status, 1);
-  EXPECT_THAT(differs.out, HasSubstr(R"({"side":"device","matched":0,"skipped":0,"difference":)"
-                                     R"({"frame":3,"type":"MRA","field":"type","in_trace":"MRA",)"
-                                     R"("replayed":"REP"}})"));
+  EXPECT_THAT(differs.out,
+              HasSubstr(R"({"side":"device","matched":0,"skipped":0,"difference":)"
+                        R"({"frame":3,"type":"MRA","field":"type","in_trace":"MRA",)"
+                        R"("replayed":"REP"},"findings":[{"code":"depth_above_offer")"));
   EXPECT_EQ(replay_command("rping", {}).status, 2);
   EXPECT_EQ(replay_command("rping", {"--as", "device", "--dlid", "4"}).status, 2);
   EXPECT_EQ(replay_command("absent", {"--as", "device"}).status, 2);

@@ -287,6 +287,63 @@ TEST(Retransmission, IsHeldToItsTimer) {
   EXPECT_EQ(repeated_at(6442ms, 16), "frame 17: the trace has REQ, the replay sends nothing");
 }
 
+// The passive side disconnects, and repeats its DREQ so often before the DREP comes.
+Lines slow_disconnect(std::uint8_t exponent, Duration gap, int repeats) {
+  Lines lines = lines_of(linux_trace("rping"));
+  auto req = mad::decode_cm<mad::Req>(lines[0].mad);
+  const auto rep = mad::decode_cm<mad::Rep>(lines[1].mad);
+  req.local_cm_response_timeout = req.remote_cm_response_timeout = exponent;
+  req.max_cm_retries = 15;
+  EXPECT_TRUE(mad::encode_at(req, lines[0].mad, mad::Header::kSize));
+  Line dreq = lines[1];
+  Line drep = lines[2];
+  EXPECT_TRUE(
+      mad::encode_cm(mad::Dreq{rep.local_comm_id, req.local_comm_id, req.local_qpn}, 7, dreq.mad));
+  EXPECT_TRUE(mad::encode_cm(mad::Drep{req.local_comm_id, rep.local_comm_id}, 7, drep.mad));
+  lines.resize(3);
+  lines.insert(lines.end(), repeats + 1, dreq);
+  lines.push_back(drep);
+  for (std::size_t i = 3; i < lines.size(); ++i) {
+    lines[i].message.frame = i + 1;
+    lines[i].message.time = 1s + gap * (i - 3);
+  }
+  *lines.back().message.time -= gap / 4;
+  return lines;
+}
+
+TEST(Retransmission, FollowsTheReqsTimeoutHoweverLong) {
+  for (const std::uint8_t exponent : mad::Octets<3>{22, 26, 31}) {
+    const Duration timeout = mad::timeout_of(exponent);
+    for (const Side side : {Side::kPassive, Side::kDevice}) {
+      EXPECT_EQ(verdict(slow_disconnect(exponent, timeout, 0), side), "2 match");
+      EXPECT_EQ(verdict(slow_disconnect(exponent, timeout, 15), side), "17 match");
+      EXPECT_THAT(verdict(slow_disconnect(exponent, 2 * timeout, 0), side),
+                  HasSubstr("sends DREQ, which the trace lacks"));
+    }
+    EXPECT_EQ(verdict(slow_disconnect(exponent, timeout, 0), Side::kActive), "3 match");
+  }
+}
+
+TEST(Retransmission, MayAlsoBeAsEarlyAsOurOwnCodeSendsIt) {
+  EXPECT_EQ(verdict(slow_disconnect(22, 90'000ms / 16, 3), Side::kPassive), "5 match");
+  EXPECT_EQ(verdict(slow_disconnect(22, mad::timeout_of(20), 3), Side::kDevice), "5 match");
+}
+
+TEST(BadIcrc, IsAFaultUnlessSuchAMessageIsAnswered) {
+  const auto finding_for = [](std::size_t frames, std::set<std::size_t> spoilt) {
+    constexpr std::size_t kRecord = 16 + 322;
+    std::string file = test::contents_of(linux_trace("rping")).substr(0, 24 + frames * kRecord);
+    for (const std::size_t frame : spoilt) file[24 + frame * kRecord - 1] ^= 1;
+    const std::vector<BrokenRule> found = replay_text(file, Side::kPassive)->findings;
+    if (found.empty()) return std::string{};
+    return fmt::format("{} {}: {}", found[0].is_fault ? "fault" : "note", found[0].code,
+                       found[0].cause);
+  };
+  EXPECT_EQ(finding_for(3, {}), "");
+  EXPECT_THAT(finding_for(3, {1, 2, 3}), StartsWith("note bad_icrc: the ICRC is bad in 3 of"));
+  EXPECT_THAT(finding_for(2, {2}), StartsWith("fault bad_icrc: the ICRC is bad in 1 of"));
+}
+
 TEST(Retransmission, StopsWhenDataOvertakesTheRtu) {
   std::string file = test::contents_of(linux_trace("rping"));
   // Without the RTU, the third record, only the data can have established the connection.
@@ -390,6 +447,13 @@ TEST(OwnImplementation, KeepsItsIdentifiers) {
     OwnCm own;
     EXPECT_THAT(linux_trace(name), ReplaysAs(Side::kActive, own));
   }
+}
+
+TEST(OwnImplementation, IsHeldToTheRulesInPlaceOfTheTrace) {
+  OwnCm own;  // It sends no IP CM header.
+  const auto replay = replay_file(linux_trace("rping"), Side::kActive, own);
+  ASSERT_EQ(replay->findings.size(), 1U);
+  EXPECT_EQ(replay->findings[0].code, "bad_ip_cm_header");
 }
 
 TEST(OwnImplementation, TheMatcherNamesItsFaultEachTimeThatItIsAsked) {

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <fpgacm/error.hpp>
 
@@ -29,10 +30,22 @@ struct Difference {
   std::string replayed;     ///< Mapped identifiers are given as the trace has them.
 };
 
+/// A rule that a message breaks, as `fpgacm explain` would report it.
+struct BrokenRule {
+  std::string code;
+  bool is_fault = true;  ///< Otherwise a note.
+  std::uint64_t frame = 0;
+  std::string field;
+  std::string cause;
+  std::string fix;
+};
+
 struct Replay {
   std::size_t matched = 0;  ///< Messages of the side that were as in the trace.
   std::size_t skipped = 0;  ///< CM messages of connections whose start the trace lacks.
   std::optional<Difference> difference;  ///< The first. The replay ends there.
+  /// By the side's messages: those of the trace, or those of your implementation if it plays.
+  std::vector<BrokenRule> findings;
 };
 
 /// Your own CM, such as an RTL simulation. It picks its own IDs, QPNs, PSNs and private data.
