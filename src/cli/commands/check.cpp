@@ -2,6 +2,8 @@
 #include <filesystem>
 #include <random>
 
+#include <fmt/ranges.h>
+
 #include "cli/command.hpp"
 #include "cli/options/shared.hpp"
 #include "cli/options/value_parsers.hpp"
@@ -79,7 +81,7 @@ class Check final : public Command {
 
   [[nodiscard]] std::vector<NamedFile> trace_files() const {
     std::vector<NamedFile> files;
-    for (const check::Scenario& scenario : check::all_scenarios()) {
+    for (const check::Scenario& scenario : check::nameable_scenarios()) {
       files.push_back({"--traces", trace_file(scenario), FileUse::kWritesBinary});
     }
     return files;
@@ -109,9 +111,11 @@ class Check final : public Command {
                                .service = service_.value_or(opened->usual_service(*peer_)),
                                .patience = timeout_,
                                .profile = profile_};
+    std::size_t total = scenarios.size();
     const auto show = [&](const check::Report& report) {
       reports_.push_back(report);
-      tell(report, scenarios.size(), port.port().link, output);
+      if (std::ranges::count(scenarios, report.scenario.name, &check::Scenario::name) == 0) ++total;
+      tell(report, total, port.port().link, output);
     };
     if (auto done =
             check::run(port, target, scenarios, {std::random_device{}(), show, release_ports});
@@ -133,7 +137,11 @@ class Check final : public Command {
           .add("why", report.scenario.why);
       words += '\n' + details_of(report, "        ");
     }
-    if (const auto file = verdict.grade == Grade::kFail ? keep_trace(report, link) : std::nullopt) {
+    if (verdict.grade == Grade::kFail || verdict.grade == Grade::kWarning)
+      json.add("cause", report.cause());
+    if (report.failures > 0) json.add("runs", report.runs).add("failures", report.failures);
+    const bool has_failed = verdict.grade == Grade::kFail || report.is_intermittent();
+    if (const auto file = has_failed ? keep_trace(report, link) : std::nullopt) {
       json.add("trace", *file);
       words += "\n        trace:     " + text::escape(*file);
     }
@@ -161,7 +169,15 @@ class Check final : public Command {
       json.add(name_of(grade), count(grade));
       words += fmt::format("{}{} {}", words.empty() ? "" : ", ", name_of(grade), count(grade));
     }
-    output.result(json, words);
+    std::vector<text::Json> causes;
+    std::string by_cause;
+    for (const check::Group& group : check::failures_by_cause(reports_)) {
+      causes.push_back(text::Json{}.add("cause", group.cause).add("scenarios", group.scenarios));
+      by_cause += fmt::format("  {}: {}\n    got: {}\n", group.cause,
+                              fmt::join(group.scenarios, ", "), group.got);
+    }
+    if (!causes.empty()) words = fmt::format("failures by cause:\n{}{}", by_cause, words);
+    output.result(json.add("causes", causes), words);
     if (count(Grade::kFail) == 0) return {};
     return Error{
         ErrorCode::kProtocol,

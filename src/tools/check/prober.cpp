@@ -36,13 +36,19 @@ CommId addressee_of(const mad::Mad& mad) {
   return attribute_of(mad) == CmAttribute::kSidrRep ? ids.local_comm_id : ids.remote_comm_id;
 }
 
-// Why a host would not hand this MAD to its CM; empty if it would.
-std::string flaw_of(const mad::Packet& packet) {
-  judge::Findings found;
-  if (judge::check_packet(packet, 0, found) == judge::Fate::kDropped)
-    return found.first_fault()->cause;
-  return mad::is_management(packet) ? ""
-                                    : fmt::format("it goes to QP {}", packet.bth.destination_qp);
+bool shows_staleness(const mad::Mad& mad) {
+  return attribute_of(mad) == CmAttribute::kDreq ||
+         (attribute_of(mad) == CmAttribute::kRej &&
+          mad::decode_cm<mad::Rej>(mad).reason == RejectReason::kStaleConnection);
+}
+
+// Though it does not name the call's ID where it should.
+bool is_meant_for(const Call& call, const mad::Mad& mad) {
+  const auto dreq = mad::decode_cm<mad::Dreq>(mad);
+  if (dreq.local_comm_id == call.req.local_comm_id) return true;
+  if (attribute_of(mad) == CmAttribute::kDreq)
+    return call.rep && dreq.remote_qpn == call.req.local_qpn;
+  return static_cast<std::uint32_t>(mad::header_of(mad).tid ^ call.tid) == 0;
 }
 
 }  // namespace
@@ -68,7 +74,7 @@ Call& Prober::call() {
               .initiator_depth = 1,
               .remote_cm_response_timeout = 20,
               .starting_psn = random_.psn(),
-              .local_cm_response_timeout = 18,
+              .local_cm_response_timeout = kResponseTimeout,
               .retry_count = 7,
               .pkey = path.pkey,
               .path_mtu = path.mtu,
@@ -87,6 +93,8 @@ Call& Prober::call() {
 
 void Prober::send_mad(Call& call, const mad::Mad& mad) {
   if (attribute_of(mad) == CmAttribute::kReq) call.open = true;
+  if (call.rep && attribute_of(mad) != CmAttribute::kRtu) call.was_provoked = true;
+  call.handshake.hear(mad, Role::kActive);
   note_sent(words_for(mad));
   send_aside(mad);
 }
@@ -138,17 +146,39 @@ void Prober::take(const mad::Packet& packet) {
   const auto call = std::find_if(calls_.begin(), calls_.end(),
                                  [&](const Call& each) { return each.req.local_comm_id == id; });
   last_heard_ = words_for(mad);
-  if (const std::string flaw = flaw_of(packet); !flaw.empty()) {
-    last_heard_ += ", which a host drops: " + flaw;
-  } else if (call == calls_.end()) {
-    last_heard_ += ", which names no ID of ours";
-    // As Linux does. It may be of an earlier scenario, and the device must not wait on for that.
-    const auto ids = mad::decode_cm<mad::Dreq>(mad);
-    if (attribute_of(mad) == CmAttribute::kDreq)
-      answer_dreq({ids.remote_comm_id, ids.local_comm_id}, mad);
-  } else {
-    file(*call, mad);
+  heard_fault_ = {};
+  if (judge::Findings found; judge::check_packet(packet, 0, found) == judge::Fate::kDropped)
+    return note_fault(found, ", which a host drops");
+  if (!mad::is_management(packet)) {
+    last_heard_ += fmt::format(", which a host drops: it goes to QP {}", packet.bth.destination_qp);
+    return;
   }
+  if (attribute_of(mad) == CmAttribute::kDrep) known_.has_sent_drep = true;
+  if (shows_staleness(mad)) ++signs_of_staleness_;
+  if (call == calls_.end()) return take_stray(mad);
+  call->handshake.take(mad, Role::kPassive, 0, found_);
+  file(*call, mad);
+}
+
+void Prober::note_fault(const judge::Findings& found, std::string_view words) {
+  last_heard_ += words;
+  const judge::Finding* fault = found.first_fault();
+  if (fault == nullptr) return;
+  last_heard_ += fmt::format(": {}: {}", fault->code, fault->cause);
+  heard_fault_ = fault->code;
+  found_.fault(*fault);
+}
+
+void Prober::take_stray(const mad::Mad& mad) {
+  judge::Findings found;
+  const auto call =
+      std::ranges::find_if(calls_, [&](const Call& each) { return is_meant_for(each, mad); });
+  if (call != calls_.end()) call->handshake.take(mad, Role::kPassive, 0, found);
+  note_fault(found, ", which names no ID of ours");
+  // As Linux does. It may be of an earlier scenario, and the device must not wait on for that.
+  const auto ids = mad::decode_cm<mad::Dreq>(mad);
+  if (attribute_of(mad) == CmAttribute::kDreq)
+    answer_dreq({ids.remote_comm_id, ids.local_comm_id}, mad);
 }
 
 void Prober::file(Call& call, const mad::Mad& mad) {
@@ -164,6 +194,7 @@ void Prober::file(Call& call, const mad::Mad& mad) {
   if (attribute == CmAttribute::kRej && !call.rep) call.open = false;
   if (attribute != CmAttribute::kDreq) return;
   call.was_told_to_go = true;
+  if (call.confirmed && !call.was_provoked && &call == &calls_.back()) has_had_unasked_dreq_ = true;
   if (!call.answers_dreq) return;
   answer_dreq(call.drep(), mad);
   call.open = false;
@@ -180,7 +211,7 @@ void Prober::take_data(const mad::Packet& packet) {
   if (operation == mad::Operation::kAcknowledge) acknowledgement_ = packet;
   if (mad::is_response(operation) || requests_.size() == kMaxRequests) return;
   // What an earlier connection still had under way comes ahead of the REP.
-  if (std::ranges::none_of(calls_, [](const Call& call) { return call.rep.has_value(); })) return;
+  if (!has_had_rep()) return;
   requests_.push_back({now(), packet, {packet.payload.begin(), packet.payload.end()}});
 }
 
@@ -204,6 +235,7 @@ std::optional<mad::Mad> Prober::next(Call& call, Duration wait) {
   const mad::Mad mad = call.inbox.front();
   call.inbox.pop_front();
   last_heard_ = words_for(mad);  // Another call's message may have come since.
+  heard_fault_ = {};
   return mad;
 }
 
@@ -223,6 +255,12 @@ void Prober::settle(Call& call, Duration wait) {
   last_heard_.clear();
 }
 
+// Before a scenario does anything that could be taken for the cause of a DREQ.
+bool Prober::stays(const Call& call) {
+  listen(now() + beat(), [&] { return call.was_told_to_go || !requests_.empty(); });
+  return !call.was_told_to_go;
+}
+
 void Prober::need_data() const {
   if (!writes_whole_packets()) not_applicable("this transport carries no data; udp does");
 }
@@ -230,6 +268,8 @@ void Prober::need_data() const {
 void Prober::send_data(const Call& call, mad::Packet packet) {
   packet.path = target_.path;
   packet.bth.destination_qp = call.their_qpn();
+  if (!packet.payload.empty() || !mad::syndrome::is_ack(packet.aeth.syndrome))
+    calls_.back().was_provoked = true;
   const std::string what =
       mad::is_response(mad::operation_of(packet.bth.opcode))
           ? fmt::format("{} {:#04x}", mad::syndrome::is_ack(packet.aeth.syndrome) ? "ACK" : "NAK",
@@ -240,10 +280,12 @@ void Prober::send_data(const Call& call, mad::Packet packet) {
   transmit(packet);
 }
 
-std::optional<mad::Packet> Prober::ask_data(const Call& call, const mad::Packet& packet) {
+std::optional<mad::Packet> Prober::ask_data(const Call& call, const mad::Packet& packet,
+                                            std::optional<Duration> wait) {
   acknowledgement_.reset();
   send_data(call, packet);
-  listen(now() + patience(), [&] { return acknowledgement_.has_value() || !call.open; });
+  listen(now() + wait.value_or(patience()),
+         [&] { return acknowledgement_.has_value() || !call.open; });
   // An ACK may have been sent just ahead of the DREQ, or just behind it.
   listen(now() + beat(), [&] { return acknowledgement_.has_value() || call.open; });
   return acknowledgement_;
@@ -265,8 +307,30 @@ std::optional<mad::Packet> Prober::write_nothing(const Call& call, Psn psn) {
 }
 
 void Prober::judge(Grade grade, std::string got, std::string expected) const {
-  throw Verdict{grade, last_sent_, std::move(got), std::move(expected)};
+  const std::string_view cause = got == last_heard_ ? heard_fault_ : "";
+  blame(cause, grade, std::move(got), std::move(expected));
 }
+
+void Prober::blame(std::string_view cause, Grade grade, std::string got,
+                   std::string expected) const {
+  throw Verdict{grade, last_sent_, std::move(got), std::move(expected), std::string{cause}};
+}
+
+void Prober::hold_to(std::initializer_list<std::string_view> codes) const {
+  for (const judge::Severity severity : {judge::Severity::kFault, judge::Severity::kNote}) {
+    for (const judge::Finding& each : found_.findings) {
+      if (each.severity != severity || std::ranges::count(codes, each.code) == 0) continue;
+      blame(each.code, severity == judge::Severity::kFault ? Grade::kFail : Grade::kWarning,
+            fmt::format("{}: {}", each.code, each.cause), each.fix);
+    }
+  }
+}
+
+bool Prober::has_had_rep() const {
+  return std::ranges::any_of(calls_, [](const Call& call) { return call.rep.has_value(); });
+}
+
+bool Prober::has_had_dreq() const { return std::ranges::any_of(calls_, &Call::was_told_to_go); }
 
 void Prober::require(bool holds, std::string got, std::string expected, Grade otherwise) const {
   if (!holds) judge(otherwise, std::move(got), std::move(expected));

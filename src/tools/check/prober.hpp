@@ -5,11 +5,13 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "judge/handshake.hpp"
 #include "mad/cm_codec.hpp"
 #include "mad/random.hpp"
 #include "port/transport.hpp"
@@ -24,7 +26,11 @@ struct Verdict {
   std::string sent;
   std::string got;
   std::string expected;
+  std::string cause{};  ///< A code, if other scenarios can fail for the same reason.
 };
+
+/// The cause of a verdict on a connection that the device has ended by itself.
+inline constexpr std::string_view kUnaskedDreq = "unasked_dreq";
 
 /// Thrown to end the whole run: the port has failed, or the user has asked us to stop.
 struct Abort {
@@ -33,6 +39,8 @@ struct Abort {
 
 /// The exponent of the shortest timer that we ask a device to run: 134 ms.
 inline constexpr std::uint8_t kQuickestBeat = 15;
+/// That of the CM timeout in our usual REQ: 1.07 s. Some devices take it for their TimeWait too.
+inline constexpr std::uint8_t kResponseTimeout = 18;
 
 /// docs/hardware-guide.md says what a device of each must do.
 enum class Profile : std::uint8_t { kMinimal, kFull };
@@ -48,6 +56,21 @@ struct Target {
   Profile profile = Profile::kFull;
 };
 
+/// What a run has learnt of the device, so that no later set-up or clean-up depends on a fault.
+struct Known {
+  bool has_sent_drep = false;
+  bool has_ignored_dreq = false;
+  bool ends_unasked = false;  ///< It sends a DREQ soon after some RTUs.
+  bool holds_on = false;      ///< It frees some connections only once they are shown to be stale.
+  // What it has failed to send once is not waited for as long again.
+  bool ignores_sidr = false;
+  bool sends_no_data = false;
+  Duration deafness{};             ///< How long it may ignore REQs after a connection.
+  std::deque<mad::Req> leftovers;  ///< The latest connections whose end it has not confirmed.
+
+  [[nodiscard]] bool lacks_drep() const { return has_ignored_dreq && !has_sent_drep; }
+};
+
 struct Logged {
   Time time;
   mad::Packet packet;  ///< As its sender sees it, and without its payload.
@@ -60,13 +83,16 @@ struct Call {
   std::uint64_t tid = 0;
   std::function<void(mad::Mad&)> tamper;  ///< Changes the REQ once it is encoded.
   int copies = 1;                         ///< Of the REQ, sent back to back.
+  bool is_for_data = false;               ///< So any handshake will do in place of this one.
 
   std::optional<mad::Rep> rep;  ///< The first that came.
   bool open = false;            ///< The device may be holding it.
   bool confirmed = false;       ///< As any host would, it answers a repeated REP with its RTU.
   bool answers_dreq = true;
   bool was_told_to_go = false;  ///< The device has sent a DREQ.
+  bool was_provoked = false;    ///< We have sent something that could be a reason for one.
   std::deque<mad::Mad> inbox;
+  judge::Handshake handshake;
 
   Time asked_at{};
   std::optional<Duration> lag;  ///< From the REQ to the first answer of any kind.
@@ -96,8 +122,8 @@ class Prober {
   static constexpr std::size_t kMaxInbox = 64;
   static constexpr std::size_t kMaxRequests = 1024;
 
-  Prober(port::Transport& port, const Target& target, mad::Random& random)
-      : port_(port), target_(target), random_(random) {
+  Prober(port::Transport& port, const Target& target, mad::Random& random, Known& known)
+      : port_(port), target_(target), random_(random), known_(known) {
     port_.forget_dropped(target_.path.remote_gid);
   }
 
@@ -147,9 +173,15 @@ class Prober {
   /// Makes a rejected REQ a new one, after a pause.
   void renew(Call& call);
   mad::Rep request(Call& call);
+  /// If the device is known to end connections unasked, it makes sure of one that lasts.
   Call& establish(Call& call);
   Call& establish() { return establish(call()); }
+  /// For a scenario that is about the DREP.
   void disconnect(Call& call);
+  /// For any other: it ends the connection, and gives no verdict.
+  void hang_up(Call& call);
+  /// Sends a REQ from the QP of each leftover. True if the device turns out to have held one.
+  bool evict_leftovers();
   /// Ends all that the device may still hold.
   void close_all();
 
@@ -158,13 +190,19 @@ class Prober {
   void need_data() const;
   void send_data(const Call& call, mad::Packet packet);
   /// Gives its acknowledgement, if one comes in time.
-  std::optional<mad::Packet> ask_data(const Call& call, const mad::Packet& packet);
+  std::optional<mad::Packet> ask_data(const Call& call, const mad::Packet& packet,
+                                      std::optional<Duration> wait = {});
   /// The next request of the device's, whatever QP it is for.
   std::optional<Logged> next_request(const Call& call, Duration wait);
   /// An empty RDMA WRITE to the device's QP, which needs no R_Key. Gives its acknowledgement.
   std::optional<mad::Packet> write_nothing(const Call& call, Psn psn);
 
   [[noreturn]] void judge(Grade grade, std::string got, std::string expected) const;
+  [[noreturn]] void blame(std::string_view cause, Grade grade, std::string got,
+                          std::string expected) const;
+  /// Ends the scenario if a message of the device's has broken one of these rules of src/judge.
+  /// A fault fails, and a note warns. Each rule has its own scenarios, so that it spoils no other.
+  void hold_to(std::initializer_list<std::string_view> codes) const;
   void require(bool holds, std::string got, std::string expected,
                Grade otherwise = Grade::kFail) const;
   [[noreturn]] static void not_applicable(std::string why);
@@ -190,6 +228,11 @@ class Prober {
   bool tag_with(std::uint8_t priority) { return port_.tag_with(priority); }
   void aim_at(const Target& target) { target_ = target; }
   [[nodiscard]] const std::vector<Logged>& log() const { return log_; }
+  Known& known() { return known_; }
+  [[nodiscard]] bool has_had_rep() const;
+  [[nodiscard]] bool has_had_dreq() const;
+  /// The device has ended our newest connection, and we had given it no reason.
+  [[nodiscard]] bool has_had_unasked_dreq() const { return has_had_unasked_dreq_; }
   std::uint32_t random() { return random_.next(); }
 
  private:
@@ -197,12 +240,17 @@ class Prober {
   template <class Done>
   void listen(Time deadline, Done done);
   void take(const mad::Packet& packet);
+  void take_stray(const mad::Mad& mad);
+  void note_fault(const judge::Findings& found, std::string_view words);
   void file(Call& call, const mad::Mad& mad);
   void answer_dreq(const mad::Drep& drep, const mad::Mad& dreq);
   void take_data(const mad::Packet& packet);
   void on_rep(Call& call, const mad::Rep& rep);
   void send_req(Call& call);
   std::optional<mad::Mad> ask_once(Call& call, Duration wait);
+  bool stays(const Call& call);
+  void rename(Call& call);
+  void say_farewell(Call& call, Duration wait);
   void note_sent(std::string words);
   /// Linux waits seconds before it repeats a message. We need wait only for the device.
   [[nodiscard]] Duration resend_time() const { return 2 * beat(); }
@@ -213,12 +261,17 @@ class Prober {
   port::Transport& port_;
   Target target_;
   mad::Random& random_;
+  Known& known_;
   std::deque<Call> calls_;
+  judge::Findings found_;  ///< In the device's CM messages.
   std::optional<mad::Packet> acknowledgement_;
   std::deque<Logged> requests_;
   std::vector<Logged> log_;
   std::string last_sent_;
   std::string last_heard_;
+  std::string_view heard_fault_;  ///< Its code, if a host would not take it.
+  bool has_had_unasked_dreq_ = false;
+  std::uint64_t signs_of_staleness_ = 0;  ///< Any DREQ or REJ 10.
   std::uint64_t bad_crcs_at_send_ = 0;
 };
 

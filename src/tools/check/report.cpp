@@ -20,11 +20,27 @@ std::string xml_verdict(const Report& report) {
   if (grade == Grade::kPass) return {};
   if (grade == Grade::kNotApplicable) return fmt::format(R"(<skipped message="{}"/>)", details);
   if (grade == Grade::kWarning) return fmt::format("<system-out>warning\n{}</system-out>", details);
-  return fmt::format(R"(<failure message="{}">{}</failure>)", text::escape_xml(report.scenario.why),
-                     details);
+  return fmt::format(R"(<failure message="{}" type="{}">{}</failure>)",
+                     text::escape_xml(report.scenario.why), report.cause(), details);
 }
 
 }  // namespace
+
+std::string_view Report::cause() const {
+  return verdict.cause.empty() ? scenario.name : verdict.cause;
+}
+
+std::vector<Group> failures_by_cause(std::span<const Report> reports) {
+  std::vector<Group> groups;
+  for (const Report& report : reports) {
+    if (report.verdict.grade != Grade::kFail) continue;
+    auto group = std::ranges::find(groups, report.cause(), &Group::cause);
+    if (group == groups.end())
+      group = groups.insert(group, {report.cause(), report.verdict.got, {}});
+    group->scenarios.push_back(report.scenario.name);
+  }
+  return groups;
+}
 
 std::string_view name_of(Grade grade) {
   constexpr std::array kNames{"pass", "warning", "fail", "not_applicable"};
@@ -39,8 +55,14 @@ std::size_t count_of(std::span<const Report> reports, Grade grade) {
 std::string details_of(const Report& report, std::string_view indent) {
   const Verdict& verdict = report.verdict;
   if (verdict.grade == Grade::kNotApplicable) return std::string{indent} + verdict.got;
-  return fmt::format("{0}sent:      {1}\n{0}got:       {2}\n{0}expected:  {3}\n{0}why:       {4}",
-                     indent, verdict.sent, verdict.got, verdict.expected, report.scenario.why);
+  std::string details =
+      fmt::format("{0}sent:      {1}\n{0}got:       {2}\n{0}expected:  {3}\n{0}why:       {4}",
+                  indent, verdict.sent, verdict.got, verdict.expected, report.scenario.why);
+  if (report.is_intermittent()) {
+    details +=
+        fmt::format("\n{}sometimes: it failed {} of {} runs", indent, report.failures, report.runs);
+  }
+  return details;
 }
 
 Result<> save_trace(const Report& report, mad::Link link, const std::string& path, bool overwrite) {

@@ -14,7 +14,23 @@ struct Report {
   Verdict verdict;
   Duration took{};
   std::vector<Logged> packets;
+  int runs = 1;
+  int failures = 0;  ///< If fewer than `runs`, it fails only sometimes.
+
+  [[nodiscard]] bool is_intermittent() const { return failures > 0 && failures < runs; }
+  /// The verdict's, or else the scenario's name.
+  [[nodiscard]] std::string_view cause() const;
 };
+
+/// The failures that have one cause.
+struct Group {
+  std::string_view cause;
+  std::string_view got;  ///< In the first of them.
+  std::vector<std::string_view> scenarios;
+};
+
+/// In the order in which they first showed. They borrow from `reports`.
+std::vector<Group> failures_by_cause(std::span<const Report> reports);
 
 std::string_view name_of(Grade grade);
 std::size_t count_of(std::span<const Report> reports, Grade grade);

@@ -1,14 +1,21 @@
 #include "tools/check/runner.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "host/common/failures.hpp"
 #include "mad/ip_cm.hpp"
 #include "text/format.hpp"
 #include "text/reject_text.hpp"
+#include "tools/check/recovery.hpp"
 
 namespace fpgacm::check {
 namespace {
+
+constexpr int kMostRuns = 3;
+// For one run, of which others may be spoilt by a fault that is not the scenario's.
+constexpr int kMostAttempts = 8;
+constexpr int kMostInquiries = 3;
 
 // Runs a script, and closes what it opened however it ends.
 template <class Script>
@@ -67,17 +74,14 @@ Duration greet(Prober& host, Target& target) {
   }
 }
 
-// What a scenario has left behind in the device must not fail the next one.
-void await_free_slot(Prober& host) {
-  const Time give_up = host.now() + 3 * host.patience();
-  for (Call& call = host.call();; host.renew(call)) {
-    const mad::Mad answer = must_answer(host, call);
-    if (attribute_of(answer) != mad::CmAttribute::kRej) return;
-    if (host.now() < give_up) continue;
-    throw Abort{text::rejection_error(to_string(host.target().path.remote_gid),
-                                      text::rejection_of(mad::decode_cm<mad::Rej>(answer)))};
-  }
-}
+struct Attempt {
+  Report report;
+  bool had_rep = false;
+  bool had_dreq = false;
+  bool had_unasked_dreq = false;
+
+  [[nodiscard]] Grade grade() const { return report.verdict.grade; }
+};
 
 class Runner {
  public:
@@ -87,6 +91,7 @@ class Runner {
   // A peer that is not there at all should be one error, and not a failure of every scenario.
   void meet() {
     target_.beat = measure_beat();
+    recover("its first connection");  // Which shows how long its TimeWait is.
     // A first answer may be slow for its own reasons: ARP, or slots to take back.
     if (target_.beat > kQuickestBeat) target_.beat = std::min(target_.beat, measure_beat());
   }
@@ -98,7 +103,7 @@ class Runner {
       port::Variety wanted;
       wanted.*part = true;
       if (!(port_.vary(wanted).*part)) continue;
-      Prober host{port_, target_, random_};
+      Prober host{port_, target_, random_, known_};
       play(host, options_, [&](Prober&) {
         Call& call = host.call();
         variety_.*part = host.ask(call, host.patience()).has_value();
@@ -109,34 +114,103 @@ class Runner {
     }
   }
 
+  // A failure counts once it has come twice. One that has come once in three runs is a warning.
   void examine(const Scenario& scenario) {
-    port_.vary(variety_);
-    Prober host{port_, target_, random_};
     const Time start = port_.now();
-    const Verdict verdict = play(host, options_, scenario.run);
-    options_.on_report({scenario, verdict, port_.now() - start, host.log()});
-    if (verdict.grade != Grade::kPass) make_sure_it_survived(scenario);
+    std::optional<Report> report;
+    const auto tell = [&] {
+      report->took = port_.now() - start;
+      options_.on_report(*report);
+    };
+    try {
+      run_fairly(scenario, report);
+      while (report->failures == 1 && report->runs < kMostRuns) {
+        std::optional<Report> again;
+        run_fairly(scenario, again);
+        ++report->runs;
+        report->failures += again->failures;
+      }
+    } catch (const Abort&) {
+      if (report) tell();
+      throw;
+    }
+    if (report->failures > 0 && report->cause() == kUnaskedDreq) known_.ends_unasked = true;
+    if (report->failures == 1) report->verdict.grade = Grade::kWarning;
+    tell();
   }
 
  private:
+  Attempt attempt(const Scenario& scenario) {
+    port_.vary(variety_);
+    Prober host{port_, target_, random_, known_};
+    const Time start = port_.now();
+    const Verdict verdict = play(host, options_, scenario.run);
+    last_packets_ = host.log();
+    const int failures = verdict.grade == Grade::kFail ? 1 : 0;
+    return {{scenario, verdict, port_.now() - start, host.log(), 1, failures},
+            host.has_had_rep(),
+            host.has_had_dreq(),
+            host.has_had_unasked_dreq()};
+  }
+
+  // `report` is set as soon as there is one, since the device may not survive the scenario.
+  void run_fairly(const Scenario& scenario, std::optional<Report>& report) {
+    for (int count = 0; count < kMostAttempts; ++count) {
+      const Attempt outcome = attempt(scenario);
+      report = outcome.report;
+      if (outcome.grade() == Grade::kPass || !was_spoilt(outcome)) return;
+    }
+  }
+
+  // If not, the device has been made ready for the next scenario.
+  bool was_spoilt(const Attempt& outcome) {
+    const Report& report = outcome.report;
+    // The device has ended the connection, and another disconnect might bring its fault on again.
+    if (known_.ends_unasked && (outcome.had_unasked_dreq || report.verdict.cause == kUnaskedDreq))
+      return true;
+    if (recover(report.scenario.name) != Recovery::kNothing && !outcome.had_rep) return true;
+    const bool is_suspect =
+        outcome.grade() == Grade::kNotApplicable ? outcome.had_unasked_dreq : outcome.had_dreq;
+    return is_suspect && report.scenario.name != kStaysConnected.name && finds_unasked_dreq();
+  }
+
+  // Whether plain connections draw a DREQ too, so that the scenario was not its cause.
+  bool finds_unasked_dreq() {
+    if (known_.ends_unasked || inquiries_++ >= kMostInquiries) return false;
+    const Attempt control = attempt(kStaysConnected);
+    known_.ends_unasked = control.report.verdict.cause == kUnaskedDreq;
+    if (known_.ends_unasked) options_.on_report(control.report);
+    return known_.ends_unasked;
+  }
+
   std::uint8_t measure_beat() {
-    Prober host{port_, target_, random_};
+    Prober host{port_, target_, random_, known_};
     Duration lag{};
     play(host, options_, [&](Prober&) { lag = greet(host, target_); });
     return std::max(kQuickestBeat, mad::exponent_of(2 * lag));
   }
 
-  void make_sure_it_survived(const Scenario& scenario) {
-    Prober host{port_, target_, random_};
+  // What a scenario has left behind in the device must not fail the next one.
+  Recovery recover(std::string_view after) {
+    Prober host{port_, target_, random_, known_};
+    Recovery recovery{};
+    bool is_news = false;
     try {
-      play(host, options_, [&](Prober&) { await_free_slot(host); });
+      play(host, options_, [&](Prober&) {
+        recovery = await_free_slot(host);
+        is_news = recovery == Recovery::kOldQpn && !std::exchange(known_.holds_on, true);
+      });
     } catch (Abort& abort) {
       Error& error = abort.error;
       if (error.code == ErrorCode::kTimedOut || error.code == ErrorCode::kRejected)
-        error.cause =
-            fmt::format("the device has stopped after {}: {}", scenario.name, error.cause);
+        error.cause = fmt::format("the device has stopped after {}: {}", after, error.cause);
       throw;
     }
+    if (is_news) {
+      last_packets_.insert(last_packets_.end(), host.log().begin(), host.log().end());
+      options_.on_report({kFreesItsSlot, held_on(after), {}, last_packets_, 1, 1});
+    }
+    return recovery;
   }
 
   port::Transport& port_;
@@ -144,6 +218,9 @@ class Runner {
   const RunOptions& options_;
   mad::Random random_;
   port::Variety variety_;
+  Known known_;
+  int inquiries_ = 0;
+  std::vector<Logged> last_packets_;
 };
 
 }  // namespace

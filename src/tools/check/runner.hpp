@@ -17,6 +17,7 @@ struct RunOptions {
 };
 
 /// One connection comes first, which settles the MTU and the beat. If that fails, so does the run.
+/// There is a report for each scenario, and one for each fault of recovery.hpp that shows.
 Result<> run(port::Transport& port, const Target& target, std::span<const Scenario> scenarios,
              const RunOptions& options);
 

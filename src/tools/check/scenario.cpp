@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "text/format.hpp"
+#include "tools/check/recovery.hpp"
 
 namespace fpgacm::check {
 
@@ -16,10 +17,16 @@ std::vector<Scenario> all_scenarios() {
   return all;
 }
 
+std::vector<Scenario> nameable_scenarios() {
+  std::vector<Scenario> all = all_scenarios();
+  all.insert(all.end(), {kStaysConnected, kFreesItsSlot});
+  return all;
+}
+
 Result<std::vector<Scenario>> choose_scenarios(const std::vector<std::string>& only,
                                                const std::vector<std::string>& skipped,
                                                Profile profile) {
-  const std::vector<Scenario> all = all_scenarios();
+  const std::vector<Scenario> all = nameable_scenarios();
   const auto find = [&](const std::string& name) {
     return std::ranges::find(all, name, &Scenario::name);
   };
@@ -29,7 +36,7 @@ Result<std::vector<Scenario>> choose_scenarios(const std::vector<std::string>& o
         return text::invalid_argument("no scenario is named " + text::quote(name));
     }
   }
-  std::vector<Scenario> some = only.empty() ? all : std::vector<Scenario>{};
+  std::vector<Scenario> some = only.empty() ? all_scenarios() : std::vector<Scenario>{};
   for (const std::string& name : only) some.push_back(*find(name));
   std::erase_if(some, [&](const Scenario& each) {
     return std::ranges::count(skipped, each.name) > 0 || (only.empty() && each.profile > profile);

@@ -25,6 +25,8 @@ std::span<const Scenario> receiving_scenarios();
 std::span<const Scenario> sending_scenarios();
 
 std::vector<Scenario> all_scenarios();
+/// With those that a run adds by itself when it meets their fault.
+std::vector<Scenario> nameable_scenarios();
 /// Those of the profile, unless `only` names some.
 Result<std::vector<Scenario>> choose_scenarios(const std::vector<std::string>& only,
                                                const std::vector<std::string>& skipped,

@@ -15,10 +15,7 @@ constexpr std::uint64_t kRingSize = mad::kLeastSlots << kSlotShift;
 
 }  // namespace
 
-Call& Sink::connect(Prober& host, std::optional<Psn> first_psn) {
-  host.need_data();
-  Call& call = host.call();
-  call.req.starting_psn = first_psn.value_or(call.req.starting_psn);
+void Sink::offer_ring(Prober& host, Call& call) {
   call.req.primary.local_ack_timeout = host.target().beat;
   const mad::BufferRecord ring{
       .stream_version = mad::kStreamVersion,
@@ -29,6 +26,14 @@ Call& Sink::connect(Prober& host, std::optional<Psn> first_psn) {
       .rkey = host.random()};
   const std::size_t room = mad::consumer_data(call.req.service_id, call.req.private_data).size();
   static_cast<void>(mad::encode_at(ring, MutableBytes{call.req.private_data}.last(room)));
+}
+
+Call& Sink::connect(Prober& host, std::optional<Psn> first_psn) {
+  host.need_data();
+  Call& call = host.call();
+  call.req.starting_psn = first_psn.value_or(call.req.starting_psn);
+  call.is_for_data = true;
+  offer_ring(host, call);
   if (host.knock(call))
     Prober::not_applicable("to a REQ that offers a buffer it answers " + host.last_heard());
   return host.establish(call);
@@ -49,7 +54,8 @@ trace::Message Sink::message_of(const Logged& logged) {
 
 void Sink::fail_on_fault() {
   if (const judge::Finding* fault = found_.first_fault()) {
-    host_.judge(Grade::kFail, fmt::format("{}: {}", fault->code, fault->cause), fault->fix);
+    host_.blame(fault->code, Grade::kFail, fmt::format("{}: {}", fault->code, fault->cause),
+                fault->fix);
   }
 }
 
@@ -81,7 +87,9 @@ std::optional<Logged> Sink::next(Duration wait) {
 
 Logged Sink::need_more() {
   if (has_asked_) return expect(fmt::format("PSN {}", expected_));
-  std::optional<Logged> request = next(host_.quiet_time());
+  bool& sends_none = host_.known().sends_no_data;
+  std::optional<Logged> request = next(sends_none ? 2 * host_.beat() : host_.quiet_time());
+  sends_none = packets_ == 0;
   if (request) return *request;
   if (has_asked_) return expect(fmt::format("PSN {}", expected_));
   if (const std::string dropped = host_.dropped(); !dropped.empty())

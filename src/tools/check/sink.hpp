@@ -15,6 +15,8 @@ class Sink {
  public:
   /// Connects. The device is to send from `first_psn`.
   explicit Sink(Prober& host, std::optional<Psn> first_psn = {});
+  /// Puts a buffer record into a REQ.
+  static void offer_ring(Prober& host, Call& call);
 
   /// The next request in sequence, not yet answered. Others are answered as an adapter would.
   std::optional<Logged> next(Duration wait);

@@ -291,14 +291,14 @@ TEST_F(Checked, ItClosesEvenAConnectionThatShouldNotExist) {
   EXPECT_TRUE(device->idle());
 }
 
-TEST_F(Checked, ADeviceThatHangsIsOneQuickErrorThatNamesTheScenario) {
+TEST_F(Checked, ADeviceThatHangsIsOneErrorThatNamesTheScenario) {
   plug_device({}, [](Wire& seen) {
     seen.on<mad::Req>([&](const mad::Req&) { ++seen.seen[0]; });
     seen.drop_if(seen.seen[0] > 16);
   });
   const Result<> outcome = check("many-connections");
   EXPECT_THAT(outcome.error().cause, HasSubstr("stopped after many-connections"));
-  EXPECT_LT(wire->now(), 10s);
+  EXPECT_LT(wire->now(), 30s);
   EXPECT_THAT(junit_xml(reports, outcome),
               testing::ContainsRegex(R"(tests="2" failures="1" errors="1".*<error message="the)"));
 }
@@ -356,7 +356,8 @@ class Faulty : public Checked, public testing::WithParamInterface<FaultyDevice> 
  protected:
   // With several seeds, since a PSN can be wrong in either direction.
   void expect_to_be_caught() {
-    const bool sends = std::string_view{GetParam().fails}.starts_with("sends-");
+    const bool sends = std::string_view{GetParam().fails}.starts_with("sends-") ||
+                       std::string_view{GetParam().mistake}.starts_with("Sends");
     plug_device({.seed = 1, .app = sends ? streaming().app : nullptr}, GetParam().distort);
     for (; seed <= 4; ++seed) {
       reports.clear();

@@ -332,6 +332,10 @@ inline std::vector<FaultyDevice> faulty_devices() {
          });
        },
        Grade::kWarning},
+      {"SendsAtOneMtu", "mtu-smallest",
+       [](Wire& wire) { wire.on<Req>([](Req& req) { req.path_mtu = Mtu::k1024; }); }},
+      {"SendsAtOneMtuBelowTheLargest", "mtu-largest",
+       [](Wire& wire) { wire.on<Req>([](Req& req) { req.path_mtu = Mtu::k1024; }); }},
       {"NoMtuInRej26", "mtu-largest",
        [](Wire& wire) {
          wire.on<Req>([](Req& req) {

@@ -1,5 +1,6 @@
 // REQs with unusual values.
 #include "mad/describe.hpp"
+#include "tools/check/data_mtu.hpp"
 #include "tools/check/scenario.hpp"
 
 namespace fpgacm::check {
@@ -40,6 +41,7 @@ const auto kFieldScenarios = std::to_array<Scenario>({
          host.judge(rej->reason == RejectReason::kInvalidMtu ? Grade::kWarning : Grade::kFail,
                     host.last_heard(), "a REP");
        }
+       expect_data_path_to_follow(host, call);
      }},
 
     {"mtu-largest", "With REJ 26 and the MTU that it takes, a host can try again by itself.",
@@ -49,6 +51,7 @@ const auto kFieldScenarios = std::to_array<Scenario>({
        const auto rej = host.knock(call);
        host.require(!rej || (rej->reason == RejectReason::kInvalidMtu && ari_mtu(*rej)),
                     host.last_heard(), "a REP, or REJ 26 that names an MTU", Grade::kWarning);
+       if (!rej) expect_data_path_to_follow(host, call);
      }},
 
     {"ece", "Recent Linux hosts fill in the ECE vendor ID and the attribute modifier.",
@@ -63,7 +66,8 @@ const auto kFieldScenarios = std::to_array<Scenario>({
      [](Prober& host) {
        Call& call = host.call();
        call.tamper = [](Mad& mad) { set_reserved_bits(kFields<Req>, &mad[Header::kSize]); };
-       host.request(call);
+       host.hang_up(host.establish(call));
+       host.hold_to({"unused_field"});
      }},
 
     {"class-version", "Other versions have other layouts, so such a REQ would be misread.",

@@ -17,7 +17,7 @@ void connect_with(Prober& host, bool port::Variety::*part, const char* if_unable
   port::Variety wanted;
   wanted.*part = true;
   if (!(host.vary(wanted).*part)) Prober::not_applicable(if_unable);
-  host.disconnect(host.establish());
+  host.hang_up(host.establish());
 }
 
 void connect_with_priority(Prober& host) {
@@ -27,7 +27,7 @@ void connect_with_priority(Prober& host) {
     Prober::not_applicable("not checked: only --link tap:NAME can send a tag");
   Call& call = host.establish();
   host.write_nothing(call, call.rep->starting_psn);
-  host.disconnect(call);
+  host.hang_up(call);
   for (const Logged& logged : host.log()) {
     const Path& path = logged.packet.path;
     if (path.local_gid != host.target().path.remote_gid) continue;

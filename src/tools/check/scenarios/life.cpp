@@ -12,13 +12,21 @@ using namespace mad;
 void expect_ack(Prober& host, const Call& call) {
   host.need_data();
   const Psn psn = call.rep->starting_psn;
-  const auto answer = host.write_nothing(call, psn);
+  auto answer = host.write_nothing(call, psn);
   const std::string expected = fmt::format("an ACK of PSN {} to QP {}", psn, call.req.local_qpn);
   if (!answer) {
     const std::string sent = host.last_sent();
-    if (psn != call.req.starting_psn && host.write_nothing(call, call.req.starting_psn))
-      throw Verdict{Grade::kFail, sent, "nothing, but it answers the REQ's PSN", expected};
-    throw Verdict{Grade::kWarning, sent, "nothing, so it may have no data path yet", expected};
+    if (call.open && psn != call.req.starting_psn)
+      answer = host.write_nothing(call, call.req.starting_psn);
+    if (call.was_told_to_go) throw Verdict{Grade::kFail, sent, "a DREQ", expected};
+    if (!answer) {
+      throw Verdict{Grade::kWarning, sent, "nothing, so it may have no data path yet", expected,
+                    "never_acknowledged"};
+    }
+    if (answer->bth.psn != psn) {  // Otherwise it is the first one's, and late.
+      throw Verdict{Grade::kFail, sent, "nothing, but it answers the REQ's PSN", expected,
+                    "other_sides_psn"};
+    }
   }
   const bool is_ack = syndrome::is_ack(answer->aeth.syndrome);
   host.require(is_ack && answer->bth.psn == psn && answer->bth.destination_qp == call.req.local_qpn,
@@ -29,11 +37,16 @@ void expect_ack(Prober& host, const Call& call) {
 
 // A QP that expects the REQ's PSN takes one behind that for a repeat, and may well ACK it.
 Call& establish_with_psn_ahead(Prober& host) {
+  constexpr std::uint32_t kQuarter = Psn::kMax / 4;
+  std::optional<Psn> theirs;
   for (int attempt = 0;; ++attempt) {
-    Call& call = host.establish();
-    const std::uint32_t lead = call.rep->starting_psn.value - call.req.starting_psn.value;
+    Call& call = host.call();
+    // Of a device whose PSN is constant, or counts, that spares us more disconnects.
+    if (theirs) call.req.starting_psn = Psn{(theirs->value - kQuarter) & Psn::kMax};
+    theirs = host.establish(call).rep->starting_psn;
+    const std::uint32_t lead = theirs->value - call.req.starting_psn.value;
     if ((lead & Psn::kMax) < Psn::kMax / 2 || attempt == 20) return call;
-    host.disconnect(call);
+    host.hang_up(call);
   }
 }
 
@@ -47,9 +60,8 @@ void try_type(Prober& host, QpType type) {
   Call& call = host.call();
   set_qp_type(call.req, type);
   if (host.knock(call)) Prober::not_applicable("it answers " + host.last_heard());
-  host.require(is_data_qp(call.their_qpn()), host.last_heard(),
-               type == QpType::kXrc ? "the QPN in local_eecn" : "a QPN above 1");
-  host.disconnect(host.establish(call));
+  host.hold_to({"reserved_qpn"});
+  host.hang_up(host.establish(call));
 }
 
 SidrRep look_up(Prober& host, ServiceId service) {
@@ -57,7 +69,10 @@ SidrRep look_up(Prober& host, ServiceId service) {
   SidrReq req{call.req.local_comm_id, call.req.pkey, service};
   std::copy(call.req.private_data.begin(), call.req.private_data.end(), req.private_data.begin());
   host.send(call, req);
-  const auto rep = host.await<SidrRep>(call);
+  bool& ignores = host.known().ignores_sidr;
+  const auto rep = host.await<SidrRep>(call, ignores ? host.quiet_time() : host.patience());
+  ignores = !rep;
+  host.hold_to({"wrong_comm_id"});
   if (!rep) Prober::not_applicable("it does not answer SIDR");
   return *rep;
 }
@@ -68,46 +83,38 @@ const auto kLife = std::to_array<Scenario>({
 
     {"rep-identifies", "A host tells connections apart by the REP's ID, QPN and CA GUID.",
      [](Prober& host) {
-       const Rep rep = host.request(host.call());
-       host.require(rep.local_comm_id != CommId{}, "local_comm_id=0",
-                    "an ID, since 0 means none yet");
-       host.require(is_data_qp(rep.local_qpn), fmt::format("local_qpn={}", rep.local_qpn),
-                    "a QPN above 1");
-       host.require(rep.local_ca_guid != Guid{}, "local_ca_guid=0", "its node GUID");
+       host.request(host.call());
+       host.hold_to({"zero_comm_id", "reserved_qpn", "zero_ca_guid", "shared_ca_guid"});
      }},
 
     {"rep-echoes-tid", "Linux ignores the TID, but other hosts match answers by it.",
      [](Prober& host) {
-       Call& call = host.call();
-       const auto answer = host.ask(call, host.patience());
-       host.require(answer && call.rep, host.last_heard(), "a REP");
-       // umad replaces the high half.
-       const auto tid = static_cast<std::uint32_t>(header_of(*answer).tid);
-       host.require(tid == static_cast<std::uint32_t>(call.tid),
-                    fmt::format("a TID that ends in {:#x}", tid), "the REQ's", Grade::kWarning);
+       host.hang_up(host.establish());
+       Call& refused = host.call();
+       refused.req.service_id = unknown_service(host);
+       host.ask(refused, host.quiet_time());
+       host.hold_to({"wrong_tid"});
      }},
 
     {"read-depths", "A device that issues more READs than the host serves breaks the connection.",
      [](Prober& host) {
        Call& call = host.call();
        call.req.responder_resources = 0;
-       const Rep rep = host.request(call);
-       host.require(rep.initiator_depth == 0,
-                    fmt::format("initiator_depth={}", rep.initiator_depth),
-                    "at most the REQ's responder_resources, 0", Grade::kWarning);
+       host.request(call);
+       host.hold_to({"depth_above_offer"});
      }},
 
     {"reconnect", "A host uses its QPN again as soon as it has disconnected.",
      [](Prober& host) {
        Call& first = host.establish();
-       host.disconnect(first);
+       host.hang_up(first);
        host.establish(call_again(host, first));
      }},
 
     {"fresh-id", "With the same ID, a late message of an old connection ends the new one.",
      [](Prober& host) {
        Call& first = host.establish();
-       host.disconnect(first);
+       host.hang_up(first);
        host.require(host.establish().theirs() != first.theirs(),
                     fmt::format("local_comm_id={} again", first.theirs()), "a new ID");
      }},
@@ -115,7 +122,7 @@ const auto kLife = std::to_array<Scenario>({
     {"fresh-psn", "With the same PSN, a late packet of an old connection lands in the new one.",
      [](Prober& host) {
        Call& first = host.establish();
-       host.disconnect(first);
+       host.hang_up(first);
        const Psn psn = host.establish().rep->starting_psn;
        host.require(psn != first.rep->starting_psn, fmt::format("starting_psn={} again", psn),
                     "a new PSN", Grade::kWarning);
@@ -153,7 +160,10 @@ const auto kLife = std::to_array<Scenario>({
      Profile::kFull},
 
     {"host-reboots", "A host that crashed comes back with the same QPN, and must get in.",
-     [](Prober& host) { expect_way_back(host, host.establish(), Grade::kFail); }},
+     [](Prober& host) {
+       expect_way_back(host, host.establish(), Grade::kFail);
+       host.hold_to({"wrong_qpn", "byte_swapped_qpn", "wrong_comm_id", "swapped_comm_ids"});
+     }},
 
     {"host-vanishes",
      "A host that is switched off sends no DREQ. Its connections must not fill the device for "
@@ -166,7 +176,11 @@ const auto kLife = std::to_array<Scenario>({
        while (dead.size() < 20 && std::ranges::none_of(dead, &Call::was_told_to_go)) {
          Call& call = host.call();
          const Time give_up = host.now() + 2 * host.patience();
-         while (host.knock(call) && host.now() < give_up) host.renew(call);
+         // Silence is one more way of being full, which is for many-connections to judge.
+         while (host.ask(call, host.patience() + std::chrono::seconds{1}) && !call.rep &&
+                host.now() < give_up) {
+           host.renew(call);
+         }
          host.require(call.rep.has_value(), host.last_heard(),
                       "a REP, once it has ended a connection whose host is silent",
                       dead.empty() ? Grade::kFail : otherwise);
@@ -185,7 +199,7 @@ const auto kLife = std::to_array<Scenario>({
        host.settle(first, host.beat());
        if (!control.rep || !first.open)
          Prober::not_applicable("it takes no second host, even one with another QPN");
-       host.disconnect(host.establish(control));
+       host.hang_up(host.establish(control));
        Call& second = call_of_second_host(host);
        second.req.local_qpn = first.req.local_qpn;
        host.request(second);
@@ -215,8 +229,7 @@ const auto kLife = std::to_array<Scenario>({
        const SidrRep rep = look_up(host, host.target().service);
        if (rep.status != SidrStatus::kSuccess)
          Prober::not_applicable("it answers " + host.last_heard());
-       host.require(is_data_qp(rep.qpn) && rep.qkey != QKey{}, host.last_heard(),
-                    "a QPN above 1, and a Q_Key");
+       host.hold_to({"reserved_qpn", "wrong_qkey", "wrong_tid"});
      }},
 
     {"sidr-unknown-service", "A host with the wrong ServiceID must be told.",

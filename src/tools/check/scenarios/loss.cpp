@@ -8,19 +8,13 @@ namespace {
 
 using namespace mad;
 
-void expect_same_rep(Prober& host, const Call& call, const Rep& rep) {
-  const bool same = rep.local_comm_id == call.theirs() && rep.local_qpn == call.rep->local_qpn &&
-                    rep.starting_psn == call.rep->starting_psn;
-  host.require(same, host.last_heard(),
-               fmt::format("the first REP again, with local_comm_id={}", call.theirs()));
-}
-
 void expect_rep_again(Prober& host, Call& call) {
-  const auto rep = host.await<Rep>(call);
-  host.require(rep.has_value(),
+  if (!host.await<Rep>(call)) {
+    host.blame("rep_not_repeated", Grade::kFail,
                fmt::format("one REP, and no other within {}", text::duration(host.patience())),
                fmt::format("the REP again after {}", text::duration(host.beat())));
-  expect_same_rep(host, call, *rep);
+  }
+  host.hold_to({"rep_changed"});
 }
 
 // A repeat may draw the same REP again, and nothing else.
@@ -28,7 +22,9 @@ void expect_no_news(Prober& host, Call& call) {
   const Time end = host.now() + host.quiet_time();
   while (const auto mad = host.next(call, end - host.now())) {
     host.require(attribute_of(*mad) == CmAttribute::kRep, host.last_heard(), "nothing new");
-    expect_same_rep(host, call, decode_cm<Rep>(*mad));
+    host.require(decode_cm<Rep>(*mad).local_comm_id == call.theirs() || !call.confirmed,
+                 host.last_heard(), "no second connection");
+    host.hold_to({"rep_changed"});
   }
 }
 
@@ -87,7 +83,7 @@ const auto kLoss = std::to_array<Scenario>({
     {"rtu-late", "An RTU that arrives after the disconnect must not revive the connection.",
      [](Prober& host) {
        Call& call = host.establish();
-       host.disconnect(call);
+       host.hang_up(call);
        host.send(call, call.rtu());
        host.request(call_again(host, call));
      }},

@@ -67,7 +67,7 @@ const auto kTeardown = std::to_array<Scenario>({
     {"dreq-late", "A copy of an old connection's DREQ must not end the next one on the same QPs.",
      [](Prober& host) {
        Call& first = host.establish();
-       host.disconnect(first);
+       host.hang_up(first);
        Call& second = call_again(host, first);
        host.request(second);
        expect_no_effect(host, second, first.dreq(), Grade::kFail);

@@ -1,0 +1,1 @@
+fpgacm_tests(one_judge LINKS fpgacm::check fpgacm::replay fpgacm::dpi)
