@@ -95,14 +95,6 @@ bool ends_a_run(Story& story, const Message& message) {
   return false;
 }
 
-bool ends_in_silence(const Story& story) {
-  return std::ranges::any_of(story.findings, [](const Finding& each) {
-    return each.severity == Severity::kFault &&
-           (each.code.ends_with("_unanswered") || each.code == "never_acknowledged" ||
-            each.code == "ack_ignored");
-  });
-}
-
 // Takes out such a clause as ", so the receiver drops the packet".
 void strike_prediction(std::string& cause) {
   const std::size_t drops = cause.find(" drops ");
@@ -127,7 +119,10 @@ Fate Evidence::check(Story& story, const Message& message) {
   story.marked = 0;
   if (!is_known_opcode(message.packet.bth.opcode)) {
     if (change) put_down_to_capture(*change, message.frame, 1);
-    if (story.kind != Story::Kind::kOtherTraffic) Coverage::pass_over(message, story);
+    // The explainer has said so of the rest, as it found no story for them.
+    if (story.kind != Story::Kind::kOtherTraffic ||
+        mad::service_of(message.packet.bth.opcode) == Service::kCongestion)
+      Coverage::pass_over(message, story);
     story.marked = 0;
     return Fate::kTaken;
   }
@@ -203,11 +198,19 @@ void Evidence::settle_change(Story& story, Change change, Marks overruled) {
     return (each.mark & doubts.changes) != 0 && each.field == CapturePoint::field_of(change);
   });
   if (finding == story.findings.end()) return;
-  const bool is_alike = change == Change::kCut ? capture_point_.cuts_alike()
-                                               : (doubts.has_intact & doubts.has_rewritten) == 0;
-  if ((finding->mark & overruled) == 0 && (!is_alike || ends_in_silence(story))) return;
-  put_down_to_capture(change, finding->frame, finding->count);
-  story.findings.erase(finding);
+  const bool is_cut = change == Change::kCut;
+  const bool is_alike =
+      is_cut ? capture_point_.cuts_alike() : (doubts.has_intact & doubts.has_rewritten) == 0;
+  const std::uint64_t frame = finding->frame;
+  if ((finding->mark & overruled) != 0 || (is_cut && capture_point_.surely_cuts()) ||
+      (is_alike && std::ranges::none_of(story.findings, is_silence))) {
+    put_down_to_capture(change, frame, finding->count);
+    story.findings.erase(finding);
+  } else if (is_cut) {
+    story.limit({"packet_cut", frame, "icrc",
+                 "the frame lacks its end, so its ICRC and checksums are not checked",
+                 "Get whole frames"});
+  }
 }
 
 void Evidence::settle(Story& story) {

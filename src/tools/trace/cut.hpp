@@ -10,8 +10,8 @@
 namespace fpgacm::trace {
 
 /// Fills in `message.packet`, which borrows `storage`, from a frame that lacks up to `missing`
-/// bytes. False if too little is left: a request needs its BTH, any other packet all its headers,
-/// and a MAD all but its ICRC.
+/// bytes. False if too little is left: a request needs its BTH, an answer its syndrome too, a
+/// datagram all its headers, and a MAD all but its ICRC.
 bool decode_cut(mad::Link link, Bytes bytes, std::size_t missing,
                 std::vector<std::uint8_t>& storage, Message& message);
 

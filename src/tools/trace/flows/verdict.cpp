@@ -83,7 +83,7 @@ const Sent* Flow::deaf_to() const {
 Finding Flow::repeats_in_spite_of_answer(const Sent& sent) const {
   if (auto hole = sent.verb() == Verb::kRead ? black_hole(sent) : std::nullopt) return *hole;
   if (run_.unanswered_duplicates >= sent.sends_since_answer && !sent.fetches()) {
-    return {"duplicate_unanswered", sent.answered_in, "",
+    return {"duplicate_ignored", sent.answered_in, "",
             fmt::format("the requester has missed this answer to PSN {}, and sends that {} more. "
                         "The duplicates draw no ACK, so it never learns that the packet was taken",
                         psn_at(sent.position), times(sent.sends_since_answer)),
@@ -100,8 +100,10 @@ Finding Flow::repeats_in_spite_of_answer(const Sent& sent) const {
 judge::Marks Flow::taken_responses(const Ending& ending) const {
   if (!run_.has_answer || deaf_to() != nullptr) return 0;
   // For what every receiver drops, the requester must have had the time to ask again.
-  const bool is_content = since(last_time_, ending) >= kLongSilence &&
-                          std::ranges::none_of(run_.window.all(), &Sent::sends_since_answer);
+  const bool has_had_time = since(first_time_, ending) >= kLongSilence ||
+                            run_.acked - run_.first > Position{kLargestWindow};
+  const bool is_content =
+      has_had_time && std::ranges::none_of(run_.window.all(), &Sent::sends_since_answer);
   return of_some_responses_ | (is_content ? of_all_responses_ : 0);
 }
 

@@ -44,6 +44,7 @@ bool CapturePoint::undo_cut(const Message& seen, const judge::Layout& layout, By
   change_ = Change::kCut;
   length_ = layout.outer;
   missing_ = end - bytes.size();
+  least_missing_ = std::min(least_missing_, missing_);
   most_missing_ = std::max(most_missing_, missing_);
   shortest_cut_ = std::min(shortest_cut_, size_of(seen));
   longest_cut_ = std::max(longest_cut_, size_of(seen));
@@ -77,14 +78,15 @@ void CapturePoint::accuse(judge::Findings& found) const {
         {code, restored_.frame, field_of(*change_),
          fmt::format("the frame ends {} short of what its {} says, so the receiver drops it",
                      judge::counted(missing_, "byte"), length_->name),
-         "Send all that the lengths count, through the pad and the ICRC"});
+         "Send all that the lengths count, through the pad and the ICRC. If a mirror port has cut "
+         "the frame, turn that off"});
   }
   found.fault({code, restored_.frame, field_of(*change_),
                fmt::format("the {} is {}, but the ICRC is that of a packet with {}, so the "
                            "receiver drops the packet",
                            field_name(*change_), rewrite_.seen, rewrite_.sent),
                "Set that field before the ICRC is computed, and let nothing on the way change it, "
-               "as address translation does"});
+               "as address translation does. If only a mirror port has, look for another cause"});
 }
 
 // A frame that lacks only its ICRC is as likely to have been sent so.

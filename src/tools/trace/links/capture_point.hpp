@@ -38,6 +38,8 @@ class CapturePoint {
 
   /// A mirror cuts all long frames to one size.
   [[nodiscard]] bool cuts_alike() const;
+  /// Frames that should differ in length end at one size, which no sender's mistake explains.
+  [[nodiscard]] bool surely_cuts() const { return cuts_alike() && least_missing_ < most_missing_; }
   /// The note for the whole trace. `was_taken`: a receiver is seen to take such a packet.
   [[nodiscard]] judge::Finding describe(Change change, bool was_taken) const;
 
@@ -59,6 +61,7 @@ class CapturePoint {
   std::size_t longest_whole_ = 0;
   std::size_t shortest_cut_ = SIZE_MAX;
   std::size_t longest_cut_ = 0;
+  std::size_t least_missing_ = SIZE_MAX;
   std::size_t most_missing_ = 0;
 };
 
