@@ -163,7 +163,7 @@ class Transfer {
         .aeth = {syndrome, messages_}};
     change_answer(packet);
     if (!travels({{}, packet, {}}, trace) || packet.bth.destination_qp != kBoardQpn) return;
-    const std::uint32_t last = syndrome == 0x1f ? psn : psn - 1;
+    const std::uint32_t last = packet.bth.psn.value - (syndrome == 0x1f ? 0 : 1);
     for (std::size_t index = taken_; index < requests.size(); ++index) {
       if (requests[index].packet.bth.psn.value == (last & Psn::kMax)) taken_ = index + 1;
     }
