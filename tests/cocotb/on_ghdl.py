@@ -26,12 +26,14 @@ async def connects(design: Any) -> None:
 
 
 @cocotb.test(timeout_time=1, timeout_unit="sec")
-async def the_scoreboard_names_a_fault(design: Any) -> None:
+async def the_scoreboard_tells_a_fault_from_a_note(design: Any) -> None:
     link = await link_to(design, forgets_tid=True)
-    host, scoreboard = Host(link), Scoreboard(link, answer_time=0.01, fatal=False)
+    host, scoreboard = Host(link), Scoreboard(link, answer_time=0.01)
+    of_another_board = Scoreboard(link, answer_time=0.01, fatal=False, ca_guid=7)
     await host.connect()
     await host.disconnect()
-    assert "REP tid: expected" in str(scoreboard.fault)
+    assert scoreboard.fault is None and "REP tid: wrong_tid" in scoreboard.notes[0]
+    assert "REP local_ca_guid: expected" in str(of_another_board.fault)
 
 
 @cocotb.test(timeout_time=9, timeout_unit="sec")

@@ -232,6 +232,7 @@ class Scoreboard:
         self._model = fpgacm._Model(False, parameters)
         self._is_fatal = fatal
         self.fault: str | None = None
+        self.notes: list[str] = []
         link._listeners.append(self._hear)
         cocotb.start_soon(link._poll(self._work))
 
@@ -247,9 +248,14 @@ class Scoreboard:
 
     def _work(self) -> None:
         self._model.advance(_now())
-        for self.fault in self._model.notes():
+        for line in self._model.notes():
+            if line.startswith("note: "):
+                cocotb.log.warning("%s", line)
+                self.notes.append(line)
+                continue
+            self.fault = line
             if self._is_fatal:
-                raise AssertionError(self.fault)
+                raise AssertionError(line)
 
 
 class Report(NamedTuple):
