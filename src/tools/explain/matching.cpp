@@ -3,9 +3,8 @@
 #include <utility>
 
 #include "judge/byte_order.hpp"
+#include "judge/cm_fields.hpp"
 #include "mad/cm_codec.hpp"
-#include "text/format.hpp"
-#include "tools/trace/fields.hpp"
 
 namespace fpgacm::trace {
 namespace {
@@ -18,18 +17,8 @@ bool could_be(const Label& label, Role from) {
   return label.attribute != (from == Role::kActive ? CmAttribute::kRep : CmAttribute::kRtu);
 }
 
-// A REJ may leave out an ID, and an answer to the REQ brings the passive side's.
-bool local_fits(const Label& label, const Connection& connection, Role from) {
-  const auto id = connection.side[from].id;
-  return !id || id == label.local || label.attribute == CmAttribute::kRep ||
-         (label.attribute == CmAttribute::kRej && label.local == CommId{});
-}
-
-bool remote_fits(const Label& label, const Connection& connection, Role from) {
-  const auto id = connection.side[other(from)].id;
-  return !id || id == label.remote ||
-         (label.attribute == CmAttribute::kRej && from == Role::kActive &&
-          label.remote == CommId{});
+judge::KnownIds ids_of(const Connection& connection, Role from) {
+  return {connection.side[from].id, connection.side[other(from)].id};
 }
 
 // Tries each side as the sender, looking up the connections in which it has the ID `senders`, or
@@ -86,7 +75,8 @@ Role Label::likely_sender(const Connection* connection) const {
 
 Match exact_match(const Cases& cases, const Label& label) {
   return search(cases, label, label.local, label.remote, [&](const Connection& each, Role from) {
-    return local_fits(label, each, from) && remote_fits(label, each, from);
+    return judge::local_id_fits(label.attribute, label.local, ids_of(each, from)) &&
+           judge::remote_id_fits(label.attribute, from, label.remote, ids_of(each, from));
   });
 }
 
@@ -116,24 +106,8 @@ Match awaiting_match(const Cases& cases, const Label& label) {
 }
 
 Finding wrong_ids(const Message& message, const Label& label, const Match& match) {
-  const Connection& connection = *match.connection;
-  const auto senders = connection.side[match.from].id;
-  const auto receivers = connection.side[other(match.from)].id;
-  const std::string_view type = type_of(label.mad);
-  if (label.local == receivers && senders.value_or(label.remote) == label.remote) {
-    return {"swapped_comm_ids", message.frame, "local_comm_id",
-            fmt::format("the {}'s communication IDs are swapped: {} is its receiver's", type,
-                        label.local),
-            "Put the sender's own ID in Local, and the peer's in Remote"};
-  }
-  const bool is_remote = !remote_fits(label, connection, match.from);
-  const CommId seen = is_remote ? label.remote : label.local;
-  const CommId right = (is_remote ? receivers : senders).value_or(CommId{});
-  return {"wrong_comm_id", message.frame, is_remote ? "remote_comm_id" : "local_comm_id",
-          fmt::format("the {} has communication ID {} in place of {}{}, so its receiver finds no "
-                      "connection",
-                      type, seen, right, judge::is_byte_swap(seen, right) ? ", byte-swapped" : ""),
-          "Repeat both IDs exactly as the REQ and the REP gave them"};
+  return judge::wrong_ids(label.mad, match.from, ids_of(*match.connection, match.from),
+                          message.frame);
 }
 
 }  // namespace fpgacm::trace
