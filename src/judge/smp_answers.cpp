@@ -322,7 +322,7 @@ void check_smp_content(const Smp& request, const Smp& answer, const std::optiona
   if (request.attribute() == SmpAttribute::kNodeInfo) check_node_info(rules);
   const auto port = own_port_info(request, answer, node);
   if (!port) return;
-  if (node && port->port_number > node->num_ports) {
+  if (node && port->port_number > std::max(node->num_ports, node->port_number)) {
     rules.fault("bad_port_info", "port_number",
                 fmt::format("names port {} of a node with {}, so OpenSM ignores it",
                             port->port_number, counted(node->num_ports, "port")),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include "judge/smp_answers.hpp"
 #include "text/format.hpp"
@@ -183,6 +184,7 @@ void Sweeps::learn(Exchange& exchange, const Smp& answer) {
       if (Port* fresh = add_port(place_of(request, request.dlid))) exchange.port = fresh;
     }
     exchange.port->node = node;
+    check_guid(exchange, answer.frame);
   }
   Port& port = *exchange.port;
   judge::check_smp_content(request, answer, port.node, port.story);
@@ -192,6 +194,30 @@ void Sweeps::learn(Exchange& exchange, const Smp& answer) {
   port.info_frame = answer.frame;
   port.was_active = port.was_active || info->state == LinkState::kActive;
   if (info->lid != Lid{}) by_lid_[info->lid] = &port;
+}
+
+// Two routes may lead to one port, but not by two ports of one switch. Nor is a cable moved so
+// soon.
+void Sweeps::check_guid(const Exchange& exchange, std::uint64_t frame) {
+  Port& port = *exchange.port;
+  const Guid guid = port.node->port_guid;
+  if (port.node->node_type != mad::NodeType::kAdapter || guid == Guid{} || !exchange.last_sent ||
+      !exchange.request.is_directed() || (claims_.size() == kMaxPorts && !claims_.contains(guid)))
+    return;
+  const Claim claim{&port, *exchange.last_sent, exchange.request.header().tid >> 32U};
+  const Claim earlier = std::exchange(claims_[guid], claim);
+  const auto switch_of = [](const Port& each) {
+    return each.place.substr(0, each.place.rfind(','));
+  };
+  if (earlier.port == nullptr || earlier.port->place == port.place ||
+      earlier.asker != claim.asker || switch_of(*earlier.port) != switch_of(port) ||
+      claim.time - earlier.time > judge::kSmpWait)
+    return;
+  port.story.fault(
+      {"duplicate_guid", frame, "port_guid",
+       fmt::format("the port at {} has the GUID {} too, and a manager knows ports by their GUIDs",
+                   earlier.port->place, guid),
+       "Give each board a GUID of its own, from its serial number, say"});
 }
 
 void Sweeps::settle(std::uint64_t tid) {

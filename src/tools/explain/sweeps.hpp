@@ -62,11 +62,20 @@ class Sweeps {
   Port* on_answer(const Message& message, const judge::Smp& answer);
   static void on_repeat(Exchange& exchange, const Message& message, const judge::Smp& request);
   void learn(Exchange& exchange, const judge::Smp& answer);
+  void check_guid(const Exchange& exchange, std::uint64_t frame);
   void settle(std::uint64_t tid);
   static void settle_silence(const Exchange& exchange);
   static void conclude(Port& port);
 
+  /// Who last answered with a GUID.
+  struct Claim {
+    const Port* port = nullptr;
+    Time time{};
+    std::uint64_t asker = 0;  ///< The high half of the TID.
+  };
+
   std::deque<Port> ports_;
+  std::map<Guid, Claim> claims_;
   std::map<std::string, Port*> by_place_;
   std::map<Lid, Port*> by_lid_;
   std::map<std::uint64_t, Exchange> exchanges_;  ///< By TID.
