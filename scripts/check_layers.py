@@ -75,6 +75,7 @@ BELOW = {
 }
 # Folders that only group files by subject, and have the place of another in the order.
 PART_OF = {
+    "src/tools/check/agent": "src/tools/check",
     "src/tools/check/scenarios": "src/tools/check",
     "src/cli/options": "src/cli",
     "src/cli/receive": "src/cli",

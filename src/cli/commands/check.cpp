@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/command.hpp"
+#include "cli/options/agent.hpp"
 #include "cli/options/shared.hpp"
 #include "cli/options/value_parsers.hpp"
 #include "cli/reports/report.hpp"
@@ -41,16 +42,21 @@ class Check final : public Command {
         traces_, parse_folder);
     options.uses("--junit", junit_, FileUse::kWritesText);
     options.uses([this] { return trace_files(); });
+    agent_.declare(options);
     declare_path(options, path_);
     declare_timeout(options, timeout_, "each answer");
     port_.declare(options);
   }
 
   Result<> run(Output& output) override {
-    const auto scenarios = check::choose_scenarios(only_, skipped_, profile_);
+    if (auto sensible = agent_.check(peer_.has_value(), port_.host_options()); !sensible)
+      return sensible;
+    const auto scenarios = agent_.is_wanted()
+                               ? check::choose_agent_scenarios(only_, skipped_, agent_.may_set())
+                               : check::choose_scenarios(only_, skipped_, profile_);
     if (!scenarios) return text::invalid_argument(scenarios.error().cause, "--list shows them");
     if (list_) return list(*scenarios, output);
-    if (!peer_)
+    if (!peer_ && !agent_.is_wanted())
       return text::invalid_argument("PEER is required", "Name the device, or give --list");
     if (auto sensible = check_path(path_); !sensible) return sensible;
     if (auto ours = recording::check_report(junit_, check::kJunitMark); !ours) return ours;
@@ -100,6 +106,11 @@ class Check final : public Command {
   }
 
   Result<> examine(std::span<const check::Scenario> scenarios, Output& output) {
+    if (agent_.is_wanted()) {
+      return agent_.run(port_.host_options(), timeout_, scenarios, [&](const check::Report& each) {
+        tell(reports_.emplace_back(each), scenarios.size(), mad::Link::kInfiniBand, output);
+      });
+    }
     port_.aim_at(peer_, path_);
     auto opened = bare::Port::open(port_.host_options(timeout_));
     if (!opened) return opened.error();
@@ -196,6 +207,7 @@ class Check final : public Command {
   PathOptions path_;
   Milliseconds timeout_{2000};
   PortOptions port_;
+  AgentOptions agent_;
   std::vector<check::Report> reports_;
 };
 

@@ -51,6 +51,7 @@ Story& Sweeps::follow(const Message& message, Story& other) {
   } else if (smp.header().method == Method::kGet || smp.is_set()) {
     port = on_request(message, smp);
     if (port == nullptr) {
+      other.is_unjudged = true;
       other.limit(
           {"too_many_open", message.frame, "initial_path",
            fmt::format("SMPs go to more than {} ports, and the rest are not followed", kMaxPorts),
