@@ -59,7 +59,16 @@ int NativeRig::await_port(const std::string& guid) {
 }
 
 void NativeRig::start_opensm() {
-  if (opensm_) return;
+  if (!opensm_) run_opensm_until({"SUBNET UP"});
+}
+
+void NativeRig::sweep_once() {
+  stop_opensm();
+  run_opensm_until({"SUBNET UP", "Errors during initialization"});
+  stop_opensm();
+}
+
+void NativeRig::run_opensm_until(const std::vector<std::string>& ends) {
   const std::string log = shared().file("opensm.log");
   std::filesystem::remove(log);
   // No configuration file, so that this machine's does not count. -d 2 flushes the log, -t gives
@@ -67,7 +76,10 @@ void NativeRig::start_opensm() {
   opensm_.emplace(guest(1).command({"env", "OSM_CACHE_DIR=" + shared().path().string(),
                                     "OSM_TMP_DIR=/run", "opensm", "-F", "/dev/null", "-f", log,
                                     "-d", "2", "-t", "1000", "-s", "2"}));
-  if (!comes_true([&] { return contents_of(log).find("SUBNET UP") != std::string::npos; })) {
+  const auto is_logged = [&](const std::string& end) {
+    return contents_of(log).find(end) != std::string::npos;
+  };
+  if (!comes_true([&] { return std::ranges::any_of(ends, is_logged); })) {
     throw std::runtime_error("OpenSM did not bring the subnet up:\n" + contents_of(log) +
                              opensm_->stop(kKillInGuest).err);
   }

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "rig/rig.hpp"
 #include "rig/switch.hpp"
@@ -27,10 +28,14 @@ class NativeRig {
   void stop_opensm();
   /// Does nothing if it runs. Returns once it has swept the subnet.
   void start_opensm();
+  /// Runs it for one whole sweep, even one that leaves ports down, and stops it.
+  void sweep_once();
   /// Every port that OpenSM knew gets a LID that none had.
   void restart_opensm_with_new_lids();
 
  private:
+  void run_opensm_until(const std::vector<std::string>& ends);
+
   Switch switch_;
   Rig rig_;
   std::optional<Process> opensm_;
