@@ -32,7 +32,7 @@ std::string answer(bool is_fault, std::string_view code) {
 using Spoil = std::function<void(Mad&)>;
 
 template <class Message>
-Spoil in(std::function<void(Message&)> change) {
+Spoil in(const std::function<void(Message&)>& change) {
   return [change](Mad& mad) {
     if (mad::cm_attribute(mad) != Message::kAttribute) return;
     auto message = mad::decode_cm<Message>(mad);

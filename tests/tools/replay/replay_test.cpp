@@ -330,7 +330,7 @@ TEST(Retransmission, MayAlsoBeAsEarlyAsOurOwnCodeSendsIt) {
 }
 
 TEST(BadIcrc, IsAFaultUnlessSuchAMessageIsAnswered) {
-  const auto finding_for = [](std::size_t frames, std::set<std::size_t> spoilt) {
+  const auto finding_for = [](std::size_t frames, const std::set<std::size_t>& spoilt) {
     constexpr std::size_t kRecord = 16 + 322;
     std::string file = test::contents_of(linux_trace("rping")).substr(0, 24 + frames * kRecord);
     for (const std::size_t frame : spoilt) file[24 + frame * kRecord - 1] ^= 1;
