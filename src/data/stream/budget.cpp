@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fpgacm/stream.hpp>
+#include <fpgacm/ring.hpp>
 
 namespace fpgacm::data {
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include <fpgacm/stream.hpp>
+#include <fpgacm/ring.hpp>
 
 #include "data/stream/record.hpp"
 #include "text/format.hpp"

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include <fpgacm/host.hpp>
+#include <fpgacm/ring.hpp>
 
 namespace fpgacm {
 
@@ -25,9 +26,6 @@ class OutgoingStream;
 }  // namespace host
 
 inline constexpr std::size_t kDefaultRingSize = std::size_t{4} << 20U;
-inline constexpr std::size_t kSmallestRing = 4096;
-inline constexpr std::size_t kSmallestSlot = 256;
-inline constexpr std::size_t kLargestSlot = std::size_t{64} << 20U;
 
 struct ReceiveOptions {
   ServiceId service = kAutoService;
