@@ -68,7 +68,7 @@ void weigh_mad(Story& story, const Message& message) {
   }
 }
 
-// A sender that is stopped inside a UC packet must end it all the same, and spoils it on purpose.
+// A sender that is stopped inside a UC message must end it all the same, and spoils it on purpose.
 bool ends_a_run(Story& story, const Message& message) {
   Predictions& doubts = story.doubts;
   const std::uint8_t bit = direction_bit(message);
@@ -76,10 +76,11 @@ bool ends_a_run(Story& story, const Message& message) {
     if ((doubts.has_sound_uc & bit) == 0 || !judge::is_spoiled(*message.link, *message.wire))
       return false;
     doubts.ends_spoiled |= bit;
-    story.note({"packet_spoiled", message.frame, "icrc",
-                "the sender was stopped inside its last packet, and has spoiled that on purpose: "
-                "the ICRC is right but for the bit that fpgacm_icrc turns over",
-                "Nothing: the receiver drops the unfinished message"});
+    story.note(
+        {"packet_spoiled", message.frame, "icrc",
+         "the sender was stopped inside its last message, and has spoiled the rest on purpose: "
+         "the ICRC is right but for the bit that fpgacm_icrc turns over",
+         "Nothing: the receiver drops the unfinished message"});
     return true;
   }
   doubts.has_sound_uc |= bit;

@@ -79,6 +79,21 @@ TEST_P(Answers, ANakThatNamesThePsnThatCame) {
   EXPECT_THAT(moves_on.explained(), blames_responder);
 }
 
+TEST_P(Answers, ASingleNakThatNamesThePsnThatCame) {
+  for (const bool capture_saw_lost_one : {false, true}) {
+    Dialogue each = talk;
+    each.exchange(0);
+    if (capture_saw_lost_one) each.send(1);
+    const std::size_t came = each.send(2);
+    each.send(3);
+    const std::size_t nak = each.reply(2, 0x60);
+    for (int tries = 0; tries < 6; ++tries) each.send(2 + tries % 2);
+    EXPECT_THAT(each.explained(), capture_saw_lost_one
+                                      ? says("fault never_acknowledged", came, "the one that came")
+                                      : says("fault wrong_nak_psn", nak));
+  }
+}
+
 TEST_P(Answers, DuplicatesThatDrawNoAck) {
   talk.send(0);
   const std::size_t ack = talk.reply(0);

@@ -133,7 +133,9 @@ bool Flow::naks_wrongly(const Ending& ending) const {
   const Sent* named = run_.window.at(run_.nak->position);
   if (named == nullptr) return false;
   const bool is_refused_again = named->sends >= kManySends - 1 && run_.nak->count >= kManySends - 1;
-  if (is_refused_again) return odd.unprovoked >= 2 || (odd.due && !black_hole(*named));
+  if (is_refused_again && odd.unprovoked >= 2) return true;
+  // Linux, for one, sends a single NAK for each gap, and then nothing.
+  if (is_refused_again || named->sends >= kManySends) return odd.due && !black_hole(*named);
   return odd.due && odd.unprovoked > 0 &&
          (odd.unprovoked >= 2 || odd.moves > 0 ||
           since(run_.nak->last_time, ending) >= kLongSilence);
@@ -345,6 +347,15 @@ std::optional<Finding> Flow::silence(const Ending& ending) const {
   oldest = stuck_request(ending);
   if (oldest == nullptr) return std::nullopt;
   if (auto hole = black_hole(*oldest)) return hole;
+  if (run_.nak && run_.nak->position == oldest->position) {
+    return Finding{"never_acknowledged", oldest->frame, "bth.psn",
+                   fmt::format("the {} with PSN {} is sent {}, and never taken, though the NAK of "
+                               "frame {} asks for it",
+                               operation_name(oldest->opcode), psn_at(oldest->position),
+                               times(oldest->sends), run_.nak->frame),
+                   "Unless that packet is lost each time, check that the responder's NAK names the "
+                   "PSN that it expects, and not the one that came"};
+  }
   std::string fix =
       "Check that the responder has a QP of that number, in RTR or RTS, and that the "
       "QP names this sender's address, QPN and partition";
