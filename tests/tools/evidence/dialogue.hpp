@@ -73,9 +73,9 @@ class Dialogue {
 
 /// On each network, with and without a handshake, with PSNs that wrap and that do not.
 inline std::vector<Scene> all_scenes() {
-  std::vector<Scene> scenes;
-  for (std::uint64_t seed = 0; seed < 12; ++seed)
-    scenes.push_back({static_cast<Network>(seed % 3), seed < 6, seed});
+  std::vector<Scene> scenes(12);
+  for (std::uint64_t seed = 0; seed < scenes.size(); ++seed)
+    scenes[seed] = {static_cast<Network>(seed % 3), seed < 6, seed};
   return scenes;
 }
 

@@ -20,13 +20,11 @@ std::string_view CapturePoint::field_of(Change change) {
   return change == Change::kPort ? "udp.source_port" : "ipv4.identification";
 }
 
-const Message& CapturePoint::restore_damaged(const Message& seen) {
+bool CapturePoint::undo(const Message& seen) {
   const Bytes bytes{seen.wire->covered.data(),
                     seen.wire->covered.size() + seen.wire->trailer.size()};
   const auto layout = judge::layout_of(*seen.link, bytes);
-  if (layout && undo_cut(seen, *layout, bytes)) return restored_;
-  longest_whole_ = std::max(longest_whole_, size_of(seen));
-  return undo_rewrite(seen, bytes) ? restored_ : seen;
+  return (layout && undo_cut(seen, *layout, bytes)) || undo_rewrite(seen, bytes);
 }
 
 bool CapturePoint::undo_cut(const Message& seen, const judge::Layout& layout, Bytes bytes) {

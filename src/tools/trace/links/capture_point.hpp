@@ -27,10 +27,11 @@ class CapturePoint {
   const Message& restore(const Message& seen) {
     change_.reset();
     if (!seen.wire || !seen.link) return seen;
-    if (seen.icrc == Icrc::kBad) return restore_damaged(seen);
-    longest_whole_ = std::max(longest_whole_, size_of(seen));
-    return seen;
+    const bool is_restored = seen.icrc == Icrc::kBad && undo(seen);
+    if (change_ != Change::kCut) longest_whole_ = std::max(longest_whole_, size_of(seen));
+    return is_restored ? restored_ : seen;
   }
+  const Message& restore(Message&& seen) = delete;
   /// What that has undone.
   [[nodiscard]] std::optional<Change> change() const { return change_; }
   /// States the fault that the change is, if the receiver got the frame so.
@@ -47,7 +48,7 @@ class CapturePoint {
   static std::size_t size_of(const Message& message) {
     return message.ethernet.size() + message.wire->covered.size() + message.wire->trailer.size();
   }
-  const Message& restore_damaged(const Message& seen);
+  bool undo(const Message& seen);
   bool undo_cut(const Message& seen, const judge::Layout& layout, Bytes bytes);
   bool undo_rewrite(const Message& seen, Bytes bytes);
 
