@@ -461,7 +461,7 @@ void define_trace(py::module_& module) {
   py::class_<Trace>(module, "_Trace").def("__iter__", itself).def("__next__", &Trace::next);
   module.def("read_trace", read_trace, "path"_a, py::kw_only{}, "word_order"_a = py::none{},
              "format"_a = "auto",
-             "The CM and SA messages of a trace, as `fpgacm decode --json` gives them.");
+             "A trace's CM and SA messages and SMPs, as `fpgacm decode --json` gives them.");
 }
 
 }  // namespace
