@@ -66,7 +66,7 @@ void show_data_fields(const Message& message, auto show) {
     show("source_qp", to_string(packet.deth.source_qp));
   }
   if (has.xrceth) show("srqn", to_string(packet.xrceth.srq_number));
-  if (has.reth) {
+  if (has.reth && !message.lacks_headers) {
     show("address", text::hex_number(packet.reth.virtual_address, 16));
     show("rkey", text::hex_number(packet.reth.rkey, 8));
     show("length", packet.reth.dma_length);
@@ -75,7 +75,8 @@ void show_data_fields(const Message& message, auto show) {
     show("syndrome", text::hex_number(packet.aeth.syndrome, 2));
     show("msn", packet.aeth.message_sequence_number);
   }
-  if (has.immediate) show("immediate", text::hex_number(packet.immediate.data, 8));
+  if (has.immediate && !message.lacks_headers)
+    show("immediate", text::hex_number(packet.immediate.data, 8));
   show("bytes", packet.payload.size());
   show("icrc", name_of(message.icrc));
 }

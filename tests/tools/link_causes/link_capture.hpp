@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <fstream>
 #include <string>
 #include <vector>
@@ -191,6 +192,7 @@ class LinkCapture {
   std::uint32_t write_size = 64;
   std::optional<std::uint32_t> immediate;
   bool spoils_icrc = false;
+  std::size_t snap_length = 65535;
 
  private:
   static constexpr std::uint32_t kFirstPsn = Psn::kMax - 1;
@@ -200,7 +202,8 @@ class LinkCapture {
     while (frame.bytes.size() < 60) frame.bytes.push_back(0);
     const auto time = static_cast<std::uint64_t>((now_ += std::chrono::microseconds{2}).count());
     file_.number(time / 1'000'000'000, 4).number(time % 1'000'000'000, 4);
-    file_.number(frame.bytes.size(), 4).number(frame.bytes.size(), 4).add(frame.bytes);
+    const Bytes kept = Bytes{frame.bytes}.first(std::min(frame.bytes.size(), snap_length));
+    file_.number(kept.size(), 4).number(frame.bytes.size(), 4).add(kept);
     return ++frames_;
   }
   std::uint64_t ethernet(std::uint64_t from, std::uint64_t to, unsigned type, Bytes payload) {

@@ -143,5 +143,14 @@ TEST(DecodeData, ListsEachPacketWithItsImmediateValue) {
   EXPECT_EQ(again.out, link.given_to({"decode"}).out);
 }
 
+TEST(DecodeData, ShowsNoFieldThatTheCaptureCutOff) {
+  LinkCapture link;
+  link.immediate = 0xcafe'0001;
+  link.snap_length = 64;
+  link.write(0);
+  EXPECT_THAT(link.given_to({"decode", "--data"}).out,
+              HasSubstr("RC_WRITE_ONLY_IMM qpn=0x000021 psn=0xfffffe ack_request=1 bytes=64 "));
+}
+
 }  // namespace
 }  // namespace fpgacm::test
