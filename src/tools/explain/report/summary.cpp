@@ -79,6 +79,8 @@ void Summary::add(const Story& story) {
     const Volume volume{sent.all.count,    sent.bytes,          sent.resent.count,
                         sent.marked.count, sent.all.first_time, sent.last_time};
     Pair pair{story.address[role], story.address[other(role)]};
+    if (story.kind == Story::Kind::kPort)
+      (role == Role::kActive ? pair.first : pair.second) = "manager";
     if (pairs_.size() >= kMostPairs && !pairs_.contains(pair)) pair = {"others", "others"};
     pairs_[pair].add(volume);
     total_.add(volume);
