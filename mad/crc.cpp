@@ -8,11 +8,17 @@
 namespace fpgacm::mad {
 namespace {
 
-// Firmware takes half a byte at a time, for a table of 64 bytes in place of 1 KiB.
+// It holds the longest headers. Whole, aligned blocks of 16 suit a processor's CRC instructions.
+constexpr std::size_t kHeadSize = 80;
+
+// Firmware takes half a byte at a time, for a table of 64 bytes in place of 1 KiB. A host copies a
+// short packet whole, which is quicker than to start its CRC instructions twice.
 #ifdef FPGACM_SMALL_CODEC
 constexpr unsigned kStepBits = 4;
+constexpr std::size_t kMostCopied = kHeadSize;
 #else
 constexpr unsigned kStepBits = 8;
+constexpr std::size_t kMostCopied = 384;
 #endif
 
 using CrcTable = std::array<std::uint32_t, 1U << kStepBits>;
@@ -78,10 +84,11 @@ std::uint32_t portable_crc32(std::uint32_t crc, const void* data, std::size_t si
 }
 
 std::uint32_t icrc(Link link, Bytes covered, Crc32 crc32) {
-  // It holds the longest headers. Whole, aligned blocks of 16 suit a processor's CRC instructions.
-  alignas(16) Octets<80> head{};
+  alignas(16) Octets<kMostCopied> head;
+  std::fill_n(head.begin(), kHeadSize, std::uint8_t{0});
   const std::size_t start = link == Link::kInfiniBand ? 0 : Lrh::kSize;
-  const std::size_t copied = std::min(covered.size(), head.size() - start);
+  const std::size_t room = start + covered.size() <= kMostCopied ? kMostCopied : kHeadSize;
+  const std::size_t copied = std::min(covered.size(), room - start);
   std::copy_n(covered.begin(), copied, head.begin() + start);
   mask_up_to_bth(link, head.data())[4] = 0xff;  // FECN, BECN and the reserved bits beside them.
   const std::uint32_t crc = crc32(0, head.data(), start + copied);

@@ -1,8 +1,6 @@
 #include "tools/explain/cases.hpp"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <random>
 
 #include "text/format.hpp"
@@ -23,22 +21,6 @@ bool awaits_mad(const Story& story) {
 KeyHash::KeyHash() {
   static const std::uint64_t kSeed = std::random_device{}();
   seed_ = kSeed;
-}
-
-std::size_t KeyHash::operator()(const Key& key) const {
-  using Halves = std::array<std::uint64_t, 2>;
-  const auto first = std::bit_cast<Halves>(key.first.gid.bytes);
-  const auto second = std::bit_cast<Halves>(key.second.gid.bytes);
-  const std::uint64_t rest = std::uint64_t{key.first.lid.value} << 32U |
-                             std::uint64_t{key.second.lid.value} << 8U |
-                             static_cast<unsigned>(key.by);
-  std::uint64_t hash = seed_;
-  for (const std::uint64_t word :
-       {first[0], first[1], second[0], second[1], rest, key.second_number, key.number}) {
-    hash = (hash ^ word) * 0x9e37'79b9'7f4a'7c15;
-    hash ^= hash >> 32U;
-  }
-  return hash;
 }
 
 Case& Cases::adopt(std::unique_ptr<Case> each, const Message& message, Role from) {
@@ -127,7 +109,9 @@ void Cases::retire(std::uint64_t serial) {
   const auto node = cases_.extract(serial);
   Case& each = *node.mapped();
   for (const Key& key : each.keys_) {
-    if (find<Case>(key) == &each) index_.erase(key);
+    if (find<Case>(key) != &each) continue;
+    recent_.fill(nullptr);
+    index_.erase(key);
   }
   report(each.story);
 }

@@ -1,6 +1,7 @@
 // The stories that are still being written, and an index to find them by.
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
@@ -16,6 +17,7 @@
 
 #include "tools/explain/evidence.hpp"
 #include "tools/explain/story.hpp"
+#include "tools/trace/digest.hpp"
 #include "tools/trace/links/coverage.hpp"
 #include "tools/trace/links/link_events.hpp"
 #include "tools/trace/links/neighbours.hpp"
@@ -60,7 +62,15 @@ struct Key {
 class KeyHash {
  public:
   KeyHash();
-  std::size_t operator()(const Key& key) const;
+  std::size_t operator()(const Key& key) const {
+    const std::uint64_t rest = std::uint64_t{key.first.lid.value} << 32U |
+                               std::uint64_t{key.second.lid.value} << 8U |
+                               static_cast<unsigned>(key.by);
+    // Three short chains, which a processor works on at once.
+    return digest(digest(seed_, key.first.gid.bytes) + digest(~seed_, key.second.gid.bytes) +
+                      digest(digest(seed_, key.second_number), rest),
+                  key.number);
+  }
 
  private:
   std::uint64_t seed_;
@@ -97,6 +107,9 @@ class Cases {
   static constexpr std::uint64_t kLingerFrames = 100'000;
   static constexpr Duration kLingerTime = std::chrono::seconds{10};
 
+  /// The size of a cache of the keys that packet after packet asks for.
+  static constexpr std::size_t kRecent = 64;
+
   using Sink = std::function<void(const Story&)>;
   explicit Cases(Sink sink) : sink_(std::move(sink)) {}
 
@@ -113,8 +126,7 @@ class Cases {
   void index(Case& each, const Key& key);
   template <class T>
   [[nodiscard]] T* find(const Key& key) const {
-    const auto found = index_.find(key);
-    return found == index_.end() ? nullptr : static_cast<T*>(found->second);
+    return static_cast<T*>(look_up(key));
   }
   void close(Case& each);
   /// Numbers a finished story, and gives it to the sink.
@@ -146,6 +158,14 @@ class Cases {
     std::optional<Time> time;
   };
 
+  [[nodiscard]] Case* look_up(const Key& key) const {
+    const auto*& recent = recent_[(key.number + 9 * static_cast<std::size_t>(key.by)) % kRecent];
+    if (recent != nullptr && recent->first == key) return recent->second;
+    const auto found = index_.find(key);
+    if (found == index_.end()) return nullptr;
+    recent = &*found;
+    return found->second;
+  }
   Case& adopt(std::unique_ptr<Case> each, const Message& message, Role from);
   [[nodiscard]] bool is_due(const Closed& closed) const;
   std::uint64_t next_to_push_out();
@@ -155,6 +175,8 @@ class Cases {
   Sink sink_;
   std::map<std::uint64_t, std::unique_ptr<Case>> cases_;
   std::unordered_map<Key, Case*, KeyHash> index_;
+  /// Entries of `index_` by their number, to save hashing.
+  mutable std::array<const std::pair<const Key, Case*>*, kRecent> recent_{};
   std::deque<Closed> closed_;
   std::deque<std::uint64_t> spared_;
   std::uint64_t last_considered_ = 0;  ///< For being pushed out.

@@ -46,14 +46,18 @@ struct Address {
   alignas(8) Gid gid;
   Lid lid;
 
-  friend bool operator==(const Address&, const Address&) = default;
-  /// Some order, for maps. By words, since each packet is looked up several times.
+  friend bool operator==(const Address& left, const Address& right) {
+    return left.words() == right.words();
+  }
+  /// Some order, for maps.
   friend std::strong_ordering operator<=>(const Address& left, const Address& right) {
-    const auto words_of = [](const Address& address) {
-      const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(address.gid.bytes);
-      return std::tuple{address.lid.value, halves[1], halves[0]};
-    };
-    return words_of(left) <=> words_of(right);
+    return left.words() <=> right.words();
+  }
+
+  /// To compare by, since each packet is looked up several times.
+  [[nodiscard]] std::tuple<std::uint16_t, std::uint64_t, std::uint64_t> words() const {
+    const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(gid.bytes);
+    return {lid.value, halves[1], halves[0]};
   }
 };
 

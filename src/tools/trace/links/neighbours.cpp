@@ -62,10 +62,16 @@ std::string mac_text(mad::Mac mac) {
 
 std::pair<Neighbours::Direction&, Neighbours::Direction&> Neighbours::there_and_back(
     const Address& from, const Address& to) {
+  // Most packets are between the same two as the last.
+  if (latest_ != nullptr) {
+    auto& [ends, pair] = *latest_;
+    if (ends.first == from && ends.second == to) return {pair[0], pair[1]};
+    if (ends.first == to && ends.second == from) return {pair[1], pair[0]};
+  }
   if (pairs_.size() == kMostKnown) pairs_.clear();
   const bool turned = to < from;
-  Pair& pair = pairs_[turned ? Ends{to, from} : Ends{from, to}];
-  return {pair[turned ? 1 : 0], pair[turned ? 0 : 1]};
+  latest_ = &*pairs_.try_emplace(turned ? Ends{to, from} : Ends{from, to}).first;
+  return {latest_->second[turned ? 1 : 0], latest_->second[turned ? 0 : 1]};
 }
 
 Neighbours::Direction Neighbours::direction(const Address& from, const Address& to) const {

@@ -23,6 +23,10 @@ class Neighbours {
   /// Of pairs, and of addresses from ARP. Beyond it they are learnt again.
   static constexpr std::size_t kMostKnown = 16384;
 
+  Neighbours() = default;
+  Neighbours(const Neighbours&) = delete;
+  Neighbours& operator=(const Neighbours&) = delete;
+
   void glimpse(const Glimpse& seen);
   /// `suspected` gets what healthy networks show too, and is to blame only if something is lost.
   judge::Fate check(const Message& message, judge::Findings& found, judge::Findings& suspected);
@@ -63,6 +67,7 @@ class Neighbours {
                         judge::Findings& suspected) const;
 
   std::map<Ends, Pair> pairs_;
+  std::pair<const Ends, Pair>* latest_ = nullptr;
   std::map<Gid, Claim> by_arp_;
 };
 
