@@ -73,7 +73,7 @@ void Summary::add(const Story& story) {
   for (const Finding& each : story.findings) kinds.emplace(each.code, each.severity);
   for (const auto& [code, severity] : kinds)
     ++(severity == Severity::kFault ? faults_ : notes_)[code];
-  for (const Role role : kRoles) {
+  for (const Role role : {Role::kActive, Role::kPassive}) {
     const Traffic& sent = story.traffic[role];
     if (sent.all.count == 0) continue;
     const Volume volume{sent.all.count,    sent.bytes,          sent.resent.count,
