@@ -41,7 +41,8 @@ std::string Listing::in_brief(const Story& story) {
 void Listing::spill() {
   if (!file_ && !prints_at_once_) {
     file_.reset(std::tmpfile());
-    if (file_) std::setbuf(file_.get(), nullptr);
+    // With a buffer, a write that fails could lose those before it.
+    if (file_ && std::setvbuf(file_.get(), nullptr, _IONBF, 0) != 0) file_.reset();
   }
   if (file_ && std::fwrite(text_.data(), text_.size(), 1, file_.get()) == 1) {
     spilled_ += text_.size();
