@@ -10,7 +10,7 @@ namespace fpgacm::judge {
 
 /// Fits `mad::Crc32`, and uses the processor's carry-less multiply where there is one.
 inline std::uint32_t fast_crc32(std::uint32_t crc, const void* data, std::size_t size) {
-  return crc32_gzip_refl(crc, static_cast<const unsigned char*>(data), size);
+  return size == 0 ? crc : crc32_gzip_refl(crc, static_cast<const unsigned char*>(data), size);
 }
 
 }  // namespace fpgacm::judge

@@ -236,11 +236,14 @@ Match Connections::owner_of_stranger(const Message& message) {
   const mad::Bth& bth = message.packet.bth;
   const Address sender = sender_of(message);
   const Address receiver = receiver_of(message);
+  Key& recent = recent_strangers_.at(bth.destination_qp.value % Cases::kRecent);
+  if (recent.by == By::kDataToPassive && recent.number == bth.destination_qp.value &&
+      recent.first == sender && recent.second == receiver) {
+    return {};
+  }
+  recent = data_key(Role::kActive, sender, receiver, bth.destination_qp);
   if (strangers_.size() == kMaxStrangers) strangers_.clear();
-  const Key stranger = data_key(Role::kActive, sender, receiver, bth.destination_qp);
-  if (stranger == last_stranger_) return {};
-  last_stranger_ = stranger;
-  if (!strangers_.insert(stranger).second) return {};
+  if (!strangers_.insert(recent).second) return {};
   const bool responds = mad::is_response(mad::operation_of(bth.opcode));
   for (const Role from : kRoles) {
     const Key by_psn = responds ? psn_key(other(from), receiver, sender, bth.psn)

@@ -1,8 +1,9 @@
 // Hands each message to its connection, and holds connections against each other.
 #pragma once
 
+#include <array>
 #include <cstddef>
-#include <set>
+#include <unordered_set>
 
 #include "tools/explain/connection.hpp"
 #include "tools/explain/matching.hpp"
@@ -32,8 +33,8 @@ class Connections {
   Match owner_of_stranger(const Message& message);
 
   Cases& cases_;
-  std::set<Key> strangers_;
-  Key last_stranger_;
+  std::unordered_set<Key, KeyHash> strangers_;
+  std::array<Key, Cases::kRecent> recent_strangers_{};  ///< By QPN, to save hashing.
   bool has_seen_any_ = false;
 };
 

@@ -1,9 +1,9 @@
 #include "tools/trace/flows/window.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <string_view>
 #include <utility>
+
+#include "tools/trace/digest.hpp"
 
 namespace fpgacm::trace {
 namespace {
@@ -13,11 +13,8 @@ std::uint32_t digest_of(const mad::Packet& packet) {
   constexpr std::size_t kEnough = 64;
   const bool has_immediate = mad::extensions_of(packet.bth.opcode).immediate;
   const std::size_t size = std::min(packet.payload.size(), kEnough);
-  const auto hash = [](Bytes bytes) {
-    return std::hash<std::string_view>{}(
-        {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-  };
-  const std::size_t ends = hash(packet.payload.first(size)) + 2 * hash(packet.payload.last(size));
+  const std::uint64_t ends =
+      digest(1, packet.payload.first(size)) + digest(2, packet.payload.last(size));
   return static_cast<std::uint32_t>(ends) ^ (has_immediate ? packet.immediate.data : 0);
 }
 

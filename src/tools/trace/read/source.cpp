@@ -6,6 +6,7 @@
 #include "judge/headers.hpp"
 #include "text/format.hpp"
 #include "tools/trace/cut.hpp"
+#include "tools/trace/digest.hpp"
 #include "tools/trace/read/other_traffic.hpp"
 
 namespace fpgacm::trace {
@@ -15,7 +16,7 @@ namespace {
 std::uint32_t place_of(LinkType type, Bytes frame, const Inner& inner, std::uint32_t interface) {
   const bool cooked = type == LinkType::kSll || type == LinkType::kSll2;
   const Bytes header = cooked ? frame.first(type == LinkType::kSll ? 14 : 20) : inner.ethernet;
-  return header.empty() ? interface : judge::fast_crc32(interface, header.data(), header.size());
+  return static_cast<std::uint32_t>(digest(digest(0, interface), header));
 }
 
 }  // namespace
