@@ -168,6 +168,30 @@ TEST_F(Saved, HexWithAPacketALineBorrowsNothingFromTheNextLine) {
   }
 }
 
+TEST_F(Saved, AMistypedLineOfHexIsNamed) {
+  const auto frames = test::read_frames(test::linux_trace("rping"));
+  const auto with_slip = [&](std::size_t line, std::size_t size, const char* typed) {
+    std::string text;
+    for (std::size_t i = 0; i < frames.size(); ++i) {
+      std::string digits = text::hex(frames[i].bytes);
+      text += (i + 1 == line ? digits.replace(digits.size() - 9, size, typed) : digits) + "\n";
+    }
+    return ReadBack{text}.error;
+  };
+  for (const std::size_t line : {1, 2, 4, 5}) {
+    const auto names_it = HasSubstr(fmt::format("line {} has", line));
+    EXPECT_THAT(with_slip(line, 1, "O"), names_it);
+    EXPECT_THAT(with_slip(line, 0, "O"), names_it);
+    EXPECT_THAT(with_slip(line, 1, ""), names_it);
+    EXPECT_THAT(with_slip(line, 0, "0"), names_it);
+  }
+}
+
+TEST_F(Saved, CapturesThatCatJoinedAreNamed) {
+  const std::string one = linux_capture("rping.pcap");
+  EXPECT_THAT(ReadBack{one + one}.error, HasSubstr("mergecap"));
+}
+
 TEST_F(Saved, AnExportThatLacksASignalIsRefused) {
   std::string text = bus_export(8, false, "\n");
   text.replace(text.find("s_tlast"), 7, "trigger");

@@ -39,7 +39,9 @@ class PcapSource final : public Source {
     if (size > kMaxRecord) {
       return fail(fmt::format("frame {} claims {} bytes, and the limit is {}", tally().frames + 1,
                               size, kMaxRecord),
-                  "The file is damaged there, perhaps by a copy in text mode");
+                  has_magic(record, big_endian_)
+                      ? "Another capture starts there. Join captures with mergecap, not cat"
+                      : "The file is damaged there, perhaps by a copy in text mode");
     }
     record = input().peek(kRecordHeaderSize + size);
     if (record.size() < kRecordHeaderSize + size) return fail_cut();

@@ -91,6 +91,11 @@ class HexSource final : public Source {
                       options().format == Format::kDecimal ? "decimal bytes" : "hex"),
           "Correct it, or make the line a comment with #");
     }
+    if (line.has_half_a_byte) {
+      return refuse(
+          fmt::format("the packet at line {} has an odd number of digits", lines_.number()),
+          "Look for one that is missing, or there twice");
+    }
     repeating_ = repeating_ || line.repeats;
     const bool starts_dump = line.offset && (!next_offset_ || *line.offset < *next_offset_);
     if (line.offset && !starts_dump && !fill_to(line)) return false;

@@ -6,11 +6,14 @@
 #include <utility>
 
 #include "text/parse.hpp"
+#include "tools/trace/read/text/carve.hpp"
 
 namespace fpgacm::trace {
 namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
+
+constexpr std::size_t kPacketDigits = 40;  // An LRH and a BTH.
 
 constexpr std::string_view kSeparators = " \t,:;{}[]()\"\\";
 
@@ -64,6 +67,25 @@ void append_word(HexLine& line, std::string digits, std::size_t width) {
     std::from_chars(&digits[i], &digits[i] + 2, line.bytes.emplace_back(), 16);
   }
   line.reversed.insert(line.reversed.end(), line.bytes.rbegin(), line.bytes.rend() - start);
+}
+
+// A word as long as a packet is no title, whatever came before it. Gives its first slip, if any.
+std::string slip_in_packet(std::string_view digits) {
+  constexpr std::ptrdiff_t kMostSlips = 3;
+  constexpr std::size_t kContext = 8;
+  const auto is_slip = [](char c) { return !is_hex_digit(c); };
+  if (digits.size() < kPacketDigits || std::ranges::count_if(digits, is_slip) > kMostSlips)
+    return {};
+  const auto at = static_cast<std::size_t>(std::ranges::find_if(digits, is_slip) - digits.begin());
+  return std::string{digits.substr(at - std::min(at, kContext), 2 * kContext)};
+}
+
+// It starts a packet as it stands, so it is no number that has lost its leading zero.
+bool lacks_a_digit(const std::string& digits) {
+  if (digits.size() % 2 == 0 || digits.size() < kPacketDigits) return false;
+  HexLine as_typed;
+  append_word(as_typed, digits + '0', 0);
+  return carve(as_typed.bytes).has_value();
 }
 
 // A terminal adds colour codes, and a web page or an e-mail no-break spaces.
@@ -210,11 +232,13 @@ HexLine HexLineParser::parse_words(std::string_view code) {
     if (word.size() == 3 && word.front() == 'x') word.remove_prefix(1);   // A string's \x01.
     const std::string digits = digits_of(word);
     if (!is_hex(digits)) {
+      if (auto slip = slip_in_packet(digits); !slip.empty()) return {.bad_word = std::move(slip)};
       const bool in_a_row =
           words > 1 || (words == 0 && is_hex(digits_of(take_word(code, kSeparators, gap))));
       const bool like_data = digits.size() == width.last() && (in_a_row || is_nearly_hex(digits));
       return {.bad_word = like_data || words > 3 ? std::string{word} : ""};
     }
+    if (lacks_a_digit(digits)) return {.has_half_a_byte = true};
     const std::size_t inferred = width.take(digits);
     const std::size_t declared = std::max(literal_digits(word), declared_digits_);
     const std::size_t size = line.bytes.size();

@@ -17,6 +17,7 @@ struct HexLine {
   bool repeats = false;                 ///< A dump's "*": the line above, up to the next offset.
   bool jumps = false;                   ///< A $readmemh address that does not follow on.
   std::string bad_word;                 ///< Set if the line is data with a mistake in it.
+  bool has_half_a_byte = false;         ///< It is a packet with a digit too few or too many.
 
   // Signs that the line may not be what it is taken for.
   bool is_surely_hex = false;  ///< It has a 0x, an offset, or a digit from a to f.
