@@ -226,7 +226,9 @@ void Sweeps::settle(std::uint64_t tid) {
   const Exchange& exchange = entry.mapped();
   Port& port = *exchange.port;
   if (exchange.sends_when_answered == 0) {
-    if (exchange.flaws.findings.empty()) return settle_silence(exchange);
+    // Unless the manager asks again, an answer with another TID is to a request that we missed.
+    if (exchange.flaws.findings.empty() || (exchange.is_awaited && exchange.sends == 1))
+      return settle_silence(exchange);
     return add_all(exchange.flaws, exchange.sends > 1 ? port.story : port.doubts);
   }
   // One repeat may have crossed the answer.

@@ -158,6 +158,10 @@ TEST(Sweeps, AHealthyOneHasNoFaultWhereverItIsCutOrWhateverIsMissed) {
       doubled.seen.insert(doubled.seen.begin() + at, 2, whole.seen[at]);
       for (const Sweep* each : {&early, &late, &holed, &doubled})
         EXPECT_THAT(each->findings(), has_no_fault()) << at;
+      for (int more = 0; more < 3 && at < holed.seen.size(); ++more) {
+        holed.seen.erase(holed.seen.begin() + at);
+        EXPECT_THAT(holed.findings(), has_no_fault()) << at << " and " << more;
+      }
     }
   }
 }
