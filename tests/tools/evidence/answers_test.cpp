@@ -162,6 +162,21 @@ TEST_P(Answers, AnRnrRetryCountOfSevenHasNoLimit) {
 
 INSTANTIATE_TEST_SUITE_P(Scenes, Answers, testing::ValuesIn(all_scenes()));
 
+// Such as the second request of a READ, or the ACK that ends a run of RNR NAKs.
+TEST(ACapture, MayMissAnyOneDataPacket) {
+  for (const char* file :
+       {"../faults/healthy-read-resumed.pcap", "../links/healthy-reads-at-the-limit.pcap"}) {
+    const EditedTrace whole{file};
+    ASSERT_GT(whole.packets.size(), 10U);
+    for (std::size_t at = 0; at < whole.packets.size(); ++at) {
+      if (is_management(whole.packets[at].packet)) continue;
+      EditedTrace holed = whole;
+      holed.packets.erase(holed.packets.begin() + at);
+      EXPECT_THAT(holed.findings(), testing::Each(testing::StartsWith("note"))) << file << at;
+    }
+  }
+}
+
 TEST(WithNoCm, ANakForAFarPsnShowsAWrongStart) {
   for (const bool obeys : {false, true}) {
     Dialogue talk{Scene{}};

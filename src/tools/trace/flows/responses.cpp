@@ -128,7 +128,9 @@ void Flow::take_ack(const Message& message, Position position, judge::Findings& 
   run_.strays.reset();
   const Sent* sent = run_.window.at(position);
   if (shape.verb == Verb::kReadResponse && sent != nullptr && sent->verb() == Verb::kRead) {
-    check_read_response(message, position, *sent, mtu_.bytes(), found);
+    // One that starts anew inside what was answered shows a second READ that the capture lacks.
+    const bool resumes = shape.starts && position > sent->position && position < run_.acked;
+    if (!resumes) check_read_response(message, position, *sent, mtu_.bytes(), found);
   }
   if (run_.odd_naks && position >= run_.odd_naks->named) run_.odd_naks.reset();
   advance_acked(position + 1, message.frame, found);

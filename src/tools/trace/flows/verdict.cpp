@@ -195,8 +195,11 @@ std::optional<Finding> Flow::endless_rnr(const Ending& ending) const {
         "With an RNR retry count of 7, send again until the packet is taken. Only 0 to 6 are "
         "limits"};
   }
-  const bool may_go_on = nak.count < kAllRetries ||
-                         (is_unlimited && !ending.was_closed && nak.last_time - nak.time < kPause);
+  // The last try may have been taken, if it has drawn no NAK.
+  const bool is_open =
+      !ending.was_closed || (refused != nullptr && refused->last_sent > nak.last_time);
+  const bool may_go_on =
+      nak.count < kAllRetries || (is_unlimited && is_open && nak.last_time - nak.time < kPause);
   if (may_go_on && since(nak.time, ending) < 2 * kLongSilence) return std::nullopt;
   return Finding{
       "receiver_not_ready", nak.frame, "aeth.syndrome",
