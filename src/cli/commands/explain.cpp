@@ -70,7 +70,7 @@ class Explain final : public Command {
 
   Result<> run(Output& output) override {
     std::optional<trace::Explainer> explainer;
-    trace_.read.skips_copies = trace_.read.salvages = true;
+    trace_.read.skips_copies = trace_.read.salvages = trace_.read.needs_data = true;
     trace_.read.on_other_traffic = [&](const trace::Glimpse& seen) { explainer->glimpse(seen); };
     auto reader = trace_.open();
     if (!reader) return reader.error();

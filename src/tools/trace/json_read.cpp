@@ -241,7 +241,11 @@ void migrate_from_version_1(Parsed& object) {
   }
 }
 
-std::optional<Message> read_message(Parsed object, mad::Mad& storage) {
+std::optional<Message> read_message(Parsed object, mad::Mad& storage, bool needs_data) {
+  if (needs_data && object.contains("event") && object["event"] == "data") {
+    refuse("it only lists a data packet, which cannot be checked from that",
+           "Give the capture itself, or decode it without --data");
+  }
   if (object.contains("event")) return std::nullopt;
   if (!object.contains("version") || object["version"] == kJsonVersion) {
     migrate_from_version_1(object);
@@ -268,9 +272,10 @@ std::optional<Message> read_message(Parsed object, mad::Mad& storage) {
 
 }  // namespace
 
-Result<std::optional<Message>> parse_message(std::string_view object, mad::Mad& storage) {
+Result<std::optional<Message>> parse_message(std::string_view object, mad::Mad& storage,
+                                             bool needs_data) {
   try {
-    return read_message(Parsed::parse(object), storage);
+    return read_message(Parsed::parse(object), storage, needs_data);
   } catch (const JsonMistake& mistake) {
     return mistake.error;
   } catch (const Parsed::exception& error) {

@@ -23,6 +23,7 @@ text::Json json_of(const mad::FormatInfo& format, Bytes bytes);
 text::Json json_of(const Message& message);
 
 /// The message's payload is `storage`. Empty for an object that is no MAD, such as an error.
-Result<std::optional<Message>> parse_message(std::string_view object, mad::Mad& storage);
+Result<std::optional<Message>> parse_message(std::string_view object, mad::Mad& storage,
+                                             bool needs_data = false);
 
 }  // namespace fpgacm::trace

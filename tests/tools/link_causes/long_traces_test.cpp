@@ -141,6 +141,10 @@ TEST(DecodeData, ListsEachPacketWithItsImmediateValue) {
   const Outcome again = run({{"sh", "-c", R"("$0" decode --data --json "$1" | "$0" decode -)",
                               FPGACM_PROGRAM, link.saved()}});
   EXPECT_EQ(again.out, link.given_to({"decode"}).out);
+  const Outcome judged = run({{"sh", "-c", R"("$0" decode --data --json "$1" | "$0" explain -)",
+                               FPGACM_PROGRAM, link.saved()}});
+  EXPECT_EQ(judged.status, 2);
+  EXPECT_THAT(judged.err, HasSubstr("Give the capture itself"));
 }
 
 TEST(DecodeData, ShowsNoFieldThatTheCaptureCutOff) {

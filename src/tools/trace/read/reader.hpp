@@ -42,6 +42,8 @@ struct ReadOptions {
   bool skips_copies = false;
   /// Gives out even those packets whose lengths or UDP port are wrong.
   bool salvages = false;
+  /// Refuses JSON that lists data packets, rather than pass over them.
+  bool needs_data = false;
   std::function<void(const Glimpse&)> on_other_traffic{};
   /// Called when a pipe has run dry, ahead of the wait for more. With it, a compressed pipe is read
   /// as it comes, and so ahead of its checksum.

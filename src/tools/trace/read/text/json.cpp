@@ -64,7 +64,8 @@ class JsonSource final : public Source {
       }
     } while (nesting.depth() > 0);
     const Bytes object = input().peek(size).first(size);
-    const auto message = parse_message({reinterpret_cast<const char*>(object.data()), size}, mad_);
+    const auto message = parse_message({reinterpret_cast<const char*>(object.data()), size}, mad_,
+                                       options().needs_data);
     if (!message)
       return fail(fmt::format("line {}: {}", line_, message.error().cause),
                   message.error().next_step);
