@@ -112,8 +112,9 @@ class LinkInquiry {
     return lasts_to_failure(sent_.resent) && peer_.data.count > 0;
   }
   [[nodiscard]] bool is_unexplained() const {
-    return std::ranges::all_of(story_.findings, [](const Finding& each) {
-      return each.severity == Severity::kNote || is_failure_to_arrive(each);
+    return std::ranges::all_of(story_.findings, [&](const Finding& each) {
+      const bool may_be_the_captures = (each.mark & story_.doubts.changes) != 0;
+      return each.severity == Severity::kNote || is_failure_to_arrive(each) || may_be_the_captures;
     });
   }
   void look_at(const LinkEvents::Bounces& bounces, bool is_of_data);

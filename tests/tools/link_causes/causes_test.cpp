@@ -88,6 +88,13 @@ TEST_P(OnALink, AnUnansweredNeighbourRequestIsTheCause) {
                     HasSubstr(kind.is_v6 ? "answer neighbour discovery" : "answer ARP")));
 }
 
+TEST_P(OnALink, ItStaysTheCauseWhereAMirrorMayHaveRewrittenThePort) {
+  const std::uint64_t first = ask_thrice(link.host);
+  link.has_port_rewritten = true;
+  link.lose_for_good(0);
+  EXPECT_THAT(findings_in(link).out, has_finding("fault", "neighbour_unanswered", first));
+}
+
 TEST_P(OnALink, SoIsThatOfTheRouterOnTheWay) {
   link.router.mac = link.host.mac;  // All that comes from the host comes by way of it.
   const std::uint64_t first = ask_thrice(link.router);

@@ -192,6 +192,7 @@ class LinkCapture {
   std::uint32_t write_size = 64;
   std::optional<std::uint32_t> immediate;
   bool spoils_icrc = false;
+  bool has_port_rewritten = false;
   std::size_t snap_length = 65535;
 
  private:
@@ -240,6 +241,7 @@ class LinkCapture {
                                          packet, last_packet_);
     last_packet_.resize(frame->size());
     if (is_boards && spoils_icrc) last_packet_.back() ^= 1U;
+    if (is_boards && has_port_rewritten) last_packet_[kind_.is_v6 ? 41 : 21] ^= 1U;
     last_sender_ = from;
     return ethernet(from.mac, to.mac, kind_.is_v6 ? 0x86dd : 0x0800, last_packet_);
   }

@@ -27,9 +27,9 @@ void Coverage::take(const Message& message, judge::Findings& found) {
   if (message.time) latest_ = std::max(latest_.value_or(*message.time), *message.time);
   if (message.link && message.icrc == Icrc::kUnknown && !found.repeat("packet_cut", "icrc")) {
     found.limit({"packet_cut", message.frame, "icrc",
-                 "the trace lacks the end of this packet, so its ICRC, lengths and checksums are "
-                 "not checked",
-                 "Capture with no snap length (tcpdump -s 0)"});
+                 "the trace lacks the end of this packet, so its ICRC, lengths, checksums and IP "
+                 "header are not checked",
+                 "Give whole packets: capture with no snap length (tcpdump -s 0)"});
   }
 }
 
