@@ -36,12 +36,14 @@ class PcapSource final : public Source {
     Bytes record = input().peek(kRecordHeaderSize);
     if (record.size() < kRecordHeaderSize) return !record.empty() && fail_cut();
     const std::size_t size = word(record, 8);
+    if (size == 0 && (has_magic(record, false) || has_magic(record, true))) {
+      return fail(fmt::format("another capture starts behind frame {}", tally().frames),
+                  "Join captures with mergecap, not cat");
+    }
     if (size > kMaxRecord) {
       return fail(fmt::format("frame {} claims {} bytes, and the limit is {}", tally().frames + 1,
                               size, kMaxRecord),
-                  has_magic(record, big_endian_)
-                      ? "Another capture starts there. Join captures with mergecap, not cat"
-                      : "The file is damaged there, perhaps by a copy in text mode");
+                  "The file is damaged there, perhaps by a copy in text mode");
     }
     record = input().peek(kRecordHeaderSize + size);
     if (record.size() < kRecordHeaderSize + size) return fail_cut();
