@@ -25,6 +25,9 @@ std::uint32_t kind_of(const Smp& request) {
          (request.is_directed() ? 1 : 0);
 }
 
+// Linux gives each program its own upper half of the TID.
+std::uint64_t asker_of(const Smp& smp) { return smp.header().tid >> 32U; }
+
 std::string place_of(const Smp& smp, Lid lid) {
   if (!smp.is_directed()) return fmt::format("LID {}", lid);
   return "route " + judge::initial_path_of(smp);
@@ -153,6 +156,7 @@ Sweeps::Port* Sweeps::on_answer(const Message& message, const Smp& answer) {
   const Smp& request = exchange->request;
   const bool has_its_tid = answer.header().tid == request.header().tid;
   exchange->is_awaited = !has_its_tid;
+  exchange->may_be_anothers = !has_its_tid && asker_of(answer) == asker_of(request);
   judge::Findings flaws;
   judge::check_smp_envelope(request, answer, flaws);
   if (has_its_tid) learn(*exchange, answer);
@@ -205,7 +209,7 @@ void Sweeps::check_guid(const Exchange& exchange, std::uint64_t frame) {
   if (port.node->node_type != mad::NodeType::kAdapter || guid == Guid{} || !exchange.last_sent ||
       !exchange.request.is_directed() || (claims_.size() == kMaxPorts && !claims_.contains(guid)))
     return;
-  const Claim claim{&port, *exchange.last_sent, exchange.request.header().tid >> 32U};
+  const Claim claim{&port, *exchange.last_sent, asker_of(exchange.request)};
   const Claim earlier = std::exchange(claims_[guid], claim);
   const auto switch_of = [](const Port& each) {
     return each.place.substr(0, each.place.rfind(','));
@@ -226,8 +230,7 @@ void Sweeps::settle(std::uint64_t tid) {
   const Exchange& exchange = entry.mapped();
   Port& port = *exchange.port;
   if (exchange.sends_when_answered == 0) {
-    // Unless the manager asks again, an answer with another TID is to a request that we missed.
-    if (exchange.flaws.findings.empty() || (exchange.is_awaited && exchange.sends == 1))
+    if (exchange.flaws.findings.empty() || (exchange.may_be_anothers && exchange.sends == 1))
       return settle_silence(exchange);
     return add_all(exchange.flaws, exchange.sends > 1 ? port.story : port.doubts);
   }

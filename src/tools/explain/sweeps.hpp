@@ -51,6 +51,7 @@ class Sweeps {
     std::uint64_t sends_when_answered = 0;  ///< Zero until a sound answer comes.
     std::uint64_t answer_frame = 0;
     bool is_awaited = true;  ///< Or else an answer is one that was seen before, on another link.
+    bool may_be_anothers = false;  ///< Its answer may be to a request that the capture missed.
     judge::Findings flaws;
   };
 
