@@ -340,7 +340,7 @@ void check_smp_lag(const Smp& request, const Smp& answer, Duration lag, std::uin
       "smp_late", "time",
       fmt::format("comes after {}. By default OpenSM waits 200 ms, and gives up after four tries",
                   text::duration(lag)),
-      "Answer within 200 ms; for a simulation, give opensm a longer --timeout",
+      "Answer within 200 ms; for a simulation, lengthen OpenSM's transaction_timeout",
       given_up ? Severity::kFault : Severity::kNote);
 }
 

@@ -100,7 +100,8 @@ bool link_is_up(const PortInfo& port) {
 
 Result<std::unique_ptr<SmpPort>> open_umad_smp_port(const std::string& ca, int number) {
   Error none{ErrorCode::kNoAdapter, "there is no such InfiniBand port to send SMPs from",
-             "List the ports with ibstat. For a simulated board, give --link unix:PATH"};
+             "List the ports with ibstat. For a simulated board, run "
+             "'fpgacm check --agent --link unix:PATH'"};
   for (const PortState& each : list_umad_ports(ca)) {
     const PortInfo& info = each.port.info;
     if (!each.port.is_infiniband() || (number != 0 && info.number != number)) continue;
