@@ -25,7 +25,9 @@ std::uint64_t boot_seed() {
 }
 
 port::UmadOptions umad_options(const HostOptions& options, bool cm) {
-  return {options.ca, options.port, options.bind, cm, options.towards};
+  const Exchange kind = options.exchange.kind;
+  const bool is_exchange = kind == Exchange::kUdp || kind == Exchange::kPingpong;
+  return {options.ca, options.port, options.bind, cm, options.towards, is_exchange};
 }
 
 bool falls_back_to_udp(const HostOptions& options, const port::PortChoice& choice) {

@@ -209,7 +209,11 @@ PortChoice choose_among_all(const UmadOptions& options) {
   });
   if (ports.empty()) return {no_such_port(options, list_umad_ports()), true};
   if (names_a_port(options) || options.bind) return choose_named(ports, options);
-  return options.towards ? choose_towards(ports, *options.towards) : choose_any(ports);
+  if (!options.towards) return choose_any(ports);
+  PortChoice choice = choose_towards(ports, *options.towards);
+  if (!choice.suits_udp || !options.is_exchange) return choice;
+  PortChoice any = choose_any(ports);
+  return any.port ? any : choice;
 }
 
 Error leaves_by_other_port(const Gid& remote, const PortInfo& other, const PortInfo& ours) {

@@ -20,6 +20,8 @@ struct UmadOptions {
   bool cm = true;           ///< False for the SA only, which works while ib_cm is loaded.
   /// The port that leads to this peer is taken.
   std::optional<std::variant<Guid, Gid>> towards;
+  /// That address is only an exchange's, which may be on another network than the data.
+  bool is_exchange = false;
 };
 
 /// The longest SA table that is received: about 150,000 NodeRecords.

@@ -100,6 +100,15 @@ TEST_F(Choice, APortIsCalledDownOnlyIfItIsWanted) {
   EXPECT_EQ(opened(), "other0 port 1");
 }
 
+TEST_F(Choice, AnExchangeMayBeHeldOnAnotherNetworkThanTheData) {
+  add_ethernet({"onboard0", 1, kDown, "lom"}, 2);
+  EXPECT_EQ(towards(kBoard, {.exchange = {Exchange::kUdp}}), kUdp);
+  add({"vpi0", 1, kActive, "", {"fe80::101"}});
+  for (const Exchange kind : {Exchange::kUdp, Exchange::kPingpong})
+    EXPECT_EQ(towards(kBoard, {.exchange = {kind}}), "vpi0 port 1");
+  EXPECT_EQ(towards(kBoard), kUdp);
+}
+
 TEST_F(Choice, WithNoRouteAPortThatIsDownIsNamed) {
   add_ethernet({"board0", 1, kDown, "direct"}, 2);
   ip("route delete default");
