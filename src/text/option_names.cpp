@@ -17,6 +17,7 @@ struct Names {
   std::string_view python;
 };
 
+// NOLINTNEXTLINE(readability-function-size): a table, as a switch so that it lacks no option.
 Names names_of(OptionId option) {
   switch (option) {
     case OptionId::kCa: return {"HostOptions::ca", "--ca", "fpgacm_host_options.ca", "ca"};

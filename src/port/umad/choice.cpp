@@ -168,7 +168,8 @@ PortChoice choose_any(const Ports& ports) {
                         text::advice("{}. For a peer on another interface, use {}",
                                      text::Advice::of(down), OptionId::kTransportUdp))};
   }
-  const PortState& idle = set_up != nullptr ? *set_up : *best_of(ports, [](auto&) { return true; });
+  const PortState& idle =
+      set_up != nullptr ? *set_up : *std::ranges::max_element(ports, {}, readiness);
   const PortChoice unusable = take(idle);
   return {unusable.port ? no_roce_v2(idle.port) : unusable.port.error(), true};
 }

@@ -244,7 +244,7 @@ void migrate_from_version_1(Parsed& object) {
 std::optional<Message> read_message(Parsed object, mad::Mad& storage, bool needs_data) {
   if (needs_data && object.contains("event") && object["event"] == "data") {
     refuse("it only lists a data packet, which cannot be checked from that",
-           "Give the capture itself, or decode it without --data");
+           "Give the capture itself, or a trace of its MADs alone");
   }
   if (object.contains("event")) return std::nullopt;
   if (!object.contains("version") || object["version"] == kJsonVersion) {

@@ -15,6 +15,7 @@
 #include "mad/cm_codec.hpp"
 #include "mad/frame.hpp"
 #include "mad/syndrome.hpp"
+#include "mad/timing.hpp"
 #include "support/process.hpp"
 #include "support/temp_folder.hpp"
 
