@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/ranges.h>
+
 #include "text/format.hpp"
 #include "tools/explain/report/words.hpp"
 
