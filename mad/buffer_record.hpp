@@ -26,6 +26,7 @@ inline constexpr unsigned kSenderReceives = 8;
 /// What a sender says of its stream.
 namespace stream_flag {
 inline constexpr std::uint32_t kPacked = 1U << 0U;  ///< Chunks abut, and credits count bytes.
+inline constexpr std::uint32_t kFrames = 1U << 1U;  ///< The bytes are fragments of frames.
 /// A receiver refuses a stream that has one of these which it does not know, and ignores the rest.
 inline constexpr std::uint32_t kMustBeKnown = 0xffff;
 inline constexpr std::uint32_t kNoCrc = 1U << 16U;

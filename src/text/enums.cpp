@@ -24,6 +24,7 @@ std::string to_string(ErrorCode code) {
     case ErrorCode::kExhausted: return "exhausted";
     case ErrorCode::kProtocol: return "protocol";
     case ErrorCode::kIncomplete: return "incomplete";
+    case ErrorCode::kBadAddress: return "bad_address";
     case ErrorCode::kSystem: break;
   }
   return "system";

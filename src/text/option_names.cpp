@@ -93,6 +93,8 @@ Names names_of(OptionId option) {
     case OptionId::kAllowGaps:
       return {"ReceiveOptions::allow_gaps", "--allow-gaps", "fpgacm_receive_options.allow_gaps",
               "allow_gaps=True"};
+    case OptionId::kKey:
+      return {"ControlOptions::key", "FPGACM_KEY", "fpgacm_control_options.key", "key"};
     case OptionId::kTraceFormat: return {"ReadOptions::format", "--format", "", "format"};
     case OptionId::kBus: return {"ReadOptions::buses", "--bus", "", ""};
     case OptionId::kClock: return {"ReadOptions::clock", "--clock", "", ""};

@@ -8,7 +8,9 @@
 #include "mad/catalog.hpp"
 #include "mad/chunk_header.hpp"
 #include "mad/cm_codec.hpp"
+#include "mad/control.hpp"
 #include "mad/exchange.hpp"
+#include "mad/fragment_header.hpp"
 #include "mad/icmp.hpp"
 #include "mad/ip_cm.hpp"
 #include "mad/neighbour_messages.hpp"
@@ -63,7 +65,8 @@ TEST(Codec, EveryFormatKeepsAnyBytesExceptReservedBits) {
       formats_that_survive_round_trips<Req, Mra, Rej, Rep, Rtu, Dreq, Drep, SidrReq, SidrRep, Lap,
                                        Apr, ClassPortInfo, Header, IpCmHeader, Lrh, Grh, Ipv4Header,
                                        UdpHeader, Bth, Deth, Xrceth, Reth, Aeth, Immediate,
-                                       ExchangeMessage, BufferRecord, ChunkHeader>();
+                                       ExchangeMessage, BufferRecord, ChunkHeader, FragmentHeader,
+                                       KeyRecord, WindowLimits, Identity>();
   EXPECT_EQ(survivors, catalog);
 }
 

@@ -92,6 +92,11 @@ inline constexpr ServiceId kDefaultService{0x0200'4650'4741'0001};
 inline constexpr ServiceId kDefaultIpService = ip_service(PortSpace::kTcp, 7471);
 /// Its twin for UC and XRC, which Linux carries only in the IB port space.
 inline constexpr ServiceId kDefaultIbPortService = ip_service(PortSpace::kIb, 7471);
+/// A connection to it reaches a board's registers, and a lookup of it tells who the board is.
+inline constexpr ServiceId kControlService{0x0200'4650'4741'0002};
+/// The same two, for a host that goes by IP address.
+inline constexpr ServiceId kControlIpService = ip_service(PortSpace::kTcp, 7472);
+inline constexpr ServiceId kIdentityIpService = ip_service(PortSpace::kUdp, 7472);
 
 /// Full membership of the default partition.
 inline constexpr PKey kDefaultPKey{0xffff};

@@ -39,6 +39,7 @@ class AppInstance {
   [[nodiscard]] virtual Time next_turn() const { return kNever; }
   /// Negative for none.
   [[nodiscard]] virtual int descriptor() const { return -1; }
+  [[nodiscard]] virtual std::optional<SentCounts> sent() const { return std::nullopt; }
   /// It has done all that it had to.
   [[nodiscard]] virtual bool finished() const { return false; }
   [[nodiscard]] virtual bool wants_to_close() const { return finished(); }
@@ -46,7 +47,7 @@ class AppInstance {
 
 struct OpenedApp {
   std::unique_ptr<AppInstance> app;        ///< Null if it has nothing to do on this connection.
-  std::vector<std::uint8_t> private_data;  ///< For the REP; if empty, the owner's own.
+  std::vector<std::uint8_t> private_data;  ///< For the REP. The owner's own goes behind it.
 };
 
 /// Called before the REP is sent, to allocate memory and post receives. The endpoint outlives the
@@ -55,13 +56,16 @@ using AppFactory = std::function<Result<OpenedApp>(Endpoint& endpoint, Bytes req
 
 /// What a public App holds.
 struct AppRecipe {
-  static App app_of(AppFactory factory) {
-    return App{std::make_shared<const AppRecipe>(AppRecipe{std::move(factory)})};
+  enum class Sends : std::uint8_t { kNoStream, kBytes, kFrames };
+
+  static App app_of(AppFactory factory, Sends sends = Sends::kNoStream) {
+    return App{std::make_shared<const AppRecipe>(AppRecipe{std::move(factory), sends})};
   }
   /// Null if the App has been moved from.
   static const AppRecipe* in(const App& app) { return app.recipe_.get(); }
 
   AppFactory factory;
+  Sends sends = Sends::kNoStream;
 };
 
 /// Marks an error with words that a peer may be told. Its cause may name our files, and stays here.

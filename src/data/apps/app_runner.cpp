@@ -11,7 +11,8 @@ Result<AppRunner> AppRunner::open(const AppFactory& factory, std::shared_ptr<End
   const bool is_xrc_target = !endpoint->srqs().empty();  // Other apps send, and it cannot.
   auto opened = is_xrc_target ? open_discard(*endpoint, request) : factory(*endpoint, request);
   if (!opened) return opened.error();
-  if (!opened->private_data.empty()) private_data = std::move(opened->private_data);
+  private_data.insert(private_data.begin(), opened->private_data.begin(),
+                      opened->private_data.end());
   return AppRunner{std::move(endpoint), std::move(opened->app)};
 }
 
@@ -50,7 +51,7 @@ void AppRunner::end() {
   if (app_) {
     // The last completion can come together with the DREQ. Those behind it are flushes.
     if (started_) std::ignore = take_completions();
-    last_ = {app_->finished(), app_->on_end()};
+    last_ = {app_->finished(), app_->on_end(), app_->sent()};
   }
   app_.reset();
   endpoint_.reset();

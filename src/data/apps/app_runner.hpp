@@ -13,7 +13,8 @@ namespace fpgacm::data {
 
 class AppRunner {
  public:
-  /// Ahead of the REQ or REP. If the app has private data for that, it replaces `private_data`.
+  /// Ahead of the REQ or REP. If the app has private data for that, it goes first in
+  /// `private_data`.
   static Result<AppRunner> open(const AppFactory& factory, std::shared_ptr<Endpoint> endpoint,
                                 Bytes request, std::vector<std::uint8_t>& private_data);
   /// With a null `app`, it does nothing.
@@ -28,7 +29,9 @@ class AppRunner {
 
   [[nodiscard]] bool has_app() const { return app_ != nullptr; }
   [[nodiscard]] bool wants_to_close() const { return app_ && app_->wants_to_close(); }
-  [[nodiscard]] AppStatus status() const { return app_ ? AppStatus{app_->finished()} : last_; }
+  [[nodiscard]] AppStatus status() const {
+    return app_ ? AppStatus{.finished = app_->finished(), .stream = app_->sent()} : last_;
+  }
   [[nodiscard]] Time next_deadline() const {
     return app_ ? std::min(pause_at_, app_->next_turn()) : kNever;
   }

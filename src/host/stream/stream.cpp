@@ -31,6 +31,7 @@ std::string to_string(Gap::Cause cause) {
     case Gap::Cause::kLost: return "lost";
     case Gap::Cause::kOverrun: return "overrun";
     case Gap::Cause::kBreak: return "break";
+    case Gap::Cause::kDropped: return "dropped";
   }
   return "unknown";
 }

@@ -21,8 +21,9 @@ Result<std::unique_ptr<ServedQp>> ServedQp::open(const ref::Event& event, std::u
     qp->runner_ = std::move(*runner);
   }
   if (reply.size() > ref::kMaxRepData) {
-    return text::invalid_argument(fmt::format(
-        "the app's private data is {} bytes, and a REP holds {}", reply.size(), ref::kMaxRepData));
+    return text::invalid_argument(
+        fmt::format("with the app's own, the private data is {} bytes, and a REP holds {}",
+                    reply.size(), ref::kMaxRepData));
   }
   auto whole = data::reply_data(*qp->endpoint_, reply);
   if (!whole) return whole.error();

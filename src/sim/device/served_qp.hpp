@@ -17,7 +17,7 @@ class ServedQp {
   /// Of each XRC connection.
   static constexpr std::uint32_t kSrqs = 2;
 
-  /// Answers `kOpened`. If the app has private data for the REP, that replaces `reply`.
+  /// Answers `kOpened`. If the app has private data for the REP, that goes first in `reply`.
   static Result<std::unique_ptr<ServedQp>> open(const ref::Event& event, std::uint64_t seed,
                                                 const data::AppFactory& factory,
                                                 std::vector<std::uint8_t>& reply);

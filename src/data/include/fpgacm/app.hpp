@@ -53,6 +53,10 @@ class App {
   static Result<App> send_file(const std::string& path, std::uint64_t rate = 0);
   /// That of <fpgacm/pattern.hpp>, without end unless it has a size.
   static App send_pattern(std::optional<std::uint64_t> size = {}, std::uint64_t rate = 0);
+  /// Frames of a pattern, on four channels, until they have had `size` bytes of data. They have
+  /// many lengths, unless `frame_size` gives one.
+  static App send_frames(std::optional<std::uint64_t> size = {}, std::uint64_t rate = 0,
+                         std::uint32_t frame_size = 0);
 
  private:
   friend struct data::AppRecipe;
@@ -69,9 +73,16 @@ struct Dropped {
   std::uint64_t kept = 0;  ///< Read and never sent: the next receiver gets them first.
 };
 
+struct SentCounts {
+  std::uint64_t bytes = 0;
+  std::uint64_t stalls = 0;  ///< Times that it had data, and no credit.
+  std::uint64_t dropped_frames = 0;
+};
+
 struct AppStatus {
   bool finished = false;  ///< It has played its last message, or delivered its stream's end.
-  std::optional<Dropped> dropped{};  ///< Once the connection has ended.
+  std::optional<Dropped> dropped{};    ///< Once the connection has ended.
+  std::optional<SentCounts> stream{};  ///< If it sends one.
 };
 
 }  // namespace fpgacm

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <fpgacm/host.hpp>
@@ -21,6 +22,11 @@ struct EmbeddedDeviceOptions {
   std::optional<std::vector<std::uint8_t>> stream{};
   /// In place of `stream`: 64-bit little-endian counters without end, as by `--send-pattern`.
   bool pattern = false;
+  bool frames = false;        ///< In place of either: frames without end, as by `--send-frames`.
+  std::size_t registers = 0;  ///< The size of a window of plain memory; 0 for none.
+  std::optional<std::uint64_t> key{};  ///< That the registers demand.
+  std::string name{};                  ///< At most 32 bytes.
+  std::uint32_t version = 0;           ///< The designer's.
 };
 
 /// Its devices and hosts run whenever one of its hosts waits.

@@ -294,6 +294,11 @@ struct ReceiveOptions;
 struct SendOptions;
 class Stream;
 class StreamWriter;
+// These are in <fpgacm/control.hpp>.
+struct BoardInfo;
+struct ControlOptions;
+struct SweepOptions;
+class Control;
 
 class Host {
  public:
@@ -352,6 +357,18 @@ class Host {
   Result<> wait_any(std::span<Stream* const> streams, Milliseconds timeout = kForever);
   /// Takes the next request to a service that we listen on, in order to stream to its sender.
   Result<StreamWriter> send(const SendOptions& options, Milliseconds timeout = kForever);
+
+  // Registers, and who a board is. Include <fpgacm/control.hpp>.
+
+  /// Connects to the board's registers.
+  Result<Control> control(const Peer& peer);
+  Result<Control> control(const Peer& peer, const ControlOptions& options);
+  /// It needs no key, and takes none of the board's connections.
+  Result<BoardInfo> identify(const Peer& peer, const LookupOptions& options = {});
+  /// On Ethernet: asks each address of a network such as "192.0.2.0/24", of at most 65,536, and
+  /// gives the boards in the order of their addresses.
+  Result<std::vector<BoardInfo>> find_boards(std::string_view network);
+  Result<std::vector<BoardInfo>> find_boards(std::string_view network, const SweepOptions& options);
 
   // Datagrams. All of a Host's services and sends share one UD queue pair.
 

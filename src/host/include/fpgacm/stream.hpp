@@ -12,9 +12,11 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include <fpgacm/frames.hpp>
 #include <fpgacm/host.hpp>
 #include <fpgacm/ring.hpp>
 
@@ -54,8 +56,9 @@ struct ReceiveOptions {
   bool own_thread = true;
   /// Gaps and breaks are reported all the same, but do not make the stream end in kIncomplete.
   bool allow_gaps = false;
-  std::optional<std::uint64_t> max_bytes{};  ///< It ends once you have been given this many.
-  std::optional<Milliseconds> duration{};    ///< It stops this long after it first connected.
+  /// It ends once you have been given this many, and the rest of the frame that has the last.
+  std::optional<std::uint64_t> max_bytes{};
+  std::optional<Milliseconds> duration{};  ///< It stops this long after it first connected.
 };
 
 /// A place where the bytes that you get do not follow on.
@@ -64,12 +67,14 @@ struct Gap {
     kLost,     ///< On the way, or at the source.
     kOverrun,  ///< The board wrote over it before you had given it back.
     kBreak,    ///< The connection failed. What follows is the start of the board's next stream.
+    kDropped,  ///< The source had no room for these frames. They have no bytes in the stream.
   };
 
   Cause cause = Cause::kLost;
   std::uint64_t offset = 0;
   std::uint64_t length = 0;  ///< Of a break it is not known, and 0.
   std::string why;           ///< Of a break, in words.
+  std::uint64_t frames = 0;  ///< Known to be missing here, with any that it cut.
 };
 
 std::string to_string(Gap::Cause cause);
@@ -90,6 +95,9 @@ class Chunk {
   [[nodiscard]] std::uint64_t offset() const { return offset_; }
   /// Of the first byte, in the ring. In a dma-buf with no mapping, `bytes` gives only the length.
   [[nodiscard]] std::size_t ring_offset() const;
+  /// In a stream of frames: the whole ones that end in this chunk, for as long as you have it. Its
+  /// `bytes` are then the frames with their headers, which is how a file keeps them.
+  [[nodiscard]] std::span<const Frame> frames() const { return batch_.frames; }
   /// Those found since the chunk before.
   [[nodiscard]] const std::vector<Gap>& gaps() const { return gaps_; }
   /// False if a free-running board wrote over the bytes while you had them: discard what you read.
@@ -104,6 +112,7 @@ class Chunk {
   Bytes bytes_;
   std::uint64_t offset_ = 0;
   std::vector<Gap> gaps_;
+  FrameBatch batch_;
   std::optional<std::uint64_t> loan_;  ///< Until it is given back.
   bool intact_ = true;
 };
@@ -124,6 +133,10 @@ struct StreamStatus {
   std::uint64_t connections = 0;  ///< That have been established.
   /// Of the ring, if the board has not said how long its chunks are: a whole slot. Otherwise 0.
   std::uint64_t room_per_chunk = 0;
+  bool has_frames = false;
+  std::uint64_t frames = 0;          ///< Lent to you whole, and not found overwritten.
+  std::uint64_t dropped_frames = 0;  ///< By the source.
+  std::uint64_t lost_frames = 0;     ///< After that, or cut.
 };
 
 /// The receiving end. It owns its connection, which raises no events. Destroying it disconnects.
@@ -145,6 +158,10 @@ class Stream {
   Result<> wait_connected(Milliseconds timeout = kForever);
   /// `next` would not wait.
   [[nodiscard]] bool ready() const;
+  /// For poll(2) or an event loop, with `own_thread`. It is readable when `next` would not wait,
+  /// and at times when it would: so call `next` with a timeout of zero until that times out, and
+  /// only then sleep again. Do not read or close it. kUnsupported on virtual time.
+  [[nodiscard]] Result<int> descriptor();
   /// `next` has given the last chunk, or a final error.
   [[nodiscard]] bool ended() const;
 
@@ -162,6 +179,13 @@ class Stream {
   [[nodiscard]] std::vector<Counter> counters() const;
   /// Of the latest connection that was established; empty until there is one.
   [[nodiscard]] std::optional<ConnectionInfo> info() const;
+  /// As it was given.
+  [[nodiscard]] Peer peer() const;
+  /// These two are empty as long as `info` is. The GUID is the board's node GUID.
+  [[nodiscard]] std::optional<Guid> guid() const;
+  /// What the board's REP has behind the stream's own record. Zero-padded: the wire gives no
+  /// length.
+  [[nodiscard]] std::vector<std::uint8_t> private_data() const;
 
  private:
   friend class Host;
@@ -177,6 +201,9 @@ struct SendOptions {
   /// within `qp.liveness`; on UC, only if it is later than release 0.2.
   QpOptions qp{};
   bool own_thread = true;  ///< As in `ReceiveOptions`.
+  /// The stream is of frames, and has no `size`. A receiver of release 0.2 is refused.
+  bool frames = false;
+  std::vector<std::uint8_t> private_data{};  ///< At most 168 bytes, behind the stream's record.
 };
 
 /// The sending end. Destroying it before `finish` cuts the stream, and the receiver is told so.
@@ -194,6 +221,13 @@ class StreamWriter {
   /// They count towards an announced size, and not as `written`. It never waits. kUnsupported if
   /// the receiver cannot be told: one of release 0.2 that gives credits.
   Result<> skip(std::uint64_t bytes);
+  /// These two are for `SendOptions::frames`, in place of `write` and `skip`. After kTimedOut or
+  /// kCancelled, give the same frame again, and it goes on where it stopped; or drop it.
+  Result<> write_frame(std::uint16_t channel, std::uint64_t tag, Bytes data,
+                       Milliseconds timeout = kForever);
+  /// The source had to drop this many frames here, of which an unfinished one is the first. It
+  /// never waits.
+  Result<> drop_frames(std::uint32_t count);
   /// Marks the end, and waits until all has been delivered. On UC it knows only that all was sent.
   Result<> finish(Milliseconds timeout = kForever);
   [[nodiscard]] std::uint64_t written() const;

@@ -48,6 +48,7 @@ enum class OptionId : std::uint8_t {
   kFreeRunning,
   kBus,
   kClock,
+  kKey,
 };
 
 /// `HostOptions::bind` is `--bind`, `fpgacm_host_options.bind` and `bind` in the others.

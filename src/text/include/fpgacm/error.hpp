@@ -31,6 +31,7 @@ enum class ErrorCode : std::uint8_t {
   kProtocol,    ///< The peer or the SA sent something that cannot be used.
   kSystem,      ///< A system or library call failed.
   kIncomplete,  ///< A stream has ended, and some of its data is missing or may be.
+  kBadAddress,  ///< It is outside a board's window, or the board's bus answered with an error.
 };
 
 /// What a REJ carried.
