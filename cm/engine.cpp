@@ -19,7 +19,7 @@ Engine::Engine(const Config& config, const Storage& storage)
       random_(config.seed),
       tid_high_(random_.next()),
       table_(storage.slots, storage.links, random_.next()),
-      next_id_(random_.comm_id()),
+      next_id_(config.ids.draw(random_)),
       outbox_(storage.outbox),
       events_(storage.events),
       services_(storage.services) {}
@@ -141,11 +141,13 @@ void Engine::establish(Slot& slot, const mad::Mad& message) {
 
 void Engine::assign_local_id(Slot& slot) {
   CommId id = next_id_;
-  // IDs repeat after 2^32 draws, and a connection can live that long.
-  while (table_.find(Index::kLocalId, {Guid{}, id.value}) != nullptr) id = random_.comm_id();
+  // IDs repeat once the range is used up, and a connection can live that long.
+  while (table_.find(Index::kLocalId, {Guid{}, id.value}) != nullptr) {
+    id = config_.ids.draw(random_);
+  }
   slot.local_id = id;
   table_.insert(Index::kLocalId, slot);
-  next_id_ = random_.comm_id();
+  next_id_ = config_.ids.draw(random_);
   table_.prefetch(Index::kLocalId, {Guid{}, next_id_.value});
 }
 

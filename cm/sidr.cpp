@@ -8,6 +8,7 @@ namespace fpgacm::cm {
 
 SidrRequester::SidrRequester(Time now, const LookupParams& params)
     : random_(params.seed),
+      ids_(params.ids),
       req_{.service_id = params.service},
       request_{.path = params.path},
       interval_(params.interval),
@@ -20,7 +21,7 @@ SidrRequester::SidrRequester(Time now, const LookupParams& params)
 
 // Under a new ID each time, so that a late copy of a redirect is not taken for the next answer.
 void SidrRequester::ask(Time now) {
-  req_.request_id = random_.comm_id();
+  req_.request_id = ids_.draw(random_);
   req_.pkey = request_.path.pkey;
   static_cast<void>(mad::encode_cm(req_, random_.next(), request_.mad));  // No field can overflow.
   next_send_ = now;

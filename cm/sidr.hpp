@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "mad/random.hpp"
+#include "mad/id_range.hpp"
 #include "mad/sidr.hpp"
 #include "mad/timing.hpp"
 
@@ -18,6 +18,7 @@ struct LookupParams {
   Duration interval = std::chrono::seconds{1};
   Time deadline = kNever;
   std::uint64_t seed = 0;  ///< Of the request's IDs. It must differ for each lookup.
+  mad::IdRange ids{};      ///< The port's, or the answer may go to another process.
 };
 
 /// One lookup. It repeats its request until there is an answer or the deadline passes.
@@ -50,6 +51,7 @@ class SidrRequester {
   void follow_redirect(Time now);
 
   mad::Random random_;
+  mad::IdRange ids_;
   mad::SidrReq req_;
   mad::SidrRep rep_;
   mad::Datagram request_;

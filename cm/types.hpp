@@ -8,6 +8,7 @@
 #include <fpgacm/reject.hpp>
 
 #include "mad/header.hpp"
+#include "mad/id_range.hpp"
 #include "mad/timing.hpp"
 
 namespace fpgacm::cm {
@@ -41,6 +42,7 @@ struct Config {
   std::uint8_t service_timeout = 24;  ///< What our MRAs ask the peer to wait, as an exponent.
   /// The longest that a peer's timers can make an unfinished handshake or TimeWait hold a slot.
   Duration patience = std::chrono::seconds{90};
+  mad::IdRange ids{};
 };
 
 /// This side's queue pair.

@@ -4,6 +4,14 @@
 
 namespace fpgacm::port {
 
+Result<> check_chosen_qpn(const PortInfo& port, Qpn qpn) {
+  if (port.ids.first == 0 || port.ids.contains(qpn)) return {};
+  return text::invalid_argument(
+      fmt::format("QPN {} belongs to the fpgacm that opened {} first", qpn, port.name),
+      text::advice("Let fpgacm choose the QPN, or give this program an address of its own with {}",
+                   OptionId::kBind));
+}
+
 Result<Path> Transport::route_to(const Gid& remote) {
   const PortInfo& local = port();
   if (local.link == mad::Link::kInfiniBand) {

@@ -16,6 +16,7 @@
 
 #include "judge/finding.hpp"
 #include "mad/crc.hpp"
+#include "mad/id_range.hpp"
 #include "mad/packet.hpp"
 #include "mad/timing.hpp"
 #include "os/sleep.hpp"
@@ -57,7 +58,14 @@ struct PortInfo {
   /// We can send the SA nothing, so only the kernel can ask it for a path.
   bool paths_by_kernel = false;
   std::string sysfs = "/sys/class/infiniband";  ///< Has a folder for `ca`.
+  /// The communication IDs, request IDs and QPNs whose packets come to us.
+  mad::IdRange ids{};
+  /// How many other Hosts had this port when it was opened.
+  std::size_t sharers = 0;
 };
+
+/// For a QPN that the user chose: an error if its packets would go to another process.
+Result<> check_chosen_qpn(const PortInfo& port, Qpn qpn);
 
 /// Packets that went no further, by cause.
 struct Drops {
@@ -86,6 +94,8 @@ class Transport {
   virtual Result<> refresh() { return {}; }
   /// Starts to receive the port's CM messages, which only one program at a time can.
   virtual Result<> claim_cm() { return {}; }
+  /// Starts to receive REQs and SIDR_REQs, which only one of those that share a port can.
+  virtual Result<> claim_requests() { return {}; }
   /// The path to an IP address from a RoCE port, which has no SA to ask. Sends nothing.
   virtual Result<Path> route_to(const Gid& remote);
   /// The largest MTU that can be sent to a peer; the port's own if no route says otherwise.

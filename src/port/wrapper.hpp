@@ -15,6 +15,7 @@ class Wrapper : public Transport {
   [[nodiscard]] const PortInfo& port() const override { return inner_->port(); }
   Result<> refresh() override { return inner_->refresh(); }
   Result<> claim_cm() override { return inner_->claim_cm(); }
+  Result<> claim_requests() override { return inner_->claim_requests(); }
   Result<Path> route_to(const Gid& remote) override { return inner_->route_to(remote); }
   Result<> send(const mad::Packet& packet) override { return inner_->send(packet); }
   void hold_sends() override { inner_->hold_sends(); }
