@@ -24,9 +24,13 @@ std::uint8_t slot_shift_for(const mad::BufferRecord& ring, std::uint32_t longest
 
 }  // namespace
 
-const char* StreamSender::find_fault(const mad::BufferRecord& ring, QpType type) {
+const char* StreamSender::find_fault(const mad::BufferRecord& ring, QpType type,
+                                     const StreamTraits& traits) {
   if (ring.stream_version < mad::kStreamVersion) {
     return "the receiver has stream version 1: upgrade it to fpgacm 0.2";
+  }
+  if (traits.has_frames && !ring.takes_flags) {
+    return "the stream is of frames, and the receiver takes none: upgrade it from fpgacm 0.2";
   }
   if (type == QpType::kXrc) return "a stream needs RC or UC";
   if (ring.slot_shift < mad::kLeastSlotShift) return "the ring's slots are smaller than 256 bytes";
@@ -54,6 +58,7 @@ mad::BufferRecord StreamSender::announcement(const StreamTraits& traits) const {
   if (!has_flags_) return record;
   record.slot_shift = slot_shift_;
   if (is_packed()) record.rkey |= mad::stream_flag::kPacked;
+  if (traits.has_frames) record.rkey |= mad::stream_flag::kFrames;
   if (runs_free_ || !traits.sends_crc) record.rkey |= mad::stream_flag::kNoCrc;
   if (traits.answers_probes) record.rkey |= mad::stream_flag::kAnswersProbes;
   return record;

@@ -19,12 +19,14 @@ struct StreamTraits {
   std::uint32_t longest_chunk = ~std::uint32_t{0};  ///< With its header. The ring may lower it.
   bool sends_crc = true;
   bool answers_probes = false;
+  bool has_frames = false;
 };
 
 class StreamSender {
  public:
   /// What is wrong, in words, or null if a stream can be sent to the ring that a REQ offers.
-  static const char* find_fault(const mad::BufferRecord& ring, QpType type);
+  static const char* find_fault(const mad::BufferRecord& ring, QpType type,
+                                const StreamTraits& traits = {});
 
   /// `find_fault` must have passed.
   StreamSender(const mad::BufferRecord& ring, QpType type, const StreamTraits& traits);

@@ -25,4 +25,20 @@ void EventCount::notify(std::uint32_t mask) noexcept {
   errno = interrupted_code;
 }
 
+int Doorbell::open_descriptor() {
+  if (has_descriptor_) return waker_->descriptor();
+  if (waker_.emplace().descriptor() < 0) return -1;
+  waker_->wake();
+  has_descriptor_ = true;
+  return waker_->descriptor();
+}
+
+void Doorbell::rearm_descriptor(const std::function<bool()>& is_ready) {
+  if (!has_descriptor_) return;
+  waker_->clear();
+  awaits_descriptor_ = true;
+  arm(Urgency::kAny);
+  if (is_ready()) waker_->wake();
+}
+
 }  // namespace fpgacm::os

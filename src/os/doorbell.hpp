@@ -4,8 +4,11 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
+#include <optional>
 
 #include "mad/timing.hpp"
+#include "os/waker.hpp"
 
 namespace fpgacm::os {
 
@@ -46,12 +49,22 @@ class Doorbell {
     if (armed == 0 || (!is_urgent && armed != static_cast<std::uint8_t>(Urgency::kAny))) return;
     armed_ = 0;
     events_.notify(mask_);
+    if (awaits_descriptor_.exchange(false)) waker_->wake();
   }
+
+  /// For a waiter in poll(2). It is readable until `rearm_descriptor`. One thread at a time may
+  /// call this; it is negative if the process has no descriptor left.
+  int open_descriptor();
+  /// Makes it unreadable until the next ring, unless `is_ready` shows that one has been missed.
+  void rearm_descriptor(const std::function<bool()>& is_ready);
 
  private:
   EventCount& events_;
   std::uint32_t mask_;
   std::atomic<std::uint8_t> armed_ = 0;
+  std::optional<Waker> waker_;
+  std::atomic<bool> has_descriptor_ = false;
+  std::atomic<bool> awaits_descriptor_ = false;
 };
 
 }  // namespace fpgacm::os

@@ -16,7 +16,7 @@ class AppOptions {
   void declare(Options& options);
   /// Empty if neither was given.
   [[nodiscard]] Result<std::optional<App>> app() const;
-  [[nodiscard]] bool streams() const { return !send_.empty() || pattern_; }
+  [[nodiscard]] bool streams() const { return !send_.empty() || pattern_ || frames_; }
   [[nodiscard]] bool echoes() const { return named_ == Named::kEcho; }
 
  private:
@@ -25,6 +25,8 @@ class AppOptions {
   std::optional<Named> named_;
   std::string send_;
   bool pattern_ = false;
+  bool frames_ = false;
+  std::optional<std::uint64_t> frame_size_;
   std::optional<std::uint64_t> pattern_size_;
   std::uint64_t rate_ = 0;
 };

@@ -37,8 +37,8 @@ void ReceiveFlags::declare(Options& options) {
                reconnect);
   options.flag("--free-running", "Ask the board never to wait for us, and report what is lost",
                free_running);
-  options.flag("--verify-pattern", "Check that the stream is that of --send-pattern",
-               verify_pattern);
+  options.flag("--verify-pattern",
+               "Check that the stream is that of --send-pattern or --send-frames", verify_pattern);
   options.value(
       {"--liveness", "MS", "Notice within this time that a board has died (default: --timeout)"},
       liveness, number<Milliseconds, std::int64_t>("liveness", 1, kLongestLivenessMs));

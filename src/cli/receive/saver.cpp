@@ -22,6 +22,16 @@ bool was_woken(const Result<T>& result) {
   return !result && result.error().code == ErrorCode::kCancelled;
 }
 
+Result<> verify_frames(const Chunk& chunk) {
+  for (const Frame& frame : chunk.frames()) {
+    if (auto fault = find_frame_pattern_fault(frame)) {
+      return Error{ErrorCode::kProtocol, std::move(*fault),
+                   "Compare the board with the pattern of frames in the manual's page on streams"};
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Saver::Saver(const Acquisition& run, std::uint64_t number, const Peer& peer,
@@ -93,6 +103,7 @@ Result<> Saver::await_connection() {
   const StreamStatus status = stream_.status();
   const bool is_first = began_at_.load() == kNever;
   runs_free_ = status.free_running;
+  has_frames_ = status.has_frames;
   // After a break, the stream may have been stopped before it was connected again.
   if (!is_first && status.connections == status.breaks) return {};
   is_connected_ = true;
@@ -116,7 +127,7 @@ Result<> Saver::take(Chunk& chunk) {
     copy_.assign(bytes.begin(), bytes.end());
     bytes = copy_;
   }
-  Result<> verified = run_.flags.verify_pattern ? verify(chunk.offset(), bytes) : Result<>{};
+  Result<> verified = run_.flags.verify_pattern ? verify(chunk, bytes) : Result<>{};
   if (runs_free_ && !chunk.give_back()) return {};
   const std::size_t size = bytes.size();
   const Result<> written = destination_.write(bytes);
@@ -124,7 +135,9 @@ Result<> Saver::take(Chunk& chunk) {
   return written ? verified : written;
 }
 
-Result<> Saver::verify(std::uint64_t offset, Bytes bytes) const {
+Result<> Saver::verify(const Chunk& chunk, Bytes bytes) const {
+  if (has_frames_) return verify_frames(chunk);
+  const std::uint64_t offset = chunk.offset();
   const std::uint64_t place = offset - stream_start_;
   const std::optional<std::size_t> fault = find_pattern_fault(place, bytes);
   if (!fault) return {};
@@ -136,12 +149,12 @@ Result<> Saver::verify(std::uint64_t offset, Bytes bytes) const {
 
 void Saver::report_success() {
   report_received(run_.output, saved(), stream_);
-  if (run_.flags.verify_pattern && saved_ > 0) {
-    const StreamStatus status = stream_.status();
-    run_.output.words(status.gaps + status.breaks == 0
-                          ? "verified: every byte is the pattern's"
-                          : "verified: every byte that arrived is the pattern's",
-                      Priority::kFinal);
+  const StreamStatus status = stream_.status();
+  if (run_.flags.verify_pattern && (has_frames_ ? status.frames : saved_.load()) > 0) {
+    run_.output.words(
+        fmt::format("verified: every {}{} is the pattern's", has_frames_ ? "frame" : "byte",
+                    status.gaps + status.breaks == 0 ? "" : " that arrived"),
+        Priority::kFinal);
   }
   if (run_.flags.bytes > saved_.load() && !run_.flags.duration && !stop_requested()) {
     Output::note(

@@ -47,7 +47,7 @@ class Saver {
   Result<Chunk> next_chunk();
   Result<> take(Chunk& chunk);
   void count_chunk(std::size_t size);
-  [[nodiscard]] Result<> verify(std::uint64_t offset, Bytes bytes) const;
+  [[nodiscard]] Result<> verify(const Chunk& chunk, Bytes bytes) const;
   void report_success();
   Error report_failure(Error cause, bool was_whole = false);
   void close();
@@ -63,6 +63,7 @@ class Saver {
   std::atomic<std::uint64_t> saved_ = 0;
   bool is_connected_ = false;  ///< As far as has been told.
   bool runs_free_ = false;
+  bool has_frames_ = false;
   bool has_told_of_silence_ = false;
   std::uint64_t chunks_ = 0;
   std::size_t longest_chunk_ = 0;

@@ -23,17 +23,30 @@ text::Json stream_event(std::string_view name, const Saved& saved) {
 }
 
 text::Json& add_losses(text::Json& json, const StreamStatus& status) {
+  if (status.has_frames) {
+    json.add("frames", status.frames)
+        .add("dropped_frames", status.dropped_frames)
+        .add("lost_frames", status.lost_frames);
+  }
   return json.add("gaps", status.gaps)
       .add("lost_bytes", status.lost_bytes)
       .add("breaks", status.breaks);
+}
+
+std::string bytes_and_frames(std::uint64_t bytes, std::uint64_t frames) {
+  if (frames == 0) return judge::counted(bytes, "byte");
+  if (bytes == 0) return judge::counted(frames, "frame");
+  return fmt::format("{} ({})", judge::counted(bytes, "byte"), judge::counted(frames, "frame"));
 }
 
 /// Empty if there were none.
 std::string losses_in_words(const StreamStatus& status) {
   std::string words;
   if (status.gaps > 0) {
-    words = fmt::format("{} lost in {}", judge::counted(status.lost_bytes, "byte"),
-                        judge::counted(status.gaps, "gap"));
+    words =
+        fmt::format("{} lost in {}",
+                    bytes_and_frames(status.lost_bytes, status.dropped_frames + status.lost_frames),
+                    judge::counted(status.gaps, "gap"));
   }
   if (status.breaks > 0)
     words += (words.empty() ? "" : ", ") + judge::counted(status.breaks, "break");
@@ -49,6 +62,8 @@ text::Json& add_totals(text::Json& json, const Saved& saved, const Stream& strea
 
 const char* fate_of(const Gap& gap, bool runs_free) {
   if (gap.cause == Gap::Cause::kOverrun) return "overwritten in the ring";
+  if (gap.cause == Gap::Cause::kDropped) return "dropped by the board";
+  if (gap.length == 0) return "lost, or cut short";
   return runs_free ? "lost on the way, or dropped by the board" : "dropped by the board";
 }
 
@@ -59,6 +74,8 @@ std::string progress_line(std::span<const Progress::Row> rows, std::uint64_t byt
     all.size = all.size && status.size ? std::optional{*all.size + *status.size} : std::nullopt;
     all.gaps += status.gaps;
     all.lost_bytes += status.lost_bytes;
+    all.dropped_frames += status.dropped_frames;
+    all.lost_frames += status.lost_frames;
     all.breaks += status.breaks;
     fullest = std::max(fullest, 100 * status.ring_fill / status.ring_size);
   }
@@ -74,10 +91,13 @@ void report_stream_gap(Output& output, const Saved& saved, const Gap& gap, bool 
   text::Json json = stream_event("gap", saved);
   json.add("cause", gap.cause).add("offset", gap.offset).add("length", gap.length);
   json.add("file_offset", saved.bytes).add("why", gap.why);
-  const std::string what = gap.cause == Gap::Cause::kBreak
-                               ? fmt::format("a break at byte {}, since {}", gap.offset, gap.why)
-                               : fmt::format("{} bytes from byte {} were {}", gap.length,
-                                             gap.offset, fate_of(gap, runs_free));
+  if (gap.frames > 0) json.add("frames", gap.frames);
+  const bool is_one = (gap.length > 0 ? gap.length : gap.frames) == 1;
+  const std::string what =
+      gap.cause == Gap::Cause::kBreak
+          ? fmt::format("a break at byte {}, since {}", gap.offset, gap.why)
+          : fmt::format("{} from byte {} {} {}", bytes_and_frames(gap.length, gap.frames),
+                        gap.offset, is_one ? "was" : "were", fate_of(gap, runs_free));
   output.result(json, fmt::format("{}: {} (at byte {} of the file)", to_string(saved.peer), what,
                                   saved.bytes));
 }
@@ -85,8 +105,10 @@ void report_stream_gap(Output& output, const Saved& saved, const Gap& gap, bool 
 void report_received(Output& output, const Saved& saved, const Stream& stream) {
   const StreamStatus status = stream.status();
   text::Json json = event("received").add("bytes", saved.bytes);
-  std::string words = fmt::format("received {} bytes by RDMA WRITE in {}", saved.bytes,
-                                  text::duration(saved.elapsed));
+  std::string words =
+      fmt::format("received {} bytes{} by RDMA WRITE in {}", saved.bytes,
+                  status.has_frames ? " (" + judge::counted(status.frames, "frame") + ")" : "",
+                  text::duration(saved.elapsed));
   const std::string losses = losses_in_words(status);
   // The CRC is of the last connection's whole stream, and so of the file only if that is all of it.
   if (status.crc32 && losses.empty()) {

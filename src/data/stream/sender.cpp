@@ -29,6 +29,8 @@ constexpr Duration kLongestBurst = std::chrono::milliseconds{5};
 constexpr std::uint64_t kLeastChunksASecond = 10;
 /// In a smaller slot, a chunk's header would take a tenth of the ring or more.
 constexpr std::size_t kSmallestSlotAskedFor = 1024;
+/// However low the rate, a fragment has more data than header.
+constexpr std::size_t kLeastRoomForFrames = 128;
 /// Nothing acknowledges the end on UC, so it goes more than once.
 constexpr unsigned kUnreliableEnds = 3;
 
@@ -43,7 +45,8 @@ ref::StreamTraits traits_of(const Source& source, std::uint64_t rate) {
   return {.length = source.size().value_or(mad::kUnknownLength),
           .longest_chunk = static_cast<std::uint32_t>(longest),
           .sends_crc = !source.is_endless(),
-          .answers_probes = true};
+          .answers_probes = true,
+          .has_frames = source.has_frames()};
 }
 
 }  // namespace
@@ -53,7 +56,8 @@ Result<std::unique_ptr<SourceSender>> SourceSender::open(Endpoint& endpoint, Byt
                                                          const SenderOptions& options) {
   const auto ring = read_record(request, mad::BufferKind::kMemory);
   if (!ring) return telling_peer(ring.error(), ring.error().cause);
-  if (const char* fault = ref::StreamSender::find_fault(*ring, endpoint.type())) {
+  if (const char* fault =
+          ref::StreamSender::find_fault(*ring, endpoint.type(), traits_of(*source, options.rate))) {
     return telling_peer({ErrorCode::kUnsupported, fault}, fault);
   }
   std::unique_ptr<SourceSender> sender{
@@ -158,6 +162,8 @@ Result<bool> SourceSender::step(Time now) {
   if (auto filled = fill(now); !filled) return filled.error();
   if (filled_ == 0 && source_->dropped() > 0) return true;
   if (filled_ == 0 && source_->ended()) return went_on(send_end());
+  const bool was_stalled = std::exchange(is_stalled_, filled_ > 0 && !ring_.has_room());
+  if (is_stalled_ && !was_stalled) ++stalls_;
   if (const Time due = when_to_send(); due > now) {
     send_at_ = due;
     return false;
@@ -169,7 +175,7 @@ Result<bool> SourceSender::step(Time now) {
 Result<> SourceSender::fill(Time now) {
   if (filled_ == 0) first_byte_at_ = now;
   const MutableBytes data = chunks_.next().subspan(ring_.header_size(), capacity());
-  while (filled_ < data.size() && !source_->ended() && source_->dropped() == 0) {
+  while (!is_full() && !source_->ended() && source_->dropped() == 0) {
     const auto count = source_->read(data.subspan(filled_));
     if (!count) return count.error();
     starved_ = *count == 0 && !source_->ended();
@@ -187,12 +193,17 @@ bool SourceSender::saves_slots() const {
 
 std::size_t SourceSender::capacity() const {
   const std::size_t room = chunks_.size - ring_.header_size();
-  return saves_slots() ? room : std::min(room, paced_size(options_.rate));
+  const std::size_t least = traits_.has_frames ? kLeastRoomForFrames : 1;
+  return saves_slots() ? room : std::min(room, std::max(paced_size(options_.rate), least));
+}
+
+bool SourceSender::is_full() const {
+  return filled_ > 0 && filled_ + source_->wanted_room() > capacity();
 }
 
 Time SourceSender::when_to_send() const {
   if (filled_ == 0 || !ring_.has_room()) return kNever;
-  if (filled_ >= capacity() || source_->ended() || source_->dropped() > 0) return paced_until_;
+  if (is_full() || source_->ended() || source_->dropped() > 0) return paced_until_;
   return saves_slots() ? kNever : std::max(paced_until_, after(first_byte_at_, kLinger));
 }
 

@@ -36,6 +36,9 @@ class SourceSender final : public AppInstance {
   Result<> on_completion(const Completion& completion) override;
   Result<> on_turn(Time now) override;
   std::optional<Dropped> on_end() override;
+  [[nodiscard]] std::optional<SentCounts> sent() const override {
+    return SentCounts{sent_, stalls_, source_->dropped_frames()};
+  }
   /// The end has been sent, and has completed.
   [[nodiscard]] bool finished() const override { return delivered_; }
   /// The receiver disconnects, once it has read all.
@@ -71,6 +74,7 @@ class SourceSender final : public AppInstance {
   Result<> send_report();
   Result<> post(Buffers& buffers, Work work);
   [[nodiscard]] std::size_t capacity() const;
+  [[nodiscard]] bool is_full() const;
   [[nodiscard]] bool saves_slots() const;
 
   Endpoint& endpoint_;
@@ -88,6 +92,8 @@ class SourceSender final : public AppInstance {
   bool starved_ = false;
 
   std::uint64_t sent_ = 0;
+  std::uint64_t stalls_ = 0;
+  bool is_stalled_ = false;
   std::uint32_t crc_ = 0;
   bool owes_report_ = false;
   unsigned ends_sent_ = 0;

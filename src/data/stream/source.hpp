@@ -32,6 +32,11 @@ class Source {
   /// Readable when `read` may have more; negative if there is none to wait on.
   [[nodiscard]] virtual int descriptor() const { return -1; }
 
+  /// A chunk that has less room left than this is sent first. An empty one is always enough.
+  [[nodiscard]] virtual std::size_t wanted_room() const { return 1; }
+  [[nodiscard]] virtual bool has_frames() const { return false; }
+  [[nodiscard]] virtual std::uint64_t dropped_frames() const { return 0; }
+
   /// Bytes that it had to drop, between what was read and what will be.
   [[nodiscard]] virtual std::uint64_t dropped() const { return 0; }
   /// The same, and it starts to count anew.

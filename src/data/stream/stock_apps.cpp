@@ -3,6 +3,7 @@
 
 #include "data/apps/pingpong.hpp"
 #include "data/apps/test_apps.hpp"
+#include "data/stream/frame_source.hpp"
 #include "data/stream/sender.hpp"
 
 namespace fpgacm {
@@ -22,11 +23,19 @@ App App::pingpong(Role role, const PingpongOptions& options) {
 Result<App> App::send_file(const std::string& path, std::uint64_t rate) {
   const auto sources = data::file_source(path);
   if (!sources) return sources.error();
-  return AppRecipe::app_of(data::stream_sender(*sources, {.rate = rate}));
+  return AppRecipe::app_of(data::stream_sender(*sources, {.rate = rate}), AppRecipe::Sends::kBytes);
 }
 
 App App::send_pattern(std::optional<std::uint64_t> size, std::uint64_t rate) {
-  return AppRecipe::app_of(data::stream_sender(data::pattern_source(size), {.rate = rate}));
+  return AppRecipe::app_of(data::stream_sender(data::pattern_source(size), {.rate = rate}),
+                           AppRecipe::Sends::kBytes);
+}
+
+App App::send_frames(std::optional<std::uint64_t> size, std::uint64_t rate,
+                     std::uint32_t frame_size) {
+  return AppRecipe::app_of(
+      data::stream_sender(data::frame_pattern_source(size, frame_size), {.rate = rate}),
+      AppRecipe::Sends::kFrames);
 }
 
 }  // namespace fpgacm

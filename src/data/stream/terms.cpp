@@ -74,7 +74,8 @@ Result<StreamTerms> StreamTerms::read(Bytes reply, RingShape offered, QpType typ
   }
   if (auto known = check_version(*record); !known) return known.error();
   const std::uint32_t flags = record->flags();
-  if (const std::uint32_t unknown = flags & flag::kMustBeKnown & ~flag::kPacked; unknown != 0) {
+  if (const std::uint32_t unknown = flags & flag::kMustBeKnown & ~(flag::kPacked | flag::kFrames);
+      unknown != 0) {
     return Error{ErrorCode::kUnsupported,
                  fmt::format("the peer's stream has flags {:#x}, which we do not know", unknown),
                  "Update fpgacm on this side"};
@@ -86,6 +87,7 @@ Result<StreamTerms> StreamTerms::read(Bytes reply, RingShape offered, QpType typ
                     .runs_free = record->free_running,
                     .is_packed = (flags & flag::kPacked) != 0,
                     .may_have_crc = !record->free_running && (flags & flag::kNoCrc) == 0,
+                    .has_frames = (flags & flag::kFrames) != 0,
                     .has_reports = record->has_flags,
                     .answers_probes = (flags & flag::kAnswersProbes) != 0};
   if (record->length != mad::kUnknownLength) terms.size = record->length;

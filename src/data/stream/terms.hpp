@@ -31,6 +31,7 @@ struct StreamTerms {
   bool runs_free = false;
   bool is_packed = false;
   bool may_have_crc = false;
+  bool has_frames = false;
   bool has_reports = false;
   bool answers_probes = false;
   bool lands_in_order = true;  ///< Our side's: a WRITE's bytes show in memory from first to last.

@@ -219,6 +219,11 @@ Result<> IncomingStream::begin(Time now) {
   const auto held = hold_path();
   auto ring = receiver_->begin(session().info.private_data, liveness_, now);
   if (!ring) return ring.error();
+  if (is_in_dma_buf_ && (*ring)->terms().has_frames) {
+    return Error{ErrorCode::kUnsupported,
+                 "the stream is of frames, whose headers we cannot read in a dma-buf",
+                 "Use a ring in the host's memory"};
+  }
   if (!info_ && options_.duration) stop_at_ = after(now, duration_of(*options_.duration));
   info_ = session().info;
   port_before_ = std::exchange(session().port_before, nullptr);  // From here on, we diagnose.
@@ -395,6 +400,11 @@ std::vector<Counter> IncomingStream::counters() const {
                                 {"ring.size", now.ring_size},
                                 {"ring.fill", now.ring_fill},
                                 {"ring.high_water", now.ring_high_water}};
+  if (now.has_frames) {
+    counters.insert(counters.end(), {{"stream.frames", now.frames},
+                                     {"stream.dropped_frames", now.dropped_frames},
+                                     {"stream.lost_frames", now.lost_frames}});
+  }
   for (const auto& [name, value] : connection_counts()) counters.push_back({name, value});
   return counters;
 }

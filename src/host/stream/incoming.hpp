@@ -36,6 +36,10 @@ class IncomingStream final : public Pump {
   StreamReader& reader() { return reader_; }
   os::Doorbell& doorbell() { return doorbell_; }
   [[nodiscard]] bool has_worker() const { return has_worker_; }
+  [[nodiscard]] bool runs_by_itself() const {
+    return options_.own_thread && core_->backend() != Backend::kEmbedded;
+  }
+  [[nodiscard]] const Peer& peer() const { return peer_; }
   /// As `DataPath::hasten_credits`.
   void hasten_credits() const;
   /// After each call of the reader's. It takes the lock only if that has left the control side

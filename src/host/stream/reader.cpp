@@ -11,13 +11,17 @@ namespace {
 
 using Held = std::lock_guard<std::mutex>;
 
+std::string what_is_missing(const StreamStatus& status) {
+  const std::uint64_t frames = status.dropped_frames + status.lost_frames;
+  const std::uint64_t count = frames > 0 ? frames : status.lost_bytes;
+  return judge::counted(count, frames > 0 ? "frame" : "byte") + (count == 1 ? " is" : " are");
+}
+
 Error incomplete(const StreamStatus& status) {
   std::string cause;
   if (status.gaps > 0) {
-    cause = fmt::format(
-        "{} missing, in {}",
-        judge::counted(status.lost_bytes, "byte") + (status.lost_bytes == 1 ? " is" : " are"),
-        judge::counted(status.gaps, "gap"));
+    cause = fmt::format("{} missing, in {}", what_is_missing(status),
+                        judge::counted(status.gaps, "gap"));
   }
   if (status.breaks > 0) {
     cause +=
@@ -27,6 +31,15 @@ Error incomplete(const StreamStatus& status) {
   return text::error(
       ErrorCode::kIncomplete, std::move(cause),
       text::advice("Each was reported with its place. {} accepts them", OptionId::kAllowGaps));
+}
+
+Error why_unread(Bytes rest_of_chunk, std::uint64_t offset) {
+  FrameBatch unused;
+  const Result<std::size_t> again = FrameReader{}.read(rest_of_chunk, unused);
+  Error fault =
+      again ? data::stream_violation("a fragment runs past the end of its chunk") : again.error();
+  fault.cause.insert(0, fmt::format("at byte {} of the stream, ", offset));
+  return fault;
 }
 
 }  // namespace
@@ -43,6 +56,8 @@ void StreamReader::begin(std::shared_ptr<data::Ring> ring) {
   ++status_.connections;
   status_.free_running = ring_->terms().runs_free;
   status_.size = ring_->terms().size;
+  status_.has_frames = ring_->terms().has_frames;
+  frames_ = {};
   status_.room_per_chunk = ring_->terms().has_reports ? 0 : ring_->terms().shape.slot_size;
   is_paused_ = false;
 }
@@ -67,8 +82,12 @@ bool StreamReader::is_ring_free() const {
 
 // A stream whose announced length is just the limit goes on to its end, for the CRC.
 bool StreamReader::has_enough() const {
-  return ring_ && max_bytes_ == status_.bytes && status_.size != position_ - base_ &&
-         !ring_->is_spoilt();
+  return ring_ && bytes_wanted() == 0 && !frames_.is_in_frame() &&
+         status_.size != position_ - base_ && !ring_->is_spoilt();
+}
+
+std::size_t StreamReader::bytes_wanted() const {
+  return max_bytes_ ? *max_bytes_ - std::min(*max_bytes_, status_.bytes) : SIZE_MAX;
 }
 
 bool StreamReader::is_ready() const {
@@ -82,7 +101,8 @@ std::optional<Result<Delivery>> StreamReader::next() {
   if (!has_given_up_ && !has_ended_ && has_enough()) give_up({});
   if (auto delivery = lend()) return std::move(*delivery);
   if (untold_break_) {
-    note_gap({Gap::Cause::kBreak, position_, 0, *std::exchange(untold_break_, std::nullopt)});
+    note_gap({Gap::Cause::kBreak, position_, 0, *std::exchange(untold_break_, std::nullopt),
+              abandon_frame()});
   }
   if (outcome_) return conclude();
   if (!gaps_.empty()) return deliver_gaps();
@@ -105,17 +125,73 @@ Delivery StreamReader::deliver(data::Piece piece) {
               offset - position_});
     position_ = offset;
   }
+  if (piece.bytes.empty()) return deliver_gaps();
+  FrameBatch batch;
+  const std::size_t length =
+      status_.has_frames ? take_frames(piece, batch) : std::min(piece.bytes.size(), bytes_wanted());
   Delivery delivery = deliver_gaps();
-  if (piece.bytes.empty()) return delivery;
-  const std::uint64_t length =
-      std::min<std::uint64_t>(piece.bytes.size(), max_bytes_.value_or(UINT64_MAX) - status_.bytes);
+  if (length == 0) {
+    ring_->give_back(piece.loan);
+    return delivery;
+  }
   delivery.bytes = piece.bytes.first(length);
   delivery.loan = piece.loan;
-  if (status_.free_running) loans_.push_back({piece.loan, position_, length});
+  if (status_.free_running) loans_.push_back({piece.loan, position_, length, batch.frames.size()});
   lent_bytes_.fetch_add(length, std::memory_order_relaxed);
   position_ += length;
   status_.bytes += length;
+  status_.frames += batch.frames.size();
+  delivery.batch = std::move(batch);
   return delivery;
+}
+
+/// Says how many of its bytes to deliver.
+std::size_t StreamReader::take_frames(const data::Piece& piece, FrameBatch& batch) {
+  FrameReader before = frames_.without_data();
+  batch.frames.reserve(frames_in_last_chunk_);
+  const Result<std::size_t> used = frames_.read(piece.bytes, batch, bytes_wanted());
+  // A free-running board may have written over it meanwhile, and then none of that was true.
+  if (!ring_->is_intact(piece.loan)) {
+    frames_ = std::move(before);
+    note_gap({Gap::Cause::kOverrun, position_, piece.bytes.size()});
+    position_ += piece.bytes.size();
+    return 0;
+  }
+  const std::size_t length = used ? *used : 0;
+  const bool was_enough = length >= bytes_wanted() && !frames_.is_in_frame();
+  if (std::ranges::any_of(batch.missing, &MissingFrames::is_break)) {
+    give_up(data::stream_violation(fmt::format(
+        "the count of frames, or of dropped ones, is wrong in the chunk at byte {}", position_)));
+    return 0;
+  }
+  if (length < piece.bytes.size() && !was_enough) {
+    give_up(why_unread(piece.bytes.subspan(length), position_ + length));
+  }
+  for (const MissingFrames& missing : batch.missing) note_missing(missing);
+  frames_in_last_chunk_ = batch.frames.size();
+  return length;
+}
+
+// Frames are lost with bytes, so they belong to the gap in those, unless that has been told.
+void StreamReader::note_missing(const MissingFrames& missing) {
+  const std::uint64_t offset = position_ + missing.offset;
+  const auto ends_here = [&](const Gap& gap) {
+    return gap.length > 0 && gap.offset + gap.length == offset;
+  };
+  if (const auto gap = std::ranges::find_if(gaps_, ends_here); gap != gaps_.end()) {
+    gap->frames += missing.lost;
+    status_.lost_frames += missing.lost;
+  } else if (missing.lost > 0) {
+    note_gap({.cause = Gap::Cause::kLost, .offset = offset, .frames = missing.lost});
+  }
+  if (missing.dropped > 0) {
+    note_gap({.cause = Gap::Cause::kDropped, .offset = offset, .frames = missing.dropped});
+  }
+}
+
+/// 1 if a frame had begun, which will now never end.
+std::uint64_t StreamReader::abandon_frame() {
+  return std::exchange(frames_, {}).is_in_frame() ? 1 : 0;
 }
 
 Delivery StreamReader::deliver_gaps() {
@@ -131,6 +207,11 @@ void StreamReader::give_up(Result<> outcome) {
 
 std::optional<Result<Delivery>> StreamReader::conclude() {
   settle_loans();
+  // A frame that was on its way when we stopped is like those behind it: it was not wanted.
+  const bool was_stopped = *outcome_ && ring_ && !ring_->end();
+  if (!has_given_up_ && !was_stopped && abandon_frame() > 0) {
+    note_gap({.cause = Gap::Cause::kLost, .offset = position_, .frames = 1});
+  }
   if (!gaps_.empty()) return deliver_gaps();
   if (!has_ended_.exchange(true)) check_end();
   if (const Result<> result = verdict(); !result) return result.error();
@@ -187,13 +268,15 @@ bool StreamReader::give_back(std::uint64_t loan, std::size_t length) {
 bool StreamReader::settle(const Loan& loan) {
   if (ring_->is_intact(loan.id)) return true;
   status_.bytes -= loan.length;
-  note_gap({Gap::Cause::kOverrun, loan.offset, loan.length});
+  status_.frames -= loan.frames;
+  note_gap({Gap::Cause::kOverrun, loan.offset, loan.length, {}, loan.frames});
   return false;
 }
 
 void StreamReader::note_gap(Gap gap) {
   ++(gap.cause == Gap::Cause::kBreak ? status_.breaks : status_.gaps);
   status_.lost_bytes += gap.length;
+  (gap.cause == Gap::Cause::kDropped ? status_.dropped_frames : status_.lost_frames) += gap.frames;
   gaps_.push_back(std::move(gap));
 }
 

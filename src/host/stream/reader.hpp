@@ -26,6 +26,7 @@ struct Delivery {
   std::uint64_t offset = 0;
   std::vector<Gap> gaps;
   std::optional<std::uint64_t> loan;
+  FrameBatch batch;
 };
 
 class StreamReader {
@@ -68,11 +69,16 @@ class StreamReader {
     std::uint64_t id = 0;
     std::uint64_t offset = 0;
     std::uint64_t length = 0;
+    std::uint64_t frames = 0;
   };
 
   std::optional<Delivery> lend();
   Delivery deliver(data::Piece piece);
   Delivery deliver_gaps();
+  std::size_t take_frames(const data::Piece& piece, FrameBatch& batch);
+  void note_missing(const MissingFrames& missing);
+  std::uint64_t abandon_frame();
+  [[nodiscard]] std::size_t bytes_wanted() const;
   std::optional<Result<Delivery>> conclude();
   void settle_loans();
   void check_end();
@@ -93,6 +99,8 @@ class StreamReader {
   std::uint64_t position_ = 0;  ///< The offset that the reader has reached.
   std::deque<Loan> loans_;
   std::vector<Gap> gaps_;  ///< For the next chunk.
+  FrameReader frames_;
+  std::size_t frames_in_last_chunk_ = 0;
   StreamStatus status_;
   std::uint64_t earlier_duplicates_ = 0;
 

@@ -1,6 +1,7 @@
 // The public calls of a Stream and its Chunks.
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <chrono>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "data/stream/budget.hpp"
 #include "host/stream/incoming.hpp"
 #include "host/stream/wait.hpp"
+#include "mad/buffer_record.hpp"
 #include "os/locked_memory.hpp"
 
 namespace fpgacm {
@@ -41,6 +43,7 @@ Chunk::Chunk(Chunk&& other) noexcept
       bytes_(std::exchange(other.bytes_, {})),
       offset_(other.offset_),
       gaps_(std::move(other.gaps_)),
+      batch_(std::move(other.batch_)),
       loan_(std::exchange(other.loan_, std::nullopt)),
       intact_(other.intact_) {}
 
@@ -51,6 +54,7 @@ Chunk& Chunk::operator=(Chunk&& other) noexcept {
   std::swap(loan_, taken.loan_);
   offset_ = taken.offset_;
   gaps_ = std::move(taken.gaps_);
+  batch_ = std::move(taken.batch_);
   intact_ = taken.intact_;
   return *this;
 }
@@ -64,6 +68,7 @@ std::size_t Chunk::ring_offset() const {
 bool Chunk::give_back() {
   if (!loan_ || is_inherited(*incoming_)) return intact_;
   intact_ = incoming_->reader().give_back(*std::exchange(loan_, std::nullopt), bytes_.size());
+  if (!intact_) incoming_->doorbell().ring(/*is_urgent=*/true);  // There is a gap to tell of.
   incoming_->follow_reader();
   return intact_;
 }
@@ -94,6 +99,7 @@ std::optional<Result<Chunk>> Stream::take() {
   chunk.bytes_ = (*delivery)->bytes;
   chunk.offset_ = (*delivery)->offset;
   chunk.gaps_ = std::move((*delivery)->gaps);
+  chunk.batch_ = std::move((*delivery)->batch);
   chunk.loan_ = (*delivery)->loan;
   return chunk;
 }
@@ -107,6 +113,7 @@ Result<Chunk> Stream::next(Milliseconds timeout) {
   const auto waited = host::wait_for(std::array{incoming_.get()}, has_chunk, timeout);
   if (!waited) return waited.error();
   if (*waited) return std::move(*chunk);
+  incoming_->doorbell().rearm_descriptor([&] { return ready(); });
   if (timeout <= Milliseconds{}) return nothing_came(timeout);  // Such a caller asks often.
   const host::Lock lock = incoming_->core().lock();
   return incoming_->diagnosed(nothing_came(timeout));
@@ -127,6 +134,18 @@ Result<> Stream::wait_connected(Milliseconds timeout) {
 }
 
 bool Stream::ready() const { return is_inherited(*incoming_) || incoming_->reader().is_ready(); }
+
+Result<int> Stream::descriptor() {
+  if (is_inherited(*incoming_)) return host::inherited_host();
+  const host::Lock lock = incoming_->core().lock();
+  if (!incoming_->runs_by_itself()) {
+    return Error{ErrorCode::kUnsupported,
+                 "this stream moves only inside your calls, so it has no descriptor to wait on"};
+  }
+  const int descriptor = incoming_->doorbell().open_descriptor();
+  if (descriptor < 0) return text::system_error("cannot make the stream's descriptor", errno);
+  return descriptor;
+}
 
 bool Stream::ended() const { return is_inherited(*incoming_) || incoming_->reader().has_ended(); }
 
@@ -165,6 +184,19 @@ std::vector<Counter> Stream::counters() const {
 std::optional<ConnectionInfo> Stream::info() const {
   const host::Lock lock = incoming_->core().lock();
   return incoming_->info();
+}
+
+Peer Stream::peer() const { return incoming_->peer(); }
+
+std::optional<Guid> Stream::guid() const {
+  const std::optional<ConnectionInfo> latest = info();
+  return latest ? std::optional{latest->remote_ca_guid} : std::nullopt;
+}
+
+std::vector<std::uint8_t> Stream::private_data() const {
+  const std::optional<ConnectionInfo> latest = info();
+  if (!latest) return {};
+  return {latest->private_data.begin() + mad::BufferRecord::kSize, latest->private_data.end()};
 }
 
 std::size_t Host::default_ring_size(std::size_t streams) const {

@@ -1,4 +1,4 @@
-// A StreamWriter: the stream's sender, with the caller's bytes as its source.
+// A StreamWriter: the stream's sender, with the caller's bytes or frames as its source.
 #include <algorithm>
 #include <chrono>
 #include <utility>
@@ -9,6 +9,7 @@
 #include "host/api/access.hpp"
 #include "host/api/equip.hpp"
 #include "host/core.hpp"
+#include "host/stream/caller_input.hpp"
 
 namespace fpgacm {
 namespace host {
@@ -16,36 +17,6 @@ namespace {
 
 /// It leaves the offsets room, so that no count of bytes overflows.
 constexpr std::uint64_t kLongestStream = std::uint64_t{1} << 63U;
-
-/// What the caller has given, which outlasts the sender.
-struct CallerInput {
-  std::optional<std::uint64_t> announced;
-  Bytes pending;  ///< What the caller is in the middle of writing.
-  std::uint64_t taken = 0;
-  std::uint64_t skipped = 0;
-  std::uint64_t untold = 0;  ///< Of those.
-  bool finished = false;
-};
-
-class CallerSource final : public data::Source {
- public:
-  explicit CallerSource(CallerInput& input) : input_(input) {}
-
-  Result<std::size_t> read(MutableBytes out) override {
-    const std::size_t count = std::min(out.size(), input_.pending.size());
-    std::copy_n(input_.pending.begin(), count, out.begin());
-    input_.pending = input_.pending.subspan(count);
-    input_.taken += count;
-    return count;
-  }
-  [[nodiscard]] bool ended() const override { return input_.finished; }
-  [[nodiscard]] std::optional<std::uint64_t> size() const override { return input_.announced; }
-  [[nodiscard]] std::uint64_t dropped() const override { return input_.untold; }
-  std::uint64_t take_dropped() override { return std::exchange(input_.untold, 0); }
-
- private:
-  CallerInput& input_;
-};
 
 data::SenderOptions sender_options(const QpOptions& qp) {
   constexpr auto kLongest = std::chrono::duration_cast<Milliseconds>(kNever);
@@ -65,7 +36,8 @@ class OutgoingStream {
 
   Result<> accept(ConnectionId request, const SendOptions& options) {
     input_.announced = options.size;
-    AcceptOptions accepting{options.qp};
+    is_of_frames_ = options.frames;
+    AcceptOptions accepting{options.qp, options.private_data};
     accepting.qp.app = data::AppRecipe::app_of([&](data::Endpoint& endpoint, Bytes offer) {
       return open_sender(endpoint, offer, sender_options(options.qp));
     });
@@ -80,10 +52,30 @@ class OutgoingStream {
 
   Result<> write(Bytes bytes, Milliseconds timeout) {
     if (auto fits = check_room(bytes.size()); !fits) return fits;
-    input_.pending = bytes;
-    Result<> taken = await([&] { return input_.pending.empty(); }, timeout);
-    input_.pending = {};
+    return hand_over(bytes, timeout);
+  }
+
+  Result<> write_frame(const data::FrameSource::Outline& frame, Bytes data, Milliseconds timeout) {
+    if (auto open = check_open(/*for_frames=*/true); !open) return open;
+    if (data.empty() || data.size() > kLongestFrame) {
+      return text::invalid_argument(fmt::format(
+          "a frame has from 1 to {} bytes, and this one has {}", kLongestFrame, data.size()));
+    }
+    if (input_.frame.value_or(frame) != frame) return unfinished_frame();
+    const bool is_new = !input_.frame;
+    const std::uint64_t taken_before = input_.taken;
+    input_.frame = frame;
+    Result<> taken = hand_over(data, timeout);
+    if (is_new && input_.taken == taken_before) input_.frame.reset();
     return taken;
+  }
+
+  Result<> drop_frames(std::uint32_t count) {
+    if (auto open = check_open(/*for_frames=*/true); !open) return open;
+    if (has_ended()) return disconnection();
+    if (count > 0) input_.frame.reset();
+    frames_->drop(count);
+    return await([] { return true; }, {});
   }
 
   Result<> skip(std::uint64_t bytes) {
@@ -103,6 +95,7 @@ class OutgoingStream {
       return text::invalid_argument(
           fmt::format("{} bytes were announced, and only {} written", *input_.announced, offset()));
     }
+    if (input_.frame && !has_ended()) return unfinished_frame();
     input_.finished = true;
     return await([&] { return core_->apps().status(session()).finished; }, timeout);
   }
@@ -110,18 +103,42 @@ class OutgoingStream {
  private:
   Result<data::OpenedApp> open_sender(data::Endpoint& endpoint, Bytes offer,
                                       const data::SenderOptions& options) {
-    auto sender =
-        data::SourceSender::open(endpoint, offer, std::make_unique<CallerSource>(input_), options);
+    auto sender = data::SourceSender::open(endpoint, offer, make_source(), options);
     if (!sender) return sender.error();
     can_skip_ = (*sender)->can_skip();
     std::vector<std::uint8_t> announcement = (*sender)->announcement();
     return data::OpenedApp{std::move(*sender), std::move(announcement)};
   }
 
+  std::unique_ptr<data::Source> make_source() {
+    if (!is_of_frames_) return std::make_unique<CallerBytes>(input_);
+    auto frames = std::make_unique<CallerFrames>(input_);
+    frames_ = frames.get();
+    return frames;
+  }
+
+  Result<> hand_over(Bytes bytes, Milliseconds timeout) {
+    input_.pending = bytes;
+    Result<> taken = await([&] { return input_.pending.empty(); }, timeout);
+    input_.pending = {};
+    return taken;
+  }
+
+  static Error unfinished_frame() {
+    return text::invalid_argument("the last frame is not all written", "Give it again, or drop it");
+  }
+
+  [[nodiscard]] Result<> check_open(bool for_frames) const {
+    if (input_.finished) return text::invalid_argument("the stream has been finished");
+    if (for_frames == is_of_frames_) return {};
+    return text::invalid_argument(is_of_frames_ ? "this stream is of frames, and not of bytes"
+                                                : "this stream is of bytes, and not of frames");
+  }
+
   [[nodiscard]] std::uint64_t offset() const { return input_.taken + input_.skipped; }
 
   [[nodiscard]] Result<> check_room(std::uint64_t bytes) const {
-    if (input_.finished) return text::invalid_argument("the stream has been finished");
+    if (auto open = check_open(/*for_frames=*/false); !open) return open;
     if (bytes <= input_.announced.value_or(kLongestStream) - offset()) return {};
     if (!input_.announced) return text::invalid_argument("that is more than a stream can hold");
     return text::invalid_argument(
@@ -151,6 +168,8 @@ class OutgoingStream {
   std::shared_ptr<Core> core_;
   CallerInput input_;
   bool can_skip_ = false;
+  bool is_of_frames_ = false;
+  CallerFrames* frames_ = nullptr;        ///< The sender's, until the connection `has_ended`.
   std::optional<Connection> connection_;  ///< Last, since its app reads `input_`.
 };
 
@@ -172,6 +191,17 @@ Result<> StreamWriter::skip(std::uint64_t bytes) {
   return outgoing_->skip(bytes);
 }
 
+Result<> StreamWriter::write_frame(std::uint16_t channel, std::uint64_t tag, Bytes data,
+                                   Milliseconds timeout) {
+  const host::Lock lock = outgoing_->core().lock();
+  return outgoing_->write_frame({tag, data.size(), channel}, data, timeout);
+}
+
+Result<> StreamWriter::drop_frames(std::uint32_t count) {
+  const host::Lock lock = outgoing_->core().lock();
+  return outgoing_->drop_frames(count);
+}
+
 Result<> StreamWriter::finish(Milliseconds timeout) {
   const host::Lock lock = outgoing_->core().lock();
   return outgoing_->finish(timeout);
@@ -187,6 +217,9 @@ Result<StreamWriter> Host::send(const SendOptions& options, Milliseconds timeout
   if (options.qp.queue_pair || options.qp.verbs_qp != nullptr || options.qp.handshake_only ||
       options.qp.app) {
     return text::invalid_argument("a stream makes its own queue pair");
+  }
+  if (options.frames && options.size) {
+    return text::invalid_argument("a stream of frames announces no size");
   }
   const auto request = core_->await_request(core_->deadline_after(timeout));
   if (!request) return request.error();

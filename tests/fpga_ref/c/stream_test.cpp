@@ -197,7 +197,7 @@ TEST_F(CStream, ADropWithCreditsIsAGapInItsPlace) {
   must(stream.close());
   read_to(stream, UINT64_MAX);
   ASSERT_EQ(gaps.size(), 1U);
-  EXPECT_THAT(gaps[0], testing::FieldsAre(Gap::Cause::kLost, 1000, 777, testing::_));
+  EXPECT_THAT(gaps[0], testing::FieldsAre(Gap::Cause::kLost, 1000, 777, testing::_, 0));
   EXPECT_EQ(stream.status().bytes, 2000U);
   EXPECT_GT(board.probes, 0);
 }

@@ -64,7 +64,7 @@ class Announcing : public TwoHosts,
     too_short.slot_shift = 0;
     return {
         {{.kind = mad::BufferKind::kStream}, "version 1 of the stream. Upgrade it to fpgacm 0.2"},
-        {with_flags(0x0002), "flags 0x2, which we do not know"},
+        {with_flags(0x0004), "flags 0x4, which we do not know"},
         {with_flags(flag::kPacked, true), "to run free, and to pack"},
         {too_long, "slot_shift is 9"},
         {too_short, "slot_shift is 0"}};
@@ -146,10 +146,10 @@ TEST_F(TwoHosts, WithCreditsASourceReportsWhatItDropped) {
   end({});
   EXPECT_THAT(must(stream.next()).gaps(), IsEmpty());
   EXPECT_THAT(must(stream.next()).gaps(),
-              ElementsAre(FieldsAre(Gap::Cause::kLost, 10, kDropped, "")));
+              ElementsAre(FieldsAre(Gap::Cause::kLost, 10, kDropped, "", 0)));
   EXPECT_EQ(must(stream.next()).offset(), 10 + kDropped);
   EXPECT_THAT(must(stream.next()).gaps(),
-              ElementsAre(FieldsAre(Gap::Cause::kLost, 15 + kDropped, 1, "")));
+              ElementsAre(FieldsAre(Gap::Cause::kLost, 15 + kDropped, 1, "", 0)));
   const Error verdict = stream.next().error();
   EXPECT_EQ(verdict.code, ErrorCode::kIncomplete);
   EXPECT_EQ(verdict.cause, "21474836481 bytes are missing, in 2 gaps");
@@ -332,14 +332,15 @@ TEST_F(TwoHosts, ABoardMayRunFreeUnaskedAndSkipBytesAtItsSource) {
   ASSERT_TRUE(mad::encode_at(mad::ChunkHeader{0, false, 100}, memory));
   write(0, 65, 0);
   Chunk chunk = must(stream.next());
-  EXPECT_THAT(chunk.gaps(), ElementsAre(FieldsAre(Gap::Cause::kLost, 0, 100, "")));
+  EXPECT_THAT(chunk.gaps(), ElementsAre(FieldsAre(Gap::Cause::kLost, 0, 100, "", 0)));
 
   // With no immediate data, nothing but the header shows that the slot was written again.
   ASSERT_TRUE(mad::encode_at(mad::ChunkHeader{kSlots, false, 9000}, memory));
   must(qp.post({Work::Op::kWrite, 0, memory.first(65), offer.address, offer.rkey}));
   wire.run_for(1ms);
   EXPECT_FALSE(chunk.give_back());
-  EXPECT_THAT(must(stream.next()).gaps(), ElementsAre(FieldsAre(Gap::Cause::kOverrun, 100, 1, "")));
+  EXPECT_THAT(must(stream.next()).gaps(),
+              ElementsAre(FieldsAre(Gap::Cause::kOverrun, 100, 1, "", 0)));
 
   write(kSlot, 65, 1);
   EXPECT_THAT(stream.next().error().cause, HasSubstr("has another number"));

@@ -158,8 +158,8 @@ TEST_F(Streams, ReconnectingMarksTheBreakAndBacksOff) {
   wire.run_for(1s);
   cut_the_cable();
   for (std::size_t i = 0; i < kSlots; ++i) EXPECT_THAT(must(stream.next()).gaps(), IsEmpty());
-  EXPECT_THAT(must(stream.next()).gaps(),
-              ElementsAre(FieldsAre(Gap::Cause::kBreak, kSlot * kSlots, 0, HasSubstr("100 ms"))));
+  EXPECT_THAT(must(stream.next()).gaps(), ElementsAre(FieldsAre(Gap::Cause::kBreak, kSlot * kSlots,
+                                                                0, HasSubstr("100 ms"), 0)));
   const std::uint64_t asked = count(pc, "sa.requests");
   EXPECT_EQ(stream.next(1min).error().code, ErrorCode::kTimedOut);
   EXPECT_THAT(count(pc, "sa.requests") - asked, testing::AllOf(testing::Gt(10U), testing::Lt(25U)));

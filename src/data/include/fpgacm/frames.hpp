@@ -13,6 +13,10 @@
 
 namespace fpgacm {
 
+namespace mad {
+struct FragmentHeader;
+}
+
 /// A receiver joins a frame's fragments in memory, and ends the stream at a longer one.
 inline constexpr std::size_t kLongestFrame = std::size_t{256} << 20U;
 
@@ -29,6 +33,8 @@ struct MissingFrames {
   std::size_t offset = 0;
   std::uint64_t dropped = 0;  ///< By the source.
   std::uint64_t lost = 0;     ///< After that.
+  /// The numbers start again here, as after a reconnection. What is missing is not known.
+  bool is_break = false;
 };
 
 /// The whole frames that end in some bytes. Each points into those, unless it came in fragments.
@@ -48,12 +54,23 @@ class FrameReader {
   Result<std::size_t> read(Bytes bytes, FrameBatch& batch, std::size_t enough = SIZE_MAX);
   /// It holds the start of a frame.
   [[nodiscard]] bool is_in_frame() const { return !partial_.empty(); }
+  /// A reader at the same place that lacks the start of that frame, to go back to if the next bytes
+  /// turn out to have been overwritten.
+  [[nodiscard]] FrameReader without_data() const;
 
  private:
+  void take(const mad::FragmentHeader& header, Bytes data, std::size_t offset, FrameBatch& batch);
+  MissingFrames catch_up(const mad::FragmentHeader& header);
+  void join(const mad::FragmentHeader& header, Bytes data, FrameBatch& batch);
+
+  std::uint64_t number_ = 0;  ///< Of the first frame that is neither given nor reported.
+  std::uint32_t dropped_ = 0;
+  bool is_in_cut_frame_ = false;  ///< The one before `number_`, whose other fragments may follow.
   std::vector<std::uint8_t> partial_;
 };
 
-/// The frames of `--send-frames`. Null if this is one of them, and otherwise what is wrong with it.
+/// The frames of `--send-frames`. Empty if this is one of them, and otherwise what is wrong with
+/// it.
 std::optional<std::string> find_frame_pattern_fault(const Frame& frame);
 
 }  // namespace fpgacm
