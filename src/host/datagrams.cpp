@@ -120,7 +120,7 @@ Result<data::DatagramQp*> Datagrams::queue_pair(std::optional<PKey> pkey) {
   const auto deliver = [this](const ref::UdMessage& message) { keep(message); };
   if (transport.port().carries_data) {
     Qpn qpn;
-    while (!mad::is_data_qp(qpn)) qpn = Qpn{random_.next() & Qpn::kMax};
+    while (!mad::is_data_qp(qpn)) qpn = transport.port().ids.qpn_at(random_.next());
     qp_ = data::make_soft_datagram_qp(transport, qpn, deliver);
     return qp_.get();
   }

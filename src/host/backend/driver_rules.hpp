@@ -49,19 +49,20 @@ inline bool blames_the_path(const Error& error) {
 
 class QpnChooser {
  public:
-  explicit QpnChooser(std::uint32_t random) : last_(random) {}
+  explicit QpnChooser(std::uint32_t random, mad::IdRange ids = {}) : last_(random), ids_(ids) {}
 
   /// Made-up QPNs count upwards, since a repeat would make the peer think a connection stale.
   Qpn choose(const Session& session, const QpOptions& options) {
     if (session.endpoint) return session.endpoint->qpn();
     if (options.qpn) return *options.qpn;
-    while (!mad::is_data_qp(Qpn{++last_ & Qpn::kMax})) {
+    while (!mad::is_data_qp(ids_.qpn_at(++last_))) {
     }
-    return Qpn{last_ & Qpn::kMax};
+    return ids_.qpn_at(last_);
   }
 
  private:
   std::uint32_t last_;
+  mad::IdRange ids_;
 };
 
 }  // namespace fpgacm::host

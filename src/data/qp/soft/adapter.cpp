@@ -28,8 +28,10 @@ Error all_in_use(std::size_t count) {
 SoftAdapter::SoftAdapter(port::Transport& transport, std::uint64_t seed, std::optional<Qpn> block)
     : transport_(transport),
       random_(seed),
-      first_qpn_(block ? block->value - block->value % port::kQpnsPerDataPort : 0),
-      qpn_count_(block ? kQpnsOfBlock : port::kFirstDataPortQpn.value),
+      first_qpn_(block ? block->value - block->value % port::kQpnsPerDataPort
+                       : transport.port().ids.first_qpn()),
+      qpn_count_(block ? kQpnsOfBlock
+                       : std::min(transport.port().ids.qpn_count(), port::kFirstDataPortQpn.value)),
       last_index_((random_.next() & Qpn::kMax) % qpn_count_) {}
 
 SoftAdapter::~SoftAdapter() {
@@ -63,6 +65,7 @@ Result<std::shared_ptr<SoftEndpoint>> SoftAdapter::create_at(Qpn qpn, QpType typ
   if (!mad::is_data_qp(qpn) || endpoints_.contains(qpn.value)) {
     return text::invalid_argument(fmt::format("QPN {:#x} is reserved or in use", qpn.value));
   }
+  if (auto ours = port::check_chosen_qpn(transport_.port(), qpn); !ours) return ours.error();
   if (endpoints_.size() == kMaxEndpoints) return all_in_use(kMaxEndpoints);
   return std::make_shared<SoftEndpoint>(*this, qpn, type, depths);
 }

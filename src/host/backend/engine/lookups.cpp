@@ -25,8 +25,9 @@ class EngineLookups final : public Lookups {
                                   question.options.private_data, question.ipv4);
     const Duration interval = std::clamp<Milliseconds>(question.options.timeout / 16, 100ms, 1s);
     const auto attempt = [&] {
-      requester_.emplace(now(), cm::LookupParams{question.path, question.service, data, interval,
-                                                 question.deadline, random_.next()});
+      requester_.emplace(
+          now(), cm::LookupParams{question.path, question.service, data, interval,
+                                  question.deadline, random_.next(), env_.transport.port().ids});
       return run(question, *requester_);
     };
     auto outcome = attempt();
