@@ -93,7 +93,7 @@ struct Identity {
     t.field("last_close", &Identity::last_close, at(3), 8);
     t.field("capabilities", &Identity::capabilities, at(4), 32, Format::kHex);
     t.field("guid", &Identity::guid, at(8), 64);
-    t.field("name", &Identity::name, at(16), 32 * 8);
+    t.field("name", &Identity::name, at(16), 32 * 8, Format::kText);
     t.field("design_version", &Identity::design_version, at(48), 32, Format::kHex);
     t.field("streams", &Identity::streams, at(52), 8);
     t.field("controls", &Identity::controls, at(53), 8);
