@@ -1,18 +1,8 @@
 #include "fpga_ref/data/queue_pair.hpp"
 
 #include "mad/ecn.hpp"
-#include "mad/partition.hpp"
 
 namespace fpgacm::ref {
-namespace {
-
-bool is_from_peer(const Path& connection, const Path& arrival) {
-  if (!mad::same_partition(connection.pkey, arrival.pkey)) return false;
-  return arrival.is_global() ? arrival.remote_gid == connection.remote_gid
-                             : arrival.remote_lid == connection.remote_lid;
-}
-
-}  // namespace
 
 bool QueuePair::start(const QpAttributes& attributes, const DataConfig& config) {
   if (started_ || context_.stopped) return false;

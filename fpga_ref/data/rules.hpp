@@ -10,6 +10,7 @@
 
 #include "fpga_ref/config.hpp"
 #include "mad/packet.hpp"
+#include "mad/partition.hpp"
 
 namespace fpgacm::ref {
 
@@ -78,6 +79,12 @@ constexpr Psn previous(Psn psn) { return plus(psn, Psn::kMax); }
 constexpr std::uint32_t distance(Psn from, Psn to) { return (to.value - from.value) & Psn::kMax; }
 /// Half of all PSNs lie in the past.
 constexpr bool is_before(Psn psn, Psn other) { return distance(other, psn) > Psn::kMax / 2; }
+
+[[gnu::always_inline]] inline bool is_from_peer(const Path& connection, const Path& arrival) {
+  if (!mad::same_partition(connection.pkey, arrival.pkey)) return false;
+  return arrival.is_global() ? arrival.remote_gid == connection.remote_gid
+                             : arrival.remote_lid == connection.remote_lid;
+}
 
 /// The wait that an RNR NAK's timer code asks for, rounded up.
 Ticks rnr_ticks(unsigned code, std::uint32_t tick_ns);

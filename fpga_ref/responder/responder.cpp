@@ -391,6 +391,14 @@ bool Responder::idle() const {
 
 // Look-ups.
 
+bool Responder::knows(const Heard& heard) const {
+  const CommId theirs = heard.request.comm_id;
+  if (heard.attribute == mad::CmAttribute::kReq) return false;
+  if (find(heard.our_id, theirs) != nullptr) return true;
+  return heard.attribute == mad::CmAttribute::kRej && heard.reason == RejectReason::kTimeout &&
+         (is_parked(heard.ari_guid, theirs) || find(heard.ari_guid, theirs) != nullptr);
+}
+
 Slot* Responder::find(CommId ours, CommId theirs) const {
   return first_where(slots_, [&](const Slot& slot) {
     return !is_free(slot) && slot.comm_id == ours && slot.peer.comm_id == theirs;

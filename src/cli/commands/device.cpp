@@ -1,6 +1,7 @@
 #include "sim/device/device.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <functional>
 
 #include "cli/command.hpp"
@@ -40,6 +41,31 @@ std::string summary_of(std::uint64_t lookups, const ref::UdCounters& count) {
       "  dropped: malformed {}, wrong QPN {}, wrong Q_Key {}, too long {}",
       lookups, count.received, count.sent, count.dropped_malformed, count.dropped_wrong_qpn,
       count.dropped_wrong_qkey, count.dropped_too_long);
+}
+
+Result<std::size_t> parse_window(std::string_view text) {
+  const auto size = text::parse_size(text);
+  if (!size) return size.error();
+  if (*size == 0)
+    return text::invalid_argument("the window has no bytes", "Give a size such as 4K");
+  return *size;
+}
+
+// It is no option, since every user of a machine can read a command line.
+Result<std::optional<std::uint64_t>> key_from_environment() {
+  const char* const text = std::getenv("FPGACM_KEY");  // NOLINT(concurrency-mt-unsafe)
+  if (text == nullptr || *text == '\0') return std::optional<std::uint64_t>{};
+  const auto key = text::parse_number(text, "FPGACM_KEY", 0, UINT64_MAX);
+  if (!key) return key.error();
+  return std::optional{*key};
+}
+
+// The SA takes a longer name than an identity holds. It is cut between UTF-8's characters.
+std::string cut_to_identity(std::string name) {
+  std::size_t size = std::min(name.size(), device::kLongestName);
+  while (size > 0 && (static_cast<unsigned char>(name[size]) & 0xc0U) == 0x80U) --size;
+  name.resize(size);
+  return name;
 }
 
 // Tells of slots as `listen` tells of connections.
@@ -104,7 +130,12 @@ class DeviceCommand final : public Command {
   void declare(Options& options) override {
     serve_.declare(options);
     apps_.declare(options);
-    named_.declare(options);
+    options.value(
+        {"--registers", "SIZE", "Offer this much memory as registers; FPGACM_KEY locks it"},
+        device_.registers, parse_window);
+    options.value({"--design-version", "N", "The version that 'info' shows (default: 0)"},
+                  device_.version, number<std::uint32_t>("version", 0, UINT32_MAX));
+    named_.declare(options, "For 'info'; on InfiniBand, also register it for 'connect --service'");
     declare_private_data(options, device_.private_data, "REP", ref::kMaxRepData);
     options.value({"--mtu", "BYTES", "The largest MTU to accept, 256 to 4096 (default: 4096)"},
                   mtu_, mtus());
@@ -118,23 +149,29 @@ class DeviceCommand final : public Command {
   Result<> run(Output& output) override {
     if (auto sensible = exchange_.check(apps_.streams()); !sensible) return sensible;
     if (exchange_.kind() != Exchange::kCm) {
+      if (device_.registers != 0 || device_.version != 0) {
+        return text::invalid_argument("--registers and --design-version need the CM",
+                                      "Leave out --exchange");
+      }
       return listen_as({serve_, apps_, named_, exchange_, port_, device_.private_data, mtu_,
                         timeout_, device_.slots},
                        output);
     }
     device_.mtu = mtu_.value_or(device_.mtu);
     if (auto queued = output.never_block(Output::OnFailure::kRequestStop); !queued) return queued;
-    port_.aim_at(named_.towards());
-    const HostOptions options = port_.server_options();
+    HostOptions options = port_.server_options();
+    if (auto known = take_identity(options); !known) return known;
     const auto app = apps_.app();
     if (!app) return app.error();
     if (*app) device_.run(**app);
     device_.allowed_peers = options.allowed_peers;
-    auto port = bare::Port::open(options);
+    auto port = open_port(options);
     if (!port) return stop_requested() ? Result<>{} : port.error();
     interrupt_on_stop(port->transport());
     device_.services = serve_.services();
-    if (named_.name.empty()) return serve(*port, options, output);
+    const bool has_sa = port->transport().port().link == mad::Link::kInfiniBand;
+    device_.name = has_sa ? cut_to_identity(named_.name) : named_.name;
+    if (named_.name.empty() || !has_sa) return serve(*port, options, output);
     const ServiceId service = device_.services.front();
     if (auto known = port->register_name(named_.name, service, named_.lease, timeout_); !known)
       return known;
@@ -144,6 +181,25 @@ class DeviceCommand final : public Command {
   }
 
  private:
+  Result<> take_identity(HostOptions& options) {
+    // Only a link's port can be given a GUID. On any other, it is the device's alone.
+    if (options.link.cable.empty()) device_.guid = std::exchange(options.link.guid, {});
+    if (device_.registers == 0) return {};
+    const auto key = key_from_environment();
+    if (!key) return key.error();
+    device_.key = *key;
+    return {};
+  }
+
+  // With a name, a port that has an SA comes first.
+  [[nodiscard]] Result<bare::Port> open_port(const HostOptions& options) const {
+    if (named_.name.empty() || options.wants_link()) return bare::Port::open(options);
+    HostOptions with_sa = options;
+    with_sa.towards = named_.towards();
+    if (auto port = bare::Port::open(with_sa)) return port;
+    return bare::Port::open(options);
+  }
+
   Result<> serve(bare::Port& opened, const HostOptions& options, Output& output) {
     Transport& port = opened.transport();
     std::erase_if(device_.qp_types, [&](QpType type) { return !serve_.accepts(type); });
@@ -156,11 +212,16 @@ class DeviceCommand final : public Command {
     device_.on_event = std::ref(reporter);
     device_.on_error = [&](std::size_t slot, const Error& error) { reporter.fail(slot, error); };
     device_.on_dropped = std::bind_front(&SlotReporter::drop, &reporter);
+    device_.on_control = [&](const ref::Event& event) {
+      if (options.log) options.log(fmt::format("{} has the registers", event.peer_ca_guid));
+    };
     const auto created = device::SoftDevice::create(port, device_);
     if (!created) return created.error();
     device::SoftDevice& device = **created;
 
-    report_listening(output, opened.local(), device_.services);
+    LocalPort local = opened.local();
+    local.node_guid = device_.guid.value_or(local.node_guid);
+    report_listening(output, local, device_.services);
     while (!stop_requested() && device.service() && output.health()) {
       port.wait(device.next_deadline(), device.descriptors());
     }

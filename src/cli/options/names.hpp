@@ -12,10 +12,10 @@
 namespace fpgacm::cli {
 
 struct NameOptions {
-  void declare(Options& options) {
-    options.value(
-        {"--name", "NAME", "Register the first service with the SA, for 'connect --service'"}, name,
-        parse_name);
+  void declare(
+      Options& options,
+      const std::string& help = "Register the first service with the SA, for 'connect --service'") {
+    options.value({"--name", "NAME", help}, name, parse_name);
     options.value({"--lease", "SECONDS", "How long the name outlives us if we die (default: 60)"},
                   lease, [](std::string_view text) -> Result<std::chrono::seconds> {
                     const auto seconds = text::parse_number(text, "lease", 1, 0xffff'fffe);

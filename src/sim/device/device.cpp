@@ -4,6 +4,7 @@
 #include <random>
 #include <utility>
 
+#include "fpga_ref/control/identity.hpp"
 #include "mad/cm_codec.hpp"
 #include "text/format.hpp"
 
@@ -18,7 +19,7 @@ std::uint64_t random_seed() {
 ref::Config config_of(const Options& options, const port::PortInfo& port) {
   std::uint8_t qp_types = 0;
   for (const QpType type : options.qp_types) qp_types |= ref::mask_of(type);
-  return {.ca_guid = port.node_guid,
+  return {.ca_guid = options.guid.value_or(port.node_guid),
           .services = options.services,
           .seed = options.seed.value_or(0),
           .tick_ns = data::kEngineTick.count(),
@@ -31,6 +32,34 @@ ref::Config config_of(const Options& options, const port::PortInfo& port) {
 bool is_req(const mad::Packet& packet) {
   const std::optional<mad::Datagram> datagram = mad::datagram_of(packet);
   return datagram && mad::cm_attribute(datagram->mad) == mad::Req::kAttribute;
+}
+
+Error carries_no_data() {
+  return {ErrorCode::kUnsupported,
+          "this transport carries only CM messages, so the device cannot move data on it",
+          "Use the udp transport"};
+}
+
+Result<std::unique_ptr<RegisterMemory>> registers_of(const Options& options,
+                                                     const port::PortInfo& port) {
+  if (options.registers == 0) return std::unique_ptr<RegisterMemory>{};
+  if (!port.carries_data) return carries_no_data();
+  for (const ServiceId service : options.services) {
+    if (service != kControlService && service != kControlIpService) continue;
+    return text::invalid_argument(fmt::format("service {} is that of the registers", service),
+                                  "Serve another");
+  }
+  return RegisterMemory::create(ref::Registers::cm_config(config_of(options, port), options.slots),
+                                options.registers, options.key);
+}
+
+void add_counts(ServedQp& qp, mad::Identity& identity) {
+  ref::describe(qp.engine().counters(), identity);
+  const std::optional<SentCounts> sent = qp.app_status().stream;
+  if (!sent) return;
+  identity.sent_bytes += sent->bytes;
+  identity.stalls += static_cast<std::uint32_t>(sent->stalls);
+  identity.dropped_frames += static_cast<std::uint32_t>(sent->dropped_frames);
 }
 
 }  // namespace
@@ -48,16 +77,21 @@ Result<std::unique_ptr<SoftDevice>> SoftDevice::create(port::Transport& transpor
   if (options.qp_types.empty() && !options.datagrams) {
     return text::invalid_argument("the device cannot start: it has no QP types to serve");
   }
-  if (options.app && !transport.port().carries_data) {
-    return Error{ErrorCode::kUnsupported,
-                 "this transport carries only CM messages, so the device cannot move data on it",
-                 "Use the udp transport"};
+  if (options.app && !transport.port().carries_data) return carries_no_data();
+  if (options.name.size() > kLongestName) {
+    return text::invalid_argument(fmt::format("the name is {} bytes, and a device's holds {}",
+                                              options.name.size(), kLongestName),
+                                  "Shorten it");
   }
   if (!options.seed) options.seed = random_seed();
-  return std::unique_ptr<SoftDevice>{new SoftDevice{transport, std::move(options)}};
+  auto registers = registers_of(options, transport.port());
+  if (!registers) return registers.error();
+  return std::unique_ptr<SoftDevice>{
+      new SoftDevice{transport, std::move(options), std::move(*registers)}};
 }
 
-SoftDevice::SoftDevice(port::Transport& transport, Options options)
+SoftDevice::SoftDevice(port::Transport& transport, Options options,
+                       std::unique_ptr<RegisterMemory> registers)
     : transport_(transport),
       options_(std::move(options)),
       slots_(options_.slots),
@@ -67,6 +101,8 @@ SoftDevice::SoftDevice(port::Transport& transport, Options options)
       random_(~*options_.seed),
       qps_(options_.slots),
       replies_(options_.slots),
+      registers_(std::move(registers)),
+      booted_(transport.now()),
       clock_(data::kEngineTick, transport.now()) {
   core_.offer(offers_);
 }
@@ -92,6 +128,8 @@ Result<> SoftDevice::service() {
 
 Time SoftDevice::next_deadline() const {
   Time deadline = clock_.deadline_in(backlog_ ? 0 : core_.ticks_until_due());
+  if (registers_)
+    deadline = std::min(deadline, clock_.deadline_in(registers_->core().ticks_until_due()));
   for (const auto& qp : qps_) {
     if (qp) deadline = std::min(deadline, qp->next_deadline());
   }
@@ -116,27 +154,60 @@ bool SoftDevice::disconnect(std::size_t slot) {
 void SoftDevice::disconnect_all() {
   core_.stop_listening();
   for (std::size_t slot = 0; slot < slots_.size(); ++slot) disconnect(slot);
+  listening_ = false;
+  if (registers_) registers_->core().shut_down();
+}
+
+bool SoftDevice::idle() const {
+  return core_.responder().idle() && (!registers_ || registers_->core().responder().idle());
+}
+
+mad::Identity SoftDevice::identity() const {
+  using Sends = data::AppRecipe::Sends;
+  mad::Identity identity = past_;
+  std::ranges::copy(options_.name, identity.name.begin());
+  identity.design_version = options_.version;
+  if (options_.sends != Sends::kNoStream) identity.capabilities |= mad::capability::kStream;
+  if (options_.sends == Sends::kFrames) identity.capabilities |= mad::capability::kFrames;
+  identity.uptime =
+      static_cast<std::uint32_t>((transport_.now() - booted_) / std::chrono::seconds{1});
+  const port::Drops drops = transport_.drops();
+  identity.bad_packets += static_cast<std::uint32_t>(drops.malformed + drops.bad_crc);
+  ref::describe(core_.responder(), identity);
+  if (registers_) registers_->core().describe(identity);
+  for (std::size_t slot = 0; slot < qps_.size(); ++slot) {
+    if (!qps_[slot]) continue;
+    add_counts(*qps_[slot], identity);
+    if (qps_[slot]->is_streaming()) ref::describe_stream(slots_[slot], identity);
+  }
+  return identity;
 }
 
 Counters SoftDevice::counters() const {
   Counters counters = counters_;
   counters.cm = core_.responder().counters();
-  counters.lookups = core_.lookups();
+  counters.lookups += core_.lookups();
   counters.ud = datagrams_.counters();
   return counters;
 }
 
-void SoftDevice::advance_clock() { core_.tick(clock_.advance(transport_.now())); }
+void SoftDevice::advance_clock() {
+  const ref::Ticks elapsed = clock_.advance(transport_.now());
+  core_.tick(elapsed);
+  if (registers_) registers_->core().tick(elapsed);
+}
 
 void SoftDevice::take(const mad::Packet& packet) {
   if (options_.datagrams && ref::UdQueuePair::takes(packet)) return take_datagram(packet);
   if (is_req(packet)) {
-    core_.responder().set_mtu(
-        std::min(options_.mtu, transport_.mtu_towards(packet.path.remote_gid)));
+    const Mtu mtu = std::min(options_.mtu, transport_.mtu_towards(packet.path.remote_gid));
+    core_.responder().set_mtu(mtu);
+    if (registers_) registers_->core().responder().set_mtu(mtu);
   } else if (const auto slot = core_.responder().slot_of(packet.bth.destination_qp);
              slot && qps_[*slot]) {
     qps_[*slot]->expect_data();
   }
+  if (take_control(packet)) return drain_registers();
   const ref::Arrival arrival = core_.handle(packet);
   if (arrival.kind == ref::Arrival::Kind::kOther) ++counters_.stray_packets;
   if (arrival.kind == ref::Arrival::Kind::kData) ++counters_.data_packets;
@@ -146,6 +217,40 @@ void SoftDevice::take(const mad::Packet& packet) {
   if (arrival.kind != ref::Arrival::Kind::kData || !is_request) return;
   run_app(arrival.slot);  // Now, so that the app can post a receive for the next packet.
   drain();
+}
+
+bool SoftDevice::take_control(const mad::Packet& packet) {
+  const std::optional<mad::Datagram> datagram = mad::datagram_of(packet);
+  if (datagram && listening_ && ref::asks_identity(*datagram) && may_tell(packet.path)) {
+    const mad::Datagram answer = ref::answer_identity(*datagram, identity());
+    send(mad::packet_of(answer));
+    ++counters_.lookups;
+    return true;
+  }
+  if (!registers_) return false;
+  ref::Registers& registers = registers_->core();
+  const auto request = datagram ? registers.request_in(*datagram) : std::nullopt;
+  if (!request || admits(request->ca_guid, request->path)) return registers.handle(packet);
+  registers.refuse(*datagram);
+  return true;
+}
+
+bool SoftDevice::admits(Guid ca_guid, const Path& path) {
+  if (!port::is_allowed(options_.allowed_peers, ca_guid, path.remote_gid)) return false;
+  if (may_tell(path)) return true;
+  if (known_senders_.size() == kKnownSenders) known_senders_.erase(known_senders_.begin());
+  known_senders_.emplace_back(path.remote_lid, path.remote_gid);
+  return true;
+}
+
+// A lookup has no GUID in it, and within an InfiniBand subnet no GID either.
+bool SoftDevice::may_tell(const Path& path) const {
+  const auto is_sender = [&](const std::pair<Lid, Gid>& known) {
+    return path.is_global() ? known.second == path.remote_gid : known.first == path.remote_lid;
+  };
+  return options_.allowed_peers.empty() || std::ranges::any_of(known_senders_, is_sender) ||
+         (path.is_global() &&
+          port::is_allowed(options_.allowed_peers, path.remote_gid.guid(), path.remote_gid));
 }
 
 void SoftDevice::take_datagram(const mad::Packet& packet) {
@@ -170,12 +275,25 @@ void SoftDevice::drain() {
   while (const auto event = core_.poll_event()) dispatch(*event);
   while (const auto packet = core_.poll_control()) send(*packet);
   closed_.clear();
+  drain_registers();
+}
+
+void SoftDevice::drain_registers() {
+  if (!registers_) return;
+  while (const auto event = registers_->core().poll_event()) {
+    if (event->kind == ref::EventKind::kEstablished && options_.on_control)
+      options_.on_control(*event);
+  }
+  while (const auto packet = registers_->core().poll_packet()) send(*packet);
 }
 
 void SoftDevice::dispatch(const ref::Event& event) {
   std::unique_ptr<ServedQp>& qp = qps_[event.slot];
+  if (event.cause == ref::Cause::kRefused) ++past_.refusals;
   if (event.kind == ref::EventKind::kClosed && qp) {
     qp->stop();
+    add_counts(*qp, past_);
+    if (qp->app_status().stream) past_.last_close = static_cast<std::uint8_t>(event.cause);
     const std::optional<Dropped> dropped = qp->app_status().dropped;
     if (dropped && options_.on_dropped) options_.on_dropped(event.slot, *dropped);
     closed_.push_back(std::exchange(qp, nullptr));
@@ -193,7 +311,7 @@ void SoftDevice::dispatch(const ref::Event& event) {
 void SoftDevice::open(const ref::Event& event) {
   std::vector<std::uint8_t>& reply = replies_[event.slot];
   const Gid& peer = event.qp.path.remote_gid;
-  if (!port::is_allowed(options_.allowed_peers, event.peer_ca_guid, peer)) {
+  if (!admits(event.peer_ca_guid, event.qp.path)) {
     core_.disconnect(event.slot);
     return report(event.slot,
                   {ErrorCode::kRejected, fmt::format("{} is not on the allow-list", peer)});

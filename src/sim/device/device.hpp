@@ -6,6 +6,8 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include <fpgacm/error.hpp>
@@ -14,16 +16,23 @@
 #include "data/qp/tick_clock.hpp"
 #include "fpga_ref/data/ud_queue_pair.hpp"
 #include "fpga_ref/device.hpp"
+#include "mad/control.hpp"
 #include "port/allow_list.hpp"
 #include "port/transport.hpp"
 #include "sim/device/datagram_service.hpp"
+#include "sim/device/register_memory.hpp"
 #include "sim/device/served_qp.hpp"
 
 namespace fpgacm::device {
 
+inline constexpr std::size_t kLongestName = sizeof(mad::Identity::name);
+
 struct Options {
-  /// Sets `app`.
-  void run(const App& stock) { app = data::AppRecipe::in(stock)->factory; }
+  /// Sets `app` and `sends`.
+  void run(const App& stock) {
+    app = data::AppRecipe::in(stock)->factory;
+    sends = data::AppRecipe::in(stock)->sends;
+  }
 
   std::vector<ServiceId> services{kDefaultService, kDefaultIpService, kDefaultIbPortService};
   std::size_t slots = 16;
@@ -44,6 +53,17 @@ struct Options {
   bool echo_datagrams = false;              ///< Otherwise they are counted and discarded.
   std::vector<mad::SidrOffer> sidr_offers;  ///< Further answers to lookups, which take precedence.
   std::vector<port::AllowedPeer> allowed_peers;  ///< If not empty, others cannot connect.
+
+  std::size_t registers = 0;         ///< The size of a window of plain memory; 0 for none.
+  std::optional<std::uint64_t> key;  ///< That the registers demand.
+  /// A host has connected to the registers. `on_event` and the app never hear of it.
+  std::function<void(const ref::Event&)> on_control;
+
+  // Who it says that it is.
+  std::optional<Guid> guid;  ///< In place of the port's node GUID, in each REP too.
+  std::string name;
+  std::uint32_t version = 0;
+  data::AppRecipe::Sends sends = data::AppRecipe::Sends::kNoStream;
 };
 
 struct Counters {
@@ -77,19 +97,28 @@ class SoftDevice {
   /// For shutting down: also stops listening. Go on calling `service` until `idle`.
   void disconnect_all();
 
-  [[nodiscard]] bool idle() const { return core_.responder().idle(); }
+  [[nodiscard]] bool idle() const;
+  [[nodiscard]] mad::Identity identity() const;
   [[nodiscard]] Counters counters() const;
   [[nodiscard]] const Options& options() const { return options_; }
 
  private:
-  SoftDevice(port::Transport& transport, Options options);
+  /// How many senders an allow-list remembers.
+  static constexpr std::size_t kKnownSenders = 256;
+
+  SoftDevice(port::Transport& transport, Options options,
+             std::unique_ptr<RegisterMemory> registers);
 
   void advance_clock();
   void take(const mad::Packet& packet);
+  bool take_control(const mad::Packet& packet);
+  bool admits(Guid ca_guid, const Path& path);
+  [[nodiscard]] bool may_tell(const Path& path) const;
   void take_datagram(const mad::Packet& packet);
   void send(const mad::Packet& packet);
   void send_data();
   void drain();
+  void drain_registers();
   void dispatch(const ref::Event& event);
   void open(const ref::Event& event);
   void run_apps();
@@ -108,7 +137,12 @@ class SoftDevice {
   std::vector<std::unique_ptr<ServedQp>>
       closed_;  ///< The core borrows their engines until drained.
   std::vector<std::vector<std::uint8_t>> replies_;  ///< By slot: what its REP or REJ borrows.
+  std::unique_ptr<RegisterMemory> registers_;       ///< Null if it has none.
+  std::vector<std::pair<Lid, Gid>> known_senders_;  ///< Of the REQs that the allow-list let in.
+  mad::Identity past_;                              ///< The counts of connections that have closed.
+  Time booted_;
   data::TickClock clock_;
+  bool listening_ = true;
   bool backlog_ = false;  ///< The last `service` may have left packets waiting.
   bool dispatching_ = false;
   Counters counters_;

@@ -33,6 +33,9 @@ class ServedQp {
   void stop();
   [[nodiscard]] int descriptor() const { return runner_.descriptor(); }
   [[nodiscard]] AppStatus app_status() const { return runner_.status(); }
+  [[nodiscard]] bool is_streaming() const {
+    return established_ && !stopped_ && app_status().stream;
+  }
   ref::QueuePair& engine() { return endpoint_->engine(); }
   [[nodiscard]] Time next_deadline() const { return runner_.next_deadline(); }
 

@@ -18,9 +18,28 @@ namespace fpgacm {
 namespace {
 
 data::AppFactory app_for(const EmbeddedDeviceOptions& options) {
+  if (options.frames) return data::AppRecipe::in(App::send_frames())->factory;
   if (options.pattern) return data::stream_sender(data::pattern_source());
   if (options.stream) return data::stream_sender(data::memory_source(*options.stream));
   return data::open_echo;
+}
+
+device::Options options_of(const EmbeddedDeviceOptions& options,
+                           std::optional<std::uint64_t> seed) {
+  using Sends = data::AppRecipe::Sends;
+  Sends sends = options.stream || options.pattern ? Sends::kBytes : Sends::kNoStream;
+  if (options.frames) sends = Sends::kFrames;
+  return {.services = options.services,
+          .slots = options.slots,
+          .mtu = options.mtu,
+          .seed = seed,
+          .app = app_for(options),
+          .echo_datagrams = sends == Sends::kNoStream,
+          .registers = options.registers,
+          .key = options.key,
+          .name = options.name,
+          .version = options.version,
+          .sends = sends};
 }
 
 class Attached : public fabric::Party {
@@ -90,13 +109,7 @@ Result<> EmbeddedFabric::add_device(Guid guid, const EmbeddedDeviceOptions& opti
   parts_->devices.erase(guid);
   auto port = parts_->fabric->add_port({.port_guid = guid, .description = "reference FPGA"});
   if (!port) return port.error();
-  auto device =
-      device::SoftDevice::create(**port, {.services = options.services,
-                                          .slots = options.slots,
-                                          .mtu = options.mtu,
-                                          .seed = parts_->next_seed(),
-                                          .app = app_for(options),
-                                          .echo_datagrams = !options.stream && !options.pattern});
+  auto device = device::SoftDevice::create(**port, options_of(options, parts_->next_seed()));
   if (!device) return device.error();
   parts_->devices[guid] =
       std::make_unique<AttachedDevice>(*parts_->fabric, std::move(*port), std::move(*device));

@@ -1,0 +1,1 @@
+fpgacm_tests(board_control LINKS fpgacm::device)
