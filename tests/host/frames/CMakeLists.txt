@@ -1,0 +1,1 @@
+fpgacm_tests(frames LINKS fpgacm::host)
