@@ -187,6 +187,29 @@ TEST_F(Saved, AMistypedLineOfHexIsNamed) {
   }
 }
 
+TEST_F(Saved, ASlipInAPacketsHeadersIsNotTakenForOtherTraffic) {
+  const auto frames = test::read_frames(test::linux_trace("rping"));
+  const auto read_with = [&](std::size_t line, std::size_t at, std::size_t size,
+                             const char* typed) {
+    std::string text;
+    for (std::size_t i = 0; i < 5; ++i) {
+      std::string digits = text::hex(frames[i].bytes);
+      text += (i + 1 == line ? digits.replace(at, size, typed) : digits) + "\n";
+    }
+    return ReadBack{text}.error;
+  };
+  ASSERT_EQ(read_with(0, 0, 0, ""), "");
+  for (const std::size_t line : {1, 2, 5}) {
+    for (std::size_t at = 1; at < 40; at += 3) {  // The IP header.
+      const auto names_it = HasSubstr(fmt::format("line {} has", line));
+      EXPECT_THAT(read_with(line, at, 1, ""), names_it) << at;
+      EXPECT_THAT(read_with(line, at, 0, "7"), names_it) << at;
+      EXPECT_THAT(read_with(line, at, 2, ""), names_it) << at;
+      EXPECT_THAT(read_with(line, at, 0, "77"), names_it) << at;
+    }
+  }
+}
+
 TEST_F(Saved, CapturesThatCatJoinedAreNamed) {
   const std::string one = linux_capture("rping.pcap");
   EXPECT_THAT(ReadBack{one + one}.error, HasSubstr("mergecap"));

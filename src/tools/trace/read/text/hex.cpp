@@ -26,6 +26,19 @@ bool starts_cm_message(Bytes bytes) {
   return mad::is_cm_message(header) && mad::find_cm_format(header.attribute_id) != nullptr;
 }
 
+/// A UDP header to RoCE's port lies where one could, and its length is that of what follows.
+bool has_roce_behind_unknown_headers(Bytes bytes) {
+  constexpr std::size_t kFurthest = 66;  // Behind Ethernet, a VLAN, IPv6 and a slip.
+  constexpr std::size_t kFcsSize = 4;
+  for (std::size_t at = 0; at <= kFurthest && at + mad::UdpHeader::kSize <= bytes.size(); ++at) {
+    const auto udp = mad::decode_at<mad::UdpHeader>(bytes.subspan(at));
+    const std::size_t rest = bytes.size() - at;
+    const bool is_as_long = rest == udp.length || rest == udp.length + kFcsSize;
+    if (udp.destination_port == mad::kRoceV2Port && is_as_long) return true;
+  }
+  return false;
+}
+
 struct MadPlace {
   std::uint64_t line;
   std::uint64_t end;
@@ -36,6 +49,7 @@ struct LineStart {
   std::uint64_t number;
   bool starts_dump;
   bool may_start_message;
+  bool is_odd_packet;
 };
 
 class HexSource final : public Source {
@@ -91,23 +105,25 @@ class HexSource final : public Source {
                       options().format == Format::kDecimal ? "decimal bytes" : "hex"),
           "Correct it, or make the line a comment with #");
     }
-    if (line.has_half_a_byte) {
-      return refuse(
-          fmt::format("the packet at line {} has an odd number of digits", lines_.number()),
-          "Look for one that is missing, or there twice");
-    }
+    if (line.has_half_a_byte) return refuse_half_a_byte(lines_.number());
     repeating_ = repeating_ || line.repeats;
     const bool starts_dump = line.offset && (!next_offset_ || *line.offset < *next_offset_);
     if (line.offset && !starts_dump && !fill_to(line)) return false;
     jumped_ = jumped_ || line.jumps;
     if (line.bytes.empty()) return true;
     starts_.push_back({taken_ + held().size(), lines_.number(),
-                       std::exchange(jumped_, false) || starts_dump, starts_dump || !line.offset});
+                       std::exchange(jumped_, false) || starts_dump, starts_dump || !line.offset,
+                       line.is_odd_packet});
     append(line);
     next_offset_.reset();
     if (line.offset) next_offset_ = *line.offset + line.bytes.size();
     last_line_ = line;
     return true;
+  }
+
+  bool refuse_half_a_byte(std::uint64_t line) {
+    return refuse(fmt::format("the packet at line {} has an odd number of digits", line),
+                  "Look for one that is missing, or there twice");
   }
 
   bool fill_to(const HexLine& line) {
@@ -160,6 +176,10 @@ class HexSource final : public Source {
                     "Paste all of it, with its trailing zeros");
     }
     if (!carving->is_proven && !is_sure(*carving)) return false;
+    has_a_packet_a_line_ |= starts_.front().position == taken_ &&
+                            carving->size <= distance_to(&LineStart::may_start_message) &&
+                            !starts_.front().starts_dump;
+    if (!check_odd_line()) return false;
     yield(*carving, held().first(carving->size));
     drop(carving->size);
     skipping_ = false;
@@ -253,10 +273,27 @@ class HexSource final : public Source {
     const Bytes unknown = held().first(size);
     const bool is_padding =
         std::all_of(unknown.begin(), unknown.end(), [](auto byte) { return byte == 0; });
+    if (at_start && !is_padding && !check_unknown(line, unknown)) return false;
     if (at_start && !is_padding && (line.starts_dump || !std::exchange(skipping_, true)))
       skip_frame();
     drop(size);
     return true;
+  }
+
+  // A slip in a packet's headers makes it look like other traffic.
+  bool check_unknown(const LineStart& line, Bytes bytes) {
+    if (has_roce_behind_unknown_headers(bytes)) {
+      return refuse(
+          fmt::format("line {} has a RoCE packet behind headers that cannot be read", line.number),
+          "Look for digits that are missing, or there twice, ahead of 12b7");
+    }
+    if (line.is_odd_packet && !odd_line_) odd_line_ = line.number;
+    return check_odd_line();
+  }
+
+  // Among words of a bus, an odd one has only lost its leading zero.
+  bool check_odd_line() {
+    return !odd_line_ || !has_a_packet_a_line_ || refuse_half_a_byte(*odd_line_);
   }
 
   bool wrong_order(std::uint64_t line) {
@@ -312,6 +349,8 @@ class HexSource final : public Source {
   std::uint64_t taken_ = 0;
   bool skipping_ = false;
   std::optional<MadPlace> last_mad_;
+  std::optional<std::uint64_t> odd_line_;  // The first that was passed over.
+  bool has_a_packet_a_line_ = false;
 };
 
 }  // namespace

@@ -248,6 +248,7 @@ HexLine HexLineParser::parse_words(std::string_view code) {
     const bool is_marked = digits.size() != word.size();
     if (is_marked || digits.find_first_not_of("0123456789") != kNowhere) line.is_surely_hex = true;
     if (digits.size() % 2 != 0) line.is_unpadded = true;
+    line.is_odd_packet = digits.size() % 2 != 0 && digits.size() >= kPacketDigits;
     if (!is_marked && width.is_mixed()) line.has_odd_word = true;
   }
   if (line.word_widths.find_first_not_of(line.word_widths[0]) == kNowhere) line.word_widths.clear();

@@ -23,6 +23,7 @@ struct HexLine {
   bool is_surely_hex = false;  ///< It has a 0x, an offset, or a digit from a to f.
   bool could_be_od = false;    ///< Its offset has seven octal digits.
   bool is_unpadded = false;    ///< A word has an odd number of digits.
+  bool is_odd_packet = false;  ///< One of those is as long as a packet.
   bool has_odd_word = false;   ///< Beside words that keep their leading zeros, one lacks them.
   std::string word_widths;     ///< Of words that differ in width, a character for each.
   bool ends_in_hex = false;    ///< It gave no bytes, but would as a line of a log.
