@@ -3,7 +3,6 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <bit>
 #include <chrono>
 
 #include "cli/options/shared.hpp"
@@ -65,22 +64,11 @@ Result<> ReceiveFlags::check(std::span<const Peer> peers, const ConnectOptions& 
     return text::invalid_argument("--receive needs an RC or UC queue pair",
                                   "Leave out --no-qp and --qp-type xrc");
   }
-  if (auto sensible = check_ring(); !sensible) return sensible;
+  if (buffer == 0 || slot_size == 0) return text::invalid_argument("a size of 0 is too small");
+  // `Host::receive` would refuse it too, but only once --record had replaced the last capture.
+  if (auto sensible = check_ring(buffer.value_or(0), slot_size.value_or(0)); !sensible)
+    return sensible;
   return check_files(peers);
-}
-
-// The library would refuse these too, but only once --record had replaced the last capture.
-Result<> ReceiveFlags::check_ring() const {
-  if (buffer && buffer < kSmallestRing)
-    return text::invalid_argument("--buffer is too small", "Give at least 4K");
-  if (slot_size &&
-      (!std::has_single_bit(*slot_size) || slot_size < kSmallestSlot || slot_size > kLargestSlot)) {
-    return text::invalid_argument("--slot-size must be a power of two, from 256 to 64M");
-  }
-  if (!buffer || buffer >= least_ring()) return {};
-  return text::invalid_argument(
-      fmt::format("a ring must have at least {} slots", mad::kLeastSlots),
-      fmt::format("Give --buffer {} or more, or a smaller --slot-size", least_ring()));
 }
 
 std::uint64_t ReceiveFlags::least_ring() const { return slot_size.value_or(0) * mad::kLeastSlots; }

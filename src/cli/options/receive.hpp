@@ -40,7 +40,6 @@ struct ReceiveFlags {
   bool verify_pattern = false;
 
  private:
-  [[nodiscard]] Result<> check_ring() const;
   [[nodiscard]] Result<> check_files(std::span<const Peer> peers) const;
 };
 

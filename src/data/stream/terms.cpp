@@ -50,19 +50,9 @@ Result<RingShape> shape_of(const mad::BufferRecord& record, RingShape offered) {
 }  // namespace
 
 Result<RingShape> RingShape::of(std::size_t ring_size, std::size_t slot_size, bool free_running) {
-  if (ring_size < kSmallestRing) {
-    return text::invalid_argument(
-        fmt::format("a ring of {} bytes is too small: the least is {}", ring_size, kSmallestRing));
-  }
+  if (auto sensible = check_ring(ring_size, slot_size); !sensible) return sensible.error();
   if (slot_size == 0) slot_size = slot_size_for(ring_size, free_running);
-  if (!std::has_single_bit(slot_size) || slot_size < kSmallestSlot || slot_size > kLargestSlot) {
-    return text::invalid_argument("slot_size must be a power of two, from 256 bytes to 64 MiB");
-  }
-  const RingShape shape{slot_size, ring_size / slot_size};
-  if (shape.slots >= mad::kLeastSlots) return shape;
-  return text::invalid_argument(
-      fmt::format("a ring of {} bytes has {} slots of {}, and must have at least {}", ring_size,
-                  shape.slots, slot_size, mad::kLeastSlots));
+  return RingShape{slot_size, ring_size / slot_size};
 }
 
 Result<StreamTerms> StreamTerms::read(Bytes reply, RingShape offered, QpType type) {
@@ -104,3 +94,19 @@ Error stream_violation(std::string cause) {
 }
 
 }  // namespace fpgacm::data
+
+fpgacm::Result<> fpgacm::check_ring(std::size_t ring_size, std::size_t slot_size) {
+  if (slot_size != 0 &&
+      (!std::has_single_bit(slot_size) || slot_size < kSmallestSlot || slot_size > kLargestSlot)) {
+    return text::invalid_argument("a slot's size must be a power of two, from 256 bytes to 64 MiB");
+  }
+  const std::size_t least = std::max(kSmallestRing, slot_size * mad::kLeastSlots);
+  if (ring_size == 0 || ring_size >= least) return {};
+  return text::error(
+      ErrorCode::kInvalidArgument,
+      fmt::format("a ring of {} bytes is too small{}", ring_size,
+                  least > kSmallestRing
+                      ? fmt::format(" for {} slots of {}", mad::kLeastSlots, slot_size)
+                      : ""),
+      text::advice("Give {} or more", text::Advice{OptionId::kRingSize, std::to_string(least)}));
+}

@@ -240,7 +240,8 @@ TEST_F(Streams, MisuseIsNamed) {
   EXPECT_THAT(cause({}), HasSubstr("offers no stream"));
   EXPECT_THAT(cause({.ring_size = 4095}), HasSubstr("too small"));
   EXPECT_THAT(cause({.slot_size = 1000}), HasSubstr("power of two"));
-  EXPECT_THAT(cause({.ring_size = 4096, .slot_size = 1024}), HasSubstr("has 4 slots"));
+  EXPECT_THAT(cause({.ring_size = 4096, .slot_size = 1024}),
+              HasSubstr("too small for 8 slots of 1024"));
   EXPECT_THAT(cause({.connect = {.qp_type = QpType::kXrc}}), HasSubstr("RC or UC"));
   EXPECT_THAT(cause({.connect = kConnectNoQp}), HasSubstr("its own queue pair"));
   EXPECT_THAT(cause({.dma_buf = 3}), HasSubstr("a mapping"));
