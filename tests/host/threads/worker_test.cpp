@@ -1,6 +1,7 @@
 // Streams through data workers, on real sockets and threads. CI runs these under TSan.
 #include <gmock/gmock.h>
 #include <linux/seccomp.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -261,6 +262,42 @@ TEST_F(Workers, AForkedChildDoesNotKeepItsParentsPort) {
 }
 
 #endif
+
+TEST_F(Workers, TheDescriptorMissesNoChunkAndRestsWhileNoneWaits) {
+  Host sender = must(Host::open({.backend = Backend::kUdp, .bind = address(2)}));
+  must(sender.listen(kDefaultIpService));
+  Host host = open();
+  Stream stream = must(host.start_receive(address(2), {}));
+  pollfd watched{.fd = must(stream.descriptor()), .events = POLLIN};
+  StreamWriter writer = must(sender.send({.frames = true}, kLongWait));
+  constexpr std::uint64_t kFrames = 300;
+  std::uint64_t count = 0;
+  const auto read_until = [&](const auto& is_done) {
+    while (!is_done() && ::poll(&watched, 1, static_cast<int>(kLongWait.count())) == 1) {
+      while (const auto chunk = stream.next({})) {
+        for (const Frame& frame : chunk->frames()) EXPECT_EQ(frame.tag, count++);
+        if (stream.ended()) return;
+      }
+    }
+  };
+  {
+    const std::jthread source{[&] {
+      for (std::uint64_t i = 0; i < kFrames; ++i) {
+        must(writer.write_frame(0, i, std::vector<std::uint8_t>(1 + i * i), kLongWait));
+      }
+    }};
+    read_until([&] { return count == kFrames; });
+  }
+  EXPECT_EQ(count, kFrames);
+  // One ring may still be on its way, for a chunk that was taken before it.
+  if (::poll(&watched, 1, 50) == 1) {
+    EXPECT_FALSE(stream.next({}));
+  }
+  EXPECT_EQ(::poll(&watched, 1, 50), 0);
+  must(writer.finish(kLongWait));
+  read_until([&] { return stream.ended(); });
+  EXPECT_TRUE(stream.outcome().value());
+}
 
 }  // namespace
 }  // namespace fpgacm::workers
