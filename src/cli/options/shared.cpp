@@ -67,7 +67,8 @@ void PortOptions::declare(Options& options) {
   options.value({"--bind", "ADDR", "The local GID or IP address"}, host_.bind, parse_gid);
   options.value({"--link", "CABLE", "Be a board on unix:PATH (InfiniBand) or tap:NAME (Ethernet)"},
                 host_.link.cable, parse_name);
-  options.value({"--guid", "GUID", "With --link, the port's GUID"}, host_.link.guid, parse_guid);
+  options.value({"--guid", "GUID", "The GUID of a --link's port, or of any 'device'"},
+                host_.link.guid, parse_guid);
   options.value({"--vlan", "ID", "With --link tap:NAME, the VLAN to tag frames for"},
                 host_.link.vlan, number<std::uint16_t>("VLAN ID", 1, kLastVlan));
   declare_record(options, host_);
