@@ -57,24 +57,42 @@ Result<Lookups*> Datagrams::lookups() {
   return lookups_.get();
 }
 
+Result<std::unique_ptr<Lookup>> Datagrams::start_lookup(Question question) {
+  const auto back_end = lookups();
+  if (!back_end) return back_end.error();
+  ++asked_;
+  return (*back_end)->start(std::move(question));
+}
+
+Result<LookupResult> Datagrams::await(Lookup& lookup) {
+  for (;;) {
+    if (auto outcome = lookup.poll()) return std::move(*outcome);
+    const Time due = lookup.next_deadline();
+    const auto has_news = [&] { return lookup.next_deadline() != due; };
+    if (!core_.run_until(has_news, due) && core_.transport().now() < due)
+      return core_.interruption();
+  }
+}
+
 Result<LookupResult> Datagrams::lookup(const Peer& peer, ServiceId service,
-                                       const LookupOptions& options) {
+                                       const LookupOptions& options,
+                                       std::optional<Duration> interval) {
   const auto fits =
       check_request_room(options.private_data, sizeof(mad::SidrReq::private_data), service);
   if (!fits) return fits.error();
-  const auto back_end = lookups();
-  if (!back_end) return back_end.error();
+  if (const auto back_end = lookups(); !back_end) return back_end.error();
   const Time deadline = core_.deadline_after(options.timeout);
   const auto path = await_resolver<Path>(core_, [&](const auto& done) {
     return core_.resolver().resolve(peer, options.path, deadline, done, service);
   });
   if (!path) return path.error();
-  ++asked_;
   core_.transport().forget_dropped(path->remote_gid);
   addresses_.erase({peer, service});
   const auto port_before = core_.port_health().baseline();
-  auto found =
-      (*back_end)->ask({to_string(peer), service, *path, options, deadline, ipv4_address(peer)});
+  const auto asking = start_lookup(
+      {to_string(peer), service, *path, options, deadline, ipv4_address(peer), interval});
+  if (!asking) return asking.error();
+  auto found = await(**asking);
   if (found || found.error().code != ErrorCode::kTimedOut) return found;
   core_.resolver().forget(*path);
   return core_.port_health().diagnosed(
@@ -173,6 +191,7 @@ bool Datagrams::take(const mad::Packet& packet) {
 }
 
 void Datagrams::service() {
+  if (lookups_) lookups_->service();
   if (qp_) qp_->service();
 }
 

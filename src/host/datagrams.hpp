@@ -24,7 +24,11 @@ class Datagrams {
 
   Datagrams(Core& core, std::uint64_t seed) : core_(core), random_(seed) {}
 
-  Result<LookupResult> lookup(const Peer& peer, ServiceId service, const LookupOptions& options);
+  /// `interval` is a Question's.
+  Result<LookupResult> lookup(const Peer& peer, ServiceId service, const LookupOptions& options,
+                              std::optional<Duration> interval = {});
+  /// For many at once.
+  Result<std::unique_ptr<Lookup>> start_lookup(Question question);
   /// As `lookup`, but from the cache where it can be.
   Result<DatagramAddress> address_of(const Peer& peer, ServiceId service);
   Result<> serve(ServiceId service, const ServeOptions& options);
@@ -43,6 +47,7 @@ class Datagrams {
 
  private:
   Result<Lookups*> lookups();
+  Result<LookupResult> await(Lookup& lookup);
   void keep(const ref::UdMessage& message);
 
   Core& core_;

@@ -1,6 +1,7 @@
 // SIDR on one back end: asking peers about their services, and answering for ours.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,9 +18,25 @@ struct Question {
   std::string peer;  ///< For messages.
   ServiceId service;
   Path path;
-  const LookupOptions& options;  ///< Its private data is known to fit.
+  LookupOptions options;  ///< Its private data is known to fit.
   Time deadline = kNever;
   std::optional<Gid> ipv4;  ///< If the peer was given by such an address.
+  /// How soon to ask again, of a peer that answers at once. By default the back end chooses.
+  std::optional<Duration> interval{};
+};
+
+/// One that is under way. Destroying it gives up.
+class Lookup {
+ public:
+  Lookup() = default;
+  Lookup(const Lookup&) = delete;
+  Lookup& operator=(const Lookup&) = delete;
+  virtual ~Lookup() = default;
+
+  /// Does what is due, and never blocks. Not to be called again once it has given the outcome.
+  virtual std::optional<Result<LookupResult>> poll() = 0;
+  /// Of the next `poll`. Serving the Host may bring it forward.
+  [[nodiscard]] virtual Time next_deadline() const = 0;
 };
 
 class Lookups {
@@ -29,8 +46,9 @@ class Lookups {
   Lookups& operator=(const Lookups&) = delete;
   virtual ~Lookups() = default;
 
-  /// Serves the Host until there is an outcome.
-  virtual Result<LookupResult> ask(const Question& question) = 0;
+  /// Any number may be under way. None may outlive this.
+  virtual std::unique_ptr<Lookup> start(Question question) = 0;
+  virtual void service() {}
 
   /// A SIDR message from the transport. False if it is of no use.
   virtual bool handle(const mad::Datagram& /*datagram*/) { return false; }

@@ -1,11 +1,12 @@
 #include "host/backend/engine/lookups.hpp"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "cm/sidr.hpp"
 #include "host/common/failures.hpp"
 #include "host/common/private_data.hpp"
-#include "host/resolve/await.hpp"
 #include "mad/random.hpp"
 
 namespace fpgacm::host {
@@ -13,38 +14,107 @@ namespace {
 
 using namespace std::chrono_literals;
 
+class EngineLookup final : public Lookup {
+ public:
+  EngineLookup(const Environment& environment, std::set<EngineLookup*>& open, Question question,
+               std::uint64_t seed)
+      : env_(environment),
+        open_(open),
+        question_(std::move(question)),
+        random_(seed),
+        data_(with_ip_cm_header(question_.service, question_.path,
+                                static_cast<std::uint16_t>(random_.next() | 0x8000U),
+                                question_.options.private_data, question_.ipv4)),
+        requester_(new_requester()) {
+    open_.insert(this);
+  }
+
+  ~EngineLookup() override {
+    if (resolving_) env_.resolver.cancel(*resolving_);
+    open_.erase(this);
+  }
+
+  bool handle(const mad::Datagram& datagram) { return requester_.handle_datagram(now(), datagram); }
+
+  std::optional<Result<LookupResult>> poll() override {
+    if (no_path_) return *no_path_;
+    if (requester_.state() == State::kAnswered && !std::exchange(was_answered_, true) &&
+        rewrite_refused_lookup(question_, requester_.answer().status, data_)) {
+      requester_ = new_requester();
+    }
+    if (requester_.state() == State::kNeedsPath) {
+      if (!resolving_) reroute();
+      return std::nullopt;
+    }
+    if (const auto request = requester_.poll_transmit(now())) {
+      if (auto sent = env_.transport.send(mad::packet_of(*request)); !sent) return sent.error();
+    }
+    if (requester_.state() == State::kTimedOut) return lookup_unanswered(question_);
+    if (requester_.state() != State::kAnswered) return std::nullopt;
+    const mad::SidrRep& rep = requester_.answer();
+    if (rep.status != mad::SidrStatus::kSuccess) return lookup_refused(question_, rep.status);
+    return LookupResult{{requester_.path(), rep.qpn, rep.qkey},
+                        {rep.private_data.begin(), rep.private_data.end()}};
+  }
+
+  [[nodiscard]] Time next_deadline() const override {
+    if (resolving_) return kNever;  // The resolver keeps the deadline.
+    return requester_.state() == State::kAsking ? requester_.next_deadline() : Time{};
+  }
+
+ private:
+  using State = cm::SidrRequester::State;
+
+  [[nodiscard]] Time now() const { return env_.transport.now(); }
+
+  cm::SidrRequester new_requester() {
+    const Duration usual = std::clamp<Milliseconds>(question_.options.timeout / 16, 100ms, 1s);
+    return {now(),
+            {question_.path, question_.service, data_, question_.interval.value_or(usual),
+             question_.deadline, random_.next(), env_.transport.port().ids}};
+  }
+
+  void reroute() {
+    PathOptions options = question_.options.path;
+    options.dlid.reset();
+    options.ipoib_port.reset();
+    const auto done = [this](const Result<Path>& path) {
+      resolving_.reset();
+      if (path) return requester_.reroute(now(), *path);
+      no_path_ = path.error();
+    };
+    resolving_ = env_.resolver.resolve(requester_.path().remote_gid, options, question_.deadline,
+                                       done, question_.service);
+  }
+
+  const Environment& env_;
+  std::set<EngineLookup*>& open_;
+  Question question_;
+  mad::Random random_;
+  std::vector<std::uint8_t> data_;
+  cm::SidrRequester requester_;
+  std::optional<Resolver::Ticket> resolving_;
+  std::optional<Error> no_path_;
+  bool was_answered_ = false;
+};
+
 class EngineLookups final : public Lookups {
  public:
   EngineLookups(const Environment& environment, const std::vector<mad::SidrOffer>& offers,
                 std::uint64_t seed)
       : env_(environment), offers_(offers), random_(seed) {}
 
-  Result<LookupResult> ask(const Question& question) override {
-    const auto source_port = static_cast<std::uint16_t>(random_.next() | 0x8000U);
-    auto data = with_ip_cm_header(question.service, question.path, source_port,
-                                  question.options.private_data, question.ipv4);
-    const Duration interval = std::clamp<Milliseconds>(question.options.timeout / 16, 100ms, 1s);
-    const auto attempt = [&] {
-      requester_.emplace(
-          now(), cm::LookupParams{question.path, question.service, data, interval,
-                                  question.deadline, random_.next(), env_.transport.port().ids});
-      return run(question, *requester_);
-    };
-    auto outcome = attempt();
-    if (requester_->state() == State::kAnswered &&
-        rewrite_refused_lookup(question, requester_->answer().status, data)) {
-      outcome = attempt();
-    }
-    requester_.reset();
-    return outcome;
+  std::unique_ptr<Lookup> start(Question question) override {
+    return std::make_unique<EngineLookup>(env_, open_, std::move(question), random_.next());
   }
 
   bool handle(const mad::Datagram& datagram) override {
     if (const auto reply = cm::answer_sidr(offers_, datagram)) {
       return static_cast<bool>(env_.transport.send(mad::packet_of(*reply)));
     }
-    if (!requester_) return false;
-    if (requester_->handle_datagram(now(), datagram)) return true;
+    if (open_.empty()) return false;
+    if (std::ranges::any_of(open_, [&](EngineLookup* one) { return one->handle(datagram); }))
+      return true;
     if (mad::cm_attribute(datagram.mad) == mad::CmAttribute::kSidrRep &&
         mad::is_cm_message(mad::header_of(datagram.mad))) {
       env_.transport.note_dropped(
@@ -55,52 +125,10 @@ class EngineLookups final : public Lookups {
   }
 
  private:
-  using State = cm::SidrRequester::State;
-
-  [[nodiscard]] Time now() const { return env_.transport.now(); }
-
-  Result<LookupResult> run(const Question& question, cm::SidrRequester& requester) {
-    while (requester.state() != State::kAnswered) {
-      if (requester.state() == State::kTimedOut) return lookup_unanswered(question);
-      const Result<> step = requester.state() == State::kNeedsPath ? reroute(question, requester)
-                                                                   : send_and_wait(requester);
-      if (!step) return step.error();
-    }
-    const mad::SidrRep& rep = requester.answer();
-    if (rep.status != mad::SidrStatus::kSuccess) return lookup_refused(question, rep.status);
-    return LookupResult{{requester.path(), rep.qpn, rep.qkey},
-                        {rep.private_data.begin(), rep.private_data.end()}};
-  }
-
-  Result<> send_and_wait(cm::SidrRequester& requester) {
-    if (const auto request = requester.poll_transmit(now())) {
-      if (auto sent = env_.transport.send(mad::packet_of(*request)); !sent) return sent;
-    }
-    const Time due = requester.next_deadline();
-    const auto news = [&] {
-      return requester.state() != State::kAsking || requester.next_deadline() != due;
-    };
-    if (env_.loop.run_until(news, due) || now() >= due) return {};
-    return env_.loop.interruption();
-  }
-
-  Result<> reroute(const Question& question, cm::SidrRequester& requester) {
-    PathOptions options = question.options.path;
-    options.dlid.reset();
-    options.ipoib_port.reset();
-    const auto path = await_resolver<Path>(env_.loop, env_.resolver, [&](const auto& done) {
-      return env_.resolver.resolve(requester.path().remote_gid, options, question.deadline, done,
-                                   question.service);
-    });
-    if (!path) return path.error();
-    requester.reroute(now(), *path);
-    return {};
-  }
-
   Environment env_;
   const std::vector<mad::SidrOffer>& offers_;
   mad::Random random_;
-  std::optional<cm::SidrRequester> requester_;
+  std::set<EngineLookup*> open_;
 };
 
 }  // namespace

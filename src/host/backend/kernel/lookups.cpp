@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <set>
 #include <utility>
 
 #include "host/common/failures.hpp"
@@ -20,94 +21,157 @@ bool is_datagram_ip_service(ServiceId service) {
   return space == PortSpace::kUdp || space == PortSpace::kIb;
 }
 
+// Each try has an ID of its own, which the kernel's events lead from step to step.
+class KernelLookup final : public Lookup {
+ public:
+  KernelLookup(const Environment& environment, Channel& channel, std::set<KernelLookup*>& open,
+               Question question)
+      : env_(environment),
+        channel_(channel),
+        open_(open),
+        infiniband_(environment.transport.port().link == mad::Link::kInfiniBand),
+        question_(std::move(question)) {
+    open_.insert(this);
+    fail_unless(check());
+  }
+
+  ~KernelLookup() override { open_.erase(this); }
+
+  std::optional<Result<LookupResult>> poll() override {
+    if (outcome_) return std::move(outcome_);
+    const Time now = env_.transport.now();
+    if (now >= question_.deadline && !ids_.empty())
+      return has_address_ || infiniband_ ? lookup_unanswered(question_)
+                                         : no_neighbour(question_.peer);
+    if (now >= next_try_) fail_unless(try_anew());
+    return std::move(outcome_);
+  }
+
+  [[nodiscard]] Time next_deadline() const override {
+    return outcome_ ? Time{} : std::min(next_try_, question_.deadline);
+  }
+
+  bool handle(const CmEvent& event) {
+    if (std::ranges::find(ids_, event.id, &Id::get) == ids_.end()) return false;
+    if (!outcome_) fail_unless(step(event));
+    return true;
+  }
+
+ private:
+  // An earlier try may still be answered, so this many are kept.
+  static constexpr std::size_t kMostIds = 4;
+
+  void fail_unless(const Result<>& done) {
+    if (!done) outcome_ = done.error();
+  }
+
+  [[nodiscard]] Result<> check() const {
+    const ServiceId service = question_.service;
+    if (infiniband_)
+      return check_connect(true, service, {.private_data = question_.options.private_data});
+    if (is_datagram_ip_service(service)) return {};
+    return cannot(fmt::format("look up service {} over RoCE", text::service_name(service)),
+                  use_datagram_space());
+  }
+
+  Result<> try_anew() {
+    next_try_ = kNever;
+    const unsigned scope = infiniband_ ? 0 : scope_of(question_.path);
+    const Ends ends = connecting_ends(infiniband_, question_.service, question_.path, scope);
+    auto id = channel_.bind_as(ends, IBV_QPT_UD);
+    if (!id) return id.error();
+    if (ids_.size() == kMostIds) ids_.erase(ids_.begin());
+    ids_.push_back(std::move(*id));
+    return started(resolve_address(*ids_.back(), ends.destination));
+  }
+
+  static Result<> started(int result) { return checked(result, "look up the service"); }
+
+  Result<> step(const CmEvent& event) {
+    if (event.status == -ETIMEDOUT) {
+      if (infiniband_ || event.type != RDMA_CM_EVENT_ADDR_ERROR)
+        return lookup_unanswered(question_);
+      next_try_ = {};
+      return {};
+    }
+    switch (event.type) {
+      case RDMA_CM_EVENT_ADDR_RESOLVED: return route(*event.id);
+      case RDMA_CM_EVENT_ROUTE_RESOLVED: return request(*event.id);
+      case RDMA_CM_EVENT_ESTABLISHED: return take_answer(event);
+      default: break;
+    }
+    if (event.type != RDMA_CM_EVENT_UNREACHABLE || event.status <= 0)
+      return event_error(event, question_.peer);
+    const auto status = static_cast<mad::SidrStatus>(event.status);
+    if (std::exchange(was_refused_, true) || !rewrite_refused_lookup(question_, status, data_))
+      return lookup_refused(question_, status);
+    ids_.clear();
+    return try_anew();
+  }
+
+  Result<> route(rdma_cm_id& id) {
+    has_address_ = true;
+    return started(infiniband_ ? set_path(id, question_.service, question_.path)
+                               : resolve_route(id, question_.options.path.traffic_class));
+  }
+
+  Result<> request(rdma_cm_id& id) {
+    if (!was_refused_) {
+      data_ = request_data(id, infiniband_, question_.service, question_.path,
+                           question_.options.private_data, question_.ipv4);
+    }
+    // Linux itself asks again only after 4 s.
+    if (question_.interval) next_try_ = after(env_.transport.now(), *question_.interval);
+    rdma_conn_param parameters{.private_data = data_.data(),
+                               .private_data_len = static_cast<std::uint8_t>(data_.size())};
+    return started(rdma_connect(&id, &parameters));
+  }
+
+  Result<> take_answer(const CmEvent& event) {
+    auto path = infiniband_ ? question_.path : route_of(*event.id, infiniband_);
+    if (!path) return path.error();
+    path->mtu = std::min(path->mtu, question_.path.mtu);
+    outcome_ = LookupResult{{*path, event.qpn, event.qkey}, event.private_data};
+    return {};
+  }
+
+  const Environment& env_;
+  Channel& channel_;
+  std::set<KernelLookup*>& open_;
+  bool infiniband_;
+  Question question_;
+  std::vector<Id> ids_;
+  std::vector<std::uint8_t> data_;
+  Time next_try_{};
+  bool has_address_ = false;
+  bool was_refused_ = false;
+  std::optional<Result<LookupResult>> outcome_;
+};
+
 class KernelLookups final : public Lookups {
  public:
   KernelLookups(const Environment& environment, Channel channel)
-      : env_(environment),
-        infiniband_(environment.transport.port().link == mad::Link::kInfiniBand),
-        channel_(std::move(channel)) {}
+      : env_(environment), channel_(std::move(channel)) {}
 
-  Result<LookupResult> ask(const Question& question) override {
-    if (const auto possible = check(question); !possible) return possible.error();
-    auto id = routed_id(question);
-    if (!id) return id.error();
-    auto data = request_data(**id, infiniband_, question.service, question.path,
-                             question.options.private_data, question.ipv4);
-    auto found = request(**id, question, data);
-    if (found || !rewrite_refused_lookup(question, refusal_, data)) return found;
-    id = routed_id(question);
-    return id ? request(**id, question, data) : id.error();
+  std::unique_ptr<Lookup> start(Question question) override {
+    return std::make_unique<KernelLookup>(env_, channel_, open_, std::move(question));
+  }
+
+  void service() override {
+    if (open_.empty()) return;
+    while (const auto event = channel_.poll()) {
+      for (KernelLookup* lookup : open_) {
+        if (lookup->handle(*event)) break;
+      }
+    }
   }
 
   [[nodiscard]] std::vector<int> descriptors() const override { return {channel_.descriptor()}; }
 
  private:
-  [[nodiscard]] Result<> check(const Question& question) const {
-    if (infiniband_) {
-      return check_connect(true, question.service, {.private_data = question.options.private_data});
-    }
-    if (is_datagram_ip_service(question.service)) return {};
-    return cannot(fmt::format("look up service {} over RoCE", text::service_name(question.service)),
-                  use_datagram_space());
-  }
-
-  Result<Id> addressed_id(const Question& question) {
-    const unsigned scope = infiniband_ ? 0 : scope_of(question.path);
-    const Ends ends = connecting_ends(infiniband_, question.service, question.path, scope);
-    do {
-      auto id = channel_.bind_as(ends, IBV_QPT_UD);
-      if (!id) return id;
-      const auto event =
-          await(question, resolve_address(**id, ends.destination), RDMA_CM_EVENT_ADDR_RESOLVED);
-      if (event) return id;
-      if (infiniband_ || event.error().code != ErrorCode::kTimedOut) return event.error();
-    } while (env_.transport.now() < question.deadline);
-    return no_neighbour(question.peer);
-  }
-
-  Result<Id> routed_id(const Question& question) {
-    auto id = addressed_id(question);
-    if (!id) return id;
-    const int started = infiniband_ ? set_path(**id, question.service, question.path)
-                                    : resolve_route(**id, question.options.path.traffic_class);
-    const auto event = await(question, started, RDMA_CM_EVENT_ROUTE_RESOLVED);
-    if (!event) return event.error();
-    return id;
-  }
-
-  Result<LookupResult> request(rdma_cm_id& id, const Question& question, Bytes data) {
-    refusal_ = mad::SidrStatus::kSuccess;
-    rdma_conn_param parameters{.private_data = data.data(),
-                               .private_data_len = static_cast<std::uint8_t>(data.size())};
-    const auto event = await(question, rdma_connect(&id, &parameters), RDMA_CM_EVENT_ESTABLISHED);
-    if (!event) return event.error();
-    auto path = infiniband_ ? question.path : route_of(id, infiniband_);
-    if (!path) return path.error();
-    path->mtu = std::min(path->mtu, question.path.mtu);
-    return LookupResult{{*path, event->qpn, event->qkey}, event->private_data};
-  }
-
-  // `started` is what the call that leads to the event returned.
-  Result<CmEvent> await(const Question& question, int started, rdma_cm_event_type wanted) {
-    if (const auto call = checked(started, "look up the service"); !call) return call.error();
-    std::optional<CmEvent> event;
-    if (!env_.loop.run_until([&] { return (event = channel_.poll()).has_value(); },
-                             question.deadline)) {
-      if (env_.transport.now() < question.deadline) return env_.loop.interruption();
-    }
-    if (!event || event->status == -ETIMEDOUT) return lookup_unanswered(question);
-    if (event->type == wanted) return std::move(*event);
-    if (event->type == RDMA_CM_EVENT_UNREACHABLE && event->status > 0) {
-      refusal_ = static_cast<mad::SidrStatus>(event->status);
-      return lookup_refused(question, refusal_);
-    }
-    return event_error(*event, question.peer);
-  }
-
   Environment env_;
-  bool infiniband_;
   Channel channel_;
-  mad::SidrStatus refusal_{};  // Of the last request.
+  std::set<KernelLookup*> open_;
 };
 
 }  // namespace
