@@ -77,6 +77,7 @@ BELOW = {
 PART_OF = {
     "src/tools/check/agent": "src/tools/check",
     "src/tools/check/scenarios": "src/tools/check",
+    "src/host/control": "src/host/api",
     "src/cli/options": "src/cli",
     "src/cli/receive": "src/cli",
     "src/cli/reports": "src/cli",

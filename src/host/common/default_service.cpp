@@ -40,6 +40,13 @@ ServiceChoice choose_service(ServiceId asked, const Peer& peer, Lid own_lid,
                     sizeof(mad::SidrReq::private_data));
 }
 
+// On Ethernet a GUID stands for a link-local address, and Linux's CM there has only IP services.
+ServiceChoice control_service(const Peer& peer, Lid own_lid, bool for_lookup) {
+  const ServiceId by_ip = for_lookup ? kIdentityIpService : kControlIpService;
+  if (own_lid == Lid{} || is_ip_peer(peer, own_lid)) return {by_ip, kControlService};
+  return {kControlService, by_ip};
+}
+
 bool lacks_service(const Error& error) {
   if (error.rejection) return error.rejection->reason == RejectReason::kInvalidServiceId;
   return error.code == ErrorCode::kRejected;  // A lookup.

@@ -18,6 +18,9 @@ ServiceChoice choose_service(ServiceId asked, const Peer& peer, Lid own_lid,
 ServiceChoice choose_service(ServiceId asked, const Peer& peer, Lid own_lid,
                              const LookupOptions& options);
 
+/// Of a board's registers, or with `for_lookup` of its identity.
+ServiceChoice control_service(const Peer& peer, Lid own_lid, bool for_lookup);
+
 /// Whether the peer turned a connection or a lookup down for want of the service.
 bool lacks_service(const Error& error);
 /// Whether the fallback's failure says nothing new, so that the first refusal is the one to report.

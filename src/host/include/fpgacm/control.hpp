@@ -56,7 +56,8 @@ struct ControlOptions {
 /// It owns its connection, which raises no events. Destroying it disconnects.
 ///
 /// Each access takes effect once, in order. One that fails is never tried again, and its error says
-/// what is known of it. The next one then connects anew.
+/// what is known of it. The next one then connects anew, as does one that finds that the board has
+/// rebooted or hung up since the last.
 class Control {
  public:
   Control(Control&& other) noexcept;
@@ -66,7 +67,8 @@ class Control {
   /// The window runs from address 0.
   [[nodiscard]] std::uint64_t size() const;
 
-  Result<> read(std::uint64_t address, MutableBytes out);
+  /// `done` is set to how many bytes at the start of `out` were read, even if it fails.
+  Result<> read(std::uint64_t address, MutableBytes out, std::size_t* done = nullptr);
   Result<std::vector<std::uint8_t>> read(std::uint64_t address, std::size_t size);
   Result<> write(std::uint64_t address, Bytes bytes);
   /// Words are little-endian, as on AXI.
@@ -75,6 +77,9 @@ class Control {
 
   /// As `Host::identify`.
   Result<BoardInfo> info();
+  /// Disconnects, and waits a moment for the board's answer, so that its slot is free for others.
+  /// The next access connects anew.
+  void disconnect();
 
  private:
   friend class Host;
