@@ -19,7 +19,9 @@ class FrameSender {
   }
   /// The most data that a fragment may have in this much room.
   static constexpr std::size_t length_in(std::size_t room) {
-    return room < kHeaderSize ? 0 : (room - kHeaderSize) & ~((1U << mad::kLeastAlignShift) - 1ULL);
+    return room < kHeaderSize
+               ? 0
+               : (room - kHeaderSize) & ~((std::size_t{1} << mad::kLeastAlignShift) - 1);
   }
 
   /// Puts the header ahead of `length` bytes that lie in `room`, and pads them. Says how much of it
