@@ -46,6 +46,8 @@ class Sweep {
   Result<std::vector<BoardInfo>> run() {
     const std::uint32_t wakes = core_.loop().wakes_answered();
     for (;;) {
+      if (options_.should_stop && options_.should_stop())
+        return Error{ErrorCode::kCancelled, "the search was stopped"};
       if (auto stepped = step(); !stepped) return stepped.error();
       if (next_ == addresses_.size() && inquiries_.empty()) break;
       const Time due = next_deadline();

@@ -44,6 +44,8 @@ struct SweepOptions {
   std::function<void(const BoardInfo&)> on_found{};  ///< Called as each answers.
   /// Called for a CM that answers, and does not tell who it is.
   std::function<void(const Peer&)> on_other{};
+  /// Asked now and then. True ends it with kCancelled, and unlike `wake` ends no other call.
+  std::function<bool()> should_stop{};
 };
 
 struct ControlOptions {
