@@ -79,14 +79,51 @@ module fpgacm_endpoint #(
   logic [12:0] body_size;
   logic [2:0] sender_pcp;
 
-  fpgacm_narrow #(.WIDTH(WIDTH)) narrow (
-      .clk, .rst, .s_tdata(rx_tdata), .s_tkeep(rx_tkeep), .s_tlast(rx_tlast), .s_tvalid(rx_tvalid), .s_tready(rx_tready),
-      .m_tdata(rx_byte), .m_tlast(rx_last), .m_tvalid(rx_valid), .m_tready(rx_ready)
+  fpgacm_narrow #(
+      .WIDTH(WIDTH)
+  ) narrow (
+      .clk,
+      .rst,
+      .s_tdata(rx_tdata),
+      .s_tkeep(rx_tkeep),
+      .s_tlast(rx_tlast),
+      .s_tvalid(rx_tvalid),
+      .s_tready(rx_tready),
+      .m_tdata(rx_byte),
+      .m_tlast(rx_last),
+      .m_tvalid(rx_valid),
+      .m_tready(rx_ready)
   );
-  fpgacm_receiver #(.INFINIBAND(INFINIBAND)) receiver (
-      .s_tdata(rx_byte), .s_tlast(rx_last), .s_tvalid(rx_valid), .s_tready(rx_ready), .m_tdata(in_data), .m_tlast(in_last),
-      .mad_tvalid(in_mad_valid), .mad_tready(in_mad_ready), .link_tvalid(in_link_valid), .link_tready(in_link_ready),
-      .peer_address(sender_address), .pcp(sender_pcp), .*
+  fpgacm_receiver #(
+      .INFINIBAND(INFINIBAND)
+  ) receiver (
+      .clk,
+      .rst,
+      .own_address,
+      .s_tdata(rx_byte),
+      .s_tlast(rx_last),
+      .s_tvalid(rx_valid),
+      .s_tready(rx_ready),
+      .m_tdata(in_data),
+      .m_tlast(in_last),
+      .mad_tvalid(in_mad_valid),
+      .mad_tready(in_mad_ready),
+      .link_tvalid(in_link_valid),
+      .link_tready(in_link_ready),
+      .pcp(sender_pcp),
+      .packet_valid,
+      .packet_ready,
+      .peer_address(sender_address),
+      .opcode,
+      .destination_qp,
+      .psn,
+      .first_word,
+      .body_size,
+      .names_no_bytes,
+      .arrived,
+      .was_malformed,
+      .had_bad_crc,
+      .was_not_ours
   );
 
   // The connection.
@@ -107,15 +144,79 @@ module fpgacm_endpoint #(
 
   // A priority goes with its address, so each answer has its request's, and the data the REQ's.
   fpgacm_session #(
-      .SERVICES(SERVICES), .SERVICE_IDS(SERVICE_IDS), .HAS_RC(CHUNKS != 0), .CHUNK_BYTES(CHUNK_BYTES), .QPN(QPN),
+      .SERVICES(SERVICES),
+      .SERVICE_IDS(SERVICE_IDS),
+      .HAS_RC(CHUNKS != 0),
+      .CHUNK_BYTES(CHUNK_BYTES),
+      .QPN(QPN),
       .USER_WIDTH(3 + ADDRESS_BITS)
   ) session (
-      .s_tdata(in_data), .s_tuser({sender_pcp, sender_address}), .s_tlast(in_last), .s_tvalid(in_mad_valid), .s_tready(in_mad_ready),
-      .m_tdata(mad_tdata), .m_tuser({mad_pcp, mad_tuser}), .m_tlast(mad_tlast), .m_tvalid(mad_tvalid), .m_tready(mad_tready),
+      .clk,
+      .rst,
+      .now,
+      .seed,
+      .ca_guid,
+      .mtu,
+      .s_tdata(in_data),
+      .s_tuser({sender_pcp, sender_address}),
+      .s_tlast(in_last),
+      .s_tvalid(in_mad_valid),
+      .s_tready(in_mad_ready),
+      .m_tdata(mad_tdata),
+      .m_tuser({mad_pcp, mad_tuser}),
+      .m_tlast(mad_tlast),
+      .m_tvalid(mad_tvalid),
+      .m_tready(mad_tready),
+      .dropped(mad_was_dropped),
+      .was_heard,
+      .disconnect,
+      .has_failed(responder_failed || sender_failed),
+      .may_change(is_idle && !answer_valid),
+      .is_open,
+      .was_established,
+      .connected,
+      .streaming,
+      .is_uc,
       .peer_address({peer_pcp, peer_address}),
-      .may_change(is_idle && !answer_valid), .has_failed(responder_failed || sender_failed), .dropped(mad_was_dropped), .*
+      .traffic_class,
+      .dest_qp_num,
+      .sq_psn,
+      .rq_psn,
+      .path_mtu,
+      .timeout,
+      .retry_cnt,
+      .rnr_retry,
+      .ring_address,
+      .ring_length,
+      .ring_rkey,
+      .slot_shift,
+      .has_flags
   );
-  fpgacm_responder responder (.has_failed(responder_failed), .*);
+  fpgacm_responder responder (
+      .clk,
+      .rst,
+      .is_open,
+      .connected,
+      .is_uc,
+      .rq_psn,
+      .packet_valid,
+      .packet_ready,
+      .is_from_peer,
+      .opcode,
+      .psn,
+      .body_size,
+      .names_no_bytes,
+      .was_heard,
+      .was_stray,
+      .is_ack,
+      .is_credit,
+      .answer_valid,
+      .answer_ready,
+      .syndrome,
+      .answer_psn,
+      .messages,
+      .has_failed(responder_failed)
+  );
 
   // A routed peer's packets may come by another MAC address, and any on another SL.
   localparam int HOST_BITS = INFINIBAND ? 16 : 32;
@@ -133,31 +234,124 @@ module fpgacm_endpoint #(
   assign from_sma_tready = INFINIBAND && link_tready;
   assign in_link_ready = INFINIBAND ? to_sma_tready : link_tready;
 
-  fpgacm_transmitter #(.WIDTH(WIDTH), .INFINIBAND(INFINIBAND)) transmitter (
-      .link_tdata(INFINIBAND ? from_sma_tdata : in_data), .link_tlast(INFINIBAND ? from_sma_tlast : in_last),
-      .link_tvalid(INFINIBAND ? from_sma_tvalid : in_link_valid), .link_pcp(sender_pcp),
-      .m_tdata(control_data), .m_tkeep(control_keep), .m_tlast(control_last), .m_tvalid(control_valid), .m_tready(control_ready), .*
+  fpgacm_transmitter #(
+      .WIDTH(WIDTH),
+      .INFINIBAND(INFINIBAND)
+  ) transmitter (
+      .clk,
+      .rst,
+      .own_address,
+      .mad_tdata,
+      .mad_tuser,
+      .mad_pcp,
+      .mad_tlast,
+      .mad_tvalid,
+      .mad_tready,
+      .answer_valid,
+      .answer_ready,
+      .peer_address,
+      .peer_pcp,
+      .traffic_class,
+      .dest_qp_num,
+      .syndrome,
+      .answer_psn,
+      .messages,
+      .link_tdata(INFINIBAND ? from_sma_tdata : in_data),
+      .link_pcp(sender_pcp),
+      .link_tlast(INFINIBAND ? from_sma_tlast : in_last),
+      .link_tvalid(INFINIBAND ? from_sma_tvalid : in_link_valid),
+      .link_tready,
+      .m_tdata(control_data),
+      .m_tkeep(control_keep),
+      .m_tlast(control_last),
+      .m_tvalid(control_valid),
+      .m_tready(control_ready)
   );
-  fpgacm_sender #(.WIDTH(WIDTH), .INFINIBAND(INFINIBAND), .CHUNK_BYTES(CHUNK_BYTES), .CHUNKS(CHUNKS), .FLAGS(1'b1)) sender (
-      .runs(streaming), .mtu(path_mtu), .slot_shift({has_flags, slot_shift}),
-      .ack_valid(is_ack), .ack_syndrome(first_word[31:24]), .ack_psn(psn),
-      .credit_valid(is_credit), .credit(first_word), .is_delivered(delivered), .has_failed(sender_failed),
-      .m_tdata(stream_data), .m_tkeep(stream_keep), .m_tlast(stream_last), .m_tvalid(stream_valid), .m_tready(stream_ready), .*
+  fpgacm_sender #(
+      .WIDTH(WIDTH),
+      .INFINIBAND(INFINIBAND),
+      .CHUNK_BYTES(CHUNK_BYTES),
+      .CHUNKS(CHUNKS),
+      .FLAGS(1'b1)
+  ) sender (
+      .clk,
+      .rst,
+      .now,
+      .own_address,
+      .runs(streaming),
+      .is_idle,
+      .is_uc,
+      .peer_address,
+      .traffic_class,
+      .dest_qp_num,
+      .sq_psn,
+      .mtu(path_mtu),
+      .timeout,
+      .retry_cnt,
+      .rnr_retry,
+      .ring_address,
+      .ring_length,
+      .ring_rkey,
+      .slot_shift({has_flags, slot_shift}),
+      .ack_valid(is_ack),
+      .ack_syndrome(first_word[31:24]),
+      .ack_psn(psn),
+      .credit_valid(is_credit),
+      .credit(first_word),
+      .s_tdata,
+      .s_tkeep,
+      .s_tlast,
+      .s_tvalid,
+      .s_tready,
+      .m_tdata(stream_data),
+      .m_tkeep(stream_keep),
+      .m_tlast(stream_last),
+      .m_tvalid(stream_valid),
+      .m_tready(stream_ready),
+      .sent,
+      .resent,
+      .is_delivered(delivered),
+      .has_failed(sender_failed)
   );
   if (INFINIBAND) begin : infiniband
     assign {tagged_data, tagged_keep, tagged_last, tagged_valid} = {stream_data, stream_keep, stream_last, stream_valid};
     assign stream_ready = tagged_ready;
   end else begin : ethernet
-    fpgacm_tagger #(.WIDTH(WIDTH)) tagger (
-        .clk, .rst, .pcp(peer_pcp),
-        .s_tdata(stream_data), .s_tkeep(stream_keep), .s_tlast(stream_last), .s_tvalid(stream_valid), .s_tready(stream_ready),
-        .m_tdata(tagged_data), .m_tkeep(tagged_keep), .m_tlast(tagged_last), .m_tvalid(tagged_valid), .m_tready(tagged_ready)
+    fpgacm_tagger #(
+        .WIDTH(WIDTH)
+    ) tagger (
+        .clk,
+        .rst,
+        .pcp(peer_pcp),
+        .s_tdata(stream_data),
+        .s_tkeep(stream_keep),
+        .s_tlast(stream_last),
+        .s_tvalid(stream_valid),
+        .s_tready(stream_ready),
+        .m_tdata(tagged_data),
+        .m_tkeep(tagged_keep),
+        .m_tlast(tagged_last),
+        .m_tvalid(tagged_valid),
+        .m_tready(tagged_ready)
     );
   end
-  fpgacm_arbiter #(.BITS(WIDTH * 9 / 8)) arbiter (
-      .clk, .rst, .a_tdata({tagged_keep, tagged_data}), .a_tlast(tagged_last), .a_tvalid(tagged_valid), .a_tready(tagged_ready),
-      .b_tdata({control_keep, control_data}), .b_tlast(control_last), .b_tvalid(control_valid), .b_tready(control_ready),
-      .m_tdata({tx_tkeep, tx_tdata}), .m_tlast(tx_tlast), .m_tvalid(tx_tvalid), .m_tready(tx_tready)
+  fpgacm_arbiter #(
+      .BITS(WIDTH * 9 / 8)
+  ) arbiter (
+      .clk,
+      .rst,
+      .a_tdata({tagged_keep, tagged_data}),
+      .a_tlast(tagged_last),
+      .a_tvalid(tagged_valid),
+      .a_tready(tagged_ready),
+      .b_tdata({control_keep, control_data}),
+      .b_tlast(control_last),
+      .b_tvalid(control_valid),
+      .b_tready(control_ready),
+      .m_tdata({tx_tkeep, tx_tdata}),
+      .m_tlast(tx_tlast),
+      .m_tvalid(tx_tvalid),
+      .m_tready(tx_tready)
   );
 
   always_ff @(posedge clk) begin
