@@ -11,6 +11,9 @@
 namespace fpgacm::host {
 namespace {
 
+// At most an eighth of the blocks are in use.
+constexpr int kMostBlockTries = 32;
+
 void add(const port::Drops& drops, port::Drops& sum) {
   sum.malformed += drops.malformed;
   sum.bad_crc += drops.bad_crc;
@@ -57,6 +60,13 @@ Result<Workers::Entry> Workers::make_path() {
   std::unique_ptr<data::Adapter> adapter;
   if (transport_.port().carries_data) {
     auto opened = transport_.open_data_port(entry.block);
+    // Another process on the port may have that block.
+    for (int tries = 1;
+         tries < kMostBlockTries && !opened && opened.error().code == ErrorCode::kInvalidArgument;
+         ++tries) {
+      entry.block = free_block();
+      opened = transport_.open_data_port(entry.block);
+    }
     if (!opened) return opened.error();
     if (!*opened) return entry;
     port = std::move(*opened);

@@ -35,24 +35,30 @@ bool falls_back_to_udp(const HostOptions& options, const port::PortChoice& choic
 }
 
 Result<std::unique_ptr<port::Transport>> open_udp(const HostOptions& options,
-                                                  const std::optional<Error>& no_adapter) {
+                                                  const std::optional<Error>& no_adapter,
+                                                  bool is_shared = false) {
   if (!options.ca.empty() || options.port != 0) {
     return text::invalid_argument(
         "the udp transport has no adapter or port number",
         text::advice("Choose an interface by its address, with {}", OptionId::kBind));
   }
   const Gid* peer = options.towards ? std::get_if<Gid>(&*options.towards) : nullptr;
-  auto udp = port::open_udp({options.bind, peer != nullptr ? std::optional{*peer} : std::nullopt});
+  auto udp = port::open_udp(
+      {options.bind, peer != nullptr ? std::optional{*peer} : std::nullopt, is_shared});
   const bool peer_is_wrong =
       !udp && !options.bind && udp.error().code == ErrorCode::kInvalidArgument;
-  if (!no_adapter || peer_is_wrong) return udp;
+  // For an IP address, or no peer, how to get an adapter is no answer to who has the port.
+  const bool port_is_busy =
+      !udp && (peer != nullptr || !options.towards) &&
+      (udp.error().code == ErrorCode::kCmClassTaken || udp.error().code == ErrorCode::kExhausted);
+  if (!no_adapter || peer_is_wrong || port_is_busy) return udp;
   if (!udp) return host::neither(*no_adapter, udp.error());
   host::Log{options.log}("using udp, since {}", no_adapter->cause);
   return udp;
 }
 
 Result<Host> open_udp_host(HostOptions options, const std::optional<Error>& no_adapter = {}) {
-  auto udp = open_udp(options, no_adapter);
+  auto udp = open_udp(options, no_adapter, /*is_shared=*/true);
   if (!udp) return udp.error();
   options.backend = Backend::kUdp;
   auto opened = host::Access::open(std::move(*udp), options);

@@ -23,6 +23,8 @@ struct UdpDatagram {
   std::uint16_t source_port = 0;
   std::uint8_t traffic_class = 0;
   bool usable = true;  ///< False if it was cut short, or was sent to many hosts.
+  /// GRO put it behind another, so the kernel did not look at it to choose the socket.
+  bool was_merged = false;
 
   /// Whether it has a size that a packet can have. Only then do the other two mean anything.
   [[nodiscard]] bool is_packet() const {

@@ -79,6 +79,7 @@ void Inbox::open_message() {
 const UdpDatagram* Inbox::receive() {
   if (!has_unread()) read_batch();
   if (!has_unread()) return nullptr;
+  datagram_.was_merged = !segments_.empty();
   if (segments_.empty()) open_message();
   // The end of one segment is the headroom of the next.
   datagram_.bytes = segments_.first(std::min(segments_.size(), segment_size_));

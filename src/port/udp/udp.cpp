@@ -17,7 +17,7 @@
 #include "port/udp/icrc_filter.hpp"
 #include "port/udp/inbox.hpp"
 #include "port/udp/outbox.hpp"
-#include "port/udp/socket_group.hpp"
+#include "port/udp/sharing.hpp"
 #include "port/udp/varied.hpp"
 #include "text/format.hpp"
 
@@ -76,6 +76,13 @@ Error peer_is_this_socket(const Gid& peer) {
       text::advice("Give the board's address. For a peer on this machine, give each side an "
                    "address of its own with {}, such as 127.0.0.1 and 127.0.0.2",
                    OptionId::kBind));
+}
+
+Error cannot_listen_everywhere(const Gid& ours) {
+  return text::error(ErrorCode::kCmClassTaken,
+                     "cannot listen on every address, since UDP port 4791 is taken on some of them",
+                     text::advice("Give {} the address to listen on, such as {}", OptionId::kBind,
+                                  to_string(ours)));
 }
 
 // An address of ours from which to reach a peer that has another of them.
@@ -142,7 +149,10 @@ class Udp final : public RealTimeTransport {
         inbox_(member_->socket(), member_->bound()),
         filter_(std::move(filter)),
         outbox_(member_->family()),
-        port_(std::move(port)) {}
+        port_(std::move(port)) {
+    port_.ids = member_->ids();
+    port_.sharers = member_->sharers();
+  }
 
   [[nodiscard]] const PortInfo& port() const override { return port_; }
   [[nodiscard]] int descriptor() const override { return member_->descriptor(); }
@@ -150,6 +160,13 @@ class Udp final : public RealTimeTransport {
 
   // A bound port may connect to itself, unless it was opened to reach a peer.
   void expect_peer() { expects_peer_ = true; }
+
+  // It was asked for every address, and has one.
+  void narrow() { is_narrowed_ = true; }
+
+  Result<> claim_requests() override {
+    return is_narrowed_ ? cannot_listen_everywhere(port_.gid) : member_->claim_requests();
+  }
 
   Result<std::unique_ptr<Transport>> open_data_port(Qpn first_qpn) override {
     auto member = member_->claim(first_qpn);
@@ -234,8 +251,9 @@ class Udp final : public RealTimeTransport {
 
  private:
   Result<Path> find_route(const Gid& remote) override {
-    const bool is_ours = port_.gid.is_zero() ? find_local_address(remote).has_value()
-                                             : expects_peer_ && remote == port_.gid;
+    const bool is_ours = !port_.gid.is_zero() && remote == port_.gid
+                             ? expects_peer_
+                             : !member_->bound() && find_local_address(remote).has_value();
     if (is_ours) return peer_is_this_socket(remote);
     return ip_route(port_.gid.is_zero() ? std::nullopt : std::optional{port_.gid}, remote);
   }
@@ -290,11 +308,19 @@ class Udp final : public RealTimeTransport {
     }
     const UdpDatagram* datagram = inbox_.receive();
     if (datagram == nullptr) return false;
-    if (!datagram->is_packet()) return drop(*datagram, drops_.malformed, true);
-    return !member_->forward(*datagram) && check(*datagram, inbox_.time(), packet);
+    if (datagram->is_packet()) {
+      return !member_->forward(*datagram) && check(*datagram, inbox_.time(), packet);
+    }
+    const std::optional<UdpDatagram> relayed = member_->unwrap(*datagram);
+    return relayed ? check(*relayed, inbox_.time(), packet)
+                   : drop(*datagram, drops_.malformed, true);
   }
 
   bool check(const UdpDatagram& datagram, Time time, mad::Packet& packet) {
+    if (hears_other_addresses_ && datagram.destination != port_.gid) {
+      ++drops_.undeliverable;
+      return false;
+    }
     const IcrcFilter::Verdict verdict = filter_.check(datagram, time);
     return verdict != IcrcFilter::Verdict::kLater &&
            admit(datagram, verdict == IcrcFilter::Verdict::kRight, packet);
@@ -390,7 +416,9 @@ class Udp final : public RealTimeTransport {
   mad::Packet blank_;      // To copy it takes a fraction of the time that GCC takes to clear one.
   Outbox outbox_;
   PortInfo port_;
+  bool hears_other_addresses_ = !member_->bound() && !port_.gid.is_zero();
   bool expects_peer_ = false;
+  bool is_narrowed_ = false;
   Drops drops_;
   DropLog log_;
   std::uint64_t old_bad_checksums_ = member_->is_first() ? bad_udp_checksums() : 0;
@@ -407,10 +435,14 @@ class Udp final : public RealTimeTransport {
 Result<std::unique_ptr<Transport>> open_udp(const UdpOptions& options) {
   const auto local = address_to_bind(options);
   if (!local) return local.error();
-  auto socket = GroupSocket::open(*local);
+  auto socket = options.is_shared ? share_port(*local, options.towards)
+                                  : GroupSocket::open(*local, /*is_shared=*/false);
   if (!socket) return socket.error();
-  auto udp = std::make_unique<Udp>(std::move(*socket), port_on(*local));
-  if (options.towards) udp->expect_peer();
+  const bool is_narrowed = !*local && (*socket)->bound();
+  const PortInfo port = port_on(is_narrowed ? (*socket)->bound() : *local);
+  auto udp = std::make_unique<Udp>(std::move(*socket), port);
+  if (options.towards || is_narrowed) udp->expect_peer();
+  if (is_narrowed) udp->narrow();
   return std::unique_ptr<Transport>{std::move(udp)};
 }
 

@@ -13,6 +13,9 @@ struct UdpOptions {
   std::optional<Gid> bind;
   /// The peer. If it is on this machine, the port keeps off its address and takes another.
   std::optional<Gid> towards{};
+  /// Shares the port with this user's other such ports, in any process. Its owner must keep to
+  /// `PortInfo::ids`, and call `claim_requests` to listen.
+  bool is_shared = false;
 };
 
 /// A bound port has the MTU of its interface. An unbound one has GID zero and the smallest MTU of

@@ -76,12 +76,14 @@ Finding mtu_finding() {
 }
 
 // Really starts the back end, and lets go of it at once.
-Result<LocalPort> try_backend(HostOptions options, Backend backend) {
+Result<LocalPort> try_backend(HostOptions options, Backend backend,
+                              std::size_t* sharers = nullptr) {
   options.backend = backend;
   options.log = nullptr;
   auto opened = Host::open(options);
   if (!opened) return opened.error();
   if (const auto driver = host::Access::core(*opened)->driver(); !driver) return driver.error();
+  if (sharers != nullptr) *sharers = host::Access::core(*opened)->transport().port().sharers;
   return opened->port();
 }
 
@@ -156,10 +158,16 @@ std::optional<Gid> address_in_use(const HostOptions& options) {
 
 void examine_udp(const HostOptions& options, const std::vector<port::PortState>& ports,
                  Examination& result) {
-  const Result<LocalPort> socket = try_backend(options, Backend::kUdp);
+  std::size_t sharers = 0;
+  const Result<LocalPort> socket = try_backend(options, Backend::kUdp, &sharers);
   const bool has_kernel = static_cast<bool>(try_backend(options, Backend::kKernel));
   Finding finding = socket ? udp_finding(*socket, address_in_use(options), ports)
                            : problem("udp", socket.error());
+  if (finding.ok) finding.facts.add("shared_with", sharers);
+  if (finding.ok && sharers > 0) {
+    finding.summary += fmt::format("; it shares the port with {} of this user",
+                                   judge::counted(sharers, "other program"));
+  }
   if (!has_kernel) finding.next_step = finding.next_step.without(OptionId::kTransportKernel);
   result.findings.push_back(std::move(finding));
   if (!socket) {

@@ -45,20 +45,30 @@ class EngineDriver final : public Driver {
   explicit EngineDriver(const Environment& environment)
       : env_(environment),
         random_(~env_.seed),
-        qpns_(random_.next()),
+        qpns_(random_.next(), port().ids),
         slots_(env_.max_connections),
         table_links_(env_.max_connections),
-        engine_({.ca_guid = port().node_guid, .seed = env_.seed, .max_mtu = port().mtu},
+        engine_({.ca_guid = port().node_guid,
+                 .seed = env_.seed,
+                 .max_mtu = port().mtu,
+                 .ids = port().ids},
                 {slots_, table_links_, outbox_, events_, services_}) {}
 
   Result<> listen(ServiceId service) override {
+    if (auto claimed = env_.transport.claim_requests(); !claimed) return claimed;
     if (engine_.listen(service)) return {};
     return too_many_services();
+  }
+
+  Result<> listen_for_lookups(ServiceId /*service*/,
+                              const std::vector<mad::SidrOffer>& /*offers*/) override {
+    return env_.transport.claim_requests();
   }
 
   Result<> connect(Session& session, const Peer& peer, const ConnectOptions& options,
                    Time deadline) override {
     if (links_.size() >= env_.max_connections) return refusal_error({cm::Refusal::Code::kFull});
+    if (auto ours = check_qpn(session, options.qp); !ours) return ours;
     Link& link = links_[session.id] = {&session, to_string(peer), now(), deadline, options.path};
     resolve(link, peer, [this, &link, options, ipv4 = ipv4_address(peer)](const Path& path) {
       return send_req(link, path, options, ipv4);
@@ -68,6 +78,7 @@ class EngineDriver final : public Driver {
 
   Result<> accept(Session& session, const AcceptOptions& options) override {
     Link& link = links_.at(session.id);
+    if (auto ours = check_qpn(session, options.qp); !ours) return ours;
     const auto accepted =
         engine_.accept(now(), *link.handle, local_qp(link, options.qp), options.private_data);
     if (!accepted) return refusal_error(accepted.error());
@@ -153,6 +164,12 @@ class EngineDriver final : public Driver {
  private:
   [[nodiscard]] Time now() const { return env_.transport.now(); }
   [[nodiscard]] const port::PortInfo& port() const { return env_.transport.port(); }
+
+  // With another process's QPN, the peer would take that one's connection for stale.
+  [[nodiscard]] Result<> check_qpn(const Session& session, const QpOptions& options) const {
+    return options.qpn && !session.endpoint ? port::check_chosen_qpn(port(), *options.qpn)
+                                            : Result<>{};
+  }
 
   cm::LocalQp local_qp(const Link& link, const QpOptions& options) {
     if (link.session->ack_delay) engine_.set_ack_delay(*link.session->ack_delay);
