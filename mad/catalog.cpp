@@ -5,7 +5,9 @@
 #include "mad/buffer_record.hpp"
 #include "mad/chunk_header.hpp"
 #include "mad/cm_messages.hpp"
+#include "mad/control.hpp"
 #include "mad/exchange.hpp"
+#include "mad/fragment_header.hpp"
 #include "mad/header.hpp"
 #include "mad/ip_cm.hpp"
 #include "mad/packet_headers.hpp"
@@ -26,11 +28,25 @@ constexpr std::array kCmFormats{
 };
 
 constexpr std::array kHeaderFormats{
-    describe<Header>(),       describe<IpCmHeader>(),  describe<Lrh>(),
-    describe<Grh>(),          describe<Ipv4Header>(),  describe<UdpHeader>(),
-    describe<Bth>(),          describe<Deth>(),        describe<Xrceth>(),
-    describe<Reth>(),         describe<Aeth>(),        describe<Immediate>(),
-    describe<BufferRecord>(), describe<ChunkHeader>(), describe<ExchangeMessage>(),
+    describe<Header>(),
+    describe<IpCmHeader>(),
+    describe<Lrh>(),
+    describe<Grh>(),
+    describe<Ipv4Header>(),
+    describe<UdpHeader>(),
+    describe<Bth>(),
+    describe<Deth>(),
+    describe<Xrceth>(),
+    describe<Reth>(),
+    describe<Aeth>(),
+    describe<Immediate>(),
+    describe<BufferRecord>(),
+    describe<ChunkHeader>(),
+    describe<ExchangeMessage>(),
+    describe<FragmentHeader>(),
+    describe<KeyRecord>(),
+    describe<WindowLimits>(),
+    describe<Identity>(),
 };
 
 }  // namespace

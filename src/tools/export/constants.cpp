@@ -3,8 +3,11 @@
 #include <cctype>
 #include <optional>
 
+#include "fpga_ref/responder/transitions.hpp"
 #include "mad/buffer_record.hpp"
 #include "mad/catalog.hpp"
+#include "mad/control.hpp"
+#include "mad/fragment_header.hpp"
 #include "mad/packet.hpp"
 #include "mad/qp_rules.hpp"
 #include "mad/sidr.hpp"
@@ -69,9 +72,29 @@ Section stream_values() {
            {"STREAM_CREDIT_SHARE", mad::kCreditShare},
            {"STREAM_SENDER_RECEIVES", mad::kSenderReceives},
            value("STREAM_FLAG_PACKED", mad::stream_flag::kPacked),
+           value("STREAM_FLAG_FRAMES", mad::stream_flag::kFrames),
            value("STREAM_FLAG_NO_CRC", mad::stream_flag::kNoCrc),
            value("STREAM_FLAG_ANSWERS_PROBES", mad::stream_flag::kAnswersProbes),
-           value("STREAM_FLAGS_MUST_BE_KNOWN", mad::stream_flag::kMustBeKnown)}};
+           value("STREAM_FLAGS_MUST_BE_KNOWN", mad::stream_flag::kMustBeKnown),
+           value("FRAGMENT_MAGIC", mad::kFragmentMagic),
+           {"FRAGMENT_LEAST_ALIGN_SHIFT", mad::kLeastAlignShift},
+           {"FRAGMENT_MOST_ALIGN_SHIFT", mad::kMostAlignShift}}};
+}
+
+Section control_values() {
+  namespace capability = mad::capability;
+  return {"Registers, and who a board is",
+          {value("CONTROL_SERVICE_ID", kControlService),
+           value("CONTROL_IP_SERVICE_ID", kControlIpService),
+           value("IDENTITY_IP_SERVICE_ID", kIdentityIpService),
+           value("KEY_RECORD_MAGIC", mad::kKeyRecordMagic),
+           value("IDENTITY_MAGIC", mad::kIdentityMagic),
+           value("IDENTITY_VERSION", mad::kIdentityVersion),
+           value("CAPABILITY_REGISTERS", capability::kRegisters),
+           value("CAPABILITY_NEEDS_KEY", capability::kNeedsKey),
+           value("CAPABILITY_STREAM", capability::kStream),
+           value("CAPABILITY_FRAMES", capability::kFrames), value("CAPABILITY_RC", capability::kRc),
+           value("CAPABILITY_UC", capability::kUc)}};
 }
 
 Section syndromes() {
@@ -168,7 +191,8 @@ void add_layouts(std::vector<Section>& sections) {
 std::vector<Section> constants() {
   using mad::Header, mad::Rej, mad::Req;
   std::vector<Section> sections{
-      well_known(), stream_values(),
+      well_known(), stream_values(), control_values(),
+      values_of<ref::Cause, mad::Identity>("last_close", "CLOSE_CAUSE_"),
       values_of<mad::BufferKind, mad::BufferRecord>("kind", "BUFFER_KIND_"), attribute_ids(),
       values_of<mad::MadClass, Header>("mgmt_class", "MGMT_CLASS_"),
       values_of<mad::Method, Header>("method", "METHOD_"),

@@ -193,6 +193,24 @@ TEST(Constants, DescribeTheStreamAsTheWireFormatsPageDoes) {
                                        {"CHUNK_HEADER_OFFSET_BYTE", 8}}));
 }
 
+TEST(Constants, DescribeRegistersIdentityAndFrames) {
+  EXPECT_THAT(constants_by_name(), testing::IsSupersetOf(std::map<std::string, std::uint64_t>{
+                                       {"CONTROL_SERVICE_ID", 0x0200'4650'4741'0002},
+                                       {"CONTROL_IP_SERVICE_ID", 0x0106'1d30},
+                                       {"IDENTITY_IP_SERVICE_ID", 0x0111'1d30},
+                                       {"KEY_RECORD_MAGIC", 0x464b},
+                                       {"KEY_RECORD_KEY_BYTE", 8},
+                                       {"WINDOW_LIMITS_WORD_SHIFT_BYTE", 1},
+                                       {"IDENTITY_MAGIC", 0x4649},
+                                       {"IDENTITY_SIZE", 136},
+                                       {"IDENTITY_NAME_WIDTH", 256},
+                                       {"CAPABILITY_FRAMES", 8},
+                                       {"CLOSE_CAUSE_PEER_SILENT", 4},
+                                       {"STREAM_FLAG_FRAMES", 2},
+                                       {"FRAGMENT_MAGIC", 0x4646},
+                                       {"FRAGMENT_HEADER_LENGTH_BYTE", 28}}));
+}
+
 std::string guide() { return contents_of(test::source_root() / "docs/hardware-guide.md"); }
 
 TEST_F(Exported, VerilatorTakesTheGuidesCode) {
