@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "judge/byte_order.hpp"
+#include "judge/control.hpp"
 #include "mad/catalog.hpp"
 #include "mad/cm_codec.hpp"
 #include "mad/ip_cm.hpp"
@@ -125,6 +126,7 @@ void check_rep(const mad::Req& req, const mad::Rep& rep, std::uint64_t frame, Fi
   const bool is_xrc = type == QpType::kXrc;
   check_qpn(is_xrc ? "local_eecn" : "local_qpn", mad::qpn_of(rep, type), frame, found);
   check_own_guid(req, rep.local_ca_guid, frame, found);
+  if (is_register_service(req.service_id)) check_window(req, rep, frame, found);
   if (const Qpn spare = is_xrc ? rep.local_qpn : rep.local_eecn;
       spare != Qpn{} && mad::is_data_qp(mad::qpn_of(rep, type))) {
     found.note(unused_field(
@@ -142,8 +144,8 @@ void check_service(ServiceId service, Bytes private_data, std::uint64_t frame, F
   const auto space = mad::port_space(service);
   for (const ServiceId meant : byte_swaps_of(service)) {
     const auto meant_space = mad::port_space(meant);
-    const bool known =
-        meant == kDefaultService || (meant_space && meant_space != PortSpace::kIpoib);
+    const bool known = meant == kDefaultService || meant == kControlService ||
+                       (meant_space && meant_space != PortSpace::kIpoib);
     if (!space && known) found.fault(byte_swapped_service(frame, service, meant));
   }
   if (!space || mad::find_ip_cm_header(service, private_data)) return;
@@ -162,7 +164,11 @@ void check_service(ServiceId service, Bytes private_data, std::uint64_t frame, F
 void check_sidr_rep(ServiceId service, const mad::SidrRep& rep, std::uint64_t frame,
                     Findings& found) {
   if (rep.status != mad::SidrStatus::kSuccess) return;
-  check_qpn("qpn", rep.qpn, frame, found);
+  if (is_identity_service(service)) {  // No datagram follows, so it needs no queue pair.
+    check_who_it_is(service, rep, frame, found);
+  } else {
+    check_qpn("qpn", rep.qpn, frame, found);
+  }
   const bool is_fixed = mad::port_space(service) == PortSpace::kUdp;
   if (is_fixed ? rep.qkey == mad::kDatagramQKey : rep.qkey != QKey{}) return;
   found.fault(

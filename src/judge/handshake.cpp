@@ -1,6 +1,7 @@
 #include "judge/handshake.hpp"
 
 #include "judge/cm_fields.hpp"
+#include "judge/control.hpp"
 #include "mad/cm_codec.hpp"
 #include "mad/qp_rules.hpp"
 
@@ -47,8 +48,10 @@ void Handshake::take_later(const mad::Mad& mad, Role from, std::uint64_t frame, 
   switch (attribute) {
     case CmAttribute::kRep: take_rep(mad, frame, found); return answers(request_tid_);
     case CmAttribute::kRej:
-      if (from == Role::kPassive && !rep_) answers(request_tid_);
-      return;
+      if (from == Role::kActive || rep_) return;
+      if (req_ && is_register_service(req_->service_id))
+        check_key_record(mad::decode_cm<mad::Rej>(mad), frame, found);
+      return answers(request_tid_);
     case CmAttribute::kRtu: return confirm();
     case CmAttribute::kDreq: return take_dreq(mad, from, frame, found);
     case CmAttribute::kDrep: return answers(dreq_tid_[other(from)]);

@@ -12,6 +12,7 @@
 #include "tools/explain/report/drawing.hpp"
 #include "tools/explain/report/listing.hpp"
 #include "tools/explain/report/summary.hpp"
+#include "tools/trace/json_trace.hpp"
 
 namespace fpgacm::cli {
 namespace {
@@ -34,9 +35,25 @@ Json rung_json(const trace::Rung& rung) {
   Json json = Json{}.add("frame", rung.frame);
   json.add_encoded("time", rung.time ? text::seconds(*rung.time, 9) : "null");
   json.add("from", trace::side_name(rung.from)).add("type", rung.type).add("count", rung.count);
-  if (rung.is_data()) json.add("bytes", rung.bytes);
+  if (rung.address) json.add("address", text::hex_number(*rung.address, 1));
+  if (rung.is_data() || rung.address) json.add("bytes", rung.bytes);
   if (rung.skipped > 0) json.add("skipped", rung.skipped);
   return json;
+}
+
+void add_board(const trace::Story& story, Json& json) {
+  if (story.has_key) json.add("has_key", true);
+  if (story.has_frames) json.add("has_frames", true);
+  if (const auto& window = story.window) {
+    json.add("window", Json{}
+                           .add("size", window->size)
+                           .add("word_size", window->word_size)
+                           .add("longest_read", window->longest_read));
+  }
+  if (!story.identity) return;
+  mad::Octets<mad::Identity::kSize> bytes{};
+  static_cast<void>(mad::encode_at(*story.identity, bytes));  // It was decoded from as many.
+  json.add("identity", trace::json_of(mad::describe<mad::Identity>(), bytes));
 }
 
 Json story_json(const trace::Story& story) {
@@ -44,6 +61,7 @@ Json story_json(const trace::Story& story) {
   json.add("outcome", name_of(story.outcome));
   if (story.service) json.add("service_id", *story.service);
   if (story.qp) json.add("qp_type", story.qp->active.type);
+  add_board(story, json);
   for (const Role role : {Role::kActive, Role::kPassive}) {
     if (story.address[role].empty()) continue;
     Json side = Json{}.add("address", story.address[role]);

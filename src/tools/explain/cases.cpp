@@ -16,6 +16,15 @@ bool awaits_mad(const Story& story) {
   return story.outcome == Story::Outcome::kIncomplete && story.kind != Story::Kind::kQueuePair;
 }
 
+void count_miss(const Story& lookup, Story& whole) {
+  if (whole.repeat("no_board", "")) return;
+  whole.note(
+      {"no_board", lookup.ladder.front().frame, "",
+       fmt::format("{} asks one address after another who is there, and no board tells at {}",
+                   lookup.address.active, lookup.address.passive),
+       "Nothing, unless a board should be there: explain 'fpgacm info' of that one alone"});
+}
+
 }  // namespace
 
 KeyHash::KeyHash() {
@@ -121,6 +130,7 @@ void Cases::report(Story& story) {
   const bool always =
       story.kind != Story::Kind::kSaQuery && story.kind != Story::Kind::kOtherTraffic;
   if (!always && story.findings.empty()) return;
+  if (story.is_miss && story.faults() == 0) return count_miss(story, other_);
   story.settle_suspicions();
   add_link_causes(story, link_events, neighbours);
   story.number = ++reported_;

@@ -40,6 +40,7 @@ struct Key {
     kPassiveFirstPsn,
     kLookupId,
     kLookupEnds,
+    kLatestSearch,
     kDatagramQp,
     kUnnamedQp,
     kRequests,

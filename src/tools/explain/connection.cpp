@@ -8,6 +8,7 @@
 #include "text/format.hpp"
 #include "text/reject_text.hpp"
 #include "tools/explain/checks.hpp"
+#include "tools/trace/service_words.hpp"
 
 namespace fpgacm::trace {
 namespace {
@@ -79,7 +80,8 @@ void Connection::on_req(const Message& message, const mad::Req& request) {
   const auto type = mad::qp_type_of(*req);
   story.service = req->service_id;
   story.subject = fmt::format("{} to service {}", type ? to_string(*type) : "unknown QP type",
-                              text::service_name(req->service_id));
+                              service_words(req->service_id, /*is_lookup=*/false));
+  story.has_key = judge::is_register_service(req->service_id) && judge::has_key(*req);
   enter(Stage::kRequested, message);
   on_message(message, Role::kActive);
   check_named_pkey(story, message, req->pkey);
@@ -137,13 +139,20 @@ void Connection::on_rep(const Message& message, const mad::Rep& reply) {
   }
 }
 
+Finding Connection::rejection(std::uint64_t frame, Role from, const mad::Rej& rej) const {
+  Rejection told = text::rejection_of(rej);
+  if (req && judge::is_register_service(req->service_id) && from == Role::kPassive) {
+    if (auto known = judge::why_no_control(*req, rej, frame)) return *known;
+    if (story.has_key) told.private_data = {};  // It may be an echo of the REQ's.
+  }
+  const Error words = text::rejection_error(fmt::format("the {} side", side_name(from)), told);
+  return {"rejected", frame, "reason", words.cause, next_step_of(words, Spelling::kCommandLine)};
+}
+
 void Connection::on_rej(const Message& message, Role from, const mad::Rej& rej) {
   story.add_message(message, from, fmt::format("reason {}", static_cast<unsigned>(rej.reason)));
   if (stage == Stage::kOver) return;
-  const Error words =
-      text::rejection_error(fmt::format("the {} side", side_name(from)), text::rejection_of(rej));
-  story.fault({"rejected", message.frame, "reason", words.cause,
-               next_step_of(words, Spelling::kCommandLine)});
+  story.fault(rejection(message.frame, from, rej));
   story.outcome = Outcome::kRejected;
   rejected = rej.reason;
   const bool gave_up = rej.reason == RejectReason::kTimeout && req && stage < Stage::kEstablished &&

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 
+#include "judge/control.hpp"
+#include "judge/fragments.hpp"
 #include "judge/handshake.hpp"
 #include "mad/cm_messages.hpp"
 #include "tools/explain/cases.hpp"
@@ -55,9 +58,11 @@ class Connection final : public Case {
   void on_rej(const Message& message, Role from, const mad::Rej& rej);
   void on_dreq(const Message& message, Role from, const mad::Dreq& dreq);
   void on_apr(const Message& message, Role from, const mad::Apr& apr);
+  [[nodiscard]] Finding rejection(std::uint64_t frame, Role from, const mad::Rej& rej) const;
   void report_silence();
 
   void open_flows();
+  void check_content(const Message& message, Role from);
   bool suits_handshake(const Message& message, Role from);
   bool check_destination(const Message& message, Role from);
   void conclude_flows(const Cases& cases);
@@ -73,6 +78,8 @@ class Connection final : public Case {
   bool rep_is_late_ = false;
   bool was_established_ = false;
   ByRole<Flow> flows_;  ///< By who sends the requests.
+  ByRole<std::optional<judge::Fragments>> fragments_;
+  std::unique_ptr<judge::RepeatedReads> reads_;  ///< Of registers.
 };
 
 }  // namespace fpgacm::trace

@@ -23,10 +23,27 @@ std::string_view advertiser(Role sender) { return sender == Role::kActive ? "REP
 
 void Connection::open_flows() {
   for (const Role from : kRoles) flows_[from] = Flow{terms_of(from, *req, *rep)};
+  fragments_ = {
+      judge::Fragments::announced_in(mad::consumer_data(req->service_id, req->private_data)),
+      judge::Fragments::announced_in(rep->private_data)};
+  story.has_frames = fragments_.active || fragments_.passive;
+  if (story.has_frames) story.subject += " (frames)";
+  story.window = terms_of(Role::kActive, *req, *rep).registers;
+  if (story.window) reads_ = std::make_unique<judge::RepeatedReads>();
+}
+
+// Only a right ICRC shows that the trace has a packet's bytes as they were sent.
+void Connection::check_content(const Message& message, Role from) {
+  if (message.icrc != Icrc::kOk) return;
+  const mad::Packet& packet = message.packet;
+  const bool is_response = mad::is_response(mad::operation_of(packet.bth.opcode));
+  if (fragments_[from] && !is_response) fragments_[from]->take(packet, message.frame, story);
+  if (reads_ && is_response == (from == Role::kPassive))
+    reads_->take(packet, mtu_bytes(req->path_mtu), message.frame, story);
 }
 
 void Connection::on_data(const Message& message, Role from, judge::Fate fate, std::size_t window) {
-  story.add_data(message, from);
+  story.window ? story.add_access(message, from) : story.add_data(message, from);
   const mad::Bth& bth = message.packet.bth;
   judge::Marks doubts = story.doubts.latest;
   if (fate != judge::Fate::kDropped && !suits_handshake(message, from)) {
@@ -34,6 +51,7 @@ void Connection::on_data(const Message& message, Role from, judge::Fate fate, st
     fate = judge::Fate::kDropped;
     doubts = 0;
   }
+  if ((story.has_frames || reads_) && fate != judge::Fate::kDropped) check_content(message, from);
   if (mad::is_response(mad::operation_of(bth.opcode))) {
     flows_[other(from)].on_response(message, fate, story, doubts);
     story.doubts.overrule(flows_[other(from)].taken_requests(), story);

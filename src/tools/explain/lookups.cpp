@@ -8,6 +8,7 @@
 #include "text/format.hpp"
 #include "tools/explain/checks.hpp"
 #include "tools/explain/queries.hpp"
+#include "tools/trace/service_words.hpp"
 
 namespace fpgacm::trace {
 namespace {
@@ -16,9 +17,12 @@ using By = Key::By;
 
 struct Lookup final : Case {
   void conclude(const Cases& /*cases*/) override {
+    story.is_miss = is_of_search && story.outcome != Story::Outcome::kEstablished;
+    if (story.is_miss) story.excuse("sidr_refused", "a search also meets hosts that are no boards");
     if (story.outcome != Story::Outcome::kIncomplete) return;
     if (suspect) story.fault(*suspect);
     story.outcome = Story::Outcome::kUnanswered;
+    if (story.is_miss) return;
     story.fault({"sidr_unanswered", story.ladder.front().frame, "request_id",
                  fmt::format("the SIDR_REQ was sent {}, and no SIDR_REP came", times(sends)),
                  "Check that the peer is at this address and answers SIDR on QP 1"});
@@ -31,6 +35,7 @@ struct Lookup final : Case {
   QKey qkey;
   std::optional<PKey> pkey;
   std::optional<Finding> suspect;
+  bool is_of_search = false;
 };
 
 Finding refusal(std::uint64_t frame, mad::SidrStatus status) {
@@ -53,14 +58,35 @@ Lookup& open(Cases& cases, const Message& message, Role from, ServiceId service)
   auto& lookup = cases.open<Lookup>(message, from);
   lookup.story.kind = Story::Kind::kLookup;
   lookup.story.service = service;
-  lookup.story.subject = "SIDR of service " + text::service_name(service);
+  lookup.story.subject = "SIDR of service " + service_words(service, /*is_lookup=*/true);
   return lookup;
+}
+
+// A host that asks several addresses in a row who is there expects silence from most. Closing those
+// lookups at once keeps a search of a whole network from crowding all else out.
+void follow_search(Cases& cases, Lookup& lookup, const Message& message) {
+  constexpr Duration kLongestStep = std::chrono::seconds{1};
+  const Key key{By::kLatestSearch, 0, sender_of(message)};
+  auto* last = cases.find<Lookup>(key);
+  cases.index(lookup, key);
+  if (last == nullptr) return;
+  const Time asked = std::max(last->story.traffic.active.last_time, Time{});
+  const bool is_soon = message.time.value_or(Time{}) <= after(asked, kLongestStep);
+  const bool moves_on = last->story.port.passive != receiver_of(message);
+  if (!is_soon || !(moves_on || last->is_of_search)) return;
+  for (Lookup* each : {last, &lookup}) {
+    each->is_of_search = true;
+    cases.close(*each);
+  }
 }
 
 // A lookup that succeeded stays open to judge datagrams, until another names the same QP.
 void accept(Cases& cases, Lookup& lookup, const Message& message, const mad::SidrRep& rep) {
   lookup.story.outcome = Story::Outcome::kEstablished;
   lookup.qkey = rep.qkey;
+  if (judge::is_identity_service(*lookup.story.service))
+    lookup.story.identity = judge::identity_in(rep.private_data);
+  if (lookup.story.identity) return cases.close(lookup);
   const Key qp{By::kDatagramQp, rep.qpn.value, sender_of(message)};
   if (auto* earlier = cases.find<Lookup>(qp)) cases.close(*earlier);
   cases.index(lookup, qp);
@@ -87,6 +113,7 @@ Story* follow_sidr_req(Cases& cases, const Message& message) {
     lookup->pkey = message.packet.path.pkey;
     cases.index(*lookup, key);
     cases.index(*lookup, {By::kLookupEnds, 0, sender_of(message), receiver_of(message)});
+    if (judge::is_identity_service(req.service_id)) follow_search(cases, *lookup, message);
   }
   lookup->handshake.take(message.datagram().mad, Role::kActive, message.frame, lookup->story);
   ++lookup->sends;

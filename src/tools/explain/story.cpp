@@ -7,6 +7,7 @@
 #include "mad/cm_codec.hpp"
 #include "text/format.hpp"
 #include "tools/trace/fields.hpp"
+#include "tools/trace/flows/operations.hpp"
 
 namespace fpgacm::trace {
 
@@ -50,6 +51,26 @@ void Story::add_data(const Message& message, Role from) {
             .type = "data",
             .detail = fmt::format("to QPN {}", packet.bth.destination_qp),
             .bytes = packet.payload.size()});
+}
+
+void Story::add_access(const Message& message, Role from) {
+  const mad::Reth& target = message.packet.reth;
+  const std::uint8_t opcode = message.packet.bth.opcode;
+  traffic[from].add_data(message, asked_dscp);
+  if (!mad::extensions_of(opcode).reth || target.dma_length == 0) return;
+  const std::string_view type = shape_of(opcode).verb == Verb::kRead ? "READ" : "WRITE";
+  if (Rung& last = ladder.back(); last.type == type && last.from == from &&
+                                  last.address == target.virtual_address &&
+                                  last.bytes == target.dma_length) {
+    ++last.count;
+    return;
+  }
+  add_rung({.frame = message.frame,
+            .time = message.time,
+            .from = from,
+            .type = type,
+            .bytes = target.dma_length,
+            .address = target.virtual_address});
 }
 
 bool is_silence(const Finding& finding) {

@@ -10,6 +10,7 @@
 
 #include <fpgacm/qp_attributes.hpp>
 
+#include "judge/control.hpp"
 #include "judge/finding.hpp"
 #include "mad/roles.hpp"
 #include "tools/explain/predictions.hpp"
@@ -31,8 +32,9 @@ struct Rung {
   std::string_view type;
   std::string detail;
   std::uint64_t count = 1;
-  std::uint64_t bytes = 0;    ///< Of data.
-  std::uint64_t skipped = 0;  ///< Rungs left out just ahead of this one.
+  std::uint64_t bytes = 0;                 ///< Of data.
+  std::uint64_t skipped = 0;               ///< Rungs left out just ahead of this one.
+  std::optional<std::uint64_t> address{};  ///< Of a READ or WRITE of registers, which has `bytes`.
 
   [[nodiscard]] bool is_data() const { return type == "data"; }
 };
@@ -59,6 +61,12 @@ struct Story : judge::Findings {
   std::optional<ServiceId> service;
   Outcome outcome = Outcome::kIncomplete;
   std::optional<ByRole<QpAttributes>> qp;
+  std::optional<judge::RegisterWindow> window;
+  std::optional<mad::Identity> identity;
+  bool has_key = false;
+  bool has_frames = false;
+  /// One lookup of a search for boards, which has found none. If sound, it is only counted.
+  bool is_miss = false;
   std::vector<Rung> ladder;
   ByRole<Traffic> traffic;
   std::optional<std::uint8_t> asked_dscp;  ///< By the REQ.
@@ -69,6 +77,8 @@ struct Story : judge::Findings {
 
   void add_message(const Message& message, Role from, std::string detail = {});
   void add_data(const Message& message, Role from);
+  /// As `add_data`, for registers: each access has a rung, and no other packet has.
+  void add_access(const Message& message, Role from);
   void settle_suspicions();
 
  private:

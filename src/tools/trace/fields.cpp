@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "judge/control.hpp"
 #include "mad/buffer_record.hpp"
 #include "mad/catalog.hpp"
 #include "mad/cm_codec.hpp"
@@ -65,6 +66,13 @@ std::optional<Part> smp_body(const mad::Header& header) {
 
 constexpr mad::FormatInfo kIpCmFormat = mad::describe<mad::IpCmHeader>();
 constexpr mad::FormatInfo kBufferFormat = mad::describe<mad::BufferRecord>();
+constexpr mad::FormatInfo kLimitsFormat = mad::describe<mad::WindowLimits>();
+constexpr mad::FormatInfo kIdentityFormat = mad::describe<mad::Identity>();
+
+bool is_cm(Bytes mad, mad::CmAttribute attribute) {
+  const auto header = mad::decode_at<mad::Header>(mad);
+  return header.mgmt_class == mad::MadClass::kCm && mad::cm_attribute(header) == attribute;
+}
 
 std::optional<Part> sa_body(Bytes mad, const mad::Header& header) {
   const auto rmpp = mad::decode_at<sa::RmppHeader>(mad, sa::kRmppOffset);
@@ -171,6 +179,22 @@ std::optional<Part> buffer_record_of(Bytes mad) {
   if (ip_cm_header_of(mad)) *offset += mad::IpCmHeader::kSize;
   if (!mad::find_buffer_record(mad.subspan(*offset))) return std::nullopt;
   return Part{&kBufferFormat, *offset};
+}
+
+// A REP does not name its service. But no other memory starts at 0 and has limits behind it.
+std::optional<Part> window_limits_of(Bytes mad) {
+  const auto offset = is_cm(mad, mad::CmAttribute::kRep) ? private_data_offset(mad) : std::nullopt;
+  const auto window = offset ? judge::window_in(mad.subspan(*offset)) : std::nullopt;
+  if (!window || window->longest_read == 1) return std::nullopt;
+  return Part{&kLimitsFormat, *offset + mad::BufferRecord::kSize};
+}
+
+std::optional<Part> identity_of(Bytes mad) {
+  if (!is_cm(mad, mad::CmAttribute::kSidrRep)) return std::nullopt;
+  const auto rep = mad::decode_at<mad::SidrRep>(mad, mad::Header::kSize);
+  if (!judge::is_identity_service(rep.service_id) || !judge::identity_in(rep.private_data))
+    return std::nullopt;
+  return Part{&kIdentityFormat, mad.size() - mad::Identity::kSize};
 }
 
 std::string name_of(const mad::FieldInfo& field) {

@@ -29,9 +29,11 @@ std::optional<Part> body_of(Bytes mad);
 /// What an SMP has ahead of its attribute, and behind it.
 std::optional<Part> smp_header_of(Bytes mad);
 std::optional<Part> smp_paths_of(Bytes mad);
-/// These two lie in the body's private data.
+/// These lie in the body's private data.
 std::optional<Part> ip_cm_header_of(Bytes mad);
 std::optional<Part> buffer_record_of(Bytes mad);
+std::optional<Part> window_limits_of(Bytes mad);
+std::optional<Part> identity_of(Bytes mad);
 
 /// With its group's prefix. A reserved field is named after its place, as in "reserved_90_4".
 std::string name_of(const mad::FieldInfo& field);

@@ -161,6 +161,8 @@ void read_mad(const Parsed& object, mad::Mad& mad) {
   }
   check_view(object, "ip_cm", ip_cm_header_of(mad), mad);
   check_view(object, "buffer_record", buffer_record_of(mad), mad);
+  check_view(object, "window_limits", window_limits_of(mad), mad);
+  check_view(object, "identity", identity_of(mad), mad);
 }
 
 template <class T>
@@ -256,9 +258,10 @@ std::optional<Message> read_message(Parsed object, mad::Mad& storage, bool needs
   }
   if (!object.contains("type"))
     refuse("it has no type, so this seems to be other JSON than a trace");
-  allow_only(object, {"version", "frame",  "time",   "src",     "dst",  "type",  "tid",
-                      "icrc",    "rmpp",   "sa",     "fields",  "data", "ip_cm", "buffer_record",
-                      "records", "header", "packet", "comment", "smp",  "paths"});
+  allow_only(object, {"version", "frame",         "time",          "src",     "dst",    "type",
+                      "tid",     "icrc",          "rmpp",          "sa",      "fields", "data",
+                      "ip_cm",   "buffer_record", "records",       "header",  "packet", "comment",
+                      "smp",     "paths",         "window_limits", "identity"});
   Message message{.time = read_time(object), .packet = mad::packet_of({})};
   if (object.contains("frame")) message.frame = number_in(object["frame"], "frame", 64);
   if (object.contains("icrc"))

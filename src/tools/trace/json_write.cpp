@@ -79,10 +79,15 @@ void add_content(Json& json, Bytes mad) {
     json.add("ip_cm", json_of(*part->format, part->in(mad)));
   if (const auto part = buffer_record_of(mad))
     json.add("buffer_record", json_of(*part->format, part->in(mad)));
+  if (const auto part = window_limits_of(mad))
+    json.add("window_limits", json_of(*part->format, part->in(mad)));
+  if (const auto part = identity_of(mad))
+    json.add("identity", json_of(*part->format, part->in(mad)));
 }
 
 unsigned version_for(Bytes mad) {
-  const auto body = body_of(mad);
+  const auto identity = identity_of(mad);
+  const auto body = identity ? identity : body_of(mad);
   if (!body) return kJsonVersion;
   for (const mad::FieldInfo& field : body->format->fields) {
     if (field.format != mad::Format::kText) continue;

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/ranges.h>
+
+#include "judge/control.hpp"
+#include "judge/fragments.hpp"
 #include "mad/buffer_record.hpp"
 #include "mad/cm_codec.hpp"
 #include "sa/records.hpp"
@@ -10,6 +14,7 @@
 #include "text/reject_text.hpp"
 #include "tools/trace/data_printer.hpp"
 #include "tools/trace/json_trace.hpp"
+#include "tools/trace/service_words.hpp"
 #include "tools/trace/smp_words.hpp"
 
 namespace fpgacm::trace {
@@ -38,8 +43,8 @@ constexpr auto kHighlighted = std::to_array<std::string_view>({"local_comm_id",
                                                                "redirect_lid"});
 
 bool has_gloss(std::string_view name) {
-  return name == "reason" || name == "service_id" || name == "rkey" || name.ends_with("mtu") ||
-         name.ends_with("_timeout");
+  return name == "reason" || name == "service_id" || name == "rkey" || name == "capabilities" ||
+         name.ends_with("mtu") || name.ends_with("_timeout");
 }
 
 // A stream's record has its flags where a ring's has its R_Key.
@@ -49,12 +54,22 @@ std::string stream_flags(Bytes bytes) {
   std::string names = "flags:";
   std::uint32_t rest = record->flags();
   for (const auto& [flag, name] : {std::pair{mad::stream_flag::kPacked, " packed"},
+                                   {mad::stream_flag::kFrames, " frames"},
                                    {mad::stream_flag::kNoCrc, " no_crc"},
                                    {mad::stream_flag::kAnswersProbes, " answers_probes"}}) {
     if ((rest & flag) != 0) names += name;
     rest &= ~flag;
   }
   return rest == 0 ? names : fmt::format("{} {:#x}", names, rest);
+}
+
+std::string service_gloss(ServiceId service) {
+  if (service == kControlService) return "registers and identity";
+  if (service.value >> 32U != 0) return {};
+  const std::string named = text::service_name(service);
+  const std::string_view purpose = purpose_of(service, service == kIdentityIpService);
+  if (!purpose.empty()) return fmt::format("{}, {}", named, purpose);
+  return named.starts_with("0x") ? "" : named;
 }
 
 // What a code stands for, or nothing.
@@ -66,10 +81,10 @@ std::string gloss(const mad::FieldInfo& field, Bytes bytes) {
   if (name == "rkey") return stream_flags(bytes);
   if (name == "reason")
     return std::string{text::reason_text(static_cast<RejectReason>(value)).meaning};
-  if (name == "service_id" && value >> 32U == 0) {
-    std::string named = text::service_name(ServiceId{value});
-    return named.starts_with("0x") ? "" : named;
-  }
+  if (name == "service_id") return service_gloss(ServiceId{value});
+  if (name == "capabilities")
+    return fmt::to_string(
+        fmt::join(judge::capability_names(static_cast<std::uint32_t>(value)), " "));
   if (name == "path_mtu" || name == "mtu") {
     return is_valid(static_cast<Mtu>(value)) ? std::to_string(mtu_bytes(static_cast<Mtu>(value)))
                                              : "invalid";
@@ -106,8 +121,9 @@ void print_tables(Bytes mad, const SaTables::Records& records, std::string& out)
     print_table(mad::describe<sa::RmppHeader>(), mad.subspan(sa::kRmppOffset), out);
     print_table(mad::describe<sa::SaHeader>(), mad.subspan(sa::kSaHeaderOffset), out);
   }
-  for (const auto& part : {smp_header_of(mad), body_of(mad), smp_paths_of(mad),
-                           ip_cm_header_of(mad), buffer_record_of(mad)}) {
+  for (const auto& part :
+       {smp_header_of(mad), body_of(mad), smp_paths_of(mad), ip_cm_header_of(mad),
+        buffer_record_of(mad), window_limits_of(mad), identity_of(mad)}) {
     if (part) print_table(*part->format, part->in(mad), out);
   }
   for (const auto& record : records.bytes) print_table(*records.format, record, out);
@@ -119,6 +135,22 @@ void append_sa_headers(Bytes mad, std::string& out) {
   static constexpr std::array kKinds{"table", "segment", "ack", "stop", "abort"};
   const auto kind = static_cast<std::size_t>(rmpp.type);
   out += fmt::format(" {}={}", kind < kKinds.size() ? kKinds[kind] : "rmpp", rmpp.segment);
+}
+
+// What our own records in a REP or a SIDR_REP say.
+void append_records(Bytes mad, const mad::Header& header, std::string& out) {
+  const mad::CmAttribute attribute = mad::cm_attribute(header);
+  if (attribute == mad::CmAttribute::kRep) {
+    const Bytes data = mad.last(sizeof(mad::Rep::private_data));
+    if (judge::Fragments::announced_in(data)) out += " stream=frames";
+    if (const auto window = judge::window_in(data); window && window_limits_of(mad))
+      out += fmt::format(" window={}", window->size);
+  } else if (const auto part =
+                 attribute == mad::CmAttribute::kSidrRep ? identity_of(mad) : std::nullopt) {
+    const auto identity = mad::decode_at<mad::Identity>(part->in(mad));
+    out +=
+        fmt::format(" guid={} name='{}'", identity.guid, text::escape(judge::board_name(identity)));
+  }
 }
 
 // Fills a line's first columns from the right, without a string for each part.
@@ -202,6 +234,7 @@ void Printer::print_line(const Message& message, std::string& out) {
     for (const Highlight& each : highlights_of(*body->format))
       print_highlight(each, body->in(mad), out);
   }
+  if (header.mgmt_class == mad::MadClass::kCm) append_records(mad, header, out);
   out.append(" icrc=").append(name_of(message.icrc)) += '\n';
 }
 

@@ -120,6 +120,10 @@ void Drawing::add(const Story& story) {
   write(kMargin, "title", title_of(story));
   write(kWidth - kMargin, faulty ? "end bold fault" : "end bold sound", verdict_of(story));
   draw_ladder(story);
+  for (const std::string& line : board_lines(story)) {
+    y_ += kLine;
+    write(kMargin, "", line);
+  }
   if (story.qp) {
     draw_qp(story.qp->active);
     draw_qp(story.qp->passive);

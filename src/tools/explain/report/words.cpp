@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/ranges.h>
+
 #include "text/format.hpp"
 #include "text/utf8.hpp"
 
@@ -77,8 +79,11 @@ std::string label_of(const Rung& rung) {
     return fmt::format("{}, {} {}", counted(rung.count, "packet"), counted(rung.bytes, "byte"),
                        rung.detail);
   }
+  const std::string detail =
+      rung.address ? fmt::format("{} at {:#x}", counted(rung.bytes, "byte"), *rung.address)
+                   : rung.detail;
   return fmt::format("{}{}{}{}", rung.type, rung.count > 1 ? fmt::format(" x{}", rung.count) : "",
-                     rung.detail.empty() ? "" : "  ", rung.detail);
+                     detail.empty() ? "" : "  ", detail);
 }
 
 std::string timing_of(const Story& story, std::size_t rung) {
@@ -93,6 +98,25 @@ std::string heading_of(const Finding& finding) {
   return fmt::format("{} {}: frame {}{}{}{}", name_of(finding.severity), finding.code,
                      finding.frame, finding.field.empty() ? "" : ", ", finding.field,
                      finding.count > 1 ? fmt::format(" (and {} more)", finding.count - 1) : "");
+}
+
+std::vector<std::string> board_lines(const Story& story) {
+  std::vector<std::string> lines;
+  if (story.has_key) lines.emplace_back("the REQ has a key");
+  if (const auto& window = story.window) {
+    lines.push_back(fmt::format("the registers are {}, in words of {}; a READ takes up to {}",
+                                counted(window->size, "byte"), window->word_size,
+                                window->longest_read));
+  }
+  if (const auto& board = story.identity) {
+    lines.push_back(fmt::format("the board is '{}', GUID {}, version {:#x}",
+                                text::escape(judge::board_name(*board)), board->guid,
+                                board->design_version));
+    lines.push_back(fmt::format("capabilities: {}; {}; up for {} s",
+                                fmt::join(judge::capability_names(board->capabilities), " "),
+                                counted(board->streams, "stream"), board->uptime));
+  }
+  return lines;
 }
 
 std::vector<std::string> qp_lines(const QpAttributes& qp) {
@@ -147,6 +171,8 @@ std::string line_of(const Story& story) {
 
 std::string words_of(const Story& story) {
   std::string out = title_of(story) + ladder_of(story);
+  if (const auto lines = board_lines(story); !lines.empty())
+    out += fmt::format("\n\n  {}", fmt::join(lines, "\n  "));
   if (story.qp) {
     for (const QpAttributes& qp : {story.qp->active, story.qp->passive}) {
       out += fmt::format("\n\n  the {} side programs QP {}", side_name(qp.role), qp.qp_num);

@@ -23,6 +23,8 @@ std::string timing_of(const Story& story, std::size_t rung);
 /// "fault bad_icrc: frame 3, icrc".
 std::string heading_of(const Finding& finding);
 /// What one side programs, a line for each state of its QP.
+/// What the board says of its registers or of itself; none for other stories.
+std::vector<std::string> board_lines(const Story& story);
 std::vector<std::string> qp_lines(const QpAttributes& qp);
 /// Breaks at spaces where it can.
 std::vector<std::string> wrap(std::string_view words, std::size_t width);

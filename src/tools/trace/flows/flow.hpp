@@ -186,6 +186,8 @@ class Flow {
   void advance_acked(Position end, std::uint64_t frame, judge::Findings& found);
   void take_nak(const Message& message, Position position, judge::Findings& found);
   void take_fatal_nak(const Message& message, Position position, judge::Findings& found);
+  [[nodiscard]] std::optional<judge::Finding> refused_access(const Sent& first, Position position,
+                                                             std::uint8_t code) const;
   [[nodiscard]] const Sent* start_of_message(Position position) const;
 
   // verdict.cpp

@@ -308,6 +308,23 @@ const Sent* Flow::start_of_message(Position position) const {
   return sent;
 }
 
+// Of registers. `first` is the earliest packet of the message that is still known.
+std::optional<judge::Finding> Flow::refused_access(const Sent& first, Position position,
+                                                   std::uint8_t code) const {
+  if (!terms_ || !terms_->registers) return std::nullopt;
+  if (first.verb() != Verb::kRead && first.verb() != Verb::kWrite) return std::nullopt;
+  // The start of a long WRITE has been taken and forgotten by now.
+  const auto start = shape_of(first.opcode).starts
+                         ? RemoteMemory::Proof{first.target, first.frame, first.position}
+                         : memory_.last_taken().value_or(RemoteMemory::Proof{});
+  const judge::RegisterAccess access{first.verb() == Verb::kRead, start.target.virtual_address,
+                                     start.target.dma_length, start.frame};
+  const auto offset = static_cast<std::uint64_t>(position - start.position) * mtu_.bytes();
+  if (offset >= access.length || start.target.rkey != terms_->registers->rkey) return std::nullopt;
+  if (code == syndrome::kOperation) return judge::bus_error(access, offset);
+  return judge::why_refused(*terms_->registers, access, code);
+}
+
 void Flow::take_fatal_nak(const Message& message, Position position, judge::Findings& found) {
   if (std::exchange(has_failed_, true) && found.repeat("fatal_nak", "aeth.syndrome")) return;
   if (position > run_.first && position <= run_.next) advance_acked(position, message.frame, found);
@@ -325,7 +342,9 @@ void Flow::take_fatal_nak(const Message& message, Position position, judge::Find
   const bool is_named = std::ranges::any_of(found.findings, [&](const judge::Finding& each) {
     return each.severity == judge::Severity::kFault && each.frame >= first->frame;
   });
-  if (code == syndrome::kAccess && first->target.dma_length > 0) {
+  if (auto fault = refused_access(*first, position, code)) {
+    found.fault(std::move(*fault));
+  } else if (code == syndrome::kAccess && first->target.dma_length > 0) {
     found.fault(memory_.why_refused(*first));
   } else if (!is_named && code == syndrome::kOperation) {
     found.fault(responder_fault(*first));

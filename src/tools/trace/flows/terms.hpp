@@ -8,6 +8,7 @@
 #include <fpgacm/qp_attributes.hpp>
 #include <fpgacm/work.hpp>
 
+#include "judge/control.hpp"
 #include "mad/buffer_record.hpp"
 #include "mad/cm_messages.hpp"
 #include "mad/ip_cm.hpp"
@@ -24,6 +25,7 @@ struct Terms {
   unsigned reads_offered = 0;  ///< The responder resources in the `advertiser`.
   unsigned reads_asked = 0;    ///< The initiator depth in this side's own message.
   unsigned rnr_retries = 0;    ///< Which the `advertiser` gives too.
+  std::optional<judge::RegisterWindow> registers{};
 };
 
 inline std::optional<RemoteBuffer> buffer_in(Bytes private_data) {
@@ -46,7 +48,9 @@ inline Terms terms_of(Role sender, const mad::Req& req, const mad::Rep& rep) {
             buffer_in(rep.private_data),
             rep.responder_resources,
             req.initiator_depth,
-            rep.rnr_retry_count};
+            rep.rnr_retry_count,
+            judge::is_register_service(req.service_id) ? judge::window_in(rep.private_data)
+                                                       : std::nullopt};
   }
   return {"passive",
           "REQ",

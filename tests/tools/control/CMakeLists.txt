@@ -1,0 +1,1 @@
+fpgacm_tests(judged_boards LINKS fpgacm::check)
