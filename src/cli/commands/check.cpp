@@ -12,6 +12,7 @@
 #include "cli/signals.hpp"
 #include "recording/files.hpp"
 #include "text/format.hpp"
+#include "text/register_number.hpp"
 #include "tools/bare/port.hpp"
 #include "tools/check/runner.hpp"
 
@@ -36,6 +37,11 @@ class Check final : public Command {
                   profile_,
                   Choice<check::Profile>{{"minimal", check::Profile::kMinimal},
                                          {"full", check::Profile::kFull}});
+    options.value({"--scratch", "ADDRESS",
+                   "A register of plain memory, which may be read and written (default: none is)"},
+                  scratch_, [](std::string_view text) {
+                    return text::parse_register_number(text, "address", 64);
+                  });
     options.value({"--junit", "FILE", "Also write the results as JUnit XML"}, junit_, parse_name);
     options.value(
         {"--traces", "FOLDER", "Where each failure's capture goes (default: check-traces)"},
@@ -111,6 +117,8 @@ class Check final : public Command {
         tell(reports_.emplace_back(each), scenarios.size(), mad::Link::kInfiniBand, output);
       });
     }
+    const auto key = text::key_from_environment();
+    if (!key) return key.error();
     port_.aim_at(peer_, path_);
     auto opened = bare::Port::open(port_.host_options(timeout_));
     if (!opened) return opened.error();
@@ -121,7 +129,9 @@ class Check final : public Command {
     const check::Target target{.path = *path,
                                .service = service_.value_or(opened->usual_service(*peer_)),
                                .patience = timeout_,
-                               .profile = profile_};
+                               .profile = profile_,
+                               .key = *key,
+                               .scratch = scratch_};
     std::size_t total = scenarios.size();
     const auto show = [&](const check::Report& report) {
       reports_.push_back(report);
@@ -202,6 +212,7 @@ class Check final : public Command {
   std::vector<std::string> only_;
   std::vector<std::string> skipped_;
   check::Profile profile_ = check::Profile::kFull;
+  std::optional<std::uint64_t> scratch_;
   std::string junit_;
   std::string traces_ = "check-traces";
   PathOptions path_;

@@ -96,7 +96,7 @@ void check_sender(Prober& host, Call& call) {
 }  // namespace
 
 void expect_data_path_to_follow(Prober& host, Call& call) {
-  if (!host.writes_whole_packets()) return;
+  if (!host.writes_whole_packets() || judge::is_register_service(call.req.service_id)) return;
   check_receiver(host, call);
   check_sender(host, call_with(host, call.req.path_mtu));
 }

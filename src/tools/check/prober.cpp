@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "host/common/private_data.hpp"
+#include "judge/control.hpp"
 #include "judge/headers.hpp"
 #include "mad/ip_cm.hpp"
 #include "mad/qp_rules.hpp"
@@ -63,11 +64,11 @@ mad::Rej Call::cancel() const {
   return rej;
 }
 
-Call& Prober::call() {
+Call& Prober::call(ServiceId service, std::optional<std::uint64_t> key) {
   const Path& path = target_.path;
   Call& call = calls_.emplace_back();
   call.req = {.local_comm_id = random_.comm_id(),
-              .service_id = target_.service,
+              .service_id = service,
               .local_ca_guid = port_.port().node_guid,
               .local_qpn = Qpn{2 + random_.next() % (Qpn::kMax - 2)},
               .responder_resources = 1,
@@ -84,10 +85,13 @@ Call& Prober::call() {
   call.req.primary.local_ack_timeout = kAckTimeout;
   call.tid = std::uint64_t{random_.next()} << 32U | random_.next();
   const auto source_port = static_cast<std::uint16_t>(random_.next() | 0x8000U);
-  // A header alone always fits.
+  mad::Octets<mad::KeyRecord::kSize> record{};
+  if (key && judge::is_register_service(service))
+    static_cast<void>(mad::encode_at(mad::KeyRecord{.key = *key}, record));
+  // A header and a key always fit.
   static_cast<void>(mad::assign(call.req.private_data,
-                                host::with_ip_cm_header(target_.service, path, source_port, {})));
-  if (target_.wants_af_ib) mad::rewrite_for_af_ib(target_.service, path, call.req.private_data);
+                                host::with_ip_cm_header(service, path, source_port, record)));
+  if (target_.wants_af_ib) mad::rewrite_for_af_ib(service, path, call.req.private_data);
   return call;
 }
 
@@ -208,7 +212,11 @@ void Prober::answer_dreq(const mad::Drep& drep, const mad::Mad& dreq) {
 
 void Prober::take_data(const mad::Packet& packet) {
   const mad::Operation operation = mad::operation_of(packet.bth.opcode);
-  if (operation == mad::Operation::kAcknowledge) acknowledgement_ = packet;
+  if (mad::is_response(operation)) {
+    response_bytes_.assign(packet.payload.begin(), packet.payload.end());
+    acknowledgement_ = packet;
+    acknowledgement_->payload = response_bytes_;
+  }
   if (mad::is_response(operation) || requests_.size() == kMaxRequests) return;
   // What an earlier connection still had under way comes ahead of the REP.
   if (!has_had_rep()) return;
@@ -261,8 +269,14 @@ bool Prober::stays(const Call& call) {
   return !call.was_told_to_go;
 }
 
-void Prober::need_data() const {
+void Prober::need_packets() const {
   if (!writes_whole_packets()) not_applicable("this transport carries no data; udp does");
+}
+
+void Prober::need_data() const {
+  need_packets();
+  if (judge::is_register_service(target_.service))
+    not_applicable("this service is of registers, which have their own scenarios");
 }
 
 void Prober::send_data(const Call& call, mad::Packet packet) {
@@ -270,12 +284,16 @@ void Prober::send_data(const Call& call, mad::Packet packet) {
   packet.bth.destination_qp = call.their_qpn();
   if (!packet.payload.empty() || !mad::syndrome::is_ack(packet.aeth.syndrome))
     calls_.back().was_provoked = true;
-  const std::string what =
+  const bool is_read = mad::operation_of(packet.bth.opcode) == mad::Operation::kReadRequest;
+  std::string what =
       mad::is_response(mad::operation_of(packet.bth.opcode))
           ? fmt::format("{} {:#04x}", mad::syndrome::is_ack(packet.aeth.syndrome) ? "ACK" : "NAK",
                         packet.aeth.syndrome)
-          : fmt::format("a {} of {} bytes", trace::operation_name(packet.bth.opcode),
-                        packet.payload.size());
+          : fmt::format(
+                "a {} of {}", trace::operation_name(packet.bth.opcode),
+                judge::counted(is_read ? packet.reth.dma_length : packet.payload.size(), "byte"));
+  if (judge::is_register_service(call.req.service_id))
+    what += fmt::format(" at {:#x}", packet.reth.virtual_address);
   note_sent(fmt::format("{} to QP {} with PSN {}", what, call.their_qpn(), packet.bth.psn));
   transmit(packet);
 }
@@ -324,6 +342,11 @@ void Prober::hold_to(std::initializer_list<std::string_view> codes) const {
             fmt::format("{}: {}", each.code, each.cause), each.fix);
     }
   }
+}
+
+void Prober::fail_on(const judge::Findings& found) const {
+  if (const judge::Finding* fault = found.first_fault())
+    blame(fault->code, Grade::kFail, fmt::format("{}: {}", fault->code, fault->cause), fault->fix);
 }
 
 bool Prober::has_had_rep() const {

@@ -13,6 +13,7 @@
 
 #include "judge/handshake.hpp"
 #include "mad/cm_codec.hpp"
+#include "mad/control.hpp"
 #include "mad/random.hpp"
 #include "port/transport.hpp"
 
@@ -54,6 +55,8 @@ struct Target {
   bool wants_af_ib =
       false;  ///< As Linux with no IPoIB, it refuses an IP CM header that holds GIDs.
   Profile profile = Profile::kFull;
+  std::optional<std::uint64_t> key{};      ///< Of the registers.
+  std::optional<std::uint64_t> scratch{};  ///< The address of the one register that we may touch.
 };
 
 /// What a run has learnt of the device, so that no later set-up or clean-up depends on a fault.
@@ -67,6 +70,8 @@ struct Known {
   bool sends_no_data = false;
   Duration deafness{};             ///< How long it may ignore REQs after a connection.
   std::deque<mad::Req> leftovers;  ///< The latest connections whose end it has not confirmed.
+  std::optional<mad::Identity> identity;
+  std::string why_no_identity;
 
   [[nodiscard]] bool lacks_drep() const { return has_ignored_dreq && !has_sent_drep; }
 };
@@ -128,7 +133,10 @@ class Prober {
   }
 
   /// With a sound REQ, not yet sent. It lasts as long as the Prober.
-  Call& call();
+  Call& call() { return call(target_.service); }
+  Call& call(ServiceId service) { return call(service, target_.key); }
+  /// Only a REQ for registers has the key.
+  Call& call(ServiceId service, std::optional<std::uint64_t> key);
 
   template <class Message>
   static mad::Mad mad_of(const Call& call, const Message& message) {
@@ -187,9 +195,11 @@ class Prober {
 
   // Data. The path and the destination QP are filled in.
   /// Ends the scenario unless the transport carries data.
+  void need_packets() const;
+  /// And unless the target's service may be sent any: a WRITE to registers can do anything.
   void need_data() const;
   void send_data(const Call& call, mad::Packet packet);
-  /// Gives its acknowledgement, if one comes in time.
+  /// Gives its acknowledgement or response, if one comes in time. That lasts until the next.
   std::optional<mad::Packet> ask_data(const Call& call, const mad::Packet& packet,
                                       std::optional<Duration> wait = {});
   /// The next request of the device's, whatever QP it is for.
@@ -203,6 +213,8 @@ class Prober {
   /// Ends the scenario if a message of the device's has broken one of these rules of src/judge.
   /// A fault fails, and a note warns. Each rule has its own scenarios, so that it spoils no other.
   void hold_to(std::initializer_list<std::string_view> codes) const;
+  /// Ends the scenario at the first of these that is a fault.
+  void fail_on(const judge::Findings& found) const;
   void require(bool holds, std::string got, std::string expected,
                Grade otherwise = Grade::kFail) const;
   [[noreturn]] static void not_applicable(std::string why);
@@ -265,6 +277,7 @@ class Prober {
   std::deque<Call> calls_;
   judge::Findings found_;  ///< In the device's CM messages.
   std::optional<mad::Packet> acknowledgement_;
+  std::vector<std::uint8_t> response_bytes_;  ///< Its payload.
   std::deque<Logged> requests_;
   std::vector<Logged> log_;
   std::string last_sent_;

@@ -165,6 +165,7 @@ class Runner {
   // If not, the device has been made ready for the next scenario.
   bool was_spoilt(const Attempt& outcome) {
     const Report& report = outcome.report;
+    if (report.packets.empty()) return false;
     // The device has ended the connection, and another disconnect might bring its fault on again.
     if (known_.ends_unasked && (outcome.had_unasked_dreq || report.verdict.cause == kUnaskedDreq))
       return true;

@@ -11,7 +11,7 @@ std::vector<Scenario> all_scenarios() {
   std::vector<Scenario> all;
   for (const auto list :
        {life_scenarios(), loss_scenarios(), teardown_scenarios(), field_scenarios(),
-        header_scenarios(), receiving_scenarios(), sending_scenarios()}) {
+        header_scenarios(), receiving_scenarios(), sending_scenarios(), control_scenarios()}) {
     all.insert(all.end(), list.begin(), list.end());
   }
   return all;
@@ -93,6 +93,19 @@ void expect_way_back(Prober& host, const Call& lost, Grade otherwise) {
     host.settle(call, host.quiet_time());
   }
   host.judge(otherwise, "REJ 10 five times", "a REP once the old connection has been ended");
+}
+
+mad::SidrRep look_up(Prober& host, ServiceId service) {
+  Call& call = host.call(service);
+  mad::SidrReq req{call.req.local_comm_id, call.req.pkey, service};
+  std::copy(call.req.private_data.begin(), call.req.private_data.end(), req.private_data.begin());
+  host.send(call, req);
+  bool& ignores = host.known().ignores_sidr;
+  const auto rep = host.await<mad::SidrRep>(call, ignores ? host.quiet_time() : host.patience());
+  ignores = !rep;
+  host.hold_to({"wrong_comm_id"});
+  if (!rep) Prober::not_applicable("it does not answer SIDR");
+  return *rep;
 }
 
 ServiceId unknown_service(const Prober& host, std::uint64_t bits) {

@@ -23,6 +23,7 @@ std::span<const Scenario> field_scenarios();
 std::span<const Scenario> header_scenarios();
 std::span<const Scenario> receiving_scenarios();
 std::span<const Scenario> sending_scenarios();
+std::span<const Scenario> control_scenarios();
 
 std::vector<Scenario> all_scenarios();
 /// With those that a run adds by itself when it meets their fault.
@@ -46,6 +47,8 @@ void expect_alive(Prober& host, Call& call, Grade otherwise = Grade::kFail);
 Call& call_again(Prober& host, const Call& earlier);
 /// As after a reboot: the QP of a connection that the device still holds must get in.
 void expect_way_back(Prober& host, const Call& lost, Grade otherwise);
+/// A device that does not answer makes the scenario not applicable.
+mad::SidrRep look_up(Prober& host, ServiceId service);
 /// Our target's with these bits changed.
 ServiceId unknown_service(const Prober& host, std::uint64_t bits = 0x5a5a);
 

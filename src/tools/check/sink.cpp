@@ -16,6 +16,7 @@ constexpr std::uint64_t kRingSize = mad::kLeastSlots << kSlotShift;
 }  // namespace
 
 void Sink::offer_ring(Prober& host, Call& call) {
+  if (judge::is_register_service(call.req.service_id)) return;  // The key has that place.
   call.req.primary.local_ack_timeout = host.target().beat;
   const mad::BufferRecord ring{
       .stream_version = mad::kStreamVersion,
@@ -52,13 +53,6 @@ trace::Message Sink::message_of(const Logged& logged) {
   return message;
 }
 
-void Sink::fail_on_fault() {
-  if (const judge::Finding* fault = found_.first_fault()) {
-    host_.blame(fault->code, Grade::kFail, fmt::format("{}: {}", fault->code, fault->cause),
-                fault->fix);
-  }
-}
-
 std::optional<Logged> Sink::overhear(Duration wait) {
   std::optional<Logged> request = host_.next_request(call_, wait);
   if (!request) return request;
@@ -68,7 +62,7 @@ std::optional<Logged> Sink::overhear(Duration wait) {
                 fmt::format("the REQ's QPN, {}", call_.req.local_qpn));
   flow_.on_request(message, judge::check_packet(message.packet, message.frame, found_), found_);
   if (auto fault = ring_.against_record({message, 0})) found_.fault(std::move(*fault));
-  fail_on_fault();
+  host_.fail_on(found_);
   return request;
 }
 
@@ -101,7 +95,7 @@ Logged Sink::need_more() {
 Logged Sink::expect(std::string expected) {
   if (std::optional<Logged> request = next(host_.patience())) return *request;
   flow_.conclude({.time = host_.now() + trace::Flow::kLongSilence * 2, .hears_peer = true}, found_);
-  fail_on_fault();
+  host_.fail_on(found_);
   host_.judge(Grade::kFail, "no such packet", std::move(expected));
 }
 

@@ -40,7 +40,6 @@ class Sink {
  private:
   static Call& connect(Prober& host, std::optional<Psn> first_psn);
   void answer(std::uint8_t syndrome, Psn psn);
-  void fail_on_fault();
   [[nodiscard]] trace::Message message_of(const Logged& logged);
 
   Prober& host_;

@@ -14,47 +14,6 @@
 namespace fpgacm::check {
 namespace {
 
-class Distorted final : public port::Wrapper {
- public:
-  Distorted(std::unique_ptr<Transport> inner, void (*distort)(Wire&))
-      : Wrapper(std::move(inner)), distort_(distort) {}
-
-  Result<> send(const mad::Packet& packet) override {
-    return pass(packet, false) ? Wrapper::send(wire_.packet) : Result<>{};
-  }
-  std::optional<mad::Packet> receive() override {
-    while (const auto packet = Wrapper::receive()) {
-      if (pass(*packet, true)) return wire_.packet;
-    }
-    return std::nullopt;
-  }
-
- private:
-  bool pass(const mad::Packet& packet, bool inbound) {
-    const auto datagram = mad::datagram_of(packet);
-    wire_.inbound = inbound;
-    wire_.dropped = false;
-    wire_.packet = packet;
-    wire_.is_mad = datagram.has_value();
-    if (datagram) {
-      wire_.mad = datagram->mad;
-      wire_.header = mad::header_of(wire_.mad);
-      wire_.packet.payload = wire_.mad;
-    }
-    wire_.on<mad::Req>([&](const mad::Req& req) {
-      if (req.local_comm_id != wire_.req.local_comm_id) wire_.passed.clear();
-      std::tie(wire_.req, wire_.req_tid) = std::tie(req, wire_.header.tid);
-    });
-    if (datagram) ++wire_.passed[mad::cm_attribute(wire_.header)];
-    wire_.on<mad::Rep>([&](const mad::Rep& rep) { wire_.rep = rep; });
-    distort_(wire_);
-    return !wire_.dropped;
-  }
-
-  void (*distort_)(Wire&);
-  Wire wire_;
-};
-
 // Its waits fail from some time on, as they do after SIGINT.
 class Interrupted final : public port::Wrapper {
  public:
@@ -69,6 +28,11 @@ class Interrupted final : public port::Wrapper {
 // tests/port/udp has the devices that fail these.
 bool needs_roce(const Scenario& scenario) {
   return std::ranges::count(header_scenarios(), scenario.name, &Scenario::name) > 0;
+}
+
+// tests/tools/control has the devices with registers and frames.
+bool is_of_control(const Scenario& scenario) {
+  return std::ranges::count(control_scenarios(), scenario.name, &Scenario::name) > 0;
 }
 
 device::Options streaming() { return {.app = data::stream_sender(data::pattern_source())}; }
@@ -149,6 +113,7 @@ class Checked : public testing::Test, public fabric::Party {
     for (const Report& report : reports) {
       if (report.scenario.name.starts_with(left_out)) continue;
       if (report.verdict.grade == Grade::kPass || needs_roce(report.scenario)) continue;
+      if (report.verdict.grade == Grade::kNotApplicable && is_of_control(report.scenario)) continue;
       words += fmt::format("{} {}\n{}\n", report.scenario.name, name_of(report.verdict.grade),
                            details_of(report, "  "));
     }
@@ -348,7 +313,9 @@ TEST(Scenarios, EachHasAFaultyDeviceToProveThatItCanComplain) {
   const std::vector<FaultyDevice> devices = faulty_devices();
   for (const Scenario& scenario : all_scenarios()) {
     const auto is_for_it = [&](const FaultyDevice& each) { return each.fails == scenario.name; };
-    EXPECT_TRUE(needs_roce(scenario) || std::ranges::any_of(devices, is_for_it)) << scenario.name;
+    EXPECT_TRUE(needs_roce(scenario) || is_of_control(scenario) ||
+                std::ranges::any_of(devices, is_for_it))
+        << scenario.name;
   }
 }
 

@@ -1,65 +1,11 @@
 // The reference device with one mistake each, made by changing what it hears and says.
 #pragma once
 
-#include <map>
 #include <vector>
 
-#include "mad/cm_codec.hpp"
-#include "mad/packet.hpp"
-#include "tools/check/prober.hpp"
+#include "tools/check/distorted.hpp"
 
 namespace fpgacm::check {
-
-/// A packet between the fabric and the device, and what the device has been through.
-struct Wire {
-  /// If the packet is such a message, calls `change` on it. That may `drop` it.
-  template <class Message, class Change>
-  void on(Change change) {
-    if (!is_mad || mad::cm_attribute(header) != Message::kAttribute) return;
-    auto message = mad::decode_cm<Message>(mad);
-    const Message before = message;
-    change(message);
-    mad::Octets<Message::kSize> was, is;
-    if (mad::encode(before, std::span{was}) && mad::encode(message, std::span{is}) && was != is) {
-      std::copy(is.begin(), is.end(), mad.begin() + mad::Header::kSize);
-    }
-  }
-  void drop_if(bool condition) { dropped = dropped || condition; }
-  template <class Message>
-  void become(const Message& message) {
-    static_cast<void>(mad::encode_cm(message, header.tid, mad));
-  }
-  /// The packet now ends the last connection.
-  void become_rej() { become(mad::Rej{req.local_comm_id, rep.local_comm_id}); }
-  bool seen_before(std::uint64_t key) { return seen[key]++ > 0; }
-  /// How many have passed, either way, since the last new REQ. This one counts.
-  template <class Message>
-  int count() {
-    return passed[Message::kAttribute];
-  }
-
-  bool inbound = false;
-  bool is_mad = false;
-  bool dropped = false;
-  mad::Packet packet;
-  mad::Header header;
-  mad::Mad mad{};
-
-  // The last of each, as the device itself had it.
-  mad::Req req;
-  std::uint64_t req_tid = 0;
-  mad::Rep rep;
-  Psn data_psn;
-  std::map<std::uint64_t, int> seen;
-  std::map<mad::CmAttribute, int> passed;
-};
-
-struct FaultyDevice {
-  const char* mistake;
-  const char* fails;  ///< The scenario that is meant to catch it.
-  void (*distort)(Wire&);
-  Grade grade = Grade::kFail;
-};
 
 inline void swap_psns(Wire& wire) {
   const std::uint32_t shift = wire.rep.starting_psn.value - wire.req.starting_psn.value;

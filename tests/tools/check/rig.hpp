@@ -19,9 +19,11 @@ class CheckRig : public fabric::Party {
 
   Result<> run(std::span<const check::Scenario> scenarios) {
     const check::Target target{.path = must(host::resolve_on(*pc, kDevice, {}, kNever)),
-                               .service = kDefaultService,
+                               .service = service_id,
                                .patience = std::chrono::seconds{2},
-                               .profile = profile};
+                               .profile = profile,
+                               .key = key,
+                               .scratch = scratch};
     return check::run(*pc, target, scenarios,
                       {seed, [&](const check::Report& report) { reports.push_back(report); }});
   }
@@ -35,6 +37,9 @@ class CheckRig : public fabric::Party {
   std::unique_ptr<port::Transport> board = must(wire->add_port({.port_guid = kDevice}));
   std::vector<check::Report> reports;
   check::Profile profile = check::Profile::kFull;
+  ServiceId service_id = kDefaultService;
+  std::optional<std::uint64_t> key;
+  std::optional<std::uint64_t> scratch;
   std::uint64_t seed = 1;
 };
 

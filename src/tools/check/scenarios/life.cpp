@@ -64,19 +64,6 @@ void try_type(Prober& host, QpType type) {
   host.hang_up(host.establish(call));
 }
 
-SidrRep look_up(Prober& host, ServiceId service) {
-  Call& call = host.call();
-  SidrReq req{call.req.local_comm_id, call.req.pkey, service};
-  std::copy(call.req.private_data.begin(), call.req.private_data.end(), req.private_data.begin());
-  host.send(call, req);
-  bool& ignores = host.known().ignores_sidr;
-  const auto rep = host.await<SidrRep>(call, ignores ? host.quiet_time() : host.patience());
-  ignores = !rep;
-  host.hold_to({"wrong_comm_id"});
-  if (!rep) Prober::not_applicable("it does not answer SIDR");
-  return *rep;
-}
-
 const auto kLife = std::to_array<Scenario>({
     {"connect", "Nothing works unless REQ, REP, RTU, DREQ and DREP do.",
      [](Prober& host) { host.disconnect(host.establish()); }},
