@@ -78,6 +78,7 @@ module fpgacm_endpoint #(
   logic [31:0] first_word;
   logic [12:0] body_size;
   logic [2:0] sender_pcp;
+  logic [9:0] unused_early;
 
   fpgacm_narrow #(
       .WIDTH(WIDTH)
@@ -120,6 +121,9 @@ module fpgacm_endpoint #(
       .first_word,
       .body_size,
       .names_no_bytes,
+      .early_data(unused_early[7:0]),
+      .early_first(unused_early[8]),
+      .early_valid(unused_early[9]),
       .arrived,
       .was_malformed,
       .had_bad_crc,
@@ -247,6 +251,12 @@ module fpgacm_endpoint #(
       .mad_tlast,
       .mad_tvalid,
       .mad_tready,
+      .is_reply(1'b0),
+      .reply_traffic_class(8'd0),
+      .reply_opcode(8'd0),
+      .reply_qp(24'd0),
+      .reply_psn(24'd0),
+      .reply_size(13'd0),
       .answer_valid,
       .answer_ready,
       .peer_address,

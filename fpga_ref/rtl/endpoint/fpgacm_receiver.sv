@@ -32,6 +32,12 @@ module fpgacm_receiver #(
     output logic [12:0]                         body_size,     // From there through the pad.
     output logic                                names_no_bytes,  // If that is a RETH.
 
+    // For fpgacm_control: each frame from its BTH on, as it comes in and before it is judged. No
+    // byte of the next frame shows here until this one has been handed on, taken or dropped.
+    output logic [7:0]                          early_data,
+    output logic                                early_first,
+    output logic                                early_valid,
+
     // Each for a cycle.
     output logic                                arrived,
     output logic                                was_malformed,
@@ -72,6 +78,12 @@ module fpgacm_receiver #(
     logic [7:0] value;
     always_ff @(posedge clk) if (s_tready && count == 13'(i)) value <= s_tdata;
     assign head[TOP-8*i-:8] = value;
+  end
+
+  always_ff @(posedge clk) begin
+    early_data <= s_tdata;
+    early_first <= count == 13'(BTH_AT);
+    early_valid <= takes && (count >= 13'(BTH_AT)) && !rst;
   end
 
   // An 802.1Q tag is taken out: `count` goes back to the EtherType twice, so all else keeps its place.

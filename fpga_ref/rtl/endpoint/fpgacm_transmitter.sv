@@ -15,6 +15,15 @@ module fpgacm_transmitter #(
     input  logic                                mad_tvalid,
     output logic                                mad_tready,
 
+    // With is_reply, mad_* carry no MAD but all that follows the BTH in a packet of the registers'
+    // queue pair: 4 to 1,028 bytes. These hold from mad_tvalid until its first byte is taken.
+    input  logic                                is_reply,
+    input  logic [7:0]                          reply_traffic_class,
+    input  logic [7:0]                          reply_opcode,
+    input  logic [23:0]                         reply_qp,
+    input  logic [23:0]                         reply_psn,
+    input  logic [12:0]                         reply_size,
+
     input  logic                                answer_valid,
     output logic                                answer_ready,
     input  logic [fpgacm_pkg::ADDRESS_BITS-1:0] peer_address,
@@ -65,13 +74,21 @@ module fpgacm_transmitter #(
   logic [WIDTH/8-1:0] wide_keep;
   logic wide_last, wide_valid, wide_ready;
 
+  wire [159:0] mad_extension = is_reply ? '0 : {`WIRE(MANAGEMENT_QKEY), 8'b0, `WIRE(MANAGEMENT_QPN), 96'b0};
+  wire [2:0] mad_extension_words = is_reply ? 3'd0 : 3'd2;
+  wire [7:0] mad_traffic_class = is_reply ? reply_traffic_class : 8'd0;
+  wire [7:0] mad_opcode = is_reply ? reply_opcode : `WIRE(MANAGEMENT_OPCODE);
+  wire [23:0] mad_qp = is_reply ? reply_qp : `WIRE(MANAGEMENT_QPN);
+  wire [23:0] mad_psn = is_reply ? reply_psn : 24'd0;
+  wire [12:0] mad_size = is_reply ? reply_size : 13'(`WIRE(MAD_SIZE));
+
   fpgacm_framer #(.WIDTH(8), .INFINIBAND(INFINIBAND)) framer (
       .clk, .rst, .own_address, .packet_valid, .packet_ready,
-      .peer_address(is_mad ? mad_tuser : peer_address), .traffic_class(is_mad ? 8'd0 : traffic_class),
-      .opcode(is_mad ? `WIRE(MANAGEMENT_OPCODE) : `WIRE(OPCODE_OPERATION_ACKNOWLEDGE)),
-      .destination_qp(is_mad ? `WIRE(MANAGEMENT_QPN) : dest_qp_num), .psn(is_mad ? 24'd0 : answer_psn), .wants_ack(1'b0),
-      .extension(is_mad ? {`WIRE(MANAGEMENT_QKEY), 8'b0, `WIRE(MANAGEMENT_QPN), 96'b0} : {syndrome, messages, 128'b0}),
-      .extension_words(is_mad ? 3'd2 : 3'd1), .payload_size(is_mad ? 13'(`WIRE(MAD_SIZE)) : 13'd0),
+      .peer_address(is_mad ? mad_tuser : peer_address), .traffic_class(is_mad ? mad_traffic_class : traffic_class),
+      .opcode(is_mad ? mad_opcode : `WIRE(OPCODE_OPERATION_ACKNOWLEDGE)),
+      .destination_qp(is_mad ? mad_qp : dest_qp_num), .psn(is_mad ? mad_psn : answer_psn), .wants_ack(1'b0),
+      .extension(is_mad ? mad_extension : {syndrome, messages, 128'b0}),
+      .extension_words(is_mad ? mad_extension_words : 3'd1), .payload_size(is_mad ? mad_size : 13'd0),
       .s_tdata(mad_tdata), .s_tlast(mad_tlast), .s_tuser(1'b0), .s_tvalid(mad_tvalid), .s_tready(mad_tready),
       .m_tdata(bare_data), .m_tkeep(unused[0]), .m_tlast(bare_last), .m_tuser(unused[3]),
       .m_tvalid(bare_valid), .m_tready(bare_ready)
