@@ -1,3 +1,4 @@
+fpgacm_optional_pins.sv
 fpgacm_wire_pkg.sv
 fpgacm_pkg.sv
 cm/fpgacm_cm.sv

@@ -15,5 +15,11 @@ module sender_as_released (
     output logic [7:0]  m_tkeep,
     output logic [63:0] m_tdata
 );
-  fpgacm_sender #(64, 0, 16384, 4) sender (.*);
+  fpgacm_sender #(64, 0, 16384, 4) sender (
+      .clk, .rst, .now, .own_address, .runs, .is_idle, .is_uc, .peer_address, .traffic_class,
+      .dest_qp_num, .sq_psn, .mtu, .timeout, .retry_cnt, .rnr_retry, .ring_address, .ring_length,
+      .ring_rkey, .slot_shift, .ack_valid, .ack_syndrome, .ack_psn, .credit_valid, .credit,
+      .s_tdata, .s_tkeep, .s_tlast, .s_tvalid, .s_tready, .m_tdata, .m_tkeep, .m_tlast, .m_tvalid,
+      .m_tready, .sent, .resent, .is_delivered, .has_failed
+  );
 endmodule

@@ -52,13 +52,16 @@ TEST_F(Tools, TakeEachWidthWithoutAWarning) {
       hierarchy -top fpgacm_endpoint -chparam WIDTH 32; proc; flatten; opt_clean; check -assert")");
 }
 
-TEST_F(Tools, TheSenderKeepsItsPorts) {
-  std::filesystem::copy(source_root() / "tests/rtl/sender_as_released.sv", folder.path());
-  expect_silence(R"sh(
-      verilator --lint-only -Wall -F fpgacm_rtl.f sender_as_released.sv --top-module sender_as_released
-      iverilog -g2012 -c fpgacm_rtl.f sender_as_released.sv -s sender_as_released
-      yosys -q -e . -p "read_verilog -sv -defer $(xargs <fpgacm_rtl.f) sender_as_released.sv
-          hierarchy -check -top sender_as_released")sh");
+TEST_F(Tools, TheSenderAndTheEndpointKeepTheirPorts) {
+  for (const std::string top : {"sender_as_released", "endpoint_as_released"}) {
+    std::filesystem::copy(source_root() / "tests/rtl" / (top + ".sv"), folder.path());
+    expect_silence(fmt::format(R"sh(
+        verilator --lint-only -Wall -F fpgacm_rtl.f {0}.sv --top-module {0}
+        iverilog -g2012 -c fpgacm_rtl.f {0}.sv -s {0}
+        yosys -q -e . -p "read_verilog -sv -defer $(xargs <fpgacm_rtl.f) {0}.sv
+            hierarchy -check -top {0}")sh",
+                               top));
+  }
 }
 
 TEST_F(Tools, TheCmIsWithinItsSize) {

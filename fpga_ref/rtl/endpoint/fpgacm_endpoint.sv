@@ -8,7 +8,10 @@ module fpgacm_endpoint #(
     parameter int                     SERVICES    = 3,
     parameter logic [64*SERVICES-1:0] SERVICE_IDS = {fpgacm_wire_pkg::DEFAULT_IB_PORT_SERVICE_ID,
                                                      fpgacm_wire_pkg::DEFAULT_IP_SERVICE_ID,
-                                                     fpgacm_wire_pkg::DEFAULT_SERVICE_ID}
+                                                     fpgacm_wire_pkg::DEFAULT_SERVICE_ID},
+    // Times of 4.096 us x 2^n: until a first retry, and until a chunk goes that is not full.
+    parameter int                     FIRST_WAIT  = 5,
+    parameter int                     FLUSH_TIME  = 8
 ) (
     input  logic                            clk,
     input  logic                            rst,
@@ -144,7 +147,10 @@ module fpgacm_endpoint #(
   logic [63:0] ring_address;
   logic [fpgacm_pkg::RING_BITS-1:0] ring_length;
   logic [31:0] ring_rkey;
-  logic has_flags;
+  logic has_flags, runs_free;
+  logic [$clog2(CHUNK_BYTES):0] unused_chunk_room;
+  logic [12:0] unused_sent_bytes;
+  logic unused_got_nak, unused_timed_out, unused_stalled, unused_doubts_host;
 
   // A priority goes with its address, so each answer has its request's, and the data the REQ's.
   fpgacm_session #(
@@ -194,7 +200,8 @@ module fpgacm_endpoint #(
       .ring_length,
       .ring_rkey,
       .slot_shift,
-      .has_flags
+      .has_flags,
+      .runs_free
   );
   fpgacm_responder responder (
       .clk,
@@ -282,7 +289,14 @@ module fpgacm_endpoint #(
       .INFINIBAND(INFINIBAND),
       .CHUNK_BYTES(CHUNK_BYTES),
       .CHUNKS(CHUNKS),
-      .FLAGS(1'b1)
+      .FLAGS(1'b1),
+      .FIRST_WAIT(FIRST_WAIT),
+      .FLUSH_TIME(FLUSH_TIME),
+      .FREE_ON_RC(1'b1),
+      .PROBES(1'b0),
+      .PACED(1'b0),
+      .SOURCE_CUTS(1'b0),
+      .ECN(1'b0)
   ) sender (
       .clk,
       .rst,
@@ -321,7 +335,18 @@ module fpgacm_endpoint #(
       .sent,
       .resent,
       .is_delivered(delivered),
-      .has_failed(sender_failed)
+      .has_failed(sender_failed),
+      .runs_free,
+      .probe_valid(1'b0),
+      .holds(1'b0),
+      .s_cut(1'b0),
+      .s_skip(64'd0),
+      .chunk_room(unused_chunk_room),
+      .sent_bytes(unused_sent_bytes),
+      .got_nak(unused_got_nak),
+      .timed_out(unused_timed_out),
+      .stalled(unused_stalled),
+      .doubts_host(unused_doubts_host)
   );
   if (INFINIBAND) begin : infiniband
     assign {tagged_data, tagged_keep, tagged_last, tagged_valid} = {stream_data, stream_keep, stream_last, stream_valid};

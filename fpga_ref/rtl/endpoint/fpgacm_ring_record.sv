@@ -1,6 +1,7 @@
 // Finds the host's ring in the private data of a REQ, and spells out the record of our answer.
 module fpgacm_ring_record #(
-    parameter int CHUNK_BYTES = 16384
+    parameter int CHUNK_BYTES = 16384,
+    parameter bit FRAMES      = 0
 ) (
     input  logic                             clk,
     input  logic                             reads,  // From its rise until is_done, the REQ must be at peek_byte.
@@ -17,7 +18,8 @@ module fpgacm_ring_record #(
     output logic [4:0]                       slot_shift,
     output logic                             has_flags,  // The host takes them, so our answer has them.
 
-    input  logic                             runs_free,
+    input  logic                             is_uc,
+    output logic                             runs_free,
     input  logic [7:0]                       private_index,
     output logic [7:0]                       private_byte
 );
@@ -46,6 +48,7 @@ module fpgacm_ring_record #(
 
   assign address = record[`AT(ADDRESS)];
   assign length = full_length[fpgacm_pkg::RING_BITS-1:0];
+  assign runs_free = is_uc;
   assign rkey = record[`AT(RKEY)];
   assign slot_shift = record[`AT(SLOT_SHIFT)];
   assign has_flags = record[`AT(TAKES_FLAGS)];
@@ -64,7 +67,7 @@ module fpgacm_ring_record #(
         record[`AT(KIND)] == `WIRE(BUFFER_KIND_MEMORY);
     has_enough_slots <= |(length / fpgacm_pkg::RING_BITS'(`WIRE(STREAM_LEAST_SLOTS)) & ({fpgacm_pkg::RING_BITS{1'b1}} << slot_shift));
     is_too_old <= record[`AT(STREAM_VERSION)] < `WIRE(STREAM_VERSION);
-    is_usable <= record[`AT(VERSION)] == `WIRE(BUFFER_RECORD_VERSION) && !is_too_old &&
+    is_usable <= record[`AT(VERSION)] == `WIRE(BUFFER_RECORD_VERSION) && !is_too_old && (has_flags || !FRAMES) &&
         32'(slot_shift) >= `WIRE(STREAM_LEAST_SLOT_SHIFT) && has_enough_slots && full_length >> fpgacm_pkg::RING_BITS == 0;
     own_shift <= 32'(slot_shift) < CHUNK_SHIFT ? slot_shift : 5'(CHUNK_SHIFT);
 
@@ -84,7 +87,8 @@ module fpgacm_ring_record #(
     if (has_flags) begin
       answer[`AT(HAS_FLAGS)] = 1'b1;
       answer[`AT(SLOT_SHIFT)] = own_shift;
-      answer[`AT(RKEY)] = `WIRE(STREAM_FLAG_NO_CRC) | (runs_free ? 32'b0 : `WIRE(STREAM_FLAG_PACKED));
+      answer[`AT(RKEY)] = `WIRE(STREAM_FLAG_NO_CRC) | (runs_free ? 32'b0 : `WIRE(STREAM_FLAG_PACKED)) |
+          (FRAMES ? `WIRE(STREAM_FLAG_FRAMES) : 32'b0);
     end
   end
 

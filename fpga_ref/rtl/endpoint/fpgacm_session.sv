@@ -5,6 +5,7 @@ module fpgacm_session #(
     parameter logic [64*SERVICES-1:0] SERVICE_IDS = fpgacm_wire_pkg::DEFAULT_SERVICE_ID,
     parameter bit                     HAS_RC      = 1,
     parameter int                     CHUNK_BYTES = 16384,
+    parameter bit                     FRAMES      = 0,
     parameter logic [23:0]            QPN         = 24'h100,
     parameter int                     USER_WIDTH  = fpgacm_pkg::ADDRESS_BITS  // Of a peer's address.
 ) (
@@ -51,7 +52,8 @@ module fpgacm_session #(
     output logic [fpgacm_pkg::RING_BITS-1:0]    ring_length,
     output logic [31:0]                         ring_rkey,
     output logic [4:0]                          slot_shift,
-    output logic                                has_flags
+    output logic                                has_flags,
+    output logic                                runs_free
 );
   logic event_valid, event_ready, command_ready, reads, is_done, has_ring, is_usable, must_tell, must_disconnect;
   logic [1:0] event_kind, event_qp_type;
@@ -81,10 +83,10 @@ module fpgacm_session #(
       .event_dlid(), .event_sl(), .event_max_rd_atomic(), .event_max_dest_rd_atomic(), .idle(), .*
   );
   /* verilator lint_on PINCONNECTEMPTY */
-  fpgacm_ring_record #(.CHUNK_BYTES(CHUNK_BYTES)) ring (
+  fpgacm_ring_record #(.CHUNK_BYTES(CHUNK_BYTES), .FRAMES(FRAMES)) ring (
       .clk, .reads, .is_done, .peek_index, .peek_byte, .has_ring, .is_usable,
       .address(ring_address), .length(ring_length), .rkey(ring_rkey), .slot_shift, .has_flags,
-      .runs_free(is_uc), .private_index, .private_byte
+      .is_uc, .runs_free, .private_index, .private_byte
   );
 
   always_ff @(posedge clk) begin

@@ -14,6 +14,7 @@ module fpgacm_chunks #(
     input  logic [WIDTH-1:0]                s_tdata,
     input  logic [WIDTH/8-1:0]              s_tkeep,
     input  logic                            s_tlast,
+    input  logic                            s_cut,
     input  logic                            s_tvalid,
     output logic                            s_tready,
 
@@ -41,7 +42,7 @@ module fpgacm_chunks #(
   logic [fpgacm_pkg::NOW_BITS-1:0] started, age;
   logic saw_last;
 
-  wire takes = s_tvalid && s_tready;
+  wire takes = s_tvalid && s_tready && !s_cut;
   wire [PLACE_BITS-1:0] place = written[PLACE_BITS-1:0];
   wire [6:0] last_bytes = fpgacm_pkg::kept_bytes(64'(last_keep));
   wire [SIZE_BITS-1:0] size = (SIZE_BITS'(words) << $clog2(LANES)) - unused_bytes;
@@ -66,6 +67,7 @@ module fpgacm_chunks #(
       FILL: begin
         if (takes) {words, last_keep, saw_last} <= {words + 1'b1, s_tkeep, s_tlast};
         if ((takes && (s_tlast || words == last_word)) || age >> FLUSH_TIME != 0) step <= COUNT;
+        if (s_tvalid && s_cut && (words != 0 || s_tlast)) {saw_last, step} <= {s_tlast, COUNT};
       end
       COUNT: {unused_bytes, step} <= {SIZE_BITS'(LANES) - SIZE_BITS'(last_bytes), CLOSE};
       default: begin

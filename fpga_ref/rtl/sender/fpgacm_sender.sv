@@ -4,54 +4,82 @@ module fpgacm_sender #(
     parameter int WIDTH       = 64,
     parameter bit INFINIBAND  = 0,
     parameter int CHUNK_BYTES = 16384,  // A power of two, from 4096.
-    parameter int CHUNKS      = 4,      // In the buffer: a power of two, from 2. With 0 there is only UC.
-    parameter bit FLAGS       = 0       // With 1, slot_shift has a sixth bit.
+    parameter int CHUNKS      = 4,  // In the buffer: a power of two, from 2. With 0, only UC.
+    parameter bit FLAGS       = 0,  // With 1, slot_shift has a sixth bit.
+    // Times of 4.096 us x 2^n.
+    parameter int FIRST_WAIT  = 5,  // For an ACK, unless the host has shown itself to be slower.
+    parameter int FLUSH_TIME  = 8,  // From a chunk's first byte until it is closed, at most.
+    // Each of these turns on the inputs that it names. They are not read otherwise.
+    parameter bit FREE_ON_RC  = 0,  // runs_free
+    parameter bit PROBES      = 0,  // probe_valid
+    parameter bit PACED       = 0,  // holds
+    parameter bit SOURCE_CUTS = 0,  // s_cut and s_skip, in place of FLUSH_TIME
+    parameter bit ECN         = 0   // Packets say that we heed congestion notifications.
 ) (
-    input  logic                                clk,
-    input  logic                                rst,
-    input  logic [fpgacm_pkg::NOW_BITS-1:0]     now,
-    input  logic [fpgacm_pkg::ADDRESS_BITS-1:0] own_address,
+    input  wire logic                                clk,
+    input  wire logic                                rst,
+    input  wire logic [fpgacm_pkg::NOW_BITS-1:0]     now,
+    input  wire logic [fpgacm_pkg::ADDRESS_BITS-1:0] own_address,
 
-    input  logic                                runs,     // Once low, keep it so until is_idle.
-    output logic                                is_idle,
+    input  wire logic                                runs,  // Once low, keep it so until is_idle.
+    output logic                                     is_idle,
     // The connection. Change these only when idle, and four cycles ahead of `runs`.
-    input  logic                                is_uc,
-    input  logic [fpgacm_pkg::ADDRESS_BITS-1:0] peer_address,
-    input  logic [7:0]                          traffic_class,
-    input  logic [23:0]                         dest_qp_num,
-    input  logic [23:0]                         sq_psn,
-    input  logic [3:0]                          mtu,
-    input  logic [4:0]                          timeout,
-    input  logic [2:0]                          retry_cnt,
-    input  logic [2:0]                          rnr_retry,
-    input  logic [63:0]                         ring_address,
-    input  logic [fpgacm_pkg::RING_BITS-1:0]    ring_length,
-    input  logic [31:0]                         ring_rkey,
-    // The ring's. The sixth bit is has_flags of your own record: RC then packs, and UC has slots of one chunk.
-    input  logic [(FLAGS ? 5 : 4):0]            slot_shift,
+    input  wire logic                                is_uc,
+    input  wire logic [fpgacm_pkg::ADDRESS_BITS-1:0] peer_address,
+    input  wire logic [7:0]                          traffic_class,
+    input  wire logic [23:0]                         dest_qp_num,
+    input  wire logic [23:0]                         sq_psn,
+    input  wire logic [3:0]                          mtu,
+    input  wire logic [4:0]                          timeout,  // With 0 it never gives up.
+    input  wire logic [2:0]                          retry_cnt,
+    input  wire logic [2:0]                          rnr_retry,
+    input  wire logic [63:0]                         ring_address,
+    input  wire logic [fpgacm_pkg::RING_BITS-1:0]    ring_length,
+    input  wire logic [31:0]                         ring_rkey,
+    // The ring's. The sixth bit is has_flags of your own record: a stream with credits is then
+    // packed, and a free-running one has slots of one chunk.
+    input  wire logic [(FLAGS ? 5 : 4):0]            slot_shift,
 
-    input  logic                                ack_valid,  // For a cycle, and at most one in four.
-    input  logic [7:0]                          ack_syndrome,
-    input  logic [23:0]                         ack_psn,
-    input  logic                                credit_valid,
-    input  logic [31:0]                         credit,
+    input  wire logic                                ack_valid,  // For a cycle; one in four at most.
+    input  wire logic [7:0]                          ack_syndrome,
+    input  wire logic [23:0]                         ack_psn,
+    input  wire logic                                credit_valid,  // For a cycle, on UC too.
+    input  wire logic [31:0]                         credit,
 
-    input  logic [WIDTH-1:0]                    s_tdata,
-    input  logic [WIDTH/8-1:0]                  s_tkeep,  // Only the last beat may be short.
-    input  logic                                s_tlast,  // It ends the stream. UC has no end.
-    input  logic                                s_tvalid,
-    output logic                                s_tready,
+    input  wire logic [WIDTH-1:0]                    s_tdata,
+    input  wire logic [WIDTH/8-1:0]                  s_tkeep,  // Only the last beat may be short.
+    input  wire logic                                s_tlast,  // It ends the stream.
+    input  wire logic                                s_tvalid,
+    output logic                                     s_tready,
 
-    output logic [WIDTH-1:0]                    m_tdata,
-    output logic [WIDTH/8-1:0]                  m_tkeep,
-    output logic                                m_tlast,
-    output logic                                m_tvalid,
-    input  logic                                m_tready,
+    output logic [WIDTH-1:0]                         m_tdata,
+    output logic [WIDTH/8-1:0]                       m_tkeep,
+    output logic                                     m_tlast,
+    output logic                                     m_tvalid,
+    input  wire logic                                m_tready,
 
-    output logic                                sent,    // For a cycle a packet,
-    output logic                                resent,  // and this too if it has gone before.
-    output logic                                is_delivered,
-    output logic                                has_failed
+    output logic                                     sent,    // For a cycle a packet,
+    output logic                                     resent,  // and this too if it has gone before.
+    output logic                                     is_delivered,
+    output logic                                     has_failed,
+
+    // The rest may be left out.
+    input  wire logic                                runs_free,    // As in your record.
+    input  wire logic                                probe_valid,  // For a cycle.
+    input  wire logic                                holds,        // Begin no packet now.
+    // A transfer with s_cut has no data. It closes the chunk, if that has any bytes, and says that
+    // the source dropped s_skip bytes here. With s_tlast it also ends the stream. The beat before a
+    // cut may be short.
+    input  wire logic                                s_cut,
+    input  wire logic [63:0]                         s_skip,
+    output logic [$clog2(CHUNK_BYTES):0]             chunk_room,  // For data. A multiple of 64.
+    output logic [12:0]                              sent_bytes,  // With `sent`: the whole frame's.
+    // Each for a cycle.
+    output logic                                     got_nak,
+    output logic                                     timed_out,
+    output logic                                     stalled,  // A chunk has begun to await credit.
+    // Every few seconds on UC, if the host sends no probes: ask it by the CM whether it lives.
+    output logic                                     doubts_host
 );
   `define WIRE(NAME) fpgacm_wire_pkg::NAME
 
@@ -78,7 +106,7 @@ module fpgacm_sender #(
   logic [SIZE_BITS-1:0] full_size;
   logic is_packed;
 
-  wire runs_free = is_uc || CHUNKS == 0;
+  wire is_free = is_uc || CHUNKS == 0;
   wire has_flags = FLAGS && slot_shift[FLAGS ? 5 : 4];
   wire [4:0] ring_shift = slot_shift[4:0];
   wire has_short_slots = 32'(ring_shift) < CHUNK_SHIFT;
@@ -86,7 +114,7 @@ module fpgacm_sender #(
 
   always_ff @(posedge clk) begin
     mtu_bytes <= 13'd128 << mtu;
-    is_packed <= has_flags && !runs_free;
+    is_packed <= has_flags && !is_free;
     slot_size <= has_flags && !has_short_slots ? 32'(CHUNK_BYTES) : 32'd1 << ring_shift;
     ring_size <= ring_length & ({RING_BITS{1'b1}} << ring_shift);
     last_slot <= ring_size - RING_BITS'(slot_size);
@@ -111,8 +139,8 @@ module fpgacm_sender #(
   logic [PLACE_BITS+WORD_BITS-1:0] job_address;
 
   wire has_job = awaits_framer || awaits_reader;
-  wire issues = runs && !clear && is_ready && may_send && !has_job;
-  wire [7:0] service = runs_free ? `WIRE(OPCODE_SERVICE_UC) : `WIRE(OPCODE_SERVICE_RC);
+  wire issues = runs && !clear && is_ready && may_send && !has_job && !(PACED && holds);
+  wire [7:0] service = is_free ? `WIRE(OPCODE_SERVICE_UC) : `WIRE(OPCODE_SERVICE_RC);
   wire [127:0] reth = {ring_address + 64'(slot), ring_rkey, 32'(left)};
 
   fpgacm_cursor #(.SIZE_BITS(SIZE_BITS)) next (
@@ -135,6 +163,12 @@ module fpgacm_sender #(
     sent <= issues && !rst;
   end
 
+  assign sent_bytes = payload_size + 13'(4 * extension_words) + (INFINIBAND ? 13'd24 : 13'd58);
+  assign chunk_room = full_size - (is_free ? SIZE_BITS'(64) : '0);
+  assign {got_nak, timed_out, stalled, doubts_host} = '0;
+  wire unused_as_yet = &{runs_free, probe_valid, s_cut, s_skip, FREE_ON_RC, PROBES, SOURCE_CUTS, ECN,
+                         FIRST_WAIT, FLUSH_TIME};
+
   // The payload's reader, which runs ahead of the framer by one beat.
 
   logic is_reading, payload_valid, payload_last, payload_ready, free_gives, free_ready, is_filler;
@@ -144,7 +178,7 @@ module fpgacm_sender #(
 
   wire begins = awaits_reader && !is_reading;
   wire wants = is_reading && (!payload_valid || payload_ready);
-  wire reads = runs_free ? free_gives : wants;
+  wire reads = is_free ? free_gives : wants;
   wire is_last_beat = unread <= 13'(LANES);
 
   fpgacm_free_running #(.WIDTH(WIDTH)) free_running (
@@ -172,8 +206,8 @@ module fpgacm_sender #(
   logic frame_last, frame_valid, frame_ready, frame_is_spoiled, unused_check;
 
   fpgacm_framer #(.WIDTH(WIDTH), .INFINIBAND(INFINIBAND)) framer (
-      .packet_valid(awaits_framer), .destination_qp(dest_qp_num), .psn(job_psn), .wants_ack(job_ends && !runs_free),
-      .s_tdata(runs_free ? free_data : buffered), .s_tuser(runs_free && is_filler), .m_tuser(frame_is_spoiled),
+      .packet_valid(awaits_framer), .destination_qp(dest_qp_num), .psn(job_psn), .wants_ack(job_ends && !is_free),
+      .s_tdata(is_free ? free_data : buffered), .s_tuser(is_free && is_filler), .m_tuser(frame_is_spoiled),
       .s_tlast(payload_last), .s_tvalid(payload_valid), .s_tready(payload_ready),
       .m_tdata(frame_data), .m_tkeep(frame_keep), .m_tlast(frame_last), .m_tvalid(frame_valid), .m_tready(frame_ready), .*
   );
@@ -206,7 +240,9 @@ module fpgacm_sender #(
     wire oldest_is_in_use = chunk[PLACE_BITS:0] == freed || (has_job && job_address[WORD_BITS+:PLACE_BITS] == oldest) ||
         (is_reading && read_address[WORD_BITS+:PLACE_BITS] == oldest);
 
-    fpgacm_chunks #(.WIDTH(WIDTH), .CHUNKS(CHUNKS), .CHUNK_BYTES(CHUNK_BYTES)) chunks (
+    fpgacm_chunks #(.WIDTH(WIDTH), .CHUNKS(CHUNKS), .CHUNK_BYTES(CHUNK_BYTES),
+        .FLUSH_TIME(SOURCE_CUTS ? 26 : FLUSH_TIME)) chunks (
+        .s_cut(SOURCE_CUTS && s_cut),
         .clear(is_off), .chunk_size(full_size), .s_tvalid(s_tvalid && runs), .s_tready(buffer_ready),
         .read(reads), .read_data(buffered), .*
     );
