@@ -14,6 +14,7 @@ common/fpgacm_narrow.sv
 common/fpgacm_pattern.sv
 common/fpgacm_ram.sv
 common/fpgacm_widen.sv
+control/fpgacm_axil_ram.sv
 endpoint/fpgacm_echo.sv
 endpoint/fpgacm_endpoint.sv
 endpoint/fpgacm_receiver.sv
