@@ -32,3 +32,10 @@ sender/fpgacm_cursor.sv
 sender/fpgacm_free_running.sv
 sender/fpgacm_retry.sv
 sender/fpgacm_sender.sv
+source/fpgacm_count_crossing.sv
+source/fpgacm_fragmenter.sv
+source/fpgacm_frame_pattern.sv
+source/fpgacm_segmenter.sv
+source/fpgacm_source.sv
+source/fpgacm_synchronizer.sv
+source/fpgacm_two_clock_ram.sv

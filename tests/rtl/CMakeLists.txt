@@ -17,6 +17,19 @@ add_custom_command(OUTPUT ${mutants}/count
   COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/mutate.py ${PROJECT_SOURCE_DIR}/fpga_ref/rtl ${mutants}
   DEPENDS mutate.py ${rtl})
 
+# fpgacm_mutants(NAME TOP FILE_OR_OPTION...): as fpgacm_circuit, with the faults of the calling
+# folder's faults.txt, which add_faults.py describes. Their count is in its mutants/count.
+function(fpgacm_mutants name top)
+  set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/add_faults.py)
+  set(out ${CMAKE_CURRENT_BINARY_DIR}/mutants)
+  file(GLOB_RECURSE rtl CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/fpga_ref/rtl/*)
+  file(GLOB benches CONFIGURE_DEPENDS *.sv)
+  add_custom_command(OUTPUT ${out}/count
+    COMMAND python3 ${script} ${PROJECT_SOURCE_DIR}/fpga_ref/rtl ${CMAKE_CURRENT_SOURCE_DIR}/faults.txt ${out}
+    DEPENDS ${script} faults.txt ${rtl})
+  fpgacm_circuit(${name} ${top} ${ARGN} -Wno-lint -Wno-style LIST ${out}/fpgacm_rtl.f DEPENDS ${out}/count ${benches})
+endfunction()
+
 fpgacm_circuit(icrc icrc_bench ${CMAKE_CURRENT_SOURCE_DIR}/icrc_bench.sv DEPENDS icrc_bench.sv)
 fpgacm_circuit(tagger tagger_bench ${CMAKE_CURRENT_SOURCE_DIR}/tagger_bench.sv DEPENDS tagger_bench.sv)
 fpgacm_circuit(credit fpgacm_credit)

@@ -41,6 +41,14 @@ module streams (
   `HOLDS(framed, 18)
   fpgacm_tagger #(16) tagger (`IN, .pcp(data[2:0]), .s_tdata(data), .s_tkeep(keep), .m_tkeep(labelled[17:16]), `OUT(labelled, 16));
   `HOLDS(labelled, 18)
+  logic [19:0] fragmented, patterned;
+  fpgacm_fragmenter #(.WIDTH(16), .LENGTH_BITS(8), .DROP_BITS(1)) fragmenter (
+      .clk, .runs(!rst), .flush_phase(other_valid), .chunk_room(8'd192), .has_segment(valid), .length(data[7:0]),
+      .is_last(last), .dropped(keep[0]), .word(data), .m_cut(fragmented[17]), .m_skip(fragmented[16]), `OUT(fragmented, 16)
+  );
+  `HOLDS(fragmented, 18)
+  fpgacm_frame_pattern #(16, 8) pattern (.clk, .rst, .runs(valid), .m_tkeep(patterned[17:16]), `OUT(patterned, 16));
+  `HOLDS(patterned, 18)
   fpgacm_cm_writer writer (
       .clk, .rst, .writes(valid), .send(data[2:0]), .is_reply(last), .tid(64'd0), .local_id(32'd0), .remote_id(32'd0),
       .reason(data), .ca_guid(64'd0), .mtu(4'd0), .local_qpn(24'd0), .remote_qpn(24'd0), .starting_psn(24'd0),

@@ -1,0 +1,7 @@
+fpgacm_tests(rtl_source LABEL interop LINKS fpgacm::circuit fpgacm::data)
+set(mutants ${CMAKE_CURRENT_BINARY_DIR}/mutants)
+target_compile_definitions(rtl_source_tests PRIVATE CIRCUITS="${PROJECT_BINARY_DIR}/circuits" MUTANTS="${mutants}")
+if(FPGACM_VERILATOR)
+  fpgacm_mutants(source source_bench ${CMAKE_CURRENT_SOURCE_DIR}/source_bench.sv)
+  add_dependencies(rtl_source_tests circuit_source)
+endif()
