@@ -19,6 +19,7 @@ lint_off -rule PINMISSING -file "*" -match "*missing pin: 's_tdest'*"
 lint_off -rule PINMISSING -file "*" -match "*missing pin: 's_tuser'*"
 lint_off -rule PINMISSING -file "*" -match "*missing pin: 's_clk'*"
 lint_off -rule PINMISSING -file "*" -match "*missing pin: 's_rst'*"
+lint_off -rule PINMISSING -file "*" -match "*missing pin: 'dropped_at_source'*"
 lint_off -rule PINMISSING -file "*" -match "*missing pin: 'rx_tuser'*"
 lint_off -rule PINMISSING -file "*" -match "*missing pin: 'm_axil_*'*"
 `verilog

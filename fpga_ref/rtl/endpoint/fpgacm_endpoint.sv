@@ -11,7 +11,12 @@ module fpgacm_endpoint #(
                                                      fpgacm_wire_pkg::DEFAULT_SERVICE_ID},
     // Times of 4.096 us x 2^n: until a first retry, and until a chunk goes that is not full.
     parameter int                     FIRST_WAIT  = 5,
-    parameter int                     FLUSH_TIME  = 8
+    parameter int                     FLUSH_TIME  = 8,
+    // Your source. Any of the first three puts a FIFO of SOURCE_BYTES behind it.
+    parameter bit                     NEVER_WAITS  = 0,
+    parameter bit                     FRAMES       = 0,
+    parameter bit                     SOURCE_CLOCK = 0,
+    parameter int                     SOURCE_BYTES = 32768
 ) (
     input  logic                            clk,
     input  logic                            rst,
@@ -45,6 +50,10 @@ module fpgacm_endpoint #(
     output logic               streaming,
     output logic               delivered,   // The stream has ended, and all of it is acknowledged.
     input  logic               disconnect,  // For a cycle.
+    input  logic [15:0]        s_tdest,     // With FRAMES: the channel and the tag, in a first beat.
+    input  logic [63:0]        s_tuser,
+    input  logic               s_clk,       // With SOURCE_CLOCK: of `s_*` and `streaming`.
+    input  logic               s_rst,
 
     // On InfiniBand: QP 0's frames, to the subnet management agent and from it.
     output logic [7:0]         to_sma_tdata,
@@ -62,6 +71,7 @@ module fpgacm_endpoint #(
     output logic [31:0]        dropped_bad_crc,
     output logic [31:0]        dropped_not_ours,
     output logic [31:0]        dropped_mads,
+    output logic [31:0]        dropped_at_source,  // Frames, or else bytes.
     output logic [31:0]        connections,
     output logic [31:0]        packets_out,
     output logic [31:0]        packets_resent
@@ -135,6 +145,7 @@ module fpgacm_endpoint #(
 
   // The connection.
 
+  logic runs;  // The host has offered a ring.
   logic [7:0] mad_tdata, traffic_class, syndrome;
   logic [ADDRESS_BITS-1:0] mad_tuser, peer_address;
   logic mad_tlast, mad_tvalid, mad_tready, mad_was_dropped;
@@ -148,7 +159,6 @@ module fpgacm_endpoint #(
   logic [fpgacm_pkg::RING_BITS-1:0] ring_length;
   logic [31:0] ring_rkey;
   logic has_flags, runs_free;
-  logic [$clog2(CHUNK_BYTES):0] unused_chunk_room;
   logic [12:0] unused_sent_bytes;
   logic unused_got_nak, unused_timed_out, unused_stalled, unused_doubts_host;
 
@@ -159,6 +169,7 @@ module fpgacm_endpoint #(
       .HAS_RC(CHUNKS != 0),
       .CHUNK_BYTES(CHUNK_BYTES),
       .QPN(QPN),
+      .FRAMES(FRAMES),
       .USER_WIDTH(3 + ADDRESS_BITS)
   ) session (
       .clk,
@@ -185,7 +196,7 @@ module fpgacm_endpoint #(
       .is_open,
       .was_established,
       .connected,
-      .streaming,
+      .streaming(runs),
       .is_uc,
       .peer_address({peer_pcp, peer_address}),
       .traffic_class,
@@ -233,6 +244,65 @@ module fpgacm_endpoint #(
   localparam int HOST_BITS = INFINIBAND ? 16 : 32;
   always_ff @(posedge clk)
     is_from_peer <= destination_qp == QPN && sender_address[HOST_BITS-1:0] == peer_address[HOST_BITS-1:0];
+
+  // Your data.
+
+  localparam bit HAS_SOURCE = NEVER_WAITS || FRAMES || SOURCE_CLOCK;
+
+  logic [WIDTH-1:0] source_data;
+  logic [WIDTH/8-1:0] source_keep;
+  logic [63:0] source_skip;
+  logic [$clog2(CHUNK_BYTES):0] chunk_room;
+  logic source_last, source_cut, source_valid, source_ready;
+
+  generate
+    if (HAS_SOURCE) begin : with_source
+      fpgacm_source #(
+          .WIDTH(WIDTH),
+          .FRAMES(FRAMES),
+          .NEVER_WAITS(NEVER_WAITS),
+          .SOURCE_CLOCK(SOURCE_CLOCK),
+          .SOURCE_BYTES(SOURCE_BYTES),
+          .CHUNK_BYTES(CHUNK_BYTES),
+          .FLUSH_TIME(FLUSH_TIME)
+      ) source (
+          .clk,
+          .rst,
+          .now,
+          .runs,
+          .chunk_room,
+          .drops(dropped_at_source),
+          .s_clk(SOURCE_CLOCK ? s_clk : clk),
+          .s_rst(SOURCE_CLOCK ? s_rst : rst),
+          .streaming,
+          .s_tdata,
+          .s_tkeep,
+          .s_tlast,
+          .s_tdest,
+          .s_tuser,
+          .s_tvalid,
+          .s_tready,
+          .m_tdata(source_data),
+          .m_tkeep(source_keep),
+          .m_tlast(source_last),
+          .m_cut(source_cut),
+          .m_skip(source_skip),
+          .m_tvalid(source_valid),
+          .m_tready(source_ready)
+      );
+    end else begin : no_source
+      wire unused = &{s_tdest, s_tuser, s_clk, s_rst, chunk_room};
+      assign source_data = s_tdata;
+      assign source_keep = s_tkeep;
+      assign source_last = s_tlast;
+      assign source_cut = 1'b0;
+      assign source_skip = '0;
+      assign source_valid = s_tvalid;
+      assign s_tready = source_ready;
+      assign streaming = runs;
+      assign dropped_at_source = '0;
+    end
+  endgenerate
 
   // Out.
 
@@ -295,14 +365,14 @@ module fpgacm_endpoint #(
       .FREE_ON_RC(1'b1),
       .PROBES(1'b0),
       .PACED(1'b0),
-      .SOURCE_CUTS(1'b0),
+      .SOURCE_CUTS(HAS_SOURCE),
       .ECN(1'b0)
   ) sender (
       .clk,
       .rst,
       .now,
       .own_address,
-      .runs(streaming),
+      .runs,
       .is_idle,
       .is_uc,
       .peer_address,
@@ -322,11 +392,11 @@ module fpgacm_endpoint #(
       .ack_psn(psn),
       .credit_valid(is_credit),
       .credit(first_word),
-      .s_tdata,
-      .s_tkeep,
-      .s_tlast,
-      .s_tvalid,
-      .s_tready,
+      .s_tdata(source_data),
+      .s_tkeep(source_keep),
+      .s_tlast(source_last),
+      .s_tvalid(source_valid),
+      .s_tready(source_ready),
       .m_tdata(stream_data),
       .m_tkeep(stream_keep),
       .m_tlast(stream_last),
@@ -339,9 +409,9 @@ module fpgacm_endpoint #(
       .runs_free,
       .probe_valid(1'b0),
       .holds(1'b0),
-      .s_cut(1'b0),
-      .s_skip(64'd0),
-      .chunk_room(unused_chunk_room),
+      .s_cut(source_cut),
+      .s_skip(source_skip),
+      .chunk_room,
       .sent_bytes(unused_sent_bytes),
       .got_nak(unused_got_nak),
       .timed_out(unused_timed_out),

@@ -46,8 +46,61 @@ module board #(
   logic s_tready, streaming;
   logic [1:0] unused;
 
-  fpgacm_pattern #(.WIDTH(WIDTH)) pattern (.clk, .runs(streaming), .m_tdata(s_tdata), .m_tready(s_tready));
-  fpgacm_endpoint #(.WIDTH(WIDTH), .INFINIBAND(INFINIBAND)) endpoint (
-      .s_tkeep({WIDTH / 8{1'b1}}), .s_tlast(1'b0), .s_tvalid(1'b1), .disconnect(1'b0), .connected(unused[0]), .delivered(unused[1]), .*
+  fpgacm_pattern #(
+      .WIDTH(WIDTH)
+  ) pattern (
+      .clk,
+      .runs(streaming),
+      .m_tdata(s_tdata),
+      .m_tready(s_tready)
+  );
+  fpgacm_endpoint #(
+      .WIDTH(WIDTH),
+      .INFINIBAND(INFINIBAND)
+  ) endpoint (
+      .clk,
+      .rst,
+      .now,
+      .seed,
+      .ca_guid,
+      .mtu,
+      .mac,
+      .ip,
+      .lid,
+      .rx_tdata,
+      .rx_tkeep,
+      .rx_tlast,
+      .rx_tvalid,
+      .rx_tready,
+      .tx_tdata,
+      .tx_tkeep,
+      .tx_tlast,
+      .tx_tvalid,
+      .tx_tready,
+      .s_tdata,
+      .s_tkeep({WIDTH / 8{1'b1}}),
+      .s_tlast(1'b0),
+      .s_tvalid(1'b1),
+      .s_tready,
+      .connected(unused[0]),
+      .streaming,
+      .delivered(unused[1]),
+      .disconnect(1'b0),
+      .to_sma_tdata,
+      .to_sma_tlast,
+      .to_sma_tvalid,
+      .to_sma_tready,
+      .from_sma_tdata,
+      .from_sma_tlast,
+      .from_sma_tvalid,
+      .from_sma_tready,
+      .frames_in,
+      .dropped_malformed,
+      .dropped_bad_crc,
+      .dropped_not_ours,
+      .dropped_mads,
+      .connections,
+      .packets_out,
+      .packets_resent
   );
 endmodule
