@@ -22,5 +22,12 @@ lint_off -rule PINMISSING -file "*" -match "*missing pin: 's_rst'*"
 lint_off -rule PINMISSING -file "*" -match "*missing pin: 'dropped_at_source'*"
 lint_off -rule PINMISSING -file "*" -match "*missing pin: 'rx_tuser'*"
 lint_off -rule PINMISSING -file "*" -match "*missing pin: 'm_axil_*'*"
+lint_off -rule PINMISSING -file "*" -match "*missing pin: 'link_state'*"
+lint_off -rule PINMISSING -file "*" -match "*missing pin: 'link_mtu'*"
+lint_off -rule PINMISSING -file "*" -match "*missing pin: 'link_widths'*"
+lint_off -rule PINMISSING -file "*" -match "*missing pin: 'link_speeds'*"
+lint_off -rule PINMISSING -file "*" -match "*missing pin: 'link_extended_speeds'*"
+lint_off -rule PINMISSING -file "*" -match "*missing pin: 'link_retrain'*"
+lint_off -rule PINMISSING -file "*" -match "*missing pin: 'link_lost'*"
 `verilog
 `endif

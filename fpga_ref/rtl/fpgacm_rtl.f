@@ -1,6 +1,7 @@
 fpgacm_optional_pins.sv
 fpgacm_wire_pkg.sv
 fpgacm_pkg.sv
+sma/fpgacm_sma_pkg.sv
 cm/fpgacm_cm.sv
 cm/fpgacm_cm_fields.sv
 cm/fpgacm_cm_inbox.sv
@@ -32,6 +33,17 @@ sender/fpgacm_cursor.sv
 sender/fpgacm_free_running.sv
 sender/fpgacm_retry.sv
 sender/fpgacm_sender.sv
+sma/fpgacm_sma.sv
+sma/fpgacm_sma_answer.sv
+sma/fpgacm_sma_count.sv
+sma/fpgacm_sma_counters.sv
+sma/fpgacm_sma_lease.sv
+sma/fpgacm_sma_meter.sv
+sma/fpgacm_sma_port.sv
+sma/fpgacm_sma_port_info.sv
+sma/fpgacm_sma_request.sv
+sma/fpgacm_sma_tables.sv
+sma/fpgacm_sma_total.sv
 source/fpgacm_count_crossing.sv
 source/fpgacm_fragmenter.sv
 source/fpgacm_frame_pattern.sv

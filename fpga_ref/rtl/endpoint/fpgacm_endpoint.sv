@@ -12,6 +12,10 @@ module fpgacm_endpoint #(
     // Times of 4.096 us x 2^n: until a first retry, and until a chunk goes that is not full.
     parameter int                     FIRST_WAIT  = 5,
     parameter int                     FLUSH_TIME  = 8,
+    // On InfiniBand: an agent of its own for the subnet manager, and what that says of the link.
+    parameter bit                     SMA         = 0,
+    parameter int                     LINK_LANES  = 4,
+    parameter int                     LINK_SPEED  = 4,
     // Your source. Any of the first three puts a FIFO of SOURCE_BYTES behind it.
     parameter bit                     NEVER_WAITS  = 0,
     parameter bit                     FRAMES       = 0,
@@ -65,6 +69,15 @@ module fpgacm_endpoint #(
     input  logic               from_sma_tvalid,
     output logic               from_sma_tready,
 
+    // With SMA, in place of those and of `lid`: for your link core, as fpgacm_sma has them.
+    output logic [3:0]         link_state,
+    output logic [3:0]         link_mtu,
+    output logic [3:0]         link_widths,
+    output logic [3:0]         link_speeds,
+    output logic [3:0]         link_extended_speeds,
+    output logic               link_retrain,
+    input  logic               link_lost,
+
     // Counts since reset. They wrap.
     output logic [31:0]        frames_in,
     output logic [31:0]        dropped_malformed,
@@ -79,7 +92,8 @@ module fpgacm_endpoint #(
   localparam int ADDRESS_BITS = fpgacm_pkg::ADDRESS_BITS;
   localparam logic [23:0] QPN = 24'h100;
 
-  wire [ADDRESS_BITS-1:0] own_address = INFINIBAND ? ADDRESS_BITS'(lid) : {mac, ip};
+  logic [15:0] own_lid;
+  wire [ADDRESS_BITS-1:0] own_address = INFINIBAND ? ADDRESS_BITS'(own_lid) : {mac, ip};
 
   // In.
 
@@ -109,7 +123,8 @@ module fpgacm_endpoint #(
       .m_tready(rx_ready)
   );
   fpgacm_receiver #(
-      .INFINIBAND(INFINIBAND)
+      .INFINIBAND(INFINIBAND),
+      .SMA(SMA)
   ) receiver (
       .clk,
       .rst,
@@ -177,7 +192,7 @@ module fpgacm_endpoint #(
       .now,
       .seed,
       .ca_guid,
-      .mtu,
+      .mtu(link_mtu),
       .s_tdata(in_data),
       .s_tuser({sender_pcp, sender_address}),
       .s_tlast(in_last),
@@ -311,9 +326,72 @@ module fpgacm_endpoint #(
   logic control_last, control_valid, control_ready, stream_last, stream_valid, stream_ready, link_tready;
   logic tagged_last, tagged_valid, tagged_ready;
 
-  assign {to_sma_tdata, to_sma_tlast, to_sma_tvalid} = {in_data, in_last, INFINIBAND && in_link_valid};
-  assign from_sma_tready = INFINIBAND && link_tready;
-  assign in_link_ready = INFINIBAND ? to_sma_tready : link_tready;
+  logic [7:0] link_tdata;
+  logic link_tlast, link_tvalid;
+
+  assign to_sma_tdata = in_data;
+  assign to_sma_tlast = in_last;
+  assign to_sma_tvalid = INFINIBAND && !SMA && in_link_valid;
+  assign from_sma_tready = INFINIBAND && !SMA && link_tready;
+
+  generate
+    if (SMA && !INFINIBAND) begin : bad_sma
+      fpgacm_SMA_needs_INFINIBAND error ();
+    end
+    if (SMA) begin : agent
+      wire unused = &{lid, to_sma_tready, from_sma_tdata, from_sma_tlast, from_sma_tvalid};
+
+      fpgacm_sma_port #(
+          .WIDTH(WIDTH),
+          .LINK_LANES(LINK_LANES),
+          .LINK_SPEED(LINK_SPEED)
+      ) sma (
+          .clk,
+          .rst,
+          .now,
+          .guid(ca_guid),
+          .mtu,
+          .s_tdata(in_data),
+          .s_tlast(in_last),
+          .s_tvalid(in_link_valid),
+          .s_tready(in_link_ready),
+          .m_tdata(link_tdata),
+          .m_tlast(link_tlast),
+          .m_tvalid(link_tvalid),
+          .m_tready(link_tready),
+          .rx_tdata,
+          .rx_tlast,
+          .rx_moves(rx_tvalid && rx_tready),
+          .tx_tdata,
+          .tx_tlast,
+          .tx_moves(tx_tvalid && tx_tready),
+          .receive_error(was_malformed || had_bad_crc),
+          .data_arrived(in_mad_valid || packet_valid),
+          .lid(own_lid),
+          .link_state,
+          .link_mtu,
+          .link_widths,
+          .link_speeds,
+          .link_extended_speeds,
+          .link_retrain,
+          .link_lost
+      );
+    end else begin : no_agent
+      wire unused = link_lost;
+
+      assign own_lid = lid;
+      assign link_tdata = INFINIBAND ? from_sma_tdata : in_data;
+      assign link_tlast = INFINIBAND ? from_sma_tlast : in_last;
+      assign link_tvalid = INFINIBAND ? from_sma_tvalid : in_link_valid;
+      assign in_link_ready = INFINIBAND ? to_sma_tready : link_tready;
+      assign link_state = '0;
+      assign link_mtu = mtu;
+      assign link_widths = '0;
+      assign link_speeds = '0;
+      assign link_extended_speeds = '0;
+      assign link_retrain = 1'b0;
+    end
+  endgenerate
 
   fpgacm_transmitter #(
       .WIDTH(WIDTH),
@@ -343,10 +421,10 @@ module fpgacm_endpoint #(
       .syndrome,
       .answer_psn,
       .messages,
-      .link_tdata(INFINIBAND ? from_sma_tdata : in_data),
+      .link_tdata,
       .link_pcp(sender_pcp),
-      .link_tlast(INFINIBAND ? from_sma_tlast : in_last),
-      .link_tvalid(INFINIBAND ? from_sma_tvalid : in_link_valid),
+      .link_tlast,
+      .link_tvalid,
       .link_tready,
       .m_tdata(control_data),
       .m_tkeep(control_keep),

@@ -1,7 +1,8 @@
 // Takes a frame a byte a cycle, judges it, and then hands it on or drops it. Nothing acts on a
 // frame before its ICRC has been checked. A board is sent little but ACKs, so this is fast enough.
 module fpgacm_receiver #(
-    parameter bit INFINIBAND = 0
+    parameter bit INFINIBAND = 0,
+    parameter bit SMA        = 0   // It also takes QP 1's MADs, but for Sends, which are the CM's.
 ) (
     input  logic                                clk,
     input  logic                                rst,
@@ -151,7 +152,9 @@ module fpgacm_receiver #(
       is_sound <= `GET(0, LRH_LINK_VERSION) == 0 && is_management_lane == (destination_qp == 0);
       is_rdma <= `GET(0, LRH_NEXT_HEADER) == `WIRE(LINK_NEXT_BTH);
       is_sound_rdma <= `GET(BTH_AT, BTH_VERSION) == 0 && holds_a_bth;
-      is_for_link <= is_management_lane;
+      is_for_link <= is_management_lane ||
+          (SMA && opcode == `WIRE(MANAGEMENT_OPCODE) && destination_qp == `WIRE(MANAGEMENT_QPN) &&
+           `GET(MAD_AT, MAD_HEADER_METHOD) != `WIRE(METHOD_SEND));
     end
   end else begin : ethernet
     wire [47:0] destination = head[TOP-:48];
