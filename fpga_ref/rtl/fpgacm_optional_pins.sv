@@ -2,6 +2,8 @@
 // reads them then. This tells that to the one tool which would stop, and the others see an empty file.
 `ifdef VERILATOR
 `verilator_config
+// fpgacm_cm
+lint_off -rule PINMISSING -file "*" -match "*missing pin: 'rejected_req'*"
 // fpgacm_sender
 lint_off -rule PINMISSING -file "*" -match "*missing pin: 'runs_free'*"
 lint_off -rule PINMISSING -file "*" -match "*missing pin: 'probe_valid'*"

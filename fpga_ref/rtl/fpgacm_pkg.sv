@@ -32,6 +32,7 @@ package fpgacm_pkg;
   localparam logic [1:0] DATA_ARRIVED = 0;  // It stands for the RTU, and for a sign of life.
   localparam logic [1:0] DISCONNECT = 1;
   localparam logic [1:0] ABANDON = 2;  // The queue pair has failed: one DREQ, and no waiting.
+  localparam logic [1:0] PROBE = 3;  // Repeat the REP, and close if the peer does not answer it.
 
   // A port's address: {MAC, IPv4} on Ethernet; {SL, LID} in the low 20 bits on InfiniBand.
   localparam int ADDRESS_BITS = 80;
@@ -46,6 +47,9 @@ package fpgacm_pkg;
 
   // A ring is smaller than 2^RING_BITS bytes.
   localparam int RING_BITS = 38;
+
+  // A READ of the registers has at most 2^READ_SHIFT bytes.
+  localparam int READ_SHIFT = 10;
 
   // The rest is for the modules alone. These are the rows and columns of fpgacm_cm_table.
   localparam logic [2:0] SLOT_FREE = 0;

@@ -5,6 +5,7 @@ sma/fpgacm_sma_pkg.sv
 cm/fpgacm_cm.sv
 cm/fpgacm_cm_fields.sv
 cm/fpgacm_cm_inbox.sv
+cm/fpgacm_cm_requests.sv
 cm/fpgacm_cm_table.sv
 cm/fpgacm_cm_writer.sv
 cm/fpgacm_random.sv
@@ -15,7 +16,19 @@ common/fpgacm_narrow.sv
 common/fpgacm_pattern.sv
 common/fpgacm_ram.sv
 common/fpgacm_widen.sv
+control/fpgacm_axil_master.sv
 control/fpgacm_axil_ram.sv
+control/fpgacm_control.sv
+control/fpgacm_counters.sv
+control/fpgacm_identity.sv
+control/fpgacm_mad_answer.sv
+control/fpgacm_mad_sorter.sv
+control/fpgacm_register_qp.sv
+control/fpgacm_register_replies.sv
+control/fpgacm_registers.sv
+control/fpgacm_request_queue.sv
+control/fpgacm_request_rules.sv
+control/fpgacm_window_record.sv
 endpoint/fpgacm_echo.sv
 endpoint/fpgacm_endpoint.sv
 endpoint/fpgacm_receiver.sv

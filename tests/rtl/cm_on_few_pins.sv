@@ -22,7 +22,7 @@ module cm_on_few_pins (
   logic [298:0] inputs;
   logic [470:0] outputs;
 
-  fpgacm_cm #(.WIDTH(8)) cm (.s_tkeep(1'b1), .*);
+  fpgacm_cm #(.WIDTH(8)) cm (.s_tkeep(1'b1), .rejected_req(), .*);
 
   assign {rst, now, seed, ca_guid, mtu, s_tdata, s_tuser, s_tlast, s_tvalid, m_tready, event_ready, refuse,
           refuse_reason, peek_index, private_byte, command_valid, command, command_slot} = inputs;

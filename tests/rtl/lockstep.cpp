@@ -10,6 +10,13 @@ constexpr int kMostCycles = 200'000;
 
 using Values = std::vector<std::pair<const char*, std::uint64_t>>;
 
+// A REQ's 0 means "wait for ever". The model makes it 8 us, as Linux does, in which hardware would
+// spend all its retries. So the RTL gives the longest that it waits for any answer.
+std::uint8_t timeout_of(const QpAttributes& qp, const ref::Slot& slot) {
+  const bool is_endless = qp.type != QpType::kUc && slot.peer.ack_timeout == 0;
+  return is_endless ? ref::Config{}.max_response_timeout : qp.timeout;
+}
+
 // By the names of the RTL's ports.
 Values values_of(const ref::Event& event, const ref::Slot& slot) {
   const QpAttributes& qp = event.qp;
@@ -37,7 +44,7 @@ Values values_of(const ref::Event& event, const ref::Slot& slot) {
           {"max_dest_rd_atomic", qp.max_dest_rd_atomic},
           {"retry_cnt", qp.retry_cnt},
           {"rnr_retry", qp.rnr_retry},
-          {"timeout", qp.timeout}};
+          {"timeout", timeout_of(qp, slot)}};
 }
 
 std::string words_of(const Values& values, Bytes private_data) {

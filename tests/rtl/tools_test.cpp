@@ -93,8 +93,8 @@ TEST_F(Tools, ThePropertiesAreProved) {
 
 TEST_F(Tools, TheProofsCatchFaults) {
   for (const auto& [edit, file, proof] :
-       {std::tuple{"s/if (is_free) {has_free/if (1) {has_free/", "cm/fpgacm_cm.sv", "slots"},
-        {"s/if (!has_free) first_free/first_free/", "cm/fpgacm_cm.sv", "slots"},
+       {std::tuple{"s/if (is_free_q && is_in_pool)/if (is_in_pool)/", "cm/fpgacm_cm.sv", "slots"},
+        {"s/if (!has_free_q) first_free/first_free/", "cm/fpgacm_cm.sv", "slots"},
         {"s/FREE, MESSAGE, STOP, CLOSED/FREE, MESSAGE, STOP, NO_EVENT/", "cm/fpgacm_cm_table.sv",
          "slots"},
         {"s/if (!m_tvalid || m_tready)/if (1)/", "common/fpgacm_arbiter.sv", "streams"}}) {

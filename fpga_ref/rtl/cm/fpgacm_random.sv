@@ -1,55 +1,100 @@
 // Communication IDs and PSNs: the sequence of mad/random.hpp, which yields every 32-bit value once
 // before it repeats one. It multiplies a bit a cycle, and has the next value ready in advance.
 module fpgacm_random (
-    input  logic        clk,
-    input  logic        rst,
-    input  logic [63:0] seed,  // Read in the 150 cycles after reset.
-    output logic [31:0] value,
-    output logic        valid,
-    input  logic        ready
+    input  wire logic        clk,
+    input  wire logic        rst,
+    input  wire logic [63:0] seed,  // Read in the 150 cycles after reset.
+    output logic [31:0]      value,
+    output logic             valid,
+    input  wire logic        ready
 );
   localparam logic [63:0] FACTORS = {32'h85ebca6b, 32'hc2b2ae35};
 
-  // Each job is one call of mix(), on `counter` but for the last. The first three run once.
-  localparam logic [2:0] LOW_SEED = 0, HIGH_SEED = 1, LOW_SEED_AGAIN = 2, FIRST_COUNT = 3, NEXT_COUNT = 4, KEYED = 5;
-  localparam logic [2:0] LOAD = 0, FOLD_16 = 1, MULTIPLY = 2, FOLD_13 = 3, OFFER = 4;
+  // Each job is one call of mix(), on the counter but for the last. The first four run once.
+  typedef enum logic [2:0] {
+    LOW_SEED,
+    HIGH_SEED,
+    LOW_SEED_AGAIN,
+    FIRST_COUNT,
+    NEXT_COUNT,
+    KEYED
+  } job_t;
 
-  logic [2:0] job, step;
-  logic [5:0] factor_bit;
-  logic [31:0] counter, operand, product;
-  // mix() starts and ends with the same fold, which undoes itself. So between two, both are left out.
-  logic [31:0] unfolded_key;
+  typedef enum logic [2:0] {
+    LOAD,
+    FOLD_16,
+    MULTIPLY,
+    FOLD_13,
+    OFFER
+  } step_t;
 
-  assign value = product ^ product >> 16;
-  assign valid = step == OFFER;
+  job_t job_q, job_d;
+  step_t step_q, step_d;
+  logic [5:0] factor_bit_q;
+  logic [31:0] counter_q, operand_q, product_q, augend, addend;
+  // mix() starts and ends with one fold, which undoes itself. So between two, both are left out.
+  logic [31:0] unfolded_key_q;
 
-  wire [31:0] augend = job == NEXT_COUNT ? counter : job == FIRST_COUNT ? value : job == HIGH_SEED ? ~value : '0;
-  wire [31:0] addend = job >= FIRST_COUNT ? 32'd1 : job == HIGH_SEED ? seed[63:32] : seed[31:0];
+  assign value = product_q ^ (product_q >> 16);
+  assign valid = step_q == OFFER;
 
-  always_ff @(posedge clk) begin
-    case (step)
-      LOAD: begin
-        counter <= augend + addend;
-        if (job == LOW_SEED_AGAIN) unfolded_key <= product;
-        step <= FOLD_16;
-      end
-      FOLD_16, FOLD_13: begin
-        operand <= step == FOLD_13 ? product ^ product >> 13 : job == KEYED ? product ^ unfolded_key : counter ^ counter >> 16;
-        product <= '0;
-        step <= MULTIPLY;
-      end
+  assign augend = (job_q == NEXT_COUNT) ? counter_q :
+                  (job_q == FIRST_COUNT) ? value :
+                  (job_q == HIGH_SEED) ? ~value : '0;
+  assign addend = (job_q >= FIRST_COUNT) ? 32'd1 : (job_q == HIGH_SEED) ? seed[63:32] : seed[31:0];
+
+  always @* begin
+    job_d = job_q;
+    step_d = step_q;
+    case (step_q)
+      LOAD: step_d = FOLD_16;
+      FOLD_16, FOLD_13: step_d = MULTIPLY;
       MULTIPLY: begin
-        product <= (product << 1) + (FACTORS[factor_bit] ? operand : '0);
-        factor_bit <= factor_bit - 1'b1;
-        if (factor_bit == 32) step <= FOLD_13;
-        if (factor_bit == 0) begin
-          if (job == KEYED) {job, step} <= {NEXT_COUNT, OFFER};
-          else if (job >= FIRST_COUNT) {job, step} <= {KEYED, FOLD_16};
-          else {job, step} <= {job + 1'b1, LOAD};
+        if (factor_bit_q == 32) step_d = FOLD_13;
+        if (factor_bit_q == 0) begin
+          step_d = LOAD;
+          case (job_q)
+            LOW_SEED: job_d = HIGH_SEED;
+            HIGH_SEED: job_d = LOW_SEED_AGAIN;
+            LOW_SEED_AGAIN: job_d = FIRST_COUNT;
+            FIRST_COUNT, NEXT_COUNT: begin
+              job_d = KEYED;
+              step_d = FOLD_16;
+            end
+            KEYED: begin
+              job_d = NEXT_COUNT;
+              step_d = OFFER;
+            end
+            default: ;
+          endcase
         end
       end
-      default: if (ready) step <= LOAD;
+      OFFER: if (ready) step_d = LOAD;
+      default: ;
     endcase
-    if (rst) {job, step, factor_bit} <= {LOW_SEED, LOAD, 6'd63};
+  end
+
+  always_ff @(posedge clk) begin
+    job_q <= job_d;
+    step_q <= step_d;
+    if (step_q == LOAD) begin
+      counter_q <= augend + addend;
+      if (job_q == LOW_SEED_AGAIN) unfolded_key_q <= product_q;
+    end
+    if (step_q == MULTIPLY) begin
+      product_q <= (product_q << 1) + (FACTORS[factor_bit_q] ? operand_q : '0);
+      factor_bit_q <= factor_bit_q - 1'b1;
+    end
+    if ((step_q == FOLD_16) || (step_q == FOLD_13)) begin
+      if (step_q == FOLD_13) operand_q <= product_q ^ (product_q >> 13);
+      else if (job_q == KEYED) operand_q <= product_q ^ unfolded_key_q;
+      else operand_q <= counter_q ^ (counter_q >> 16);
+      product_q <= '0;
+    end
+    if (rst) begin
+      job_q <= LOW_SEED;
+      step_q <= LOAD;
+      factor_bit_q <= 6'd63;
+    end
   end
 endmodule

@@ -20,7 +20,14 @@ module fpgacm_endpoint #(
     parameter bit                     NEVER_WAITS  = 0,
     parameter bit                     FRAMES       = 0,
     parameter bit                     SOURCE_CLOCK = 0,
-    parameter int                     SOURCE_BYTES = 32768
+    parameter int                     SOURCE_BYTES = 32768,
+    // A window of registers on `m_axil_*`; and who the board is, which it tells if it has those.
+    parameter int                     REGISTER_BYTES = 0,
+    parameter logic [63:0]            KEY            = 0,      // With 0, a host needs none.
+    parameter int                     BUS_TIMEOUT    = 65536,  // In cycles, for each word.
+    parameter bit                     IDENTITY       = 0,
+    parameter logic [511:0]           NAME           = "",     // At most 32 bytes.
+    parameter logic [31:0]            VERSION        = 0
 ) (
     input  logic                            clk,
     input  logic                            rst,
@@ -78,6 +85,27 @@ module fpgacm_endpoint #(
     output logic               link_retrain,
     input  logic               link_lost,
 
+    // With REGISTER_BYTES: an AXI4-Lite master.
+    output logic [31:0]        m_axil_awaddr,
+    output logic [2:0]         m_axil_awprot,
+    output logic               m_axil_awvalid,
+    input  logic               m_axil_awready,
+    output logic [31:0]        m_axil_wdata,
+    output logic [3:0]         m_axil_wstrb,
+    output logic               m_axil_wvalid,
+    input  logic               m_axil_wready,
+    input  logic [1:0]         m_axil_bresp,
+    input  logic               m_axil_bvalid,
+    output logic               m_axil_bready,
+    output logic [31:0]        m_axil_araddr,
+    output logic [2:0]         m_axil_arprot,
+    output logic               m_axil_arvalid,
+    input  logic               m_axil_arready,
+    input  logic [31:0]        m_axil_rdata,
+    input  logic [1:0]         m_axil_rresp,
+    input  logic               m_axil_rvalid,
+    output logic               m_axil_rready,
+
     // Counts since reset. They wrap.
     output logic [31:0]        frames_in,
     output logic [31:0]        dropped_malformed,
@@ -105,7 +133,8 @@ module fpgacm_endpoint #(
   logic [31:0] first_word;
   logic [12:0] body_size;
   logic [2:0] sender_pcp;
-  logic [9:0] unused_early;
+  logic [7:0] early_data;
+  logic early_first, early_valid;
 
   fpgacm_narrow #(
       .WIDTH(WIDTH)
@@ -149,9 +178,9 @@ module fpgacm_endpoint #(
       .first_word,
       .body_size,
       .names_no_bytes,
-      .early_data(unused_early[7:0]),
-      .early_first(unused_early[8]),
-      .early_valid(unused_early[9]),
+      .early_data,
+      .early_first,
+      .early_valid,
       .arrived,
       .was_malformed,
       .had_bad_crc,
@@ -175,7 +204,19 @@ module fpgacm_endpoint #(
   logic [31:0] ring_rkey;
   logic has_flags, runs_free;
   logic [12:0] unused_sent_bytes;
-  logic unused_got_nak, unused_timed_out, unused_stalled, unused_doubts_host;
+  logic got_nak, timed_out, stalled, doubts_host, was_refused;
+  logic [3:0] last_close;
+
+  logic [2+ADDRESS_BITS:0] from_cm_user, control_address;
+  logic [31:0] control_rkey;
+  logic [23:0] control_dest_qp_num, control_rq_psn;
+  logic [7:0] from_cm_data, control_traffic_class;
+  logic [3:0] control_mtu;
+  logic to_cm_valid, to_cm_ready, from_cm_last, from_cm_valid, from_cm_ready;
+  logic control_was_heard, control_disconnect, control_may_change, control_is_open, control_may_read;
+  logic control_takes_packet, responder_takes_packet;
+
+  assign packet_ready = control_takes_packet || responder_takes_packet;
 
   // A priority goes with its address, so each answer has its request's, and the data the REQ's.
   fpgacm_session #(
@@ -185,6 +226,7 @@ module fpgacm_endpoint #(
       .CHUNK_BYTES(CHUNK_BYTES),
       .QPN(QPN),
       .FRAMES(FRAMES),
+      .REGISTER_BYTES(REGISTER_BYTES),
       .USER_WIDTH(3 + ADDRESS_BITS)
   ) session (
       .clk,
@@ -196,14 +238,28 @@ module fpgacm_endpoint #(
       .s_tdata(in_data),
       .s_tuser({sender_pcp, sender_address}),
       .s_tlast(in_last),
-      .s_tvalid(in_mad_valid),
-      .s_tready(in_mad_ready),
-      .m_tdata(mad_tdata),
-      .m_tuser({mad_pcp, mad_tuser}),
-      .m_tlast(mad_tlast),
-      .m_tvalid(mad_tvalid),
-      .m_tready(mad_tready),
+      .s_tvalid(to_cm_valid),
+      .s_tready(to_cm_ready),
+      .m_tdata(from_cm_data),
+      .m_tuser(from_cm_user),
+      .m_tlast(from_cm_last),
+      .m_tvalid(from_cm_valid),
+      .m_tready(from_cm_ready),
       .dropped(mad_was_dropped),
+      .control_was_heard,
+      .control_disconnect,
+      .control_may_change,
+      .control_is_open,
+      .control_address,
+      .control_traffic_class,
+      .control_dest_qp_num,
+      .control_rq_psn,
+      .control_rkey,
+      .control_mtu,
+      .control_may_read,
+      .was_refused,
+      .last_close,
+      .doubts_host,
       .was_heard,
       .disconnect,
       .has_failed(responder_failed || sender_failed),
@@ -236,8 +292,8 @@ module fpgacm_endpoint #(
       .connected,
       .is_uc,
       .rq_psn,
-      .packet_valid,
-      .packet_ready,
+      .packet_valid(packet_valid && !control_takes_packet),
+      .packet_ready(responder_takes_packet),
       .is_from_peer,
       .opcode,
       .psn,
@@ -316,6 +372,121 @@ module fpgacm_endpoint #(
       assign s_tready = source_ready;
       assign streaming = runs;
       assign dropped_at_source = '0;
+    end
+  endgenerate
+
+  // The identity and the registers.
+
+  logic is_reply;
+  logic [7:0] reply_opcode;
+  logic [23:0] reply_psn;
+  logic [12:0] reply_size;
+
+  assign m_axil_awprot = 3'b000;
+  assign m_axil_arprot = 3'b000;
+  assign m_axil_wstrb = 4'b1111;
+
+  generate
+    if (IDENTITY || (REGISTER_BYTES != 0)) begin : with_control
+      wire has_data = source_valid && source_ready && !source_cut;
+
+      fpgacm_control #(
+          .INFINIBAND(INFINIBAND),
+          .REGISTER_BYTES(REGISTER_BYTES),
+          .KEY(KEY),
+          .BUS_TIMEOUT(BUS_TIMEOUT),
+          .NAME(NAME),
+          .VERSION(VERSION),
+          .HAS_RC(CHUNKS != 0),
+          .FRAMES(FRAMES),
+          .QPN(QPN + 24'd1),
+          .USER_WIDTH(3 + ADDRESS_BITS)
+      ) control (
+          .clk,
+          .rst,
+          .now,
+          .ca_guid,
+          .early_data,
+          .early_first,
+          .early_valid,
+          .sender_address({sender_pcp, sender_address}),
+          .destination_qp,
+          .body_size,
+          .packet_valid,
+          .takes_packet(control_takes_packet),
+          .s_tdata(in_data),
+          .s_tvalid(in_mad_valid),
+          .s_tready(in_mad_ready),
+          .to_cm_tvalid(to_cm_valid),
+          .to_cm_tready(to_cm_ready),
+          .from_cm_tdata(from_cm_data),
+          .from_cm_tuser(from_cm_user),
+          .from_cm_tlast(from_cm_last),
+          .from_cm_tvalid(from_cm_valid),
+          .from_cm_tready(from_cm_ready),
+          .is_open(control_is_open),
+          .is_idle(control_may_change),
+          .was_heard(control_was_heard),
+          .hangs_up(control_disconnect),
+          .peer_address(control_address),
+          .rq_psn(control_rq_psn),
+          .rkey(control_rkey),
+          .mtu(control_mtu),
+          .may_read(control_may_read),
+          .m_tdata(mad_tdata),
+          .m_tuser({mad_pcp, mad_tuser}),
+          .m_tlast(mad_tlast),
+          .m_tvalid(mad_tvalid),
+          .m_tready(mad_tready),
+          .is_reply,
+          .reply_opcode,
+          .reply_psn,
+          .reply_size,
+          .last_close,
+          .streaming(runs),
+          .stream_host(peer_address[31:0]),
+          .sent_bytes(has_data ? fpgacm_pkg::kept_bytes(64'(source_keep)) : 7'd0),
+          .was_established,
+          .was_refused,
+          .had_nak(got_nak),
+          .had_timeout(timed_out),
+          .had_stall(stalled),
+          .had_bad_packet(was_malformed || had_bad_crc || was_stray),
+          .dropped_frames(FRAMES ? dropped_at_source : 32'd0),
+          .m_axil_awaddr,
+          .m_axil_awvalid,
+          .m_axil_awready,
+          .m_axil_wdata,
+          .m_axil_wvalid,
+          .m_axil_wready,
+          .m_axil_bresp,
+          .m_axil_bvalid,
+          .m_axil_bready,
+          .m_axil_araddr,
+          .m_axil_arvalid,
+          .m_axil_arready,
+          .m_axil_rdata,
+          .m_axil_rresp,
+          .m_axil_rvalid,
+          .m_axil_rready
+      );
+    end else begin : no_control
+      wire unused = &{early_data, early_first, early_valid, got_nak, timed_out, stalled,
+                      was_refused, last_close, control_is_open, control_address, control_rq_psn,
+                      control_rkey, control_mtu, control_may_read, m_axil_awready, m_axil_wready,
+                      m_axil_bresp, m_axil_bvalid, m_axil_arready, m_axil_rdata, m_axil_rresp,
+                      m_axil_rvalid, KEY, BUS_TIMEOUT, NAME, VERSION};
+      assign to_cm_valid = in_mad_valid;
+      assign in_mad_ready = to_cm_ready;
+      assign mad_tdata = from_cm_data;
+      assign {mad_pcp, mad_tuser} = from_cm_user;
+      assign mad_tlast = from_cm_last;
+      assign mad_tvalid = from_cm_valid;
+      assign from_cm_ready = mad_tready;
+      assign {control_takes_packet, control_was_heard, control_disconnect, control_may_change} = '0;
+      assign {is_reply, reply_opcode, reply_psn, reply_size} = '0;
+      assign {m_axil_awaddr, m_axil_awvalid, m_axil_wdata, m_axil_wvalid, m_axil_bready} = '0;
+      assign {m_axil_araddr, m_axil_arvalid, m_axil_rready} = '0;
     end
   endgenerate
 
@@ -406,12 +577,12 @@ module fpgacm_endpoint #(
       .mad_tlast,
       .mad_tvalid,
       .mad_tready,
-      .is_reply(1'b0),
-      .reply_traffic_class(8'd0),
-      .reply_opcode(8'd0),
-      .reply_qp(24'd0),
-      .reply_psn(24'd0),
-      .reply_size(13'd0),
+      .is_reply,
+      .reply_traffic_class(control_traffic_class),
+      .reply_opcode,
+      .reply_qp(control_dest_qp_num),
+      .reply_psn,
+      .reply_size,
       .answer_valid,
       .answer_ready,
       .peer_address,
@@ -491,10 +662,10 @@ module fpgacm_endpoint #(
       .s_skip(source_skip),
       .chunk_room,
       .sent_bytes(unused_sent_bytes),
-      .got_nak(unused_got_nak),
-      .timed_out(unused_timed_out),
-      .stalled(unused_stalled),
-      .doubts_host(unused_doubts_host)
+      .got_nak,
+      .timed_out,
+      .stalled,
+      .doubts_host
   );
   if (INFINIBAND) begin : infiniband
     assign {tagged_data, tagged_keep, tagged_last, tagged_valid} = {stream_data, stream_keep, stream_last, stream_valid};
