@@ -40,6 +40,15 @@ link/fpgacm_crc_matrix.sv
 link/fpgacm_framer.sv
 link/fpgacm_icrc.sv
 link/fpgacm_tagger.sv
+mac/fpgacm_bth_filter.sv
+mac/fpgacm_byte_fifo.sv
+mac/fpgacm_dcqcn.sv
+mac/fpgacm_field.sv
+mac/fpgacm_filter.sv
+mac/fpgacm_ingress.sv
+mac/fpgacm_ip_filter.sv
+mac/fpgacm_pacer.sv
+mac/fpgacm_padder.sv
 sender/fpgacm_chunks.sv
 sender/fpgacm_credit.sv
 sender/fpgacm_cursor.sv

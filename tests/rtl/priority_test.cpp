@@ -110,8 +110,10 @@ TEST_P(Priority, EachConnectionKeepsThatOfItsReq) {
 TEST_P(Priority, ArpAndPingAreAnsweredWithTheirOwn) {
   for (const Buffer& request : {kArpForBoard, ping_of(42), ping_of(125), ping_of(2044)}) {
     const Buffer plain = answer_to(request);
-    ASSERT_EQ(plain.size(), request.size());
-    EXPECT_EQ(answer_to(tagged(request, 0xb000)), tagged(plain, 0xa000));
+    ASSERT_EQ(plain.size(), std::max<std::size_t>(request.size(), 60));
+    Buffer with_tag = tagged(plain, 0xa000);
+    with_tag.resize(std::max<std::size_t>(request.size() + 4, 60));
+    EXPECT_EQ(answer_to(tagged(request, 0xb000)), with_tag);
     EXPECT_EQ(answer_to(tagged(request, 0)), plain);
   }
   EXPECT_EQ(answer_to(tagged(ping_of(2045), 0xa000)), Buffer{});

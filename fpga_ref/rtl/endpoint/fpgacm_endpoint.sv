@@ -16,6 +16,11 @@ module fpgacm_endpoint #(
     parameter bit                     SMA         = 0,
     parameter int                     LINK_LANES  = 4,
     parameter int                     LINK_SPEED  = 4,
+    // Your MAC and its network.
+    parameter bit                     RX_TUSER    = 0,  // It marks bad frames with rx_tuser.
+    parameter int                     VLAN        = 0,
+    parameter int                     RATE_MBPS   = 0,  // The stream's most; with 0, no limit.
+    parameter bit                     DCQCN       = 0,
     // Your source. Any of the first three puts a FIFO of SOURCE_BYTES behind it.
     parameter bit                     NEVER_WAITS  = 0,
     parameter bit                     FRAMES       = 0,
@@ -43,8 +48,9 @@ module fpgacm_endpoint #(
     input  logic [WIDTH-1:0]   rx_tdata,
     input  logic [WIDTH/8-1:0] rx_tkeep,
     input  logic               rx_tlast,
+    input  logic               rx_tuser,
     input  logic               rx_tvalid,
-    output logic               rx_tready,
+    output logic               rx_tready,  // Always high.
     output logic [WIDTH-1:0]   tx_tdata,
     output logic [WIDTH/8-1:0] tx_tkeep,
     output logic               tx_tlast,
@@ -111,6 +117,7 @@ module fpgacm_endpoint #(
     output logic [31:0]        dropped_malformed,
     output logic [31:0]        dropped_bad_crc,
     output logic [31:0]        dropped_not_ours,
+    output logic [31:0]        dropped_no_room,
     output logic [31:0]        dropped_mads,
     output logic [31:0]        dropped_at_source,  // Frames, or else bytes.
     output logic [31:0]        connections,
@@ -136,24 +143,43 @@ module fpgacm_endpoint #(
   logic [7:0] early_data;
   logic early_first, early_valid;
 
-  fpgacm_narrow #(
-      .WIDTH(WIDTH)
-  ) narrow (
+  logic mac_marked_bad, was_foreign, was_too_long, found_no_room, unused_arrived;
+
+  generate
+    if ((VLAN < 0) || (VLAN > 4094) || (INFINIBAND && (VLAN != 0))) begin : bad_vlan
+      fpgacm_VLAN_must_be_from_0_to_4094_and_on_Ethernet stop ();
+    end
+  endgenerate
+
+  assign rx_tready = 1'b1;
+
+  fpgacm_ingress #(
+      .WIDTH(WIDTH),
+      .INFINIBAND(INFINIBAND),
+      .VLAN(VLAN)
+  ) ingress (
       .clk,
       .rst,
+      .own_address,
       .s_tdata(rx_tdata),
       .s_tkeep(rx_tkeep),
       .s_tlast(rx_tlast),
+      .s_tuser(RX_TUSER && rx_tuser),
       .s_tvalid(rx_tvalid),
-      .s_tready(rx_tready),
       .m_tdata(rx_byte),
       .m_tlast(rx_last),
       .m_tvalid(rx_valid),
-      .m_tready(rx_ready)
+      .m_tready(rx_ready),
+      .arrived,
+      .was_bad(mac_marked_bad),
+      .was_not_ours(was_foreign),
+      .was_too_long,
+      .found_no_room
   );
   fpgacm_receiver #(
       .INFINIBAND(INFINIBAND),
-      .SMA(SMA)
+      .SMA(SMA),
+      .VLAN(VLAN)
   ) receiver (
       .clk,
       .rst,
@@ -181,7 +207,7 @@ module fpgacm_endpoint #(
       .early_data,
       .early_first,
       .early_valid,
-      .arrived,
+      .arrived(unused_arrived),
       .was_malformed,
       .had_bad_crc,
       .was_not_ours
@@ -203,7 +229,6 @@ module fpgacm_endpoint #(
   logic [fpgacm_pkg::RING_BITS-1:0] ring_length;
   logic [31:0] ring_rkey;
   logic has_flags, runs_free;
-  logic [12:0] unused_sent_bytes;
   logic got_nak, timed_out, stalled, doubts_host, was_refused;
   logic [3:0] last_close;
 
@@ -566,7 +591,8 @@ module fpgacm_endpoint #(
 
   fpgacm_transmitter #(
       .WIDTH(WIDTH),
-      .INFINIBAND(INFINIBAND)
+      .INFINIBAND(INFINIBAND),
+      .VLAN(VLAN)
   ) transmitter (
       .clk,
       .rst,
@@ -603,6 +629,36 @@ module fpgacm_endpoint #(
       .m_tvalid(control_valid),
       .m_tready(control_ready)
   );
+
+  localparam bit IS_PACED = (RATE_MBPS != 0) || DCQCN;
+  localparam logic [7:0] CNP = fpgacm_wire_pkg::OPCODE_SERVICE_CONGESTION | 8'd1;
+
+  logic [12:0] sent_bytes;
+  logic holds;
+  // The responder has no use for a congestion notification.
+  wire congested = DCQCN && was_stray && is_open && is_from_peer && (opcode == CNP);
+
+  generate
+    if (IS_PACED) begin : paced
+      fpgacm_pacer #(
+          .RATE_MBPS((RATE_MBPS != 0) ? RATE_MBPS : 200 * WIDTH),
+          .LIMITS(RATE_MBPS != 0),
+          .DCQCN(DCQCN)
+      ) pacer (
+          .clk,
+          .clear(!runs || rst),
+          .now,
+          .congested,
+          .sent,
+          .sent_bytes,
+          .holds
+      );
+    end else begin : unpaced
+      wire unused = &sent_bytes;
+      assign holds = 1'b0;
+    end
+  endgenerate
+
   fpgacm_sender #(
       .WIDTH(WIDTH),
       .INFINIBAND(INFINIBAND),
@@ -613,9 +669,9 @@ module fpgacm_endpoint #(
       .FLUSH_TIME(FLUSH_TIME),
       .FREE_ON_RC(1'b1),
       .PROBES(1'b0),
-      .PACED(1'b0),
+      .PACED(IS_PACED),
       .SOURCE_CUTS(HAS_SOURCE),
-      .ECN(1'b0)
+      .ECN(DCQCN)
   ) sender (
       .clk,
       .rst,
@@ -657,11 +713,11 @@ module fpgacm_endpoint #(
       .has_failed(sender_failed),
       .runs_free,
       .probe_valid(1'b0),
-      .holds(1'b0),
+      .holds,
       .s_cut(source_cut),
       .s_skip(source_skip),
       .chunk_room,
-      .sent_bytes(unused_sent_bytes),
+      .sent_bytes,
       .got_nak,
       .timed_out,
       .stalled,
@@ -672,7 +728,8 @@ module fpgacm_endpoint #(
     assign stream_ready = tagged_ready;
   end else begin : ethernet
     fpgacm_tagger #(
-        .WIDTH(WIDTH)
+        .WIDTH(WIDTH),
+        .VLAN(VLAN)
     ) tagger (
         .clk,
         .rst,
@@ -689,6 +746,11 @@ module fpgacm_endpoint #(
         .m_tready(tagged_ready)
     );
   end
+
+  logic [WIDTH-1:0] joined_data;
+  logic [WIDTH/8-1:0] joined_keep;
+  logic joined_last, joined_valid, joined_ready;
+
   fpgacm_arbiter #(
       .BITS(WIDTH * 9 / 8)
   ) arbiter (
@@ -702,23 +764,57 @@ module fpgacm_endpoint #(
       .b_tlast(control_last),
       .b_tvalid(control_valid),
       .b_tready(control_ready),
-      .m_tdata({tx_tkeep, tx_tdata}),
-      .m_tlast(tx_tlast),
-      .m_tvalid(tx_tvalid),
-      .m_tready(tx_tready)
+      .m_tdata({joined_keep, joined_data}),
+      .m_tlast(joined_last),
+      .m_tvalid(joined_valid),
+      .m_tready(joined_ready)
   );
+
+  generate
+    if (INFINIBAND) begin : unpadded
+      assign tx_tdata = joined_data;
+      assign tx_tkeep = joined_keep;
+      assign tx_tlast = joined_last;
+      assign tx_tvalid = joined_valid;
+      assign joined_ready = tx_tready;
+    end else begin : padded
+      fpgacm_padder #(
+          .WIDTH(WIDTH)
+      ) padder (
+          .clk,
+          .rst,
+          .s_tdata(joined_data),
+          .s_tkeep(joined_keep),
+          .s_tlast(joined_last),
+          .s_tvalid(joined_valid),
+          .s_tready(joined_ready),
+          .m_tdata(tx_tdata),
+          .m_tkeep(tx_tkeep),
+          .m_tlast(tx_tlast),
+          .m_tvalid(tx_tvalid),
+          .m_tready(tx_tready)
+      );
+    end
+  endgenerate
+
+  // The ingress and the receiver can each drop a frame in the same cycle.
+  wire [1:0] malformed = 2'(was_malformed) + 2'(was_too_long);
+  wire [1:0] bad = 2'(had_bad_crc) + 2'(mac_marked_bad);
+  wire [1:0] not_ours = 2'(was_not_ours || (was_stray && !congested)) + 2'(was_foreign);
 
   always_ff @(posedge clk) begin
     if (arrived) frames_in <= frames_in + 1'b1;
-    if (was_malformed) dropped_malformed <= dropped_malformed + 1'b1;
-    if (had_bad_crc) dropped_bad_crc <= dropped_bad_crc + 1'b1;
-    if (was_not_ours || was_stray) dropped_not_ours <= dropped_not_ours + 1'b1;
+    dropped_malformed <= dropped_malformed + 32'(malformed);
+    dropped_bad_crc <= dropped_bad_crc + 32'(bad);
+    dropped_not_ours <= dropped_not_ours + 32'(not_ours);
+    if (found_no_room) dropped_no_room <= dropped_no_room + 1'b1;
     if (mad_was_dropped) dropped_mads <= dropped_mads + 1'b1;
     if (was_established) connections <= connections + 1'b1;
     if (sent) packets_out <= packets_out + 1'b1;
     if (resent) packets_resent <= packets_resent + 1'b1;
     if (rst) begin
       {frames_in, dropped_malformed, dropped_bad_crc, dropped_not_ours} <= '0;
+      dropped_no_room <= '0;
       {dropped_mads, connections, packets_out, packets_resent} <= '0;
     end
   end

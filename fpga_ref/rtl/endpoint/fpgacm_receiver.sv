@@ -2,7 +2,8 @@
 // frame before its ICRC has been checked. A board is sent little but ACKs, so this is fast enough.
 module fpgacm_receiver #(
     parameter bit INFINIBAND = 0,
-    parameter bit SMA        = 0   // It also takes QP 1's MADs, but for Sends, which are the CM's.
+    parameter bit SMA        = 0,  // It also takes QP 1's MADs, but for Sends, which are the CM's.
+    parameter int VLAN       = 0
 ) (
     input  logic                                clk,
     input  logic                                rst,
@@ -100,7 +101,7 @@ module fpgacm_receiver #(
 
   always_ff @(posedge clk) begin
     if (takes && ends_word && tag_step != PAST_TAG)
-      {pcp, is_of_a_vlan} <= tag_step == IN_TAG ? {word[15:13], word[11:0] != 0} : '0;
+      {pcp, is_of_a_vlan} <= tag_step == IN_TAG ? {word[15:13], word[11:0] != 12'(VLAN)} : 4'(VLAN != 0);
     if (rst) {pcp, is_of_a_vlan} <= '0;
   end
 
@@ -128,7 +129,7 @@ module fpgacm_receiver #(
   always_ff @(posedge clk) begin
     is_whole <= 17'(count) >= length && length <= 17'(LONGEST);
     is_runt <= count < (INFINIBAND ? 13'(EMPTY_SIZE) : 13'(ECHO_SIZE));
-    is_too_long_to_keep <= length > 17'(pcp != 0 ? KEPT - fpgacm_pkg::VLAN_TAG_SIZE : KEPT);
+    is_too_long_to_keep <= length > 17'(pcp != 0 || VLAN != 0 ? KEPT - fpgacm_pkg::VLAN_TAG_SIZE : KEPT);
     last_but_one <= length - 17'd2;
     names_no_bytes <= `GET(BODY_AT, RETH_DMA_LENGTH) == 0;
     holds_a_bth <= length >= 17'(EMPTY_SIZE);

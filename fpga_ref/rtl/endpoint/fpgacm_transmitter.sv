@@ -2,7 +2,8 @@
 // byte at a time, and lets each go at the bus's full rate once it is whole.
 module fpgacm_transmitter #(
     parameter int WIDTH      = 64,
-    parameter bit INFINIBAND = 0
+    parameter bit INFINIBAND = 0,
+    parameter int VLAN       = 0
 ) (
     input  logic                                clk,
     input  logic                                rst,
@@ -104,7 +105,7 @@ module fpgacm_transmitter #(
       .b_tdata({link_pcp, link_tdata}), .b_tlast(link_tlast), .b_tvalid(link_tvalid), .b_tready(link_tready),
       .m_tdata({joined_pcp, joined_data}), .m_tlast(joined_last), .m_tvalid(joined_valid), .m_tready(joined_ready)
   );
-  fpgacm_tagger #(.WIDTH(8)) tagger (
+  fpgacm_tagger #(.WIDTH(8), .VLAN(VLAN)) tagger (
       .clk, .rst, .pcp(joined_pcp), .s_tdata(joined_data), .s_tkeep(1'b1), .s_tlast(joined_last),
       .s_tvalid(joined_valid), .s_tready(joined_ready),
       .m_tdata(tagged_data), .m_tkeep(unused[4]), .m_tlast(tagged_last), .m_tvalid(tagged_valid), .m_tready(tagged_ready)

@@ -1,7 +1,8 @@
-// Puts an 802.1Q tag with VLAN 0 into each Ethernet frame whose priority is not 0. The ICRC does not
-// cover the tag, so this comes behind it.
+// Puts an 802.1Q tag into each Ethernet frame, unless its VLAN and its priority are both 0. The ICRC
+// does not cover the tag, so this comes behind it.
 module fpgacm_tagger #(
-    parameter int WIDTH = 64
+    parameter int WIDTH = 64,
+    parameter int VLAN  = 0
 ) (
     input  logic               clk,
     input  logic               rst,
@@ -27,9 +28,9 @@ module fpgacm_tagger #(
   logic flushes;            // Only the spill is left of the frame.
 
   wire has_room = !m_tvalid || m_tready;
-  wire inserts = beat[TAG_BEAT] && pcp != 0 && !flushes;
+  wire inserts = beat[TAG_BEAT] && (pcp != 0 || VLAN != 0) && !flushes;
   wire shifts = inserts || spill_keep[0];
-  wire [31:0] tag = {8'b0, pcp, 5'b0, fpgacm_pkg::ETHERTYPE_VLAN[7:0], fpgacm_pkg::ETHERTYPE_VLAN[15:8]};
+  wire [31:0] tag = {8'(VLAN), pcp, 5'(VLAN >> 8), fpgacm_pkg::ETHERTYPE_VLAN[7:0], fpgacm_pkg::ETHERTYPE_VLAN[15:8]};
 
   // The beat on a bus that is four lanes wider.
   logic [WIDTH+31:0] longer;

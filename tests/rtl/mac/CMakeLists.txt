@@ -1,0 +1,7 @@
+fpgacm_tests(rtl_mac LABEL interop LINKS fpgacm::circuit fpgacm::mad)
+set(mutants ${CMAKE_CURRENT_BINARY_DIR}/mutants)
+target_compile_definitions(rtl_mac_tests PRIVATE CIRCUITS="${PROJECT_BINARY_DIR}/circuits" MUTANTS="${mutants}")
+if(FPGACM_VERILATOR)
+  fpgacm_mutants(mac mac_bench ${CMAKE_CURRENT_SOURCE_DIR}/mac_bench.sv)
+  add_dependencies(rtl_mac_tests circuit_mac)
+endif()
