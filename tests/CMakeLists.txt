@@ -46,7 +46,7 @@ function(fpgacm_tests_with_drivers name)
   endforeach()
 endfunction()
 
-# fpgacm_needs_board(TARGET tap|unix): it runs scripts/board, which then has nothing left to build.
+# fpgacm_needs_board(TARGET tap|unix[_frames]): it runs scripts/board, which has nothing left to build.
 find_program(FPGACM_VERILATOR verilator)
 function(fpgacm_needs_board target cable)
   target_compile_definitions(${target} PRIVATE FPGACM_BUILD_DIR="${PROJECT_BINARY_DIR}")

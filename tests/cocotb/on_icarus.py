@@ -19,9 +19,9 @@ async def keep_time(design: Any) -> None:
 
 
 async def link_to(design: Any) -> Link:
-    design.seed.value, design.ca_guid.value, design.mtu.value, design.lid.value = 1, 2, 5, 0
+    design.seed.value, design.ca_guid.value, design.mtu.value = 1, 2, 5
     design.mac.value, design.ip.value = 0x0200_0000_0002, 0xC000_0202
-    design.rx_tvalid.value, design.from_sma_tvalid.value, design.rst.value = 0, 0, 1
+    design.rx_tvalid.value, design.rst.value = 0, 1
     cocotb.start_soon(keep_time(design))
     Clock(design.clk, PERIOD_NS, "ns").start()
     await ClockCycles(design.clk, 3)

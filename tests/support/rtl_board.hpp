@@ -13,8 +13,9 @@ namespace fpgacm::test {
 inline constexpr const char* kRtlAddress = "192.0.2.7";
 inline constexpr const char* kRtlGuid = "0x0002c90300000707";
 
-inline Launch rtl_board(const std::string& cable) {
-  return {{source_root() / "scripts/board", cable}, {"FPGACM_BUILD_DIR=" FPGACM_BUILD_DIR}};
+inline Launch rtl_board(const std::string& cable, std::vector<std::string> options = {}) {
+  options.insert(options.begin(), {source_root() / "scripts/board", cable});
+  return {options, {"FPGACM_BUILD_DIR=" FPGACM_BUILD_DIR}};
 }
 
 }  // namespace fpgacm::test

@@ -22,9 +22,11 @@ endfunction()
 
 set(top ${CMAKE_CURRENT_SOURCE_DIR}/board.sv)
 fpgacm_circuit(board_tap board ${top} DEPENDS ${top})
+fpgacm_circuit(board_tap_frames board ${top} "-GFRAMES=1'b1" DEPENDS ${top})
 fpgacm_circuit(board_unix board ${top} "-GINFINIBAND=1'b1" DEPENDS ${top})
+fpgacm_circuit(board_unix_frames board ${top} "-GINFINIBAND=1'b1" "-GFRAMES=1'b1" DEPENDS ${top})
 
-add_executable(board main.cpp sma.cpp)
+add_executable(board main.cpp)
 fpgacm_set_flags(board)
 target_include_directories(board PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(board PRIVATE fpgacm::circuit fpgacm::port fpgacm::device)
+target_link_libraries(board PRIVATE fpgacm::circuit fpgacm::port)
