@@ -539,6 +539,8 @@ module fpgacm_endpoint #(
 
       fpgacm_sma_port #(
           .WIDTH(WIDTH),
+          .DESCRIPTION((NAME != 0) ? NAME : 512'("fpgacm")),
+          .REVISION(VERSION),
           .LINK_LANES(LINK_LANES),
           .LINK_SPEED(LINK_SPEED)
       ) sma (

@@ -1,5 +1,5 @@
-// The board that scripts/board runs: the endpoint, with a test pattern as its data. On InfiniBand
-// it has its own agent for the subnet manager.
+// The board that scripts/board runs: the endpoint, with a test pattern as its data and plain memory
+// as its registers. On InfiniBand it has its own agent for the subnet manager.
 module board #(
     parameter int WIDTH      = 64,
     parameter bit INFINIBAND = 0,
@@ -33,6 +33,7 @@ module board #(
     output      logic [31:0]        dropped_malformed,
     output      logic [31:0]        dropped_bad_crc,
     output      logic [31:0]        dropped_not_ours,
+    output      logic [31:0]        dropped_no_room,
     output      logic [31:0]        dropped_mads,
     output      logic [31:0]        connections,
     output      logic [31:0]        packets_out,
@@ -77,12 +78,45 @@ module board #(
     end
   endgenerate
 
+  localparam int REGISTER_BYTES = 4096;
+
+  logic [31:0] awaddr, wdata, araddr, rdata;
+  logic [3:0] wstrb;
+  logic [1:0] bresp, rresp;
+  logic awvalid, awready, wvalid, wready, bvalid, bready, arvalid, arready, rvalid, rready;
+
+  fpgacm_axil_ram #(
+      .BYTES(REGISTER_BYTES)
+  ) ram (
+      .clk,
+      .rst,
+      .s_axil_awaddr(awaddr),
+      .s_axil_awvalid(awvalid),
+      .s_axil_awready(awready),
+      .s_axil_wdata(wdata),
+      .s_axil_wstrb(wstrb),
+      .s_axil_wvalid(wvalid),
+      .s_axil_wready(wready),
+      .s_axil_bresp(bresp),
+      .s_axil_bvalid(bvalid),
+      .s_axil_bready(bready),
+      .s_axil_araddr(araddr),
+      .s_axil_arvalid(arvalid),
+      .s_axil_arready(arready),
+      .s_axil_rdata(rdata),
+      .s_axil_rresp(rresp),
+      .s_axil_rvalid(rvalid),
+      .s_axil_rready(rready)
+  );
+
   /* verilator lint_off PINCONNECTEMPTY */
   fpgacm_endpoint #(
       .WIDTH(WIDTH),
       .INFINIBAND(INFINIBAND),
       .SMA(INFINIBAND),
       .FRAMES(FRAMES),
+      .REGISTER_BYTES(REGISTER_BYTES),
+      .NAME("scripts/board"),
       // `now` is the real time, and a simulation takes milliseconds for a round trip.
       .FIRST_WAIT(14)
   ) endpoint (
@@ -98,6 +132,7 @@ module board #(
       .rx_tdata,
       .rx_tkeep,
       .rx_tlast,
+      .rx_tuser(1'b0),
       .rx_tvalid,
       .rx_tready,
       .tx_tdata,
@@ -133,10 +168,30 @@ module board #(
       .link_extended_speeds(),
       .link_retrain,
       .link_lost,
+      .m_axil_awaddr(awaddr),
+      .m_axil_awprot(),
+      .m_axil_awvalid(awvalid),
+      .m_axil_awready(awready),
+      .m_axil_wdata(wdata),
+      .m_axil_wstrb(wstrb),
+      .m_axil_wvalid(wvalid),
+      .m_axil_wready(wready),
+      .m_axil_bresp(bresp),
+      .m_axil_bvalid(bvalid),
+      .m_axil_bready(bready),
+      .m_axil_araddr(araddr),
+      .m_axil_arprot(),
+      .m_axil_arvalid(arvalid),
+      .m_axil_arready(arready),
+      .m_axil_rdata(rdata),
+      .m_axil_rresp(rresp),
+      .m_axil_rvalid(rvalid),
+      .m_axil_rready(rready),
       .frames_in,
       .dropped_malformed,
       .dropped_bad_crc,
       .dropped_not_ours,
+      .dropped_no_room,
       .dropped_mads,
       .dropped_at_source(),
       .connections,

@@ -83,8 +83,8 @@ class Board {
       if (quiet_turns == kTurnsUntilQuiet) poll(&watched, 1, 1);
     }
     for (const char* name :
-         {"frames_in", "dropped_malformed", "dropped_bad_crc", "dropped_not_ours", "dropped_mads",
-          "connections", "packets_out", "packets_resent"}) {
+         {"frames_in", "dropped_malformed", "dropped_bad_crc", "dropped_not_ours",
+          "dropped_no_room", "dropped_mads", "connections", "packets_out", "packets_resent"}) {
       fmt::print("{} {}\n", name, circuit_[name].get());
     }
     return cable_.health();
