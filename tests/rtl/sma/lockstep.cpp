@@ -107,12 +107,14 @@ void PortLockstep::send_data() {
 
 void PortLockstep::reset() {
   // It comes in the middle of a request or of its answer.
-  rtl_.abandon(random_smp(rtl_.dice, settings()), static_cast<int>(rtl_.dice.below(2500)));
+  const Buffer request = random_smp(rtl_.dice, settings());
+  rtl_.abandon(request, static_cast<int>(rtl_.dice.below(2500)));
   rtl_.reset();
   model_.emplace(config_);
 }
 
 std::string PortLockstep::step() {
+  if (settings().info.state == mad::LinkState::kArmed && rtl_.dice.chance(5)) send_data();
   const unsigned choice = rtl_.dice.below(200);
   if (choice < 110) return send(random_smp(rtl_.dice, settings()));
   if (choice < 150) return send(random_general_mad(rtl_.dice, settings()));

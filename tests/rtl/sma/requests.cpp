@@ -71,7 +71,7 @@ void choose_header(Dice& dice, mad::Header& header) {
   header.base_version = near<std::uint8_t>(dice, {1});
   header.class_version = near<std::uint8_t>(dice, {1});
   header.method = near<mad::Method>(dice, {1, 2, dice.chance(15) ? dice.below(9) : 2});
-  header.tid = std::uint64_t{dice.random.next()} << 32U | dice.random.next();
+  header.tid = dice.random.next() * 0x1'0000'0001ULL;
 }
 
 // The bits of the headers that an agent must not heed are at random.
