@@ -43,9 +43,12 @@ class OnATap : public testing::Test {
 };
 
 TEST_F(OnATap, CheckPassesIt) {
-  const Outcome outcome = shell("$0 check 192.0.2.7 --transport udp --timeout 4000");
+  const Outcome outcome = shell("$0 check 192.0.2.7 --transport udp --timeout 4000 --scratch 0x10");
   EXPECT_EQ(outcome.status, 0) << outcome.err;
-  EXPECT_THAT(outcome.out, ContainsRegex("sends-lost-packet +pass.*pass 5[0-9], fail 0, warning 0"))
+  EXPECT_THAT(
+      outcome.out,
+      ContainsRegex(
+          "sends-lost-packet +pass.*registers-read-back +pass.*pass [67][0-9], fail 0, warning 0"))
       << outcome.out;
 }
 
@@ -55,12 +58,24 @@ TEST_F(OnATap, ItAnswersPingAndStreams) {
         "! ping -c1 -W1 -s2007 192.0.2.7", "! ping -c1 -W1 192.0.2.8",
         "$0 connect 192.0.2.7 --transport udp --verify-pattern --bytes 3M --record a.pcap",
         "$0 explain a.pcap",
-        "$0 connect 192.0.2.7 --transport udp --verify-pattern --bytes 1M --qp-type uc"}) {
+        "$0 connect 192.0.2.7 --transport udp --verify-pattern --bytes 1M --qp-type uc --record "
+        "b.pcap",
+        "$0 explain b.pcap"}) {
     const Outcome outcome = shell(command);
     EXPECT_EQ(outcome.status, 0) << command << '\n' << outcome.out << outcome.err;
   }
   EXPECT_THAT(board->stop().out,
               ContainsRegex("dropped_malformed 1\ndropped_bad_crc 0\n.*connections 2\n"));
+}
+
+TEST_F(OnATap, AnotherAddressGivesItAnotherMac) {
+  board->stop();
+  board.emplace(rtl_board("tap0", {"--address", "192.0.2.9"}));
+  ASSERT_TRUE(board->wait_for_line("listening"));
+  EXPECT_THAT(shell("ping -c1 192.0.2.9 && ip neigh").out, HasSubstr("02:02:c9:00:07:09"));
+  const Outcome wrong = run(rtl_board("tap0", {"--address", "::1"}));
+  EXPECT_EQ(wrong.status, 1);
+  EXPECT_THAT(wrong.err, HasSubstr("'::1' is no IPv4 address"));
 }
 
 TEST_F(OnATap, ItsPatternIsVerifiedWithOnePercentLoss) {
