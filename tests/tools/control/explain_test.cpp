@@ -2,6 +2,7 @@
 // out as bytes, so that no field table can agree with itself.
 #include <gmock/gmock.h>
 
+#include "judge/fragments.hpp"
 #include "text/format.hpp"
 #include "text/parse.hpp"
 #include "tools/explain/transfer.hpp"
@@ -367,6 +368,29 @@ TEST(Frames, AHealthyStreamHasNoFaultWhateverIsLostOrDropped) {
     EXPECT_THAT(faults_of(trace), IsEmpty()) << seed << trace.words();
     EXPECT_THAT(told(trace), HasSubstr("(frames)"));
   }
+}
+
+// A fuzzer of captures gets no further than the ICRC.
+TEST(Frames, AnyHeadersInAnyPiecesAreFollowedSafely) {
+  const Data sound = fragment(0, 0, 40) + fragment(1, 0, 0, false, 6) + fragment(1, 0, 9);
+  mad::Octets<28> record{};
+  put("0000 4652 01 01 02 30 0000000000000000 ffffffffffffffff 00000002", record);
+  mad::Random random{1};
+  judge::Findings found;
+  for (int round = 0; round < 3000; ++round) {
+    Data chunk = sound;
+    chunk.at(random.next() % chunk.size()) = static_cast<std::uint8_t>(random.next());
+    auto fragments = judge::Fragments::announced_in(record);
+    mad::Packet packet{.bth = {.opcode = 0x06},
+                       .reth = {.dma_length = round % 2 == 0 ? UINT32_MAX : random.next() % 200}};
+    for (Bytes rest = chunk; !rest.empty(); packet.bth.opcode = 0x07, ++packet.bth.psn.value) {
+      packet.payload = rest.first(std::min<std::size_t>(rest.size(), random.next() % 50));
+      rest = rest.subspan(packet.payload.size());
+      fragments->take(packet, 1, found);
+    }
+    ASSERT_LE(fragments->count(), 3U);
+  }
+  EXPECT_EQ(found.faults(), 3U);
 }
 
 TEST(Frames, EachMistakeIsNamed) {
