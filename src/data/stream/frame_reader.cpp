@@ -3,37 +3,20 @@
 #include <fpgacm/frames.hpp>
 
 #include "data/stream/terms.hpp"
+#include "judge/fragments.hpp"
 #include "mad/fragment_header.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm {
 namespace {
 
+using judge::only_counts;
 using mad::FragmentHeader;
-
-bool is_fragment(const FragmentHeader& header) {
-  return header.magic == mad::kFragmentMagic && header.align_shift >= mad::kLeastAlignShift &&
-         header.align_shift <= mad::kMostAlignShift;
-}
-
-Error no_fragment(const FragmentHeader& header) {
-  return data::stream_violation(
-      header.magic == mad::kFragmentMagic
-          ? fmt::format("a fragment's align_shift is {}, and must be from {} to {}",
-                        header.align_shift, mad::kLeastAlignShift, mad::kMostAlignShift)
-          : fmt::format("a fragment of a frame should start here with {:#06x}, and {:#06x} does",
-                        mad::kFragmentMagic, header.magic));
-}
 
 Error too_long(std::uint32_t number) {
   return {ErrorCode::kExhausted,
           fmt::format("frame {} has more than {} bytes, which is the limit", number, kLongestFrame),
           "Check that the board marks the last fragment of each frame"};
-}
-
-/// An empty fragment can still end a frame, for a source that learns late where its frames end.
-bool only_counts(const FragmentHeader& header) {
-  return header.length == 0 && !(header.is_last && header.offset > 0);
 }
 
 }  // namespace
@@ -45,7 +28,8 @@ Result<std::size_t> FrameReader::read(Bytes bytes, FrameBatch& batch, std::size_
   };
   while (bytes.size() - used >= FragmentHeader::kSize) {
     const auto header = mad::decode_at<FragmentHeader>(bytes.subspan(used));
-    if (!is_fragment(header)) return unless_some_used(no_fragment(header));
+    if (!judge::is_fragment(header))
+      return unless_some_used(data::stream_violation(judge::why_no_fragment(header)));
     if (std::uint64_t{header.offset} + header.length > kLongestFrame) {
       return unless_some_used(too_long(header.number));
     }
@@ -93,7 +77,7 @@ MissingFrames FrameReader::catch_up(const FragmentHeader& header) {
   // The source has given up a frame that we had already reported as cut.
   if (std::exchange(is_in_cut_frame_, false) && dropped > 0 && dropped - 1 == skipped) --dropped;
   const bool repeats_data = skipped == 0 && header.length > 0 && header.offset < partial_.size();
-  const bool goes_back = dropped > skipped || static_cast<std::int32_t>(skipped - dropped) < 0;
+  const bool goes_back = judge::counts_go_back(skipped, dropped);
   if (!repeats_data && !goes_back) {
     if (skipped > 0) partial_.clear();
     number_ += skipped;

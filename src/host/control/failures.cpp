@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "judge/control.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::host {
@@ -12,12 +13,8 @@ namespace {
 using Status = Completion::Status;
 
 bool is_about_key(const Rejection& rejection) {
-  if (rejection.reason != RejectReason::kConsumer ||
-      rejection.private_data.size() < mad::KeyRecord::kSize) {
-    return false;
-  }
-  const auto record = mad::decode_at<mad::KeyRecord>(Bytes{rejection.private_data});
-  return record.zero == 0 && record.magic == mad::kKeyRecordMagic;
+  return rejection.reason == RejectReason::kConsumer &&
+         judge::key_record_in(rejection.private_data);
 }
 
 const char* noun(const Progress& progress) { return progress.is_read ? "read" : "write"; }

@@ -1,11 +1,10 @@
 #include "host/control/identity.hpp"
 
 #include <algorithm>
-#include <array>
-#include <utility>
 
 #include "fpga_ref/responder/transitions.hpp"
 #include "host/common/default_service.hpp"
+#include "judge/control.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm {
@@ -13,15 +12,6 @@ namespace host {
 namespace {
 
 using namespace std::chrono_literals;
-
-constexpr auto kCapabilities = std::to_array<std::pair<std::uint32_t, const char*>>({
-    {mad::capability::kRegisters, "registers"},
-    {mad::capability::kNeedsKey, "key"},
-    {mad::capability::kStream, "stream"},
-    {mad::capability::kFrames, "frames"},
-    {mad::capability::kRc, "rc"},
-    {mad::capability::kUc, "uc"},
-});
 
 Error does_not_tell(const Peer& peer, ErrorCode code) {
   return {code, fmt::format("{} has a CM, but does not tell who it is", to_string(peer)),
@@ -60,8 +50,9 @@ Result<mad::Identity> read_identity(const Peer& peer, Bytes private_data) {
 BoardInfo board_info(const Peer& peer, const mad::Identity& identity) {
   BoardInfo info{.peer = peer,
                  .guid = identity.guid,
-                 .name = {identity.name.begin(), std::ranges::find(identity.name, 0)},
+                 .name = judge::board_name(identity),
                  .version = identity.design_version,
+                 .capabilities = judge::capability_names(identity.capabilities),
                  .window_size = identity.window_size,
                  .streams = identity.streams,
                  .controls = identity.controls,
@@ -77,9 +68,6 @@ BoardInfo board_info(const Peer& peer, const mad::Identity& identity) {
                               {"bad_packets", identity.bad_packets},
                               {"register_errors", identity.register_errors},
                               {"wrong_keys", identity.wrong_keys}}};
-  for (const auto& [bit, name] : kCapabilities) {
-    if ((identity.capabilities & bit) != 0) info.capabilities.emplace_back(name);
-  }
   if (identity.streams > 0 && !identity.stream_gid.is_zero()) info.streams_to = identity.stream_gid;
   return info;
 }
