@@ -97,6 +97,19 @@ class Workers : public testing::Test {
   }
 };
 
+TEST_F(Workers, HostsThatShareAnAddressEachGetTheirStream) {
+  constexpr std::uint64_t kSize = 1'000'001;
+  std::vector<std::jthread> recorders;
+  for (std::uint32_t last = 2; last < 6; ++last) {
+    recorders.emplace_back([=] {
+      const Board board{last, kSize};
+      Host host = open();
+      Stream stream = must(host.receive(address(last), {.ring_size = 256 << 10}));
+      EXPECT_EQ(verify_to_the_end(stream), kSize);
+    });
+  }
+}
+
 TEST_F(Workers, EachOfSeveralBoardsArrivesWholeOnAThreadOfItsOwn) {
   constexpr std::uint64_t kSize = 3'000'001;
   std::deque<Board> boards;
