@@ -16,10 +16,11 @@ BELOW = {
     "fpga_ref/data": "mad",
     "fpga_ref/exchange": "mad",
     "fpga_ref/responder": "mad",
+    "fpga_ref/control": "fpga_ref/data fpga_ref/responder",
     "fpga_ref/link": "mad",
     "fpga_ref/link/ethernet": "fpga_ref/link",
     "fpga_ref/link/infiniband": "fpga_ref/link",
-    "fpga_ref": "fpga_ref/data fpga_ref/exchange fpga_ref/responder fpga_ref/link/ethernet"
+    "fpga_ref": "fpga_ref/control fpga_ref/exchange fpga_ref/link/ethernet"
     " fpga_ref/link/infiniband",
     "fpga_ref/c": "fpga_ref sa cm",
     "src/os": "mad",
