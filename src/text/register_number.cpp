@@ -52,6 +52,8 @@ Result<std::uint64_t> parse_register_number(std::string_view text, std::string_v
   return error_for(number.error(), fmt::format("the {} {}", what, quote(text)), bits);
 }
 
+std::string address(std::uint64_t value) { return hex_number(value, 8); }
+
 Result<std::optional<std::uint64_t>> key_from_environment() {
   const char* text = std::getenv("FPGACM_KEY");  // NOLINT(concurrency-mt-unsafe): we set none.
   if (text == nullptr || *text == '\0') return std::optional<std::uint64_t>{};

@@ -38,6 +38,10 @@ Result<std::string> parse_folder(std::string_view text) {
                                 "For one of that name, give ./-");
 }
 
+Result<Milliseconds> parse_timeout(std::string_view text) {
+  return number<Milliseconds, std::int64_t>("timeout", 1, kLongestTimeoutMs)(text);
+}
+
 Result<ServiceId> parse_service(std::string_view text) {
   constexpr std::uint64_t kFirstUserPort = 1024;
   Result<ServiceId> service = parse_service_id(text);
@@ -170,7 +174,7 @@ Result<> check_path(const PathOptions& path) {
 void declare_timeout(Options& options, Milliseconds& timeout, const std::string& of_what) {
   options.value({"--timeout", "MS",
                  fmt::format("How long to wait for {} (default: {})", of_what, timeout.count())},
-                timeout, number<Milliseconds, std::int64_t>("timeout", 1, kLongestTimeoutMs));
+                timeout, parse_timeout);
 }
 
 void declare_slots(Options& options, std::size_t& slots, std::size_t most) {
@@ -181,7 +185,7 @@ void declare_slots(Options& options, std::size_t& slots, std::size_t most) {
 void declare_record(Options& options, HostOptions& host) {
   options.value({"--record", "FILE", "Write all packets to a capture file for Wireshark"},
                 host.record, parse_name);
-  options.flag("--overwrite", "Let a capture or a stream replace a file that holds data",
+  options.flag("--overwrite", "Let what is saved replace a file that holds data",
                host.overwrite_record);
   options.uses([&host] {
     return std::vector{

@@ -74,6 +74,7 @@ void declare_private_data(Options& options, std::vector<std::uint8_t>& data,
 
 Result<std::string> parse_name(std::string_view text);
 Result<std::string> parse_folder(std::string_view text);
+Result<Milliseconds> parse_timeout(std::string_view text);
 /// With a note if the number looks like a port.
 Result<ServiceId> parse_service(std::string_view text);
 Choice<QpType> qp_types();

@@ -102,7 +102,7 @@ Result<> RegisterClient::access(std::uint64_t address, std::size_t size, std::si
   const Turn turn{is_busy_};
   if (auto sure = make_sure_of_connection(); !sure) {
     Error error = sure.error();
-    error.cause += fmt::format("; the access at {} was not sent", address_text(address));
+    error.cause += fmt::format("; the access at {} was not sent", text::address(address));
     return error;
   }
   if (auto fits = window_.check(address, size); !fits || size == 0) return fits;

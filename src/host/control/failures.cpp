@@ -6,6 +6,7 @@
 
 #include "judge/control.hpp"
 #include "text/format.hpp"
+#include "text/register_number.hpp"
 
 namespace fpgacm::host {
 namespace {
@@ -24,12 +25,13 @@ std::string so_far(const Progress& progress, std::uint64_t done) {
   const char* verb = progress.is_read ? "read" : "written";
   if (done == 0) return fmt::format("nothing was {}", verb);
   return fmt::format("the first {} of {} bytes from {} were {}", done, progress.size,
-                     address_text(progress.address), verb);
+                     text::address(progress.address), verb);
 }
 
 std::string span_text(std::uint64_t address, std::size_t size) {
-  if (size <= sizeof(std::uint32_t)) return "at " + address_text(address);
-  return fmt::format("between {} and {}", address_text(address), address_text(address + size - 1));
+  if (size <= sizeof(std::uint32_t)) return "at " + text::address(address);
+  return fmt::format("between {} and {}", text::address(address),
+                     text::address(address + size - 1));
 }
 
 const char* refusal(Status status) {
@@ -81,14 +83,14 @@ std::optional<Error> access_refused(const Progress& progress, std::string_view p
   if (!has_nak) {
     error.cause = fmt::format(
         "{} hung up during the {}, and names {} as the address of its latest bus error; {}", peer,
-        noun(progress), address_text(fault),
+        noun(progress), text::address(fault),
         progress.is_read ? so_far(progress, progress.done)
                          : "if that was this write, " + so_far(progress, fault - progress.address));
   } else if (is_named || status != Status::kFailed || span <= sizeof(std::uint32_t)) {
     // A READ that fails gives none of its bytes.
     const std::uint64_t done = progress.is_read ? progress.done : fault - progress.address;
     error.cause = fmt::format("{} {} the {} at {}; {}", peer, refusal(status), noun(progress),
-                              address_text(fault), so_far(progress, done));
+                              text::address(fault), so_far(progress, done));
   } else {
     error.cause = fmt::format("{} {} the {} {}, and did not say where; before that, {}", peer,
                               refusal(status), noun(progress), span_text(start, span),

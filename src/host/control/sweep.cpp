@@ -27,6 +27,7 @@ constexpr std::size_t kMostAddresses = 256;
 constexpr Duration kPeriod = 1600ms;
 constexpr Duration kSpacing = 1ms;
 constexpr Duration kProbeInterval = 20ms;
+constexpr Duration kPrimerLead = 5ms;
 constexpr int kTries = 5;
 
 struct Inquiry {
@@ -35,6 +36,9 @@ struct Inquiry {
   std::optional<NeighbourProbe> probe{};
   Time next_look{};  ///< At the probe.
   std::unique_ptr<Lookup> lookup{};
+  /// A link's port drops the packet that makes it ask for a MAC, and keeps few MACs. So there a
+  /// second lookup sends just ahead of each try.
+  std::unique_ptr<Lookup> primer{};
   bool is_fallback = false;
 };
 
@@ -73,8 +77,10 @@ class Sweep {
 
   [[nodiscard]] Time next_deadline() const {
     Time next = next_start();
-    for (const Inquiry& inquiry : inquiries_)
-      next = std::min(next, inquiry.lookup ? inquiry.lookup->next_deadline() : inquiry.next_look);
+    for (const Inquiry& inquiry : inquiries_) {
+      next = std::min({next, inquiry.lookup ? inquiry.lookup->next_deadline() : inquiry.next_look,
+                       inquiry.primer ? inquiry.primer->next_deadline() : kNever});
+    }
     return next;
   }
 
@@ -83,6 +89,7 @@ class Sweep {
       if (auto begun = begin(addresses_[next_++]); !begun) return begun;
     }
     for (auto inquiry = inquiries_.begin(); inquiry != inquiries_.end();) {
+      if (inquiry->primer && inquiry->primer->poll()) inquiry->primer.reset();
       const Result<bool> is_over = inquiry->lookup ? hear(*inquiry) : look(*inquiry);
       if (!is_over) return is_over.error();
       inquiry = *is_over ? inquiries_.erase(inquiry) : std::next(inquiry);
@@ -103,7 +110,12 @@ class Sweep {
       return skip(text::invalid_argument(fmt::format("{} is this host's own address", address)));
     path->traffic_class = options_.path.traffic_class.value_or(path->traffic_class);
     Inquiry inquiry{.path = *path, .deadline = core_.deadline_after(options_.timeout)};
-    if (core_.backend() != Backend::kLink && core_.backend() != Backend::kEmbedded) {
+    if (core_.backend() == Backend::kLink) {
+      auto primer = start_lookup(*path, kIdentityIpService);
+      if (!primer) return primer.error();
+      inquiry.primer = std::move(*primer);
+      inquiry.next_look = now() + kPrimerLead;
+    } else {
       auto probe = NeighbourProbe::send(*path);
       if (!probe)
         return probe.error().code == ErrorCode::kNoPath ? skip(probe.error()) : probe.error();
@@ -149,19 +161,23 @@ class Sweep {
   }
 
   Result<bool> ask(Inquiry& inquiry, ServiceId service) {
-    const Gid& address = inquiry.path.remote_gid;
     inquiry.probe.reset();
-    auto lookup = core_.datagrams().start_lookup(
+    auto lookup = start_lookup(inquiry.path, service);
+    if (!lookup) return lookup.error();
+    inquiry.lookup = std::move(*lookup);
+    return false;
+  }
+
+  Result<std::unique_ptr<Lookup>> start_lookup(const Path& path, ServiceId service) {
+    const Gid& address = path.remote_gid;
+    return core_.datagrams().start_lookup(
         {.peer = to_string(address),
          .service = service,
-         .path = inquiry.path,
+         .path = path,
          .options = {.path = options_.path, .timeout = options_.timeout},
          .deadline = core_.deadline_after(options_.timeout),
          .ipv4 = ipv4_address(address),
          .interval = std::clamp<Milliseconds>(options_.timeout / kTries, 50ms, 500ms)});
-    if (!lookup) return lookup.error();
-    inquiry.lookup = std::move(*lookup);
-    return false;
   }
 
   Core& core_;

@@ -6,6 +6,7 @@
 #include "data/stream/record.hpp"
 #include "mad/control.hpp"
 #include "text/format.hpp"
+#include "text/register_number.hpp"
 
 namespace fpgacm::host {
 namespace {
@@ -18,8 +19,6 @@ Error unusable(std::string_view peer, std::string_view why) {
 }
 
 }  // namespace
-
-std::string address_text(std::uint64_t address) { return fmt::format("{:#010x}", address); }
 
 Result<Window> Window::in(Bytes private_data, std::string_view peer) {
   const auto record = data::read_record(private_data, mad::BufferKind::kMemory);
@@ -41,21 +40,21 @@ Result<> Window::check(std::uint64_t address, std::uint64_t size) const {
     const std::string window = fmt::format("the board's window of {} bytes", length);
     return Error{ErrorCode::kBadAddress,
                  address >= length
-                     ? fmt::format("address {} is outside {}", address_text(address), window)
+                     ? fmt::format("address {} is outside {}", text::address(address), window)
                      : fmt::format("{} bytes at {} run past {}, where {} ends", size,
-                                   address_text(address), address_text(length), window),
+                                   text::address(address), text::address(length), window),
                  "Check the address and the length against the design's register map"};
   }
   if (address % word_size != 0) {
     return Error{ErrorCode::kBadAddress,
                  fmt::format("address {} is not a multiple of the board's {}-byte words",
-                             address_text(address), word_size),
+                             text::address(address), word_size),
                  "Addresses count bytes. Hex needs its 0x"};
   }
   if (size % word_size == 0) return {};
   return Error{ErrorCode::kBadAddress,
                fmt::format("{} bytes at {} are not a whole number of the board's {}-byte words",
-                           size, address_text(address), word_size),
+                           size, text::address(address), word_size),
                "Pad them to a whole word"};
 }
 

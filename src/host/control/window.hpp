@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <string_view>
 
 #include <fpgacm/error.hpp>
@@ -24,8 +23,5 @@ struct Window {
   std::size_t longest_read = 1;
   std::size_t word_size = 1;
 };
-
-/// "0x00000040".
-std::string address_text(std::uint64_t address);
 
 }  // namespace fpgacm::host
