@@ -41,16 +41,21 @@ unsigned LoopMutex::release() {
 
 void LoopMutex::wake() noexcept {
   ++wakes_;
+  ring();
+}
+
+void LoopMutex::ring() noexcept {
+  ++uncleared_;
   waker_.wake();
 }
 
 void LoopMutex::notify() {
-  if (watching_ && !std::exchange(notified_, true)) waker_.wake();
+  if (watching_ && !std::exchange(notified_, true)) ring();
 }
 
 // While there is a watcher, the waker is its to clear: it may not have seen it yet.
 void LoopMutex::clear() const {
-  if (!watching_) waker_.clear();
+  if (!watching_ && uncleared_ != 0) uncleared_ -= static_cast<std::uint32_t>(waker_.clear());
 }
 
 Woken LoopMutex::watch(std::span<const int> descriptors, Time deadline) {
@@ -64,7 +69,7 @@ Woken LoopMutex::watch(std::span<const int> descriptors, Time deadline) {
   inner.lock();
   acquire(inner, depth);
   watching_ = notified_ = false;
-  if (woken == Woken::kReadable) waker_.clear();
+  if (woken == Woken::kReadable) clear();
   ++watches_;
   watcher_woke_.notify_all();
   return woken;

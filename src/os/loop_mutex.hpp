@@ -53,12 +53,15 @@ class LoopMutex {
  private:
   using Inner = std::unique_lock<std::mutex>;
 
+  void ring() noexcept;
   void acquire(Inner& inner, unsigned depth);
   unsigned release();
 
   Origin origin_;
   Waker waker_;
   std::atomic<std::uint32_t> wakes_ = 0;
+  /// Counted ahead of each write to the waker, so that at 0 no system call need clear it.
+  mutable std::atomic<std::uint32_t> uncleared_ = 0;
   bool watching_ = false;
   bool notified_ = false;
 

@@ -20,9 +20,11 @@ class Waker {
     errno = interrupted_code;
   }
 
-  void clear() const {
+  /// Gives how many wakes it has undone.
+  eventfd_t clear() const {  // NOLINT(modernize-use-nodiscard): few callers count them.
     eventfd_t count = 0;
     eventfd_read(event_.get(), &count);
+    return count;
   }
 
  private:
