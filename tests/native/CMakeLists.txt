@@ -6,6 +6,9 @@ add_dependencies(native_tests fpgacm rig)
 fpgacm_needs_board(native_tests unix)
 # Among the longest, so it starts early. Its first run also builds the adapter.
 set_tests_properties(native PROPERTIES COST 900 TIMEOUT 1200)
+target_compile_definitions(native_tests PRIVATE
+  FPGACM_STOCK_REGISTERS="$<TARGET_FILE:peer_stock_registers>")
+add_dependencies(native_tests peer_stock_registers)
 
 # Programs that run in a guest. peers/xrc_peer.cpp is known to the tests as FPGACM_XRC_PEER.
 foreach(name shared_srq xrc_peer)
