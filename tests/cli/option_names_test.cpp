@@ -80,9 +80,9 @@ void expect_in(const std::string& reference, Spelling spelling, const std::regex
 
 TEST(OptionNames, AreThoseOfEachFrontEnd) {
   std::string help;
-  for (const char* command : {"connect", "listen", "decode"})
+  for (const char* command : {"connect", "listen", "decode", "read"})
     help += test::run({{FPGACM_PROGRAM, command, "--help"}}).out;
-  expect_in(help, Spelling::kCommandLine, std::regex{"^(--[-a-z]+)"});
+  expect_in(help, Spelling::kCommandLine, std::regex{"^(--[-a-z]+|FPGACM_KEY)"});
   const auto bindings = test::source_root() / "src/bindings";
   expect_in(test::contents_of(bindings / "c/include/fpgacm/host.h"), Spelling::kC,
             std::regex{R"((\w+)(`| \w+:PORT)?$)"});

@@ -131,7 +131,7 @@ class Read final : public Command {
   std::unique_ptr<recording::OutputFile> file_;
 };
 
-const Registration<Read> kRead{"read", "Read a board's registers",
+const Registration<Read> kRead{"read", "Read a board's registers; FPGACM_KEY gives its key",
                                "fpgacm read 192.0.2.7 0x40 --bytes 16"};
 
 }  // namespace

@@ -140,7 +140,7 @@ class Write final : public Command {
   std::string path_;
 };
 
-const Registration<Write> kWrite{"write", "Write a board's registers",
+const Registration<Write> kWrite{"write", "Write a board's registers; FPGACM_KEY gives its key",
                                  "fpgacm write 192.0.2.7 0x40 0x0000_0001"};
 
 }  // namespace

@@ -23,6 +23,7 @@ struct Question {
   std::optional<Gid> ipv4;  ///< If the peer was given by such an address.
   /// How soon to ask again, of a peer that answers at once. By default the back end chooses.
   std::optional<Duration> interval{};
+  bool follows_redirects = true;
 };
 
 /// One that is under way. Destroying it gives up.

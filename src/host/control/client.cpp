@@ -145,10 +145,14 @@ Result<> RegisterClient::connect_to(ServiceId service, Time deadline) {
   if (!queue_pair) return queue_pair.error();
   const auto staging = queue_pair->allocate(Transfer::kStagingSize);
   if (!staging) return staging.error();
+  QpOptions qp{.queue_pair = *queue_pair, .responder_resources = 0, .initiator_depth = 1};
+  // So that our engine's retries last as long as the timeout. It resends much sooner all the same.
+  if (queue_pair->verbs() == nullptr)
+    qp.ack_timeout = std::clamp<Milliseconds>(options_.timeout / (qp.retry_count + 1), 1ms, 1h);
   const Duration left = deadline - now();
   auto connection = host.start_connect(
       peer_, service,
-      {.qp = {.queue_pair = *queue_pair, .responder_resources = 0, .initiator_depth = 1},
+      {.qp = qp,
        .path = options_.path,
        .private_data = request_data(options_.key),
        .timeout = deadline == kNever ? kForever : std::chrono::ceil<Milliseconds>(left)});
@@ -189,6 +193,8 @@ Result<> RegisterClient::make_sure_of_connection() {
 Result<> RegisterClient::run(Transfer& transfer, Milliseconds timeout) {
   const std::uint32_t wakes = core_->loop().wakes_answered();
   for (;;) {
+    // Sent at once, so that the rest of serving the Host overlaps with the board's work.
+    if (core_->transport().port().carries_data) (*core_->adapter())->service();
     const Time deadline = core_->deadline_after(timeout);
     if (!core_->run_until([&] { return transfer.poll(); }, deadline)) {
       if (now() < deadline) return core_->interruption();

@@ -54,6 +54,7 @@ Error control_refused(Error of_connect, std::string_view peer, bool gave_key) {
     return error;
   };
   if (is_about_key(*of_connect.rejection)) {
+    of_connect.rejection->private_data.clear();  // In case the board has repeated our key.
     if (gave_key) return reword("refused the key", text::advice("Check {}", OptionId::kKey));
     return reword("demands a key for its registers",
                   text::advice("Give it with {}", OptionId::kKey));

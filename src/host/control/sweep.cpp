@@ -177,7 +177,8 @@ class Sweep {
          .options = {.path = options_.path, .timeout = options_.timeout},
          .deadline = core_.deadline_after(options_.timeout),
          .ipv4 = ipv4_address(address),
-         .interval = std::clamp<Milliseconds>(options_.timeout / kTries, 50ms, 500ms)});
+         .interval = std::clamp<Milliseconds>(options_.timeout / kTries, 50ms, 500ms),
+         .follows_redirects = false});
   }
 
   Core& core_;

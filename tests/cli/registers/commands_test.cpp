@@ -4,6 +4,8 @@
 #include <fpgacm/control.hpp>
 
 #include "cli/acquisition/fixture.hpp"
+#include "mad/sidr.hpp"
+#include "port/udp/udp.hpp"
 #include "support/must.hpp"
 
 namespace fpgacm::test {
@@ -145,6 +147,27 @@ TEST_F(Commands, DiscoverListsTheBoardsThatItIsToldToAsk) {
           testing::StartsWith("ADDRESS"), testing::StartsWith("127.0.0.14 "),
           testing::MatchesRegex(R"(127.0.0.2 +0x0000000000000011 +a\\x1b\[2J +0x00000102 +idle)")));
   EXPECT_THAT(outcome.err, HasSubstr("127.0.0.5 has a CM"));
+}
+
+TEST_F(Commands, DiscoverFollowsNoRedirect) {
+  const auto fpga = board({});
+  const auto port = must(port::open_udp({must(parse_gid(kOtherBoard))}));
+  mad::SidrRep rep{.status = mad::SidrStatus::kRedirect,
+                   .additional_info_length = mad::ClassPortInfo::kSize};
+  mad::ClassPortInfo where;
+  where.redirect.gid = must(parse_gid(kBoard));
+  ASSERT_TRUE(mad::encode_at(where, rep.additional_info));
+  auto discover = std::async(std::launch::async, run, tool({"discover", kOtherBoard}));
+  while (discover.wait_for(Milliseconds{5}) != std::future_status::ready) {
+    const auto packet = port->receive();
+    const auto request = packet ? mad::datagram_of(*packet) : std::nullopt;
+    if (!request) continue;
+    rep.request_id = mad::decode_cm<mad::SidrReq>(request->mad).request_id;
+    must(port->send(mad::packet_of(mad::sidr_reply(*request, rep))));
+  }
+  const Outcome outcome = discover.get();
+  EXPECT_EQ(outcome.out, "");
+  expect_refused(outcome, 0, "127.0.0.3 has a CM");
 }
 
 // On a real link each silent address holds socket memory, and Linux's ARP gives up only after 3 s.

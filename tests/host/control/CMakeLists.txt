@@ -1,2 +1,3 @@
 fpgacm_tests(control LINKS fake_verbs fpgacm::host)
-fpgacm_tests_with_drivers(control EXCEPT "Numbers.*:Networks.*")
+# An adapter's own retries end an access.
+fpgacm_tests_with_drivers(control EXCEPT "Bus.ALongerTimeout*:Numbers.*:Networks.*")

@@ -187,6 +187,15 @@ TEST_F(Bus, AfterATimeoutTheAccessIsInDoubtAndNeverSentAgain) {
   EXPECT_THAT(board->writes, testing::ElementsAre(testing::Pair(0x44, 1)));
 }
 
+TEST_F(Bus, ALongerTimeoutWaitsLonger) {
+  control.disconnect();
+  Control patient = must(pc.control(kBoard, {.timeout = 600s}));
+  const Time end = wire.now() + 500s;
+  lose([&](const mad::Packet&) { return wire.now() < end; });
+  must(patient.write_word(0, 1));
+  wire.set_hook({});
+}
+
 TEST_F(Bus, ItOutlivesARebootAndAHangUp) {
   must(control.write_word(0, 1));
   board.reset();

@@ -43,6 +43,8 @@ class EngineLookup final : public Lookup {
       requester_ = new_requester();
     }
     if (requester_.state() == State::kNeedsPath) {
+      if (!question_.follows_redirects)
+        return lookup_refused(question_, mad::SidrStatus::kRedirect);
       if (!resolving_) reroute();
       return std::nullopt;
     }
