@@ -14,6 +14,7 @@ constexpr fpgacm_code code_of(ErrorCode code) { return -1 - static_cast<fpgacm_c
 static_assert(code_of(ErrorCode::kInvalidArgument) == FPGACM_ERROR_INVALID_ARGUMENT);
 static_assert(code_of(ErrorCode::kTimedOut) == FPGACM_ERROR_TIMED_OUT);
 static_assert(code_of(ErrorCode::kIncomplete) == FPGACM_ERROR_INCOMPLETE);
+static_assert(code_of(ErrorCode::kBadAddress) == FPGACM_ERROR_BAD_ADDRESS);
 
 }  // namespace
 

@@ -12,6 +12,16 @@ namespace {
 
 constexpr Guid kEmbeddedHost{0x0200'4650'4741'ffff};
 
+Result<> add_device(fpgacm_host& host, const char* guid, const EmbeddedDeviceOptions& options) {
+  if (!host.fabric) {
+    return Error{ErrorCode::kUnsupported, "only an embedded host has simulated boards",
+                 "Open it with FPGACM_TRANSPORT_EMBEDDED"};
+  }
+  const auto board = parse_guid(guid);
+  if (!board) return board.error();
+  return host.fabric->add_device(*board, options);
+}
+
 }  // namespace
 
 fpgacm_code fpgacm_host_open(const fpgacm_host_options* options, fpgacm_host** host,
@@ -38,16 +48,18 @@ fpgacm_code fpgacm_host_wake(fpgacm_host* host) {
 fpgacm_code fpgacm_host_add_board(fpgacm_host* host, const char* guid, const void* data,
                                   uint64_t size, fpgacm_error* error) {
   return call(error, {{"host", host}, {"guid", guid}}, [&] {
-    if (!host->fabric) {
-      return tell(error, FPGACM_ERROR_UNSUPPORTED, "only an embedded host has simulated boards",
-                  "Open it with FPGACM_TRANSPORT_EMBEDDED");
-    }
-    const auto board = parse_guid(guid);
-    if (!board) return tell(error, board.error());
     const auto bytes = bytes_of(data, size, "data");
     if (!bytes) return tell(error, bytes.error());
     EmbeddedDeviceOptions options{.pattern = bytes->empty()};
     if (!bytes->empty()) options.stream.emplace(bytes->begin(), bytes->end());
-    return tell(error, host->fabric->add_device(*board, options));
+    return tell(error, add_device(*host, guid, options));
+  });
+}
+
+fpgacm_code fpgacm_host_add_device(fpgacm_host* host, const char* guid,
+                                   const fpgacm_device_options* options, fpgacm_error* error) {
+  return call(error, {{"host", host}, {"guid", guid}}, [&] {
+    const auto settled = device_options(options);
+    return settled ? tell(error, add_device(*host, guid, *settled)) : tell(error, settled.error());
   });
 }

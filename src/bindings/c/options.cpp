@@ -224,8 +224,59 @@ Result<ReceiveOptions> receive_options(const fpgacm_connect_options* connect,
 Result<SendOptions> send_options(const fpgacm_send_options* given) {
   const auto in = read_sized(given, "fpgacm_send_options");
   if (!in) return in.error();
-  SendOptions options{.qp = {.liveness = time_unless_zero(in->liveness_ms)}};
+  const auto bounded = check_bounds(
+      {{"frames", in->frames, 1},
+       {"private_data_size", in->private_data_size, sizeof(fpgacm_stream_info::private_data)}});
+  if (!bounded) return bounded.error();
+  const auto data = bytes_of(in->private_data, in->private_data_size, "private_data");
+  if (!data) return data.error();
+  SendOptions options{.qp = {.liveness = time_unless_zero(in->liveness_ms)},
+                      .frames = in->frames != 0,
+                      .private_data = {data->begin(), data->end()}};
   if (in->size != 0) options.size = in->size;
+  return options;
+}
+
+Result<LookupOptions> lookup_options(const fpgacm_connect_options* given, Milliseconds otherwise) {
+  const auto in = read_sized(given, "fpgacm_connect_options");
+  if (!in) return in.error();
+  if ((in->liveness_ms | in->handshake_only | in->qpn | in->psn | in->qp_type |
+       in->private_data_size | in->ack_timeout_us) != 0 ||
+      in->verbs_qp != nullptr || !text_of(in->service).empty()) {
+    return text::invalid_argument(
+        "this call takes only a timeout and a path from fpgacm_connect_options",
+        "Leave its other members zero");
+  }
+  LookupOptions options{.timeout = time_unless_zero(in->timeout_ms).value_or(otherwise)};
+  if (auto read = read_path(*in, options.path); !read) return read.error();
+  return options;
+}
+
+Result<ControlOptions> control_options(const fpgacm_connect_options* connect,
+                                       const fpgacm_control_options* given) {
+  const auto in = read_sized(given, "fpgacm_control_options");
+  if (!in) return in.error();
+  if (auto bounded = check_bounds({{"has_key", in->has_key, 1}}); !bounded) return bounded.error();
+  const auto way = lookup_options(connect);
+  if (!way) return way.error();
+  ControlOptions options{.path = way->path, .timeout = way->timeout};
+  if (in->has_key != 0 || in->key != 0) options.key = in->key;
+  return options;
+}
+
+Result<EmbeddedDeviceOptions> device_options(const fpgacm_device_options* given) {
+  const auto in = read_sized(given, "fpgacm_device_options");
+  if (!in) return in.error();
+  const auto bounded = check_bounds({{"frames", in->frames, 1},
+                                     {"registers", in->registers, kLargestObject},
+                                     {"version", in->version, UINT32_MAX}});
+  if (!bounded) return bounded.error();
+  EmbeddedDeviceOptions options{.pattern = in->frames == 0,
+                                .frames = in->frames != 0,
+                                .registers = static_cast<std::size_t>(in->registers),
+                                .name = text_of(in->name),
+                                .version = static_cast<std::uint32_t>(in->version)};
+  if (in->key != 0) options.key = in->key;
   return options;
 }
 

@@ -4,6 +4,8 @@
 #include <cstdint>
 
 #include <fpgacm/host.h>
+#include <fpgacm/control.hpp>
+#include <fpgacm/embedded.hpp>
 #include <fpgacm/stream.hpp>
 
 namespace fpgacm::c_api {
@@ -22,5 +24,11 @@ Result<Acceptance> accept_options(const fpgacm_accept_options* given);
 Result<ReceiveOptions> receive_options(const fpgacm_connect_options* connect,
                                        const fpgacm_receive_options* given);
 Result<SendOptions> send_options(const fpgacm_send_options* given);
+/// For a call that takes only a path and a timeout, which is `otherwise` by default.
+Result<LookupOptions> lookup_options(const fpgacm_connect_options* given,
+                                     Milliseconds otherwise = kDefaultTimeout);
+Result<ControlOptions> control_options(const fpgacm_connect_options* connect,
+                                       const fpgacm_control_options* given);
+Result<EmbeddedDeviceOptions> device_options(const fpgacm_device_options* given);
 
 }  // namespace fpgacm::c_api

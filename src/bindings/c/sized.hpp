@@ -23,6 +23,12 @@ inline constexpr std::size_t kFirstSize<fpgacm_host_options> = offsetof(fpgacm_h
 template <>
 inline constexpr std::size_t kFirstSize<fpgacm_receive_options> = offsetof(fpgacm_receive_options,
                                                                            allow_gaps);
+template <>
+inline constexpr std::size_t kFirstSize<fpgacm_stream_status> = offsetof(fpgacm_stream_status,
+                                                                         has_frames);
+template <>
+inline constexpr std::size_t kFirstSize<fpgacm_send_options> = offsetof(fpgacm_send_options,
+                                                                        frames);
 
 /// More than any will grow to, so a larger `struct_size` was never set.
 inline constexpr std::size_t kLargestStruct = 4096;

@@ -1,11 +1,11 @@
-// Receiving a stream, and its chunks.
+// Receiving a stream.
 #include <algorithm>
-#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "bindings/c/call.hpp"
+#include "bindings/c/chunk.hpp"
 #include "bindings/c/handles.hpp"
 #include "bindings/c/options.hpp"
 #include "bindings/c/sized.hpp"
@@ -15,32 +15,6 @@ using namespace fpgacm;
 using namespace fpgacm::c_api;
 
 namespace {
-
-static_assert(FPGACM_GAP_OVERRUN == static_cast<int>(Gap::Cause::kOverrun) &&
-              FPGACM_GAP_BREAK == static_cast<int>(Gap::Cause::kBreak));
-
-/// The caller's view of a chunk, with what that points into.
-class LentChunk : public fpgacm_chunk {
- public:
-  explicit LentChunk(Chunk chunk)
-      : fpgacm_chunk{}, chunk_(std::move(chunk)), gaps_(chunk_.gaps().size()) {
-    data = chunk_.bytes().data();
-    size = chunk_.bytes().size();
-    offset = chunk_.offset();
-    ring_offset = chunk_.ring_offset();
-    for (std::size_t i = gaps_.size(); i-- > 0;) {
-      const Gap& gap = chunk_.gaps()[i];
-      gaps_[i] = {gaps, gap.why.c_str(), gap.offset, gap.length, static_cast<uint32_t>(gap.cause)};
-      gaps = &gaps_[i];
-    }
-  }
-
-  bool give_back() const { return chunk_.give_back(); }
-
- private:
-  mutable Chunk chunk_;  ///< It is the view that is const.
-  std::vector<fpgacm_gap> gaps_;
-};
 
 using Begin = Result<Stream> (Host::*)(const Peer&, const ReceiveOptions&);
 
@@ -73,7 +47,20 @@ fpgacm_stream_status status_for_c(const Stream& stream) {
           .breaks = status.breaks,
           .ring_size = status.ring_size,
           .ring_fill = status.ring_fill,
-          .ring_high_water = status.ring_high_water};
+          .ring_high_water = status.ring_high_water,
+          .has_frames = status.has_frames,
+          .frames = status.frames,
+          .dropped_frames = status.dropped_frames,
+          .lost_frames = status.lost_frames};
+}
+
+fpgacm_stream_info info_of_stream(const Stream& stream) {
+  fpgacm_stream_info info{.guid = stream.guid().value_or(Guid{}).value};
+  to_string(stream.peer()).copy(info.peer, sizeof info.peer - 1);
+  const std::vector<std::uint8_t> data = stream.private_data();
+  info.private_data_size = static_cast<uint32_t>(std::min(data.size(), sizeof info.private_data));
+  std::copy_n(data.begin(), info.private_data_size, info.private_data);
+  return info;
 }
 
 }  // namespace
@@ -122,7 +109,7 @@ fpgacm_code fpgacm_stream_next(fpgacm_stream* stream, int32_t timeout_ms,
       return tell(error, FPGACM_END, "the stream has ended");
     }
     try {
-      *chunk = new LentChunk{std::move(*next)};
+      *chunk = lend_chunk(std::move(*next), stream->stream.status().has_frames);
     } catch (const std::bad_alloc&) {
       stream->lost_a_chunk = true;
       throw;
@@ -131,12 +118,21 @@ fpgacm_code fpgacm_stream_next(fpgacm_stream* stream, int32_t timeout_ms,
   });
 }
 
-fpgacm_code fpgacm_chunk_give_back(const fpgacm_chunk* chunk, fpgacm_error* error) {
-  return call(error, {{"chunk", chunk}}, [&]() -> fpgacm_code {
-    const std::unique_ptr<const LentChunk> lent{static_cast<const LentChunk*>(chunk)};
-    if (lent->give_back()) return FPGACM_OK;
-    return tell(error, FPGACM_OVERWRITTEN, "the board wrote over the chunk while it was lent",
-                "Discard what was read. Give chunks back sooner, or raise ring_size");
+fpgacm_code fpgacm_stream_get_descriptor(fpgacm_stream* stream, int32_t* descriptor,
+                                         fpgacm_error* error) {
+  return call(error, {{"stream", stream}, {"descriptor", descriptor}}, [&]() -> fpgacm_code {
+    const Result<int> opened = stream->stream.descriptor();
+    *descriptor = opened ? *opened : -1;
+    return opened ? fpgacm_code{FPGACM_OK} : tell(error, opened.error());
+  });
+}
+
+fpgacm_code fpgacm_stream_get_info(const fpgacm_stream* stream, fpgacm_stream_info* info,
+                                   fpgacm_error* error) {
+  return call(error, {{"stream", stream}, {"info", info}}, [&] {
+    const Result<> valid = check_size(*info, "fpgacm_stream_info");
+    if (valid) write_sized(info_of_stream(stream->stream), info);
+    return tell(error, valid);
   });
 }
 

@@ -1,8 +1,12 @@
 // Both sides of a handshake, each on a thread.
+#include <arpa/inet.h>
+#include <sys/socket.h>
+
 #include <future>
 #include <vector>
 
 #include "bindings/c/fixture.hpp"
+#include "os/descriptor.hpp"
 
 namespace fpgacm::test {
 namespace {
@@ -82,8 +86,12 @@ TEST_F(CHandshake, WakeEndsAWait) {
 }
 
 TEST_F(CLoopback, AnAddressInUseSaysWhichMemberToChange) {
+  // Another Host would share it.
+  const os::Descriptor other_program{socket(AF_INET, SOCK_DGRAM, 0)};
+  const sockaddr_in taken{AF_INET, htons(4791), {inet_addr(address(3).c_str())}, {}};
+  ASSERT_EQ(bind(other_program.get(), reinterpret_cast<const sockaddr*>(&taken), sizeof taken), 0);
   OwnedHost second;
-  EXPECT_LT(open(server_address, second), 0);
+  EXPECT_LT(open(address(3), second), 0);
   EXPECT_THAT(error.next_step, testing::AllOf(testing::HasSubstr("fpgacm_host_options.bind"),
                                               testing::HasSubstr("FPGACM_TRANSPORT_KERNEL")));
   EXPECT_EQ(fpgacm_host_add_board(server.it, kBoard, nullptr, 0, &error), FPGACM_ERROR_UNSUPPORTED);

@@ -19,7 +19,14 @@ TEST(CLibrary, HasItsSoname) {
 
 TEST(CLibrary, ExportsTheHeadersFunctionsWithAVersionAndNothingElse) {
   const std::regex declaration{R"(^\w+ (fpgacm_\w+)\()"};
-  const std::set<std::string> later{"fpgacm_writer_skip"};
+  const std::set<std::string> later{
+      "fpgacm_boards_free",         "fpgacm_chunk_get_frames",      "fpgacm_registers_close",
+      "fpgacm_registers_get_size",  "fpgacm_registers_identify",    "fpgacm_registers_read",
+      "fpgacm_registers_read_word", "fpgacm_registers_write",       "fpgacm_registers_write_word",
+      "fpgacm_frame_file_close",    "fpgacm_frame_file_next",       "fpgacm_frame_file_open",
+      "fpgacm_host_add_device",     "fpgacm_host_control",          "fpgacm_host_find_boards",
+      "fpgacm_host_identify",       "fpgacm_stream_get_descriptor", "fpgacm_stream_get_info",
+      "fpgacm_writer_drop_frames",  "fpgacm_writer_skip",           "fpgacm_writer_write_frame"};
   std::set<std::string> declared;
   for (const std::string& line :
        lines_of(contents_of(source_root() / "src/bindings/c/include/fpgacm/host.h"))) {
@@ -39,8 +46,12 @@ TEST(CLibrary, ExportsTheHeadersFunctionsWithAVersionAndNothingElse) {
 TEST(CLibrary, StructsHaveTheirReleasedSizes) {
   EXPECT_EQ(sizeof(fpgacm_error), 2204U);
   EXPECT_EQ(sizeof(fpgacm_connection_info), 304U);
-  EXPECT_EQ(sizeof(fpgacm_stream_status), 80U);
-  EXPECT_EQ(sizeof(fpgacm_send_options), 16U);
+  EXPECT_EQ(sizeof(fpgacm_stream_info), 232U);
+  EXPECT_EQ(sizeof(fpgacm_control_options), 16U);
+  EXPECT_EQ(sizeof(fpgacm_frame), 40U);
+  EXPECT_EQ(offsetof(fpgacm_device_options, name), 32U);
+  EXPECT_EQ(offsetof(fpgacm_stream_status, has_frames), 80U);
+  EXPECT_EQ(offsetof(fpgacm_send_options, frames), 16U);
   EXPECT_EQ(offsetof(fpgacm_host_options, data_workers), 32 + 4 * sizeof(void*));
   EXPECT_EQ(offsetof(fpgacm_host_options, worker_cpus), 40 + 4 * sizeof(void*));
   EXPECT_EQ(offsetof(fpgacm_connect_options, traffic_class), 48 + 4 * sizeof(void*));

@@ -40,6 +40,8 @@ typedef struct fpgacm_host fpgacm_host;
 typedef struct fpgacm_connection fpgacm_connection;
 typedef struct fpgacm_stream fpgacm_stream;
 typedef struct fpgacm_writer fpgacm_writer;
+typedef struct fpgacm_frame_file fpgacm_frame_file;
+typedef struct fpgacm_registers fpgacm_registers;
 struct ibv_qp;
 
 #ifdef __GNUC__
@@ -71,7 +73,8 @@ enum {
   FPGACM_ERROR_EXHAUSTED = -14, /* Memory, or a table of ours. */
   FPGACM_ERROR_PROTOCOL = -15,
   FPGACM_ERROR_SYSTEM = -16,
-  FPGACM_ERROR_INCOMPLETE = -17 /* A stream has ended, and some of its data is or may be missing. */
+  FPGACM_ERROR_INCOMPLETE = -17, /* A stream has ended, and some data is or may be missing. */
+  FPGACM_ERROR_BAD_ADDRESS = -18 /* It is outside a board's window, or its bus gave an error. */
 };
 
 /* Yours, and never larger than this. A call fills it in unless it returns FPGACM_OK. */
@@ -123,6 +126,19 @@ fpgacm_code fpgacm_host_wake(fpgacm_host* host);
  * little-endian counters without end. It lasts as long as `host`. Adding it again reboots it. */
 fpgacm_code fpgacm_host_add_board(fpgacm_host* host, const char* guid, const void* data,
                                   uint64_t size, fpgacm_error* error);
+
+typedef struct {
+  uint32_t struct_size;
+  uint32_t frames;    /* It streams frames without end, in place of the counters. */
+  uint64_t registers; /* The size of a window of plain memory. */
+  uint64_t key;       /* That the registers demand. */
+  uint64_t version;   /* The designer's, of 32 bits. */
+  const char* name;   /* At most 32 bytes. */
+} fpgacm_device_options;
+
+/* As fpgacm_host_add_board with no bytes, for a board that has more. */
+fpgacm_code fpgacm_host_add_device(fpgacm_host* host, const char* guid,
+                                   const fpgacm_device_options* options, fpgacm_error* error);
 
 /* ---- Connections: the handshake, for a queue pair of your own. A stream makes its own. ---- */
 
@@ -243,7 +259,8 @@ typedef struct {
 enum {
   FPGACM_GAP_LOST = 0,    /* On the way, or at the source. */
   FPGACM_GAP_OVERRUN = 1, /* The board wrote over it before you had given it back. */
-  FPGACM_GAP_BREAK = 2    /* The connection failed. What follows starts the board's next stream. */
+  FPGACM_GAP_BREAK = 2,   /* The connection failed. What follows starts the board's next stream. */
+  FPGACM_GAP_DROPPED = 3  /* The source had no room for these frames. They have no bytes. */
 };
 
 /* A place where the bytes that you get do not follow on. */
@@ -253,6 +270,7 @@ typedef struct fpgacm_gap {
   uint64_t offset;
   uint64_t length; /* Of a break it is not known, and 0. */
   uint32_t cause;
+  uint64_t frames; /* Known to be missing here, with any that it cut. */
 } fpgacm_gap;
 
 /* Ours, with its gaps, and lent until you give back this very pointer. You may keep many, but the
@@ -264,6 +282,16 @@ typedef struct {
   uint64_t offset;        /* In the stream. It counts the bytes of gaps. */
   uint64_t ring_offset;   /* In a dma-buf with no mapping, use this and not `data`. */
 } fpgacm_chunk;
+
+/* It comes in arrays, and so never grows. */
+typedef struct {
+  const uint8_t* data; /* In the chunk, unless it came in fragments. */
+  uint64_t size;
+  uint64_t tag;
+  uint64_t number; /* From 0 in each connection. It skips those that are missing. */
+  uint32_t channel;
+  uint32_t reserved;
+} fpgacm_frame;
 
 typedef struct {
   uint32_t struct_size;
@@ -282,7 +310,20 @@ typedef struct {
   uint64_t ring_size; /* These three count whole slots, in bytes. */
   uint64_t ring_fill;
   uint64_t ring_high_water;
+  uint64_t has_frames;
+  uint64_t frames;         /* Lent to you whole, and not found overwritten. */
+  uint64_t dropped_frames; /* By the source. */
+  uint64_t lost_frames;    /* After that, or cut. */
 } fpgacm_stream_status;
+
+/* All but `peer` is of the latest connection, and 0 until there has been one. */
+typedef struct {
+  uint32_t struct_size;
+  uint32_t private_data_size; /* Of the whole area: the wire gives no length. */
+  uint64_t guid;              /* The board's node GUID. */
+  char peer[48];
+  uint8_t private_data[168]; /* What the board's REP has behind the stream's own record. */
+} fpgacm_stream_info;
 
 /* Connects, and offers the peer a ring to write its stream into. */
 fpgacm_code fpgacm_host_receive(fpgacm_host* host, const char* peer,
@@ -307,6 +348,16 @@ fpgacm_code fpgacm_stream_next(fpgacm_stream* stream, int32_t timeout_ms,
 /* FPGACM_OVERWRITTEN if a free-running board wrote over the bytes while you had them: discard what
  * you read. The chunk is gone either way. */
 fpgacm_code fpgacm_chunk_give_back(const fpgacm_chunk* chunk, fpgacm_error* error);
+/* The whole frames that end in the chunk, for as long as you have it. There may be none.
+ * FPGACM_ERROR_UNSUPPORTED in a stream of plain bytes. */
+fpgacm_code fpgacm_chunk_get_frames(const fpgacm_chunk* chunk, const fpgacm_frame** frames,
+                                    uint64_t* count, fpgacm_error* error);
+/* For poll(2) or an event loop: call fpgacm_stream_next with a timeout of 0 until FPGACM_AGAIN, and
+ * then sleep until this is readable. Do not read or close it. An embedded host has none. */
+fpgacm_code fpgacm_stream_get_descriptor(fpgacm_stream* stream, int32_t* descriptor,
+                                         fpgacm_error* error);
+fpgacm_code fpgacm_stream_get_info(const fpgacm_stream* stream, fpgacm_stream_info* info,
+                                   fpgacm_error* error);
 fpgacm_code fpgacm_stream_get_status(const fpgacm_stream* stream, fpgacm_stream_status* status,
                                      fpgacm_error* error);
 /* By a name from docs/streams.md, such as "qp.resends". */
@@ -319,12 +370,25 @@ fpgacm_code fpgacm_stream_stop(fpgacm_stream* stream, int32_t timeout_ms, fpgacm
 /* Disconnects if need be, without waiting. Chunks that you still have stay readable. */
 void fpgacm_stream_close(fpgacm_stream* stream);
 
+/* ---- A file of frames that `--receive` saved. It is for one thread at a time. ---- */
+
+fpgacm_code fpgacm_frame_file_open(const char* path, uint32_t allow_gaps, fpgacm_frame_file** file,
+                                   fpgacm_error* error);
+/* As fpgacm_stream_next, with offsets in the file. Give each chunk back. A pipe can make it wait.
+ */
+fpgacm_code fpgacm_frame_file_next(fpgacm_frame_file* file, const fpgacm_chunk** chunk,
+                                   fpgacm_error* error);
+void fpgacm_frame_file_close(fpgacm_frame_file* file);
+
 /* ---- Sending a stream ---- */
 
 typedef struct {
   uint32_t struct_size;
   uint32_t liveness_ms;
-  uint64_t size; /* To announce; by default none. */
+  uint64_t size;              /* To announce; by default none. */
+  uint32_t frames;            /* The stream is of frames, and has no `size`. */
+  uint32_t private_data_size; /* At most 168. */
+  const void* private_data;
 } fpgacm_send_options;
 
 /* In place of fpgacm_host_next_request: takes the next request, in order to stream to its sender.
@@ -338,6 +402,13 @@ fpgacm_code fpgacm_writer_write(fpgacm_writer* writer, const void* data, uint64_
 /* Says that the source had to drop this many bytes here, which the receiver reports as a gap.
  * FPGACM_ERROR_UNSUPPORTED if the receiver cannot be told. */
 fpgacm_code fpgacm_writer_skip(fpgacm_writer* writer, uint64_t size, fpgacm_error* error);
+/* These two are for `frames`, in place of the last two. A channel has 16 bits. After a timeout or a
+ * wake, give the same frame again, and it goes on where it stopped; or drop it. */
+fpgacm_code fpgacm_writer_write_frame(fpgacm_writer* writer, uint32_t channel, uint64_t tag,
+                                      const void* data, uint64_t size, int32_t timeout_ms,
+                                      fpgacm_error* error);
+/* The source had to drop this many frames here, of which an unfinished one is the first. */
+fpgacm_code fpgacm_writer_drop_frames(fpgacm_writer* writer, uint32_t count, fpgacm_error* error);
 /* All that it has taken: after a timeout or a wake, this says where to go on. */
 fpgacm_code fpgacm_writer_get_written(const fpgacm_writer* writer, uint64_t* written,
                                       fpgacm_error* error);
@@ -345,6 +416,73 @@ fpgacm_code fpgacm_writer_get_written(const fpgacm_writer* writer, uint64_t* wri
 fpgacm_code fpgacm_writer_finish(fpgacm_writer* writer, int32_t timeout_ms, fpgacm_error* error);
 /* Before fpgacm_writer_finish it cuts the stream, and the receiver is told so. */
 void fpgacm_writer_close(fpgacm_writer* writer);
+
+/* ---- Who a board is, and its registers. Of `connect`, only the timeout and the path may be set.
+ */
+
+typedef struct fpgacm_counter {
+  const struct fpgacm_counter* next; /* Null in the last. */
+  const char* name;                  /* From docs/registers.md. */
+  uint64_t value;
+} fpgacm_counter;
+
+/* Ours, until you free the first of its list. */
+typedef struct fpgacm_board_info {
+  const struct fpgacm_board_info* next; /* Null in the last. */
+  const char* address;
+  const char* name;         /* The board's own bytes: escape them before you print them. */
+  const char* capabilities; /* Of "registers key stream frames rc uc". */
+  const char* streams_to;   /* The receiver of one of its streams; or empty. */
+  const char* last_close;   /* Why a stream last ended, in words; empty if none has. */
+  const fpgacm_counter* counters;
+  uint64_t guid;
+  uint64_t window_size;
+  uint64_t uptime_s;
+  uint32_t version;  /* The designer's. */
+  uint32_t streams;  /* That are connected now. */
+  uint32_t controls; /* Connections to its registers. */
+} fpgacm_board_info;
+
+/* It needs no key, and takes none of the board's connections. */
+fpgacm_code fpgacm_host_identify(fpgacm_host* host, const char* peer,
+                                 const fpgacm_connect_options* connect,
+                                 const fpgacm_board_info** board, fpgacm_error* error);
+/* On Ethernet: asks each address of a network such as "192.0.2.0/24", of at most 65,536. The list
+ * is in the order of addresses, and null if there is no board. Each has 1,500 ms by default. */
+fpgacm_code fpgacm_host_find_boards(fpgacm_host* host, const char* network,
+                                    const fpgacm_connect_options* connect,
+                                    const fpgacm_board_info** boards, fpgacm_error* error);
+void fpgacm_boards_free(const fpgacm_board_info* boards);
+
+typedef struct {
+  uint32_t struct_size;
+  uint32_t has_key; /* Needed only for a key of 0. */
+  uint64_t key;     /* By default, FPGACM_KEY in the environment. */
+} fpgacm_control_options;
+
+/* Connects to the registers. The timeout is for that, and then for each access to make progress.
+ * Each access takes effect once, in order. One that fails, or that a wake ends, is never tried
+ * again, and its error says what is known of it. The next one then connects anew. */
+fpgacm_code fpgacm_host_control(fpgacm_host* host, const char* peer,
+                                const fpgacm_connect_options* connect,
+                                const fpgacm_control_options* options, fpgacm_registers** registers,
+                                fpgacm_error* error);
+/* Of the window, which runs from address 0. */
+fpgacm_code fpgacm_registers_get_size(const fpgacm_registers* registers, uint64_t* size,
+                                      fpgacm_error* error);
+fpgacm_code fpgacm_registers_read(fpgacm_registers* registers, uint64_t address, void* data,
+                                  uint64_t size, fpgacm_error* error);
+fpgacm_code fpgacm_registers_write(fpgacm_registers* registers, uint64_t address, const void* data,
+                                   uint64_t size, fpgacm_error* error);
+/* A word is little-endian in the window. */
+fpgacm_code fpgacm_registers_read_word(fpgacm_registers* registers, uint64_t address,
+                                       uint32_t* value, fpgacm_error* error);
+fpgacm_code fpgacm_registers_write_word(fpgacm_registers* registers, uint64_t address,
+                                        uint32_t value, fpgacm_error* error);
+/* As fpgacm_host_identify. */
+fpgacm_code fpgacm_registers_identify(fpgacm_registers* registers, const fpgacm_board_info** board,
+                                      fpgacm_error* error);
+void fpgacm_registers_close(fpgacm_registers* registers);
 
 #ifdef __GNUC__
 #pragma GCC visibility pop
