@@ -3,7 +3,7 @@ find_program(Python3_EXECUTABLE python3 HINTS /usr/bin DOC "The Python that the 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 2.9 CONFIG REQUIRED)
 
-Python3_add_library(fpgacm_python MODULE WITH_SOABI module.cpp simulation.cpp)
+Python3_add_library(fpgacm_python MODULE WITH_SOABI module.cpp streams.cpp boards.cpp simulation.cpp)
 fpgacm_set_flags(fpgacm_python)
 target_include_directories(fpgacm_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fpgacm_python PRIVATE fpgacm::host fpgacm::trace fpgacm::dpi fpgacm::check pybind11::headers)

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -24,7 +25,18 @@ struct PythonGap {
   std::uint64_t offset = 0;
   std::uint64_t length = 0;
   std::string why{};
+  std::uint64_t frames = 0;
 };
+
+inline PythonGap python_gap(const Gap& gap) {
+  return {to_string(gap.cause), gap.offset, gap.length, gap.why, gap.frames};
+}
+
+inline py::list list_of(const std::vector<PythonGap>& gaps) {
+  py::list all;
+  for (const PythonGap& gap : gaps) all.append(PythonGap{gap});
+  return all;
+}
 
 /// Adds bytes that Python never looked at, and joins them to their neighbours.
 inline void add_unread(std::vector<PythonGap>& gaps, std::uint64_t offset, std::uint64_t length) {
@@ -42,23 +54,106 @@ inline void add_unread(std::vector<PythonGap>& gaps, std::uint64_t offset, std::
   gaps.insert(place, {PythonGap::kUnread, offset, end - offset});
 }
 
-/// Each view holds its chunk, and each chunk the ring.
-struct SharedChunk {
-  std::shared_ptr<Buffer> memory;  ///< The ring, if it is the user's. First, so that it goes last.
-  std::optional<Chunk> chunk;      ///< Empty if it only tells of unread ones, at the end.
-  std::uint64_t offset = 0;
-  std::vector<PythonGap> gaps{};
+struct SharedChunk;
+
+/// Bytes that Python may keep for longer than their chunk.
+struct KeptBytes {
+  Bytes bytes;
+  SharedChunk* lender = nullptr;  ///< While they are in the ring.
+  std::vector<std::uint8_t> copy{};
+  const char* why_gone = nullptr;
+
+  void move_out() {
+    copy.assign(bytes.begin(), bytes.end());
+    bytes = copy;
+    lender = nullptr;
+  }
+};
+
+/// Each view holds its chunk, and each chunk the ring. A frame does not, and moves out in time.
+struct SharedChunk : std::enable_shared_from_this<SharedChunk> {
+  static constexpr const char* kGivenBack =
+      "the chunk has been given back: to keep its data, take bytes(chunk) before";
+
+  SharedChunk(std::uint64_t start, bool is_of_frames) : offset(start), has_frames(is_of_frames) {}
+  SharedChunk(const SharedChunk&) = delete;
+  SharedChunk& operator=(const SharedChunk&) = delete;
+  ~SharedChunk() { give_back(); }
+
+  [[nodiscard]] Bytes bytes() const { return chunk ? chunk->bytes() : Bytes{}; }
+  bool give_back() {
+    for (KeptBytes* each : kept) each->move_out();
+    given_back = true;
+    const bool is_intact = !chunk || chunk->give_back();
+    for (KeptBytes* each : kept) {
+      if (!is_intact) each->why_gone = "the board wrote over this frame while it was in the ring";
+    }
+    kept.clear();
+    return is_intact;
+  }
+
+  /// Null if it only tells of unread ones, at the end. Frames that it joined hold it too.
+  std::shared_ptr<Chunk> chunk;
+  std::uint64_t offset;
+  bool has_frames;
+  std::vector<PythonGap> gaps;
+  std::unordered_set<KeptBytes*> kept;
   std::size_t views = 0;
   std::size_t offers = 0;  ///< How often it has been returned.
   bool is_seen = false;    ///< Python has used it in some way.
   bool given_back = false;
-
-  [[nodiscard]] Bytes bytes() const { return chunk ? chunk->bytes() : Bytes{}; }
-  bool give_back() {
-    given_back = true;
-    return !chunk || chunk->give_back();
-  }
 };
+
+/// What a view shows. With a lender, that is in the ring.
+struct Viewed {
+  Bytes bytes;
+  SharedChunk* lender = nullptr;
+  const char* why_gone = nullptr;
+};
+
+inline Viewed viewed_in(SharedChunk& chunk, Bytes bytes) {
+  return {bytes, &chunk, chunk.given_back && !bytes.empty() ? SharedChunk::kGivenBack : nullptr};
+}
+
+inline int lend_view(PyObject* self, const Viewed& viewed, Py_buffer* view, int flags) {
+  if (viewed.why_gone != nullptr) {
+    PyErr_SetString(PyExc_BufferError, viewed.why_gone);
+    return -1;
+  }
+  const Bytes bytes = viewed.bytes;
+  // Some readers take a null pointer for a failure, even with no length.
+  void* const start =
+      bytes.empty() ? self : static_cast<void*>(const_cast<std::uint8_t*>(bytes.data()));
+  if (PyBuffer_FillInfo(view, self, start, std::ssize(bytes), 1, flags) != 0) return -1;
+  if (viewed.lender == nullptr) return 0;
+  view->internal = new std::shared_ptr<SharedChunk>{viewed.lender->shared_from_this()};
+  ++viewed.lender->views;
+  return 0;
+}
+
+/// Makes `T::viewed` a buffer. pybind11's own protocol does not say when a view ends.
+template <class T>
+void count_views(PyHeapTypeObject* type) {
+  type->as_buffer.bf_getbuffer = [](PyObject* self, Py_buffer* view, int flags) {
+    view->obj = nullptr;
+    try {
+      return lend_view(self, py::handle{self}.cast<T&>().viewed(), view, flags);
+    } catch (const std::bad_alloc&) {
+      Py_CLEAR(view->obj);
+      PyErr_NoMemory();
+      return -1;
+    }
+  };
+  type->as_buffer.bf_releasebuffer = [](PyObject*, Py_buffer* view) {
+    auto* const lender = static_cast<std::shared_ptr<SharedChunk>*>(view->internal);
+    if (lender != nullptr) --(*lender)->views;
+    delete lender;
+  };
+  type->ht_type.tp_as_buffer = &type->as_buffer;
+}
+
+/// More than an executor has threads. It ends the offers to a program that ignores its results.
+inline constexpr std::size_t kMostOffers = 64;
 
 /// What a stream knows of the chunks that Python has not looked at. The GIL guards it.
 class UnseenChunks {
@@ -83,7 +178,7 @@ class UnseenChunks {
     if (!shared->is_seen) {
       const Handover::Fate fate = handover.fate();
       if (fate == Handover::Fate::kAbandoned) waits_for_futures_ = true;
-      if (is_latest && (is_lost_ || is_accident(fate))) {
+      if (is_latest && !shared->given_back && (is_lost_ || is_accident(fate))) {
         is_lost_ = true;
         return;
       }
@@ -110,9 +205,6 @@ class UnseenChunks {
   void stop_waiting_for_futures() { waits_for_futures_ = false; }
 
  private:
-  /// More than an executor has threads. It ends the offers to a program that ignores its results.
-  static constexpr std::size_t kMostOffers = 64;
-
   [[nodiscard]] bool is_unseen() const { return latest_ && !latest_->is_seen; }
 
   // The result of a future can also die in the program's own code, with the TimeoutError.
@@ -156,6 +248,7 @@ class OfferedChunk {
     shared_->is_seen = true;
     return *shared_;
   }
+  Viewed viewed() { return viewed_in(see(), shared_->bytes()); }
 
  private:
   std::shared_ptr<SharedChunk> shared_;

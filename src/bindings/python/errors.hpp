@@ -3,6 +3,7 @@
 
 #include <pybind11/pybind11.h>
 
+#include <new>
 #include <string>
 #include <utility>
 
@@ -50,6 +51,21 @@ template <class T>
 T must(Result<T> result) {
   if (!result) fail(result.error());
   return std::move(*result);
+}
+
+/// For a loop's step, which pybind11's dispatch would make several times as slow. Null ends it.
+template <class Step>
+PyObject* in_slot(const Step& step) {
+  try {
+    return step().release().ptr();
+  } catch (py::error_already_set& error) {
+    error.restore();
+  } catch (const py::builtin_exception& error) {
+    error.set_error();
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  }
+  return nullptr;
 }
 
 }  // namespace fpgacm::python

@@ -28,7 +28,9 @@ class Handover {
       : frame_(PyEval_GetFrame()),
         instruction_(instruction_of(frame_)),
         is_for_executor_(is_executor_thread()),
-        is_futures_result_(is_for_executor_ && module_of(frame_) == kExecutor) {}
+        is_futures_result_(is_for_executor_ && module_of(frame_) == kExecutor),
+        was_awaited_(is_awaited),
+        is_tasks_result_(was_awaited_ && module_of(frame_).starts_with("asyncio.")) {}
 
   /// For a class whose objects ask for their `fate`: pybind11 hides the exception from a
   /// destructor.
@@ -42,10 +44,11 @@ class Handover {
   }
 
   [[nodiscard]] Fate fate() const {
+    if (is_tasks_result_) return Fate::kAbandoned;
     PyFrameObject* const frame = PyEval_GetFrame();
     if (frame == nullptr) return Fate::kDropped;
     if (frame == frame_ && is_unwinding) return Fate::kInterrupted;
-    if (is_for_executor_) {
+    if (is_for_executor_ || was_awaited_) {
       const std::string module = module_of(frame);
       if (module.starts_with("asyncio.") || module.starts_with("concurrent.futures."))
         return Fate::kAbandoned;
@@ -62,6 +65,8 @@ class Handover {
 
   /// The object that is dying does so while an exception is on its way.
   static inline thread_local bool is_unwinding = false;
+  /// The object that is being returned is the result of an `await`.
+  static inline thread_local bool is_awaited = false;
 
  private:
   static constexpr std::string_view kExecutor = "concurrent.futures.thread";
@@ -117,12 +122,15 @@ class Handover {
   std::thread::id thread_ = std::this_thread::get_id();
   bool is_for_executor_;
   bool is_futures_result_;
+  bool was_awaited_;
+  bool is_tasks_result_;
 };
 
 /// For an object that the host takes back, to return it again, if Python lost it before any use.
 class Claim {
  public:
   void use() { is_used_ = true; }
+  [[nodiscard]] bool is_used() const { return is_used_; }
   /// As the object dies.
   [[nodiscard]] bool was_lost() const {
     if (is_used_) return false;

@@ -1,5 +1,5 @@
 // The Python module: see docs/python.md. fpgacm.pyi has its types.
-// Its parts are headers, because each source that includes pybind11 is slow to compile.
+// Most of its parts are headers, because each source that includes pybind11 is slow to compile.
 #include <deque>
 #include <memory>
 #include <mutex>
@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "bindings/python/options.hpp"
+#include "bindings/python/parts.hpp"
 #include "bindings/python/receiver.hpp"
 #include "bindings/python/sender.hpp"
-#include "bindings/python/simulation.hpp"
 #include "bindings/python/waiting.hpp"
 #include "tools/trace/printer.hpp"
 #include "tools/trace/read/reader.hpp"
@@ -20,129 +20,6 @@ namespace fpgacm::python {
 namespace {
 
 using namespace pybind11::literals;
-using HostPointer = std::shared_ptr<SharedHost>;
-
-constexpr double kDefaultSeconds = std::chrono::duration<double>{kDefaultTimeout}.count();
-
-py::object itself(py::object self) { return self; }
-
-py::dict dict_of(const std::vector<Counter>& counters) {
-  py::dict all;
-  for (const Counter& counter : counters) all[counter.name.c_str()] = counter.value;
-  return all;
-}
-
-int lend_view(PyObject* self, Py_buffer* view, int flags) {
-  view->obj = nullptr;
-  SharedChunk& shared = py::handle{self}.cast<OfferedChunk&>().see();
-  const Bytes bytes = shared.bytes();
-  if (shared.given_back && !bytes.empty()) {
-    PyErr_SetString(PyExc_BufferError,
-                    "the chunk has been given back: to keep its data, take bytes(chunk) before");
-    return -1;
-  }
-  // Some readers take a null pointer for a failure, even with no length.
-  void* const start =
-      bytes.empty() ? self : static_cast<void*>(const_cast<std::uint8_t*>(bytes.data()));
-  if (PyBuffer_FillInfo(view, self, start, std::ssize(bytes), 1, flags) != 0) return -1;
-  view->internal = &shared;
-  ++shared.views;
-  return 0;
-}
-
-/// pybind11's own buffer protocol does not say when a view ends.
-void count_views(PyHeapTypeObject* type) {
-  type->as_buffer.bf_getbuffer = lend_view;
-  type->as_buffer.bf_releasebuffer = [](PyObject*, Py_buffer* view) {
-    --static_cast<SharedChunk*>(view->internal)->views;
-  };
-  type->ht_type.tp_as_buffer = &type->as_buffer;
-}
-
-/// A loop's step, which pybind11's dispatch would make several times as slow.
-PyObject* next_of(Receiver& receiver, Receiver::Call call) {
-  try {
-    auto chunk = receiver.take(call, kForever);
-    return chunk ? py::cast(std::move(chunk)).release().ptr() : nullptr;
-  } catch (py::error_already_set& error) {
-    error.restore();
-  } catch (const std::bad_alloc&) {
-    PyErr_NoMemory();
-  }
-  return nullptr;
-}
-
-void define_chunk(py::module_& module) {
-  py::class_<PythonGap>(module, "Gap", "A place where the bytes do not follow on.")
-      .def_readonly("cause", &PythonGap::cause)
-      .def_readonly("offset", &PythonGap::offset)
-      .def_readonly("length", &PythonGap::length)
-      .def_property_readonly("why", [](const PythonGap& gap) { return str_of(gap.why); })
-      .def("__repr__", [](const PythonGap& gap) {
-        return fmt::format("Gap(cause='{}', offset={}, length={})", gap.cause, gap.offset,
-                           gap.length);
-      });
-  const auto set_up = [](PyHeapTypeObject* type) {
-    count_views(type);
-    Handover::watch_deaths(type);
-  };
-  py::class_<OfferedChunk>(module, "Chunk",
-                           "A piece of a stream, lent from the ring as a read-only buffer.",
-                           py::custom_type_setup(set_up))
-      .def_property_readonly("data", [](const py::object& self) { return py::memoryview{self}; })
-      .def_property_readonly("offset", [](OfferedChunk& self) { return self.see().offset; })
-      .def_property_readonly("gaps",
-                             [](OfferedChunk& self) {
-                               py::list gaps;
-                               for (const PythonGap& gap : self.see().gaps)
-                                 gaps.append(PythonGap{gap});
-                               return gaps;
-                             })
-      .def(
-          "give_back", [](OfferedChunk& self) { return self.see().give_back(); },
-          "False if the board wrote over it meanwhile.")
-      .def("__len__", [](OfferedChunk& self) { return self.see().bytes().size(); });
-}
-
-void define_stream(py::module_& module) {
-  const auto set_up_loop = [](PyHeapTypeObject* type) {
-    Handover::watch_deaths(type);
-    type->ht_type.tp_iter = PyObject_SelfIter;
-    type->ht_type.tp_iternext = [](PyObject* self) {
-      return next_of(py::handle{self}.cast<ChunkLoop&>().receiver(), Receiver::Call::kLoop);
-    };
-  };
-  const py::class_<ChunkLoop> loop{module, "_Loop", py::custom_type_setup(set_up_loop)};
-  py::class_<Receiver>(module, "Stream", "The receiving end. Iterate over it for its chunks.")
-      .def("__iter__", [](py::object self) { return std::make_unique<ChunkLoop>(std::move(self)); })
-      .def("__next__",
-           [](Receiver& self) {
-             auto chunk = self.take(Receiver::Call::kNext, kForever);
-             if (!chunk) throw py::stop_iteration{};
-             return chunk;
-           })
-      .def(
-          "read",
-          [](Receiver& self, py::handle timeout) {
-            return self.take(Receiver::Call::kRead, time_of(timeout));
-          },
-          "timeout"_a = py::none{}, "The next chunk, for you to give back. None at the end.")
-      .def_property_readonly("ended", &Receiver::ended)
-      .def("counters", [](Receiver& self) { return dict_of(self.stream().counters()); })
-      .def(
-          "stop", [](Receiver& self) { self.stream().stop(); },
-          "Returns at once. What has arrived can still be read, and then the end.")
-      .def(
-          "close", [](Receiver& self, py::handle timeout) { must(self.close(time_of(timeout))); },
-          "timeout"_a = kDefaultSeconds,
-          "As stop, and waits for the board. Raises the error that the stream ends in.")
-      .def("__enter__", itself)
-      .def("__exit__", [](Receiver& self, py::handle raised, py::handle, py::handle) {
-        if (!raised.is_none()) return self.stream().stop();
-        // The board's time to show that it is there is limited, and a lost DREP spoils no data.
-        static_cast<void>(self.close(kForever));
-      });
-}
 
 /// `__enter__` of what has a Claim.
 template <class T>
@@ -157,13 +34,29 @@ void define_writer(py::module_& module) {
       .def(
           "write",
           [](Sender& self, py::handle data, py::handle timeout) {
-            self.write(Buffer{data, PyBUF_SIMPLE}.bytes(), time_of(timeout));
+            self.write(Buffer{as_data(data), PyBUF_SIMPLE}.bytes(), time_of(timeout));
           },
           "data"_a, "timeout"_a = py::none{}, "If it raises, `written` says how far it got.")
       .def(
           "skip",
           [](Sender& self, py::handle size) { self.skip(value_of<std::uint64_t>(size, "size")); },
           "size"_a, "Says that the source had to drop this many bytes here.")
+      .def(
+          "write_frame",
+          [](Sender& self, py::handle channel, py::handle tag, py::handle data,
+             py::handle timeout) {
+            self.write_frame(value_of<std::uint16_t>(channel, "channel"),
+                             value_of<std::uint64_t>(tag, "tag"),
+                             Buffer{as_data(data), PyBUF_SIMPLE}.bytes(), time_of(timeout));
+          },
+          "channel"_a, "tag"_a, "data"_a, "timeout"_a = py::none{},
+          "If a timeout or Ctrl-C ends it, give the same frame again, or drop it.")
+      .def(
+          "drop_frames",
+          [](Sender& self, py::handle count) {
+            self.drop_frames(value_of<std::uint32_t>(count, "count"));
+          },
+          "count"_a, "Says that the source had to drop this many frames here.")
       .def(
           "finish", [](Sender& self, py::handle timeout) { self.finish(time_of(timeout)); },
           "timeout"_a = py::none{}, "Marks the end, and waits until all has been delivered.")
@@ -224,11 +117,8 @@ void define_connection(py::module_& module) {
       .def_property_readonly("state", [](Link& self) { return to_string(self.use().state()); })
       .def_property_readonly(
           "peer", [](Link& self) { return to_string(self.use().info().qp.path.remote_gid); })
-      .def_property_readonly("private_data",
-                             [](Link& self) {
-                               const auto& data = self.use().info().private_data;
-                               return py::bytes{std::string{data.begin(), data.end()}};
-                             })
+      .def_property_readonly(
+          "private_data", [](Link& self) { return python_bytes(self.use().info().private_data); })
       .def_property_readonly("why_closed",
                              [](Link& self) -> py::object {
                                const auto why = self.use().why_closed();
@@ -335,20 +225,25 @@ py::list wait_any(SharedHost& self, const py::iterable& given, py::handle timeou
   return ready;
 }
 
-std::unique_ptr<Sender> send_to_next(const HostPointer& self, py::handle size, py::handle timeout) {
-  SendOptions options;
+bool announce_the_same(const SendOptions& a, const SendOptions& b) {
+  return a.size == b.size && a.frames == b.frames && a.private_data == b.private_data;
+}
+
+std::unique_ptr<Sender> send_to_next(const HostPointer& self, py::handle size, bool frames,
+                                     py::handle private_data, py::handle timeout) {
+  SendOptions options{.frames = frames, .private_data = copy_of(private_data)};
   if (!size.is_none()) options.size = value_of<std::uint64_t>(size, "size");
   std::optional<OpenWriter> open;
   self->wait_in_steps(time_of(timeout), "a receiver", [&](Milliseconds time) {
-    // One that has announced another size is cut, and its receiver is told so.
+    // One that has announced something else is cut, and its receiver is told so.
     while (!self->lost_writers().empty()) {
       open = take_first(self->lost_writers());
-      if (open->size == options.size) return true;
+      if (announce_the_same(open->options, options)) return true;
       open.reset();
     }
     std::optional<Result<StreamWriter>> writer;
     self->block([&] { writer.emplace(self->host().send(options, time)); });
-    if (!timed_out(*writer)) open = {must(std::move(*writer)), options.size};
+    if (!timed_out(*writer)) open = {must(std::move(*writer)), options};
     return open.has_value();
   });
   return std::make_unique<Sender>(self, std::move(*open));
@@ -370,10 +265,25 @@ void define_host(py::module_& module) {
       .def("start_receive", start_receive, "peer"_a, "As receive, but returns at once.")
       .def("wait_any", wait_any, "streams"_a, "timeout"_a = py::none{},
            "The streams that can be read without waiting. Empty once all have ended.")
-      .def("send", send_to_next, py::kw_only{}, "size"_a = py::none{}, "timeout"_a = py::none{},
+      .def("send", send_to_next, py::kw_only{}, "size"_a = py::none{}, "frames"_a = false,
+           "private_data"_a = py::bytes{}, "timeout"_a = py::none{},
            "Takes the next request, in order to stream to its sender.")
       .def("wake", &SharedHost::wake, "Cancels the calls that wait, or else the next that does.")
       .def("counters", [](SharedHost& self) { return dict_of(self.host().counters()); });
+}
+
+EmbeddedDeviceOptions device_options(const py::kwargs& keywords) {
+  Keywords given{keywords};
+  EmbeddedDeviceOptions options;
+  if (const auto value = given.take("stream")) options.stream = copy_of(value);
+  given.take("pattern", options.pattern);
+  given.take("frames", options.frames);
+  given.take("registers", options.registers);
+  if (const auto value = given.take("key")) options.key = value_of<std::uint64_t>(value, "key");
+  given.take("name", options.name);
+  given.take("version", options.version);
+  given.expect_no_more();
+  return options;
 }
 
 void define_fabric(py::module_& module) {
@@ -383,13 +293,10 @@ void define_fabric(py::module_& module) {
       .def(py::init<>())
       .def(
           "add_device",
-          [](EmbeddedFabric& self, py::handle guid, py::handle stream, bool pattern) {
-            EmbeddedDeviceOptions options{.pattern = pattern};
-            if (!stream.is_none()) options.stream = copy_of(stream);
-            must(self.add_device(must(parse_guid(text_of(guid))), options));
+          [](EmbeddedFabric& self, py::handle guid, const py::kwargs& keywords) {
+            must(self.add_device(must(parse_guid(text_of(guid))), device_options(keywords)));
           },
-          "guid"_a, py::kw_only{}, "stream"_a = py::none{}, "pattern"_a = false,
-          "Adding a GUID again reboots that device.")
+          "guid"_a, "Adding a GUID again reboots that device.")
       .def(
           "add_host",
           [](const FabricPointer& self, py::handle guid, py::handle record, bool overwrite_record) {
@@ -469,11 +376,11 @@ void define_trace(py::module_& module) {
 PYBIND11_MODULE(fpgacm, module) {
   module.doc() = "Connects to FPGAs over InfiniBand and RoCEv2, and takes their data.";
   module.attr("Error") = error_class();
-  define_chunk(module);
-  define_stream(module);
+  define_streams(module);
   define_writer(module);
   define_connection(module);
   define_host(module);
+  define_boards(module);
   define_fabric(module);
   define_trace(module);
   define_simulation(module);

@@ -34,8 +34,34 @@ class Buffer {
   Py_buffer view_{};
 };
 
+/// Refuses two kinds of buffer whose bytes nobody means: NumPy's numbers, and arrays of objects.
+inline py::handle as_data(py::handle object) {
+  if (py::isinstance<py::bytes>(object)) return object;
+  const py::object dtype = py::getattr(object, "dtype", py::none{});
+  if (PyObject_CheckBuffer(object.ptr()) != 0 &&
+      !py::getattr(dtype, "hasobject", py::none{}).is(py::bool_{true}) &&
+      !py::isinstance(object, py::module_::import("numbers").attr("Number"))) {
+    return object;
+  }
+  throw py::type_error{fmt::format(
+      R"(data must be bytes or an array with a type, such as numpy.array(words, "<u4"), not this {})",
+      Py_TYPE(object.ptr())->tp_name)};
+}
+
+inline py::bytes python_bytes(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+inline py::dict dict_of(const std::vector<Counter>& counters) {
+  py::dict all;
+  for (const Counter& counter : counters) all[counter.name.c_str()] = counter.value;
+  return all;
+}
+
+inline py::object itself(py::object self) { return self; }
+
 inline std::vector<std::uint8_t> copy_of(py::handle object) {
-  const Buffer buffer{object, PyBUF_SIMPLE};
+  const Buffer buffer{as_data(object), PyBUF_SIMPLE};
   return {buffer.bytes().begin(), buffer.bytes().end()};
 }
 
@@ -47,6 +73,8 @@ T value_of(py::handle value, std::string_view name) {
     throw py::type_error{fmt::format("{} cannot be {}", name, std::string{py::repr(value)})};
   }
 }
+
+inline constexpr double kDefaultSeconds = std::chrono::duration<double>{kDefaultTimeout}.count();
 
 /// From seconds. None is for ever.
 inline Milliseconds time_of(py::handle value, std::string_view name = "timeout") {
@@ -137,18 +165,8 @@ inline ServiceId service_of(py::handle value, ServiceId otherwise) {
   return value && !value.is_none() ? must(parse_service_id(text_of(value))) : otherwise;
 }
 
-inline ConnectOptions connect_options(Keywords& given) {
-  ConnectOptions options;
-  if (const auto value = given.take("qp_type"))
-    options.qp_type = choice_of(value, "qp_type", {QpType::kRc, QpType::kUc});
-  if (const auto value = given.take("private_data")) options.private_data = copy_of(value);
-  if (const auto value = given.take("timeout")) options.timeout = time_of(value);
-  if (const auto value = given.take("liveness")) options.qp.liveness = time_of(value, "liveness");
-  if (const auto value = given.take("ack_timeout")) {
-    constexpr Milliseconds kTooLong = std::chrono::hours{24};
-    options.qp.ack_timeout = std::min(time_of(value, "ack_timeout"), kTooLong);
-  }
-  PathOptions& path = options.path;
+inline PathOptions path_options(Keywords& given) {
+  PathOptions path;
   if (const auto value = given.take("traffic_class"))
     path.traffic_class = value_of<std::uint8_t>(value, "traffic_class");
   if (const auto value = given.take("dlid"))
@@ -161,6 +179,21 @@ inline ConnectOptions connect_options(Keywords& given) {
   given.take("sl", path.sl);
   if (const auto value = given.take("ipoib_port"))
     path.ipoib_port = must(parse_peer(text_of(value)));
+  return path;
+}
+
+inline ConnectOptions connect_options(Keywords& given) {
+  ConnectOptions options;
+  if (const auto value = given.take("qp_type"))
+    options.qp_type = choice_of(value, "qp_type", {QpType::kRc, QpType::kUc});
+  if (const auto value = given.take("private_data")) options.private_data = copy_of(value);
+  if (const auto value = given.take("timeout")) options.timeout = time_of(value);
+  if (const auto value = given.take("liveness")) options.qp.liveness = time_of(value, "liveness");
+  if (const auto value = given.take("ack_timeout")) {
+    constexpr Milliseconds kTooLong = std::chrono::hours{24};
+    options.qp.ack_timeout = std::min(time_of(value, "ack_timeout"), kTooLong);
+  }
+  options.path = path_options(given);
   return options;
 }
 

@@ -13,6 +13,7 @@
 #include <fpgacm/stream.hpp>
 
 #include "bindings/python/chunks.hpp"
+#include "bindings/python/frame_cursor.hpp"
 #include "bindings/python/waiting.hpp"
 
 namespace fpgacm::python {
@@ -21,17 +22,21 @@ namespace fpgacm::python {
 class Receiver {
  public:
   /// With `kNext` and `kLoop`, a later call gives the chunk back.
-  enum class Call : std::uint8_t { kRead, kNext, kLoop };
+  enum class Call : std::uint8_t { kRead, kNext, kLoop, kFrames };
 
   Receiver(std::shared_ptr<SharedHost> host, std::shared_ptr<Buffer> memory, Stream stream)
       : host_(std::move(host)), memory_(std::move(memory)), stream_(std::move(stream)) {}
 
   Stream& stream() { return stream_; }
+  [[nodiscard]] bool is_embedded() const { return host_->is_embedded(); }
+  [[nodiscard]] const std::shared_ptr<FrameCursor>& cursor() const { return cursor_; }
   void interrupt_loop() { unseen_->interrupt_loop(); }
 
-  [[nodiscard]] bool ended() const { return has_ended_ && !unseen_->lost(); }
+  [[nodiscard]] bool ended() const { return has_ended_ && !is_ahead(); }
   /// There is something to read that the Stream no longer has.
-  [[nodiscard]] bool is_ahead() const { return unseen_->lost() || (taken_ && !has_ended_); }
+  [[nodiscard]] bool is_ahead() const {
+    return unseen_->lost() || cursor_->has_more() || (taken_ && !has_ended_);
+  }
   [[nodiscard]] bool is_ready() const { return is_ahead() || (!has_ended_ && stream_.ready()); }
 
   void await_connection() {
@@ -44,19 +49,46 @@ class Receiver {
     must(connected);
   }
 
-  /// Null at the end.
-  std::unique_ptr<OfferedChunk> take(Call call, Milliseconds timeout) {
-    host_->wait_in_steps(timeout, "data", [&](Milliseconds time) {
+  int descriptor() {
+    if (descriptor_ < 0) descriptor_ = must(stream_.descriptor());
+    return descriptor_;
+  }
+
+  void expect_frames() const {
+    const StreamStatus status = stream_.status();
+    if (status.connections > 0 && !status.has_frames) refuse_plain_bytes();
+  }
+
+  /// False at the timeout. Otherwise `offer`, or for frames `refill`, must come next.
+  bool await_chunk(Call call, Milliseconds timeout) {
+    return host_->repeat(timeout, [&](Milliseconds time) {
       if (is_at_hand(call)) return true;
       fetch(time);
       return is_at_hand(call);
     });
+  }
+
+  /// Null at the end.
+  std::unique_ptr<OfferedChunk> offer(Call call) {
     std::shared_ptr<SharedChunk> shared = unseen_->lost();
     if (!shared) shared = share_taken();
     if (!shared) return nullptr;
     std::erase(passed_, shared);
-    if (call != Call::kRead) passed_.push_back(shared);
+    if (call == Call::kNext || call == Call::kLoop) passed_.push_back(shared);
     return std::make_unique<OfferedChunk>(std::move(shared), unseen_, call == Call::kLoop);
+  }
+
+  std::unique_ptr<OfferedChunk> take(Call call, Milliseconds timeout) {
+    if (!await_chunk(call, timeout)) fail(waited_in_vain(timeout, "data"));
+    return offer(call);
+  }
+
+  /// Gives the cursor the next chunk, unless another thread has. False at the end.
+  bool refill() {
+    if (cursor_->has_more()) return true;
+    const auto offered = offer(Call::kFrames);
+    if (offered) cursor_->load(offered->see(), stream_.status());
+    return offered != nullptr;
   }
 
   /// Raises the error that the stream ends in, unless this thread has had it. Otherwise it returns
@@ -91,8 +123,14 @@ class Receiver {
 
   bool is_at_hand(Call call) {
     await_futures();
+    if (cursor_->has_more()) {
+      if (call == Call::kFrames) return true;
+      refuse("frames() is part of the way through a chunk", "Go on with frames()");
+    }
+    if (call == Call::kFrames) expect_frames();
     if (unseen_->lost()) return true;
     give_back_passed();
+    call == Call::kFrames ? cursor_->make_room() : cursor_->let_go();
     if (call != Call::kRead) expect_room();
     return taken_.has_value();
   }
@@ -125,22 +163,23 @@ class Receiver {
 
   /// The end stays in `taken_`, for every later call.
   std::shared_ptr<SharedChunk> share_taken() {
+    const bool has_frames = stream_.status().has_frames;
     if (is_end(*taken_)) {
       give_back_all();
+      cursor_->let_go();
       if (!has_ended_ && unseen_->has_unread())
-        return std::make_shared<SharedChunk>(SharedChunk{.offset = position_});
+        return std::make_shared<SharedChunk>(position_, has_frames);
       unseen_->offer_end();
       has_ended_ = true;
       if (!*taken_) raise_ending(taken_->error());
       return nullptr;
     }
     Chunk& chunk = **taken_;
-    auto shared =
-        std::make_shared<SharedChunk>(SharedChunk{.memory = memory_, .offset = chunk.offset()});
-    for (const Gap& gap : chunk.gaps())
-      shared->gaps.push_back({to_string(gap.cause), gap.offset, gap.length, gap.why});
+    auto shared = std::make_shared<SharedChunk>(chunk.offset(), has_frames);
+    for (const Gap& gap : chunk.gaps()) shared->gaps.push_back(python_gap(gap));
     position_ = chunk.offset() + chunk.bytes().size();
-    shared->chunk = std::move(chunk);
+    // A ring of the user's must outlive the chunk.
+    shared->chunk = {new Chunk{std::move(chunk)}, [ring = memory_](Chunk* held) { delete held; }};
     taken_.reset();
     return shared;
   }
@@ -155,7 +194,7 @@ class Receiver {
     if (passed_.empty()) return;
     const auto is_break = [](const Gap& gap) { return gap.cause == Gap::Cause::kBreak; };
     // Reconnection waits for the whole ring.
-    const std::optional<Chunk>& last = passed_.back()->chunk;
+    const std::shared_ptr<Chunk>& last = passed_.back()->chunk;
     if (last && std::ranges::any_of(last->gaps(), is_break)) give_back_all();
     std::erase_if(passed_, [](const auto& each) { return each->bytes().empty(); });
     for (const auto& each : passed_) {
@@ -182,7 +221,9 @@ class Receiver {
   std::optional<Result<Chunk>> taken_;  ///< From the Stream, and not yet returned.
   std::shared_ptr<UnseenChunks> unseen_ = std::make_shared<UnseenChunks>();
   std::vector<std::shared_ptr<SharedChunk>> passed_;  ///< From the oldest that is not given back.
+  std::shared_ptr<FrameCursor> cursor_ = std::make_shared<FrameCursor>();
   std::uint64_t position_ = 0;
+  int descriptor_ = -1;
   bool is_fetching_ = false;
   bool has_ended_ = false;
   std::thread::id told_;  ///< The error at the end was raised in it. A future may have hidden it.

@@ -17,11 +17,14 @@ namespace fpgacm::python {
 class Sender {
  public:
   Sender(std::shared_ptr<SharedHost> host, OpenWriter open)
-      : host_(std::move(host)), writer_(std::move(open.writer)), size_(open.size) {}
+      : host_(std::move(host)),
+        writer_(std::move(open.writer)),
+        options_(std::move(open.options)) {}
   Sender(const Sender&) = delete;
   Sender& operator=(const Sender&) = delete;
   ~Sender() {
-    if (writer_ && claim_.was_lost()) host_->lost_writers().push_back({std::move(*writer_), size_});
+    if (writer_ && claim_.was_lost())
+      host_->lost_writers().push_back({std::move(*writer_), options_});
   }
 
   void use() { claim_.use(); }
@@ -37,6 +40,14 @@ class Sender {
 
   void skip(std::uint64_t bytes) {
     run(kForever, [&](Milliseconds /*time*/) { return writer_->skip(bytes); });
+  }
+
+  void write_frame(std::uint16_t channel, std::uint64_t tag, Bytes data, Milliseconds timeout) {
+    run(timeout, [&](Milliseconds time) { return writer_->write_frame(channel, tag, data, time); });
+  }
+
+  void drop_frames(std::uint32_t count) {
+    run(kForever, [&](Milliseconds /*time*/) { return writer_->drop_frames(count); });
   }
 
   void finish(Milliseconds timeout) {
@@ -70,7 +81,7 @@ class Sender {
 
   std::shared_ptr<SharedHost> host_;
   std::optional<StreamWriter> writer_;
-  std::optional<std::uint64_t> size_;
+  SendOptions options_;
   Claim claim_;
   std::uint64_t written_ = 0;  ///< Once it is cut.
   bool busy_ = false;

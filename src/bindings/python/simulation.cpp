@@ -1,8 +1,7 @@
-#include "bindings/python/simulation.hpp"
-
 #include <utility>
 
 #include "bindings/python/options.hpp"
+#include "bindings/python/parts.hpp"
 #include "hdl/settings.hpp"
 #include "tools/check/runner.hpp"
 
@@ -20,8 +19,6 @@ hdl::Settings settings_of(const py::dict& parameters) {
   }
   return settings;
 }
-
-py::bytes python_bytes(const hdl::Buffer& bytes) { return std::string{bytes.begin(), bytes.end()}; }
 
 py::dict event_dict(const hdl::Event& event) {
   py::dict all;

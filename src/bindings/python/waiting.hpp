@@ -57,7 +57,7 @@ inline Error waited_in_vain(Milliseconds timeout, std::string_view awaited) {
 
 struct OpenWriter {
   StreamWriter writer;
-  std::optional<std::uint64_t> size;  ///< As announced.
+  SendOptions options;
 };
 
 /// Python's Host, which all that it has made shares. The GIL guards its members.
@@ -155,5 +155,7 @@ class SharedHost {
   std::uint64_t wakes_answered_ = 0;
   std::chrono::steady_clock::time_point gil_shared_at_;
 };
+
+using HostPointer = std::shared_ptr<SharedHost>;
 
 }  // namespace fpgacm::python
