@@ -6,6 +6,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "port/transport.hpp"
+
 namespace fpgacm::port {
 namespace {
 
@@ -26,6 +28,13 @@ void append(msghdr& header, int level, int type, const Value& value) {
 bool same_ip_header(const Path& a, const Path& b) {
   return a.remote_gid == b.remote_gid && a.local_gid == b.local_gid &&
          a.traffic_class == b.traffic_class && a.hop_limit == b.hop_limit;
+}
+
+// All our packets have one source port, so the peer's GRO would merge a stream's into a batch for
+// another socket, from which they come late. It does not merge across a change of hop limit.
+int hop_limit_for(Qpn qpn, const Path& path) {
+  const bool answers_a_stream = is_data_port_qpn(qpn) && path.hop_limit == mad::kReplyHopLimit;
+  return answers_a_stream ? path.hop_limit - 1 : std::max<int>(path.hop_limit, 1);
 }
 
 // A capture on this machine shows GSO segments as one datagram. So only the parts of a long message
@@ -105,7 +114,7 @@ msghdr Outbox::header_for(Message& message) const {
                 .msg_iovlen = 1,
                 .msg_control = message.control.data()};
   const SocketAddress from = socket_address(family_of(path.remote_gid), path.local_gid, 0);
-  const int hops = std::max<int>(path.hop_limit, 1);
+  const int hops = hop_limit_for(message.qpn, path);
   if (path.remote_gid.is_ipv4()) {
     append(header, IPPROTO_IP, IP_PKTINFO, in_pktinfo{.ipi_spec_dst = from.v4.sin_addr});
     append(header, IPPROTO_IP, IP_TOS, int{path.traffic_class});

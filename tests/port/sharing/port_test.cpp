@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include <atomic>
+#include <cstring>
 #include <deque>
 #include <thread>
 
@@ -214,6 +215,28 @@ TEST_F(SharedPort, AMergedBatchIsSortedOutAmongThem) {
   EXPECT_THAT(psns_at(tool, 1), ElementsAre(5));
   EXPECT_THAT(psns_at(recorder, 1), ElementsAre(6));
   EXPECT_THAT(psns_at(stream, 1), ElementsAre(7));
+}
+
+TEST_F(SharedPort, OurOwnDeviceSendsAStreamSoThatItMergesWithNothingElse) {
+  const Port device = must(open_udp({kBoard}));
+  const os::Descriptor host{::socket(AF_INET, SOCK_DGRAM, 0)};
+  const SocketAddress address = socket_address(AF_INET, kHost, mad::kRoceV2Port);
+  const int on = 1;
+  ASSERT_EQ(::bind(host.get(), &address.any, sizeof address), 0);
+  ASSERT_EQ(::setsockopt(host.get(), IPPROTO_IP, IP_RECVTTL, &on, sizeof on), 0);
+  const auto hop_limit_to = [&](std::uint32_t qpn) {
+    mad::Packet packet = data_for(qpn, 0);
+    packet.path.hop_limit = mad::kReplyHopLimit;
+    must(device->send(packet));
+    alignas(cmsghdr) std::array<std::uint8_t, CMSG_SPACE(sizeof(int))> control{};
+    msghdr message{.msg_control = control.data(), .msg_controllen = control.size()};
+    EXPECT_EQ(::recvmsg(host.get(), &message, 0), 0);
+    int hops = 0;
+    std::memcpy(&hops, &control[CMSG_LEN(0)], sizeof hops);
+    return hops;
+  };
+  EXPECT_EQ(hop_limit_to(kStream), 254);
+  EXPECT_EQ(hop_limit_to(0xd1'0007), 255);
 }
 
 TEST_F(SharedPort, ARelayedPacketNeedsTheKey) {
