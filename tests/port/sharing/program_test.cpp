@@ -32,7 +32,8 @@ class Beside : public testing::Test {
   void SetUp() override { ENTER_OWN_NETWORK(); }
 
   void start_local_board() {
-    board_ = listening(fpgacm({"device", "--bind", "127.0.0.2", "--send-pattern", "--rate", "2M"}));
+    board_ = listening(fpgacm(
+        {"device", "--bind", "127.0.0.2", "--send-pattern", "--rate", "2M", "--registers", "4K"}));
   }
 
   void start_remote_board() {
@@ -41,7 +42,7 @@ class Beside : public testing::Test {
         ip address add 192.0.2.7/24 dev board
         ip address add 2001:db8::7/64 dev board nodad
         ip link set board up
-        exec "$0" device --send-pattern --rate 2M --mtu 1024 --json)",
+        exec "$0" device --send-pattern --rate 2M --registers 4K --mtu 1024 --json)",
                          FPGACM_PROGRAM, std::to_string(getpid())}});
     shell(R"(ip address add 192.0.2.1/24 dev host
              ip address add 2001:db8::1/64 dev host nodad
@@ -65,6 +66,9 @@ class Beside : public testing::Test {
     for (Arguments words : {Arguments{"connect", peer},
                             {"connect", peer, "--no-qp"},
                             {"lookup", peer},
+                            {"write", peer, "0x40", "7"},
+                            {"read", peer, "0x40"},
+                            {"info", peer},
                             {"doctor", peer}}) {
       words.insert(words.end(), options.begin(), options.end());
       const Outcome outcome = run(fpgacm(words));
@@ -86,6 +90,8 @@ TEST_F(Beside, ARecorderOfALocalBoard) {
   start_local_board();
   const auto first = recorder("127.0.0.2");
   expect_tools_work("127.0.0.2");
+  EXPECT_THAT(run(fpgacm({"discover", "127.0.0.0/29", "--timeout", "1000"})).out,
+              HasSubstr(R"(:"127.0.0.2")"));
   const Outcome doctor = run(fpgacm({"doctor"}));
   EXPECT_EQ(doctor.status, 0);
   EXPECT_THAT(doctor.out, HasSubstr("of 127.0.0.1, for RoCEv2 peers only; it shares the port with "
@@ -114,6 +120,8 @@ TEST_F(Beside, AHostThatIsNeverCalled) {
   std::optional<Host> idle = must(Host::open());
   const auto second = recorder("192.0.2.7");
   expect_tools_work("192.0.2.7");
+  EXPECT_THAT(run(fpgacm({"discover", "192.0.2.0/28", "--timeout", "1000"})).out,
+              HasSubstr(R"(:"192.0.2.7")"));
   idle.reset();
   expect_tools_work("192.0.2.7");
   expect_whole(*second);
