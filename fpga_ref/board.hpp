@@ -7,6 +7,7 @@
 
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "fpga_ref/device.hpp"
 #include "fpga_ref/link/port.hpp"
@@ -17,7 +18,7 @@ class Board {
  public:
   /// As for `Device`. The port is borrowed, and decides what a frame is.
   Board(Port& port, const Config& config, std::span<Slot> slots, std::span<Channel> channels)
-      : port_(port), device_(config, slots, channels), mtu_(config.mtu) {}
+      : port_(&port), device_(config, slots, channels), mtu_(config.mtu) {}
 
   /// The frame is borrowed until the outputs are drained. Empty if it went no further than the
   /// port.
@@ -29,10 +30,14 @@ class Board {
   /// When to call `tick` and drain: 0 for now, `kNeverDue` for never.
   [[nodiscard]] Ticks ticks_until_due() const;
   Device& device() { return device_; }
-  [[nodiscard]] const Port& port() const { return port_; }
+  [[nodiscard]] const Port& port() const { return *port_; }
+  /// For a port that wraps the one which this returns.
+  Port& replace_port(Port& port) { return *std::exchange(port_, &port); }
+  /// As configured; the port's may be lower.
+  [[nodiscard]] Mtu mtu() const { return mtu_; }
 
  private:
-  Port& port_;
+  Port* port_;
   Device device_;
   Mtu mtu_;
 };

@@ -19,6 +19,7 @@ FOLDER = Path(sys.argv[1])
 PARTS = {
     "frames and CRCs": r"fpgacm_(read|write)_frame",
     "SIDR": r"fpgacm_answer_sidr",
+    "identity, key and window record": r"fpgacm_(answer_identity|refuse_wrong_key|write_window)",
     "UDP exchange": r"fpgacm_exchange_",
     "data engine, with its frames": r"fpgacm_engine_",
     "the stream's sender": r"fpgacm_(sender_|(read|write)_record)",
@@ -75,9 +76,9 @@ def aliases_of(title: str) -> list[str]:
     return [file + colon + alias for names in functions_by_place() if name in names for alias in names]
 
 
-def deepest_stack(pattern: str, port: str = "") -> int:
+def deepest_stack(pattern: str, port: str = "", outer: str = "") -> int:
     """Over every chain of calls in GCC's call graph, from the matching functions. `port` is the
-    class whose virtual functions a board calls."""
+    class whose virtual functions a board calls, by way of those of `outer` if that is given."""
     graph = "".join(file.read_text() for file in (FOLDER / "rv32imc").rglob("*.ci"))
     frames = {name: int(size) for name, size in re.findall(r'title: "([^"]+)".*\\n(\d+) bytes', graph)}
     calls = set(re.findall(r'sourcename: "([^"]+)" targetname: "([^"]+)"', graph))
@@ -88,7 +89,8 @@ def deepest_stack(pattern: str, port: str = "") -> int:
             return direct
         # There are two kinds of function pointer: a board's calls of its port, and the CRC.
         of_board = re.search(r"fpgacm_board_|3ref5Board", name)
-        targets = rf"{port}(4read|5write|10poll_frame|4tick)E" if of_board else "portable_crc32"
+        called = outer or port if of_board else port if outer and outer in name else ""
+        targets = rf"{called}(4read|5write|10poll_frame|4tick)E" if called else "portable_crc32"
         return direct - {"__indirect_call"} | {each for each in frames if re.search(targets, each)}
 
     @cache
@@ -126,6 +128,11 @@ def main() -> None:
     for name, (init, port) in LINKS.items():
         added = code_size(f"{BOARD}|{init}") - board
         print(f"  + {name:<34}{added:>6}  (stack {deepest_stack(BOARD, port)})")
+    # Beside a link, which has much of what it needs.
+    linked = f"{BOARD}|fpgacm_fixed_link_init"
+    added = code_size(f"{linked}|fpgacm_control_") - code_size(linked)
+    stack = max(deepest_stack(BOARD, port, "ControlPort") for _, port in LINKS.values())
+    print(f"  + {'registers and identity':<34}{added:>6}  (stack {stack})")
 
     faults = [f"{name} is over its limit" for name, size, limit in limited if size > limit]
     for machine in PREFIXES:

@@ -1,7 +1,7 @@
 enable_language(ASM)
 
 function(add_firmware name link_source)
-  add_executable(${name} main.c board.c ${link_source} start.S)
+  add_executable(${name} main.c board.c bus.c ${link_source} start.S)
   set_target_properties(${name} PROPERTIES SUFFIX .elf C_STANDARD 99 LINKER_LANGUAGE C)
   target_compile_options(${name} PRIVATE -Wall -Wextra -ffreestanding -fno-tree-loop-distribute-patterns)
   # No C library and no libgcc.

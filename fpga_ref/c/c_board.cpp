@@ -1,5 +1,4 @@
-#include "fpga_ref/board.hpp"
-#include "fpga_ref/c/bridge.hpp"
+#include "fpga_ref/c/board_storage.hpp"
 #include "fpga_ref/c/engine_storage.hpp"
 
 using namespace fpgacm;
@@ -26,6 +25,10 @@ struct WholeBoard {
 ref::Board& board_in(fpgacm_board* board) { return c::held<WholeBoard>(board).board; }
 
 }  // namespace
+
+c::BoardParts c::parts_of(fpgacm_board* board) {
+  return {board_in(board), c::held<WholeBoard>(board).engines};
+}
 
 const char* fpgacm_board_init(fpgacm_board* board, fpgacm_link* link,
                               const fpgacm_device_config* config, fpgacm_slot* slots,

@@ -1,39 +1,29 @@
-// The private data of a connection to the registers, as a board reads and writes it.
+// The CM messages of a connection to the registers, as a board reads and writes them.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "fpga_ref/control/register_qp.hpp"
 #include "mad/buffer_record.hpp"
 #include "mad/control.hpp"
+#include "mad/header.hpp"
 
 namespace fpgacm::ref {
 
 using WindowRecord = mad::Octets<mad::BufferRecord::kSize + mad::WindowLimits::kSize>;
 
-/// `request` is a REQ's private data, less any IP CM header.
-inline bool has_key(Bytes request, std::uint64_t key) {
-  if (request.size() < mad::KeyRecord::kSize) return false;
-  const auto record = mad::decode_at<mad::KeyRecord>(request);
-  return record.zero == 0 && record.magic == mad::kKeyRecordMagic && record.key == key;
-}
+/// Empty unless the MAD is a REQ for the registers.
+std::optional<Request> request_for_registers(const mad::Datagram& datagram);
+/// It is such a REQ, and does not have this key. Ask ahead of a responder, where any REQ may close
+/// a stale connection or start a probe.
+bool lacks_key(const mad::Datagram& datagram, std::uint64_t key);
+/// REJ 28, with no private data.
+mad::Datagram refusal_of(const mad::Datagram& req);
+/// REJ 28, which says that the key is why.
+mad::Datagram key_refusal_of(const mad::Datagram& req);
 
-/// For the REJ.
-inline constexpr auto kWrongKeyRecord = [] {
-  mad::Octets<mad::KeyRecord::kSize> bytes{};
-  static_cast<void>(mad::encode_at(mad::KeyRecord{}, bytes));
-  return bytes;
-}();
-
-/// For the REP.
-inline WindowRecord window_record(const RegisterWindow& window, std::uint32_t rkey) {
-  WindowRecord bytes;
-  // Each member is as wide as its field.
-  static_cast<void>(mad::encode_at(mad::BufferRecord{.length = window.size, .rkey = rkey}, bytes));
-  static_cast<void>(mad::encode_at(mad::WindowLimits{window.read_shift, window.word_shift}, bytes,
-                                   mad::BufferRecord::kSize));
-  return bytes;
-}
+/// The REP's private data.
+WindowRecord window_record(const RegisterWindow& window, std::uint32_t rkey);
 
 }  // namespace fpgacm::ref

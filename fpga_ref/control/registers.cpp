@@ -6,17 +6,11 @@
 
 #include "fpga_ref/data/rules.hpp"
 #include "mad/ecn.hpp"
-#include "mad/ip_cm.hpp"
 
 namespace fpgacm::ref {
 namespace {
 
 constexpr std::array kServices{kControlService, kControlIpService};
-
-bool is_request_for_registers(const Heard& heard) {
-  return heard.attribute == mad::CmAttribute::kReq &&
-         (heard.service == kControlService || heard.service == kControlIpService);
-}
 
 bool takes_data(const Slot& slot) { return slot.state != State::kDreqSent; }
 
@@ -61,36 +55,15 @@ bool Registers::handle(const mad::Packet& packet) {
 }
 
 bool Registers::take_mad(const mad::Datagram& datagram) {
-  Heard heard;
-  if (!hear(responder_.config(), datagram, heard)) return false;
-  if (!is_request_for_registers(heard)) {
-    if (!responder_.knows(heard)) return false;
-  } else if (config_.key) {
-    // Ahead of the responder, where any REQ may close a stale connection, or start a probe.
-    const Bytes data = Bytes{datagram.mad}.last(sizeof(mad::Req::private_data));
-    if (!has_key(mad::consumer_data(heard.service, heard.request.path, data), *config_.key)) {
-      ++counters_.wrong_keys;
-      refuse(datagram, kWrongKeyRecord);
-      return true;
-    }
+  if (config_.key && lacks_key(datagram, *config_.key)) {
+    ++counters_.wrong_keys;
+    outgoing_ = key_refusal_of(datagram);
+    refusal_waits_ = true;
+    return true;
   }
+  if (!request_for_registers(datagram) && !responder_.knows(datagram)) return false;
   responder_.handle(datagram);
   return true;
-}
-
-std::optional<Request> Registers::request_in(const mad::Datagram& datagram) const {
-  Heard heard;
-  if (!hear(responder_.config(), datagram, heard) || !is_request_for_registers(heard))
-    return std::nullopt;
-  return heard.request;
-}
-
-void Registers::refuse(const mad::Datagram& req, Bytes private_data) {
-  outgoing_ = {};
-  write_reply(responder_.config(), {Send::kRefusal, RejectReason::kConsumer}, req, outgoing_);
-  std::copy_n(private_data.begin(), std::min(private_data.size(), kMaxRefusalData),
-              outgoing_.mad.end() - kMaxRefusalData);
-  refusal_waits_ = true;
 }
 
 void Registers::take_data(std::size_t slot, const mad::Packet& packet) {

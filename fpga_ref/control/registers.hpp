@@ -62,10 +62,6 @@ class Registers {
 
   /// False if the packet is not for the registers. It is borrowed until they are drained.
   bool handle(const mad::Packet& packet);
-  /// Empty unless it is a REQ for the registers.
-  [[nodiscard]] std::optional<Request> request_in(const mad::Datagram& datagram) const;
-  /// In place of `handle` for such a REQ: REJ 28, and nothing changes.
-  void refuse(const mad::Datagram& req, Bytes private_data = {});
   void tick(Ticks elapsed);
   /// Disconnects all, and stops listening.
   void shut_down();

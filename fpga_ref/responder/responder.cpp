@@ -391,9 +391,10 @@ bool Responder::idle() const {
 
 // Look-ups.
 
-bool Responder::knows(const Heard& heard) const {
+bool Responder::knows(const mad::Datagram& datagram) const {
+  Heard heard;
+  if (!hear(config_, datagram, heard) || heard.attribute == mad::CmAttribute::kReq) return false;
   const CommId theirs = heard.request.comm_id;
-  if (heard.attribute == mad::CmAttribute::kReq) return false;
   if (find(heard.our_id, theirs) != nullptr) return true;
   return heard.attribute == mad::CmAttribute::kRej && heard.reason == RejectReason::kTimeout &&
          (is_parked(heard.ari_guid, theirs) || find(heard.ari_guid, theirs) != nullptr);

@@ -104,7 +104,7 @@ class Responder {
   [[nodiscard]] bool idle() const;
   [[nodiscard]] std::optional<std::size_t> slot_of(Qpn qpn) const;
   /// The message, which is no REQ, is about one of its connections. For a port with two responders.
-  [[nodiscard]] bool knows(const Heard& heard) const;
+  [[nodiscard]] bool knows(const mad::Datagram& datagram) const;
   [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] std::span<const Slot> slots() const { return slots_; }
   [[nodiscard]] const Counters& counters() const { return counters_; }

@@ -1,13 +1,16 @@
-// The cross-built library, and the example firmware under QEMU with its UART as the link.
+// The cross-built library, and the example firmware under QEMU on its UART and on Ethernet.
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include <thread>
 
+#include <fpgacm/control.hpp>
+
 #include "host/bench.hpp"
 #include "mad/frame.hpp"
 #include "port/real_time.hpp"
+#include "support/network.hpp"
 #include "support/process.hpp"
 #include "support/skip.hpp"
 #include "support/temp_folder.hpp"
@@ -108,7 +111,20 @@ class Firmware : public testing::Test {
     return link;
   }
 
+  /// Its sockets are in `folder`.
+  [[nodiscard]] test::Launch on_uart() const {
+    const std::string image = FIRMWARE_FOLDER "/rv32imc/examples/firmware/firmware.elf";
+    return {{"qemu-system-riscv32", "-machine", "virt", "-bios", "none", "-display", "none", "-nic",
+             "none", "-kernel", image, "-serial",
+             "unix:" + folder.file("uart") + ",server=on,wait=off", "-monitor",
+             "unix:" + folder.file("monitor") + ",server=on,wait=off"}};
+  }
+  [[nodiscard]] Host host_on_uart() const {
+    return must(host::Access::open(std::make_unique<Uart>(connect_to(folder.file("uart"))), {}));
+  }
+
   test::Outcome built;
+  test::TempFolder folder;
 };
 
 // The script fails on a size above its limit, or on any undefined symbol but the mem* functions.
@@ -119,13 +135,8 @@ TEST_F(Firmware, FitsItsLimitsAndNeedsNoRuntime) {
 }
 
 TEST_F(Firmware, ConnectsDisconnectsAndReconnectsAfterAReset) {
-  const test::TempFolder folder;
-  const std::string image = FIRMWARE_FOLDER "/rv32imc/examples/firmware/firmware.elf";
-  const test::Process qemu{
-      {{"qemu-system-riscv32", "-machine", "virt", "-bios", "none", "-display", "none", "-nic",
-        "none", "-kernel", image, "-serial", "unix:" + folder.file("uart") + ",server=on,wait=off",
-        "-monitor", "unix:" + folder.file("monitor") + ",server=on,wait=off"}}};
-  Host host = must(host::Access::open(std::make_unique<Uart>(connect_to(folder.file("uart"))), {}));
+  const test::Process qemu{on_uart()};
+  Host host = host_on_uart();
   Connection first = greeted(host);
   const Psn first_psn = first.info().qp.sq_psn;
   must(first.disconnect(30s));
@@ -145,6 +156,53 @@ TEST_F(Firmware, ConnectsDisconnectsAndReconnectsAfterAReset) {
   EXPECT_EQ(lost.state(), Connection::State::kClosed);
   EXPECT_GE(count(host, "cm.stale"), 1U);  // Only a board that was reset gives out that QPN again.
   must(fresh.disconnect(30s));
+}
+
+TEST_F(Firmware, ServesItsRegistersBesideItsOnlyConnection) {
+  const test::Process qemu{on_uart()};
+  Host host = host_on_uart();
+  const Connection link = greeted(host);
+  Control board = must(host.control(kBoard, {.path = {.dlid = Lid{2}}, .timeout = 30s}));
+  std::vector<std::uint8_t> table(2400);
+  for (std::size_t i = 0; i < table.size(); ++i) table[i] = static_cast<std::uint8_t>(i % 251);
+  must(board.write(0x40, table));
+  EXPECT_EQ(must(board.read(0x40, table.size())), table);
+  for (const std::uint32_t reads : {1U, 2U, 3U}) EXPECT_EQ(must(board.read_word(0x1000)), reads);
+  EXPECT_THAT(board.write_word(0x1000, 7).error().cause,
+              HasSubstr("bus error in the write at 0x00001000"));
+  EXPECT_EQ(must(board.info()).name, "RV32 example");
+  EXPECT_EQ(link.state(), Connection::State::kEstablished);
+}
+
+TEST_F(Firmware, AnswersTheProgramOnEthernet) {
+  ENTER_OWN_NETWORK();
+  SKIP_UNLESS(test::run({{"ip", "tuntap", "add", "tap0", "mode", "tap"}}).status == 0,
+              "this user may not make a tap interface");
+  ASSERT_EQ(test::run({{"ip", "address", "add", "192.0.2.1/24", "dev", "tap0"}}).status, 0);
+  ASSERT_EQ(test::run({{"ip", "link", "set", "tap0", "up"}}).status, 0);
+  const std::string image = FIRMWARE_FOLDER "/rv32imc/examples/firmware/firmware_ethernet.elf";
+  const test::Process qemu{
+      {{"qemu-system-riscv32", "-machine", "virt", "-bios", "none", "-nodefaults", "-display",
+        "none", "-kernel", image, "-netdev", "tap,id=link,ifname=tap0,script=no,downscript=no",
+        "-device", "virtio-net-device,netdev=link,bus=virtio-mmio-bus.0"}}};
+  const auto said = [](test::Arguments words) {
+    words.insert(words.begin(), FPGACM_PROGRAM);
+    words.insert(words.end(), {"--transport", "udp"});
+    const test::Outcome outcome = test::run({words});
+    return std::to_string(outcome.status) + ": " + outcome.out + outcome.err;
+  };
+  std::string info;  // Until QEMU has started, the tap has no carrier.
+  for (int attempt = 0; attempt < 600 && !info.starts_with("0: "); ++attempt) {
+    std::this_thread::sleep_for(50ms);
+    if (test::run({{"ip", "link", "show", "tap0"}}).out.find("NO-CARRIER") == std::string::npos)
+      info = said({"info", "192.0.2.50", "--timeout", "200"});
+  }
+  EXPECT_THAT(info, testing::AllOf(HasSubstr("RV32 example"), HasSubstr("8192 bytes")));
+  EXPECT_THAT(said({"write", "192.0.2.50", "0xffc", "0xcafe0001"}), testing::StartsWith("0: "));
+  EXPECT_EQ(said({"read", "192.0.2.50", "0xffc", "--bytes", "8"}),
+            "0: 0x00000ffc: 0xcafe0001 0x00000001\n");
+  EXPECT_THAT(said({"read", "192.0.2.50", "0x1004"}),
+              testing::AllOf(testing::StartsWith("1: "), HasSubstr("0x00001004")));
 }
 
 }  // namespace

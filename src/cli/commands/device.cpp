@@ -1,8 +1,8 @@
 #include "sim/device/device.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <functional>
+#include <utility>
 
 #include "cli/command.hpp"
 #include "cli/listener.hpp"
@@ -13,6 +13,7 @@
 #include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
 #include "text/format.hpp"
+#include "text/register_number.hpp"
 #include "text/reject_text.hpp"
 #include "tools/bare/port.hpp"
 
@@ -51,13 +52,10 @@ Result<std::size_t> parse_window(std::string_view text) {
   return *size;
 }
 
-// It is no option, since every user of a machine can read a command line.
-Result<std::optional<std::uint64_t>> key_from_environment() {
-  const char* const text = std::getenv("FPGACM_KEY");  // NOLINT(concurrency-mt-unsafe)
-  if (text == nullptr || *text == '\0') return std::optional<std::uint64_t>{};
-  const auto key = text::parse_number(text, "FPGACM_KEY", 0, UINT64_MAX);
-  if (!key) return key.error();
-  return std::optional{*key};
+Result<std::uint32_t> parse_version(std::string_view text) {
+  const auto version = text::parse_register_number(text, "version", 32);
+  if (!version) return version.error();
+  return static_cast<std::uint32_t>(*version);
 }
 
 // The SA takes a longer name than an identity holds. It is cut between UTF-8's characters.
@@ -134,7 +132,7 @@ class DeviceCommand final : public Command {
         {"--registers", "SIZE", "Offer this much memory as registers; FPGACM_KEY locks it"},
         device_.registers, parse_window);
     options.value({"--design-version", "N", "The version that 'info' shows (default: 0)"},
-                  device_.version, number<std::uint32_t>("version", 0, UINT32_MAX));
+                  device_.version, parse_version);
     named_.declare(options, "For 'info'; on InfiniBand, also register it for 'connect --service'");
     declare_private_data(options, device_.private_data, "REP", ref::kMaxRepData);
     options.value({"--mtu", "BYTES", "The largest MTU to accept, 256 to 4096 (default: 4096)"},
@@ -185,7 +183,8 @@ class DeviceCommand final : public Command {
     // Only a link's port can be given a GUID. On any other, it is the device's alone.
     if (options.link.cable.empty()) device_.guid = std::exchange(options.link.guid, {});
     if (device_.registers == 0) return {};
-    const auto key = key_from_environment();
+    // It is no option, since every user of a machine can read a command line.
+    const auto key = text::key_from_environment();
     if (!key) return key.error();
     device_.key = *key;
     return {};
@@ -221,6 +220,7 @@ class DeviceCommand final : public Command {
 
     LocalPort local = opened.local();
     local.node_guid = device_.guid.value_or(local.node_guid);
+    if (local.backend == Backend::kUdp) local.port_guid = local.node_guid;
     report_listening(output, local, device_.services);
     while (!stop_requested() && device.service() && output.health()) {
       port.wait(device.next_deadline(), device.descriptors());

@@ -228,10 +228,10 @@ bool SoftDevice::take_control(const mad::Packet& packet) {
     return true;
   }
   if (!registers_) return false;
-  ref::Registers& registers = registers_->core();
-  const auto request = datagram ? registers.request_in(*datagram) : std::nullopt;
-  if (!request || admits(request->ca_guid, request->path)) return registers.handle(packet);
-  registers.refuse(*datagram);
+  const auto request = datagram ? ref::request_for_registers(*datagram) : std::nullopt;
+  if (!request || admits(request->ca_guid, request->path)) return registers_->core().handle(packet);
+  send(mad::packet_of(ref::refusal_of(*datagram)));
+  ++past_.refusals;
   return true;
 }
 

@@ -39,8 +39,9 @@ extern "C" {
 #endif
 
 #define FPGACM_DEFAULT_SERVICE UINT64_C(0x0200465047410001)
-#define FPGACM_DEFAULT_IP_SERVICE UINT64_C(0x01061d2f) /* tcp:7471 */
-#define FPGACM_NEVER UINT32_MAX                        /* From a ticks_until_due: no timer runs. */
+#define FPGACM_TCP_SERVICE(port) (UINT64_C(0x01060000) + (port)) /* tcp:PORT */
+#define FPGACM_DEFAULT_IP_SERVICE FPGACM_TCP_SERVICE(7471)
+#define FPGACM_NEVER UINT32_MAX /* From a ticks_until_due: no timer runs. */
 
 /* Buffers that are large enough on any link, Ethernet with IPv6 and a VLAN tag included. */
 #define FPGACM_MAX_MAD_FRAME 346
@@ -293,6 +294,56 @@ typedef struct {
 /* If `mad` is a SIDR_REQ, replaces it with the answer to send, and returns true. */
 bool fpgacm_answer_sidr(const fpgacm_offer* offers, size_t count, fpgacm_mad* mad);
 
+/* ---- Identity and the registers' records, for a design whose RDMA core is hardware. ---- */
+
+/* The registers' services: add both to the responder's. */
+#define FPGACM_CONTROL_SERVICE UINT64_C(0x0200465047410002)
+#define FPGACM_CONTROL_IP_SERVICE FPGACM_TCP_SERVICE(7472)
+#define FPGACM_WINDOW_RECORD_SIZE 32
+
+enum {
+  FPGACM_CAN_REGISTERS = 1,
+  FPGACM_CAN_KEY = 2, /* The registers demand one. */
+  FPGACM_CAN_STREAM = 4,
+  FPGACM_CAN_FRAMES = 8,
+  FPGACM_CAN_RC = 16,
+  FPGACM_CAN_UC = 32
+};
+
+/* What `fpgacm info` shows: see docs/wire-formats.md. Each member is safe at 0. Counters wrap. */
+typedef struct {
+  char name[32]; /* UTF-8, padded with zeros. */
+  uint32_t design_version;
+  uint32_t capabilities; /* FPGACM_CAN_ values. */
+  uint64_t sent_bytes;
+  uint32_t stalls, dropped_frames;
+  /* On a board with an fpgacm_control, leave the rest at 0: it adds what it has counted. */
+  uint64_t guid;
+  uint64_t window_size;
+  uint64_t fault_address;
+  uint8_t stream_gid[16];
+  uint16_t stream_lid;
+  uint8_t streams, controls;
+  uint8_t last_close; /* The cause in a stream's latest CLOSED. */
+  uint32_t uptime;    /* In seconds. */
+  uint32_t connections, refusals, naks, timeouts, bad_packets, register_errors, wrong_keys;
+} fpgacm_identity;
+
+/* What a host may reach, from address 0. */
+typedef struct {
+  uint64_t size;
+  uint8_t read_shift; /* A READ has at most 2^n bytes, and n is at most 16. */
+  uint8_t word_shift; /* Addresses and lengths are multiples of 2^n bytes, and n is at most 3. */
+} fpgacm_window;
+
+/* Try these two on each MAD, ahead of SIDR and the responder. If it asks who the board is, or asks
+ * for the registers without the key, they replace it with the answer to send, and return true. */
+bool fpgacm_answer_identity(const fpgacm_identity* identity, fpgacm_mad* mad);
+bool fpgacm_refuse_wrong_key(uint64_t key, fpgacm_mad* mad);
+/* To accept a connection to the registers with. Give each connection another R_Key. */
+void fpgacm_write_window_record(const fpgacm_window* window, uint32_t rkey,
+                                uint8_t record[FPGACM_WINDOW_RECORD_SIZE]);
+
 /* ---- The UDP exchange: one connection, set up with no CM. The UDP stack is yours. ---- */
 
 #define FPGACM_EXCHANGE_PORT 18516
@@ -463,6 +514,52 @@ bool fpgacm_board_disconnect(fpgacm_board* board, uint32_t slot);
 /* For fpgacm_device_accept, _refuse, _data_arrived and _counters only. */
 fpgacm_device* fpgacm_board_responder(fpgacm_board* board);
 void fpgacm_board_drops(const fpgacm_board* board, fpgacm_link_drops* drops);
+
+/* ---- Control: a board tells who it is, and may offer registers. ----
+ *
+ * The board feeds and ticks it, and sends its frames. Its connections raise no events, and take
+ * none of the board's slots or engines. If the window is a bus, drain that too, ahead of frames:
+ *
+ *   if (fpgacm_control_poll_access(&control, &access)) {
+ *     ...
+ *     fpgacm_control_finish(&control);
+ *   } */
+
+typedef FPGACM_STORAGE(2048) fpgacm_control;
+typedef FPGACM_STORAGE(288) fpgacm_control_slot;
+
+/* What it points to is borrowed for the board's life. */
+typedef struct {
+  /* Change it as you go. With FPGACM_CAN_STREAM, each of the board's connections is a stream. */
+  const fpgacm_identity* identity;
+  fpgacm_window window; /* With a size of 0 there are no registers, and the rest is ignored. */
+  uint8_t* memory;      /* The window, if it is plain memory; null for a bus. */
+  bool needs_key;
+  uint64_t key;
+  fpgacm_control_slot* slots; /* One for each host at once. Their QPNs follow the board's. */
+  size_t slot_count;
+  uint8_t* last_reads; /* 2^read_shift bytes for each slot. */
+  size_t last_reads_size;
+} fpgacm_control_config;
+
+/* Whole words within the window, to be done once, from the lowest address up. Words are
+ * little-endian, and the pointers need not be aligned. One of the two is null. */
+typedef struct {
+  uint64_t address;
+  size_t size;
+  const uint8_t* write; /* It points into the frame that you handed the board. */
+  uint8_t* read;        /* Fill it in. */
+} fpgacm_access;
+
+/* Call it right after fpgacm_board_init. Returns null, or what is wrong in words. */
+const char* fpgacm_control_init(fpgacm_control* control, fpgacm_board* board,
+                                const fpgacm_control_config* config);
+bool fpgacm_control_poll_access(fpgacm_control* control, fpgacm_access* access);
+/* Answer each access with one of these two. For a slow bus, you may run the board meanwhile: it
+ * drops further accesses, which their hosts send again. */
+void fpgacm_control_finish(fpgacm_control* control);
+/* A bus error at this address. The host is told, and its connection ends. */
+void fpgacm_control_fail(fpgacm_control* control, uint64_t address);
 
 /* ---- An InfiniBand link that a subnet manager brings up. Frames run from LRH to VCRC. ---- */
 
