@@ -1,0 +1,1 @@
+fpgacm_tests(register_simulation LINKS fpgacm::host)

@@ -1,0 +1,1 @@
+fpgacm_tests(device_control LINKS fpgacm::host)
