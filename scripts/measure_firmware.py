@@ -23,6 +23,7 @@ PARTS = {
     "UDP exchange": r"fpgacm_exchange_",
     "data engine, with its frames": r"fpgacm_engine_",
     "the stream's sender": r"fpgacm_(sender_|(read|write)_record)",
+    "framer": r"fpgacm_(framer|fragment)_",
     "dialler": r"fpgacm_dialler_",
 }
 BOARD = r"fpgacm_(device_|board_|engine_(post|expose|poll_completion))"

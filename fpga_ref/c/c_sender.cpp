@@ -12,10 +12,11 @@ const char* fpgacm_sender_open(fpgacm_sender* sender, const fpgacm_event* opened
   const auto ring = c::known_record({opened->private_data, opened->private_data_size});
   if (!ring || ring->kind != mad::BufferKind::kMemory) return "the peer offers no ring";
   const auto type = static_cast<QpType>(opened->qp.type);
-  if (const char* fault = ref::StreamSender::find_fault(*ring, type)) return fault;
   ref::StreamTraits ours{.length = traits->length,
                          .sends_crc = !traits->no_crc,
-                         .answers_probes = traits->answers_probes};
+                         .answers_probes = traits->answers_probes,
+                         .has_frames = traits->has_frames};
+  if (const char* fault = ref::StreamSender::find_fault(*ring, type, ours)) return fault;
   if (traits->longest_chunk != 0) ours.longest_chunk = traits->longest_chunk;
   *announcement =
       c::record_of((new (sender) ref::StreamSender{*ring, type, ours})->announcement(ours));

@@ -51,6 +51,43 @@ TEST_F(CSender, RefusesVersion1AndNamesTheUpgrade) {
               HasSubstr("upgrade it to fpgacm 0.2"));
 }
 
+TEST_F(CSender, SendsFramesOnlyToAHostThatTakesFlags) {
+  const fpgacm_stream_traits traits{.length = FPGACM_UNKNOWN_LENGTH, .has_frames = true};
+  fpgacm_event opened =
+      offer({.buffer = {0, 0x8000, 5}, .stream_version = 2, .slot_shift = 12}, FPGACM_RC);
+  EXPECT_THAT(fpgacm_sender_open(&sender, &opened, &traits, &announcement),
+              HasSubstr("upgrade it"));
+  opened = offer_taking_flags();
+  ASSERT_EQ(fpgacm_sender_open(&sender, &opened, &traits, &announcement), nullptr);
+  EXPECT_EQ(announcement.buffer.rkey, 3U);
+}
+
+TEST(CFramer, WritesTheFragmentsOfTheWireFormats) {
+  fpgacm_framer framer;
+  fpgacm_framer_init(&framer);
+  const auto next = [&](std::size_t length, bool is_last) {
+    std::array<std::uint8_t, 48> room{};
+    room.fill(0xaa);
+    return text::hex(
+        Bytes{room}.first(fpgacm_framer_next(&framer, room.data(), 2, 7, length, is_last)));
+  };
+  EXPECT_EQ(fpgacm_fragment_capacity(39), 0U);
+  EXPECT_EQ(fpgacm_fragment_capacity(47), 8U);
+  EXPECT_EQ(next(8, false),
+            "46460002000300000000000000000007"
+            "00000000000000000000000000000008"
+            "aaaaaaaaaaaaaaaa");
+  EXPECT_EQ(next(3, true),
+            "46460002800300000000000000000007"
+            "00000000000000000000000800000003"
+            "aaaaaa0000000000");
+  next(8, false);
+  fpgacm_framer_drop(&framer, 2);
+  EXPECT_EQ(next(0, false),
+            "46460002000300000000000000000007"
+            "00000003000000020000000000000000");
+}
+
 TEST_F(CSender, GoesRoundARingOfAnyNumberOfSlotsAsCreditsAllow) {
   ASSERT_EQ(open({.buffer = {0, 9 * 256, 5}, .stream_version = 3, .slot_shift = 8}), nullptr);
   EXPECT_EQ(announced(), "00004652010102000000000000000000000000000000123400000000");

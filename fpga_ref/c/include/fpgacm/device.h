@@ -257,6 +257,7 @@ typedef struct {
   uint32_t longest_chunk; /* With its header; 0 for any. A power of two wastes none of the ring. */
   bool no_crc;            /* The end will have none, so the host need not read the data. */
   bool answers_probes;    /* You answer each SEND that has no immediate data with a report. */
+  bool has_frames;        /* Each chunk is fragments, which a framer makes. */
 } fpgacm_stream_traits;
 
 /* From an OPENED. Fills in the record to accept with, which tells you if the stream runs free.
@@ -282,6 +283,25 @@ bool fpgacm_sender_report(const fpgacm_sender* sender, bool has_ended,
                           uint8_t report[FPGACM_CHUNK_HEADER_SIZE]);
 /* The immediate data of each SEND that has any. False if it frees what was never written. */
 bool fpgacm_sender_credit(fpgacm_sender* sender, uint32_t immediate);
+
+/* ---- The framer: makes a stream's frames into fragments, of which a chunk holds any number. ----
+ */
+
+#define FPGACM_FRAGMENT_HEADER_SIZE 32
+
+typedef FPGACM_STORAGE(16) fpgacm_framer;
+
+/* For each connection. */
+void fpgacm_framer_init(fpgacm_framer* framer);
+/* The most data that a fragment may have in this much of a chunk. With 0, send the chunk. */
+size_t fpgacm_fragment_capacity(size_t room);
+/* For the next `length` bytes of a frame, which you put FPGACM_FRAGMENT_HEADER_SIZE bytes into
+ * `fragment`. It fills in the header and the padding, and returns the room that all of it takes. */
+size_t fpgacm_framer_next(fpgacm_framer* framer, uint8_t* fragment, uint16_t channel, uint64_t tag,
+                          size_t length, bool is_last);
+/* The source has dropped this many frames, of which an unfinished one is the first. The next
+ * fragment tells the host: if no frame follows soon, make one with no data. */
+void fpgacm_framer_drop(fpgacm_framer* framer, uint32_t count);
 
 /* ---- SIDR: tells all comers the QPN of a datagram service. It keeps no state. ---- */
 
