@@ -81,9 +81,26 @@ void many_boards(benchmark::State& state, const Wire& wire) {
   report_rate_and_cpu(state, flow);
 }
 
-void from_python(benchmark::State& state, const Wire& wire) {
+const test::Arguments kSmallFrames{"--send-frames", "--frame-size", "256"};
+
+// Only the frames' data counts, and not their headers.
+void read_frames(benchmark::State& state, const Wire& wire) {
+  const auto boards = start_boards(wire, kSmallFrames);
+  Host host = open_host();
+  Stream stream = must(host.receive(Wire::board(0)));
+  const Flow flow = measure([&] {
+    const Chunk chunk = must(stream.next(kLongestSilence));
+    std::size_t bytes = 0;
+    for (const Frame& frame : chunk.frames()) bytes += frame.data.size();
+    require(bytes > 0 && chunk.gaps().empty(), "frames come, with no gap");
+    return bytes;
+  });
+  report_rate_and_cpu(state, flow);
+}
+
+void read_in_python(benchmark::State& state, const Wire& wire, const test::Arguments& source) {
   require(!std::string_view{FPGACM_PYTHON_PATH}.empty(), "the Python module is built");
-  const auto boards = start_boards(wire, {"--send-pattern"});
+  const auto boards = start_boards(wire, source);
   const auto outcome = must(test::run(
       {{FPGACM_PYTHON, FPGACM_STREAM_READER, to_string(Wire::kHost), to_string(Wire::board(0)),
         std::to_string(kWarmUp.count()), std::to_string(kMeasured.count())},
@@ -91,6 +108,14 @@ void from_python(benchmark::State& state, const Wire& wire) {
   Flow flow;
   std::istringstream{outcome.out} >> flow.bytes >> flow.seconds >> flow.cpu_seconds;
   report_rate_and_cpu(state, flow);
+}
+
+void from_python(benchmark::State& state, const Wire& wire) {
+  read_in_python(state, wire, {"--send-pattern"});
+}
+
+void frames_by_numpy(benchmark::State& state, const Wire& wire) {
+  read_in_python(state, wire, kSmallFrames);
 }
 
 // The whole program is timed, so that all of the capture has been written.
@@ -138,6 +163,10 @@ void bare_write(benchmark::State& state, const Wire& /*wire*/) {
   add_on_wire("sixteen/one", read_pattern)->Args({9000, 0});
   add_on_wire("python/python", from_python)->Args({9000, 0});
   add_on_wire("python/cpp", read_pattern)->Args({9000, 0});
+  add_on_wire("frames/cpp", read_frames)->Args({9000, 0});
+  add_on_wire("frames/cpp_bytes", read_pattern)->Args({9000, 0});
+  add_on_wire("frames/numpy", frames_by_numpy)->Args({9000, 0});
+  add_on_wire("frames/python_bytes", from_python)->Args({9000, 0});
   add_on_wire("record/with", recorded)->ArgsProduct({{9000, 1500}, {0}});
   add_on_wire("record/write", bare_write)->Args({9000, 0});
   add_on_wire("record/without", unrecorded)->ArgsProduct({{9000, 1500}, {0}});
