@@ -102,10 +102,13 @@ Finding outside_window(const RegisterWindow& window, const RegisterAccess& acces
 }  // namespace
 
 std::optional<RegisterWindow> window_in(Bytes rep_data) {
-  if (flaw_of_window(rep_data)) return std::nullopt;
-  const auto record = mad::decode_at<mad::BufferRecord>(rep_data);
+  const auto record = mad::find_buffer_record(rep_data);
+  if (!record || record->address != 0 || record->kind != mad::BufferKind::kMemory ||
+      flaw_of_window(rep_data)) {
+    return std::nullopt;  // `decode` asks of every REP, so the usual ones cost no words.
+  }
   const auto limits = mad::decode_at<mad::WindowLimits>(rep_data, mad::BufferRecord::kSize);
-  return RegisterWindow{record.length, record.rkey, 1U << limits.read_shift,
+  return RegisterWindow{record->length, record->rkey, 1U << limits.read_shift,
                         1U << limits.word_shift};
 }
 

@@ -20,7 +20,7 @@ void count_miss(const Story& lookup, Story& whole) {
   if (whole.repeat("no_board", "")) return;
   whole.note(
       {"no_board", lookup.ladder.front().frame, "",
-       fmt::format("{} asks one address after another who is there, and no board tells at {}",
+       fmt::format("{} asks one address after another who is there, and finds no board at {}",
                    lookup.address.active, lookup.address.passive),
        "Nothing, unless a board should be there: explain 'fpgacm info' of that one alone"});
 }
