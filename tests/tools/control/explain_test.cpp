@@ -351,6 +351,7 @@ TEST(Frames, AHealthyStreamHasNoFaultWhateverIsLostOrDropped) {
   for (std::uint64_t seed = 0; seed < 24; ++seed) {
     mad::Random random{seed};
     std::vector<Data> chunks(12);
+    const auto shift = static_cast<unsigned>(3 + seed % 5);
     std::uint32_t number = 0;
     std::uint32_t dropped = 0;
     for (Data& chunk : chunks) {
@@ -358,7 +359,7 @@ TEST(Frames, AHealthyStreamHasNoFaultWhateverIsLostOrDropped) {
         const std::uint32_t drops = random.next() % 8 == 0 ? random.next() % (1U << 30U) : 0;
         const std::size_t length = random.next() % 5 * (random.next() % 60);
         const bool is_last = length > 0 && random.next() % 4 != 0;
-        chunk = chunk + fragment(number += drops, dropped += drops, length, is_last, 3 + seed % 5);
+        chunk = chunk + fragment(number += drops, dropped += drops, length, is_last, shift);
         number += is_last ? 1 : 0;
       }
     }
