@@ -12,10 +12,6 @@ namespace {
 namespace syndrome = mad::syndrome;
 using mad::Operation;
 
-bool is_read(const mad::Packet& packet) {
-  return mad::operation_of(packet.bth.opcode) == Operation::kReadRequest;
-}
-
 bool starts_write(const mad::Packet& packet) {
   const Operation operation = mad::operation_of(packet.bth.opcode);
   return operation == Operation::kWriteFirst || operation == Operation::kWriteOnly;

@@ -13,10 +13,6 @@ using mad::Operation;
 /// How far back a copy of a UC packet is known for one.
 constexpr std::uint16_t kLongestRun = 0xffff;
 
-bool is_read(const mad::Packet& packet) {
-  return mad::operation_of(packet.bth.opcode) == Operation::kReadRequest;
-}
-
 /// A reader on another thread may guard a slot by its first bytes, and a copy keeps no order. So
 /// those of a WRITE are stored ahead of the rest.
 void store(Bytes payload, MutableBytes room, bool starts_write) {

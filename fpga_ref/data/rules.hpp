@@ -102,4 +102,8 @@ struct Segment {
 std::optional<Segment> segment_of(mad::Operation operation);
 mad::Operation operation_of(Segment segment);
 
+inline bool is_read(const mad::Packet& packet) {
+  return mad::operation_of(packet.bth.opcode) == mad::Operation::kReadRequest;
+}
+
 }  // namespace fpgacm::ref
