@@ -61,6 +61,7 @@ class Sweep {
     }
     if (!has_asked_ && why_skipped_) return *why_skipped_;
     std::vector<BoardInfo> boards;
+    boards.reserve(found_.size());
     for (auto& [address, board] : found_) boards.push_back(std::move(board));
     return boards;
   }

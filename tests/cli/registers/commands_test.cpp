@@ -190,15 +190,15 @@ TEST_F(Commands, ThreadsShareAControlAndItsHost) {
   Control control = must(host.control(peer));
   const auto work = [&](std::uint8_t who) {
     for (std::uint8_t round = 0; round < 20; ++round) {
-      const std::vector<std::uint8_t> table(40'000, who * 32 + round);
+      const std::vector<std::uint8_t> table(40'000, static_cast<std::uint8_t>(who * 32 + round));
       must(control.write(who * 0x10000U, table));
       EXPECT_TRUE(must(control.read(who * 0x10000U, table.size())) == table);
       EXPECT_EQ(must(host.identify(peer)).controls, 1U);
     }
   };
-  std::vector<std::future<void>> threads;
+  std::vector<std::future<void>> threads(4);
   for (std::uint8_t who = 0; who < 4; ++who)
-    threads.push_back(std::async(std::launch::async, work, who));
+    threads[who] = std::async(std::launch::async, work, who);
   for (auto& thread : threads) thread.get();
 }
 

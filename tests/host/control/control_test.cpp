@@ -1,11 +1,11 @@
 #include <cstdlib>
-#include <random>
 
 #include <fpgacm/control.hpp>
 #include <fpgacm/stream.hpp>
 
 #include "host/bench.hpp"
 #include "host/control/bus_board.hpp"
+#include "mad/random.hpp"
 #include "text/network.hpp"
 #include "text/register_number.hpp"
 
@@ -17,9 +17,9 @@ using testing::Not;
 using Table = std::vector<std::uint8_t>;
 
 Table table_of(std::size_t size, unsigned seed = 1) {
-  std::minstd_rand random{seed};
+  mad::Random random{seed};
   Table table(size);
-  for (std::uint8_t& byte : table) byte = static_cast<std::uint8_t>(random() >> 8U);
+  for (std::uint8_t& byte : table) byte = static_cast<std::uint8_t>(random.next() >> 8U);
   return table;
 }
 
@@ -164,9 +164,9 @@ TEST_F(Bus, AnAddressOutsideTheRequestIsNotBelieved) {
 }
 
 TEST_F(Bus, EachWordIsTouchedOnceWhateverIsLostOrRepeated) {
-  wire.set_hook([random = std::minstd_rand{7}](fabric::Transit& transit) mutable {
-    if (random() % 8 == 0) transit.delays.push_back(30us);
-    if (random() % 12 == 0) transit.delays.clear();
+  wire.set_hook([random = mad::Random{7}](fabric::Transit& transit) mutable {
+    if (random.next() % 8 == 0) transit.delays.push_back(30us);
+    if (random.next() % 12 == 0) transit.delays.clear();
   });
   const Table table = table_of(0x18000);
   must(control.write(0, table));
@@ -227,10 +227,10 @@ TEST_F(Bus, AWakeEndsALongAccess) {
 }
 
 TEST_F(Bus, NoRepAndNoIdentityDoesHarm) {
-  std::minstd_rand random{3};
+  mad::Random random{3};
   const auto spoil = [&](std::size_t among) {
     return [&random, among](MutableBytes data) {
-      data[random() % among] = static_cast<std::uint8_t>(random() >> 8U);
+      data[random.next() % among] = static_cast<std::uint8_t>(random.next() >> 8U);
     };
   };
   board->on_rep = spoil(30);
