@@ -16,7 +16,7 @@ namespace {
 using namespace pybind11::literals;
 
 template <class Call>
-auto run_once(const HostPointer& host, Call call) {
+auto run_once(const HostPointer& host, const Call& call) {
   using Outcome = decltype(call(host->host()));
   return must(Errands{host}.run<Outcome>([host, call] { return call(host->host()); }));
 }
@@ -158,15 +158,14 @@ BoardInfo identify(const HostPointer& self, py::handle peer, const py::kwargs& k
 
 py::list discover(const HostPointer& self, py::handle network, const py::kwargs& keywords) {
   Keywords given{keywords};
-  auto options = with_path_and_timeout<SweepOptions>(given);
+  const auto options = std::make_shared<SweepOptions>(with_path_and_timeout<SweepOptions>(given));
   // After Ctrl-C it must not go on asking, which could take minutes.
   const auto caller = std::make_shared<int>();
-  options.should_stop = [waiting = std::weak_ptr{caller}] { return waiting.expired(); };
+  options->should_stop = [waiting = std::weak_ptr{caller}] { return waiting.expired(); };
   const std::string addresses = py::str{network};
+  const auto search = [=](Host& host) { return host.find_boards(addresses, *options); };
   py::list all;
-  for (BoardInfo& board :
-       run_once(self, [=](Host& host) { return host.find_boards(addresses, options); }))
-    all.append(std::move(board));
+  for (BoardInfo& board : run_once(self, search)) all.append(std::move(board));
   return all;
 }
 
