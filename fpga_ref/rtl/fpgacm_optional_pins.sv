@@ -1,5 +1,5 @@
-// The ports that only a parameter turns on. A design that leaves it off need not name them: no logic
-// reads them then. This tells that to the one tool which would stop, and the others see an empty file.
+// The ports that only a parameter turns on. A design that leaves it off need not name them, since
+// no logic reads them then. This tells the one tool that would stop. The others see an empty file.
 `ifdef VERILATOR
 `verilator_config
 // fpgacm_cm

@@ -14,7 +14,9 @@ common/fpgacm_clock.sv
 common/fpgacm_frame_fifo.sv
 common/fpgacm_narrow.sv
 common/fpgacm_pattern.sv
+common/fpgacm_queue.sv
 common/fpgacm_ram.sv
+common/fpgacm_ticks.sv
 common/fpgacm_widen.sv
 control/fpgacm_axil_master.sv
 control/fpgacm_axil_ram.sv
@@ -52,9 +54,14 @@ mac/fpgacm_padder.sv
 sender/fpgacm_chunks.sv
 sender/fpgacm_credit.sv
 sender/fpgacm_cursor.sv
-sender/fpgacm_free_running.sv
+sender/fpgacm_first_wait.sv
+sender/fpgacm_reader.sv
 sender/fpgacm_retry.sv
+sender/fpgacm_ring.sv
+sender/fpgacm_scheduler.sv
 sender/fpgacm_sender.sv
+sender/fpgacm_watchdog.sv
+sender/fpgacm_window.sv
 sma/fpgacm_sma.sv
 sma/fpgacm_sma_answer.sv
 sma/fpgacm_sma_count.sv

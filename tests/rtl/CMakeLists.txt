@@ -32,14 +32,16 @@ endfunction()
 
 fpgacm_circuit(icrc icrc_bench ${CMAKE_CURRENT_SOURCE_DIR}/icrc_bench.sv DEPENDS icrc_bench.sv)
 fpgacm_circuit(tagger tagger_bench ${CMAKE_CURRENT_SOURCE_DIR}/tagger_bench.sv DEPENDS tagger_bench.sv)
-fpgacm_circuit(credit fpgacm_credit)
+fpgacm_circuit(credit fpgacm_credit -GSIZE_BITS=30)
 fpgacm_circuit(cm_8 fpgacm_cm -GWIDTH=8)
 fpgacm_circuit(cm_512 fpgacm_cm -GWIDTH=512 -GSLOTS=5)
 fpgacm_circuit(cm_mutants fpgacm_cm -GWIDTH=32 -GSLOTS=2 -Wno-lint -Wno-style
   LIST ${mutants}/fpgacm_rtl.f DEPENDS ${mutants}/count)
+# The scripted host's time runs fast, and its ACKs take hundreds of units.
 foreach(width 8 64 512)
-  fpgacm_circuit(endpoint_${width} fpgacm_endpoint -GWIDTH=${width})
+  fpgacm_circuit(endpoint_${width} fpgacm_endpoint -GWIDTH=${width} -GFIRST_WAIT=14)
 endforeach()
-fpgacm_circuit(endpoint_32_infiniband fpgacm_endpoint -GWIDTH=32 "-GINFINIBAND=1'b1")
+fpgacm_circuit(endpoint_32_infiniband fpgacm_endpoint -GWIDTH=32 -GFIRST_WAIT=14
+  "-GINFINIBAND=1'b1")
 add_dependencies(rtl_tests circuit_icrc circuit_tagger circuit_credit circuit_cm_8 circuit_cm_512 circuit_cm_mutants
   circuit_endpoint_8 circuit_endpoint_64 circuit_endpoint_512 circuit_endpoint_32_infiniband)

@@ -59,8 +59,12 @@ TEST_P(Endpoint, SendsAStreamOfAnyLength) {
   for (const std::size_t size :
        {1, 2, 3, 4, 5, 6, 7, 10, 58, 63, 64, 65, 1023, 1024, 1025, 8191, 8192, 8193})
     expect_whole_stream({}, size);
+  for (const std::size_t size : {1, 64, 959, 960, 961, 8128, 8129}) {
+    expect_whole_stream({.type = QpType::kUc, .takes_flags = size % 2 == 0}, size);
+    expect_whole_stream({.takes_flags = size % 2 == 0, .free_running = true}, size);
+  }
   EXPECT_EQ((*host)["packets_resent"], 0U);
-  EXPECT_EQ((*host)["connections"], 18U);
+  EXPECT_EQ((*host)["connections"], 32U);
   EXPECT_EQ(host->tx.gaps, 0U);
 }
 
@@ -80,16 +84,17 @@ TEST_P(Endpoint, WaitsForCredit) {
   host->gives_credit = false;
   start({.slot_shift = 8, .slots = 11, .takes_flags = false}, 20'000);
   host->run(100'000);
-  EXPECT_EQ(host->received.size(), 11U * 256);
+  EXPECT_EQ(host->held_chunks(), 11U);
   EXPECT_EQ((*host)["connected"], 1U);
 }
 
 TEST_P(Endpoint, AnnouncesFlagsOnlyToAHostThatTakesThem) {
   // Bytes 7 and 24 to 27 of its record.
   for (const auto& [offer, bits, flags] : {
-           std::tuple{Offer{.slot_shift = 20}, "2e", "00010001"},
-           {Offer{.slot_shift = 9}, "29", "00010001"},
-           {Offer{.type = QpType::kUc, .slot_shift = 20}, "ae", "00010000"},
+           std::tuple{Offer{.slot_shift = 20}, "2e", "00030001"},
+           {Offer{.slot_shift = 9}, "29", "00030001"},
+           {Offer{.slot_shift = 9, .free_running = true}, "a9", "00030000"},
+           {Offer{.type = QpType::kUc, .slot_shift = 20}, "ae", "00030000"},
            {Offer{.slot_shift = 20, .takes_flags = false}, "00", "00000000"},
            {Offer{.type = QpType::kUc, .takes_flags = false}, "80", "00000000"},
        }) {
@@ -154,11 +159,15 @@ TEST_P(Endpoint, OnUcItCutsTheRingByItsOwnChunksIfTheHostTakesFlags) {
 }
 
 TEST_P(Endpoint, SendsWhatItHasWhenItsSourcePauses) {
-  start({}, 4000);
-  ASSERT_TRUE(host->run_until([&] { return static_cast<bool>(host->board["s_tready"]); }));
-  host->run(5);
-  host->source_pauses = 100;
-  EXPECT_TRUE(host->run_until([&] { return !host->received.empty(); }, 70'000));
+  for (const QpType type : {QpType::kRc, QpType::kUc}) {
+    host->source_pauses = 0;
+    start({.type = type}, 4000);
+    ASSERT_TRUE(host->run_until([&] { return static_cast<bool>(host->board["s_tready"]); }));
+    host->run(5);
+    host->source_pauses = 100;
+    EXPECT_TRUE(host->run_until([&] { return !host->received.empty(); }, 500));
+    host->disconnect();
+  }
 }
 
 TEST_P(Endpoint, RunsFreeOnUc) {
@@ -178,18 +187,31 @@ TEST_P(Endpoint, RunsFreeOnUc) {
   }
 }
 
-TEST_P(Endpoint, OnUcASourceThatStopsInsideAPacketCostsOnlyThatChunk) {
-  const Buffer data = start({.type = QpType::kUc, .mtu = Mtu::k4096}, 100'000);
-  ASSERT_TRUE(host->run_until([&] { return host->received.size() > 20'000; }));
-  const std::size_t before = host->received.size();
-  host->source_pauses = 100;
-  ASSERT_TRUE(host->run_until([&] { return host->spoiled > 0; }, 20'000));
-  host->source_pauses = 0;
-  ASSERT_TRUE(host->run_until([&] { return host->received.size() > 60'000; }));
-  EXPECT_LE(host->lost_bytes, 8192U);
-  const auto after = static_cast<std::ptrdiff_t>(before + 2 * std::size_t{8192});
-  EXPECT_TRUE(
-      std::equal(host->received.begin() + after, host->received.end(), data.begin() + after));
+TEST_P(Endpoint, OnUcASlowSourceLeavesNoGapInAFrame) {
+  for (const unsigned pauses : {20, 90}) {
+    host->source_pauses = pauses;
+    expect_whole_stream({.type = QpType::kUc, .mtu = Mtu::k4096}, 30'000);
+  }
+  EXPECT_EQ(host->tx.gaps, 0U);
+}
+
+TEST_P(Endpoint, AnswersAProbeAndSaysWhetherAStopCameFirst) {
+  host->gives_credit = false;  // So on RC it has chunks that it may not send.
+  for (const Offer& offer :
+       {Offer{.slot_shift = 9}, Offer{.free_running = true}, Offer{.type = QpType::kUc}}) {
+    start(offer, 1'000'000);
+    host->run(10'000);
+    for (const bool stops : {false, true}) {
+      if (stops) host->give_back(0);
+      host->probe();
+      ASSERT_TRUE(host->run_until([&] { return !host->reports.empty(); }, 100'000));
+      EXPECT_GT(host->reports[0].offset, 0U);
+      EXPECT_EQ(host->reports[0].saw_stop, stops);
+      host->reports.clear();
+    }
+    EXPECT_EQ(host->lost_bytes, 0U);
+    host->disconnect();
+  }
 }
 
 TEST_P(Endpoint, WaitsOutAnRnrNakThoughASequenceNakFollows) {

@@ -105,6 +105,7 @@ bool Host::connect(const Offer& offer) {
   req_.primary.traffic_class = offer.traffic_class;
   mad::set_qp_type(req_, offer.type);
   const mad::BufferRecord ring{.stream_version = offer.stream_version,
+                               .free_running = offer.free_running,
                                .takes_flags = offer.takes_flags,
                                .slot_shift = offer.slot_shift,
                                .address = kRingAddress,
@@ -124,7 +125,8 @@ bool Host::connect(const Offer& offer) {
   used_ = credited_ = 0;
   held_.clear();
   received.clear();
-  lost_bytes = chunks_ = spoiled = 0;
+  reports.clear();
+  lost_bytes = chunks_ = 0;
   has_asked_ = has_ended = false;
   if (offer.confirms) send_cm(mad::Rtu{req_.local_comm_id, rep_.local_comm_id});
   return true;
@@ -159,10 +161,6 @@ void Host::take(const Buffer& bytes) {
   EXPECT_EQ(frame->trailer.size(), 4U);
   const mad::Packet& packet = frame->packet;
   const bool is_right = mad::icrc_is_right(link, *frame);
-  if (!is_right && mad::service_of(packet.bth.opcode) == mad::Service::kUc) {
-    ++spoiled;
-    return;
-  }
   judge::check_frame({link, *frame, is_right}, found);
   judge::check_packet(packet, cycles, found);
   if (const auto datagram = mad::datagram_of(packet)) return mads_.push_back(datagram->mad);
@@ -197,11 +195,11 @@ void Host::take_request(const mad::Packet& packet) {
 
 void Host::store(const mad::Packet& packet) {
   const trace::Shape shape = trace::shape_of(packet.bth.opcode);
-  has_ended = shape.verb == trace::Verb::kSend;
-  if (has_ended) return;
+  if (shape.verb == trace::Verb::kSend) return take_send(packet.payload);
   if (shape.starts) {
     chunk_.clear();
-    if (spoiled > 0) chunks_ = mad::decode_at<mad::ChunkHeader>(packet.payload).number;
+    if (offer_.type == QpType::kUc && losses > 0)
+      chunks_ = mad::decode_at<mad::ChunkHeader>(packet.payload).number;
     EXPECT_EQ(packet.reth.virtual_address,
               kRingAddress + (is_packed() ? used_ : chunks_ * slot_size_) % ring_size());
     EXPECT_EQ(packet.reth.rkey, kRKey);
@@ -211,16 +209,37 @@ void Host::store(const mad::Packet& packet) {
   if (shape.ends) take_chunk(packet.immediate.data);
 }
 
+void Host::take_send(Bytes payload) {
+  if (payload.empty()) {
+    EXPECT_FALSE(announcement.free_running);
+    has_ended = true;
+    return;
+  }
+  EXPECT_TRUE(announcement.has_flags);
+  ASSERT_EQ(payload.size(), mad::ChunkHeader::kSize);
+  const auto report = mad::decode_at<mad::ChunkHeader>(payload);
+  if (offer_.type == QpType::kUc && losses > 0) chunks_ = report.number;
+  EXPECT_EQ(report.number, chunks_);
+  skip_to(report.offset);
+  has_ended |= report.has_ended;
+  reports.push_back(report);
+}
+
+void Host::skip_to(std::uint64_t offset) {
+  ASSERT_GE(offset, received.size());
+  lost_bytes += offset - received.size();
+  received.resize(offset);
+}
+
 void Host::take_chunk(std::uint32_t number) {
   EXPECT_EQ(number, chunks_++);
   Bytes data = chunk_;
-  if (offer_.type == QpType::kUc) {
+  if (announcement.free_running) {
     const auto header = mad::decode_at<mad::ChunkHeader>(data);
     EXPECT_EQ(header.number, number);
-    EXPECT_GE(header.offset, received.size());
-    lost_bytes += header.offset - received.size();
-    received.resize(header.offset);
+    skip_to(header.offset);
     data = data.subspan(mad::ChunkHeader::kSize);
+    has_ended |= data.empty();
   } else {
     hold_chunk();
     if (gives_credit && held_.size() >= 2) give_back(held_.size());
@@ -239,11 +258,17 @@ void Host::hold_chunk() {
 
 void Host::give_back(std::size_t count) {
   for (; count > 0; --count, held_.pop_front()) credited_ += held_.front().span;
-  send({.bth = {.opcode = 0x05,
+  send_empty(static_cast<std::uint32_t>(is_packed() ? credited_ : credited_ / slot_size_));
+}
+
+void Host::probe() { send_empty(std::nullopt); }
+
+void Host::send_empty(std::optional<std::uint32_t> immediate) {
+  const unsigned service = offer_.type == QpType::kUc ? 0x20 : 0;
+  send({.bth = {.opcode = static_cast<std::uint8_t>(service + (immediate ? 0x05 : 0x04)),
                 .destination_qp = rep_.local_qpn,
                 .psn = Psn{next_psn_++ & Psn::kMax}},
-        .immediate = {
-            static_cast<std::uint32_t>(is_packed() ? credited_ : credited_ / slot_size_)}});
+        .immediate = {immediate.value_or(0)}});
 }
 
 std::uint64_t Host::held_bytes() const {

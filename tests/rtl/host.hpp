@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "mad/buffer_record.hpp"
+#include "mad/chunk_header.hpp"
 #include "mad/cm_codec.hpp"
 #include "mad/frame.hpp"
 #include "rtl/circuits.hpp"
@@ -24,6 +25,7 @@ struct Offer {
   bool takes_flags = true;
   bool confirms = true;
   std::uint8_t traffic_class = 0;
+  bool free_running = false;
 };
 
 /// With an 802.1Q tag that holds `control`: a priority in its top three bits, and a VLAN in its
@@ -50,6 +52,7 @@ class Host {
   void send(const mad::Packet& packet) { rx.frames.push_back({frame_of(packet)}); }
   void answer(std::uint8_t syndrome, std::uint32_t psn);
   [[nodiscard]] std::uint32_t expected() const { return expected_; }
+  void probe();
   /// Credits the oldest chunks that it holds.
   void give_back(std::size_t count);
   [[nodiscard]] std::size_t held_chunks() const { return held_.size(); }
@@ -86,8 +89,8 @@ class Host {
   std::function<void(const Buffer&)> on_frame;  ///< Sees all that the board sends.
 
   mad::BufferRecord announcement;
-  Buffer received;  ///< With zeros where UC has lost some.
-  std::uint32_t spoiled = 0;
+  Buffer received;  ///< With zeros where some were lost or dropped.
+  std::vector<mad::ChunkHeader> reports;
   std::size_t lost_bytes = 0;
   bool has_ended = false;
   std::vector<Buffer> other_frames;
@@ -105,8 +108,11 @@ class Host {
   void take(const Buffer& bytes);
   void take_request(const mad::Packet& packet);
   void store(const mad::Packet& packet);
+  void take_send(Bytes payload);
+  void skip_to(std::uint64_t offset);
   void take_chunk(std::uint32_t number);
   void hold_chunk();
+  void send_empty(std::optional<std::uint32_t> immediate);
   [[nodiscard]] bool is_packed() const { return (announcement.flags() & 1U) != 0; }
 
   bool is_infiniband_;

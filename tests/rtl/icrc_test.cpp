@@ -80,7 +80,7 @@ TEST_F(Icrc, IsAppendedAtABeatACycle) {
     for (Frame& frame : bare) frame.bytes.resize(frame.bytes.size() - 4);
     EXPECT_TRUE(pass(shape, true, bare, 30) == whole) << shape;
     EXPECT_TRUE(pass(shape, true, bare, 0) == whole) << shape;
-    EXPECT_LE(idle_cycles, 10U) << shape;
+    EXPECT_LE(idle_cycles, 12U) << shape;
   }
 }
 

@@ -3,44 +3,56 @@
 module fpgacm_arbiter #(
     parameter int BITS = 8  // Of all that a beat carries, but tlast.
 ) (
-    input  logic            clk,
-    input  logic            rst,
-    input  logic [BITS-1:0] a_tdata,
-    input  logic            a_tlast,
-    input  logic            a_tvalid,
-    output logic            a_tready,
-    input  logic [BITS-1:0] b_tdata,
-    input  logic            b_tlast,
-    input  logic            b_tvalid,
-    output logic            b_tready,
-    output logic [BITS-1:0] m_tdata,
-    output logic            m_tlast,
-    output logic            m_tvalid,
-    input  logic            m_tready
+    input  wire logic            clk,
+    input  wire logic            rst,
+    input  wire logic [BITS-1:0] a_tdata,
+    input  wire logic            a_tlast,
+    input  wire logic            a_tvalid,
+    output logic                 a_tready,
+    input  wire logic [BITS-1:0] b_tdata,
+    input  wire logic            b_tlast,
+    input  wire logic            b_tvalid,
+    output logic                 b_tready,
+    output logic [BITS-1:0]      m_tdata,
+    output logic                 m_tlast,
+    output logic                 m_tvalid,
+    input  wire logic            m_tready
 );
-  logic serves_b, in_frame;
-  logic [BITS:0] spare;  // The beat that was on its way when m_tready fell.
-  logic has_spare;
+  logic serves_b_q, in_frame_q;
+  // The beat that was on its way when m_tready fell.
+  logic [BITS-1:0] spare_data_q;
+  logic spare_last_q, has_spare_q;
 
-  wire [BITS:0] beat = serves_b ? {b_tlast, b_tdata} : {a_tlast, a_tdata};
-  wire takes = (serves_b ? b_tvalid : a_tvalid) && !has_spare;
-  wire other_waits = serves_b ? a_tvalid : b_tvalid;
+  wire [BITS-1:0] data = serves_b_q ? b_tdata : a_tdata;
+  wire last = serves_b_q ? b_tlast : a_tlast;
+  wire takes = (serves_b_q ? b_tvalid : a_tvalid) && !has_spare_q;
+  wire other_waits = serves_b_q ? a_tvalid : b_tvalid;
+  wire is_between_frames = takes ? last : (!in_frame_q && !has_spare_q);
 
-  assign a_tready = !serves_b && !has_spare;
-  assign b_tready = serves_b && !has_spare;
+  assign a_tready = !serves_b_q && !has_spare_q;
+  assign b_tready = serves_b_q && !has_spare_q;
 
   always_ff @(posedge clk) begin
-    if (takes) in_frame <= !beat[BITS];
-    if (other_waits && (takes ? beat[BITS] : !in_frame && !has_spare)) serves_b <= !serves_b;
+    if (takes) in_frame_q <= !last;
+    if (other_waits && is_between_frames) serves_b_q <= !serves_b_q;
 
-    if (!has_spare) spare <= beat;
-    if (!m_tvalid || m_tready) begin
-      {m_tlast, m_tdata} <= has_spare ? spare : beat;
-      m_tvalid <= has_spare || takes;
-      has_spare <= 1'b0;
-    end else if (takes) begin
-      has_spare <= 1'b1;
+    if (!has_spare_q) begin
+      spare_data_q <= data;
+      spare_last_q <= last;
     end
-    if (rst) {serves_b, in_frame, has_spare, m_tvalid} <= '0;
+    if (!m_tvalid || m_tready) begin
+      m_tdata <= has_spare_q ? spare_data_q : data;
+      m_tlast <= has_spare_q ? spare_last_q : last;
+      m_tvalid <= has_spare_q || takes;
+      has_spare_q <= 1'b0;
+    end else if (takes) begin
+      has_spare_q <= 1'b1;
+    end
+    if (rst) begin
+      serves_b_q <= 1'b0;
+      in_frame_q <= 1'b0;
+      has_spare_q <= 1'b0;
+      m_tvalid <= 1'b0;
+    end
   end
 endmodule

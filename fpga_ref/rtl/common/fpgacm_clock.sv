@@ -2,22 +2,25 @@
 module fpgacm_clock #(
     parameter int CLOCK_KHZ = 250_000
 ) (
-    input  logic                            clk,
-    input  logic                            rst,
+    input  wire logic                       clk,
+    input  wire logic                       rst,
     output logic [fpgacm_pkg::NOW_BITS-1:0] now
 );
   // Rounded up, so that no timeout is short.
-  localparam int CYCLES = (CLOCK_KHZ * 64 + 15_624) / 15_625;
+  localparam int CYCLES = ((CLOCK_KHZ * 64) + 15_624) / 15_625;
   localparam int BITS = fpgacm_pkg::bits_for(CYCLES);
 
-  logic [BITS-1:0] cycle;
+  logic [BITS-1:0] cycle_q;
 
   always_ff @(posedge clk) begin
-    cycle <= cycle + 1'b1;
-    if (cycle == BITS'(CYCLES - 1)) begin
-      cycle <= '0;
-      now   <= now + 1'b1;
+    cycle_q <= cycle_q + 1'b1;
+    if (cycle_q == BITS'(CYCLES - 1)) begin
+      cycle_q <= '0;
+      now <= now + 1'b1;
     end
-    if (rst) {cycle, now} <= '0;
+    if (rst) begin
+      cycle_q <= '0;
+      now <= '0;
+    end
   end
 endmodule

@@ -228,7 +228,7 @@ module fpgacm_endpoint #(
   logic [63:0] ring_address;
   logic [fpgacm_pkg::RING_BITS-1:0] ring_length;
   logic [31:0] ring_rkey;
-  logic has_flags, runs_free;
+  logic has_flags, runs_free, is_probe;
   logic got_nak, timed_out, stalled, doubts_host, was_refused;
   logic [3:0] last_close;
 
@@ -328,6 +328,7 @@ module fpgacm_endpoint #(
       .was_stray,
       .is_ack,
       .is_credit,
+      .is_probe,
       .answer_valid,
       .answer_ready,
       .syndrome,
@@ -670,7 +671,7 @@ module fpgacm_endpoint #(
       .FIRST_WAIT(FIRST_WAIT),
       .FLUSH_TIME(FLUSH_TIME),
       .FREE_ON_RC(1'b1),
-      .PROBES(1'b0),
+      .PROBES(1'b1),
       .PACED(IS_PACED),
       .SOURCE_CUTS(HAS_SOURCE),
       .ECN(DCQCN)
@@ -714,7 +715,7 @@ module fpgacm_endpoint #(
       .is_delivered(delivered),
       .has_failed(sender_failed),
       .runs_free,
-      .probe_valid(1'b0),
+      .probe_valid(is_probe),
       .holds,
       .s_cut(source_cut),
       .s_skip(source_skip),

@@ -22,6 +22,7 @@ module fpgacm_responder (
     output logic        was_stray,
     output logic        is_ack,
     output logic        is_credit,
+    output logic        is_probe,
 
     output logic        answer_valid,
     input  logic        answer_ready,
@@ -41,6 +42,7 @@ module fpgacm_responder (
   wire [7:0] operation = opcode & 8'h1f;
   wire [7:0] service = is_uc ? `WIRE(OPCODE_SERVICE_UC) : `WIRE(OPCODE_SERVICE_RC);
   wire has_immediate = operation == `WIRE(OPCODE_OPERATION_SEND_ONLY_IMMEDIATE) && body_size >= 13'(`WIRE(IMMDT_SIZE));
+  wire is_empty_send = operation == `WIRE(OPCODE_OPERATION_SEND_ONLY) && body_size == 0;
 
   // The host's last connection had the same QPN, and its packets must not stand for the RTU.
   wire may_be_of_this_connection = connected || messages != 0 || (lead == 0 && !is_response);
@@ -61,6 +63,7 @@ module fpgacm_responder (
     end else if (is_takeable) begin
       answer(`WIRE(AETH_SYNDROME_ACK), expected);
       {expected, messages, has_asked, is_credit} <= {expected + 1'b1, messages + 1'b1, 1'b0, has_immediate};
+      is_probe <= is_empty_send;
     end else begin
       answer(needs_memory ? `WIRE(AETH_SYNDROME_ACCESS_ERROR) : `WIRE(AETH_SYNDROME_INVALID_REQUEST), expected);
     end
@@ -75,7 +78,7 @@ module fpgacm_responder (
     is_response <= operation >= `WIRE(OPCODE_OPERATION_READ_RESPONSE_FIRST) &&
         operation <= `WIRE(OPCODE_OPERATION_ATOMIC_ACKNOWLEDGE);
 
-    {was_heard, was_stray, is_ack, is_credit} <= '0;
+    {was_heard, was_stray, is_ack, is_credit, is_probe} <= '0;
     case (step)
       AWAIT: if (packet_valid) step <= JUDGE;
       JUDGE: begin
@@ -86,13 +89,14 @@ module fpgacm_responder (
           was_heard <= 1'b1;
           is_ack <= opcode == `WIRE(OPCODE_OPERATION_ACKNOWLEDGE) && body_size == 13'(`WIRE(AETH_SIZE));
           if (!is_uc && !is_response) judge_request;
+          if (is_uc) {is_credit, is_probe} <= {has_immediate, is_empty_send};
         end
       end
       ANSWER: if (answer_ready) {step, has_failed} <= {FINISH, syndrome > `WIRE(AETH_SYNDROME_SEQUENCE_ERROR)};
       default: step <= AWAIT;
     endcase
     if (!is_open && step != ANSWER) {expected, messages, has_asked, has_failed} <= {rq_psn, 26'b0};
-    if (rst) {step, was_heard, was_stray, is_ack, is_credit} <= {AWAIT, 4'b0};
+    if (rst) {step, was_heard, was_stray, is_ack, is_credit, is_probe} <= {AWAIT, 5'b0};
   end
 
   `undef WIRE

@@ -49,7 +49,8 @@ module fpgacm_transmitter #(
 );
   `define WIRE(NAME) fpgacm_wire_pkg::NAME
 
-  logic packet_valid, packet_ready, is_mad, mad_is_leaving;
+  logic [12:0] unused_size;
+  logic packet_valid, packet_starts, packet_ready, is_mad, mad_is_leaving;
   logic [2:0] packet_pcp, joined_pcp;
 
   assign answer_ready = packet_ready && !is_mad;
@@ -60,9 +61,9 @@ module fpgacm_transmitter #(
       packet_valid <= answer_valid || (mad_tvalid && !mad_is_leaving);
     end else if (packet_ready) begin
       {packet_valid, mad_is_leaving} <= {1'b0, is_mad};
-      // The packet before has only its last few bytes left in the ICRC, well behind its tag.
-      packet_pcp <= is_mad ? mad_pcp : peer_pcp;
     end
+    // The packet before has only its last few bytes left in the ICRC, well behind its tag.
+    if (packet_starts) packet_pcp <= is_mad ? mad_pcp : peer_pcp;
     if (mad_tvalid && mad_tready && mad_tlast) mad_is_leaving <= 1'b0;
     if (rst) {packet_valid, mad_is_leaving} <= '0;
   end
@@ -70,7 +71,7 @@ module fpgacm_transmitter #(
   logic [7:0] bare_data, sealed_data, joined_data, tagged_data;
   logic bare_last, bare_valid, bare_ready, sealed_last, sealed_valid, sealed_ready, joined_last, joined_valid, joined_ready;
   logic tagged_last, tagged_valid, tagged_ready;
-  logic [4:0] unused;
+  logic [3:0] unused;
   logic [WIDTH-1:0] wide_data;
   logic [WIDTH/8-1:0] wide_keep;
   logic wide_last, wide_valid, wide_ready;
@@ -84,14 +85,14 @@ module fpgacm_transmitter #(
   wire [12:0] mad_size = is_reply ? reply_size : 13'(`WIRE(MAD_SIZE));
 
   fpgacm_framer #(.WIDTH(8), .INFINIBAND(INFINIBAND)) framer (
-      .clk, .rst, .own_address, .packet_valid, .packet_ready,
+      .clk, .rst, .own_address, .packet_valid, .packet_ready, .packet_starts, .frame_size(unused_size),
       .peer_address(is_mad ? mad_tuser : peer_address), .traffic_class(is_mad ? mad_traffic_class : traffic_class),
       .opcode(is_mad ? mad_opcode : `WIRE(OPCODE_OPERATION_ACKNOWLEDGE)),
       .destination_qp(is_mad ? mad_qp : dest_qp_num), .psn(is_mad ? mad_psn : answer_psn), .wants_ack(1'b0),
       .extension(is_mad ? mad_extension : {syndrome, messages, 128'b0}),
       .extension_words(is_mad ? mad_extension_words : 3'd1), .payload_size(is_mad ? mad_size : 13'd0),
-      .s_tdata(mad_tdata), .s_tlast(mad_tlast), .s_tuser(1'b0), .s_tvalid(mad_tvalid), .s_tready(mad_tready),
-      .m_tdata(bare_data), .m_tkeep(unused[0]), .m_tlast(bare_last), .m_tuser(unused[3]),
+      .s_tdata(mad_tdata), .s_tlast(mad_tlast), .s_tvalid(mad_tvalid), .s_tready(mad_tready),
+      .m_tdata(bare_data), .m_tkeep(unused[0]), .m_tlast(bare_last),
       .m_tvalid(bare_valid), .m_tready(bare_ready)
   );
   fpgacm_icrc #(.WIDTH(8), .INFINIBAND(INFINIBAND)) icrc (
@@ -108,7 +109,7 @@ module fpgacm_transmitter #(
   fpgacm_tagger #(.WIDTH(8), .VLAN(VLAN)) tagger (
       .clk, .rst, .pcp(joined_pcp), .s_tdata(joined_data), .s_tkeep(1'b1), .s_tlast(joined_last),
       .s_tvalid(joined_valid), .s_tready(joined_ready),
-      .m_tdata(tagged_data), .m_tkeep(unused[4]), .m_tlast(tagged_last), .m_tvalid(tagged_valid), .m_tready(tagged_ready)
+      .m_tdata(tagged_data), .m_tkeep(unused[3]), .m_tlast(tagged_last), .m_tvalid(tagged_valid), .m_tready(tagged_ready)
   );
   fpgacm_widen #(.WIDTH(WIDTH)) widen (
       .clk, .rst, .s_tdata(tagged_data), .s_tlast(tagged_last), .s_tvalid(tagged_valid), .s_tready(tagged_ready),

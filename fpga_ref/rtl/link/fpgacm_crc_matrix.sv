@@ -5,8 +5,8 @@ module fpgacm_crc_matrix #(
     parameter int INPUTS = 32,
     parameter int BITS   = 32
 ) (
-    input  logic [INPUTS-1:0] in,
-    output logic [31:0]       out
+    input  wire logic [INPUTS-1:0] in,
+    output logic [31:0]            out
 );
   localparam logic [31:0] OF_FIRST = fpgacm_pkg::crc_shifted(32'h1, BITS);
 
@@ -15,12 +15,15 @@ module fpgacm_crc_matrix #(
     column = OF_FIRST;
     for (int i = 0; i < INPUTS; i++) begin
       taps_of[i] = column[position];
-      column = column[31] ? (column ^ fpgacm_pkg::CRC_POLYNOMIAL) << 1 | 32'h1 : column << 1;
+      column = column[31] ? (((column ^ fpgacm_pkg::CRC_POLYNOMIAL) << 1) | 32'h1) : (column << 1);
     end
   endfunction
 
-  for (genvar position = 0; position < 32; position++) begin : outputs
-    localparam logic [INPUTS-1:0] TAPS = taps_of(5'(position));
-    assign out[position] = ^(in & TAPS);
-  end
+  genvar position;
+  generate
+    for (position = 0; position < 32; position++) begin : outputs
+      localparam logic [INPUTS-1:0] TAPS = taps_of(5'(position));
+      assign out[position] = ^(in & TAPS);
+    end
+  endgenerate
 endmodule

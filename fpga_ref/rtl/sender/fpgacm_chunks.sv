@@ -1,80 +1,178 @@
-// The RC sender's buffer: CHUNKS places, each filled with one chunk and kept until it is acknowledged.
-// A chunk of no bytes stands for the end of the stream.
+// The sender's buffer. It is a circle of words, in which each chunk follows the last. For each
+// chunk that it closes it gives an entry, which also tells what the source did behind that chunk.
 module fpgacm_chunks #(
     parameter int WIDTH       = 64,
-    parameter int CHUNKS      = 4,
-    parameter int CHUNK_BYTES = 16384,
-    parameter int FLUSH_TIME  = 8  // A chunk goes, full or not, 4.096 us x 2^n after its first byte at most.
+    parameter int WORD_BITS   = 13,  // It has 2^n words.
+    parameter int SIZE_BITS   = 15,
+    parameter int ENTRIES     = 32,
+    parameter int FLUSH_TIME  = 8,
+    parameter bit SOURCE_CUTS = 0
 ) (
-    input  logic                            clk,
-    input  logic                            clear,
-    input  logic [fpgacm_pkg::NOW_BITS-1:0] now,
-    input  logic [$clog2(CHUNK_BYTES):0]    chunk_size,
+    input  wire logic                            clk,
+    input  wire logic                            rst,
+    input  wire logic                            clear,
+    input  wire logic                            runs,
+    input  wire logic [fpgacm_pkg::NOW_BITS-1:0] now,
+    input  wire logic [SIZE_BITS-1:0]            chunk_room,
 
-    input  logic [WIDTH-1:0]                s_tdata,
-    input  logic [WIDTH/8-1:0]              s_tkeep,
-    input  logic                            s_tlast,
-    input  logic                            s_cut,
-    input  logic                            s_tvalid,
-    output logic                            s_tready,
+    input  wire logic [WIDTH-1:0]                s_tdata,
+    input  wire logic [WIDTH/8-1:0]              s_tkeep,
+    input  wire logic                            s_tlast,
+    input  wire logic                            s_cut,
+    input  wire logic [63:0]                     s_skip,
+    input  wire logic                            s_tvalid,
+    output logic                                 s_tready,
 
-    // Counts of chunks, modulo 2 x CHUNKS.
-    output logic [$clog2(CHUNKS):0]         written,
-    input  logic [$clog2(CHUNKS):0]         freed,
-    output logic                            has_ended,
-    output logic [CHUNKS*($clog2(CHUNK_BYTES)+1)-1:0] sizes,
+    output logic                                 entry_valid,
+    input  wire logic                            entry_ready,
+    output logic                                 entry_has_data,
+    output logic [SIZE_BITS-1:0]                 entry_size,
+    output logic                                 entry_has_skip,
+    output logic [63:0]                          entry_skip,
+    output logic                                 entry_ends,
 
-    input  logic                            read,
-    input  logic [$clog2(CHUNKS*CHUNK_BYTES*8/WIDTH)-1:0] read_address,
-    output logic [WIDTH-1:0]                read_data
+    input  wire logic [WORD_BITS:0]              oldest_word,  // Those before it are free.
+    input  wire logic [WORD_BITS-1:0]            read_address,
+    output logic [WIDTH-1:0]                     read_data     // Two cycles later.
 );
   localparam int LANES = WIDTH / 8;
-  localparam int PLACE_BITS = $clog2(CHUNKS);
-  localparam int SIZE_BITS = $clog2(CHUNK_BYTES) + 1;
-  localparam int WORD_BITS = $clog2(CHUNK_BYTES / LANES);
-  localparam logic [1:0] AWAIT_ROOM = 0, FILL = 1, COUNT = 2, CLOSE = 3;
+  localparam int LANE_BITS = $clog2(LANES);
+  localparam int COUNT_BITS = SIZE_BITS - LANE_BITS;
 
-  logic [1:0] step;
-  logic [WORD_BITS:0] words, last_word;
-  logic [LANES-1:0] last_keep;
-  logic [SIZE_BITS-1:0] unused_bytes;
-  logic [WIDTH-1:0] kept;
-  logic [fpgacm_pkg::NOW_BITS-1:0] started, age;
-  logic saw_last;
+  // Stage 1 has the transfer.
 
-  wire takes = s_tvalid && s_tready && !s_cut;
-  wire [PLACE_BITS-1:0] place = written[PLACE_BITS-1:0];
-  wire [6:0] last_bytes = fpgacm_pkg::kept_bytes(64'(last_keep));
-  wire [SIZE_BITS-1:0] size = (SIZE_BITS'(words) << $clog2(LANES)) - unused_bytes;
+  logic [WIDTH-1:0] data_q;
+  logic [LANES-1:0] keep_q;
+  logic [63:0] skip_q;
+  logic [WORD_BITS:0] next_word_q, used_q;
+  logic [WORD_BITS-1:0] write_address_q;
+  logic takes_q, cuts_q, ends_q, has_ended_q, queue_has_room;
 
-  assign s_tready = step == FILL;
-  for (genvar lane = 0; lane < LANES; lane++) assign kept[8*lane+:8] = s_tkeep[lane] ? s_tdata[8*lane+:8] : '0;
+  wire transfers = s_tvalid && s_tready;
+  wire cuts = transfers && SOURCE_CUTS && s_cut;
+  wire takes = transfers && !cuts;
+  wire ends = transfers && s_tlast;
+  // used_q lags by two beats, so the last few words are filled one at a time.
+  wire has_space = !used_q[WORD_BITS] && (!(&used_q[WORD_BITS-1:2]) || !(transfers || takes_q));
+  // skip_q holds until its entry is written.
+  wire pauses = cuts || cuts_q || ends || has_ended_q;
 
-  fpgacm_ram #(.WIDTH(WIDTH), .DEPTH(CHUNKS * CHUNK_BYTES / LANES)) ram (
-      .clk, .write(takes), .write_address({place, words[WORD_BITS-1:0]}), .write_data(kept),
-      .read, .read_address, .read_data
+  always_ff @(posedge clk) begin
+    for (int lane = 0; lane < LANES; lane++) begin
+      data_q[8*lane+:8] <= s_tkeep[lane] ? s_tdata[8*lane+:8] : '0;
+    end
+    keep_q <= s_tkeep;
+    if (s_tready) skip_q <= SOURCE_CUTS ? s_skip : '0;
+    takes_q <= takes;
+    cuts_q <= cuts;
+    ends_q <= ends;
+    if (ends) has_ended_q <= 1'b1;
+    if (takes) next_word_q <= next_word_q + 1'b1;
+    write_address_q <= next_word_q[WORD_BITS-1:0];
+    used_q <= next_word_q - oldest_word;
+    s_tready <= runs && !clear && !rst && has_space && queue_has_room && !pauses;
+    if (clear) begin
+      takes_q <= 1'b0;
+      cuts_q <= 1'b0;
+      ends_q <= 1'b0;
+      has_ended_q <= 1'b0;
+      next_word_q <= '0;
+      used_q <= '0;
+    end
+  end
+
+  fpgacm_ram #(
+      .WIDTH(WIDTH),
+      .DEPTH(1 << WORD_BITS),
+      .REGISTERED(1'b1)
+  ) ram (
+      .clk,
+      .write(takes_q),
+      .write_address(write_address_q),
+      .write_data(data_q),
+      .read(1'b1),
+      .read_address,
+      .read_data
+  );
+
+  // Stage 2 counts the chunk's words, and closes it.
+
+  logic [COUNT_BITS-1:0] words_q, last_but_one_q, closed_words_q;
+  logic [6:0] odd_bytes_q;  // Of a last word that is short.
+  logic has_words_q, is_at_last_q, is_short_q, is_aged_q, flushes_q, ticks;
+  logic closes_q, has_data_q, has_skip_q, was_end_q;
+
+  wire closes = cuts_q || ends_q || flushes_q || (takes_q && is_at_last_q);
+
+  // A chunk goes at the second tick behind its first byte.
+  fpgacm_ticks #(
+      .SHIFT(FLUSH_TIME - 1)
+  ) flush_timer (
+      .clk,
+      .now,
+      .ticks
   );
 
   always_ff @(posedge clk) begin
-    last_word <= (WORD_BITS + 1)'(chunk_size >> $clog2(LANES)) - 1'b1;
-    if (words == 0) started <= now;
-    age <= words == 0 ? '0 : now - started;
-    case (step)
-      AWAIT_ROOM: begin
-        last_keep <= '1;
-        if (written != (freed ^ (1 << PLACE_BITS)) && !has_ended) step <= saw_last ? COUNT : FILL;
-      end
-      FILL: begin
-        if (takes) {words, last_keep, saw_last} <= {words + 1'b1, s_tkeep, s_tlast};
-        if ((takes && (s_tlast || words == last_word)) || age >> FLUSH_TIME != 0) step <= COUNT;
-        if (s_tvalid && s_cut && (words != 0 || s_tlast)) {saw_last, step} <= {s_tlast, COUNT};
-      end
-      COUNT: {unused_bytes, step} <= {SIZE_BITS'(LANES) - SIZE_BITS'(last_bytes), CLOSE};
-      default: begin
-        for (int i = 0; i < CHUNKS; i++) if (place == PLACE_BITS'(i)) sizes[SIZE_BITS*i+:SIZE_BITS] <= size;
-        {written, has_ended, words, step} <= {written + 1'b1, size == 0, (WORD_BITS + 1)'(0), AWAIT_ROOM};
-      end
-    endcase
-    if (clear) {step, words, written, saw_last, has_ended} <= '0;
+    last_but_one_q <= COUNT_BITS'(chunk_room >> LANE_BITS) - COUNT_BITS'(2);
+    if (takes_q) begin
+      words_q <= words_q + 1'b1;
+      has_words_q <= 1'b1;
+      is_at_last_q <= words_q == last_but_one_q;
+      is_short_q <= !keep_q[LANES-1];
+      odd_bytes_q <= fpgacm_pkg::kept_bytes(64'(keep_q)) & 7'(LANES - 1);
+    end
+    if (ticks) is_aged_q <= has_words_q;
+    flushes_q <= !SOURCE_CUTS && ticks && is_aged_q;
+
+    closes_q <= closes && !clear;
+    closed_words_q <= words_q + COUNT_BITS'(takes_q);
+    has_data_q <= has_words_q || takes_q;
+    has_skip_q <= cuts_q && (skip_q != 0);
+    was_end_q <= ends_q;
+    if (closes || clear) begin
+      words_q <= '0;
+      has_words_q <= 1'b0;
+      is_at_last_q <= 1'b0;
+      is_aged_q <= 1'b0;
+      flushes_q <= 1'b0;
+    end
   end
+
+  // Stage 3 has the entry.
+
+  logic [SIZE_BITS-1:0] size_q;
+  logic writes_q, unused_is_empty;
+  logic [2:0] marks_q;
+
+  wire [COUNT_BITS-1:0] whole_words = closed_words_q - COUNT_BITS'(LANES > 1 && is_short_q);
+
+  always_ff @(posedge clk) begin
+    size_q   <= (SIZE_BITS'(whole_words) << LANE_BITS) | SIZE_BITS'(odd_bytes_q);
+    marks_q  <= {has_data_q, has_skip_q, was_end_q};
+    writes_q <= closes_q && (has_data_q || has_skip_q || was_end_q) && !clear;
+  end
+
+  localparam int ENTRY_BITS = 3 + SIZE_BITS + (SOURCE_CUTS ? 64 : 0);
+  logic [ENTRY_BITS-1:0] entry;
+  logic has_skip;
+
+  assign {entry_skip, entry_size, entry_has_data, has_skip, entry_ends} = (67 + SIZE_BITS)'(entry);
+  assign entry_has_skip = SOURCE_CUTS && has_skip;
+
+  fpgacm_queue #(
+      .BITS(ENTRY_BITS),
+      .DEPTH(ENTRIES)
+  ) entries (
+      .clk,
+      .rst(clear),
+      .reserves(writes_q),
+      .has_room(queue_has_room),
+      .is_empty(unused_is_empty),
+      .writes(writes_q),
+      .write_data(ENTRY_BITS'({skip_q, size_q, marks_q})),
+      .m_tdata(entry),
+      .m_tvalid(entry_valid),
+      .m_tready(entry_ready)
+  );
 endmodule

@@ -1,50 +1,169 @@
-// A place in the stream, which steps a packet at a time. The sender has one for what to send next, and
-// one for what is acknowledged: to go back is to copy the second to the first.
+// Walks through the messages a packet at a time, and offers each to the framer. To go back, it
+// starts again at the oldest message, and passes over the packets that are acknowledged.
 module fpgacm_cursor #(
-    parameter int SIZE_BITS = 15
+    parameter int WIDTH      = 64,
+    parameter int WORD_BITS  = 13,
+    parameter int SIZE_BITS  = 15,
+    parameter int BEATS_BITS = 10,
+    parameter int INDEX_BITS = 5,
+    parameter int PSN_BITS   = 10   // Enough to tell which of two PSNs in flight is the later.
 ) (
-    input  logic                             clk,
-    input  logic                             load,
-    input  logic [57+2*fpgacm_pkg::RING_BITS+SIZE_BITS-1:0] new_place,
-    input  logic                             step,  // Only when it is ready.
-    input  logic [12:0]                      mtu_bytes,
-    input  logic                             is_packed,  // Chunks abut, and do not take a slot each.
-    input  logic [31:0]                      slot_size,
-    input  logic [fpgacm_pkg::RING_BITS-1:0] ring_size,
-    input  logic [fpgacm_pkg::RING_BITS-1:0] last_slot,  // No chunk starts beyond it.
-    input  logic                             chunk_exists,
-    input  logic [SIZE_BITS-1:0]             chunk_size,
+    input  wire logic                 clk,
+    input  wire logic                 clear,
+    input  wire logic                 is_uc,
+    input  wire logic [3:0]           mtu,
+    input  wire logic                 may_send,
 
-    // The place, from the top bit down.
-    output logic [23:0]                      psn,
-    output logic [31:0]                      chunk,
-    output logic [fpgacm_pkg::RING_BITS:0]   lap_start,  // The bytes that earlier laps used. It wraps.
-    output logic [fpgacm_pkg::RING_BITS-1:0] slot,       // The chunk's offset in the ring.
-    output logic [SIZE_BITS-1:0]             offset,     // The packet's in the chunk.
+    input  wire logic [INDEX_BITS:0]  next_index,
+    input  wire logic                 message_is_write,
+    input  wire logic                 message_has_header,
+    input  wire logic [SIZE_BITS-1:0] message_length,
 
-    output logic                             is_ready,  // The packet exists, and these two are of it.
-    output logic [SIZE_BITS-1:0]             left,
-    output logic                             ends_chunk
+    // Where it stands: the message, the packet, and that packet's data in the buffer.
+    output logic [INDEX_BITS:0]       index,
+    output logic [23:0]               psn,
+    output logic [WORD_BITS:0]        word,
+    output logic                      leaves_message,  // `psn` and `word` follow a cycle later.
+
+    input  wire logic [PSN_BITS-1:0]  unacked_psn,
+    input  wire logic                 must_go_back,
+    input  wire logic                 oldest_is_moving,
+    output logic                      goes_back,
+    input  wire logic [INDEX_BITS:0]  oldest_index,
+    input  wire logic [23:0]          oldest_psn,
+    input  wire logic [WORD_BITS:0]   oldest_word,
+
+    output logic                      packet_valid,
+    input  wire logic                 packet_ready,
+    input  wire logic                 header_is_in_use,  // So the message must hold, still.
+    output logic                      has_packet,
+    output logic [7:0]                opcode,
+    output logic                      has_reth,
+    output logic                      has_immediate,
+    output logic                      has_header,
+    output logic                      wants_ack,
+    output logic [12:0]               payload_size,
+    output logic [BEATS_BITS-1:0]     payload_beats
 );
-  logic has_left, ends_ring;
-  logic [fpgacm_pkg::RING_BITS-1:0] next_slot;
+  localparam int LANES = WIDTH / 8;
+  localparam int HEADER_BEATS = fpgacm_wire_pkg::CHUNK_HEADER_SIZE / LANES;
 
-  wire [31:0] stride = is_packed ? 32'(chunk_size) : slot_size;
+  typedef enum logic [3:0] {
+    FETCH,
+    AWAIT_MESSAGE,
+    READ,
+    LOAD,
+    MEASURE,
+    DESCRIBE,
+    OFFER,
+    SEND,
+    STEP,
+    LEAVE,
+    AWAIT_OLDEST,
+    GO_BACK
+  } state_t;
+
+  state_t state_q, state_d;
+  logic [12:0] mtu_bytes_q;
+  logic [BEATS_BITS-1:0] data_beats_q;
+  logic [SIZE_BITS-1:0] left_q;
+  logic exists_q, is_first_q, is_last_q, is_acked_q, loads_q, steps_q;
+  logic [7:0] operation;
+
+  wire [PSN_BITS-1:0] lead = psn[PSN_BITS-1:0] - unacked_psn;
+
+  always @* begin
+    state_d = state_q;
+    case (state_q)
+      FETCH: state_d = AWAIT_MESSAGE;
+      AWAIT_MESSAGE: begin
+        if (must_go_back) state_d = AWAIT_OLDEST;
+        else if (exists_q) state_d = READ;
+      end
+      READ: state_d = LOAD;
+      LOAD: state_d = MEASURE;
+      MEASURE: state_d = DESCRIBE;
+      DESCRIBE: state_d = OFFER;
+      OFFER: begin
+        if (must_go_back) state_d = AWAIT_OLDEST;
+        else if (is_acked_q) state_d = STEP;
+        else if (may_send) state_d = SEND;
+      end
+      SEND: if (packet_ready) state_d = STEP;
+      STEP: begin
+        if (!header_is_in_use && is_last_q) state_d = LEAVE;
+        else if (!header_is_in_use) state_d = MEASURE;
+      end
+      LEAVE: state_d = FETCH;
+      AWAIT_OLDEST: if (!oldest_is_moving) state_d = GO_BACK;
+      GO_BACK: state_d = FETCH;
+      default: state_d = FETCH;
+    endcase
+  end
+
+  always @* begin
+    if (!message_is_write) begin
+      operation = fpgacm_wire_pkg::OPCODE_OPERATION_SEND_ONLY;
+    end else if (is_first_q) begin
+      operation = is_last_q ? fpgacm_wire_pkg::OPCODE_OPERATION_WRITE_ONLY_IMMEDIATE :
+          fpgacm_wire_pkg::OPCODE_OPERATION_WRITE_FIRST;
+    end else begin
+      operation = is_last_q ? fpgacm_wire_pkg::OPCODE_OPERATION_WRITE_LAST_IMMEDIATE :
+          fpgacm_wire_pkg::OPCODE_OPERATION_WRITE_MIDDLE;
+    end
+  end
+
+  assign has_packet = (state_q == SEND) || (state_q == STEP);
 
   always_ff @(posedge clk) begin
-    left <= chunk_size - offset;
-    ends_chunk <= 32'(left) <= 32'(mtu_bytes);
-    next_slot <= slot + fpgacm_pkg::RING_BITS'(stride);
-    ends_ring <= next_slot > last_slot;
-    {is_ready, has_left} <= load || step ? '0 : {has_left, chunk_exists};
-    if (load) begin
-      {psn, chunk, lap_start, slot, offset} <= new_place;
-    end else if (step) begin
-      psn <= psn + 1'b1;
-      offset <= ends_chunk ? '0 : offset + SIZE_BITS'(mtu_bytes);
-      if (ends_chunk) chunk <= chunk + 1'b1;
-      if (ends_chunk) slot <= ends_ring ? '0 : next_slot;
-      if (ends_chunk && ends_ring) lap_start <= lap_start + {1'b0, ring_size};
+    state_q <= state_d;
+    packet_valid <= state_d == SEND;
+    goes_back <= state_d == GO_BACK;
+    leaves_message <= state_d == LEAVE;
+    // A cycle behind STEP, for the counts that DESCRIBE does not need.
+    steps_q <= (state_q == STEP) && !header_is_in_use;
+    loads_q <= state_q == READ;
+    if (clear) begin
+      state_q <= FETCH;
+      packet_valid <= 1'b0;
+      goes_back <= 1'b0;
+      leaves_message <= 1'b0;
+      steps_q <= 1'b0;
+    end
+  end
+
+  always_ff @(posedge clk) begin
+    mtu_bytes_q <= (13'd128 << mtu) & ~13'd255;
+    exists_q <= index != next_index;
+    is_acked_q <= !is_uc && 1'(lead >> (PSN_BITS - 1));
+    if (state_q == MEASURE) is_last_q <= left_q <= SIZE_BITS'(mtu_bytes_q);
+    if (state_q == DESCRIBE) begin
+      opcode <= operation |
+          (is_uc ? fpgacm_wire_pkg::OPCODE_SERVICE_UC : fpgacm_wire_pkg::OPCODE_SERVICE_RC);
+      has_reth <= message_is_write && is_first_q;
+      has_immediate <= message_is_write && is_last_q;
+      has_header <= message_has_header && is_first_q;
+      wants_ack <= is_last_q && !is_uc;
+      payload_size <= is_last_q ? 13'(left_q) : mtu_bytes_q;
+      left_q <= left_q - SIZE_BITS'(mtu_bytes_q);
+      is_first_q <= 1'b0;
+    end
+    payload_beats <= BEATS_BITS'((payload_size + 13'(LANES - 1)) >> $clog2(LANES));
+    data_beats_q <= payload_beats - (has_header ? BEATS_BITS'(HEADER_BEATS) : '0);
+    if (loads_q) begin
+      left_q <= message_length;
+      is_first_q <= 1'b1;
+    end
+
+    if (steps_q) begin
+      psn  <= psn + 1'b1;
+      word <= word + (WORD_BITS + 1)'(data_beats_q);
+    end
+    if (leaves_message) index <= index + 1'b1;
+    if (goes_back || clear) begin
+      index <= oldest_index;
+      psn <= oldest_psn;
+      word <= oldest_word;
     end
   end
 endmodule

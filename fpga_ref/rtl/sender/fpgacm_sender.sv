@@ -1,5 +1,10 @@
 // Sends a stream of bytes into a host's ring, as RDMA WRITEs: docs/wire-formats.md specifies it.
-// On RC it buffers, waits for credits and goes back after a loss. On UC it runs free, with no buffer.
+//
+//   chunks -> scheduler -> cursor -> reader, framer -> icrc -> queue
+//             ring, credit   window, retry
+//
+// All data goes through the buffer, so a frame that has begun never waits for the source. Nothing
+// between the buffer and the queue waits either: a beat starts only when the queue has room for it.
 module fpgacm_sender #(
     parameter int WIDTH       = 64,
     parameter bit INFINIBAND  = 0,
@@ -40,7 +45,7 @@ module fpgacm_sender #(
     // packed, and a free-running one has slots of one chunk.
     input  wire logic [(FLAGS ? 5 : 4):0]            slot_shift,
 
-    input  wire logic                                ack_valid,  // For a cycle; one in four at most.
+    input  wire logic                                ack_valid,  // A pulse; one in four at most.
     input  wire logic [7:0]                          ack_syndrome,
     input  wire logic [23:0]                         ack_psn,
     input  wire logic                                credit_valid,  // For a cycle, on UC too.
@@ -81,197 +86,412 @@ module fpgacm_sender #(
     // Every few seconds on UC, if the host sends no probes: ask it by the CM whether it lives.
     output logic                                     doubts_host
 );
-  `define WIRE(NAME) fpgacm_wire_pkg::NAME
-
   localparam int LANES = WIDTH / 8;
-  localparam int RING_BITS = fpgacm_pkg::RING_BITS;
-  localparam int CHUNK_SHIFT = $clog2(CHUNK_BYTES);
-  localparam int SIZE_BITS = CHUNK_SHIFT + 1;
-  localparam int PLACE_BITS = fpgacm_pkg::bits_for(CHUNKS);
-  localparam int WORD_BITS = CHUNK_SHIFT - $clog2(LANES);
-  localparam int CURSOR_BITS = 57 + 2 * RING_BITS + SIZE_BITS;
+  localparam bit HAS_RC = CHUNKS != 0;
+  localparam int BUFFER_BYTES = (HAS_RC ? CHUNKS : 2) * CHUNK_BYTES;
+  localparam int WORD_BITS = $clog2(BUFFER_BYTES / LANES);
+  localparam int SIZE_BITS = $clog2(CHUNK_BYTES) + 1;
+  localparam int BEATS_BITS = 13 - $clog2(LANES);  // Of a packet's payload.
+  localparam int MESSAGES = CHUNKS > 16 ? (2 * CHUNKS) : 32;
+  localparam int INDEX_BITS = $clog2(MESSAGES);
+  // A message has at most two packets more than its data fills, at the least MTU.
+  localparam int PSN_BITS = $clog2((BUFFER_BYTES / 256) + (2 * MESSAGES) + 1) + 1;
 
-`ifndef SYNTHESIS
-  initial begin
-    if (WIDTH < 8 || WIDTH > 512 || (WIDTH & WIDTH - 1) != 0) $fatal(1, "WIDTH: a power of two from 8 to 512");
-    if (CHUNK_BYTES < 4096 || (CHUNK_BYTES & CHUNK_BYTES - 1) != 0) $fatal(1, "CHUNK_BYTES: a power of two, from 4096");
-    if (CHUNKS == 1 || (CHUNKS & CHUNKS - 1) != 0) $fatal(1, "CHUNKS: 0, or a power of two from 2");
-  end
-`endif
+  generate
+    if (WIDTH < 8 || WIDTH > 512 || (WIDTH & (WIDTH - 1)) != 0) begin : bad_width
+      fpgacm_error_WIDTH_must_be_a_power_of_two_from_8_to_512 error ();
+    end
+    if (CHUNK_BYTES < 4096 || SIZE_BITS > 25 || (CHUNK_BYTES & (CHUNK_BYTES - 1)) != 0)
+    begin : bad_chunk_bytes
+      fpgacm_error_CHUNK_BYTES_must_be_a_power_of_two_from_4_KiB_to_16_MiB error ();
+    end
+    if (CHUNKS == 1 || (CHUNKS & (CHUNKS - 1)) != 0) begin : bad_chunks
+      fpgacm_error_CHUNKS_must_be_0_or_a_power_of_two_from_2 error ();
+    end
+    if (FIRST_WAIT < 1 || FIRST_WAIT > 23) begin : bad_first_wait
+      fpgacm_error_FIRST_WAIT_must_be_an_exponent_from_1_to_23 error ();
+    end
+    if (FLUSH_TIME < 1 || FLUSH_TIME > 23) begin : bad_flush_time
+      fpgacm_error_FLUSH_TIME_must_be_an_exponent_from_1_to_23 error ();
+    end
+  endgenerate
 
-  logic clear;
-  logic [12:0] mtu_bytes;
-  logic [31:0] slot_size;
-  logic [RING_BITS-1:0] ring_size, last_slot;
-  logic [SIZE_BITS-1:0] full_size;
-  logic is_packed;
+  // The kind of stream.
 
-  wire is_free = is_uc || CHUNKS == 0;
+  logic clear_q, is_uc_q, runs_free_q, is_packed_q, has_flags_q;
+  logic [SIZE_BITS-1:0] longest;
+
   wire has_flags = FLAGS && slot_shift[FLAGS ? 5 : 4];
-  wire [4:0] ring_shift = slot_shift[4:0];
-  wire has_short_slots = 32'(ring_shift) < CHUNK_SHIFT;
-  wire [CURSOR_BITS-1:0] first_place = {sq_psn, (CURSOR_BITS - 24)'(0)};
+  wire is_free = is_uc || !HAS_RC || (FREE_ON_RC && runs_free);
+  wire answers_probes = PROBES && has_flags_q;
 
   always_ff @(posedge clk) begin
-    mtu_bytes <= 13'd128 << mtu;
-    is_packed <= has_flags && !is_free;
-    slot_size <= has_flags && !has_short_slots ? 32'(CHUNK_BYTES) : 32'd1 << ring_shift;
-    ring_size <= ring_length & ({RING_BITS{1'b1}} << ring_shift);
-    last_slot <= ring_size - RING_BITS'(slot_size);
-    full_size <= has_short_slots ? SIZE_BITS'(slot_size) : SIZE_BITS'(CHUNK_BYTES);
+    is_uc_q <= is_uc || !HAS_RC;
+    runs_free_q <= is_free;
+    has_flags_q <= has_flags;
+    is_packed_q <= has_flags && !is_free;
+    chunk_room <= longest - (runs_free_q ? SIZE_BITS'(fpgacm_wire_pkg::CHUNK_HEADER_SIZE) : '0);
   end
 
-  // The next packet. It waits here until both the framer and the payload's reader have begun on it.
+  // From bytes to messages.
 
-  logic [23:0] psn, job_psn;
-  logic [31:0] chunk;
-  logic [RING_BITS:0] lap_start;
-  logic [RING_BITS-1:0] slot;
-  logic [SIZE_BITS-1:0] offset, left, chunk_size;
-  logic is_ready, ends_chunk, chunk_exists, may_send, goes_back;
-  logic [CURSOR_BITS-1:0] acked_place;
+  logic entry_valid, entry_ready, entry_has_data, entry_has_skip, entry_ends;
+  logic [SIZE_BITS-1:0] entry_size, span, message_length;
+  logic [63:0] entry_skip, next_address, message_address, message_offset;
+  logic [31:0] message_number;
+  logic message_is_write, message_has_header, message_has_ended, message_saw_stop;
+  logic places, spends, ends_ring, has_credit, saw_stop, stalls, all_is_delivered, cannot_tell;
+  logic [INDEX_BITS:0] next_index, index, oldest_index;
+  logic [WORD_BITS:0] word, oldest_word;
+  logic [WORD_BITS-1:0] read_address;
+  logic [WIDTH-1:0] read_data;
 
-  logic awaits_framer, awaits_reader, packet_ready, job_starts, job_ends;
+  fpgacm_chunks #(
+      .WIDTH(WIDTH),
+      .WORD_BITS(WORD_BITS),
+      .SIZE_BITS(SIZE_BITS),
+      .ENTRIES(MESSAGES),
+      .FLUSH_TIME(FLUSH_TIME),
+      .SOURCE_CUTS(SOURCE_CUTS)
+  ) chunks (
+      .clk,
+      .rst,
+      .clear(clear_q),
+      .runs,
+      .now,
+      .chunk_room,
+      .s_tdata,
+      .s_tkeep,
+      .s_tlast,
+      .s_cut,
+      .s_skip,
+      .s_tvalid,
+      .s_tready,
+      .entry_valid,
+      .entry_ready,
+      .entry_has_data,
+      .entry_size,
+      .entry_has_skip,
+      .entry_skip,
+      .entry_ends,
+      .oldest_word,
+      .read_address,
+      .read_data
+  );
+  fpgacm_ring #(
+      .CHUNK_BYTES(CHUNK_BYTES)
+  ) ring (
+      .clk,
+      .clear(clear_q),
+      .ring_address,
+      .ring_length,
+      .ring_shift(slot_shift[4:0]),
+      .has_flags,
+      .is_packed(is_packed_q),
+      .longest,
+      .places,
+      .size(entry_size),
+      .address(next_address),
+      .spends,
+      .span,
+      .ends_lap(ends_ring)
+  );
+  fpgacm_credit #(
+      .SIZE_BITS(SIZE_BITS)
+  ) credits (
+      .clk,
+      .clear(clear_q),
+      .is_packed(is_packed_q),
+      .longest,
+      .credit_valid,
+      .credit,
+      .saw_stop,
+      .spends,
+      .span,
+      .ends_lap(ends_ring),
+      .has_credit
+  );
+  fpgacm_scheduler #(
+      .SIZE_BITS(SIZE_BITS),
+      .INDEX_BITS(INDEX_BITS)
+  ) scheduler (
+      .clk,
+      .clear(clear_q),
+      .now,
+      .is_uc(is_uc_q),
+      .runs_free(runs_free_q),
+      .has_flags(has_flags_q),
+      .entry_valid,
+      .entry_ready,
+      .entry_has_data,
+      .entry_size,
+      .entry_has_skip,
+      .entry_skip,
+      .entry_ends,
+      .places,
+      .next_address,
+      .has_credit,
+      .probe_valid(answers_probes && probe_valid),
+      .saw_stop,
+      .next_index,
+      .oldest_index,
+      .read_index(index[INDEX_BITS-1:0]),
+      .message_is_write,
+      .message_has_header,
+      .message_length,
+      .message_address,
+      .message_number,
+      .message_offset,
+      .message_has_ended,
+      .message_saw_stop,
+      .stalled(stalls),
+      .is_delivered(all_is_delivered),
+      .has_failed(cannot_tell)
+  );
+
+  // From messages to packets, as often as it takes.
+
+  logic [23:0] psn, oldest_psn;
+  logic [PSN_BITS-1:0] unacked_psn;
+  logic leaves_message, must_go_back, goes_back, oldest_is_moving, oldest_has_left, ends_window;
+  logic holds_back, is_repeat, takes_nak, times_out, gives_up, is_reading, header_is_in_use;
+  logic packet_valid, packet_ready, packet_starts, has_packet;
+  logic has_reth, has_immediate, has_header, wants_ack;
   logic [7:0] opcode;
-  logic [159:0] extension;
-  logic [2:0] extension_words;
-  logic [12:0] payload_size;
-  logic [PLACE_BITS+WORD_BITS-1:0] job_address;
+  logic [12:0] payload_size, frame_size;
+  logic [BEATS_BITS-1:0] payload_beats;
 
-  wire has_job = awaits_framer || awaits_reader;
-  wire issues = runs && !clear && is_ready && may_send && !has_job && !(PACED && holds);
-  wire [7:0] service = is_free ? `WIRE(OPCODE_SERVICE_UC) : `WIRE(OPCODE_SERVICE_RC);
-  wire [127:0] reth = {ring_address + 64'(slot), ring_rkey, 32'(left)};
-
-  fpgacm_cursor #(.SIZE_BITS(SIZE_BITS)) next (
-      .load(clear || goes_back), .new_place(clear ? first_place : acked_place), .step(issues), .*
+  fpgacm_cursor #(
+      .WIDTH(WIDTH),
+      .WORD_BITS(WORD_BITS),
+      .SIZE_BITS(SIZE_BITS),
+      .BEATS_BITS(BEATS_BITS),
+      .INDEX_BITS(INDEX_BITS),
+      .PSN_BITS(PSN_BITS)
+  ) cursor (
+      .clk,
+      .clear(clear_q),
+      .is_uc(is_uc_q),
+      .mtu,
+      .may_send(runs && !holds_back && !(PACED && holds)),
+      .next_index,
+      .message_is_write,
+      .message_has_header,
+      .message_length,
+      .index,
+      .psn,
+      .word,
+      .leaves_message,
+      .unacked_psn,
+      .must_go_back,
+      .oldest_is_moving,
+      .goes_back,
+      .oldest_index,
+      .oldest_psn,
+      .oldest_word,
+      .packet_valid,
+      .packet_ready,
+      .header_is_in_use,
+      .has_packet,
+      .opcode,
+      .has_reth,
+      .has_immediate,
+      .has_header,
+      .wants_ack,
+      .payload_size,
+      .payload_beats
   );
+  fpgacm_window #(
+      .WORD_BITS(WORD_BITS),
+      .INDEX_BITS(INDEX_BITS),
+      .PSN_BITS(PSN_BITS)
+  ) window (
+      .clk,
+      .clear(clear_q),
+      .is_uc(is_uc_q),
+      .first_psn(sq_psn),
+      .unacked_psn,
+      .index,
+      .psn,
+      .word,
+      .leaves_message,
+      .goes_back,
+      .is_reading,
+      .oldest_index,
+      .oldest_psn,
+      .oldest_word,
+      .oldest_is_moving,
+      .oldest_has_left,
+      .ends_lap(ends_window)
+  );
+
+  // On UC it is held clear, and with no RC synthesis drops it.
+  logic retry_is_off_q;
+  always_ff @(posedge clk) retry_is_off_q <= clear_q || is_uc_q || rst;
+
+  fpgacm_retry #(
+      .FIRST_WAIT(FIRST_WAIT),
+      .PSN_BITS(PSN_BITS)
+  ) retry (
+      .clk,
+      .clear(retry_is_off_q),
+      .now,
+      .first_psn(sq_psn),
+      .timeout,
+      .retry_cnt,
+      .rnr_retry,
+      .sends(packet_starts),
+      .sent_psn(psn[PSN_BITS-1:0]),
+      .is_repeat,
+      .awaits_ack(oldest_has_left),
+      .ends_lap(ends_window),
+      .ack_valid,
+      .ack_syndrome,
+      .ack_psn,
+      .unacked_psn,
+      .holds_back,
+      .must_go_back,
+      .went_back(goes_back),
+      .got_nak(takes_nak),
+      .timed_out(times_out),
+      .has_failed(gives_up)
+  );
+
+  // From packets to beats.
+
+  logic [WIDTH-1:0] payload_data, frame_data, sealed_data;
+  logic [LANES-1:0] frame_keep, sealed_keep;
+  logic payload_last, payload_ready, frame_last, frame_valid, icrc_ready, sealed_last, sealed_valid;
+  logic queue_has_room, queue_is_empty, unused_check;
+
+  wire [127:0] reth = {message_address, ring_rkey, 32'(message_length)};
+  wire [159:0] extension = {has_reth ? reth[127:96] : message_number, reth[95:0], message_number};
+
+  fpgacm_reader #(
+      .WIDTH(WIDTH),
+      .WORD_BITS(WORD_BITS),
+      .BEATS_BITS(BEATS_BITS)
+  ) reader (
+      .clk,
+      .rst,
+      .packet_starts,
+      .first_word(word[WORD_BITS-1:0]),
+      .payload_beats,
+      .has_header,
+      .is_reading,
+      .header_is_in_use,
+      .number(message_number),
+      .offset(message_offset),
+      .has_ended(message_has_ended),
+      .saw_stop(message_saw_stop),
+      .read_address,
+      .read_data,
+      .m_tdata(payload_data),
+      .m_tlast(payload_last),
+      .m_tready(payload_ready)
+  );
+  fpgacm_framer #(
+      .WIDTH(WIDTH),
+      .INFINIBAND(INFINIBAND),
+      .ECN(ECN),
+      .READ_DELAY(2)
+  ) framer (
+      .clk,
+      .rst,
+      .own_address,
+      .packet_valid,
+      .packet_ready,
+      .peer_address,
+      .traffic_class,
+      .opcode,
+      .destination_qp(dest_qp_num),
+      .psn,
+      .wants_ack,
+      .extension,
+      .extension_words({has_reth, 1'b0, has_immediate}),
+      .payload_size,
+      .packet_starts,
+      .frame_size,
+      .s_tdata(payload_data),
+      .s_tlast(payload_last),
+      .s_tvalid(1'b1),
+      .s_tready(payload_ready),
+      .m_tdata(frame_data),
+      .m_tkeep(frame_keep),
+      .m_tlast(frame_last),
+      .m_tvalid(frame_valid),
+      .m_tready(queue_has_room)
+  );
+  fpgacm_icrc #(
+      .WIDTH(WIDTH),
+      .INFINIBAND(INFINIBAND)
+  ) icrc (
+      .clk,
+      .rst,
+      .s_tdata(frame_data),
+      .s_tkeep(frame_keep),
+      .s_tlast(frame_last),
+      .s_tuser(1'b0),
+      .s_tvalid(frame_valid),
+      .s_tready(icrc_ready),
+      .m_tdata(sealed_data),
+      .m_tkeep(sealed_keep),
+      .m_tlast(sealed_last),
+      .m_tuser(unused_check),
+      .m_tvalid(sealed_valid),
+      .m_tready(1'b1)
+  );
+  // In each cycle that the ICRC is not ready, it adds a beat. When the queue has room again, 23
+  // beats are in it or on their way, and a new one takes at most 20 cycles: so no frame has a gap.
+  fpgacm_queue #(
+      .BITS(WIDTH + LANES + 1),
+      .DEPTH(32)
+  ) queue (
+      .clk,
+      .rst,
+      .reserves(frame_valid || !icrc_ready),
+      .has_room(queue_has_room),
+      .is_empty(queue_is_empty),
+      .writes(sealed_valid),
+      .write_data({sealed_last, sealed_keep, sealed_data}),
+      .m_tdata({m_tlast, m_tkeep, m_tdata}),
+      .m_tvalid,
+      .m_tready
+  );
+
+  // What it tells.
+
+  logic is_silent;
+
+  fpgacm_watchdog watchdog (
+      .clk,
+      .restarts(clear_q || !is_uc_q || (PROBES && probe_valid)),
+      .now,
+      .expires(is_silent)
+  );
+
+  assign is_idle = clear_q;
 
   always_ff @(posedge clk) begin
-    if (!has_job) begin
-      {job_psn, job_starts, job_ends} <= {psn, offset == 0, ends_chunk};
-      payload_size <= ends_chunk ? 13'(left) : mtu_bytes;
-      job_address <= {chunk[PLACE_BITS-1:0], offset[CHUNK_SHIFT-1-:WORD_BITS]};
-      if (left == 0) {opcode, extension_words, extension} <= {service | `WIRE(OPCODE_OPERATION_SEND_ONLY), 3'd0, 160'b0};
-      else case ({offset == 0, ends_chunk})
-        2'b11: {opcode, extension_words, extension} <= {service | `WIRE(OPCODE_OPERATION_WRITE_ONLY_IMMEDIATE), 3'd5, reth, chunk};
-        2'b10: {opcode, extension_words, extension} <= {service | `WIRE(OPCODE_OPERATION_WRITE_FIRST), 3'd4, reth, 32'b0};
-        2'b01: {opcode, extension_words, extension} <= {service | `WIRE(OPCODE_OPERATION_WRITE_LAST_IMMEDIATE), 3'd1, chunk, 128'b0};
-        default: {opcode, extension_words, extension} <= {service | `WIRE(OPCODE_OPERATION_WRITE_MIDDLE), 3'd0, 160'b0};
-      endcase
-    end
-    sent <= issues && !rst;
-  end
-
-  assign sent_bytes = payload_size + 13'(4 * extension_words) + (INFINIBAND ? 13'd24 : 13'd58);
-  assign chunk_room = full_size - (is_free ? SIZE_BITS'(64) : '0);
-  assign {got_nak, timed_out, stalled, doubts_host} = '0;
-  wire unused_as_yet = &{runs_free, probe_valid, s_cut, s_skip, FREE_ON_RC, PROBES, SOURCE_CUTS, ECN,
-                         FIRST_WAIT, FLUSH_TIME};
-
-  // The payload's reader, which runs ahead of the framer by one beat.
-
-  logic is_reading, payload_valid, payload_last, payload_ready, free_gives, free_ready, is_filler;
-  logic [12:0] unread;
-  logic [PLACE_BITS+WORD_BITS-1:0] read_address;
-  logic [WIDTH-1:0] buffered, free_data;
-
-  wire begins = awaits_reader && !is_reading;
-  wire wants = is_reading && (!payload_valid || payload_ready);
-  wire reads = is_free ? free_gives : wants;
-  wire is_last_beat = unread <= 13'(LANES);
-
-  fpgacm_free_running #(.WIDTH(WIDTH)) free_running (
-      .clk, .clear, .is_stopping(!runs), .is_filler, .s_tdata, .s_tvalid, .s_tready(free_ready),
-      .starts_chunk(begins && job_starts), .wants, .gives(free_gives), .data(free_data)
-  );
-
-  assign is_idle = clear;
-
-  always_ff @(posedge clk) begin
-    if (packet_ready) awaits_framer <= 1'b0;
-    if (begins) {awaits_reader, is_reading, unread, read_address} <= {1'b0, payload_size != 0, payload_size, job_address};
-    if (issues) {awaits_framer, awaits_reader} <= '1;
-    if (!payload_valid || payload_ready) payload_valid <= reads;
-    if (reads) begin
-      {payload_last, is_reading} <= {is_last_beat, !is_last_beat};
-      {unread, read_address} <= {unread - 13'(LANES), read_address + 1'b1};
-    end
-    clear <= rst || (!runs && !has_job && !is_reading && !payload_valid);
-    if (rst) {awaits_framer, awaits_reader, is_reading, payload_valid} <= '0;
-  end
-
-  logic [WIDTH-1:0] frame_data;
-  logic [LANES-1:0] frame_keep;
-  logic frame_last, frame_valid, frame_ready, frame_is_spoiled, unused_check;
-
-  fpgacm_framer #(.WIDTH(WIDTH), .INFINIBAND(INFINIBAND)) framer (
-      .packet_valid(awaits_framer), .destination_qp(dest_qp_num), .psn(job_psn), .wants_ack(job_ends && !is_free),
-      .s_tdata(is_free ? free_data : buffered), .s_tuser(is_free && is_filler), .m_tuser(frame_is_spoiled),
-      .s_tlast(payload_last), .s_tvalid(payload_valid), .s_tready(payload_ready),
-      .m_tdata(frame_data), .m_tkeep(frame_keep), .m_tlast(frame_last), .m_tvalid(frame_valid), .m_tready(frame_ready), .*
-  );
-  fpgacm_icrc #(.WIDTH(WIDTH), .INFINIBAND(INFINIBAND)) icrc (
-      .s_tdata(frame_data), .s_tkeep(frame_keep), .s_tlast(frame_last), .s_tvalid(frame_valid), .s_tready(frame_ready),
-      .s_tuser(frame_is_spoiled), .m_tuser(unused_check), .*
-  );
-
-  // What only RC has.
-
-  if (CHUNKS == 0) begin : unbuffered
-    wire unused = &{now, timeout, retry_cnt, rnr_retry, ack_valid, ack_syndrome, ack_psn, credit_valid, credit,
-                    s_tkeep, s_tlast, read_address, lap_start};
-    assign {chunk_exists, chunk_size, may_send, s_tready} = {1'b1, full_size, s_tvalid, free_ready};
-    assign {goes_back, acked_place, buffered, resent, is_delivered, has_failed} = '0;
-  end else begin : reliable
-    logic [PLACE_BITS:0] written, freed;
-    logic [CHUNKS*SIZE_BITS-1:0] sizes;
-    logic [23:0] unacked_psn, acked_psn;
-    logic [31:0] acked_chunk, slots;
-    logic [RING_BITS:0] acked_lap_start;
-    logic [RING_BITS-1:0] acked_slot;
-    logic [SIZE_BITS-1:0] acked_offset, unused_left;
-    logic buffer_ready, has_ended, has_credit, acked_is_ready, unused_end, holds_back, must_go_back;
-
-    wire is_off = clear || is_uc;
-    wire has_caught_up = acked_psn == unacked_psn;
-    wire [PLACE_BITS-1:0] oldest = freed[PLACE_BITS-1:0];
-    // An acknowledged chunk may still be on its way out again, and must not change under that.
-    wire oldest_is_in_use = chunk[PLACE_BITS:0] == freed || (has_job && job_address[WORD_BITS+:PLACE_BITS] == oldest) ||
-        (is_reading && read_address[WORD_BITS+:PLACE_BITS] == oldest);
-
-    fpgacm_chunks #(.WIDTH(WIDTH), .CHUNKS(CHUNKS), .CHUNK_BYTES(CHUNK_BYTES),
-        .FLUSH_TIME(SOURCE_CUTS ? 26 : FLUSH_TIME)) chunks (
-        .s_cut(SOURCE_CUTS && s_cut),
-        .clear(is_off), .chunk_size(full_size), .s_tvalid(s_tvalid && runs), .s_tready(buffer_ready),
-        .read(reads), .read_data(buffered), .*
-    );
-    fpgacm_retry retry (.clear(is_off || rst), .first_psn(sq_psn), .sends(issues), .sent_psn(psn), .went_back(goes_back), .*);
-    fpgacm_cursor #(.SIZE_BITS(SIZE_BITS)) acked (
-        .clk, .load(clear), .new_place(first_place), .step(acked_is_ready && !has_caught_up),
-        .mtu_bytes, .is_packed, .slot_size, .ring_size, .last_slot, .chunk_exists(acked_chunk[PLACE_BITS:0] != written),
-        .chunk_size(sizes[SIZE_BITS*acked_chunk[PLACE_BITS-1:0]+:SIZE_BITS]),
-        .psn(acked_psn), .chunk(acked_chunk), .lap_start(acked_lap_start), .slot(acked_slot), .offset(acked_offset),
-        .is_ready(acked_is_ready), .left(unused_left), .ends_chunk(unused_end)
-    );
-    fpgacm_credit credits (
-        .clk, .clear(is_off), .is_packed, .slots, .last_slot, .credit_valid, .credit, .chunk, .lap_start, .slot, .has_credit
-    );
-
-    assign acked_place = {acked_psn, acked_chunk, acked_lap_start, acked_slot, acked_offset};
-    assign chunk_exists = is_uc || chunk[PLACE_BITS:0] != written;
-    assign chunk_size = is_uc ? full_size : sizes[SIZE_BITS*chunk[PLACE_BITS-1:0]+:SIZE_BITS];
-    assign may_send = is_uc ? s_tvalid : has_credit && !holds_back && !goes_back;
-    assign s_tready = is_uc ? free_ready : buffer_ready && runs;
-
-    always_ff @(posedge clk) begin
-      goes_back <= must_go_back && has_caught_up && !goes_back;
-      if (freed != acked_chunk[PLACE_BITS:0] && !oldest_is_in_use) freed <= freed + 1'b1;
-      is_delivered <= has_ended && acked_chunk[PLACE_BITS:0] == written;
-      slots <= 32'(ring_length >> ring_shift);
-      if (is_off) {goes_back, freed} <= '0;
+    clear_q <= rst || (!runs && (clear_q || (!has_packet && !is_reading && queue_is_empty)));
+    sent <= packet_starts;
+    sent_bytes <= frame_size + 13'(fpgacm_pkg::ICRC_SIZE);
+    resent <= packet_starts && is_repeat && !is_uc_q;
+    got_nak <= takes_nak;
+    timed_out <= times_out;
+    stalled <= stalls;
+    is_delivered <= all_is_delivered;
+    doubts_host <= is_silent && !answers_probes;
+    if (gives_up || cannot_tell || (is_silent && answers_probes)) has_failed <= 1'b1;
+    if (rst || clear_q) begin
+      sent <= 1'b0;
+      resent <= 1'b0;
+      got_nak <= 1'b0;
+      timed_out <= 1'b0;
+      stalled <= 1'b0;
+      is_delivered <= 1'b0;
+      doubts_host <= 1'b0;
+      has_failed <= 1'b0;
     end
   end
-
-  `undef WIRE
 endmodule

@@ -34,7 +34,7 @@ module streams (
   fpgacm_icrc #(16) icrc (`IN, .s_tuser(other_valid), .s_tdata(data), .s_tkeep(keep), .m_tkeep(sealed[17:16]), `OUT(sealed, 16));
   `HOLDS(sealed, 18)
   fpgacm_framer #(16, 1) framer (
-      `IN, .s_tdata(data), .s_tuser(last), .packet_valid(other_valid), .own_address({5{data}}), .peer_address({5{data}}),
+      `IN, .s_tdata(data), .packet_valid(other_valid), .own_address({5{data}}), .peer_address({5{data}}),
       .traffic_class(8'd0), .opcode(data[7:0]), .destination_qp(24'd0), .psn(24'd0), .wants_ack(last),
       .extension(160'd0), .extension_words({1'b0, keep}), .payload_size(data[12:0]), .m_tkeep(framed[17:16]), `OUT(framed, 16)
   );
