@@ -64,17 +64,17 @@ module fpgacm_sma_answer #(
   wire [15:0] permissive = {16{returns_directed}};
   wire [511:0] header_kept = {
     288'd0,
-    16'h00f3,        // LRH: SL and next header
-    16'hffff,        // DLID
+    16'h00f3,          // LRH: SL and next header
+    16'hffff,          // DLID
     16'd0,
     {16{!is_to_any}},  // SLID
-    16'hff00,        // BTH: opcode
-    16'h7fff,        // Partition
+    16'hff00,          // BTH: opcode
+    16'h7fff,          // Partition
     8'd0,
-    {24{!is_smp}},   // Destination queue pair
+    {24{!is_smp}},     // Destination queue pair
     32'd0,
-    {32{!is_smp}},   // DETH: Q_Key
-    32'h00ffffff     // Source queue pair
+    {32{!is_smp}},     // DETH: Q_Key
+    32'h00ffffff       // Source queue pair
   };
   wire [511:0] header_added = {
     288'd0,

@@ -1,4 +1,4 @@
-// The agent before other programs: `check --agent`, and the prover.
+// The agent before other programs: `check --agent`, the other tools, and the prover.
 #include <thread>
 
 #include "rtl/sma/agent.hpp"
@@ -32,18 +32,49 @@ TEST_F(Sma, CheckPassesEachScenarioOnACable) {
   EXPECT_THAT(outcome.out, HasSubstr(fmt::format("pass {}, fail 0, warning {}", 11 - late, late)));
 }
 
-TEST_F(Sma, ItsProofCatchesFaults) {
-  for (const char* tool : {"yosys", "z3"})
-    SKIP_UNLESS(!test::find_program(tool).empty(), std::string{tool} + " is not installed");
+class SmaTools : public testing::Test {
+ protected:
+  void SetUp() override {
+    for (const char* tool : {"iverilog", "verilator", "yosys", "z3"})
+      SKIP_UNLESS(!test::find_program(tool).empty(), std::string{tool} + " is not installed");
+  }
+
+  // It runs in a copy of the RTL, and the source's root is $0.
+  static Outcome shell(const std::string& script) {
+    const test::TempFolder folder;
+    return Process{{{"sh", "-ec", R"(cp -R "$0"/fpga_ref/rtl/. .;)" + script, test::source_root()},
+                    {},
+                    folder.path()}}
+        .finish(10 * test::kPatience);
+  }
+};
+
+TEST_F(SmaTools, TakeItWithoutAWarning) {
+  const Outcome outcome = shell(R"sh(
+      for width in 8 512; do
+        verilator --lint-only -Wall -F fpgacm_rtl.f --top-module fpgacm_sma_port -GWIDTH=$width
+      done
+      iverilog -g2012 -c fpgacm_rtl.f -s fpgacm_endpoint -Pfpgacm_endpoint.INFINIBAND=1 -Pfpgacm_endpoint.SMA=1
+      yosys -q -e . -p "read_verilog -sv -defer $(xargs <fpgacm_rtl.f)
+          hierarchy -check -top fpgacm_sma_port; proc; flatten; opt_clean; check -assert")sh");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(outcome.out + outcome.err, "");
+}
+
+TEST_F(SmaTools, RefuseALinkThatCannotBe) {
+  for (const std::string parameter : {"LINK_LANES", "LINK_SPEED"}) {
+    const Outcome outcome =
+        shell("iverilog -g2012 -c fpgacm_rtl.f -s fpgacm_sma -Pfpgacm_sma." + parameter + "=3");
+    EXPECT_NE(outcome.status, 0);
+    EXPECT_THAT(outcome.err, HasSubstr(parameter + "_must_be"));
+  }
+}
+
+TEST_F(SmaTools, ItsProofCatchesFaults) {
   for (const char* edit : {"s/else if (m_tready) step_d/else step_d/",
                            "s/(data_arrived && (state_q == ARMED))/data_arrived/"}) {
-    const test::TempFolder folder;
-    const Outcome outcome = Process{
-        {{"sh", "-ec",
-          R"(cp -R "$0"/fpga_ref/rtl/. .; sed -i "$1" sma/*; "$0"/tests/rtl/formal/prove . agent)",
-          test::source_root(), edit},
-         {},
-         folder.path()}}.finish(10 * test::kPatience);
+    const Outcome outcome =
+        shell(fmt::format(R"(sed -i '{}' sma/*; "$0"/tests/rtl/formal/prove . agent)", edit));
     EXPECT_NE(outcome.status, 0);
     EXPECT_THAT(outcome.out, HasSubstr("Assert failed")) << edit << outcome.err;
   }

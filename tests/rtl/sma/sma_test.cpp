@@ -6,6 +6,7 @@
 #include "rtl/sma/requests.hpp"
 #include "support/contents.hpp"
 #include "support/smps.hpp"
+#include "support/traces.hpp"
 
 namespace fpgacm::board {
 namespace {
@@ -23,7 +24,17 @@ TEST_F(Sma, IsTheModelBitForBit) {
   }
 }
 
-// The same run as above, which has shown that this design is sound without them.
+// What OpenSM 3.3.23, ibnetdiscover and smpquery sent to a board on the native rig.
+TEST_F(Sma, AnswersOpenSmAsTheModelDoes) {
+  const auto frames = test::read_frames(test::source_root() / "tests/rtl/sma/opensm.pcap");
+  PortLockstep lockstep{kDefaultDesign, 1};
+  for (const test::CapturedFrame& frame : frames)
+    ASSERT_EQ(lockstep.send(without_vcrc(frame.bytes)), "") << "frame " << frame.number;
+  EXPECT_EQ(lockstep.seen["SMP status 0x0"], std::ssize(frames));
+  EXPECT_EQ(lockstep.settings().info.state, mad::LinkState::kActive);
+}
+
+// The same run as the first test's, which has shown that this design is sound without them.
 TEST_F(Sma, EachFaultInItsLogicIsCaught) {
   const int faults = std::stoi(test::contents_of(MUTANTS "/count"));
   ASSERT_GT(faults, 30);
