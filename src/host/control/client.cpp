@@ -34,6 +34,12 @@ std::vector<std::uint8_t> request_data(std::optional<std::uint64_t> key) {
   return bytes;
 }
 
+Error another_board(const std::string& peer, Guid ours, Guid theirs) {
+  return {ErrorCode::kUnknownPeer,
+          fmt::format("{} was the board {}, and is now {}", peer, ours, theirs),
+          "If that is the board that you mean, open its registers anew"};
+}
+
 class Turn {
  public:
   explicit Turn(bool& is_busy) : is_busy_(is_busy) { is_busy_ = true; }
@@ -163,6 +169,9 @@ Result<> RegisterClient::connect_to(ServiceId service, Time deadline) {
   if (deadline != kNever) session.liveness = options_.timeout;
   core_->sessions().withdraw_events(session);
   if (auto established = connection->wait_established(); !established) return established;
+  const Guid guid = session.info.remote_ca_guid;
+  if (guid_.value_or(guid) != guid) return another_board(to_string(peer_), *guid_, guid);
+  guid_ = guid;
   const auto window = Window::in(session.info.private_data, to_string(peer_));
   if (!window) return window.error();
   queue_pair_ = std::move(*queue_pair);

@@ -50,7 +50,8 @@ class RegisterClient {
   MutableBytes staging_;
   Window window_;
   Time last_answer_{};
-  bool is_busy_ = false;  ///< A thread is in an access, and has let go of the lock to wait.
+  std::optional<Guid> guid_;  ///< Of the first connection.
+  bool is_busy_ = false;      ///< A thread is in an access, and has let go of the lock to wait.
 };
 
 }  // namespace fpgacm::host

@@ -21,11 +21,12 @@ class BusBoard final : public fabric::Party {
  public:
   static constexpr std::size_t kSize = 256 << 10;
 
-  BusBoard(fabric::Fabric& wire, Guid guid, std::uint64_t seed = 1)
+  BusBoard(fabric::Fabric& wire, Guid guid, std::uint64_t seed = 1, Guid ca_guid = {})
       : wire_(wire),
         port_(test::must(wire.add_port({.port_guid = guid}))),
         clock_(std::chrono::milliseconds{1}, wire.now()),
-        registers_(ref::Registers::cm_config({.ca_guid = guid, .seed = seed}, 0),
+        registers_(ref::Registers::cm_config(
+                       {.ca_guid = ca_guid != Guid{} ? ca_guid : guid, .seed = seed}, 0),
                    {.window = {.size = kSize, .read_shift = 8, .word_shift = 2}},
                    {slots_, channels_, kept_.data()}) {
     wire.attach(*this, guid);

@@ -196,6 +196,15 @@ TEST_F(Bus, ALongerTimeoutWaitsLonger) {
   wire.set_hook({});
 }
 
+TEST_F(Bus, ItNeverWritesToAnotherBoardAtTheSameAddress) {
+  board.reset();
+  wire.run_for(100ms);
+  board.emplace(wire, kBoard, 2, Guid{0x99});
+  EXPECT_THAT(failure_of(control.write_word(0, 1), ErrorCode::kUnknownPeer),
+              HasSubstr("is now 0x0000000000000099"));
+  EXPECT_THAT(board->writes, testing::IsEmpty());
+}
+
 TEST_F(Bus, ItOutlivesARebootAndAHangUp) {
   must(control.write_word(0, 1));
   board.reset();
