@@ -143,7 +143,7 @@ std::unique_ptr<Registers> open_control(const HostPointer& self, py::handle peer
   Keywords given{keywords};
   const py::object key = given.take("key");
   auto options = with_path_and_timeout<ControlOptions>(given);
-  if (key) options.key = value_of<std::uint64_t>(key, "key");
+  if (key) options.key = key_of(key);
   const Peer address = must(find_peer(text_of(peer)));
   return std::make_unique<Registers>(
       self, run_once(self, [=](Host& host) { return host.control(address, options); }));

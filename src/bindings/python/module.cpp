@@ -279,7 +279,7 @@ EmbeddedDeviceOptions device_options(const py::kwargs& keywords) {
   given.take("pattern", options.pattern);
   given.take("frames", options.frames);
   given.take("registers", options.registers);
-  if (const auto value = given.take("key")) options.key = value_of<std::uint64_t>(value, "key");
+  if (const auto value = given.take("key")) options.key = key_of(value);
   given.take("name", options.name);
   given.take("version", options.version);
   given.expect_no_more();

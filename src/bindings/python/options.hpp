@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <type_traits>
 
 #include <fpgacm/stream.hpp>
 
@@ -68,9 +69,21 @@ inline std::vector<std::uint8_t> copy_of(py::handle object) {
 template <class T>
 T value_of(py::handle value, std::string_view name) {
   try {
+    // pybind11 would cut a NumPy float down to a whole number.
+    if (std::is_integral_v<T> && !std::is_same_v<T, bool> && PyIndex_Check(value.ptr()) == 0)
+      throw py::cast_error{};
     return value.cast<T>();
   } catch (const py::cast_error&) {
     throw py::type_error{fmt::format("{} cannot be {}", name, std::string{py::repr(value)})};
+  }
+}
+
+/// Its error does not show the value, which may be the key but for its type.
+inline std::uint64_t key_of(py::handle value) {
+  try {
+    return value_of<std::uint64_t>(value, "key");
+  } catch (const py::type_error&) {
+    throw py::type_error{"key must be a whole number of at most 64 bits"};
   }
 }
 

@@ -51,6 +51,9 @@ class Embedded(unittest.TestCase):
         host = host_with_board(registers=4096, key=2**64 - 2)
         for key in None, 1:
             self.assertRaisesRegex(fpgacm.Error, "key", host.control, BOARD, key=key)
+        with self.assertRaises(TypeError) as mistyped:
+            host.control(BOARD, key="0xfeed")
+        self.assertNotIn("feed", str(mistyped.exception))
         self.assertEqual(host.control(BOARD, key=2**64 - 2).info().counters["wrong_keys"], 2)
 
     def test_a_board_tells_who_it_is(self) -> None:
