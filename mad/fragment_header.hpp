@@ -28,12 +28,14 @@ struct FragmentHeader {
   std::uint32_t dropped = 0;  ///< How many of those before it the source dropped. It wraps.
   std::uint32_t offset = 0;   ///< Of the data, in its frame.
   std::uint32_t length = 0;   ///< Of the data. With none, it only gives the two counts.
+  bool ends_short = false;    ///< Only in a file: the stream went on from here, and that is lost.
 
   static constexpr void layout(auto& t) {
     t.field("magic", &FragmentHeader::magic, at(0), 16, Format::kHex);
     t.field("channel", &FragmentHeader::channel, at(2), 16);
     t.field("is_last", &FragmentHeader::is_last, at(4), 1);
-    t.reserved(at(4, 1), 7);
+    t.field("ends_short", &FragmentHeader::ends_short, at(4, 1), 1);
+    t.reserved(at(4, 2), 6);
     t.field("align_shift", &FragmentHeader::align_shift, at(5), 8);
     t.reserved(at(6), 16);
     t.field("tag", &FragmentHeader::tag, at(8), 64, Format::kHex);

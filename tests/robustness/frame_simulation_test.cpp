@@ -72,7 +72,8 @@ class FrameRun {
       if (!writer_->drop_frames(count)) return;
       made_ += count;
       dropped_ += count;
-    } else if (writer_->write_frame(made_ % 7, ~made_, data_of(made_), {})) {
+    } else if (writer_->write_frame(static_cast<std::uint16_t>(made_ % 7), ~made_, data_of(made_),
+                                    {})) {
       ++made_;
     }
   }

@@ -45,6 +45,7 @@ Saver::Saver(const Acquisition& run, std::uint64_t number, const Peer& peer,
 Result<> Saver::run() {
   Result<> result = save();
   stream_.stop();
+  if (has_frames_ && chunks_ > 0 && !write_has_failed_) result = end_frames(std::move(result));
   if (!result) return report_failure(result.error());
   if (auto named = destination_.commit(); !named) {
     return report_failure(named.error(), /*was_whole=*/true);
@@ -114,6 +115,9 @@ Result<> Saver::await_connection() {
 }
 
 Result<> Saver::take(Chunk& chunk) {
+  if (!chunk.gaps().empty()) {
+    if (auto noted = frames_.note_gap(); !noted) return noted;
+  }
   for (const Gap& gap : chunk.gaps()) {
     report_stream_gap(run_.output, saved(), gap, runs_free_);
     if (gap.cause != Gap::Cause::kBreak) continue;
@@ -129,10 +133,28 @@ Result<> Saver::take(Chunk& chunk) {
   }
   Result<> verified = run_.flags.verify_pattern ? verify(chunk, bytes) : Result<>{};
   if (runs_free_ && !chunk.give_back()) return {};
-  const std::size_t size = bytes.size();
-  const Result<> written = destination_.write(bytes);
-  saved_.store(saved_ + size - bytes.size(), std::memory_order_relaxed);
+  const Result<> written =
+      has_frames_ ? frames_.take(bytes, chunk.unfinished_size()) : write(bytes);
   return written ? verified : written;
+}
+
+Result<> Saver::write(Bytes bytes) {
+  const std::size_t size = bytes.size();
+  Result<> written = destination_.write(bytes);
+  saved_.store(saved_ + size - bytes.size(), std::memory_order_relaxed);
+  write_has_failed_ = !written;
+  return written;
+}
+
+Result<> Saver::end_frames(Result<> outcome) {
+  const bool was_cut = !outcome && outcome.error().code != ErrorCode::kIncomplete;
+  const Result<std::size_t> left_out = frames_.end(was_cut);
+  if (!left_out) return outcome ? left_out.error() : outcome;
+  if (*left_out > 0) {
+    Output::note(fmt::format("the stop came {} bytes into a frame of {}, which is left out",
+                             *left_out, to_string(peer_)));
+  }
+  return outcome;
 }
 
 Result<> Saver::verify(const Chunk& chunk, Bytes bytes) const {

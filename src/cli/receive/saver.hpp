@@ -12,6 +12,7 @@
 #include "cli/options/receive.hpp"
 #include "cli/output.hpp"
 #include "cli/receive/destination.hpp"
+#include "cli/receive/frame_keeper.hpp"
 #include "cli/receive/stream_report.hpp"
 
 namespace fpgacm::cli {
@@ -46,6 +47,8 @@ class Saver {
   Result<> await_connection();
   Result<Chunk> next_chunk();
   Result<> take(Chunk& chunk);
+  Result<> write(Bytes bytes);
+  Result<> end_frames(Result<> outcome);
   void count_chunk(std::size_t size);
   [[nodiscard]] Result<> verify(const Chunk& chunk, Bytes bytes) const;
   void report_success();
@@ -69,6 +72,8 @@ class Saver {
   std::size_t longest_chunk_ = 0;
   std::uint64_t stream_start_ = 0;  ///< The offset of the last break.
   std::vector<std::uint8_t> copy_;
+  FrameKeeper frames_{[this](Bytes bytes) { return write(bytes); }};
+  bool write_has_failed_ = false;
 };
 
 }  // namespace fpgacm::cli

@@ -36,7 +36,8 @@ text::Json& add_losses(text::Json& json, const StreamStatus& status) {
 std::string bytes_and_frames(std::uint64_t bytes, std::uint64_t frames) {
   if (frames == 0) return judge::counted(bytes, "byte");
   if (bytes == 0) return judge::counted(frames, "frame");
-  return fmt::format("{} ({})", judge::counted(bytes, "byte"), judge::counted(frames, "frame"));
+  return fmt::format("{} (at least {})", judge::counted(bytes, "byte"),
+                     judge::counted(frames, "frame"));
 }
 
 /// Empty if there were none.

@@ -37,6 +37,7 @@ Result<std::size_t> FrameReader::read(Bytes bytes, FrameBatch& batch, std::size_
     const std::size_t end = start + mad::padded(std::size_t{header.length}, header.align_shift);
     if (end > bytes.size()) break;
     take(header, bytes.subspan(start, header.length), used, batch);
+    batch.unfinished_size = is_in_frame() ? batch.unfinished_size + (end - used) : 0;
     used = end;
     if (used >= enough && !is_in_frame()) break;
   }
@@ -53,6 +54,11 @@ FrameReader FrameReader::without_data() const {
 
 void FrameReader::take(const FragmentHeader& header, Bytes data, std::size_t offset,
                        FrameBatch& batch) {
+  if (header.ends_short) {
+    batch.missing.push_back({.offset = offset, .lost = is_in_frame() ? 1U : 0U, .is_break = true});
+    *this = {};
+    return;
+  }
   const auto number = static_cast<std::uint32_t>(number_);
   const bool is_rest_of_cut_frame =
       is_in_cut_frame_ && header.number + 1 == number && (header.offset > 0 || header.length == 0);

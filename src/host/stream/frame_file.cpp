@@ -41,7 +41,8 @@ Result<> FrameFile::read_into(FilePiece& piece) {
   for (const MissingFrames& missing : piece.batch.missing) {
     const std::uint64_t at = offset_ + missing.offset;
     if (missing.is_break) {
-      note(piece, {Gap::Cause::kBreak, at, 0, "the frames' numbers start again", missing.lost});
+      note(piece,
+           {Gap::Cause::kBreak, at, 0, "the stream was cut short, or began again", missing.lost});
     } else if (missing.lost > 0) {
       note(piece, {Gap::Cause::kLost, at, 0, {}, missing.lost});
     }

@@ -14,7 +14,9 @@ using Held = std::lock_guard<std::mutex>;
 std::string what_is_missing(const StreamStatus& status) {
   const std::uint64_t frames = status.dropped_frames + status.lost_frames;
   const std::uint64_t count = frames > 0 ? frames : status.lost_bytes;
-  return judge::counted(count, frames > 0 ? "frame" : "byte") + (count == 1 ? " is" : " are");
+  // How many frames a gap took is learnt from the next that comes, and none may have.
+  return (frames > 0 && status.lost_bytes > 0 ? "at least " : "") +
+         judge::counted(count, frames > 0 ? "frame" : "byte") + (count == 1 ? " is" : " are");
 }
 
 Error incomplete(const StreamStatus& status) {
@@ -207,8 +209,9 @@ void StreamReader::give_up(Result<> outcome) {
 
 std::optional<Result<Delivery>> StreamReader::conclude() {
   settle_loans();
-  // A frame that was on its way when we stopped is like those behind it: it was not wanted.
-  const bool was_stopped = *outcome_ && ring_ && !ring_->end();
+  // A frame that was on its way when we stopped is like those behind it: it was not wanted. But a
+  // stream that gave no frame at all is no success.
+  const bool was_stopped = *outcome_ && ring_ && !ring_->end() && status_.frames > 0;
   if (!has_given_up_ && !was_stopped && abandon_frame() > 0) {
     note_gap({.cause = Gap::Cause::kLost, .offset = position_, .frames = 1});
   }

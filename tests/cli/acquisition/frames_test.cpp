@@ -40,6 +40,28 @@ TEST_F(Acquisition, AFileKeepsTheBoundariesOfFrames) {
   EXPECT_EQ(events_in(outcome.out, "received").at(0)["frames"], lengths.size());
 }
 
+TEST_F(Acquisition, AStopLeavesOutTheFrameThatItCuts) {
+  const auto fpga = board({"--send-frames", "--frame-size", "3001", "--rate", "10K"});
+  const Outcome outcome = run(connect({kBoard, "--receive", file, "--duration", "1"}));
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  const std::string saved = contents_of(file);
+  const json received = events_in(outcome.out, "received").at(0);
+  EXPECT_EQ(received["frames"], pattern_frames_in(saved).size());
+  EXPECT_EQ(received["bytes"], saved.size());
+  EXPECT_EQ(outcome.err.find("left out") != std::string::npos,
+            received["counters"]["stream.bytes"] > saved.size());
+}
+
+TEST_F(Acquisition, ARunWithNoWholeFrameFailsAndItsFileSaysSo) {
+  const auto fpga = board({"--send-frames", "--frame-size", "10M", "--rate", "100K"});
+  const Outcome outcome = run(connect({kBoard, "--receive", file, "--duration", "0.3"}));
+  EXPECT_EQ(outcome.status, 1);
+  const std::string kept = contents_of(events_in(outcome.out, "incomplete").at(0)["file"]);
+  ASSERT_GT(kept.size(), 64U);
+  EXPECT_EQ(kept.substr(kept.size() - 32),
+            std::string("FF\0\0\x40\x03", 6) + std::string(26, '\0'));
+}
+
 TEST_F(Acquisition, FramesComeAtAnyRateAndOnUc) {
   const auto fpga =
       board({"--send-frames", "--frame-size", "100", "--bytes", "300", "--rate", "1K"});

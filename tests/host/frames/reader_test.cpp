@@ -96,6 +96,17 @@ TEST_F(Reading, AFileShowsWhereItsBoardStartedAgain) {
   EXPECT_THAT(batch.missing, ElementsAre(missing(0, 1, true)));
 }
 
+TEST_F(Reading, AFileShowsThatItsStreamWasCutShort) {
+  EXPECT_EQ(read(whole(0, "a") + fragment({.ends_short = true})), "0:a");
+  EXPECT_THAT(batch.missing, ElementsAre(missing(0, 0, true)));
+}
+
+TEST_F(Reading, ItSaysHowMuchIsOfAnUnfinishedFrame) {
+  read(fragment({}, "a") + fragment({.is_last = true, .offset = 1}, "b") +
+       fragment({.number = 1}, "c") + fragment({.number = 1, .offset = 1}, "d"));
+  EXPECT_EQ(batch.unfinished_size, 80U);
+}
+
 TEST_F(Reading, ItStopsAheadOfAFragmentThatIsNotAllThere) {
   const Blob two = whole(0, "a") + whole(1, "b");
   for (std::size_t size = 0; size < two.size(); ++size) {

@@ -33,7 +33,8 @@ struct MissingFrames {
   std::size_t offset = 0;
   std::uint64_t dropped = 0;  ///< By the source.
   std::uint64_t lost = 0;     ///< After that.
-  /// The numbers start again here, as after a reconnection. What is missing is not known.
+  /// In a file: the numbers start again here, as after a reconnection, or its stream was cut short.
+  /// What is missing is not known.
   bool is_break = false;
 };
 
@@ -42,6 +43,7 @@ struct FrameBatch {
   std::vector<Frame> frames;
   std::vector<MissingFrames> missing;
   std::vector<std::vector<std::uint8_t>> joined;  ///< The data of those that came in fragments.
+  std::size_t unfinished_size = 0;  ///< The last so many bytes are of a frame that has not ended.
 };
 
 /// Takes the frames out of a stream's bytes: a Stream has one, and you need one only for a file

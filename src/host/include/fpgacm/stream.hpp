@@ -98,6 +98,8 @@ class Chunk {
   /// In a stream of frames: the whole ones that end in this chunk, for as long as you have it. Its
   /// `bytes` are then the frames with their headers, which is how a file keeps them.
   [[nodiscard]] std::span<const Frame> frames() const { return batch_.frames; }
+  /// How many of its last bytes are of a frame that has not ended yet.
+  [[nodiscard]] std::size_t unfinished_size() const { return batch_.unfinished_size; }
   /// Those found since the chunk before.
   [[nodiscard]] const std::vector<Gap>& gaps() const { return gaps_; }
   /// False if a free-running board wrote over the bytes while you had them: discard what you read.
@@ -136,7 +138,7 @@ struct StreamStatus {
   bool has_frames = false;
   std::uint64_t frames = 0;          ///< Lent to you whole, and not found overwritten.
   std::uint64_t dropped_frames = 0;  ///< By the source.
-  std::uint64_t lost_frames = 0;     ///< After that, or cut.
+  std::uint64_t lost_frames = 0;     ///< After that, or cut. A gap at the end hides its count.
 };
 
 /// The receiving end. It owns its connection, which raises no events. Destroying it disconnects.
