@@ -34,7 +34,7 @@ class Embedded(unittest.TestCase):
         for data in 4, [1, 2, 3, 4], "text", numpy.int64(1), numpy.array([1, None]):
             self.assertRaisesRegex(TypeError, "data must be bytes or an array", board.write, 0, data)
         self.assertRaisesRegex(ValueError, "contiguous", board.write, 0, numpy.arange(8, dtype="u4")[::2])
-        for value in -1, 1 << 32, 1.5:
+        for value in -1, 1 << 32, 1.5, numpy.float32(1.5):
             self.assertRaisesRegex(TypeError, "value cannot be", board.write_word, 0, value)
         self.assertRaisesRegex(TypeError, "address cannot be -4", board.read, -4, 4)
         self.assertEqual(board.read(0, 64), bytes(64))
