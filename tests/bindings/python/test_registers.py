@@ -34,7 +34,7 @@ class Embedded(unittest.TestCase):
         for data in 4, [1, 2, 3, 4], "text", numpy.int64(1), numpy.array([1, None]):
             self.assertRaisesRegex(TypeError, "data must be bytes or an array", board.write, 0, data)
         self.assertRaisesRegex(ValueError, "contiguous", board.write, 0, numpy.arange(8, dtype="u4")[::2])
-        for value in -1, 1 << 32, 1.5:
+        for value in -1, 1 << 32, 1.5, numpy.float32(1.5):
             self.assertRaisesRegex(TypeError, "value cannot be", board.write_word, 0, value)
         self.assertRaisesRegex(TypeError, "address cannot be -4", board.read, -4, 4)
         self.assertEqual(board.read(0, 64), bytes(64))
@@ -51,6 +51,9 @@ class Embedded(unittest.TestCase):
         host = host_with_board(registers=4096, key=2**64 - 2)
         for key in None, 1:
             self.assertRaisesRegex(fpgacm.Error, "key", host.control, BOARD, key=key)
+        with self.assertRaises(TypeError) as mistyped:
+            host.control(BOARD, key="0xfeed")
+        self.assertNotIn("feed", str(mistyped.exception))
         self.assertEqual(host.control(BOARD, key=2**64 - 2).info().counters["wrong_keys"], 2)
 
     def test_a_board_tells_who_it_is(self) -> None:
