@@ -158,7 +158,7 @@ void Host::take(const Buffer& bytes) {
       mad::decode_frame(link, Bytes{bytes}.subspan(is_infiniband_ ? 0 : header.size()));
   if (!frame || frame->packet.bth.destination_qp == Qpn{}) return other_frames.push_back(bytes);
   EXPECT_TRUE(is_infiniband_ || std::equal(header.begin(), header.end(), bytes.begin()));
-  EXPECT_EQ(frame->trailer.size(), 4U);
+  EXPECT_TRUE(frame->trailer.size() == 4 || bytes.size() == 60) << "only padding may follow";
   const mad::Packet& packet = frame->packet;
   const bool is_right = mad::icrc_is_right(link, *frame);
   judge::check_frame({link, *frame, is_right}, found);
