@@ -21,6 +21,7 @@ module fpgacm_control #(
     input  wire logic [7:0]            early_data,
     input  wire logic                  early_first,
     input  wire logic                  early_valid,
+    input  wire logic                  lost_long_frame,  // For a cycle, and for want of room.
     input  wire logic [USER_WIDTH-1:0] sender_address,
     input  wire logic [23:0]           destination_qp,
     input  wire logic [12:0]           body_size,
@@ -230,6 +231,7 @@ module fpgacm_control #(
           .in_valid(word_valid_q),
           .commit(packet_valid && takes_packet),
           .body_words(body_size[12:2]),
+          .lost_long_frame,
           .reply_opcode,
           .reply_psn,
           .reply_size,
@@ -261,8 +263,9 @@ module fpgacm_control #(
       );
     end else begin : without_registers
       wire unused = &{destination_qp, body_size, packet_valid, rq_psn, rkey, mtu, may_read,
-                      reply_ready, m_axil_awready, m_axil_wready, m_axil_bresp, m_axil_bvalid,
-                      m_axil_arready, m_axil_rdata, m_axil_rresp, m_axil_rvalid, QPN, BUS_TIMEOUT};
+                      lost_long_frame, reply_ready, m_axil_awready, m_axil_wready, m_axil_bresp,
+                      m_axil_bvalid, m_axil_arready, m_axil_rdata, m_axil_rresp, m_axil_rvalid,
+                      QPN, BUS_TIMEOUT};
 
       assign {takes_packet, is_idle, was_heard, hangs_up, had_error, has_failed} = '0;
       assign {fault_address, reply_opcode, reply_psn, reply_size} = '0;

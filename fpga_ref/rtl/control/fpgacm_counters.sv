@@ -78,7 +78,7 @@ module fpgacm_counters (
         logic [6:0] count_q;
         always_ff @(posedge clk) begin
           count_q <= (starts_word && (word == 4'(i))) ? 7'(pulses[i]) : (count_q + 7'(pulses[i]));
-          if (rst) count_q <= '0;
+          if (rst || is_clearing_q) count_q <= '0;
         end
         assign gathered[7*i+:7] = count_q;
       end else begin : other
@@ -89,9 +89,9 @@ module fpgacm_counters (
   endgenerate
 
   always_ff @(posedge clk) begin
-    new_bytes_q <= rst ? '0 : sent_bytes;
+    new_bytes_q <= sent_bytes;
     bytes_q <= ((starts_word && (word == 4'(BYTES_AT))) ? '0 : bytes_q) + 13'(new_bytes_q);
-    if (rst) bytes_q <= '0;
+    if (rst || is_clearing_q) bytes_q <= '0;
   end
 
   // The adder. A byte is read in one cycle, kept in the next, added in the third and then written.

@@ -147,10 +147,20 @@ module fpgacm_register_qp #(
         (repeat_end_q <= (KEPT + 2)'(read_words_q));
   end
 
+  // A host sends a table faster than we take it. If the last packets of its burst find no room,
+  // none shows the gap, and it would wait for its timeout. So a NAK goes once nothing has come for
+  // 4,608 cycles, which is more than the receiver needs for the longest frame.
+
+  logic [12:0] quiet_q;
+
+  wire tells_of_loss = quiet_q[12] && quiet_q[9];
+
+  always_ff @(posedge clk) begin
+    quiet_q <= (is_empty && has_lost_q && !was_lost && !has_failed_q) ? (quiet_q + 1'b1) : '0;
+  end
+
   // The steps.
 
-  // The last packets of a burst may have found the queue full, and then none shows the gap.
-  wire tells_of_loss = is_empty && has_lost_q && !has_asked_q && !has_failed_q;
   wire has_advanced = !is_read || (advanced_q == more_packets_q);
 
   always @* begin
@@ -237,7 +247,7 @@ module fpgacm_register_qp #(
     if (replies_are_idle) syndrome_q <= syndrome_d;  // A reply may outlast its connection.
     was_heard_q <= (step_q == JUDGE) && (has_begun_q || is_expected_q);
     had_error_q <= step_q == FAIL;
-    has_lost_q <= (has_lost_q || was_lost) && !has_asked_q;
+    has_lost_q <= was_lost || (has_lost_q && !asks);
     if (step_q == AWAIT) has_request_q <= request_valid;
     if (asks) begin
       has_asked_q <= 1'b1;

@@ -21,6 +21,7 @@ module fpgacm_registers #(
     input  wire logic        in_valid,
     input  wire logic        commit,
     input  wire logic [10:0] body_words,
+    input  wire logic        lost_long_frame,  // Ahead of the queue. It may have been a request.
 
     // As fpgacm_register_replies has them.
     output logic [7:0]       reply_opcode,
@@ -109,7 +110,7 @@ module fpgacm_registers #(
       .own_rkey,
       .mtu,
       .may_read,
-      .was_lost,
+      .was_lost(was_lost || lost_long_frame),
       .is_empty,
       .request_valid,
       .request_ready,
@@ -172,15 +173,10 @@ module fpgacm_registers #(
   );
 
   // The DREQ waits: if the NAK is lost, the host asks again and still learns why it failed.
-  logic [7:0] second_q;
-  logic [2:0] seconds_q;
-  wire unused = &now;
-
-  assign hangs_up = seconds_q == 5;
-
-  always_ff @(posedge clk) begin
-    second_q <= now[25:18];
-    if (second_q != now[25:18]) seconds_q <= seconds_q + 1'b1;
-    if (rst || !has_failed || hangs_up) seconds_q <= '0;
-  end
+  fpgacm_watchdog after_failure (
+      .clk,
+      .restarts(rst || !has_failed),
+      .now,
+      .expires(hangs_up)
+  );
 endmodule

@@ -143,7 +143,7 @@ module fpgacm_endpoint #(
   logic [7:0] early_data;
   logic early_first, early_valid;
 
-  logic mac_marked_bad, was_foreign, was_too_long, found_no_room, unused_arrived;
+  logic mac_marked_bad, was_foreign, was_too_long, found_no_room, lost_long_frame, unused_arrived;
 
   generate
     if ((VLAN < 0) || (VLAN > 4094) || (INFINIBAND && (VLAN != 0))) begin : bad_vlan
@@ -174,7 +174,8 @@ module fpgacm_endpoint #(
       .was_bad(mac_marked_bad),
       .was_not_ours(was_foreign),
       .was_too_long,
-      .found_no_room
+      .found_no_room,
+      .lost_long_frame
   );
   fpgacm_receiver #(
       .INFINIBAND(INFINIBAND),
@@ -414,6 +415,7 @@ module fpgacm_endpoint #(
 
   generate
     if (IDENTITY || (REGISTER_BYTES != 0)) begin : with_control
+      wire had_bad_packet = was_malformed || had_bad_crc || was_stray || mac_marked_bad;
       wire has_data = source_valid && source_ready && !source_cut;
 
       fpgacm_control #(
@@ -435,6 +437,7 @@ module fpgacm_endpoint #(
           .early_data,
           .early_first,
           .early_valid,
+          .lost_long_frame,
           .sender_address({sender_pcp, sender_address}),
           .destination_qp,
           .body_size,
@@ -477,7 +480,7 @@ module fpgacm_endpoint #(
           .had_nak(got_nak),
           .had_timeout(timed_out),
           .had_stall(stalled),
-          .had_bad_packet(was_malformed || had_bad_crc || was_stray),
+          .had_bad_packet,
           .dropped_frames(FRAMES ? dropped_at_source : 32'd0),
           .m_axil_awaddr,
           .m_axil_awvalid,
@@ -501,7 +504,7 @@ module fpgacm_endpoint #(
                       was_refused, last_close, control_is_open, control_address, control_rq_psn,
                       control_rkey, control_mtu, control_may_read, m_axil_awready, m_axil_wready,
                       m_axil_bresp, m_axil_bvalid, m_axil_arready, m_axil_rdata, m_axil_rresp,
-                      m_axil_rvalid, KEY, BUS_TIMEOUT, NAME, VERSION};
+                      m_axil_rvalid, lost_long_frame, KEY, BUS_TIMEOUT, NAME, VERSION};
       assign to_cm_valid = in_mad_valid;
       assign in_mad_ready = to_cm_ready;
       assign mad_tdata = from_cm_data;

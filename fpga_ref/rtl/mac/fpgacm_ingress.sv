@@ -25,7 +25,8 @@ module fpgacm_ingress #(
     output logic                                     was_bad,
     output logic                                     was_not_ours,
     output logic                                     was_too_long,
-    output logic                                     found_no_room
+    output logic                                     found_no_room,
+    output logic                                     lost_long_frame  // With found_no_room.
 );
   localparam int LANES = WIDTH / 8;
   localparam int LANE_BITS = $clog2(LANES);
@@ -133,6 +134,7 @@ module fpgacm_ingress #(
     was_not_ours <= ends_q && !is_rejected_q && is_foreign_q && !rst;
     was_too_long <= ends_q && !is_rejected_q && !is_foreign_q && is_too_long_q && !rst;
     found_no_room <= ends_q && is_wanted && is_refused && !rst;
+    lost_long_frame <= ends_q && is_wanted && is_refused && is_long_q && !rst;
     if (rst) begin
       written_q <= '0;
       frame_start_q <= '0;

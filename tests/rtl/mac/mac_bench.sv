@@ -38,14 +38,14 @@ module mac_bench (
     logic [WIDTH/8-1:0] keep;
     logic [7:0] byte_out;
     logic [4:0] pulses;
-    logic ready, byte_last, byte_valid, last, valid;
+    logic ready, byte_last, byte_valid, last, valid, unused;
 
     fpgacm_ingress #(.WIDTH(WIDTH), .VLAN(WIDTH == 64 ? 100 : 0)) ingress (
         .clk(form_clk), .rst, .own_address(80'h020000000007_c0000207),
         .s_tdata(s_tdata[WIDTH-1:0]), .s_tkeep(s_tkeep[WIDTH/8-1:0]), .s_tlast, .s_tuser, .s_tvalid,
         .m_tdata(byte_out), .m_tlast(byte_last), .m_tvalid(byte_valid), .m_tready,
         .arrived(pulses[0]), .was_bad(pulses[1]), .was_not_ours(pulses[2]),
-        .was_too_long(pulses[3]), .found_no_room(pulses[4])
+        .was_too_long(pulses[3]), .found_no_room(pulses[4]), .lost_long_frame(unused)
     );
     fpgacm_padder #(.WIDTH(WIDTH)) padder (
         .clk(form_clk), .rst, .s_tdata(s_tdata[WIDTH-1:0]), .s_tkeep(s_tkeep[WIDTH/8-1:0]),
