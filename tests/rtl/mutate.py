@@ -48,7 +48,8 @@ CONTROL_FAULTS = [
     ("model", "register_qp", "lead_q[22:0] <= refused_lead_q", "1'b1"),
     ("loss", "register_qp", "advanced_q == more_packets_q", "1'b1"),
     ("model", "register_replies", "11'(left_q) <= mtu_words", "1'b1"),
-    ("burst", "register_qp", "is_empty && has_lost_q", "1'b0"),
+    ("burst", "registers", "was_lost || lost_long_frame", "was_lost"),
+    ("burst", "request_queue", "is_wanted && is_spoiled_q", "1'b0"),
     ("burst", "request_queue", "in_valid && is_full", "1'b0"),
     ("error", "axil_master", "!is_answered || is_error", "!is_answered"),
     ("error", "register_qp", "has_reth && (left_q == 0)", "has_reth"),
@@ -65,6 +66,7 @@ CONTROL_FAULTS = [
     ("failure", "session", "control_was_heard && control_is_open_q", "1'b0"),
     ("identity", "counters", "carry_q && chains_q", "1'b0"),
     ("identity", "mad_sorter", "is_control_q || is_identity_ip_q", "1'b1"),
+    ("timeout", "session", "event_timeout < LEAST_TIMEOUT", "1'b0"),
     ("stream", "session", "closes && !is_of_control", "closes"),
 ]
 
