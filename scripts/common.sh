@@ -49,16 +49,21 @@ install_packages() {
   "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2
 }
 
-# install_cocotb FOLDER: from conda-forge, since Debian has none, and for the distribution's Python.
-install_cocotb() {
-  [[ -x $1/bin/cocotb-config ]] && return
+# install_from_conda FOLDER PROGRAM PACKAGE...: from conda-forge, unless FOLDER has the program.
+install_from_conda() {
+  [[ -x $1/bin/$2 ]] && return
   if ! command -v micromamba >/dev/null; then
-    echo "The cocotb tests will be skipped: to install cocotb takes micromamba." >&2
+    echo "What needs conda-forge's $2 will be skipped: to install it takes micromamba." >&2
     return
   fi
+  micromamba create --yes --quiet --prefix "$1" --channel conda-forge "${@:3}" >&2
+}
+
+# install_cocotb FOLDER: Debian has none. It is for the distribution's Python.
+install_cocotb() {
   local python
   python=$(/usr/bin/python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])')
-  micromamba create --yes --quiet --prefix "$1" --channel conda-forge 'cocotb=2.*' "python=$python" >&2
+  install_from_conda "$1" cocotb-config 'cocotb=2.*' "python=$python"
 }
 
 # configure FOLDER CMAKE_OPTION...: a new folder gets Ninja, and ccache if there is one.

@@ -69,7 +69,7 @@ TEST_F(Tools, TheCmIsWithinItsSize) {
       {{"python3", source_root() / "scripts/rtl_figures.py", folder.path(),
         "cm-1"}}}.finish(10 * kPatience);
   EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
-  EXPECT_THAT(outcome.out, HasSubstr("at most 1600: met"));
+  EXPECT_THAT(outcome.out, HasSubstr("at most 1545: met"));
 }
 
 TEST_F(Tools, IcarusPlaysTheVectorsAgainstTheCmAndCatchesAWrongOne) {
