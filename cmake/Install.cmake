@@ -27,6 +27,17 @@ function(fpgacm_install_pkg_config component name)
   install(FILES ${PROJECT_BINARY_DIR}/pkgconfig/${component}/${name}.pc DESTINATION ${folder} ${tag})
 endfunction()
 
+# fpgacm.core lists the files of fpgacm_rtl.f.
+function(fpgacm_install_rtl)
+  set(list ${PROJECT_SOURCE_DIR}/fpga_ref/rtl/fpgacm_rtl.f)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${list})
+  file(STRINGS ${list} rtl_files)
+  list(JOIN rtl_files "\n      - " rtl_files)
+  configure_file(cmake/fpgacm.core.in fpgacm.core @ONLY)
+  install(DIRECTORY fpga_ref/rtl DESTINATION ${CMAKE_INSTALL_DATADIR}/fpgacm ${tag})
+  install(FILES ${PROJECT_BINARY_DIR}/fpgacm.core DESTINATION ${CMAKE_INSTALL_DATADIR}/fpgacm/rtl ${tag})
+endfunction()
+
 function(fpgacm_install_host component)
   fpgacm_install_libraries(${component} host
     "mad;sa;cm;ref;text;port;fabric;data;soft_device;host;trace;replay")
@@ -37,7 +48,7 @@ function(fpgacm_install_host component)
   install(FILES cmake/Dependencies.cmake DESTINATION ${package_folder} ${tag})
   install(TARGETS fpgacm_dpi_shared LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} ${tag})
   install(DIRECTORY src/hdl/sv DESTINATION ${CMAKE_INSTALL_DATADIR}/fpgacm ${tag})
-  install(DIRECTORY fpga_ref/rtl DESTINATION ${CMAKE_INSTALL_DATADIR}/fpgacm ${tag})
+  fpgacm_install_rtl()
 endfunction()
 
 function(fpgacm_install_manual zsh_folder)

@@ -34,6 +34,8 @@ class Deb : public User {
         IsSupersetOf(std::vector<std::string>{
             lib + "libfpgacm_host.a", lib + "libfpgacm_dpi.so", "include/fpgacm/host.hpp",
             "share/fpgacm/sv/fpgacm_sim.f", "share/fpgacm/rtl/fpgacm_rtl.f",
+            "share/fpgacm/rtl/fpgacm.core", "share/fpgacm/rtl/fpgacm.tcl",
+            "share/doc/fpgacm/examples/hdl/digitiser/test_digitiser.py",
             "share/fpgacm/rtl/cm/fpgacm_cm.sv", "share/man/man1/fpgacm-connect.1.gz",
             "share/bash-completion/completions/fpgacm", "share/zsh/vendor-completions/_fpgacm",
             "share/fish/vendor_completions.d/fpgacm.fish", "share/doc/fpgacm/copyright",
