@@ -146,7 +146,7 @@ module fpgacm_framer #(
     for (i = 0; i < 8; i++) begin : shapes
       localparam int SIZE = EXTENSION_AT + (4 * (i < 6 ? i : (i - 2)));
       assign last_beats[BEAT_BITS*i+:BEAT_BITS] = BEAT_BITS'((SIZE - 1) / LANES);
-      assign last_lanes[LANES*i+:LANES] = ~({LANES{1'b1}} << (((SIZE - 1) % LANES) + 1));
+      assign last_lanes[LANES*i+:LANES] = {LANES{1'b1}} >> (LANES - 1 - ((SIZE - 1) % LANES));
       assign lead_beats[BEAT_BITS*i+:BEAT_BITS] = BEAT_BITS'((SIZE / LANES) - 1);
       assign leads_with_payload[i] = SIZE < LANES;
       assign moved[WIDTH*i+:WIDTH] =

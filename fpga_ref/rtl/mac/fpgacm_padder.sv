@@ -43,7 +43,7 @@ module fpgacm_padder #(
   endgenerate
 
   always_ff @(posedge clk) begin
-    if (m_tvalid && m_tready) beat_q <= m_tlast ? (LAST_BEAT + 1)'(1) : beat_q << 1;
+    if (m_tvalid && m_tready) beat_q <= (LAST_BEAT + 1)'(m_tlast ? 1 : (2 * beat_q));
     if (m_tvalid && m_tready) pads_q <= ends && is_early;
     if (rst) beat_q <= (LAST_BEAT + 1)'(1);
     if (rst) pads_q <= 1'b0;
