@@ -33,6 +33,7 @@ control/fpgacm_request_rules.sv
 control/fpgacm_window_record.sv
 endpoint/fpgacm_echo.sv
 endpoint/fpgacm_endpoint.sv
+endpoint/fpgacm_parser.sv
 endpoint/fpgacm_receiver.sv
 endpoint/fpgacm_responder.sv
 endpoint/fpgacm_ring_record.sv

@@ -143,7 +143,11 @@ module fpgacm_endpoint #(
   logic [7:0] early_data;
   logic early_first, early_valid;
 
-  logic mac_marked_bad, was_foreign, was_too_long, found_no_room, lost_long_frame, unused_arrived;
+  logic mac_marked_bad, was_foreign, was_too_long, found_no_room, lost_long_frame;
+
+  // The ingress and the receiver can each drop a frame in the same cycle.
+  wire [1:0] malformed = 2'(was_malformed) + 2'(was_too_long);
+  wire [1:0] bad = 2'(had_bad_crc) + 2'(mac_marked_bad);
 
   generate
     if ((VLAN < 0) || (VLAN > 4094) || (INFINIBAND && (VLAN != 0))) begin : bad_vlan
@@ -208,7 +212,6 @@ module fpgacm_endpoint #(
       .early_data,
       .early_first,
       .early_valid,
-      .arrived(unused_arrived),
       .was_malformed,
       .had_bad_crc,
       .was_not_ours
@@ -567,7 +570,7 @@ module fpgacm_endpoint #(
           .tx_tdata,
           .tx_tlast,
           .tx_moves(tx_tvalid && tx_tready),
-          .receive_error(was_malformed || had_bad_crc),
+          .receive_error((malformed != 0) || (bad != 0)),
           .data_arrived(in_mad_valid || packet_valid),
           .lid(own_lid),
           .link_state,
@@ -803,9 +806,6 @@ module fpgacm_endpoint #(
     end
   endgenerate
 
-  // The ingress and the receiver can each drop a frame in the same cycle.
-  wire [1:0] malformed = 2'(was_malformed) + 2'(was_too_long);
-  wire [1:0] bad = 2'(had_bad_crc) + 2'(mac_marked_bad);
   wire [1:0] not_ours = 2'(was_not_ours || (was_stray && !congested)) + 2'(was_foreign);
 
   always_ff @(posedge clk) begin
