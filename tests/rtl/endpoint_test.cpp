@@ -311,7 +311,7 @@ TEST_P(Endpoint, CountsEachBadFrameAndGoesOn) {
     if (count % 3 == 2) frame = host->dice.bytes(host->dice.one_of({1, 14, 60, 300, 2049, 9000}));
     host->rx.frames.push_back({frame});
     ASSERT_TRUE(host->run_until([&] { return host->rx.frames.empty(); }, 10'000));
-    host->run(100 + sound.size());
+    host->run(100 + frame.size());
     ASSERT_EQ(drops(), count) << text::hex(frame);
   }
   EXPECT_GT((*host)["dropped_bad_crc"], 90U);

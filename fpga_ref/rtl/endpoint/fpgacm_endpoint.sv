@@ -34,95 +34,95 @@ module fpgacm_endpoint #(
     parameter logic [511:0]           NAME           = "",     // At most 32 bytes.
     parameter logic [31:0]            VERSION        = 0
 ) (
-    input  logic                            clk,
-    input  logic                            rst,
-    input  logic [fpgacm_pkg::NOW_BITS-1:0] now,
-    input  logic [63:0]                     seed,     // It must differ at each boot.
-    input  logic [63:0]                     ca_guid,
-    input  logic [3:0]                      mtu,      // The largest: 1 to 5, for 256 to 4096.
-    input  logic [47:0]                     mac,      // On Ethernet.
-    input  logic [31:0]                     ip,
-    input  logic [15:0]                     lid,      // On InfiniBand: 0 until the port is Active.
+    input  wire logic                            clk,
+    input  wire logic                            rst,
+    input  wire logic [fpgacm_pkg::NOW_BITS-1:0] now,
+    input  wire logic [63:0]                     seed,     // It must differ at each boot.
+    input  wire logic [63:0]                     ca_guid,
+    input  wire logic [3:0]                      mtu,      // The largest: 1 to 5.
+    input  wire logic [47:0]                     mac,      // On Ethernet.
+    input  wire logic [31:0]                     ip,
+    input  wire logic [15:0]                     lid,      // On InfiniBand: 0 until it is Active.
 
     // From the MAC and to it. Frames have no FCS or VCRC.
-    input  logic [WIDTH-1:0]   rx_tdata,
-    input  logic [WIDTH/8-1:0] rx_tkeep,
-    input  logic               rx_tlast,
-    input  logic               rx_tuser,
-    input  logic               rx_tvalid,
-    output logic               rx_tready,  // Always high.
-    output logic [WIDTH-1:0]   tx_tdata,
-    output logic [WIDTH/8-1:0] tx_tkeep,
-    output logic               tx_tlast,
-    output logic               tx_tvalid,
-    input  logic               tx_tready,
+    input  wire logic [WIDTH-1:0]   rx_tdata,
+    input  wire logic [WIDTH/8-1:0] rx_tkeep,
+    input  wire logic               rx_tlast,
+    input  wire logic               rx_tuser,
+    input  wire logic               rx_tvalid,
+    output logic                    rx_tready,  // Always high.
+    output logic      [WIDTH-1:0]   tx_tdata,
+    output logic      [WIDTH/8-1:0] tx_tkeep,
+    output logic                    tx_tlast,
+    output logic                    tx_tvalid,
+    input  wire logic               tx_tready,
 
     // Your data. Each rise of `streaming` is a new host, and the start of a stream.
-    input  logic [WIDTH-1:0]   s_tdata,
-    input  logic [WIDTH/8-1:0] s_tkeep,
-    input  logic               s_tlast,
-    input  logic               s_tvalid,
-    output logic               s_tready,
-    output logic               connected,
-    output logic               streaming,
-    output logic               delivered,   // The stream has ended, and all of it is acknowledged.
-    input  logic               disconnect,  // For a cycle.
-    input  logic [15:0]        s_tdest,     // With FRAMES: the channel and the tag, in a first beat.
-    input  logic [63:0]        s_tuser,
-    input  logic               s_clk,       // With SOURCE_CLOCK: of `s_*` and `streaming`.
-    input  logic               s_rst,
+    input  wire logic [WIDTH-1:0]   s_tdata,
+    input  wire logic [WIDTH/8-1:0] s_tkeep,
+    input  wire logic               s_tlast,
+    input  wire logic               s_tvalid,
+    output logic                    s_tready,
+    output logic                    connected,
+    output logic                    streaming,
+    output logic                    delivered,   // It has ended, and all is acknowledged.
+    input  wire logic               disconnect,  // For a cycle.
+    input  wire logic [15:0]        s_tdest,     // With FRAMES: a first beat's channel and tag.
+    input  wire logic [63:0]        s_tuser,
+    input  wire logic               s_clk,       // With SOURCE_CLOCK: of `s_*` and `streaming`.
+    input  wire logic               s_rst,
 
     // On InfiniBand: QP 0's frames, to the subnet management agent and from it.
-    output logic [7:0]         to_sma_tdata,
-    output logic               to_sma_tlast,
-    output logic               to_sma_tvalid,
-    input  logic               to_sma_tready,
-    input  logic [7:0]         from_sma_tdata,
-    input  logic               from_sma_tlast,
-    input  logic               from_sma_tvalid,
-    output logic               from_sma_tready,
+    output logic      [7:0]         to_sma_tdata,
+    output logic                    to_sma_tlast,
+    output logic                    to_sma_tvalid,
+    input  wire logic               to_sma_tready,
+    input  wire logic [7:0]         from_sma_tdata,
+    input  wire logic               from_sma_tlast,
+    input  wire logic               from_sma_tvalid,
+    output logic                    from_sma_tready,
 
     // With SMA, in place of those and of `lid`: for your link core, as fpgacm_sma has them.
-    output logic [3:0]         link_state,
-    output logic [3:0]         link_mtu,
-    output logic [3:0]         link_widths,
-    output logic [3:0]         link_speeds,
-    output logic [3:0]         link_extended_speeds,
-    output logic               link_retrain,
-    input  logic               link_lost,
+    output logic      [3:0]         link_state,
+    output logic      [3:0]         link_mtu,
+    output logic      [3:0]         link_widths,
+    output logic      [3:0]         link_speeds,
+    output logic      [3:0]         link_extended_speeds,
+    output logic                    link_retrain,
+    input  wire logic               link_lost,
 
     // With REGISTER_BYTES: an AXI4-Lite master.
-    output logic [31:0]        m_axil_awaddr,
-    output logic [2:0]         m_axil_awprot,
-    output logic               m_axil_awvalid,
-    input  logic               m_axil_awready,
-    output logic [31:0]        m_axil_wdata,
-    output logic [3:0]         m_axil_wstrb,
-    output logic               m_axil_wvalid,
-    input  logic               m_axil_wready,
-    input  logic [1:0]         m_axil_bresp,
-    input  logic               m_axil_bvalid,
-    output logic               m_axil_bready,
-    output logic [31:0]        m_axil_araddr,
-    output logic [2:0]         m_axil_arprot,
-    output logic               m_axil_arvalid,
-    input  logic               m_axil_arready,
-    input  logic [31:0]        m_axil_rdata,
-    input  logic [1:0]         m_axil_rresp,
-    input  logic               m_axil_rvalid,
-    output logic               m_axil_rready,
+    output logic      [31:0]        m_axil_awaddr,
+    output logic      [2:0]         m_axil_awprot,
+    output logic                    m_axil_awvalid,
+    input  wire logic               m_axil_awready,
+    output logic      [31:0]        m_axil_wdata,
+    output logic      [3:0]         m_axil_wstrb,
+    output logic                    m_axil_wvalid,
+    input  wire logic               m_axil_wready,
+    input  wire logic [1:0]         m_axil_bresp,
+    input  wire logic               m_axil_bvalid,
+    output logic                    m_axil_bready,
+    output logic      [31:0]        m_axil_araddr,
+    output logic      [2:0]         m_axil_arprot,
+    output logic                    m_axil_arvalid,
+    input  wire logic               m_axil_arready,
+    input  wire logic [31:0]        m_axil_rdata,
+    input  wire logic [1:0]         m_axil_rresp,
+    input  wire logic               m_axil_rvalid,
+    output logic                    m_axil_rready,
 
     // Counts since reset. They wrap.
-    output logic [31:0]        frames_in,
-    output logic [31:0]        dropped_malformed,
-    output logic [31:0]        dropped_bad_crc,
-    output logic [31:0]        dropped_not_ours,
-    output logic [31:0]        dropped_no_room,
-    output logic [31:0]        dropped_mads,
-    output logic [31:0]        dropped_at_source,  // Frames, or else bytes.
-    output logic [31:0]        connections,
-    output logic [31:0]        packets_out,
-    output logic [31:0]        packets_resent
+    output logic      [31:0]        frames_in,
+    output logic      [31:0]        dropped_malformed,
+    output logic      [31:0]        dropped_bad_crc,
+    output logic      [31:0]        dropped_not_ours,
+    output logic      [31:0]        dropped_no_room,
+    output logic      [31:0]        dropped_mads,
+    output logic      [31:0]        dropped_at_source,  // Frames, or else bytes.
+    output logic      [31:0]        connections,
+    output logic      [31:0]        packets_out,
+    output logic      [31:0]        packets_resent
 );
   localparam int ADDRESS_BITS = fpgacm_pkg::ADDRESS_BITS;
   localparam logic [23:0] QPN = 24'h100;
@@ -133,8 +133,10 @@ module fpgacm_endpoint #(
   // In.
 
   logic [7:0] rx_byte, in_data, opcode;
-  logic rx_last, rx_valid, rx_ready, in_last, in_mad_valid, in_mad_ready, in_link_valid, in_link_ready;
-  logic packet_valid, packet_ready, names_no_bytes, arrived, was_malformed, had_bad_crc, was_not_ours;
+  logic rx_last, rx_valid, rx_ready, in_last, in_mad_valid, in_mad_ready, in_link_valid;
+  logic in_link_ready;
+  logic packet_valid, packet_ready, names_no_bytes, arrived, was_malformed, had_bad_crc;
+  logic was_not_ours;
   logic [ADDRESS_BITS-1:0] sender_address;
   logic [23:0] destination_qp, psn;
   logic [31:0] first_word;
@@ -223,7 +225,8 @@ module fpgacm_endpoint #(
   logic [7:0] mad_tdata, traffic_class, syndrome;
   logic [ADDRESS_BITS-1:0] mad_tuser, peer_address;
   logic mad_tlast, mad_tvalid, mad_tready, mad_was_dropped;
-  logic is_open, is_uc, is_idle, is_from_peer, was_heard, was_stray, is_ack, is_credit, was_established;
+  logic is_open, is_uc, is_idle, is_from_peer, was_heard, was_stray, is_ack, is_credit;
+  logic was_established;
   logic answer_valid, answer_ready, responder_failed, sender_failed, sent, resent;
   logic [23:0] dest_qp_num, sq_psn, rq_psn, answer_psn, messages;
   logic [3:0] path_mtu;
@@ -242,7 +245,8 @@ module fpgacm_endpoint #(
   logic [7:0] from_cm_data, control_traffic_class;
   logic [3:0] control_mtu;
   logic to_cm_valid, to_cm_ready, from_cm_last, from_cm_valid, from_cm_ready;
-  logic control_was_heard, control_disconnect, control_may_change, control_is_open, control_may_read;
+  logic control_was_heard, control_disconnect, control_may_change, control_is_open;
+  logic control_may_read;
   logic control_takes_packet, responder_takes_packet;
 
   assign packet_ready = control_takes_packet || responder_takes_packet;
@@ -343,8 +347,10 @@ module fpgacm_endpoint #(
 
   // A routed peer's packets may come by another MAC address, and any on another SL.
   localparam int HOST_BITS = INFINIBAND ? 16 : 32;
-  always_ff @(posedge clk)
-    is_from_peer <= destination_qp == QPN && sender_address[HOST_BITS-1:0] == peer_address[HOST_BITS-1:0];
+  always_ff @(posedge clk) begin
+    is_from_peer <= (destination_qp == QPN) &&
+        (sender_address[HOST_BITS-1:0] == peer_address[HOST_BITS-1:0]);
+  end
 
   // Your data.
 
@@ -515,10 +521,22 @@ module fpgacm_endpoint #(
       assign mad_tlast = from_cm_last;
       assign mad_tvalid = from_cm_valid;
       assign from_cm_ready = mad_tready;
-      assign {control_takes_packet, control_was_heard, control_disconnect, control_may_change} = '0;
-      assign {is_reply, reply_opcode, reply_psn, reply_size} = '0;
-      assign {m_axil_awaddr, m_axil_awvalid, m_axil_wdata, m_axil_wvalid, m_axil_bready} = '0;
-      assign {m_axil_araddr, m_axil_arvalid, m_axil_rready} = '0;
+      assign control_takes_packet = '0;
+      assign control_was_heard = '0;
+      assign control_disconnect = '0;
+      assign control_may_change = '0;
+      assign is_reply = '0;
+      assign reply_opcode = '0;
+      assign reply_psn = '0;
+      assign reply_size = '0;
+      assign m_axil_awaddr = '0;
+      assign m_axil_awvalid = '0;
+      assign m_axil_wdata = '0;
+      assign m_axil_wvalid = '0;
+      assign m_axil_bready = '0;
+      assign m_axil_araddr = '0;
+      assign m_axil_arvalid = '0;
+      assign m_axil_rready = '0;
     end
   endgenerate
 
@@ -526,7 +544,8 @@ module fpgacm_endpoint #(
 
   logic [WIDTH-1:0] control_data, stream_data, tagged_data;
   logic [WIDTH/8-1:0] control_keep, stream_keep, tagged_keep;
-  logic control_last, control_valid, control_ready, stream_last, stream_valid, stream_ready, link_tready;
+  logic control_last, control_valid, control_ready, stream_last, stream_valid, stream_ready;
+  logic link_tready;
   logic tagged_last, tagged_valid, tagged_ready;
 
   logic [7:0] link_tdata;
@@ -732,29 +751,35 @@ module fpgacm_endpoint #(
       .stalled,
       .doubts_host
   );
-  if (INFINIBAND) begin : infiniband
-    assign {tagged_data, tagged_keep, tagged_last, tagged_valid} = {stream_data, stream_keep, stream_last, stream_valid};
-    assign stream_ready = tagged_ready;
-  end else begin : ethernet
-    fpgacm_tagger #(
-        .WIDTH(WIDTH),
-        .VLAN(VLAN)
-    ) tagger (
-        .clk,
-        .rst,
-        .pcp(peer_pcp),
-        .s_tdata(stream_data),
-        .s_tkeep(stream_keep),
-        .s_tlast(stream_last),
-        .s_tvalid(stream_valid),
-        .s_tready(stream_ready),
-        .m_tdata(tagged_data),
-        .m_tkeep(tagged_keep),
-        .m_tlast(tagged_last),
-        .m_tvalid(tagged_valid),
-        .m_tready(tagged_ready)
-    );
-  end
+
+  generate
+    if (INFINIBAND) begin : infiniband
+      assign tagged_data = stream_data;
+      assign tagged_keep = stream_keep;
+      assign tagged_last = stream_last;
+      assign tagged_valid = stream_valid;
+      assign stream_ready = tagged_ready;
+    end else begin : ethernet
+      fpgacm_tagger #(
+          .WIDTH(WIDTH),
+          .VLAN(VLAN)
+      ) tagger (
+          .clk,
+          .rst,
+          .pcp(peer_pcp),
+          .s_tdata(stream_data),
+          .s_tkeep(stream_keep),
+          .s_tlast(stream_last),
+          .s_tvalid(stream_valid),
+          .s_tready(stream_ready),
+          .m_tdata(tagged_data),
+          .m_tkeep(tagged_keep),
+          .m_tlast(tagged_last),
+          .m_tvalid(tagged_valid),
+          .m_tready(tagged_ready)
+      );
+    end
+  endgenerate
 
   logic [WIDTH-1:0] joined_data;
   logic [WIDTH/8-1:0] joined_keep;
@@ -819,9 +844,15 @@ module fpgacm_endpoint #(
     if (sent) packets_out <= packets_out + 1'b1;
     if (resent) packets_resent <= packets_resent + 1'b1;
     if (rst) begin
-      {frames_in, dropped_malformed, dropped_bad_crc, dropped_not_ours} <= '0;
+      frames_in <= '0;
+      dropped_malformed <= '0;
+      dropped_bad_crc <= '0;
+      dropped_not_ours <= '0;
       dropped_no_room <= '0;
-      {dropped_mads, connections, packets_out, packets_resent} <= '0;
+      dropped_mads <= '0;
+      connections <= '0;
+      packets_out <= '0;
+      packets_resent <= '0;
     end
   end
 endmodule

@@ -1,6 +1,6 @@
 // Takes a frame a byte a cycle, keeps its headers, and says what it is. An 802.1Q tag is taken out,
-// so all else keeps its place. The answers stand from two cycles after `is_checked` rises, until the
-// next frame begins.
+// so all else keeps its place. The answers stand from two cycles after `is_checked` rises, until
+// the next frame begins.
 module fpgacm_parser #(
     parameter bit INFINIBAND = 0,
     parameter bit SMA        = 0,

@@ -1,6 +1,6 @@
-// The ingress's storage: whole frames go in by the word, and come out by the byte. An ACK covers all
-// before it, so one is passed over while a later one waits. That is how a receiver of a byte a cycle
-// keeps up with an ACK for every packet.
+// The ingress's storage: whole frames go in by the word, and come out by the byte. An ACK covers
+// all before it, so one is passed over while a later one waits. That is how a receiver of a byte a
+// cycle keeps up with an ACK for every packet.
 module fpgacm_byte_fifo #(
     parameter int WIDTH      = 64,
     parameter int WORD_BITS  = 10,

@@ -1,6 +1,6 @@
-// The rate that DCQCN's reaction point allows. A congestion notification cuts it by up to a half, as
-// often as they have lately come. With none it climbs back: first halfway to the rate before the
-// cut, and then beyond that in steps.
+// The rate that DCQCN's reaction point allows. A congestion notification cuts it by up to a half:
+// the more have come lately, the deeper. With none it climbs back: first halfway to the rate before
+// the cut, and then beyond that in steps.
 module fpgacm_dcqcn #(
     parameter int MOST = 5120  // In any unit.
 ) (

@@ -35,7 +35,7 @@ module fpgacm_segmenter #(
     output logic                                describes,
     output logic      [$clog2(SEGMENT_BYTES):0] length,   // With 0, it only tells of a drop.
     output logic                                is_last,
-    output logic      [DROP_BITS-1:0]           dropped,  // Frames, or else bytes, just ahead of it.
+    output logic      [DROP_BITS-1:0]           dropped,  // Frames or bytes, just ahead of it.
     output logic      [15:0]                    channel,
     output logic      [63:0]                    tag
 );
