@@ -48,7 +48,7 @@ class TappedBoard {
 
  private:
   void run() {
-    constexpr int kTurnsUntilQuiet = 16;
+    constexpr int kTurnsUntilQuiet = 40;
     for (int quiet = 0;; quiet = std::min(quiet + 1, kTurnsUntilQuiet)) {
       pollfd watched{cable_.descriptor(), POLLIN, 0};
       poll(&watched, 1, quiet == kTurnsUntilQuiet ? 5 : 0);
@@ -64,11 +64,14 @@ class TappedBoard {
     const auto elapsed = std::chrono::steady_clock::now() - start_;
     circuit_["now"].set(static_cast<std::uint64_t>(elapsed / std::chrono::nanoseconds{4096}) %
                         (1U << 26U));
-    if (const Bytes frame = cable_.receive(buffer_); !frame.empty())
+    // A host's burst comes at the line's rate.
+    for (int frames = 0; frames < 64; ++frames) {
+      const Bytes frame = cable_.receive(buffer_);
+      if (frame.empty()) break;
       rx_.frames.push_back({{frame.begin(), frame.end()}});
+    }
     const bool had_input = !rx_.frames.empty();
-    // As a cable would that brings a byte a cycle.
-    for (std::size_t cycle = had_input ? rx_.frames.back().bytes.size() : 256; cycle > 0; --cycle) {
+    for (int cycle = 0; cycle < 256; ++cycle) {
       slave_.step();
       rx_.drive();
       circuit_.settle();
@@ -170,6 +173,11 @@ TEST_F(RealHost, TheProgramFindsItAndSetsARegister) {
       $0 write 192.0.2.7 0x40 0xdeadbeef 17 --transport udp
       $0 read 192.0.2.7 0x40 --bytes 8 --transport udp --record a.pcap
       $0 explain a.pcap
+      head -c 40000 $0 >table
+      $0 write 192.0.2.7 0 --from table --transport udp --record b.pcap
+      $0 explain b.pcap
+      $0 read 192.0.2.7 0 --bytes 40000 --to copy --transport udp
+      cmp table copy
       $0 info 192.0.2.7 --transport udp)");
   EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
   EXPECT_THAT(outcome.out,
