@@ -83,7 +83,7 @@ class Rig {
   unsigned strangers_reps = 0;  ///< For no call: so, for the stream's host.
 
  private:
-  void take(const Buffer& frame);
+  void take(const Buffer& bytes);
   void take(const mad::Mad& mad);
   Call* find(CommId id);
 
