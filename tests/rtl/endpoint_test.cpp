@@ -214,6 +214,24 @@ TEST_P(Endpoint, AnswersAProbeAndSaysWhetherAStopCameFirst) {
   }
 }
 
+TEST_P(Endpoint, OnUcItLetsGoOfAHostThatHasDied) {
+  const auto pass_a_quarter_second = [&] {
+    host->cycles += 60'000;
+    host->run(1500);
+  };
+  for (const bool takes_flags : {true, false}) {
+    ASSERT_TRUE(host->connect({.type = QpType::kUc, .takes_flags = takes_flags}));
+    for (int quarter = 0; quarter < 48; ++quarter, pass_a_quarter_second()) {
+      if (takes_flags) host->probe();
+      if (!takes_flags) host->confirm();
+    }
+    EXPECT_EQ((*host)["streaming"], 1U);
+    for (int quarter = 0; quarter < 32; ++quarter) pass_a_quarter_second();
+    EXPECT_TRUE(host->last<mad::Dreq>());
+    EXPECT_EQ((*host)["connected"], 0U);
+  }
+}
+
 TEST_P(Endpoint, WaitsOutAnRnrNakThoughASequenceNakFollows) {
   host->losses = 100;
   start({.retries = 2}, 100);

@@ -128,9 +128,11 @@ bool Host::connect(const Offer& offer) {
   reports.clear();
   lost_bytes = chunks_ = 0;
   has_asked_ = has_ended = false;
-  if (offer.confirms) send_cm(mad::Rtu{req_.local_comm_id, rep_.local_comm_id});
+  if (offer.confirms) confirm();
   return true;
 }
+
+void Host::confirm() { send_cm(mad::Rtu{req_.local_comm_id, rep_.local_comm_id}); }
 
 void Host::disconnect() {
   send_cm(mad::Dreq{req_.local_comm_id, rep_.local_comm_id, rep_.local_qpn});

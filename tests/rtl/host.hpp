@@ -48,6 +48,8 @@ class Host {
 
   /// False if the board refuses.
   bool connect(const Offer& offer = {});
+  /// Sends the RTU, which also answers the CM's probe.
+  void confirm();
   void disconnect();
   void send(const mad::Packet& packet) { rx.frames.push_back({frame_of(packet)}); }
   void answer(std::uint8_t syndrome, std::uint32_t psn);
