@@ -204,7 +204,7 @@ module fpgacm_framer #(
 
   generate
     for (i = 0; i <= READ_DELAY; i++) begin : late
-      logic valid, in_header, ends_header, has_payload, last;
+      logic valid, in_header, ends_header, lacks_payload, last;
       logic [BEAT_BITS-1:0] beat;
       logic [2:0] shape;
       logic [6:0] left;
@@ -212,7 +212,7 @@ module fpgacm_framer #(
         assign valid = emits;
         assign in_header = in_head_q;
         assign ends_header = ends_head;
-        assign has_payload = takes_payload_q;
+        assign lacks_payload = !takes_payload_q;
         assign last = is_last_q;
         assign beat = beat_q;
         assign shape = shape_q;
@@ -222,7 +222,7 @@ module fpgacm_framer #(
           valid <= late[i-1].valid && !rst;
           in_header <= late[i-1].in_header;
           ends_header <= late[i-1].ends_header;
-          has_payload <= late[i-1].has_payload;
+          lacks_payload <= late[i-1].lacks_payload;
           last <= late[i-1].last;
           beat <= late[i-1].beat;
           shape <= late[i-1].shape;
@@ -250,7 +250,7 @@ module fpgacm_framer #(
       head_q <= in_lanes[WIDTH*late_beat+:WIDTH];
       is_head_q <= late[READ_DELAY].ends_header ? last_lanes[LANES*late_shape+:LANES] :
           {LANES{late[READ_DELAY].in_header}};
-      payload_q <= late[READ_DELAY].has_payload ? s_tdata : '0;
+      payload_q <= late[READ_DELAY].lacks_payload ? '0 : s_tdata;
       // Shapes that differ by whole beats move it alike.
       distance_q <= late_shape & 3'((LANES - 1) / 4);
       keep_q <= late[READ_DELAY].last ? ~({LANES{1'b1}} << late[READ_DELAY].left) : '1;

@@ -11,7 +11,9 @@ module fpgacm_icrc #(
     // Frames start at the LRH. Otherwise they are RoCEv2, on IPv4 or IPv6,
     parameter bit INFINIBAND = 0,
     // with so many bytes ahead of the IP header: 0, 14, or 18 with a VLAN tag.
-    parameter int IP_OFFSET  = 14
+    parameter int IP_OFFSET  = 14,
+    // Each packet is whole words of four bytes, as one that is sound must be. That spares logic.
+    parameter bit IN_WORDS   = 0
 ) (
     input  wire logic               clk,
     input  wire logic               rst,
@@ -51,6 +53,10 @@ module fpgacm_icrc #(
   localparam int LONG_BIT =
       INFINIBAND ? (8 * fpgacm_wire_pkg::LRH_NEXT_HEADER_BYTE) : ((8 * IP_OFFSET) + 5);
   localparam int HEAD_BEAT_BITS = $clog2(128 / LANES);
+
+  // The bits of a last beat's empty lanes that are known, and what they are.
+  localparam logic [6:0] KNOWN = (IN_WORDS && LANES >= 4) ? 7'd3 : 7'd0;
+  localparam logic [6:0] KNOWN_EMPTY = 7'(-SKIPPED) & KNOWN;
 
   // In the order of the wire, from the top.
   function automatic logic [1023:0] bits_at(input int first, input int count);
@@ -123,7 +129,7 @@ module fpgacm_icrc #(
             spoils <= stage[i-1].spoils;
             valid <= stage[i-1].valid;
             if (i == 2) empty <= fpgacm_pkg::kept_bytes(64'(stage[i-1].keep));
-            else if (i == 3) empty <= 7'(LANES) - stage[i-1].empty;
+            else if (i == 3) empty <= ((7'(LANES) - stage[i-1].empty) & ~KNOWN) | KNOWN_EMPTY;
             else empty <= stage[i-1].empty;
           end
           if (rst) valid <= 1'b0;

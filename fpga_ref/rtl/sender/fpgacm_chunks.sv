@@ -42,10 +42,10 @@ module fpgacm_chunks #(
   // Stage 1 has the transfer.
 
   logic [WIDTH-1:0] data_q;
-  logic [LANES-1:0] keep_q;
+  logic [LANES-1:0] is_empty_q;
   logic [63:0] skip_q;
   logic [WORD_BITS:0] next_word_q, used_q;
-  logic [WORD_BITS-1:0] write_address_q;
+  logic [WORD_BITS-1:0] word_q;
   logic takes_q, cuts_q, ends_q, has_ended_q, queue_has_room;
 
   wire transfers = s_tvalid && s_tready;
@@ -58,17 +58,15 @@ module fpgacm_chunks #(
   wire pauses = cuts || cuts_q || ends || has_ended_q;
 
   always_ff @(posedge clk) begin
-    for (int lane = 0; lane < LANES; lane++) begin
-      data_q[8*lane+:8] <= s_tkeep[lane] ? s_tdata[8*lane+:8] : '0;
-    end
-    keep_q <= s_tkeep;
+    data_q <= s_tdata;
+    is_empty_q <= ~s_tkeep;
     if (s_tready) skip_q <= SOURCE_CUTS ? s_skip : '0;
     takes_q <= takes;
     cuts_q <= cuts;
     ends_q <= ends;
     if (ends) has_ended_q <= 1'b1;
     if (takes) next_word_q <= next_word_q + 1'b1;
-    write_address_q <= next_word_q[WORD_BITS-1:0];
+    word_q <= next_word_q[WORD_BITS-1:0];
     used_q <= next_word_q - oldest_word;
     s_tready <= runs && !clear && !rst && has_space && queue_has_room && !pauses;
     if (clear) begin
@@ -81,27 +79,42 @@ module fpgacm_chunks #(
     end
   end
 
+  // Stage 2 stores it, with zeros for the padding.
+
+  logic [WIDTH-1:0] write_data_q;
+  logic [WORD_BITS-1:0] write_address_q;
+  logic stores_q;
+
+  always_ff @(posedge clk) begin
+    for (int lane = 0; lane < LANES; lane++) begin
+      write_data_q[8*lane+:8] <= is_empty_q[lane] ? '0 : data_q[8*lane+:8];
+    end
+    write_address_q <= word_q;
+    stores_q <= takes_q;
+  end
+
   fpgacm_ram #(
       .WIDTH(WIDTH),
       .DEPTH(1 << WORD_BITS),
       .REGISTERED(1'b1)
   ) ram (
       .clk,
-      .write(takes_q),
+      .write(stores_q),
       .write_address(write_address_q),
-      .write_data(data_q),
+      .write_data(write_data_q),
       .read(1'b1),
       .read_address,
       .read_data
   );
 
-  // Stage 2 counts the chunk's words, and closes it.
+  // It also counts the chunk's words, and closes it.
 
   logic [COUNT_BITS-1:0] words_q, last_but_one_q, closed_words_q;
   logic [6:0] odd_bytes_q;  // Of a last word that is short.
   logic has_words_q, is_at_last_q, is_short_q, is_aged_q, flushes_q, ticks;
   logic closes_q, has_data_q, has_skip_q, was_end_q;
 
+  wire [LANES-1:0] keep = ~is_empty_q;
   wire closes = cuts_q || ends_q || flushes_q || (takes_q && is_at_last_q);
 
   // A chunk goes at the second tick behind its first byte.
@@ -119,8 +132,8 @@ module fpgacm_chunks #(
       words_q <= words_q + 1'b1;
       has_words_q <= 1'b1;
       is_at_last_q <= words_q == last_but_one_q;
-      is_short_q <= !keep_q[LANES-1];
-      odd_bytes_q <= fpgacm_pkg::kept_bytes(64'(keep_q)) & 7'(LANES - 1);
+      is_short_q <= is_empty_q[LANES-1];
+      odd_bytes_q <= fpgacm_pkg::kept_bytes(64'(keep)) & 7'(LANES - 1);
     end
     if (ticks) is_aged_q <= has_words_q;
     flushes_q <= !SOURCE_CUTS && ticks && is_aged_q;

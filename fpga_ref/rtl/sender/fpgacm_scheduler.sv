@@ -216,7 +216,7 @@ module fpgacm_scheduler #(
   // A message takes two rows, since RAMs are deep and narrow. They are read in turn.
 
   logic [95:0] row;
-  logic reads_ring_row_q;
+  logic reads_ring_row_q, has_ring_row_q;
 
   wire [95:0] stream_row = {number_q, offset_q};
   wire [95:0] ring_row =
@@ -237,10 +237,12 @@ module fpgacm_scheduler #(
 
   always_ff @(posedge clk) begin
     reads_ring_row_q <= !reads_ring_row_q && !clear;
+    has_ring_row_q <= reads_ring_row_q;
     if (reads_ring_row_q) begin
       message_number <= row[95:64];
       message_offset <= row[63:0];
-    end else begin
+    end
+    if (has_ring_row_q) begin
       message_length <= row[68+:SIZE_BITS];
       message_is_write <= row[67];
       message_has_header <= row[66];

@@ -424,7 +424,8 @@ module fpgacm_sender #(
   );
   fpgacm_icrc #(
       .WIDTH(WIDTH),
-      .INFINIBAND(INFINIBAND)
+      .INFINIBAND(INFINIBAND),
+      .IN_WORDS(1'b1)
   ) icrc (
       .clk,
       .rst,
