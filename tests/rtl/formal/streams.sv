@@ -31,6 +31,12 @@ module streams (
   `HOLDS(joined, 2)
   fpgacm_frame_fifo #(2, 4) fifo (`IN, .s_tdata(data[1:0]), `OUT(stored, 2));
   `HOLDS(stored, 2)
+  logic [19:0] queued;
+  fpgacm_queue #(2, 16) queue (
+      .clk, .rst, .reserves(other_valid), .writes(valid), .write_data(data[1:0]),
+      .m_tdata({queued[18], queued[0]}), .m_tvalid(queued[19]), .m_tready(ready)
+  );
+  `HOLDS(queued, 1)
   fpgacm_icrc #(16) icrc (`IN, .s_tuser(other_valid), .s_tdata(data), .s_tkeep(keep), .m_tkeep(sealed[17:16]), `OUT(sealed, 16));
   `HOLDS(sealed, 18)
   fpgacm_framer #(16, 1) framer (
