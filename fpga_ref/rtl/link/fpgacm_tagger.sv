@@ -67,7 +67,7 @@ module fpgacm_tagger #(
       if (has_beat && shifts) spill_keep_q <= keep[LANES+:4];
       if (has_beat && shifts) flushes_q <= ends && has_more;
     end
-    if (s_tvalid && s_tready) beat_q <= s_tlast ? (TAG_BEAT + 1)'(1) : beat_q << 1;
+    if (s_tvalid && s_tready) beat_q <= (TAG_BEAT + 1)'(s_tlast ? 1 : (2 * beat_q));
     if (rst) begin
       beat_q <= (TAG_BEAT + 1)'(1);
       spill_keep_q <= '0;
