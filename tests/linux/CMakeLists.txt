@@ -4,7 +4,7 @@ fpgacm_tests(linux LABEL interop LINKS fpgacm::rig fpgacm::host nlohmann_json::n
 target_compile_definitions(linux_tests PRIVATE FPGACM_PROGRAM="$<TARGET_FILE:fpgacm>"
   FIRMWARE_FOLDER="${PROJECT_BINARY_DIR}/firmware")
 add_dependencies(linux_tests fpgacm rig)
-fpgacm_needs_board(linux_tests tap)
+fpgacm_needs_board(linux_tests tap_frames)
 set_tests_properties(linux PROPERTIES COST 1000)  # The longest, so it starts first.
 
 # The streams and handshakes again, on the newer kernel that Debian 12 has.

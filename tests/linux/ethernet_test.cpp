@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "linux/fixture.hpp"
-#include "rig/pattern.hpp"
+#include "rig/rtl_frames.hpp"
 #include "support/rtl_board.hpp"
 #include "support/skip.hpp"
 
@@ -102,18 +102,18 @@ TEST_F(Ethernet, LinuxReachesTheDeviceOnlyThroughItsVlan) {
   EXPECT_TRUE(succeeded(shell("ip link delete vlan100")));
 }
 
-TEST_F(Ethernet, LinuxFindsTheRtlAndVerifiesItsPatternThroughVerbs) {
+TEST_F(Ethernet, LinuxFindsTheRtlSetsItsRegistersAndVerifiesItsFrames) {
   SKIP_WITHOUT_VERILATOR();
-  const auto fpga = listening(rtl_board(kTap));
-  EXPECT_EQ(neighbour(kRtlAddress), "");
-  const Launch verifier = guest().command(fpgacm(
-      {"connect", kRtlAddress, "--verify-pattern", "--transport", "kernel", "--bytes", "4M"}));
-  expect_verified(verifier, 4U << 20U);
-  EXPECT_THAT(neighbour(kRtlAddress), HasSubstr("02:02:c9:00:07:07"));
-  EXPECT_TRUE(answers_ping(kRtlAddress));
+  const auto fpga =
+      listening(rtl_board(kTap, {"--send-frames", "--address", kBoardIpv4, "--guid", kBoardGuid}));
+  EXPECT_EQ(neighbour(kBoardIpv4), "");
+  const Arguments peer{kBoardIpv4, "--transport", "kernel"};
+  expect_registers_and_frames(guest(), peer);
+  EXPECT_THAT(neighbour(kBoardIpv4), HasSubstr(kBoardMac));
+  EXPECT_TRUE(answers_ping(kBoardIpv4));
   const Loss loss{1};
-  expect_verified(verifier, 4U << 20U);
-  EXPECT_GT(Loss::dropped(), 20);
+  expect_registers_and_frames(guest(), peer);
+  EXPECT_GT(Loss::dropped(), 5);
   EXPECT_THAT(fpga->stop().out,
               testing::ContainsRegex("dropped_bad_crc 0\n.*packets_resent [1-9]"));
 }

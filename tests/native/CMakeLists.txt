@@ -3,7 +3,7 @@ find_package(nlohmann_json REQUIRED)
 fpgacm_tests(native LABEL interop LINKS fpgacm::rig fpgacm::host fpgacm::ref nlohmann_json::nlohmann_json)
 target_compile_definitions(native_tests PRIVATE FPGACM_PROGRAM="$<TARGET_FILE:fpgacm>")
 add_dependencies(native_tests fpgacm rig)
-fpgacm_needs_board(native_tests unix)
+fpgacm_needs_board(native_tests unix_frames)
 # Among the longest, so it starts early. Its first run also builds the adapter.
 set_tests_properties(native PROPERTIES COST 900 TIMEOUT 1200)
 target_compile_definitions(native_tests PRIVATE

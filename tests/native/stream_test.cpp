@@ -1,7 +1,6 @@
 // The pattern through verbs on InfiniBand, in each kind of stream.
 #include "native/fixture.hpp"
 #include "rig/pattern.hpp"
-#include "support/rtl_board.hpp"
 
 namespace fpgacm::test {
 namespace {
@@ -24,16 +23,6 @@ TEST_F(Pattern, RunsFreeOnUc) {
   const auto fpga = board({"--send-pattern", "--rate", "1M"});
   expect_verified(verifier(kBoardGuid, {"--qp-type", "uc", "--buffer", "256K", "--bytes", "1M"}),
                   1U << 20U);
-}
-
-TEST_F(Pattern, ComesFromTheRtlOnceOpenSmHasBroughtItUp) {
-  SKIP_WITHOUT_VERILATOR();
-  const auto fpga = listening(rtl_board("unix:" + network_switch().socket()));
-  rig().await_port(kRtlGuid);
-  const std::string file = rig().shared().file("pattern");
-  expect_verified(verifier(kRtlGuid, {"--bytes", "2M", "--receive", file}), 2U << 20U);
-  EXPECT_EQ(std::filesystem::file_size(file), 2U << 20U);
-  EXPECT_THAT(fpga->stop().out, testing::HasSubstr("dropped_malformed 0\ndropped_bad_crc 0\n"));
 }
 
 TEST_F(Pattern, IsSentByVerbs) {
