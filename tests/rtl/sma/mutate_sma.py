@@ -1,4 +1,4 @@
-"""mutate_sma.py RTL_FOLDER OUT_FOLDER: copies the RTL, with faults in the SMA that MUTANT turns on, from 1."""
+"""mutate_sma.py RTL_FOLDER OUT_FOLDER: copies the RTL, with faults that MUTANT turns on, from 1."""
 
 import shutil
 import sys
@@ -59,7 +59,8 @@ def main() -> None:
     variable = r'int mutant = $c32("atoi(getenv(\"MUTANT\"))");'
     replace(out / "fpgacm_pkg.sv", "endpackage", f"{variable}\nendpackage")
     for number, (name, right, wrong) in enumerate(FAULTS, 1):
-        replace(out / f"sma/fpgacm_{name}.sv", right, f"(fpgacm_pkg::mutant == {number} ? ({wrong}) : ({right}))")
+        either = f"(fpgacm_pkg::mutant == {number} ? ({wrong}) : ({right}))"
+        replace(out / f"sma/fpgacm_{name}.sv", right, either)
     (out / "count").write_text(str(len(FAULTS)))
 
 
