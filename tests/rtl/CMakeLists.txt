@@ -5,6 +5,7 @@ target_compile_definitions(rtl_tests PRIVATE CIRCUITS="${PROJECT_BINARY_DIR}/cir
 target_compile_options(rtl_tests PRIVATE -O1)  # These run for millions of cycles.
 add_dependencies(rtl_tests fpgacm)
 fpgacm_needs_board(rtl_tests tap)
+fpgacm_needs_board(rtl_tests tap_frames)
 set_tests_properties(rtl PROPERTIES COST 500)
 
 if(NOT FPGACM_VERILATOR)

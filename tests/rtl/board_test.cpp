@@ -58,9 +58,8 @@ TEST_F(OnATap, ItAnswersPingAndStreams) {
         "! ping -c1 -W1 -s2007 192.0.2.7", "! ping -c1 -W1 192.0.2.8",
         "$0 connect 192.0.2.7 --transport udp --verify-pattern --bytes 3M --record a.pcap",
         "$0 explain a.pcap",
-        "$0 connect 192.0.2.7 --transport udp --verify-pattern --bytes 1M --qp-type uc --record "
-        "b.pcap",
-        "$0 explain b.pcap"}) {
+        "$0 connect 192.0.2.7 --transport udp --verify-pattern --bytes 1M --qp-type uc --record b",
+        "$0 explain b"}) {
     const Outcome outcome = shell(command);
     EXPECT_EQ(outcome.status, 0) << command << '\n' << outcome.out << outcome.err;
   }
@@ -76,6 +75,20 @@ TEST_F(OnATap, AnotherAddressGivesItAnotherMac) {
   const Outcome wrong = run(rtl_board("tap0", {"--address", "::1"}));
   EXPECT_EQ(wrong.status, 1);
   EXPECT_THAT(wrong.err, HasSubstr("'::1' is no IPv4 address"));
+}
+
+TEST_F(OnATap, ItsFramesPassCheckAndExplain) {
+  board->stop();
+  board.emplace(rtl_board("tap0", {"--send-frames"}));
+  ASSERT_TRUE(board->wait_for_line("listening"));
+  const Outcome outcome = shell(R"(set -e
+      for type in rc uc; do
+        $0 connect 192.0.2.7 --transport udp --verify-pattern --bytes 500K --qp-type $type --record $type.pcap
+        $0 explain $type.pcap
+      done
+      $0 check 192.0.2.7 --transport udp --timeout 4000 --only frames)");
+  EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+  EXPECT_THAT(outcome.out, ContainsRegex("every frame.*every frame.*frames +pass"));
 }
 
 TEST_F(OnATap, ItsPatternIsVerifiedWithOnePercentLoss) {
