@@ -9,6 +9,7 @@ module fpgacm_first_wait #(
     input  wire logic [4:0] most,
     input  wire logic       advances,   // An ACK has come,
     input  wire logic [4:0] magnitude,  // after a time that has so many bits.
+    input  wire logic       overtakes,  // It came before the repeat had left, so that was needless.
     input  wire logic       timed_out,
     input  wire logic       ends_lap,
     output logic [4:0]      first_wait
@@ -23,8 +24,8 @@ module fpgacm_first_wait #(
   logic is_lenient_q;
 
   always_ff @(posedge clk) begin
-    took_half_q <= advances && (magnitude >= usual_q);
-    took_quarter_q <= advances && ((magnitude + 1'b1) >= usual_q);
+    took_half_q <= overtakes || (advances && (magnitude >= usual_q));
+    took_quarter_q <= overtakes || (advances && ((magnitude + 1'b1) >= usual_q));
     if (ends_lap) begin
       is_lenient_q <= 1'b0;
       quick_laps_q <= quick_laps_q + 1'b1;

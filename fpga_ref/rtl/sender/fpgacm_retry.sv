@@ -88,7 +88,7 @@ module fpgacm_retry #(
   logic [fpgacm_pkg::NOW_BITS-1:0] started_q, waited_q;
   logic [4:0] magnitude, magnitude_q, wait_q, first_wait, full_wait_q;
   logic [1:0] restarts_q;
-  logic has_expired_q, advances_q;
+  logic has_expired_q, advances_q, is_repeating_q, overtakes_q;
 
   always @* begin
     magnitude = '0;
@@ -107,6 +107,9 @@ module fpgacm_retry #(
     magnitude_q <= (restarts_q != 0) ? '0 : magnitude;
     has_expired_q <= (magnitude_q > wait_q) && !restarts && !restarts_q[0];
     advances_q <= is_news && is_progress_q && !awaits_rnr_q;
+    if (timed_out) is_repeating_q <= 1'b1;
+    if (runs || is_news || clear) is_repeating_q <= 1'b0;
+    overtakes_q <= is_news && is_ack_q && is_repeating_q;
   end
 
   fpgacm_first_wait #(
@@ -117,6 +120,7 @@ module fpgacm_retry #(
       .most(full_wait_q),
       .advances(advances_q),
       .magnitude(magnitude_q),
+      .overtakes(overtakes_q),
       .timed_out,
       .ends_lap,
       .first_wait

@@ -27,6 +27,7 @@ FAULTS = [
     ("endless", "sender/retry", "!is_endless_q", "1'b1"),
     ("slow_host", "sender/first_wait", "took_half_q && (usual_q < SLOWEST)", "1'b0"),
     ("slow_host", "sender/first_wait", "(&quick_laps_q) && (usual_q != 5'(LEAST))", "1'b0"),
+    ("slow_both", "sender/retry", "is_news && is_ack_q && is_repeating_q", "1'b0"),
     ("dead_host", "sender/watchdog", "restarts || expires", "expires"),
 ]
 

@@ -155,6 +155,19 @@ void slow_host() {
   }
 }
 
+// Each ACK comes while the repeat is still leaving.
+void slow_both() {
+  Rig rig{{}};
+  rig.units_a_cycle = 1;
+  rig.stalls = 70;
+  rig.round_trip = 300;
+  rig.source = {{kEndless}};
+  rig.run(15'000);
+  const std::uint64_t resent = rig.resent;
+  rig.run(15'000);
+  require(resent > 0 && rig.resent == resent, "the repeats stop");
+}
+
 void dead_host() {
   constexpr std::uint64_t kSecond = 244;
   for (const bool has_flags : {true, false}) {
@@ -172,7 +185,7 @@ const std::map<std::string, void (*)()> kScenarios{
     {"drops", drops},         {"last_drop", last_drop}, {"untold_drop", untold_drop},
     {"full_ring", full_ring}, {"stalls", stalls},       {"one_loss", one_loss},
     {"lost_nak", lost_nak},   {"slow_link", slow_link}, {"endless", endless},
-    {"slow_host", slow_host}, {"dead_host", dead_host}};
+    {"slow_host", slow_host}, {"slow_both", slow_both}, {"dead_host", dead_host}};
 
 class SenderAlone : public testing::Test {
  protected:
