@@ -14,7 +14,7 @@ module fpgacm_fragmenter #(
 
     input  wire logic                   has_segment,
     output logic                        reads_segment,
-    // These hold from the cycle after that.
+    // These hold from two cycles after that.
     input  wire logic [LENGTH_BITS-1:0] length,
     input  wire logic                   is_last,
     input  wire logic [DROP_BITS-1:0]   dropped,
@@ -23,7 +23,7 @@ module fpgacm_fragmenter #(
     output logic                        counts_drop,  // For a cycle: `dropped` is news.
 
     output logic                        reads_word,
-    input  wire logic [WIDTH-1:0]       word,  // Likewise.
+    input  wire logic [WIDTH-1:0]       word,  // From the cycle after.
 
     output logic      [WIDTH-1:0]       m_tdata,
     output logic      [WIDTH/8-1:0]     m_tkeep,
@@ -45,6 +45,7 @@ module fpgacm_fragmenter #(
 
   typedef enum logic [3:0] {
     AWAIT,
+    FETCH,
     LOAD,
     MEASURE,
     PLACE,
@@ -81,9 +82,10 @@ module fpgacm_fragmenter #(
     step_d = step_q;
     case (step_q)
       AWAIT: begin
-        if (has_segment) step_d = LOAD;
+        if (has_segment) step_d = FETCH;
         else if (must_flush_q) step_d = FLUSH;
       end
+      FETCH: step_d = LOAD;
       LOAD: step_d = MEASURE;
       MEASURE: step_d = PLACE;
       PLACE: begin
@@ -101,7 +103,7 @@ module fpgacm_fragmenter #(
       DATA: if (ends_data) step_d = FINISH;
       FINISH: begin
         if (is_split_q) step_d = MEASURE;
-        else if (has_segment) step_d = LOAD;
+        else if (has_segment) step_d = FETCH;
         else step_d = AWAIT;
       end
       default: step_d = AWAIT;
@@ -110,7 +112,7 @@ module fpgacm_fragmenter #(
 
   wire cuts = (step_q == CUT) || (step_q == FLUSH);
 
-  assign reads_segment = runs && advances && (step_d == LOAD);
+  assign reads_segment = runs && advances && (step_d == FETCH);
   assign counts_drop = runs && advances && (step_q == LOAD);
   assign reads_word = runs && advances && (step_q == DATA) && !is_padding;
 

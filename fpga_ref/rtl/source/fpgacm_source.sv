@@ -148,6 +148,11 @@ module fpgacm_source #(
   logic [DROP_BITS-1:0] dropped;
   logic [15:0] channel;
   logic [63:0] tag;
+  logic [DESCRIPTOR_BITS-1:0] descriptor, descriptor_q;
+
+  // A block RAM leaves too little of the cycle for the sums that follow.
+  always_ff @(posedge clk) descriptor_q <= descriptor;
+  assign {length, is_last, dropped, channel, tag} = descriptor_q;
 
   fpgacm_two_clock_ram #(.WIDTH(WIDTH), .DEPTH(WORDS)) data (
       .write_clk(s_clk),
@@ -167,7 +172,7 @@ module fpgacm_source #(
       .read_clk(clk),
       .read(reads_segment),
       .read_address(segments_read_q[SEGMENT_BITS-1:0]),
-      .read_data({length, is_last, dropped, channel, tag})
+      .read_data(descriptor)
   );
   fpgacm_count_crossing #(.BITS(SEGMENT_BITS + 1), .CROSSES(SOURCE_CLOCK)) stored (
       .from_clk(s_clk),
