@@ -66,7 +66,9 @@ def run_yosys(top: str, parameters: dict[str, int], commands: str, *more: Path, 
     sources = [RTL / name for name in (RTL / "fpgacm_rtl.f").read_text().split()] + list(more)
     settings = "".join(f" -chparam {name} {value}" for name, value in parameters.items())
     files = " ".join(f'"{source}"' for source in sources)
-    script = f"read_verilog -sv -defer {files}; hierarchy -top {top}{settings}; {commands}"
+    script = f"read_verilog -sv -defer {files}; hierarchy -top {top}{settings}; "
+    # Or else Yosys copies our packages into each of its library's cells, which takes minutes.
+    script += f"design -reset-vlog; {commands}"
     start = [program, "-w", "."] if program else ["yosys", "-w", "Resizing cell port", "-e", "."]
     subprocess.run([*start, "-q", "-p", script], check=True)
 
