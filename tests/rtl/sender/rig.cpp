@@ -16,7 +16,9 @@ constexpr std::size_t kWireOverhead = 24;  // Preamble, FCS and gap.
 constexpr double kMacFifo = 4096;
 constexpr std::size_t kEthernetSize = 14;
 
-std::uint8_t byte_at(std::uint64_t offset) { return (offset * 0x9e37'79b9'7f4a'7c15U) >> 56U; }
+std::uint8_t byte_at(std::uint64_t offset) {
+  return static_cast<std::uint8_t>((offset * 0x9e37'79b9'7f4a'7c15U) >> 56U);
+}
 
 }  // namespace
 
