@@ -155,6 +155,13 @@ void Engine::on_stale_rep(const Input& in, Slot& slot, Slot& old, const mad::Rep
   back_off(in, slot, Cause::kStale, kStalePause);
 }
 
+Outcome<> Engine::hold_reply(Handle connection, Time deadline) {
+  const auto slot = slot_for_call(connection, {State::kRepReceived});
+  if (!slot) return slot.error();
+  table_.set_timer(**slot, deadline);
+  return {};
+}
+
 Outcome<> Engine::confirm(Handle connection) {
   const auto found = slot_for_call(connection, {State::kRepReceived});
   if (!found) return found.error();

@@ -81,6 +81,8 @@ class Engine {
   Outcome<> reject(Handle connection, const RejectParams& params = {});
   /// Sends an MRA for a REQ or REP that is not yet answered. A repeated one draws this unasked.
   Outcome<> ask_for_time(Handle connection);
+  /// Gives a REP until `deadline` to be confirmed, in place of the handshake's own.
+  Outcome<> hold_reply(Handle connection, Time deadline);
   /// Cancels a handshake, or disconnects and waits until `deadline` at most for the DREP.
   Outcome<> close(Time now, Handle connection, Time deadline = kNever);
 

@@ -41,6 +41,8 @@ class Driver {
                            Time deadline) = 0;
   virtual Result<> accept(Session& session, const AcceptOptions& options) = 0;
   virtual Result<> reject(Session& session, Bytes private_data) = 0;
+  /// Sends an RTU that was held.
+  virtual void confirm(Session& /*session*/) {}
   /// Cancels, or disconnects by `deadline` at the latest.
   virtual void close(Session& session, Time deadline) = 0;
 

@@ -29,6 +29,13 @@ struct Fallback {
 };
 
 struct Session {
+  /// When the side that connects confirms a REP.
+  enum class Rtu : std::uint8_t {
+    kAtOnce,
+    kToHold,
+    kHeld,  ///< Until `Driver::confirm`. The peer's repeats draw an MRA, and it sets the limit.
+  };
+
   /// With no endpoint, loading a path is up to the user.
   [[nodiscard]] bool can_migrate() const { return !endpoint || endpoint->migrates(); }
   /// Records what the handshake has settled, and takes the endpoint, if there is one, to RTS.
@@ -45,6 +52,7 @@ struct Session {
   Duration liveness = kNever;                 ///< Within which a silent peer is called dead.
   std::optional<std::uint8_t> traffic_class;  ///< As the side that connects has asked.
   port::PortHealth::Baseline port_before;
+  Rtu rtu = Rtu::kAtOnce;
   bool error_is_final = false;  ///< We are closing it for `error`, whatever else goes wrong then.
   bool closed_by_us = false;
   bool was_established = false;

@@ -41,6 +41,12 @@ Duration duration_of(Milliseconds span) {
   return span < std::chrono::duration_cast<Milliseconds>(kNever) ? span : kNever;
 }
 
+/// A board that is off, is booting or has another host can be the cause.
+bool may_pass(const Error& failure) {
+  return failure.code != ErrorCode::kInvalidArgument && failure.code != ErrorCode::kUnsupported &&
+         failure.code != ErrorCode::kPermissionDenied && failure.code != ErrorCode::kCmClassTaken;
+}
+
 }  // namespace
 
 // Only the driver knows how much is locked already, so the way to learn what fits is to try.
@@ -136,6 +142,7 @@ Result<> IncomingStream::connect() {
   if (!connection) return connection.error();
   connection_ = std::move(*connection);
   session().quiet = true;
+  if (holds_connections_) session().rtu = Session::Rtu::kToHold;
   session().liveness = liveness_.limit;
   core_->sessions().withdraw_events(session());
   phase_ = Phase::kConnecting;
@@ -204,15 +211,47 @@ Time IncomingStream::next_deadline() const {
 }
 
 void IncomingStream::await_handshake(Time now) {
+  const bool is_held = held().has_value();
+  if (!is_held_.exchange(is_held) && is_held) doorbell_.ring(/*is_urgent=*/true);
   if (session().state == Connection::State::kConnecting) return;
-  if (session().was_established) {
-    if (auto begun = begin(now); !begun) finish(begun);
-  } else if (info_) {
-    back_off(now);
-  } else {
-    // A first attempt that fails is more likely a mistake than a reboot, so that is not repeated.
-    finish(session().error.value_or(cancelled()));
+  if (!session().was_established) {
+    return retry_or_finish(session().error.value_or(cancelled()), now);
   }
+  if (auto begun = begin(now); !begun) finish(begun);
+}
+
+void IncomingStream::retry_or_finish(Error failure, Time now) {
+  if (!info_ && !(options_.reconnect && may_pass(failure))) return finish(std::move(failure));
+  // Or one board that never comes would keep a run of a set length from ending.
+  if (!info_ && options_.duration) stop_at_ = after(started_at_, duration_of(*options_.duration));
+  last_attempt_ = std::move(failure);
+  back_off(now);
+}
+
+void IncomingStream::hold_connections() {
+  holds_connections_ = true;
+  if (phase_ == Phase::kConnecting) session().rtu = Session::Rtu::kToHold;
+}
+
+std::optional<HeldConnection> IncomingStream::held() const {
+  if (phase_ != Phase::kConnecting || session().state != Connection::State::kConnecting ||
+      session().rtu != Session::Rtu::kHeld) {
+    return std::nullopt;
+  }
+  const auto record = data::read_record(session().info.private_data, mad::BufferKind::kStream);
+  return HeldConnection{session().id, session().info.remote_ca_guid,
+                        record && record->length == mad::kUnknownLength};
+}
+
+void IncomingStream::release(const HeldConnection& connection, const Result<>& leave) {
+  if (!held() || session().id != connection.id) return;
+  session().rtu = Session::Rtu::kAtOnce;
+  if (leave) {
+    (*core_->driver())->confirm(session());
+  } else {
+    core_->fail(session(), leave.error());
+  }
+  pump(core_->transport().now());
 }
 
 Result<> IncomingStream::begin(Time now) {
@@ -228,6 +267,7 @@ Result<> IncomingStream::begin(Time now) {
   info_ = session().info;
   port_before_ = std::exchange(session().port_before, nullptr);  // From here on, we diagnose.
   back_off_ = kFirstBackOff;
+  last_attempt_.reset();
   phase_ = Phase::kFlowing;
   receiver_is_done_ = false;
   reader_.begin(std::move(*ring));
@@ -298,6 +338,7 @@ void IncomingStream::finish(Result<> outcome) {
     connection_->start_disconnect(stop_timeout_.value_or(options_.connect.timeout));
   }
   if (!outcome) failure_ = outcome.error();
+  is_held_ = false;
   phase_ = Phase::kOver;
   reader_.finish(std::move(outcome));
   doorbell_.ring(/*is_urgent=*/true);
@@ -317,7 +358,8 @@ void IncomingStream::stop(Milliseconds timeout) {
   } else if (phase_ == Phase::kOver) {
     if (connection_) connection_->start_disconnect(timeout);
   } else if (!info_) {
-    finish(Error{ErrorCode::kCancelled, "the stream was stopped before it had connected"});
+    finish(last_attempt_.value_or(
+        Error{ErrorCode::kCancelled, "the stream was stopped before it had connected"}));
   } else {
     finish(has_had_data_ ? never_came_back() : no_data());
   }

@@ -18,6 +18,7 @@
 
 #include "data/stream/receiver.hpp"
 #include "host/core.hpp"
+#include "host/stream/held.hpp"
 #include "host/stream/reader.hpp"
 #include "os/mapping.hpp"
 
@@ -40,6 +41,7 @@ class IncomingStream final : public Pump {
     return options_.own_thread && core_->backend() != Backend::kEmbedded;
   }
   [[nodiscard]] const Peer& peer() const { return peer_; }
+  [[nodiscard]] bool is_held() const { return is_held_; }
   /// As `DataPath::hasten_credits`.
   void hasten_credits() const;
   /// After each call of the reader's. It takes the lock only if that has left the control side
@@ -49,6 +51,14 @@ class IncomingStream final : public Pump {
   [[nodiscard]] Error with_cause_of_gaps(Error verdict) const;
 
   // The rest need the Host's lock.
+
+  /// From now on, a connection that the board has accepted waits for `release`.
+  void hold_connections();
+  [[nodiscard]] std::optional<HeldConnection> held() const;
+  /// Lets its stream start, or fails it. Nothing, if it has ended meanwhile.
+  void release(const HeldConnection& connection, const Result<>& leave);
+  /// Why the latest attempt to connect failed, while there is no connection.
+  [[nodiscard]] const std::optional<Error>& last_attempt() const { return last_attempt_; }
 
   void stop(Milliseconds timeout);
   /// Empty until the last connection has closed. Then, whether it closed in good order.
@@ -84,6 +94,7 @@ class IncomingStream final : public Pump {
   Result<> connect();
   Result<std::shared_ptr<data::Endpoint>> make_receiver();
   void await_handshake(Time now);
+  void retry_or_finish(Error failure, Time now);
   Result<> begin(Time now);
   void flow(Time now);
   Result<> take_back_receiver();
@@ -120,6 +131,10 @@ class IncomingStream final : public Pump {
   std::atomic<bool> receiver_is_done_ = false;
   bool has_backlog_ = false;  ///< With no worker: completions wait.
   bool has_had_data_ = false;
+  bool holds_connections_ = false;
+  std::atomic<bool> is_held_ = false;
+  const Time started_at_ = core_->transport().now();
+  std::optional<Error> last_attempt_;
   std::optional<Error> failure_;              ///< Of the latest connection that had one.
   std::optional<Milliseconds> stop_timeout_;  ///< For the DREP, once a stop has been asked for.
   Time stop_at_ = kNever;

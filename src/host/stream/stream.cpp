@@ -125,12 +125,13 @@ Result<> Stream::wait_connected(Milliseconds timeout) {
   const auto is_settled = [&] { return reader.status().connected || reader.is_ready(); };
   const auto waited = host::wait_for(std::array{incoming_.get()}, is_settled, timeout);
   if (!waited) return waited.error();
-  if (!*waited) {
-    return Error{ErrorCode::kTimedOut,
-                 fmt::format("the stream has not connected within {} ms", timeout.count())};
-  }
   const host::Lock lock = incoming_->core().lock();
-  return incoming_->first_outcome();
+  if (*waited) return incoming_->first_outcome();
+  Error late = incoming_->last_attempt().value_or(Error{});
+  late.code = ErrorCode::kTimedOut;
+  late.cause = fmt::format("the stream has not connected within {} ms{}{}", timeout.count(),
+                           late.cause.empty() ? "" : ": ", late.cause);
+  return late;
 }
 
 bool Stream::ready() const { return is_inherited(*incoming_) || incoming_->reader().is_ready(); }
@@ -190,7 +191,8 @@ Peer Stream::peer() const { return incoming_->peer(); }
 
 std::optional<Guid> Stream::guid() const {
   const std::optional<ConnectionInfo> latest = info();
-  return latest ? std::optional{latest->remote_ca_guid} : std::nullopt;
+  if (!latest || latest->remote_ca_guid == Guid{}) return std::nullopt;
+  return latest->remote_ca_guid;
 }
 
 std::vector<std::uint8_t> Stream::private_data() const {

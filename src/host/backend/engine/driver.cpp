@@ -98,6 +98,11 @@ class EngineDriver final : public Driver {
     return {};
   }
 
+  void confirm(Session& session) override {
+    send_rtu(links_.at(session.id));
+    drain();
+  }
+
   void close(Session& session, Time deadline) override {
     Link& link = links_.at(session.id);
     if (!link.handle) return end(link, cancelled());
@@ -290,6 +295,12 @@ class EngineDriver final : public Driver {
     link.session->info.remote_ca_guid = rep.local_ca_guid;
     link.session->info.private_data.assign(rep.private_data.begin(), rep.private_data.end());
     if (const auto active = activate(link); !active) return abort(link, active.error());
+    if (link.session->rtu == Session::Rtu::kAtOnce) return send_rtu(link);
+    link.session->rtu = Session::Rtu::kHeld;
+    static_cast<void>(engine_.hold_reply(*link.handle, kNever));  // It has just told of the REP.
+  }
+
+  void send_rtu(Link& link) {
     if (const auto confirmed = engine_.confirm(*link.handle); !confirmed) {
       abort(link, refusal_error(confirmed.error()));
     }

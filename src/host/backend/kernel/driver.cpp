@@ -135,6 +135,11 @@ class KernelDriver final : public Driver {
     return {};
   }
 
+  void confirm(Session& session) override {
+    KernelLink& link = links_.at(session.id);
+    end_on_error(link, send_rtu(link));
+  }
+
   void close(Session& session, Time deadline) override {
     KernelLink& link = links_.at(session.id);
     if (!session.was_established) return end(link, cancelled());
@@ -257,8 +262,14 @@ class KernelDriver final : public Driver {
     if (!qp) return qp.error();
     link.session->info.private_data = event.private_data;
     if (auto active = activate(link, *qp, link.options.qp); !active) return active;
-    if (auto sent = checked(rdma_establish(link.id.get()), "send the RTU"); !sent) return sent;
     set_timer(link, kNever);
+    if (link.session->rtu == Session::Rtu::kAtOnce) return send_rtu(link);
+    link.session->rtu = Session::Rtu::kHeld;
+    return {};
+  }
+
+  Result<> send_rtu(KernelLink& link) {
+    if (auto sent = checked(rdma_establish(link.id.get()), "send the RTU"); !sent) return sent;
     env_.sessions.established(*link.session);
     return {};
   }

@@ -23,6 +23,7 @@
 namespace fpgacm {
 
 namespace host {
+class HeldStream;
 class IncomingStream;
 class OutgoingStream;
 }  // namespace host
@@ -48,8 +49,8 @@ struct ReceiveOptions {
   std::uint64_t dma_buf_offset = 0;
   /// Asks the board never to wait for us. What we are too slow for is then lost, and reported.
   bool free_running = false;
-  /// When an established connection fails, reports a gap and connects again, for as long as it
-  /// takes.
+  /// Waits for a board that is not there yet, for `duration` at most. When a connection fails,
+  /// reports a break and connects again, for as long as it takes.
   bool reconnect = false;
   /// A data worker fills the ring while you are busy, and the Host's own thread answers its peers.
   /// Without, both happen only inside your calls.
@@ -183,7 +184,8 @@ class Stream {
   [[nodiscard]] std::optional<ConnectionInfo> info() const;
   /// As it was given.
   [[nodiscard]] Peer peer() const;
-  /// These two are empty as long as `info` is. The GUID is the board's node GUID.
+  /// These two are empty as long as `info` is. The GUID is the board's node GUID. Linux's CM keeps
+  /// that to itself, so through it ask `Host::identify`.
   [[nodiscard]] std::optional<Guid> guid() const;
   /// What the board's REP has behind the stream's own record. Zero-padded: the wire gives no
   /// length.
@@ -191,6 +193,7 @@ class Stream {
 
  private:
   friend class Host;
+  friend class host::HeldStream;
   explicit Stream(std::shared_ptr<host::IncomingStream> incoming);
   std::optional<Result<Chunk>> take();
 
