@@ -40,7 +40,7 @@ endfunction()
 
 function(fpgacm_install_host component)
   fpgacm_install_libraries(${component} host
-    "mad;sa;cm;ref;text;port;fabric;data;soft_device;host;trace;replay")
+    "mad;sa;cm;ref;text;port;fabric;data;soft_device;host;recording;trace;replay")
   fpgacm_install_libraries(${component} c c)
   fpgacm_install_pkg_config(${component} fpgacm-c)
   fpgacm_install_pkg_config(${component} fpgacm)

@@ -53,10 +53,10 @@ BELOW = {
     "src/host/api": "src/host src/data/stream src/port/link"
     " src/port/record src/port/udp",
     "src/host/stream": "src/host/api",
-    "src/recording": "src/os src/text",
+    "src/recording": "src/host/stream",
     "src/sim/embedded": "src/host/api src/sim/device src/port/fabric",
     "src/bindings/c": "src/host/stream",
-    "src/bindings/python": "src/tools/check src/hdl src/host/stream src/tools/trace/read",
+    "src/bindings/python": "src/tools/check src/hdl src/recording src/tools/trace/read",
     "src/tools/trace": "src/os src/judge sa",
     "src/tools/trace/flows": "src/tools/trace",
     "src/tools/trace/links": "src/tools/trace",
@@ -69,7 +69,7 @@ BELOW = {
     "src/hdl": "src/sim/device src/data/stream src/tools/trace/flows src/port/record src/port/udp cm",
     "src/sim/board": "src/port/link fpga_ref/c",
     "src/tools/replay": "src/host/api src/tools/trace/read",
-    "src/cli": "src/tools/bare src/tools/check src/tools/doctor src/tools/export src/host/stream"
+    "src/cli": "src/tools/bare src/tools/check src/tools/doctor src/tools/export"
     " src/tools/replay src/tools/explain src/recording src/sim/embedded",
     "src/cli/commands": "src/cli",
     "src/cli/manual": "src/cli",
@@ -79,6 +79,9 @@ PART_OF = {
     "src/tools/check/agent": "src/tools/check",
     "src/tools/check/scenarios": "src/tools/check",
     "src/host/control": "src/host/api",
+    "src/recording/index": "src/recording",
+    "src/recording/read": "src/recording",
+    "src/recording/write": "src/recording",
     "src/cli/options": "src/cli",
     "src/cli/receive": "src/cli",
     "src/cli/reports": "src/cli",

@@ -24,17 +24,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Error file_error(std::string_view verb, const std::string& path) {
-  const int error_number = errno;
-  return text::system_error(fmt::format("cannot {} {}", verb, text::quote(path)), error_number);
-}
-
-std::string partial_name_for(const fs::path& target) {
-  const std::string suffix = fmt::format(".{:08x}.partial", std::random_device{}());
-  const std::string name = target.filename();
-  return target.parent_path() / (std::string{text::cut(name, NAME_MAX - suffix.size())} + suffix);
-}
-
 /// An ACL is one of them.
 bool take_extended_attributes(int file, const std::string& older) {
   std::vector<char> names(XATTR_LIST_MAX);
@@ -59,13 +48,6 @@ bool is_unchanged(const struct stat& now, const struct stat& then) {
          now.st_mtim.tv_sec == then.st_mtim.tv_sec && now.st_mtim.tv_nsec == then.st_mtim.tv_nsec;
 }
 
-/// A folder that we may write in but not read cannot be synced, and some file systems sync none.
-bool sync_folder_of(const fs::path& path) {
-  const fs::path name = path.has_parent_path() ? path.parent_path() : ".";
-  const os::Descriptor folder{open(name.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-  return !folder || fsync(folder.get()) == 0 || errno == EINVAL;
-}
-
 /// Only a regular file holds any, and a capture of ours that ended before its first packet has
 /// none.
 off_t bytes_held_by(const std::string& path) {
@@ -78,6 +60,31 @@ off_t bytes_held_by(const std::string& path) {
 }
 
 }  // namespace
+
+Error file_error(std::string_view verb, const std::string& path) {
+  const int error_number = errno;
+  return text::system_error(fmt::format("cannot {} {}", verb, text::quote(path)), error_number);
+}
+
+std::string unique_name_for(const fs::path& target, std::string_view ending) {
+  const std::string suffix = fmt::format(".{:08x}{}", std::random_device{}(), ending);
+  const std::string name = target.filename();
+  return target.parent_path() / (std::string{text::cut(name, NAME_MAX - suffix.size())} + suffix);
+}
+
+// A folder that we may write in but not read cannot be synced, and some file systems sync none.
+bool sync_folder_of(const fs::path& path) {
+  const fs::path name = path.has_parent_path() ? path.parent_path() : ".";
+  const os::Descriptor folder{open(name.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+  return !folder || fsync(folder.get()) == 0 || errno == EINVAL;
+}
+
+std::optional<std::string> present_name(int file, const std::string& first_name) {
+  if (access(first_name.c_str(), F_OK) == 0) return first_name;
+  std::error_code deleted;
+  const fs::path moved = fs::canonical(fmt::format("/proc/self/fd/{}", file), deleted);
+  return deleted ? std::nullopt : std::optional{moved.string()};
+}
 
 std::string follow_links(fs::path path) {
   constexpr int kMostLinks = 40;  // As in Linux.
@@ -130,7 +137,7 @@ Result<std::unique_ptr<OutputFile>> OutputFile::create(const std::string& path, 
     file = os::Descriptor{open(path.c_str(), O_WRONLY | O_CLOEXEC)};
   } else if (exists ? access(path.c_str(), W_OK) == 0 : errno == ENOENT) {
     target = follow_links(path);  // We replace what a link points to, and not the link.
-    partial = partial_name_for(target);
+    partial = unique_name_for(target, ".partial");
     file = os::Descriptor{open(partial.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
                                exists ? S_IRUSR | S_IWUSR : DEFFILEMODE)};
   }
@@ -156,23 +163,12 @@ Result<> OutputFile::finish_with(std::string_view text) {
   return written ? commit() : written;
 }
 
-Result<std::size_t> OutputFile::write_some(Bytes bytes) {
-  const ssize_t count = ::write(file_.get(), bytes.data(), bytes.size());
-  if (count >= 0) return static_cast<std::size_t>(count);
-  if (errno == EINTR || errno == EAGAIN) return std::size_t{0};
-  return file_error("write", path_);
-}
-
 std::optional<std::string> OutputFile::keep() {
   if (partial_.empty() || lseek(file_.get(), 0, SEEK_CUR) == 0) return std::nullopt;
   // There is a failure to report already, and the file stays either way.
   fsync(file_.get());
   sync_folder_of(partial_);
-  std::string kept = std::exchange(partial_, {});
-  if (access(kept.c_str(), F_OK) == 0) return kept;
-  std::error_code deleted;  // Someone has moved it, or its folder.
-  const fs::path moved = fs::canonical(fmt::format("/proc/self/fd/{}", file_.get()), deleted);
-  return deleted ? std::nullopt : std::optional{moved.string()};
+  return present_name(file_.get(), std::exchange(partial_, {}));
 }
 
 Result<> OutputFile::commit() {

@@ -21,6 +21,15 @@ namespace fpgacm::recording {
 /// Where its links lead, even if nothing is there yet.
 std::string follow_links(std::filesystem::path path);
 
+/// "cannot VERB 'PATH'", with `errno` in words.
+Error file_error(std::string_view verb, const std::string& path);
+/// The same name with a random part and the `ending`, cut to what a name may hold.
+std::string unique_name_for(const std::filesystem::path& target, std::string_view ending);
+/// So that its name outlasts a power cut.
+bool sync_folder_of(const std::filesystem::path& path);
+/// Of an open file, which someone may have moved. Empty if it has been deleted.
+std::optional<std::string> present_name(int file, const std::string& first_name);
+
 /// What becomes of a regular file that has the name already, and holds data.
 enum class Existing : std::uint8_t { kReplace, kRefuse };
 
@@ -32,8 +41,7 @@ Result<> check_report(const std::string& path, std::string_view mark);
 
 /// A file that takes its name only when it is whole. Until then an older file of that name stays as
 /// it was, and then its links, owner and permissions do. A device or a pipe is written directly,
-/// and so is
-/// "-", which is standard output.
+/// and so is "-", which is standard output.
 class OutputFile {
  public:
   static Result<std::unique_ptr<OutputFile>> create(const std::string& path,
@@ -43,8 +51,6 @@ class OutputFile {
   ~OutputFile();
 
   Result<> write(Bytes bytes);
-  /// One write(2). It gives 0 if a signal came, or if a pipe that does not block is full.
-  Result<std::size_t> write_some(Bytes bytes);
   /// It has then reached the disk, and so has its name.
   Result<> commit();
   /// Writes the text, and commits.
@@ -54,6 +60,8 @@ class OutputFile {
   std::optional<std::string> keep();
 
   [[nodiscard]] bool is_direct() const { return partial_.empty(); }
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] const std::string& partial_name() const { return partial_; }
   [[nodiscard]] int descriptor() const { return file_.get(); }
 
  private:

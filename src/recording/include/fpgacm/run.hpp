@@ -55,6 +55,7 @@ struct RunConnection {
   UtcTime time{};
   Guid guid;
   std::vector<std::uint8_t> private_data;
+  bool has_frames = false;
   /// These two only if the board tells who it is. The name is its own bytes: escape them.
   std::optional<std::uint32_t> version;
   std::string name;

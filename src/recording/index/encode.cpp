@@ -1,0 +1,93 @@
+#include <climits>
+#include <filesystem>
+
+#include "judge/crc32.hpp"
+#include "recording/files.hpp"
+#include "recording/index/lines.hpp"
+#include "text/format.hpp"
+#include "text/json.hpp"
+#include "text/utf8.hpp"
+
+namespace fpgacm::recording {
+namespace {
+
+/// Even if each byte is escaped, the line stays within its limit.
+constexpr std::size_t kLongestCause = 4096;
+
+class LineEncoder {
+ public:
+  explicit LineEncoder(const IndexLine& line) : line_(line) {}
+
+  text::Json operator()(std::monostate /*nothing*/) const { return start("unknown"); }
+
+  text::Json operator()(const FileLine& file) const {
+    return start("file")
+        .add("format", "fpgacm-index")
+        .add("version", kIndexVersion)
+        .add("run", file.run)
+        .add("number", file.number)
+        .add("peer", file.peer)
+        .add("offset", file.offset);
+  }
+
+  text::Json operator()(const ConnectedLine& connected) const {
+    const RunConnection& board = connected.board;
+    text::Json json = start("connected");
+    json.add("connection", connected.number)
+        .add("since", utc_string(board.time))
+        .add("offset", connected.offset)
+        .add("guid", board.guid)
+        .add("private_data", text::hex(board.private_data))
+        .add("frames", board.has_frames);
+    if (board.version) json.add("version", *board.version).add("name", board.name);
+    return json;
+  }
+
+  text::Json operator()(const Gap& gap) const {
+    return start("gap")
+        .add("cause", gap.cause)
+        .add("offset", gap.offset)
+        .add("length", gap.length)
+        .add("frames", gap.frames)
+        .add("why", text::cut(gap.why, kLongestCause));
+  }
+
+  text::Json operator()(const SyncedLine& synced) const {
+    return start("synced").add("crc32", fmt::format("{:#010x}", synced.crc32));
+  }
+
+  text::Json operator()(const EndLine& end) const {
+    return start("end").add("outcome", end.end).add("cause", text::cut(end.cause, kLongestCause));
+  }
+
+ private:
+  [[nodiscard]] text::Json start(std::string_view event) const {
+    return text::Json{}
+        .add("event", event)
+        .add("time", utc_string(line_.time))
+        .add("file_offset", line_.file_offset);
+  }
+
+  const IndexLine& line_;
+};
+
+}  // namespace
+
+std::string index_name_for(const std::string& data_path) {
+  const std::filesystem::path data = follow_links(data_path);
+  std::string name{text::cut(data.filename().native(), NAME_MAX - kIndexEnding.size())};
+  return data.parent_path() / name.append(kIndexEnding);
+}
+
+std::string seal_line(std::string_view open_object) {
+  return fmt::format("{},\"check\":\"{:#010x}\"}}\n", open_object,
+                     judge::fast_crc32(0, open_object.data(), open_object.size()));
+}
+
+std::string encode_line(const IndexLine& line) {
+  std::string object = std::visit(LineEncoder{line}, line.what).str();
+  object.pop_back();
+  return seal_line(object);
+}
+
+}  // namespace fpgacm::recording

@@ -1,0 +1,128 @@
+// Finds the recordings at a path, and sorts them by board.
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include <fpgacm/run.hpp>
+
+#include "recording/read/run_builder.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm {
+namespace {
+
+using recording::FileStory;
+using recording::kIndexEnding;
+using recording::named;
+using DataPaths = std::set<std::string>;
+
+std::string data_path_of(std::string path) {
+  if (path.ends_with(kIndexEnding)) path.resize(path.size() - kIndexEnding.size());
+  return path;
+}
+
+Error cannot_open(const std::string& path, const std::string& why) {
+  return text::invalid_argument(fmt::format("cannot open {}: {}", named(path), why));
+}
+
+// A file with no index counts as data if it ends as a recording there does: logs are no concern.
+Result<DataPaths> data_files_in(const std::string& folder) {
+  DataPaths indexed;
+  std::set<std::string> endings{".partial"};
+  std::vector<std::filesystem::path> others;
+  std::error_code failure;
+  for (std::filesystem::recursive_directory_iterator entry{folder, failure}, end;
+       !failure && entry != end; entry.increment(failure)) {
+    std::error_code gone;
+    if (!entry->is_regular_file(gone)) continue;
+    if (entry->path().native().ends_with(kIndexEnding)) {
+      endings.insert(
+          std::filesystem::path{*indexed.insert(data_path_of(entry->path())).first}.extension());
+    } else if (entry->file_size(gone) > 0 && !entry->is_symlink(gone)) {
+      others.push_back(entry->path());
+    }
+  }
+  if (failure) return cannot_open(folder, failure.message());
+  if (indexed.empty()) {
+    return text::invalid_argument(named(folder) + " holds no recording with an index",
+                                  "Name a file, or the folder that a recorder wrote to");
+  }
+  for (const std::filesystem::path& path : others) {
+    if (endings.contains(path.extension())) indexed.insert(path);
+  }
+  return indexed;
+}
+
+/// A recorder was killed as it began this one.
+bool is_stillborn(const FileStory& story) {
+  return !story.header && story.file.size + story.file.untrusted == 0 && story.problems.size() == 1;
+}
+
+Result<std::vector<Run>> open_folder(const std::string& folder) {
+  const Result<DataPaths> paths = data_files_in(folder);
+  if (!paths) return paths.error();
+  std::map<std::string, std::vector<FileStory>> by_peer;
+  for (const std::string& path : *paths) {
+    Result<FileStory> story = recording::read_story(path);
+    if (!story) return story.error();
+    if (paths->size() > 1 && is_stillborn(*story)) continue;
+    by_peer[story->header ? story->header->peer : ""].push_back(std::move(*story));
+  }
+  std::vector<Run> runs;
+  runs.reserve(by_peer.size());
+  for (auto& [peer, stories] : by_peer) runs.push_back(join_stories(std::move(stories), true));
+  if (by_peer.contains("")) std::rotate(runs.begin(), runs.begin() + 1, runs.end());
+  if (runs.empty()) runs.push_back({.problems = {"every index in " + named(folder) + " is empty"}});
+  return runs;
+}
+
+std::string peers_of(const std::vector<Run>& runs) {
+  std::vector<std::string> peers;
+  for (const Run& run : runs) {
+    if (!run.peer.empty()) peers.push_back(text::escape(run.peer));
+  }
+  return fmt::format("{}", fmt::join(peers, ", "));
+}
+
+}  // namespace
+
+Result<std::vector<Run>> open_runs(const std::string& path) {
+  std::error_code failure;
+  const std::filesystem::file_status status = std::filesystem::status(path, failure);
+  if (std::filesystem::is_directory(status)) return open_folder(path);
+  std::error_code no_index;
+  if (failure && !std::filesystem::exists(recording::index_name_for(path), no_index))
+    return cannot_open(path, failure.message());
+  if (!failure && !std::filesystem::is_regular_file(status))
+    return cannot_open(path, "it is neither a regular file nor a folder");
+  Result<FileStory> story = recording::read_story(data_path_of(path));
+  if (!story) return story.error();
+  std::vector<FileStory> stories;
+  stories.push_back(std::move(*story));
+  return std::vector{join_stories(std::move(stories), false)};
+}
+
+Result<Run> open_run(const std::string& path, const std::string& peer) {
+  Result<std::vector<Run>> runs = open_runs(path);
+  if (!runs) return runs.error();
+  Run unclaimed;
+  if (runs->size() > 1 && runs->back().peer.empty()) {
+    unclaimed = std::move(runs->back());
+    runs->pop_back();
+  }
+  const auto chosen = peer.empty() ? runs->begin() : std::ranges::find(*runs, peer, &Run::peer);
+  if (chosen == runs->end() || (peer.empty() && runs->size() > 1)) {
+    const std::string peers = peers_of(*runs);
+    return text::invalid_argument(fmt::format("{} has the files of {}", named(path),
+                                              peers.empty() ? "no known board" : peers),
+                                  "Name one of those as `peer`");
+  }
+  // They may be this board's.
+  std::ranges::move(unclaimed.problems, std::back_inserter(chosen->problems));
+  return std::move(*chosen);
+}
+
+}  // namespace fpgacm

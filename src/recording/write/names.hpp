@@ -1,0 +1,23 @@
+// The names of a recording's files, from a pattern with {peer} and {time}.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <fpgacm/run.hpp>
+
+namespace fpgacm::recording {
+
+inline constexpr std::string_view kPeerField = "{peer}";
+inline constexpr std::string_view kTimeField = "{time}";
+
+/// With each `field` replaced.
+std::string fill_in(std::string pattern, std::string_view field, std::string_view value);
+
+/// Makes those that `path` lies in, so that they outlast a power cut.
+Result<> make_folders_for(const std::string& path);
+
+/// Renames the index of data that was moved or removed, since it may be all that explains a copy.
+Result<> set_index_aside(const std::string& index_path);
+
+}  // namespace fpgacm::recording
