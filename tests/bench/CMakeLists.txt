@@ -11,7 +11,7 @@ fpgacm_set_flags(bench)
 target_include_directories(bench PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(bench PRIVATE FPGACM_PROGRAM="$<TARGET_FILE:fpgacm>")
 target_link_libraries(bench PRIVATE
-  fpgacm::host fpgacm::rig PkgConfig::ibmad benchmark::benchmark nlohmann_json::nlohmann_json)
+  fpgacm::recording fpgacm::rig PkgConfig::ibmad benchmark::benchmark nlohmann_json::nlohmann_json)
 add_dependencies(bench fpgacm rig)
 
 set(python_path "")

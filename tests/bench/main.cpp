@@ -121,6 +121,13 @@ constexpr auto kRows = std::to_array<Row>({
      Bound::kAtMost, 1.5},
     {"  MTU 1500", "record/with/1500/0", "record/without/1500/0", Bound::kAtMost, 1.5},
     {"  only writing as much: time / that without", "record/write/9000/0", "record/without/9000/0"},
+    {"recording: rate / the slower of the next two", "recording/disk/9000/0:of_slower", nullptr,
+     Bound::kAtLeast, 0.9},
+    {"  dd with a final sync, MB/s", "recording/disk/9000/0:dd_MB_a_second"},
+    {"  the stream to /dev/null, MB/s", "recording/disk/9000/0:null_MB_a_second"},
+    {"open_run: time / that for a tenth", "runs/hours/30", "runs/hours/3", Bound::kAtMost, 12},
+    {"  memory / that for a tenth", "runs/hours/30:MiB", "runs/hours/3:MiB", Bound::kAtMost, 1.2},
+    {"  seconds, for 30 hours", "runs/hours/30"},
 });
 
 class Figures final : public benchmark::ConsoleReporter {

@@ -99,9 +99,6 @@ decltype(IndexLine::what) what_is_in(Members& members) {
 }  // namespace
 
 Result<IndexLine> decode_line(std::string_view line) {
-  const std::string sealed = seal_line(line.substr(0, line.rfind(",\"check\":")));
-  if (std::string_view{sealed}.substr(0, sealed.size() - 1) != line)
-    return Error{ErrorCode::kProtocol, "is damaged or was edited: it fails its check"};
   Members members{line};
   if (members.has("format") && members.number("version") > kIndexVersion) {
     return Error{ErrorCode::kUnsupported,

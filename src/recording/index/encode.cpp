@@ -79,15 +79,20 @@ std::string index_name_for(const std::string& data_path) {
   return data.parent_path() / name.append(kIndexEnding);
 }
 
-std::string seal_line(std::string_view open_object) {
-  return fmt::format("{},\"check\":\"{:#010x}\"}}\n", open_object,
-                     judge::fast_crc32(0, open_object.data(), open_object.size()));
-}
-
-std::string encode_line(const IndexLine& line) {
+std::string open_object_of(const IndexLine& line) {
   std::string object = std::visit(LineEncoder{line}, line.what).str();
   object.pop_back();
-  return seal_line(object);
+  return object;
+}
+
+std::string LineSeal::seal(std::string_view open_object) {
+  crc_ = judge::fast_crc32(crc_, open_object.data(), open_object.size());
+  return fmt::format("{},\"check\":\"{:#010x}\"}}\n", open_object, crc_);
+}
+
+bool LineSeal::follows(std::string_view line) {
+  const std::string sealed = seal(line.substr(0, line.rfind(",\"check\":")));
+  return std::string_view{sealed}.substr(0, sealed.size() - 1) == line;
 }
 
 }  // namespace fpgacm::recording

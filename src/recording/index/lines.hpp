@@ -51,11 +51,21 @@ struct IndexLine {
 /// Beside the data, wherever links to that lead.
 std::string index_name_for(const std::string& data_path);
 
-/// With its newline.
-std::string encode_line(const IndexLine& line);
-/// Adds the check and a newline to an object that has no closing brace yet.
-std::string seal_line(std::string_view open_object);
+/// Its JSON, with no closing brace yet.
+std::string open_object_of(const IndexLine& line);
 /// kUnsupported for a later version, and otherwise kProtocol.
 Result<IndexLine> decode_line(std::string_view line);
+
+/// Each line's check goes on from the last, so one that is changed, removed or moved is noticed.
+class LineSeal {
+ public:
+  /// Adds the check, the brace and a newline.
+  std::string seal(std::string_view open_object);
+  /// Whether the line, without its newline, is sealed as the next one.
+  bool follows(std::string_view line);
+
+ private:
+  std::uint32_t crc_ = 0;
+};
 
 }  // namespace fpgacm::recording

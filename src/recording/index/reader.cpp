@@ -22,7 +22,10 @@ IndexReader::IndexReader(const std::string& path) : path_(path), text_(kLongestI
 std::optional<IndexLine> IndexReader::next() {
   const std::optional<std::string_view> words = fault_ ? std::nullopt : next_text();
   if (!words) return std::nullopt;
-  Result<IndexLine> line = decode_line(*words);
+  Result<IndexLine> line =
+      seal_.follows(*words)
+          ? decode_line(*words)
+          : Error{ErrorCode::kProtocol, "fails its check, so the index is damaged or was edited"};
   if (line && !is_in_order(*line)) line = Error{ErrorCode::kProtocol, "is out of order"};
   if (!line) {
     if (!file_.eof()) fail(line.error());
@@ -50,6 +53,8 @@ std::optional<std::string_view> IndexReader::next_text() {
 }
 
 bool IndexReader::is_in_order(const IndexLine& line) const {
+  if (lines_given_ < 2 && line.file_offset > 0) return false;
+  if (lines_given_ == 1) return std::holds_alternative<ConnectedLine>(line.what);
   return std::holds_alternative<FileLine>(line.what) == (lines_given_ == 0) &&
          line.file_offset >= file_offset_ && !has_ended_;
 }

@@ -15,7 +15,8 @@ class IndexReader {
  public:
   explicit IndexReader(const std::string& path);
 
-  /// The first is a FileLine, and `file_offset` never falls. Empty at the end or at a `fault`.
+  /// A FileLine and a ConnectedLine come first, and `file_offset` never falls. Empty at the end or
+  /// at a `fault`.
   std::optional<IndexLine> next();
   /// A last line that was cut short is none: a recorder may be writing it.
   [[nodiscard]] const std::optional<Error>& fault() const { return fault_; }
@@ -28,6 +29,7 @@ class IndexReader {
   std::string path_;
   std::ifstream file_;
   std::vector<char> text_;
+  LineSeal seal_;
   std::uint64_t line_number_ = 0;
   std::uint64_t lines_given_ = 0;
   std::uint64_t file_offset_ = 0;

@@ -93,7 +93,10 @@ class FileSink final : public Sink {
   [[nodiscard]] bool is_flushed() const override { return size_ == checked_ && lines_.empty(); }
 
   Result<> finish(Result<> outcome) override {
-    if (!file_) return outcome;
+    if (!file_) {
+      placement_.abandon();
+      return outcome;
+    }
     Result<> synced = syncer_.add(close_checkpoint(end_for(outcome), Checkpoint::Next::kNothing));
     if (synced) synced = syncer_.drain();
     if (outcome) outcome = synced;
@@ -128,8 +131,10 @@ class FileSink final : public Sink {
     header.number += file_ ? 1 : 0;
     header.offset = offset_;
     const UtcTime now = utc_now();
-    auto next = placement_.open(!announced_,
-                                encode_line({now, 0, header}) + encode_line({now, 0, connection_}));
+    LineSeal seal;
+    std::string first_lines = seal.seal(open_object_of({now, 0, header}));
+    first_lines += seal.seal(open_object_of({now, 0, connection_}));
+    auto next = placement_.open(!announced_, first_lines);
     if (!next) return next.error();
     Result<> closed;
     if (file_)
@@ -137,6 +142,7 @@ class FileSink final : public Sink {
           syncer_.add(close_checkpoint({RunFile::End::kRotated}, Checkpoint::Next::kOtherFile));
     file_ = std::move(*next);
     header_ = std::move(header);
+    seal_ = seal;
     size_ = checked_ = 0;
     file_began_at_ = checked_at_ = os::steady_now();
     show_name(file_->path());
@@ -146,7 +152,7 @@ class FileSink final : public Sink {
   }
 
   void add_line(decltype(IndexLine::what) what) {
-    lines_ += encode_line({utc_now(), size_, std::move(what)});
+    lines_ += seal_.seal(open_object_of({utc_now(), size_, std::move(what)}));
   }
 
   Result<> checkpoint_if_due() {
@@ -170,7 +176,8 @@ class FileSink final : public Sink {
 
   Checkpoint close_checkpoint(EndLine end, Checkpoint::Next next) {
     Checkpoint last = take_checkpoint();
-    last.lines += encode_line({utc_now(), size_, std::move(end)});
+    add_line(std::move(end));
+    last.lines += std::exchange(lines_, {});
     last.next = next;
     return last;
   }
@@ -223,6 +230,7 @@ class FileSink final : public Sink {
   // Of the file.
   std::shared_ptr<IndexedFile> file_;
   FileLine header_;
+  LineSeal seal_;
   std::uint64_t size_ = 0;
   Time file_began_at_{};
 

@@ -27,6 +27,8 @@ class Placement {
 
   /// After a success. It gives the file's name.
   Result<std::string> commit(const IndexedFile& file, bool keeps_index);
+  /// If no file was opened.
+  void abandon() { partial_.reset(); }
   /// After a failure. Empty if nothing is left.
   std::optional<std::string> keep(const IndexedFile& file, bool is_empty);
 

@@ -172,8 +172,16 @@ TEST_F(Streams, ReconnectingMarksTheBreakAndBacksOff) {
   EXPECT_EQ(stream.status().breaks, 1U);
 }
 
-TEST_F(Streams, AFirstAttemptIsNotRepeated) {
-  const auto stream = pc.receive(Guid{0x99}, {.reconnect = true});
+TEST_F(Streams, ToReconnectIsAlsoToWaitForALateBoard) {
+  EXPECT_EQ(pc.receive(Guid{0x99}).error().code, ErrorCode::kUnknownPeer);
+  Stream stream = must(pc.start_receive(Guid{0x99}, {.reconnect = true}));
+  EXPECT_THAT(stream.wait_connected(1min).error().cause, HasSubstr(to_string(Guid{0x99})));
+  must(embedded.add_device(Guid{0x99}, {.stream = pattern(100)}));
+  EXPECT_EQ(must(read_all(stream)), pattern(100));
+}
+
+TEST_F(Streams, ABoardThatNeverComesIsGivenUpAfterTheDuration) {
+  const auto stream = pc.receive(Guid{0x99}, {.reconnect = true, .duration = 1min});
   EXPECT_EQ(stream.error().code, ErrorCode::kUnknownPeer);
 }
 
