@@ -49,6 +49,19 @@ install_packages() {
   "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2
 }
 
+# unpack_packages FOLDER STEP: their files, with nothing installed or started, unless FOLDER is there.
+unpack_packages() {
+  [[ -d $1/usr ]] && return
+  local wanted package
+  mapfile -t wanted < <(packages_for "$2")
+  mkdir -p "$1"
+  if ! (cd "$1" && apt-get -qq download "${wanted[@]}" >&2); then
+    echo "What needs ${wanted[*]} will be skipped: apt cannot download it." >&2
+    return
+  fi
+  for package in "$1"/*.deb; do dpkg-deb --extract "$package" "$1" && rm "$package"; done
+}
+
 # install_from_conda FOLDER PROGRAM PACKAGE...: from conda-forge, unless FOLDER has the program.
 install_from_conda() {
   [[ -x $1/bin/$2 ]] && return

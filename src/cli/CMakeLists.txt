@@ -1,4 +1,5 @@
 find_package(CLI11 REQUIRED)
+pkg_check_modules(systemd REQUIRED IMPORTED_TARGET GLOBAL libsystemd)
 
 # A command is a file in commands/ that registers itself, so it is linked as an object.
 set(front_end command_line.cpp main.cpp)
@@ -10,7 +11,8 @@ fpgacm_share_headers(fpgacm_commands)
 fpgacm_optimise_less(fpgacm_commands)
 target_include_directories(fpgacm_commands PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fpgacm_commands PUBLIC
-  fpgacm::bare fpgacm::check fpgacm::doctor fpgacm::export fpgacm::replay fpgacm::host fpgacm::recording fpgacm::trace)
+  fpgacm::bare fpgacm::check fpgacm::doctor fpgacm::export fpgacm::replay fpgacm::host fpgacm::recording fpgacm::trace
+  PkgConfig::systemd)
 
 add_executable(fpgacm ${front_end})
 fpgacm_set_flags(fpgacm)

@@ -21,6 +21,9 @@ class Command {
   virtual void declare(Options& options) = 0;
   /// The error decides the exit status: 2 for kInvalidArgument, otherwise 1.
   virtual Result<> run(Output& output) = 0;
+  /// False if the same input always gives the same lines. Its events then have no `time` of ours,
+  /// and a reader may leave early without a message, as head(1) does.
+  [[nodiscard]] virtual bool is_live() const { return true; }
 };
 
 /// Those that it declares, and --json. They refer to the command.

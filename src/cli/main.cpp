@@ -15,6 +15,7 @@ constexpr int kBadUsage = 2;
 Result<> run(const std::vector<std::string>& arguments, Output& output) {
   const auto invocation = parse_command_line(arguments);
   if (!invocation) return invocation.error();
+  output.set_live(invocation->command && invocation->command->is_live());
   if (invocation->command) return invocation->command->run(output);
   output.line(invocation->text);
   return {};
@@ -34,7 +35,8 @@ int exit_status(const std::vector<std::string>& arguments) {
   if (failed) output.error(outcome.error());
   Output::finish_results();
   if (!failed) outcome = output.health();
-  if (!failed && !outcome && !output.reader_left()) output.error(outcome.error());
+  if (!failed && !outcome && (output.is_live() || !output.reader_left()))
+    output.error(outcome.error());
   Output::finish_notes();
   if (outcome) return 0;
   return outcome.error().code == ErrorCode::kInvalidArgument ? kBadUsage : kFailure;

@@ -1,6 +1,7 @@
 #include "cli/output.hpp"
 
 #include <fcntl.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -14,6 +15,7 @@
 #include <string>
 #include <utility>
 
+#include "cli/reports/amounts.hpp"
 #include "cli/signals.hpp"
 #include "text/format.hpp"
 
@@ -36,14 +38,20 @@ int write_all(int fd, std::string_view rest) {
   return 0;
 }
 
-constexpr std::string_view kWipe = "\r\x1b[K";
+constexpr std::string_view kWipeBelow = "\x1b[J";
+
+std::string back_to_first_of(std::size_t lines) {
+  return lines > 1 ? fmt::format("\r\x1b[{}A", lines - 1) : "\r";
+}
+
+std::string with_time(text::Json json) { return json.add("time", utc_string(utc_now())).str(); }
 
 std::atomic<int> results_descriptor = STDOUT_FILENO;
 std::atomic<int> results_failure = 0;
 
 // Held while a line is written or queued. It guards the three below.
 std::mutex printing;
-bool status_line_is_shown = false;
+std::size_t status_lines_shown = 0;
 // Null until `never_block`. One queue serves both if they lead to one place, to keep their order.
 std::shared_ptr<LineQueue> results_queue;
 std::shared_ptr<LineQueue> notes_queue;
@@ -67,9 +75,10 @@ bool send(int fd, std::string_view text, Priority priority) {
   return true;
 }
 
-void print(int fd, std::string_view text, Priority priority) {
+void print_to(int fd, std::string_view text, Priority priority) {
   const std::scoped_lock lock{printing};
-  if (std::exchange(status_line_is_shown, false)) send(STDERR_FILENO, kWipe, Priority::kFinal);
+  if (const std::size_t shown = std::exchange(status_lines_shown, 0); shown > 0)
+ send(STDERR_FILENO, back_to_first_of(shown).append(kWipeBelow), Priority::kFinal);
   if (!text.empty()) send(fd, text, priority);
 }
 
@@ -88,7 +97,7 @@ bool lead_to_one_place(int first, int second) {
 }
 
 std::string dropped_line(std::uint64_t lines, bool json) {
-  if (json) return text::Json{}.add("event", "lines_dropped").add("lines", lines).str() + '\n';
+  if (json) return with_time(text::Json{}.add("event", "lines_dropped").add("lines", lines)) + '\n';
   return fmt::format("fpgacm: dropped {} line{} here, since the reader had stalled\n", lines,
                      lines == 1 ? "" : "s");
 }
@@ -138,13 +147,17 @@ void Output::finish_notes() {
 }
 
 void Output::line(std::string_view line, Priority priority) {
-  print(results_descriptor, std::string{line} + '\n', priority);
+  print_to(results_descriptor, std::string{line} + '\n', priority);
 }
 
-void Output::batch(std::string_view lines) { print(results_descriptor, lines, Priority::kNormal); }
+void Output::batch(std::string_view lines) { print_to(results_descriptor, lines, Priority::kNormal); }
+
+void Output::print(text::Json json, Priority priority) {
+  line(live_ ? with_time(std::move(json)) : json.str(), priority);
+}
 
 void Output::result(const text::Json& json, std::string_view words, Priority priority) {
-  line(json_ ? json.str() : words, priority);
+  return json_ ? print(json, priority) : line(words, priority);
 }
 
 void Output::words(std::string_view lines, Priority priority) {
@@ -153,22 +166,27 @@ void Output::words(std::string_view lines, Priority priority) {
 
 void Output::leave_standard_output() { results_descriptor = STDERR_FILENO; }
 
-void Output::status_line(std::string_view line) {
-  if (line.empty()) return print(STDERR_FILENO, {}, Priority::kStatus);
+void Output::progress_line(std::string_view line) {
+  print_to(STDERR_FILENO, std::string{line} + '\n', Priority::kProgress);
+}
+
+void Output::status_lines(std::span<const std::string> lines) {
+  if (lines.empty()) return print_to(STDERR_FILENO, {}, Priority::kStatus);
   const std::scoped_lock lock{printing};
-  if (send(STDERR_FILENO, fmt::format("\r{}\x1b[K", line), Priority::kStatus))
-    status_line_is_shown = true;
+  const std::string text = fmt::format("{}{}{}", back_to_first_of(status_lines_shown),
+                                       fmt::join(lines, "\x1b[K\n"), kWipeBelow);
+  if (send(STDERR_FILENO, text, Priority::kStatus)) status_lines_shown = lines.size();
 }
 
 void Output::note(std::string_view line, Priority priority) {
-  print(STDERR_FILENO, fmt::format("fpgacm: {}\n", line), priority);
+  print_to(STDERR_FILENO, fmt::format("fpgacm: {}\n", line), priority);
 }
 
 void Output::error(const Error& error) {
   const std::string next_step = next_step_of(error, Spelling::kCommandLine);
   note(next_step.empty() ? error.cause : error.cause + "\n  " + next_step, Priority::kFinal);
   if (!json_) return;
-  line(text::Json{}.add("event", "error").add("error", json_of(error)).str(), Priority::kFinal);
+  print(text::Json{}.add("event", "error").add("error", json_of(error)), Priority::kFinal);
 }
 
 Result<> Output::health() const {

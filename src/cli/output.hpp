@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -19,6 +20,9 @@ class Output {
   explicit Output(bool json) : json_(json) {}
 
   [[nodiscard]] bool is_json() const { return json_; }
+  /// See `Command::is_live`.
+  [[nodiscard]] bool is_live() const { return live_; }
+  void set_live(bool live) { live_ = live; }
 
   enum class OnFailure : std::uint8_t { kGoOn, kRequestStop };
   /// For a command that moves data, before it starts a thread. From now on lines are queued, and
@@ -30,6 +34,8 @@ class Output {
   static void finish_results();
   static void finish_notes();
 
+  /// If live, it adds the `time`.
+  void print(text::Json json, Priority priority = Priority::kNormal);
   /// Prints the one or the other.
   void result(const text::Json& json, std::string_view words,
               Priority priority = Priority::kNormal);
@@ -43,16 +49,20 @@ class Output {
   /// From now on results go to standard error too, since a file named "-" has standard output.
   static void leave_standard_output();
   static void note(std::string_view line, Priority priority = Priority::kNormal);
-  /// On a terminal's standard error, in place of the last. Any other output wipes it first.
-  static void status_line(std::string_view line);
+  /// On standard error, and not marked as a note or an error is.
+  static void progress_line(std::string_view line);
+  /// On a terminal's standard error, in place of the last. Any other output wipes them first, so
+  /// they must fit on the screen.
+  static void status_lines(std::span<const std::string> lines);
 
   /// An error once standard output has failed. A command that runs for long should then end.
   [[nodiscard]] Result<> health() const;
-  /// The reader has left, as head(1) does, which needs no message.
+  /// The reader has left, as head(1) does.
   [[nodiscard]] bool reader_left() const;
 
  private:
   bool json_;
+  bool live_ = true;
 };
 
 /// Its cause and its next step, which names options as flags.

@@ -49,6 +49,7 @@ void on_stop(int number) {
 void handle_signals() {
   set_handler(SIGPIPE, SIG_IGN);
   set_handler(SIGXFSZ, SIG_IGN);
+  set_handler(SIGCHLD, SIG_DFL);  // If our parent left it ignored, a child's status would be lost.
   static const os::Waker kWaker;
   port_waker = &kWaker;
   set_handler(SIGINT, on_stop);

@@ -36,6 +36,7 @@ class Deb : public User {
             "share/fpgacm/sv/fpgacm_sim.f", "share/fpgacm/rtl/fpgacm_rtl.f",
             "share/fpgacm/rtl/fpgacm.core", "share/fpgacm/rtl/fpgacm.tcl",
             "share/doc/fpgacm/examples/hdl/digitiser/test_digitiser.py",
+            "share/doc/fpgacm/examples/systemd/fpgacm-record.service",
             "share/fpgacm/rtl/cm/fpgacm_cm.sv", "share/man/man1/fpgacm-connect.1.gz",
             "share/bash-completion/completions/fpgacm", "share/zsh/vendor-completions/_fpgacm",
             "share/fish/vendor_completions.d/fpgacm.fish", "share/doc/fpgacm/copyright",

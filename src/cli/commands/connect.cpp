@@ -71,9 +71,9 @@ class Connect final : public Command {
           *host, {peer(), service_.value_or(kAutoService), connect_, count_, reuse_}, output);
     }
     if (!receive_.wanted()) return visit(*host, output);
-    ReceiveOptions streams = receive_.options_for(service_.value_or(kAutoService), connect_);
-    if (!receive_.buffer) streams.ring_size = share_locked_memory(*host);
-    return acquire({*host, receive_, streams, output, peers_.size() > 1}, peers_);
+    RecordOptions streams = receive_.options_for(service_.value_or(kAutoService), connect_);
+    if (!receive_.buffer) streams.receive.ring_size = share_locked_memory(*host);
+    return acquire({*host, receive_, streams, output, peers_.size() > 1, port_.is_verbose()}, peers_);
   }
 
  private:

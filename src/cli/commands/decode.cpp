@@ -17,6 +17,8 @@ class Decode final : public Command {
     options.flag("--data", "List data packets too", data_);
   }
 
+  [[nodiscard]] bool is_live() const override { return false; }
+
   Result<> run(Output& output) override {
     using Style = trace::Printer::Style;
     std::string lines;

@@ -86,6 +86,8 @@ class Demo final : public Command {
  public:
   void declare(Options& options) override { declare_record(options, host_); }
 
+  [[nodiscard]] bool is_live() const override { return false; }
+
   Result<> run(Output& output) override {
     EmbeddedFabric subnet;
     auto host = subnet.add_host(kHostGuid, host_);
@@ -133,7 +135,9 @@ class Demo final : public Command {
     }
     if (received != samples_)
       return Error{ErrorCode::kProtocol, "the data differs from the FPGA's"};
-    report_received(output, {number, kFpgaGuid, received.size(), os::steady_now() - start}, stream);
+    const RecorderStatus status{
+        .stream = stream.status(), .bytes = received.size(), .elapsed = os::steady_now() - start};
+    report_received(output, {number, kFpgaGuid, status, stream.counters()});
     output.words("verified: every byte is as the FPGA had it");
     return {};
   }

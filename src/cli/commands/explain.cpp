@@ -86,6 +86,8 @@ class Explain final : public Command {
     options.flag("--summary", "Give only the summary, of a trace of any length", only_summary_);
   }
 
+  [[nodiscard]] bool is_live() const override { return false; }
+
   Result<> run(Output& output) override {
     std::optional<trace::Explainer> explainer;
     trace_.read.skips_copies = trace_.read.salvages = trace_.read.needs_data = true;

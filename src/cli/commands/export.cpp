@@ -77,6 +77,8 @@ class Export final : public Command {
                   word_orders());
   }
 
+  [[nodiscard]] bool is_live() const override { return false; }
+
   Result<> run(Output& output) override {
     if (!folder_.empty()) return write_files(output);
     if (format_ == nullptr) {

@@ -45,6 +45,8 @@ class ReplayCommand final : public Command {
     port_.declare(options);
   }
 
+  [[nodiscard]] bool is_live() const override { return false; }
+
   Result<> run(Output& output) override {
     if (auto sensible = check_options(); !sensible) return sensible;
     trace_.read.skips_copies = true;

@@ -7,7 +7,7 @@ namespace {
 
 Takes value_taken_by(const Parameter& parameter) {
   if (!parameter.choices.empty()) return Takes::kChoice;
-  if (parameter.value_name == "FILE") return Takes::kFile;
+  if (parameter.value_name == "FILE" || parameter.value_name == "PATH") return Takes::kFile;
   if (parameter.value_name == "DIR" || parameter.value_name == "FOLDER") return Takes::kFolder;
   return parameter.value_name.empty() ? Takes::kNothing : Takes::kText;
 }

@@ -58,9 +58,9 @@ Result<> check_standard_output(const NamedFile& file) {
       "standard error goes where the data does, and would be mixed into it", "Leave out 2>&1");
 }
 
-Result<> check_against_messages(const NamedFile& file, const std::string& identity) {
+Result<> check_against_messages(const NamedFile& file, const std::string& identity, bool if_regular) {
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
-    if (identity_of(stream, /*if_regular=*/true) != identity) continue;
+    if (identity_of(stream, if_regular) != identity) continue;
     return text::invalid_argument(
         text::quote(file.path) + " also takes our messages, which would be mixed into the data",
         fmt::format("Give another file. To feed a program, give {} -", file.option));
@@ -87,9 +87,15 @@ Result<> check_apart(std::span<const NamedFile> files) {
       return writes ? clash(file, first) : clash(first, file);
     }
     if (!writes || file.is_standard_output()) continue;
-    if (auto apart = check_against_messages(file, *identity); !apart) return apart;
+    if (auto apart = check_against_messages(file, *identity, /*if_regular=*/true); !apart) return apart;
   }
   return {};
+}
+
+Result<> check_apart_from_messages(const NamedFile& file) {
+  const std::optional<std::string> identity = identity_of(file);
+  if (!identity || file.path.empty() || file.is_standard_output()) return {};
+  return check_against_messages(file, *identity, /*if_regular=*/false);
 }
 
 Result<> check_unused(std::span<const NamedFile> files) {

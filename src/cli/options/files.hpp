@@ -22,6 +22,8 @@ struct NamedFile {
 
 /// Whatever their paths' spelling, and through links of both kinds.
 Result<> check_apart(std::span<const NamedFile> files);
+/// Whether it is our standard output or error, even if that is a pipe.
+Result<> check_apart_from_messages(const NamedFile& file);
 /// Before a port is opened, which may take long.
 Result<> check_unused(std::span<const NamedFile> files);
 

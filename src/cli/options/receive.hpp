@@ -7,9 +7,10 @@
 #include <string>
 #include <vector>
 
-#include <fpgacm/stream.hpp>
+#include <fpgacm/recorder.hpp>
 
 #include "cli/options/options.hpp"
+#include "cli/options/rotation.hpp"
 #include "mad/timing.hpp"
 
 namespace fpgacm::cli {
@@ -19,13 +20,16 @@ struct ReceiveFlags {
   [[nodiscard]] bool wanted() const { return !file.empty() || verify_pattern; }
   [[nodiscard]] Result<> check(std::span<const Peer> peers, const ConnectOptions& connect) const;
   [[nodiscard]] HostOptions applied_to(HostOptions host) const;
-  [[nodiscard]] ReceiveOptions options_for(ServiceId service, ConnectOptions connect) const;
+  [[nodiscard]] RecordOptions options_for(ServiceId service, ConnectOptions connect) const;
   /// For `--slot-size`.
   [[nodiscard]] std::uint64_t least_ring() const;
   /// Empty if the data is only verified.
   [[nodiscard]] std::string file_for(const Peer& peer) const;
 
   std::string file;
+  std::vector<Rotation> rotations;
+  std::string on_connect;
+  std::string metrics;
   std::optional<std::uint64_t> bytes;
   std::optional<Duration> duration;
   std::optional<std::uint64_t> buffer;
@@ -40,6 +44,7 @@ struct ReceiveFlags {
   bool verify_pattern = false;
 
  private:
+  [[nodiscard]] Result<> check_rotations() const;
   [[nodiscard]] Result<> check_files(std::span<const Peer> peers) const;
 };
 

@@ -26,6 +26,7 @@ class PortOptions {
   /// For a command that runs until it is stopped: it waits for that without end, and says so.
   [[nodiscard]] HostOptions server_options() const;
   [[nodiscard]] bool overwrites() const { return host_.overwrite_record; }
+  [[nodiscard]] bool is_verbose() const { return verbose_; }
   void use(Backend backend) { host_.backend = backend; }
   /// Take the port that leads to this peer, by such a path.
   void aim_at(const std::optional<Peer>& peer, const PathOptions& path = {});

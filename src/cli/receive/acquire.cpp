@@ -1,14 +1,19 @@
 #include "cli/receive/acquire.hpp"
 
+#include <systemd/sd-daemon.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
 #include <deque>
+#include <optional>
 #include <utility>
 #include <vector>
 
-#include "cli/reports/report.hpp"
+#include "cli/receive/metrics.hpp"
+#include "cli/receive/progress.hpp"
+#include "cli/shell.hpp"
 #include "cli/signals.hpp"
 #include "os/sleep.hpp"
 #include "os/threads.hpp"
@@ -22,60 +27,63 @@ namespace {
 /// thread looks, and interrupts, again after this long.
 constexpr Duration kSignalLook = std::chrono::milliseconds{100};
 
-struct Job {
-  explicit Job(const Acquisition& run, std::uint64_t number, const Peer& peer,
-               Destination destination, Stream stream)
-      : saver(run, number, peer, std::move(destination), std::move(stream)) {}
+Result<> run_on_connect(const std::string& command, const Peer& peer, Guid guid) {
+  const auto pass_on = [&](std::string_view line) {
+    Output::note(fmt::format("--on-connect for {}: {}", to_string(peer), text::escape(line)));
+  };
+  return run_in_shell(
+      {.name = "--on-connect",
+       .text = command,
+       .environment = {{"FPGACM_PEER", to_string(peer)}, {"FPGACM_GUID", to_string(guid)}},
+       .timeout = kLongestOnConnect,
+       .on_output = pass_on,
+       .on_error_output = pass_on});
+}
 
-  Saver saver;
+/// One board. Each has a thread, so a file that stalls holds up no other.
+struct Job {
+  Job(const Acquisition& run, std::uint64_t number) : report(run, number) {}
+
+  Result<> prepare(const Acquisition& run, const Peer& peer) {
+    RecordOptions options = run.options;
+    options.on_event = [this](const RecorderEvent& news) { report.tell(*recorder, news); };
+    if (!run.flags.on_connect.empty())
+      options.on_connect = std::bind_front(run_on_connect, run.flags.on_connect);
+    auto created = Recorder::create(run.host, peer, std::move(options));
+    if (!created) return created.error();
+    recorder = std::move(*created);
+    return {};
+  }
+
+  void record() {
+    outcome = recorder->run();
+    if (!outcome) return report.tell_failure(*recorder, outcome.error());
+    report.tell_success(*recorder);
+    report.tell_goodbye(recorder->close());
+  }
+
+  StreamReport report;
+  std::optional<Recorder> recorder;
   Result<> outcome;
   std::atomic<bool> is_done = false;
   std::thread thread;
 };
 using Jobs = std::deque<Job>;
 
-Result<std::vector<Destination>> open_destinations(const Acquisition& run,
-                                                   std::span<const Peer> peers) {
-  std::vector<Destination> all;
-  for (const Peer& peer : peers) {
-    if (std::ranges::count(peers, peer) > 1) {
-      return text::invalid_argument(fmt::format("{} is named twice", to_string(peer)));
-    }
-    const std::string path = run.flags.file_for(peer);
-    auto opened = path.empty()
-                      ? Destination{}
-                      : Destination::open(path, run.flags.overwrite, run.options.connect.timeout);
-    if (!opened) return opened.error();
-    all.push_back(std::move(*opened));
-  }
-  return all;
-}
-
-void show_progress(Progress& progress, const Jobs& jobs) {
-  const Time now = os::steady_now();
-  if (now < progress.next_due()) return;
-  std::vector<Progress::Row> rows;
-  for (const Job& job : jobs) {
-    if (const auto row = job.saver.progress()) rows.push_back(*row);
-  }
-  progress.show(now, rows);
-}
-
-void run_all(Output& output, Jobs& jobs) {
+void run_all(Jobs& jobs, Progress progress) {
   const os::Waker finished;
   for (Job& job : jobs) {
     job.thread = os::start_interruptible_thread([&] {
-      job.outcome = job.saver.run();
+      job.record();
       job.is_done = true;
       finished.wake();
     });
   }
-  Progress progress{output};
   while (!std::ranges::all_of(jobs, [](const Job& job) { return job.is_done.load(); })) {
-    show_progress(progress, jobs);
+    progress.show_if_due();
     for (Job& job : jobs) {
       if (!stop_requested() || job.is_done) continue;
-      job.saver.stop();
+      job.recorder->stop();
       os::interrupt(job.thread);
     }
     os::wait_readable(std::array{finished.descriptor()},
@@ -83,35 +91,37 @@ void run_all(Output& output, Jobs& jobs) {
     finished.clear();
   }
   for (Job& job : jobs) job.thread.join();
-  Output::status_line({});
+  Output::status_lines({});
+}
+
+Result<> verdict_on(const Jobs& jobs) {
+  const auto has_failed = [](const Job& job) { return !job.outcome; };
+  const auto first = std::ranges::find_if(jobs, has_failed);
+  if (first == jobs.end()) return {};
+  Error error = first->outcome.error();
+  if (jobs.size() > 1) {
+    error.cause = fmt::format("{} of {} streams failed, the first from {}, since {}",
+                              std::ranges::count_if(jobs, has_failed), jobs.size(), to_string(first->recorder->peer()), error.cause);
+  }
+  return error;
 }
 
 }  // namespace
 
 Result<> acquire(const Acquisition& run, std::span<const Peer> peers) {
-  auto destinations = open_destinations(run, peers);
-  if (!destinations) return destinations.error();
   Jobs jobs;
-  std::vector<Error> failures;
-  for (std::size_t i = 0; i < peers.size(); ++i) {
-    auto stream = run.host.start_receive(peers[i], run.options);
-    if (stream) {
-      jobs.emplace_back(run, i + 1, peers[i], std::move((*destinations)[i]), std::move(*stream));
-      continue;
-    }
-    failures.push_back(stream.error());
-    if (run.several) report_failed(run.output, i + 1, stream.error());
+  std::vector<const Recorder*> recorders;
+  for (const Peer& peer : peers) {
+    Job& job = jobs.emplace_back(run, jobs.size() + 1);
+    if (auto prepared = job.prepare(run, peer); !prepared) return prepared;
+    recorders.push_back(&*job.recorder);
   }
-  run_all(run.output, jobs);
-  for (const Job& job : jobs) {
-    if (!job.outcome) failures.push_back(job.outcome.error());
-  }
-  if (failures.empty()) return run.host.health();
-  if (!run.several) return failures.front();
-  Error& first = failures.front();
-  first.cause = fmt::format("{} of {} streams failed, the first since {}", failures.size(),
-                            peers.size(), first.cause);
-  return first;
+  MetricsFile metrics{run.flags.metrics, recorders};
+  if (auto started = metrics.start(); !started) return started;
+  sd_notify(0, "READY=1");  // With no board yet: one that is late must not fail the unit.
+  run_all(jobs, Progress{run.output, recorders});
+  const Result<> verdict = verdict_on(jobs);
+  return verdict ? run.host.health() : verdict;
 }
 
 }  // namespace fpgacm::cli

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "cli/receive/saver.hpp"
+#include "cli/receive/stream_report.hpp"
 
 namespace fpgacm::cli {
 

@@ -1,25 +1,81 @@
 #include "cli/receive/stream_report.hpp"
 
-#include <unistd.h>
+#include <sys/stat.h>
 
-#include <algorithm>
 #include <chrono>
+#include <map>
+#include <mutex>
+#include <utility>
 
+#include "cli/reports/amounts.hpp"
 #include "cli/reports/report.hpp"
+#include "cli/signals.hpp"
 #include "judge/finding.hpp"
 #include "os/sleep.hpp"
+#include "recording/words.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {
 namespace {
 
-constexpr Duration kTerminalPeriod = std::chrono::milliseconds{100};
-constexpr Duration kLogPeriod = std::chrono::seconds{1};
+/// A log in words tells of so many gaps of a board in this time.
+constexpr std::uint64_t kMostGapLines = 20;
+constexpr Duration kGapLinesPeriod = std::chrono::minutes{10};
+/// Each recorder on a disk finds it low, and all at about the same time.
+constexpr Duration kSameDiskWarning = std::chrono::minutes{10};
 
-double mebibytes(std::uint64_t bytes) { return static_cast<double>(bytes) / (1U << 20U); }
+/// Whether it is this board that speaks for the disk of that file.
+bool speaks_for_disk(std::uint64_t number, const std::string& file) {
+  struct Speaker {
+    std::uint64_t number = 0;
+    Time until{};
+  };
+  static std::mutex mutex;
+  static std::map<dev_t, Speaker> speakers;
+  struct stat status {};
+  if (stat(file.c_str(), &status) != 0) return true;
+  const std::scoped_lock lock{mutex};
+  Speaker& speaker = speakers[status.st_dev];
+  if (speaker.number != number && os::steady_now() < speaker.until) return false;
+  speaker = {number, os::steady_now() + kSameDiskWarning};
+  return true;
+}
 
-text::Json stream_event(std::string_view name, const Saved& saved) {
-  return event(name).add("connection", saved.connection).add("peer", saved.peer);
+text::Json& add_totals(text::Json& json, const StreamTotals& totals) {
+  text::Json counters;
+  for (const Counter& counter : totals.counters) counters.add(counter.name, counter.value);
+  json.add("connection", totals.connection).add("peer", totals.peer);
+  return add_losses(json, totals.status.stream).add("counters", counters);
+}
+
+}  // namespace
+
+void report_received(Output& output, const StreamTotals& totals, bool names_peer) {
+  const RecorderStatus& status = totals.status;
+  const StreamStatus& stream = status.stream;
+  text::Json json = event("received").add("bytes", status.bytes);
+  std::string words =
+      fmt::format("received {} bytes{} by RDMA WRITE in {}", status.bytes,
+                  stream.has_frames ? " (" + judge::counted(stream.frames, "frame") + ")" : "",
+                  text::duration(status.elapsed));
+  const std::string losses = recording::losses_in_words(stream);
+  // The CRC is of the last connection's whole stream, and so of the file only if that is all of it.
+  if (stream.crc32 && losses.empty()) {
+    const std::string crc = fmt::format("{:#010x}", *stream.crc32);
+    json.add("crc32", crc);
+    if (names_peer) words += " from " + to_string(totals.peer);
+    words += fmt::format("; CRC-32 {} is the sender's", crc);
+  } else {
+    words += fmt::format(" from {}; {}", to_string(totals.peer),
+                         losses.empty() ? "nothing lost" : losses);
+  }
+  output.result(add_totals(json, totals), words, Priority::kFinal);
+}
+
+text::Json& add_gap(text::Json& json, const Gap& gap, std::uint64_t file_offset) {
+  json.add("cause", gap.cause).add("offset", gap.offset).add("length", gap.length);
+  json.add("file_offset", file_offset).add("why", gap.why);
+  return gap.frames > 0 ? json.add("frames", gap.frames) : json;
 }
 
 text::Json& add_losses(text::Json& json, const StreamStatus& status) {
@@ -33,141 +89,112 @@ text::Json& add_losses(text::Json& json, const StreamStatus& status) {
       .add("breaks", status.breaks);
 }
 
-std::string bytes_and_frames(std::uint64_t bytes, std::uint64_t frames) {
-  if (frames == 0) return judge::counted(bytes, "byte");
-  if (bytes == 0) return judge::counted(frames, "frame");
-  return fmt::format("{} (at least {})", judge::counted(bytes, "byte"),
-                     judge::counted(frames, "frame"));
-}
-
-/// Empty if there were none.
-std::string losses_in_words(const StreamStatus& status) {
-  std::string words;
-  if (status.gaps > 0) {
-    words =
-        fmt::format("{} lost in {}",
-                    bytes_and_frames(status.lost_bytes, status.dropped_frames + status.lost_frames),
-                    judge::counted(status.gaps, "gap"));
+void StreamReport::tell(const Recorder& recorder, const RecorderEvent& news) {
+  using Kind = RecorderEvent::Kind;
+  switch (news.kind) {
+    case Kind::kConnected: return tell_connected(recorder);
+    case Kind::kGap: return tell_gap(recorder, news);
+    case Kind::kDiskLow: return tell_disk_low(recorder, news);
+    case Kind::kFile:
+      return log(recorder, event_of(recorder, "file").add("file", news.file),
+                 fmt::format("writing to '{}'", text::escape(news.file)));
+    case Kind::kWaiting:
+      if (run_.output.is_json())
+        run_.output.print(event_of(recorder, "waiting").add("why", news.words));
+      break;
+    case Kind::kNote: break;
   }
-  if (status.breaks > 0)
-    words += (words.empty() ? "" : ", ") + judge::counted(status.breaks, "break");
-  return words;
+  Output::note(news.words);
 }
 
-text::Json& add_totals(text::Json& json, const Saved& saved, const Stream& stream) {
-  text::Json counters;
-  for (const Counter& counter : stream.counters()) counters.add(counter.name, counter.value);
-  json.add("connection", saved.connection).add("peer", saved.peer);
-  return add_losses(json, stream.status()).add("counters", counters);
+void StreamReport::tell_connected(const Recorder& recorder) {
+  const std::optional<ConnectionInfo> info = recorder.info();
+  if (!info) return;
+  const bool is_only = !std::exchange(has_connected_, true) && !run_.several;
+  if (is_only) report_port(run_.output, run_.host.port());
+  if (is_only || run_.verbose || run_.output.is_json())
+    return report_connected(run_.output, number_, *info, run_.options.receive.connect);
+  log(recorder, {},
+      fmt::format("connection {} established: {} with GUID {}", number_, info->qp.type,
+                  info->remote_ca_guid));
 }
 
-const char* fate_of(const Gap& gap, bool runs_free) {
-  if (gap.cause == Gap::Cause::kOverrun) return "overwritten in the ring";
-  if (gap.cause == Gap::Cause::kDropped) return "dropped by the board";
-  if (gap.length == 0) return "lost, or cut short";
-  return runs_free ? "lost on the way, or dropped by the board" : "dropped by the board";
+void StreamReport::tell_gap(const Recorder& recorder, const RecorderEvent& news) {
+  const bool is_in_index = !news.file.empty();
+  if (is_in_index && !run_.output.is_json() && !has_room_for_gap(recorder)) return;
+  text::Json json = event_of(recorder, "gap");
+  add_gap(json, news.gap, news.file_offset);
+  if (is_in_index) json.add("file", news.file);
+  log(recorder, json,
+      fmt::format("{} (at byte {} of the file)",
+                  recording::gap_in_words(news.gap, recorder.status().stream.free_running), news.file_offset));
 }
 
-std::string progress_line(std::span<const Progress::Row> rows, std::uint64_t bytes, double rate) {
-  StreamStatus all{.size = 0};
-  std::uint64_t fullest = 0;
-  for (const auto& [saved, status] : rows) {
-    all.size = all.size && status.size ? std::optional{*all.size + *status.size} : std::nullopt;
-    all.gaps += status.gaps;
-    all.lost_bytes += status.lost_bytes;
-    all.dropped_frames += status.dropped_frames;
-    all.lost_frames += status.lost_frames;
-    all.breaks += status.breaks;
-    fullest = std::max(fullest, 100 * status.ring_fill / status.ring_size);
+bool StreamReport::has_room_for_gap(const Recorder& recorder) {
+  if (const Time now = os::steady_now(); now >= recent_gaps_end_) {
+    recent_gaps_ = 0;
+    recent_gaps_end_ = now + kGapLinesPeriod;
   }
-  const std::string losses = losses_in_words(all);
-  return fmt::format("receiving: {:.1f}{} MiB, {:.1f} MiB/s, ring {}% full, {}", mebibytes(bytes),
-                     all.size ? fmt::format(" of {:.1f}", mebibytes(*all.size)) : "", rate, fullest,
-                     losses.empty() ? "no gap so far" : losses);
+  if (recent_gaps_ == kMostGapLines)
+    log(recorder, {}, "more gaps follow, which for now are only counted; the index has each");
+  return ++recent_gaps_ <= kMostGapLines;
 }
 
-}  // namespace
-
-void report_stream_gap(Output& output, const Saved& saved, const Gap& gap, bool runs_free) {
-  text::Json json = stream_event("gap", saved);
-  json.add("cause", gap.cause).add("offset", gap.offset).add("length", gap.length);
-  json.add("file_offset", saved.bytes).add("why", gap.why);
-  if (gap.frames > 0) json.add("frames", gap.frames);
-  const bool is_one = (gap.length > 0 ? gap.length : gap.frames) == 1;
-  const std::string what =
-      gap.cause == Gap::Cause::kBreak
-          ? fmt::format("a break at byte {}, since {}", gap.offset, gap.why)
-          : fmt::format("{} from byte {} {} {}", bytes_and_frames(gap.length, gap.frames),
-                        gap.offset, is_one ? "was" : "were", fate_of(gap, runs_free));
-  output.result(json, fmt::format("{}: {} (at byte {} of the file)", to_string(saved.peer), what,
-                                  saved.bytes));
+void StreamReport::tell_disk_low(const Recorder& recorder, const RecorderEvent& news) {
+  if (!speaks_for_disk(number_, news.file)) return;
+  Output::note(news.words);
+  if (!run_.output.is_json()) return;
+  text::Json json = event("disk_low").add("file", news.file).add("why", news.words);
+  if (const auto room = recorder.status().disk_free) json.add("free_bytes", *room);
+  run_.output.print(json);
 }
 
-void report_received(Output& output, const Saved& saved, const Stream& stream) {
-  const StreamStatus status = stream.status();
-  text::Json json = event("received").add("bytes", saved.bytes);
-  std::string words =
-      fmt::format("received {} bytes{} by RDMA WRITE in {}", saved.bytes,
-                  status.has_frames ? " (" + judge::counted(status.frames, "frame") + ")" : "",
-                  text::duration(saved.elapsed));
-  const std::string losses = losses_in_words(status);
-  // The CRC is of the last connection's whole stream, and so of the file only if that is all of it.
-  if (status.crc32 && losses.empty()) {
-    const std::string crc = fmt::format("{:#010x}", *status.crc32);
-    json.add("crc32", crc);
-    words += fmt::format("; CRC-32 {} is the sender's", crc);
-  } else {
-    words += fmt::format(" from {}; {}", to_string(saved.peer),
-                         losses.empty() ? "nothing lost" : losses);
+void StreamReport::tell_success(const Recorder& recorder) {
+  const RecorderStatus status = recorder.status();
+  const StreamStatus& stream = status.stream;
+  report_received(run_.output, totals_of(recorder), run_.several);
+  if (run_.flags.verify_pattern && (stream.has_frames ? stream.frames : status.bytes) > 0) {
+    run_.output.words(
+        fmt::format("verified: every {}{} is the pattern's", stream.has_frames ? "frame" : "byte",
+                    stream.gaps + stream.breaks == 0 ? "" : " that arrived"),
+        Priority::kFinal);
   }
-  output.result(add_totals(json, saved, stream), words, Priority::kFinal);
-}
-
-void report_incomplete(Output& output, const Saved& saved, const Stream& stream,
-                       const std::optional<std::string>& kept) {
-  if (!output.is_json()) return;
-  text::Json json = event("incomplete").add("bytes", saved.bytes);
-  if (kept) json.add("file", *kept);
-  output.result(add_totals(json, saved, stream), {}, Priority::kFinal);
-}
-
-Error incomplete_transfer(Error failure, const Saved& saved, const StreamStatus& status,
-                          bool names_peer) {
-  const std::string losses = losses_in_words(status);
-  const bool was_cut = failure.code != ErrorCode::kIncomplete;
-  failure.cause = fmt::format("the transfer{} {} {}{} bytes{}: {}",
-                              names_peer ? " from " + to_string(saved.peer) : "",
-                              was_cut ? "was cut after" : "is not complete, with", saved.bytes,
-                              status.size ? fmt::format(" of {}", *status.size) : "",
-                              was_cut && !losses.empty() ? " (" + losses + ")" : "", failure.cause);
-  return failure;
-}
-
-Progress::Progress(Output& output)
-    : output_(output),
-      on_terminal_(!output.is_json() && isatty(STDERR_FILENO) != 0),
-      period_(on_terminal_ ? kTerminalPeriod : kLogPeriod),
-      last_(os::steady_now()) {}
-
-void Progress::show(Time now, std::span<const Row> rows) {
-  std::uint64_t bytes = 0;
-  for (const Row& row : rows) bytes += row.saved.bytes;
-  const double rate =
-      mebibytes(bytes - last_bytes_) / std::chrono::duration<double>(now - last_).count();
-  last_ = now;
-  last_bytes_ = bytes;
-  if (rows.empty()) return;
-  if (!output_.is_json()) {
-    const std::string line = progress_line(rows, bytes, rate);
-    return on_terminal_ ? Output::status_line(line) : Output::note(line, Priority::kProgress);
+  if (run_.flags.bytes > status.bytes && !run_.flags.duration && !stop_requested()) {
+    Output::note(fmt::format("the stream of {} ended before --bytes was reached",
+                             to_string(recorder.peer())));
   }
-  for (const auto& [saved, status] : rows) {
-    text::Json json = stream_event("progress", saved);
-    json.add("bytes", saved.bytes).add("connected", status.connected);
-    if (status.size) json.add("size", *status.size);
-    json.add("ring_size", status.ring_size).add("ring_fill", status.ring_fill);
-    output_.result(add_losses(json, status), {}, Priority::kProgress);
+}
+
+void StreamReport::tell_failure(const Recorder& recorder, const Error& error) {
+  if (has_connected_ && run_.output.is_json()) {
+    const RecorderStatus status = recorder.status();
+    text::Json json = event("incomplete").add("bytes", status.bytes);
+    if (!status.file.empty()) json.add("file", status.file);
+    run_.output.print(add_totals(json, totals_of(recorder)), Priority::kFinal);
   }
+  if (!run_.several) return;
+  run_.output.result(event_of(recorder, "failed").add("error", json_of(error)),
+                     fmt::format("{} {}: connection {} failed: {}", rounded_time(utc_now()),
+                                 to_string(recorder.peer()), number_, words_of(error)),
+                     Priority::kFinal);
+}
+
+void StreamReport::tell_goodbye(const Result<>& closed) {
+  if (closed) return report_disconnected(run_.output, number_);
+  Output::note(words_of(closed.error()));
+}
+
+void StreamReport::log(const Recorder& recorder, const text::Json& json, const std::string& words) {
+  run_.output.result(
+      json, fmt::format("{} {}: {}", rounded_time(utc_now()), to_string(recorder.peer()), words));
+}
+
+text::Json StreamReport::event_of(const Recorder& recorder, std::string_view name) const {
+  return event(name).add("connection", number_).add("peer", recorder.peer());
+}
+
+StreamTotals StreamReport::totals_of(const Recorder& recorder) const {
+  return {number_, recorder.peer(), recorder.status(), recorder.counters()};
 }
 
 }  // namespace fpgacm::cli

@@ -1,55 +1,68 @@
-// What the program says of streams: their gaps, their progress and their ends.
+// What the program says of a stream: its connections, files and gaps, and its end.
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <span>
 #include <string>
+#include <vector>
 
-#include <fpgacm/stream.hpp>
+#include <fpgacm/recorder.hpp>
 
+#include "cli/options/receive.hpp"
 #include "cli/output.hpp"
 #include "mad/timing.hpp"
 
 namespace fpgacm::cli {
 
-/// How far one stream has been saved.
-struct Saved {
-  std::uint64_t connection = 0;
-  Peer peer;
-  std::uint64_t bytes = 0;
-  Duration elapsed{};
+/// What the streams of one run share.
+struct Acquisition {
+  Host& host;
+  const ReceiveFlags& flags;
+  RecordOptions options;
+  Output& output;
+  bool several = false;
+  bool verbose = false;
 };
 
-void report_stream_gap(Output& output, const Saved& saved, const Gap& gap, bool runs_free);
-void report_received(Output& output, const Saved& saved, const Stream& stream);
-/// For scripts: the counts of a stream that has failed, and the file that its data is `kept` in.
-void report_incomplete(Output& output, const Saved& saved, const Stream& stream,
-                       const std::optional<std::string>& kept);
-/// The same for people, around the cause.
-Error incomplete_transfer(Error failure, const Saved& saved, const StreamStatus& status,
-                          bool names_peer);
+/// What one stream came to.
+struct StreamTotals {
+  std::uint64_t connection = 0;
+  Peer peer;
+  RecorderStatus status;
+  std::vector<Counter> counters;
+};
 
-/// With --json, an event a second for each stream. Otherwise a line for them all on standard error:
-/// rewritten on a terminal, and elsewhere one a second.
-class Progress {
+void report_received(Output& output, const StreamTotals& totals, bool names_peer = false);
+
+text::Json& add_gap(text::Json& json, const Gap& gap, std::uint64_t file_offset);
+text::Json& add_losses(text::Json& json, const StreamStatus& status);
+
+/// For the recorder's own thread.
+class StreamReport {
  public:
-  struct Row {
-    Saved saved;
-    StreamStatus status;
-  };
+  /// `number` is that of its connection in what is printed.
+  StreamReport(const Acquisition& run, std::uint64_t number) : run_(run), number_(number) {}
 
-  explicit Progress(Output& output);
-
-  [[nodiscard]] Time next_due() const { return last_ + period_; }
-  void show(Time now, std::span<const Row> rows);
+  void tell(const Recorder& recorder, const RecorderEvent& news);
+  void tell_success(const Recorder& recorder);
+  void tell_failure(const Recorder& recorder, const Error& error);
+  /// The verdict stands, so a board that is gone by now is no failure.
+  void tell_goodbye(const Result<>& closed);
 
  private:
-  Output& output_;
-  bool on_terminal_;
-  Duration period_;
-  Time last_;
-  std::uint64_t last_bytes_ = 0;
+  void tell_connected(const Recorder& recorder);
+  void tell_gap(const Recorder& recorder, const RecorderEvent& news);
+  void tell_disk_low(const Recorder& recorder, const RecorderEvent& news);
+  /// False if a log in words has had enough of them for now.
+  bool has_room_for_gap(const Recorder& recorder);
+  void log(const Recorder& recorder, const text::Json& json, const std::string& words);
+  [[nodiscard]] StreamTotals totals_of(const Recorder& recorder) const;
+  [[nodiscard]] text::Json event_of(const Recorder& recorder, std::string_view name) const;
+
+  const Acquisition& run_;
+  const std::uint64_t number_;
+  bool has_connected_ = false;
+  std::uint64_t recent_gaps_ = 0;
+  Time recent_gaps_end_{};
 };
 
 }  // namespace fpgacm::cli

@@ -201,8 +201,8 @@ void report_listening(Output& output, const LocalPort& port, std::span<const Ser
 }
 
 void report_established(Output& output, std::uint64_t number, const ConnectionInfo& info) {
-  output.line(output.is_json() ? established_json(number, info).str()
-                               : established_words(number, info));
+  if (output.is_json()) return output.print(established_json(number, info));
+  output.line(established_words(number, info));
 }
 
 void report_port(Output& output, const LocalPort& port) {
@@ -217,8 +217,8 @@ void report_connected(Output& output, std::uint64_t number, const ConnectionInfo
 }
 
 void report_disconnected(Output& output, std::uint64_t number) {
-  output.line(output.is_json() ? event("disconnected").add("connection", number).str()
-                               : fmt::format(FMT_COMPILE("connection {} disconnected"), number));
+  if (output.is_json()) return output.print(event("disconnected").add("connection", number));
+  output.line(fmt::format(FMT_COMPILE("connection {} disconnected"), number));
 }
 
 void report_dropped(Output& output, std::uint64_t number, const Dropped& dropped) {

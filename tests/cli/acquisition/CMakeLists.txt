@@ -1,5 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 
 fpgacm_tests(acquisition LABEL interop LINKS fpgacm::host nlohmann_json::nlohmann_json)
-target_compile_definitions(acquisition_tests PRIVATE FPGACM_PROGRAM="$<TARGET_FILE:fpgacm>")
+target_compile_definitions(acquisition_tests PRIVATE FPGACM_PROGRAM="$<TARGET_FILE:fpgacm>"
+  FPGACM_BUILD_DIR="${PROJECT_BINARY_DIR}")
 add_dependencies(acquisition_tests fpgacm)

@@ -41,7 +41,7 @@ class FirstContact : public Acquisition {
 TEST_F(FirstContact, SlotsThatAreMostlyEmptyAreToldOfWithTheSizeThatFits) {
   const Outcome wasteful = receive_short_chunks({});
   EXPECT_TRUE(succeeded(wasteful));
-  EXPECT_THAT(wasteful.err, HasSubstr("With --slot-size 1024 it would hold 64 times as much"));
+  EXPECT_THAT(wasteful.err, HasSubstr("With a slot size of 1024 it would hold 64 times as much"));
   const Outcome fitting = receive_short_chunks({"--slot-size", "1K"});
   EXPECT_TRUE(succeeded(fitting));
   EXPECT_EQ(fitting.err, "");

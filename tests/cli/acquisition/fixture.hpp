@@ -60,6 +60,10 @@ class Acquisition : public testing::Test {
     if (std::ranges::count(words, "--receive") > 0) words.emplace_back("--overwrite");
     return at("127.0.0.1", words);
   }
+  static Launch in_words(Launch launch) {
+    std::erase(launch.arguments, "--json");
+    return launch;
+  }
   static std::unique_ptr<Process> board(Arguments words, const std::string& address = kBoard) {
     words.insert(words.begin(), "device");
     return listening(at(address, words));

@@ -17,10 +17,6 @@ class Truth : public Acquisition {
     Acquisition::SetUp();
   }
 
-  static Launch in_words(Launch launch) {
-    std::erase(launch.arguments, "--json");
-    return launch;
-  }
   static void drop(const std::string& condition) {
     ASSERT_TRUE(succeeded(run({{"nft",
                                 "table ip loss { chain in { type filter hook input priority 0; "

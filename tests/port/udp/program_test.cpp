@@ -29,7 +29,9 @@ class Loopback : public OnLoopback {
     EXPECT_FALSE(std::filesystem::exists(copy));
     for (const auto& entry : std::filesystem::directory_iterator{folder.path()}) {
       if (entry.path() == source) continue;
-      EXPECT_THAT(outcome.err, HasSubstr("what arrived is in '" + entry.path().string()));
+      if (entry.path().extension() != ".jsonl") {
+        EXPECT_THAT(outcome.err, HasSubstr("what arrived is in '" + entry.path().string()));
+      }
       std::filesystem::remove(entry);
     }
   }

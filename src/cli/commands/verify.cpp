@@ -1,0 +1,57 @@
+#include <algorithm>
+#include <iterator>
+#include <string>
+#include <vector>
+
+#include <fpgacm/run.hpp>
+
+#include "cli/command.hpp"
+#include "cli/options/shared.hpp"
+#include "cli/reports/run.hpp"
+#include "cli/signals.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm::cli {
+namespace {
+
+class Verify final : public Command {
+ public:
+  void declare(Options& options) override {
+    options.repeated({"PATH", "", "Files that --receive saved, their indexes, or folders of them"},
+                     paths_, parse_name);
+  }
+
+  [[nodiscard]] bool is_live() const override { return false; }
+
+  Result<> run(Output& output) override {
+    if (paths_.empty())
+      return text::invalid_argument("PATH is required", "Name a recording, or a folder of them");
+    die_on_stop();  // It only reads.
+    const auto runs = open_runs(paths_);
+    if (!runs) return text::invalid_argument(runs.error().cause, text::Advice::of(runs.error()));
+    std::size_t failures = 0;
+    for (const Run& each : *runs) {
+      std::vector<std::string> damage;
+      for (const RunFile& file : each.files)
+        std::ranges::move(find_damage(file), std::back_inserter(damage));
+      report_run(output, each, damage);
+      if (!each.complete() || !damage.empty()) ++failures;
+      if (!output.health()) return {};  // It is reported on the way out.
+    }
+    if (failures == 0) return {};
+    return Error{ErrorCode::kIncomplete,
+                 runs->size() == 1 ? "something is missing, in doubt or damaged"
+                                   : fmt::format("something is missing, in doubt or damaged in {} "
+                                                 "of {} runs",
+                                                 failures, runs->size())};
+  }
+
+ private:
+  std::vector<std::string> paths_;
+};
+
+const Registration<Verify> kVerify{"verify", "Check a recording's checksums, and say what it lacks",
+                                   "fpgacm verify run/"};
+
+}  // namespace
+}  // namespace fpgacm::cli

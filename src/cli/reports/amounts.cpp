@@ -1,0 +1,28 @@
+#include "cli/reports/amounts.hpp"
+
+#include <chrono>
+#include <string_view>
+
+#include "text/format.hpp"
+
+namespace fpgacm::cli {
+
+std::string rounded_size(std::uint64_t bytes) {
+  constexpr std::string_view kPrefixes = "KMGTPE";
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  double count = static_cast<double>(bytes) / 1024;
+  std::size_t prefix = 0;
+  for (; count >= 999.95; count /= 1024) ++prefix;
+  return fmt::format("{:.1f} {}iB", count, kPrefixes[prefix]);
+}
+
+std::string rounded_time(UtcTime time) {
+  const std::string exact = utc_string(time);
+  return exact.substr(0, exact.find('.')) + 'Z';
+}
+
+UtcTime utc_now() {
+  return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
+}
+
+}  // namespace fpgacm::cli

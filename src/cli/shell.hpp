@@ -1,0 +1,32 @@
+// Runs a command line that the user gave, such as that of --on-connect.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include <fpgacm/error.hpp>
+
+#include "mad/timing.hpp"
+
+namespace fpgacm::cli {
+
+struct ShellCommand {
+  /// Gets each line without its newline, and a very long one in parts. Escape it to print it.
+  using OnLine = std::function<void(std::string_view)>;
+
+  std::string name;  ///< For errors: "--on-connect".
+  std::string text;  ///< For /bin/sh. What comes from a board belongs in `environment`.
+  std::map<std::string, std::string> environment;  ///< On top of our own.
+  Duration timeout{};
+  OnLine on_output;
+  OnLine on_error_output;
+};
+
+/// Any thread may call it. The command has no input, and none of our descriptors or signal
+/// settings. At its timeout or a request to stop it is killed, with all that it started. A status
+/// other than 0 is an error.
+Result<> run_in_shell(const ShellCommand& command);
+
+}  // namespace fpgacm::cli

@@ -1,0 +1,91 @@
+// `fpgacm verify`, of what `connect --receive` has left.
+#include "cli/acquisition/fixture.hpp"
+
+namespace fpgacm::test {
+namespace {
+
+using testing::AllOf;
+
+class Verifying : public Acquisition {
+ protected:
+  /// Gives the data files, which are in saved/.
+  std::vector<std::string> record(Arguments words) const {
+    words.insert(words.end(), {"--receive", folder.file("saved/{peer}-{time}.bin"), "--rotate",
+                               "128K", "--bytes", "512K"});
+    const Outcome outcome = run(connect(words));
+    EXPECT_TRUE(succeeded(outcome));
+    std::vector<std::string> files;
+    for (const json& each : events_in(outcome.out, "file")) files.push_back(each["file"]);
+    return files;
+  }
+
+  [[nodiscard]] Outcome verify(const std::string& words) const {
+    return run(in_shell(R"("$1" verify )" + words, {{FPGACM_PROGRAM}}));
+  }
+};
+
+TEST_F(Verifying, AFolderAndAGlobTellTheSameStoryOfEachBoard) {
+  const auto first = board({"--send-pattern", "--guid", "0xabc", "--name", "adc\x1b",
+                            "--design-version", "0x102", "--registers", "4K"});
+  const auto second = board({"--send-pattern"}, kOtherBoard);
+  record({kBoard, kOtherBoard});
+  const Outcome outcome = verify("saved");
+  ASSERT_TRUE(succeeded(outcome));
+  EXPECT_THAT(outcome.out,
+              AllOf(HasSubstr("127.0.0.2: 524288 bytes in"), HasSubstr("127.0.0.3: 524288 bytes"),
+                    HasSubstr("GUID 0x0000000000000abc, named 'adc\\x1b', version 0x102"),
+                    HasSubstr("ended cleanly"), HasSubstr("every checksum agrees")));
+  for (const char* paths : {"saved/*", "saved/*.bin", "saved/*.jsonl", "saved saved/*"})
+    EXPECT_EQ(verify(paths).out, outcome.out) << paths;
+  const std::vector<json> runs = events_in(verify("--json saved/127.0.0.3-*").out, "run");
+  ASSERT_EQ(runs.size(), 1U);
+  EXPECT_EQ(runs[0]["ok"], true);
+  EXPECT_EQ(runs[0]["bytes"], 512 << 10);
+}
+
+TEST_F(Verifying, AChangedByteAndAMissingFileAreFound) {
+  const auto fpga = board({"--send-pattern"});
+  const std::vector<std::string> files = record({kBoard});
+  ASSERT_GE(files.size(), 3U);
+  std::fstream{files[1]}.seekp(1000).put('x');
+  const Outcome damaged = verify("saved --json");
+  EXPECT_EQ(damaged.status, 1);
+  EXPECT_EQ(event_in(damaged, "run")["damage"].size(), 1U);
+  std::filesystem::remove(files[1]);
+  std::filesystem::remove(files[1] + ".index.jsonl");
+  for (const char* paths : {"saved", "saved/*"}) {
+    const Outcome missing = verify(paths);
+    EXPECT_EQ(missing.status, 1);
+    EXPECT_THAT(missing.out, AllOf(HasSubstr("missing"), HasSubstr("not complete")));
+  }
+}
+
+TEST_F(Verifying, ABreakAndARecorderThatWasKilledAreToldOf) {
+  const Arguments source{"--send-pattern", "--rate", "100K"};
+  auto fpga = board(source);
+  Process host{connect({kBoard, "--receive", folder.file("data"), "--reconnect"})};
+  await_data(host);
+  fpga->stop();
+  fpga = board(source);
+  const json gap = next_event(host, "gap");
+  while (next_event(host, "progress")["synced"] <= gap["file_offset"]) {
+  }
+  host.stop(SIGKILL);
+  const Outcome outcome = verify("data");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("a break at byte " + gap["offset"].dump()),
+                                 HasSubstr("has no recorded end")));
+  EXPECT_EQ(event_in(verify("data --json"), "gap")["file_offset"], gap["file_offset"]);
+}
+
+TEST_F(Verifying, WhatCannotBeCheckedIsNoSuccess) {
+  std::filesystem::create_directory(folder.file("empty"));
+  for (const char* paths : {"", "nothing", "run nothing", "empty", "/dev/zero"})
+    EXPECT_EQ(verify(paths).status, 2) << paths;
+  const Outcome outcome = verify("run");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, HasSubstr("has no index"));
+}
+
+}  // namespace
+}  // namespace fpgacm::test
