@@ -29,9 +29,17 @@ Error cannot_open(const std::string& path, const std::string& why) {
 }
 
 // A file with no index counts as data if it ends as a recording there does: logs are no concern.
+DataPaths with_their_like(DataPaths indexed, const std::vector<std::filesystem::path>& others) {
+  std::set<std::string> endings{".partial"};
+  for (const std::string& path : indexed) endings.insert(std::filesystem::path{path}.extension());
+  for (const std::filesystem::path& path : others) {
+    if (endings.contains(path.extension())) indexed.insert(path);
+  }
+  return indexed;
+}
+
 Result<DataPaths> data_files_in(const std::string& folder) {
   DataPaths indexed;
-  std::set<std::string> endings{".partial"};
   std::vector<std::filesystem::path> others;
   std::error_code failure;
   for (std::filesystem::recursive_directory_iterator entry{folder, failure}, end;
@@ -39,8 +47,7 @@ Result<DataPaths> data_files_in(const std::string& folder) {
     std::error_code gone;
     if (!entry->is_regular_file(gone)) continue;
     if (entry->path().native().ends_with(kIndexEnding)) {
-      endings.insert(
-          std::filesystem::path{*indexed.insert(data_path_of(entry->path())).first}.extension());
+      indexed.insert(data_path_of(entry->path()));
     } else if (entry->file_size(gone) > 0 && !entry->is_symlink(gone)) {
       others.push_back(entry->path());
     }
@@ -50,10 +57,44 @@ Result<DataPaths> data_files_in(const std::string& folder) {
     return text::invalid_argument(named(folder) + " holds no recording with an index",
                                   "Name a file, or the folder that a recorder wrote to");
   }
-  for (const std::filesystem::path& path : others) {
-    if (endings.contains(path.extension())) indexed.insert(path);
+  return with_their_like(std::move(indexed), others);
+}
+
+DataPaths data_files_among(const DataPaths& paths) {
+  DataPaths indexed;
+  std::vector<std::filesystem::path> others;
+  for (const std::string& path : paths) {
+    std::error_code absent;
+    if (std::filesystem::exists(recording::index_name_for(path), absent)) {
+      indexed.insert(path);
+    } else if (std::filesystem::file_size(path, absent) > 0) {
+      others.emplace_back(path);
+    }
   }
-  return indexed;
+  return indexed.empty() ? paths : with_their_like(std::move(indexed), others);
+}
+
+/// Its data may be gone, if its index is there.
+Result<> check_file(const std::string& path) {
+  std::error_code failure;
+  const std::filesystem::file_status status = std::filesystem::status(path, failure);
+  std::error_code no_index;
+  if (failure && !std::filesystem::exists(recording::index_name_for(path), no_index))
+    return cannot_open(path, failure.message());
+  if (!failure && !std::filesystem::is_regular_file(status))
+    return cannot_open(path, "it is neither a regular file nor a folder");
+  return {};
+}
+
+bool is_folder(const std::string& path) {
+  std::error_code absent;
+  return std::filesystem::is_directory(path, absent);
+}
+
+std::filesystem::path plain_name_of(const std::string& path) {
+  std::error_code failure;
+  const std::filesystem::path plain = std::filesystem::weakly_canonical(path, failure);
+  return failure ? std::filesystem::path{path} : plain;
 }
 
 /// A recorder was killed as it began this one.
@@ -61,14 +102,12 @@ bool is_stillborn(const FileStory& story) {
   return !story.header && story.file.size + story.file.untrusted == 0 && story.problems.size() == 1;
 }
 
-Result<std::vector<Run>> open_folder(const std::string& folder) {
-  const Result<DataPaths> paths = data_files_in(folder);
-  if (!paths) return paths.error();
+Result<std::vector<Run>> open_files(const DataPaths& paths, const std::string& folder) {
   std::map<std::string, std::vector<FileStory>> by_peer;
-  for (const std::string& path : *paths) {
+  for (const std::string& path : paths) {
     Result<FileStory> story = recording::read_story(path);
     if (!story) return story.error();
-    if (paths->size() > 1 && is_stillborn(*story)) continue;
+    if (paths.size() > 1 && is_stillborn(*story)) continue;
     by_peer[story->header ? story->header->peer : ""].push_back(std::move(*story));
   }
   std::vector<Run> runs;
@@ -90,19 +129,45 @@ std::string peers_of(const std::vector<Run>& runs) {
 }  // namespace
 
 Result<std::vector<Run>> open_runs(const std::string& path) {
-  std::error_code failure;
-  const std::filesystem::file_status status = std::filesystem::status(path, failure);
-  if (std::filesystem::is_directory(status)) return open_folder(path);
-  std::error_code no_index;
-  if (failure && !std::filesystem::exists(recording::index_name_for(path), no_index))
-    return cannot_open(path, failure.message());
-  if (!failure && !std::filesystem::is_regular_file(status))
-    return cannot_open(path, "it is neither a regular file nor a folder");
+  if (is_folder(path)) {
+    const Result<DataPaths> paths = data_files_in(path);
+    return paths ? open_files(*paths, path) : paths.error();
+  }
+  if (auto usable = check_file(path); !usable) return usable.error();
   Result<FileStory> story = recording::read_story(data_path_of(path));
   if (!story) return story.error();
   std::vector<FileStory> stories;
   stories.push_back(std::move(*story));
   return std::vector{join_stories(std::move(stories), false)};
+}
+
+Result<std::vector<Run>> open_runs_among(const std::vector<std::string>& paths) {
+  std::vector<Run> all;
+  std::set<std::filesystem::path> seen;
+  for (const std::string& path : paths) {
+    if (!is_folder(path) || !seen.insert(plain_name_of(path)).second) continue;
+    Result<std::vector<Run>> runs = open_runs(path);
+    if (!runs) return runs;
+    for (Run& run : *runs) {
+      bool is_new = run.files.empty();
+      for (const RunFile& file : run.files) is_new |= seen.insert(plain_name_of(file.path)).second;
+      if (is_new) all.push_back(std::move(run));
+    }
+  }
+  std::map<std::string, DataPaths> by_folder;
+  for (const std::string& path : paths) {
+    if (is_folder(path)) continue;
+    if (auto usable = check_file(path); !usable) return usable.error();
+    const auto [plain, is_new] = seen.insert(plain_name_of(data_path_of(path)));
+    if (is_new) by_folder[plain->parent_path()].insert(data_path_of(path));
+  }
+  for (const auto& [folder, files] : by_folder) {
+    Result<std::vector<Run>> runs =
+        files.size() == 1 ? open_runs(*files.begin()) : open_files(data_files_among(files), folder);
+    if (!runs) return runs;
+    std::ranges::move(*runs, std::back_inserter(all));
+  }
+  return all;
 }
 
 Result<Run> open_run(const std::string& path, const std::string& peer) {

@@ -91,6 +91,9 @@ std::string utc_string(UtcTime time);
 Result<Run> open_run(const std::string& path, const std::string& peer = {});
 /// One for each board, and last one with no `peer` for the data files that no index claims.
 Result<std::vector<Run>> open_runs(const std::string& path);
+/// Those of each folder. Several files of one folder count as if it held no others, so that a
+/// shell's `run/*` is the same as `run`. No file is opened twice.
+Result<std::vector<Run>> open_runs_among(const std::vector<std::string>& paths);
 
 /// Reads the file, and says in words where it differs from its index's checksums.
 std::vector<std::string> find_damage(const RunFile& file);
