@@ -15,8 +15,8 @@
 #include <string>
 #include <utility>
 
-#include "cli/reports/amounts.hpp"
 #include "cli/signals.hpp"
+#include "recording/index/utc.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {
@@ -44,7 +44,9 @@ std::string back_to_first_of(std::size_t lines) {
   return lines > 1 ? fmt::format("\r\x1b[{}A", lines - 1) : "\r";
 }
 
-std::string with_time(text::Json json) { return json.add("time", utc_string(utc_now())).str(); }
+std::string with_time(text::Json json) {
+  return json.add("time", utc_string(recording::utc_now())).str();
+}
 
 std::atomic<int> results_descriptor = STDOUT_FILENO;
 std::atomic<int> results_failure = 0;
@@ -78,7 +80,7 @@ bool send(int fd, std::string_view text, Priority priority) {
 void print_to(int fd, std::string_view text, Priority priority) {
   const std::scoped_lock lock{printing};
   if (const std::size_t shown = std::exchange(status_lines_shown, 0); shown > 0)
- send(STDERR_FILENO, back_to_first_of(shown).append(kWipeBelow), Priority::kFinal);
+    send(STDERR_FILENO, back_to_first_of(shown).append(kWipeBelow), Priority::kFinal);
   if (!text.empty()) send(fd, text, priority);
 }
 
@@ -150,7 +152,9 @@ void Output::line(std::string_view line, Priority priority) {
   print_to(results_descriptor, std::string{line} + '\n', priority);
 }
 
-void Output::batch(std::string_view lines) { print_to(results_descriptor, lines, Priority::kNormal); }
+void Output::batch(std::string_view lines) {
+  print_to(results_descriptor, lines, Priority::kNormal);
+}
 
 void Output::print(text::Json json, Priority priority) {
   line(live_ ? with_time(std::move(json)) : json.str(), priority);

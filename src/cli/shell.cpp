@@ -131,8 +131,9 @@ void kill_group(pid_t shell) {
 Result<> outcome_of_status(const std::string& name, int status) {
   if (status == 0) return {};
   return Error{ErrorCode::kSystem,
-               WIFEXITED(status) ? fmt::format("{} ended with status {}", name, WEXITSTATUS(status))
-                                 : fmt::format("{} was ended by signal {}", name, WTERMSIG(status))};
+               WIFEXITED(status)
+                   ? fmt::format("{} ended with status {}", name, WEXITSTATUS(status))
+                   : fmt::format("{} was ended by signal {}", name, WTERMSIG(status))};
 }
 
 Result<> await_shell(const ShellCommand& command, pid_t shell, LinePipe& output, LinePipe& errors) {

@@ -73,7 +73,8 @@ class Connect final : public Command {
     if (!receive_.wanted()) return visit(*host, output);
     RecordOptions streams = receive_.options_for(service_.value_or(kAutoService), connect_);
     if (!receive_.buffer) streams.receive.ring_size = share_locked_memory(*host);
-    return acquire({*host, receive_, streams, output, peers_.size() > 1, port_.is_verbose()}, peers_);
+    return acquire({*host, receive_, streams, output, peers_.size() > 1, port_.is_verbose()},
+                   peers_);
   }
 
  private:

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <filesystem>
 #include <iterator>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -9,10 +11,13 @@
 #include "cli/options/shared.hpp"
 #include "cli/reports/run.hpp"
 #include "cli/signals.hpp"
+#include "recording/index/lines.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {
 namespace {
+
+namespace fs = std::filesystem;
 
 class Verify final : public Command {
  public:
@@ -27,8 +32,9 @@ class Verify final : public Command {
     if (paths_.empty())
       return text::invalid_argument("PATH is required", "Name a recording, or a folder of them");
     die_on_stop();  // It only reads.
-    const auto runs = open_runs(paths_);
+    const auto runs = open_runs_among(paths_);
     if (!runs) return text::invalid_argument(runs.error().cause, text::Advice::of(runs.error()));
+    note_files_left_out(*runs);
     std::size_t failures = 0;
     for (const Run& each : *runs) {
       std::vector<std::string> damage;
@@ -47,6 +53,20 @@ class Verify final : public Command {
   }
 
  private:
+  void note_files_left_out(const std::vector<Run>& runs) const {
+    std::set<fs::path> taken;
+    std::error_code absent;
+    for (const Run& each : runs) {
+      for (const RunFile& file : each.files) taken.insert(fs::weakly_canonical(file.path, absent));
+    }
+    for (const std::string& path : paths_) {
+      if (!fs::is_regular_file(path, absent) || path.ends_with(recording::kIndexEnding) ||
+          taken.contains(fs::weakly_canonical(path, absent)))
+        continue;
+      Output::note(text::quote(path) + " does not look like a recording, and is not checked");
+    }
+  }
+
   std::vector<std::string> paths_;
 };
 

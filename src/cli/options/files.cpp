@@ -58,7 +58,8 @@ Result<> check_standard_output(const NamedFile& file) {
       "standard error goes where the data does, and would be mixed into it", "Leave out 2>&1");
 }
 
-Result<> check_against_messages(const NamedFile& file, const std::string& identity, bool if_regular) {
+Result<> check_against_messages(const NamedFile& file, const std::string& identity,
+                                bool if_regular) {
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
     if (identity_of(stream, if_regular) != identity) continue;
     return text::invalid_argument(
@@ -87,7 +88,8 @@ Result<> check_apart(std::span<const NamedFile> files) {
       return writes ? clash(file, first) : clash(first, file);
     }
     if (!writes || file.is_standard_output()) continue;
-    if (auto apart = check_against_messages(file, *identity, /*if_regular=*/true); !apart) return apart;
+    if (auto apart = check_against_messages(file, *identity, /*if_regular=*/true); !apart)
+      return apart;
   }
   return {};
 }

@@ -63,14 +63,14 @@ Result<> ReceiveFlags::check(std::span<const Peer> peers, const ConnectOptions& 
     const bool has_stream_option = bytes || duration || buffer || slot_size || liveness ||
                                    reconnect || free_running || allow_gaps || workers ||
                                    !worker_cpus.empty() || !rotations.empty() ||
- !on_connect.empty() || !metrics.empty();
+                                   !on_connect.empty() || !metrics.empty();
     if (peers.size() <= 1 && !has_stream_option) return {};
     return text::invalid_argument(
         peers.size() > 1
             ? "several peers are only for streams"
             : "--bytes, --duration, --buffer, --reconnect, --free-running, --liveness, "
               "--slot-size, --allow-gaps, --rotate, --on-connect, --metrics, --workers and --cpu "
-"are only for streams",
+              "are only for streams",
         "Give --receive FILE or --verify-pattern");
   }
   if (connect.qp.handshake_only || connect.qp_type == QpType::kXrc) {
@@ -87,7 +87,8 @@ Result<> ReceiveFlags::check(std::span<const Peer> peers, const ConnectOptions& 
 
 Result<> ReceiveFlags::check_rotations() const {
   if (rotations.empty()) return {};
-  if (rotations.size() > 2 || (rotations.size() == 2 && rotations[0].index() == rotations[1].index()))
+  if (rotations.size() > 2 ||
+      (rotations.size() == 2 && rotations[0].index() == rotations[1].index()))
     return text::invalid_argument("--rotate takes one size and one time at most");
   if (file.find("{time}") != std::string::npos) return {};
   return text::invalid_argument("--rotate needs {time} in the name of the file",
@@ -106,7 +107,10 @@ Result<> ReceiveFlags::check_files(std::span<const Peer> peers) const {
   for (const Peer& peer : peers) {
     if (std::ranges::count(peers, peer) > 1)
       return text::invalid_argument(fmt::format("{} is named twice", to_string(peer)));
-    if (auto apart = check_apart_from_messages({"--receive", file_for(peer), FileUse::kWritesBinary}); !apart) return apart;
+    if (auto apart =
+            check_apart_from_messages({"--receive", file_for(peer), FileUse::kWritesBinary});
+        !apart)
+      return apart;
   }
   if (auto usable = metrics.empty() ? Result<>{} : check_metrics_file(metrics); !usable)
     return usable;
@@ -125,15 +129,16 @@ RecordOptions ReceiveFlags::options_for(ServiceId service, ConnectOptions connec
     if (const auto* time = std::get_if<Milliseconds>(&limit)) options.rotate_time = *time;
   }
   options.receive = {.service = service,
-          .connect = std::move(connect),
-          .ring_size = buffer.value_or(kDefaultRingSize),
-          .slot_size = slot_size.value_or(0),
-          .free_running = free_running,
-          .reconnect = reconnect,
-          .allow_gaps = allow_gaps,
-          .max_bytes = bytes,
-          .duration =
-              duration ? std::optional{std::chrono::ceil<Milliseconds>(*duration)} : std::nullopt};
+                     .connect = std::move(connect),
+                     .ring_size = buffer.value_or(kDefaultRingSize),
+                     .slot_size = slot_size.value_or(0),
+                     .free_running = free_running,
+                     .reconnect = reconnect,
+                     .allow_gaps = allow_gaps,
+                     .max_bytes = bytes,
+                     .duration = duration
+                                     ? std::optional{std::chrono::ceil<Milliseconds>(*duration)}
+                                     : std::nullopt};
   return options;
 }
 

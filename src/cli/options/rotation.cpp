@@ -27,9 +27,9 @@ Result<Rotation> parse_rotation(std::string_view value) {
         "Write a size as in 500M or 1G, or a time as in 600s, 10min or 1h");
   }
   if (!word.ends_with('m')) return Rotation{*size};
-  return text::invalid_argument(
-      text::quote(value) + " could be minutes or MiB",
-      fmt::format("Write {0}min for the time, or {0}M for the size", word.substr(0, word.size() - 1)));
+  return text::invalid_argument(text::quote(value) + " could be minutes or MiB",
+                                fmt::format("Write {0}min for the time, or {0}M for the size",
+                                            word.substr(0, word.size() - 1)));
 }
 
 }  // namespace fpgacm::cli

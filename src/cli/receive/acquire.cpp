@@ -101,7 +101,8 @@ Result<> verdict_on(const Jobs& jobs) {
   Error error = first->outcome.error();
   if (jobs.size() > 1) {
     error.cause = fmt::format("{} of {} streams failed, the first from {}, since {}",
-                              std::ranges::count_if(jobs, has_failed), jobs.size(), to_string(first->recorder->peer()), error.cause);
+                              std::ranges::count_if(jobs, has_failed), jobs.size(),
+                              to_string(first->recorder->peer()), error.cause);
   }
   return error;
 }

@@ -11,10 +11,10 @@
 #include <vector>
 
 #include "cli/output.hpp"
-#include "cli/reports/amounts.hpp"
 #include "os/sleep.hpp"
 #include "os/threads.hpp"
 #include "recording/files.hpp"
+#include "recording/index/utc.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {
@@ -84,7 +84,8 @@ class Exposition {
 
 std::string metrics_of(std::span<const Recorder* const> recorders) {
   using Status = const RecorderStatus&;
-  const auto now = static_cast<std::uint64_t>(utc_now().time_since_epoch() / std::chrono::seconds{1});
+  const auto now =
+      static_cast<std::uint64_t>(recording::utc_now().time_since_epoch() / std::chrono::seconds{1});
   Exposition all{recorders};
   all.add_states();
   all.add("updated_timestamp_seconds", "When this was written.", [&](Status) { return now; });

@@ -15,6 +15,7 @@
 #include "cli/reports/report.hpp"
 #include "judge/finding.hpp"
 #include "os/sleep.hpp"
+#include "recording/index/utc.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::cli {
@@ -100,7 +101,7 @@ void Progress::print_events() const {
 }
 
 void Progress::log_rows(const std::vector<Row>& rows) {
-  const std::string time = rounded_time(utc_now());
+  const std::string time = rounded_time(recording::utc_now());
   for (const Row& row : rows) Output::progress_line(fmt::format("{} {}", time, row.words));
   period_ = std::min(2 * period_, kLongestLogPeriod);
 }
@@ -110,7 +111,7 @@ void Progress::draw_rows(std::vector<Row> rows) {
   const winsize size = terminal_size();
   const std::size_t room = std::max<std::size_t>(size.ws_row, 2) - 1;
   if (rows.size() > room) {
-    std::ranges::stable_partition(rows, [](const Row& row) { return !row.is_well; });
+    std::stable_partition(rows.begin(), rows.end(), [](const Row& row) { return !row.is_well; });
     const std::size_t hidden = rows.size() - room + 1;
     rows.resize(room);
     rows.back().words = fmt::format("and {} more boards", hidden);

@@ -12,6 +12,7 @@
 #include "cli/signals.hpp"
 #include "judge/finding.hpp"
 #include "os/sleep.hpp"
+#include "recording/index/utc.hpp"
 #include "recording/words.hpp"
 #include "text/format.hpp"
 
@@ -127,7 +128,8 @@ void StreamReport::tell_gap(const Recorder& recorder, const RecorderEvent& news)
   if (is_in_index) json.add("file", news.file);
   log(recorder, json,
       fmt::format("{} (at byte {} of the file)",
-                  recording::gap_in_words(news.gap, recorder.status().stream.free_running), news.file_offset));
+                  recording::gap_in_words(news.gap, recorder.status().stream.free_running),
+                  news.file_offset));
 }
 
 bool StreamReport::has_room_for_gap(const Recorder& recorder) {
@@ -173,10 +175,11 @@ void StreamReport::tell_failure(const Recorder& recorder, const Error& error) {
     run_.output.print(add_totals(json, totals_of(recorder)), Priority::kFinal);
   }
   if (!run_.several) return;
-  run_.output.result(event_of(recorder, "failed").add("error", json_of(error)),
-                     fmt::format("{} {}: connection {} failed: {}", rounded_time(utc_now()),
-                                 to_string(recorder.peer()), number_, words_of(error)),
-                     Priority::kFinal);
+  run_.output.result(
+      event_of(recorder, "failed").add("error", json_of(error)),
+      fmt::format("{} {}: connection {} failed: {}", rounded_time(recording::utc_now()),
+                  to_string(recorder.peer()), number_, words_of(error)),
+      Priority::kFinal);
 }
 
 void StreamReport::tell_goodbye(const Result<>& closed) {
@@ -185,8 +188,8 @@ void StreamReport::tell_goodbye(const Result<>& closed) {
 }
 
 void StreamReport::log(const Recorder& recorder, const text::Json& json, const std::string& words) {
-  run_.output.result(
-      json, fmt::format("{} {}: {}", rounded_time(utc_now()), to_string(recorder.peer()), words));
+  run_.output.result(json, fmt::format("{} {}: {}", rounded_time(recording::utc_now()),
+                                       to_string(recorder.peer()), words));
 }
 
 text::Json StreamReport::event_of(const Recorder& recorder, std::string_view name) const {

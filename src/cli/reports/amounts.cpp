@@ -1,6 +1,5 @@
 #include "cli/reports/amounts.hpp"
 
-#include <chrono>
 #include <string_view>
 
 #include "text/format.hpp"
@@ -19,10 +18,6 @@ std::string rounded_size(std::uint64_t bytes) {
 std::string rounded_time(UtcTime time) {
   const std::string exact = utc_string(time);
   return exact.substr(0, exact.find('.')) + 'Z';
-}
-
-UtcTime utc_now() {
-  return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
 }
 
 }  // namespace fpgacm::cli

@@ -13,6 +13,4 @@ std::string rounded_size(std::uint64_t bytes);
 /// "2026-03-01T18:00:00Z".
 std::string rounded_time(UtcTime time);
 
-UtcTime utc_now();
-
 }  // namespace fpgacm::cli

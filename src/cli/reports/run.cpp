@@ -97,11 +97,13 @@ class RunInWords {
 
   [[nodiscard]] std::string gap_words(RunGap gap) const {
     gap.why = text::escape(gap.why);
-    const std::string what = gap.cause == Gap::Cause::kBreak || gap.why.empty()
-                                 ? recording::gap_in_words(gap, /*runs_free=*/true)
-                                 : fmt::format("{} missing from byte {}: {}", judge::counted(gap.length, "byte"), gap.offset, gap.why);
-    return fmt::format("{} {} (at byte {} of {})", rounded_time(gap.time), what, gap.place.file_offset,
-                       text::escape(run_.files[gap.place.file].path));
+    const std::string what =
+        gap.cause == Gap::Cause::kBreak || gap.why.empty()
+            ? recording::gap_in_words(gap, /*runs_free=*/true)
+            : fmt::format("{} missing from byte {}: {}", judge::counted(gap.length, "byte"),
+                          gap.offset, gap.why);
+    return fmt::format("{} {} (at byte {} of {})", rounded_time(gap.time), what,
+                       gap.place.file_offset, text::escape(run_.files[gap.place.file].path));
   }
 
   [[nodiscard]] std::vector<std::string> gap_totals() const {

@@ -17,9 +17,9 @@ class Unattended : public Acquisition {
     words.insert(words.end(), {kBoard, "--receive", "data", "--on-connect", command});
     Launch launch = connect(words);
     launch.folder = folder.path();
-    launch.environment = {"PATH=" + std::filesystem::path{FPGACM_PROGRAM}.parent_path().string() +
-                              ":/usr/bin:/bin",
-                          "FPGACM_PEER=stale"};
+    launch.environment = {
+        "PATH=" + std::filesystem::path{FPGACM_PROGRAM}.parent_path().string() + ":/usr/bin:/bin",
+        "FPGACM_PEER=stale"};
     return launch;
   }
 };
@@ -73,7 +73,8 @@ TEST_F(Unattended, ABoardThatBootsLateIsWaitedFor) {
 }
 
 TEST_F(Unattended, ABoardThatRebootsGetsItsRegistersAgain) {
-  const Arguments source{"--send-pattern", "--rate", "100K", "--registers", "4K", "--guid", "0xabc"};
+  const Arguments source{"--send-pattern", "--rate", "100K", "--registers", "4K",
+                         "--guid",         "0xabc"};
   Launch launch = with_command("fpgacm write $FPGACM_PEER 0x10 77 && echo $FPGACM_GUID >>guids",
                                {"--reconnect", "--allow-gaps"});
   // Not the address that the command takes by itself.
@@ -102,11 +103,11 @@ TEST_F(Unattended, ABoardThatRebootsGetsItsRegistersAgain) {
 
 TEST_F(Unattended, TheCommandInheritsNothingOfOurs) {
   const auto fpga = board({"--send-pattern"});
-  const Outcome outcome = run(in_shell(
-      R"(trap '' CHLD; exec "$@" 7</dev/zero </dev/zero)",
-      with_command(R"sh(echo $(ls /proc/self/fd) $(readlink /proc/self/fd/0) $FPGACM_PEER
+  const Outcome outcome = run(
+      in_shell(R"(trap '' CHLD; exec "$@" 7</dev/zero </dev/zero)",
+               with_command(R"sh(echo $(ls /proc/self/fd) $(readlink /proc/self/fd/0) $FPGACM_PEER
           printf 'a\033b'; exec grep -E 'Sig(Blk|Ign)' /proc/self/status >signals)sh",
-                   {"--bytes", "8"})));
+                            {"--bytes", "8"})));
   ASSERT_TRUE(succeeded(outcome));
   EXPECT_THAT(outcome.err, AllOf(HasSubstr(": 0 1 2 3 /dev/null 127.0.0.2\n"),  // 3 is ls's own.
                                  HasSubstr("a\\x1bb\n")));
@@ -135,7 +136,7 @@ TEST_F(Unattended, AStopKillsTheCommandAndItsChildren) {
   std::ifstream held{pipe};
   const Outcome outcome = host.stop();
   EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.err, HasSubstr("interrupted"));
+  EXPECT_THAT(outcome.err, HasSubstr("stopped before it had connected"));
   EXPECT_EQ(held.get(), EOF);
 }
 

@@ -29,14 +29,16 @@ TEST_F(Verifying, AFolderAndAGlobTellTheSameStoryOfEachBoard) {
                             "--design-version", "0x102", "--registers", "4K"});
   const auto second = board({"--send-pattern"}, kOtherBoard);
   record({kBoard, kOtherBoard});
+  std::ofstream{folder.file("saved/log.txt")} << "notes";
   const Outcome outcome = verify("saved");
   ASSERT_TRUE(succeeded(outcome));
   EXPECT_THAT(outcome.out,
               AllOf(HasSubstr("127.0.0.2: 524288 bytes in"), HasSubstr("127.0.0.3: 524288 bytes"),
                     HasSubstr("GUID 0x0000000000000abc, named 'adc\\x1b', version 0x102"),
                     HasSubstr("ended cleanly"), HasSubstr("every checksum agrees")));
-  for (const char* paths : {"saved/*", "saved/*.bin", "saved/*.jsonl", "saved saved/*"})
+  for (const char* paths : {"saved/*", "saved/*.bin", "saved/*.jsonl", "saved ./saved saved/*.bin"})
     EXPECT_EQ(verify(paths).out, outcome.out) << paths;
+  EXPECT_THAT(verify("saved/*").err, HasSubstr("'saved/log.txt' does not look like a recording"));
   const std::vector<json> runs = events_in(verify("--json saved/127.0.0.3-*").out, "run");
   ASSERT_EQ(runs.size(), 1U);
   EXPECT_EQ(runs[0]["ok"], true);

@@ -83,9 +83,9 @@ class Watching : public Acquisition {
 
 TEST_F(Watching, ATerminalHasARowForEachBoardAndNoneIsLeftBehind) {
   const auto fpga = board({"--send-pattern", "--rate", "1M"});
-  const std::string sent =
-      on_terminal({.ws_row = 24, .ws_col = 80}, {kBoard, kOtherBoard},
-                  "127.0.0.2  recording .*iB/s  ring +[0-9]+%  no gap so far.*\r\n127.0.0.3  waiting");
+  const std::string sent = on_terminal(
+      {.ws_row = 24, .ws_col = 80}, {kBoard, kOtherBoard},
+      "127.0.0.2  recording .*iB/s  ring +[0-9]+%  no gap so far.*\r\n127.0.0.3  waiting");
   EXPECT_THAT(screen_after(sent, 80),
               AllOf(HasSubstr("127.0.0.2: connection 1 established"), HasSubstr("nothing lost"),
                     Not(HasSubstr("ring")), Not(HasSubstr("  waiting")), Not(HasSubstr("rq_psn"))));
@@ -108,7 +108,7 @@ TEST_F(Watching, ALogHasRowsWithTimesEverMoreSeldomAndTablesOnRequest) {
   Process host{in_shell(R"(exec "$@" 2>&1)",
                         in_words(connect({kBoard, kOtherBoard, "--verify-pattern", "-v"})))};
   const auto second_of_row = [&] {
-    const std::string row = host.wait_for_line("127.0.0.3  ").value();
+    const std::string row = host.wait_for_line("Z 127.0.0.3  ").value();
     EXPECT_THAT(row, testing::MatchesRegex("[-0-9]{10}T[:0-9]{8}Z 127.0.0.3  [a-z]+.*"));
     return std::stoi(row.substr(17, 2));
   };
@@ -123,8 +123,9 @@ TEST_F(Watching, ALogInWordsLeavesAFloodOfGapsToTheIndex) {
       type filter hook input priority 0;
       ip daddr 127.0.0.1 meta length > 1000 numgen inc mod 7 == 6 drop; }; })"}})));
   const auto fpga = board({"--send-pattern", "--rate", "2M"});
-  const Outcome outcome = run(in_words(connect({kBoard, "--receive", file, "--qp-type", "uc",
-                                                "--slot-size", "8K", "--bytes", "1M", "--allow-gaps"})));
+  const Outcome outcome =
+      run(in_words(connect({kBoard, "--receive", file, "--qp-type", "uc", "--slot-size", "8K",
+                            "--bytes", "1M", "--allow-gaps"})));
   ASSERT_TRUE(succeeded(outcome));
   const auto is_gap = [](const std::string& line) { return line.ends_with("of the file)"); };
   EXPECT_EQ(std::ranges::count_if(lines_of(outcome.out), is_gap), 20);
@@ -163,7 +164,8 @@ TEST_F(Watching, MetricsAreCurrentAndPassPromtool) {
 TEST_F(Watching, MetricsReplaceOnlyEarlierMetrics) {
   const auto fpga = board({"--send-pattern"});
   const auto with_metrics = [&](const std::string& path) {
-    return run(connect({kBoard, "--receive", folder.file("data"), "--bytes", "8", "--metrics", path}));
+    return run(
+        connect({kBoard, "--receive", folder.file("data"), "--bytes", "8", "--metrics", path}));
   };
   for (const std::string& path : {file, folder.file("data"), folder.file("no/such"),
                                   std::string{"-"}, folder.path().string()}) {
@@ -191,7 +193,8 @@ TEST_F(Watching, TheExampleUnitIsValidAndReadyBeforeAnyBoardIs) {
       std::regex_replace(contents_of(source_root() / "examples/systemd/fpgacm-record.service"),
                          std::regex{"ExecStart=fpgacm"}, "ExecStart=" FPGACM_PROGRAM);
   std::ofstream{folder.file("a.service")} << unit;
-  const Outcome checked = run({{"systemd-analyze", "verify", "--man=no", folder.file("a.service")}});
+  const Outcome checked =
+      run({{"systemd-analyze", "verify", "--man=no", folder.file("a.service")}});
   EXPECT_TRUE(succeeded(checked));
   EXPECT_THAT(checked.err, Not(HasSubstr("a.service")));
 
