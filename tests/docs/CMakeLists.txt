@@ -19,7 +19,7 @@ endforeach()
 # The README's block is the one with a main, and linking checks what all of them call.
 add_executable(code_in_docs ${sources})
 fpgacm_set_test_flags(code_in_docs)
-target_link_libraries(code_in_docs PRIVATE fpgacm::replay fpgacm::device fpgacm::c GTest::gmock)
+target_link_libraries(code_in_docs PRIVATE fpgacm::replay fpgacm::recording fpgacm::device fpgacm::c GTest::gmock)
 set_target_properties(code_in_docs PROPERTIES UNITY_BUILD OFF)
 
 fpgacm_tests(docs LABEL interop)

@@ -19,6 +19,7 @@ struct Lookup final : Case {
   void conclude(const Cases& /*cases*/) override {
     story.is_miss = is_of_search && story.outcome != Story::Outcome::kEstablished;
     if (story.is_miss) story.excuse("sidr_refused", "a search also meets hosts that are no boards");
+    if (is_in_passing) story.excuse("sidr_refused", "a board need not tell who it is");
     if (story.outcome != Story::Outcome::kIncomplete) return;
     if (suspect) story.fault(*suspect);
     story.outcome = Story::Outcome::kUnanswered;
@@ -26,6 +27,7 @@ struct Lookup final : Case {
     story.fault({"sidr_unanswered", story.ladder.front().frame, "request_id",
                  fmt::format("the SIDR_REQ was sent {}, and no SIDR_REP came", times(sends)),
                  "Check that the peer is at this address and answers SIDR on QP 1"});
+    if (is_in_passing) story.excuse("sidr_unanswered", "a board need not tell who it is");
   }
   [[nodiscard]] bool is_answered() const { return story.outcome != Story::Outcome::kIncomplete; }
 
@@ -36,6 +38,7 @@ struct Lookup final : Case {
   std::optional<PKey> pkey;
   std::optional<Finding> suspect;
   bool is_of_search = false;
+  bool is_in_passing = false;  ///< A recorder asks who a board is, before its RTU.
 };
 
 Finding refusal(std::uint64_t frame, mad::SidrStatus status) {
@@ -80,6 +83,14 @@ void follow_search(Cases& cases, Lookup& lookup, const Message& message) {
   }
 }
 
+void follow_identity(Cases& cases, Lookup& lookup, const Message& message) {
+  const auto* connection =
+      cases.find<Case>({By::kEnds, 0, sender_of(message), receiver_of(message)});
+  lookup.is_in_passing =
+      connection != nullptr && connection->story.outcome == Story::Outcome::kIncomplete;
+  if (!lookup.is_in_passing) follow_search(cases, lookup, message);
+}
+
 // A lookup that succeeded stays open to judge datagrams, until another names the same QP.
 void accept(Cases& cases, Lookup& lookup, const Message& message, const mad::SidrRep& rep) {
   lookup.story.outcome = Story::Outcome::kEstablished;
@@ -113,7 +124,7 @@ Story* follow_sidr_req(Cases& cases, const Message& message) {
     lookup->pkey = message.packet.path.pkey;
     cases.index(*lookup, key);
     cases.index(*lookup, {By::kLookupEnds, 0, sender_of(message), receiver_of(message)});
-    if (judge::is_identity_service(req.service_id)) follow_search(cases, *lookup, message);
+    if (judge::is_identity_service(req.service_id)) follow_identity(cases, *lookup, message);
   }
   lookup->handshake.take(message.datagram().mad, Role::kActive, message.frame, lookup->story);
   ++lookup->sends;

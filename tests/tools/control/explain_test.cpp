@@ -293,6 +293,18 @@ TEST_F(Identities, SilenceAtTheOneAddressThatWasAskedIsAFault) {
   EXPECT_THAT(faults_of(trace), ElementsAre("sidr_unanswered"));
 }
 
+TEST_F(Identities, ABoardThatARecorderAsksBeforeItsRtuNeedNotTell) {
+  const EditedTrace whole = handshake();
+  for (const bool refuses : {false, true}) {
+    trace.packets = {whole.packets[0], whole.packets[1],
+                     from_host.with(mad::SidrReq{CommId{1}, kDefaultPKey, kControlService})};
+    if (refuses) answer("00", mad::SidrStatus::kUnknownService);
+    trace.packets.push_back(whole.packets[2]);
+    EXPECT_THAT(faults_of(trace), IsEmpty());
+    EXPECT_THAT(told(trace), HasSubstr("need not tell who it is"));
+  }
+}
+
 TEST_F(Identities, ASearchIsOneNoteBesideItsBoards) {
   for (std::uint32_t host = 1; host <= trace::Cases::kMaxOpen + 100; ++host) {
     ask(host);
