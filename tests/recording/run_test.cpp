@@ -144,12 +144,21 @@ TEST(StoredRun, OfIndexVersion1Opens) {
   const fpgacm::Run& bytes = runs[0];
   const fpgacm::Run& frames = runs[1];
   EXPECT_EQ(bytes.peer, "127.0.0.2");
+  EXPECT_THAT(bytes.files, ElementsAre(Field(&RunFile::size, 3072), Field(&RunFile::size, 3072),
+                                       Field(&RunFile::size, 1024)));
+  ASSERT_THAT(bytes.connections, SizeIs(2));
+  EXPECT_THAT(bytes.connections[1],
+              FieldsAre(FieldsAre(1, 2245), testing::_, kBoard, Blob(168), false, 7, "adc0"));
+  ASSERT_THAT(bytes.gaps, ElementsAre(Field(&Gap::offset, 5317)));
+  EXPECT_EQ(bytes.gaps[0].cause, Gap::Cause::kBreak);
+  EXPECT_EQ(utc_string(bytes.gaps[0].time), "2026-12-31T22:40:24.048507Z");
   expect_pattern(bytes);
+  EXPECT_TRUE(frames.complete());
+  EXPECT_THAT(numbers_of_frames(frames), SizeIs(16));
   for (const fpgacm::Run& run : runs) {
     EXPECT_THAT(run.problems, IsEmpty());
     for (const RunFile& file : run.files) EXPECT_THAT(find_damage(file), IsEmpty());
   }
-  EXPECT_TRUE(frames.complete());
 }
 
 }  // namespace

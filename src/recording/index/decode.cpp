@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <initializer_list>
 #include <nlohmann/json.hpp>
 
@@ -70,6 +71,8 @@ ConnectedLine connected_in(Members& members) {
                       .guid = Guid{members.hex("guid", UINT64_MAX)},
                       .private_data = members.bytes("private_data"),
                       .has_frames = members.flag("frames")}};
+  constexpr std::size_t kPrivateDataSize = 168;  // As `Stream::private_data` gives it.
+  line.board.private_data.resize(std::max(line.board.private_data.size(), kPrivateDataSize));
   if (!members.has("version")) return line;
   line.board.version = static_cast<std::uint32_t>(members.number("version", UINT32_MAX));
   line.board.name = members.words("name");

@@ -37,7 +37,7 @@ class LineEncoder {
         .add("since", utc_string(board.time))
         .add("offset", connected.offset)
         .add("guid", board.guid)
-        .add("private_data", text::hex(board.private_data))
+        .add("private_data", text::hex(text::without_trailing_zeros(board.private_data)))
         .add("frames", board.has_frames);
     if (board.version) json.add("version", *board.version).add("name", board.name);
     return json;
