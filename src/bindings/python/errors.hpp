@@ -20,7 +20,8 @@ inline py::object str_of(const std::string& words) {
 
 /// `fpgacm.Error`. It is never freed, since it must not be once the interpreter has gone.
 inline py::handle error_class() {
-  static const py::handle kClass = PyErr_NewException("fpgacm.Error", nullptr, nullptr);
+  static const py::handle kClass = PyErr_NewExceptionWithDoc(
+      "fpgacm.Error", "What failed, and what to do about it.", nullptr, nullptr);
   return kClass;
 }
 

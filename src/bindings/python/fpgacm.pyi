@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Coroutine, Iterable, Iterator
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
+from datetime import datetime
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from typing import Any, Literal
 
@@ -12,6 +13,8 @@ from typing_extensions import TypeAlias
 _Address: TypeAlias = str | IPv4Address | IPv6Address
 _Peer: TypeAlias = int | _Address
 _Array: TypeAlias = Any  # A numpy.ndarray. NumPy need not be installed.
+
+__version__: str
 
 
 class Error(Exception):
@@ -201,60 +204,184 @@ class Control:
     def __exit__(self, *raised: object) -> None: ...
 
 
+class RecorderEvent:
+    kind: Literal["connected", "gap", "file", "waiting", "disk_low", "note"]
+    words: str
+    file: str | None
+    file_offset: int
+    gap: Gap | None
+
+
+class RecorderStatus:
+    state: Literal["waiting", "starting", "recording", "reconnecting", "done", "failed"]
+    bytes: int
+    synced: int
+    files: int
+    file: str | None
+    disk_free: int | None
+    elapsed: float
+    frames: int
+    gaps: int
+    lost_bytes: int
+    breaks: int
+    ring_size: int
+    ring_fill: int
+
+
+class Recorder:
+    @property
+    def peer(self) -> str: ...
+    @property
+    def status(self) -> RecorderStatus: ...
+    def counters(self) -> dict[str, int]: ...
+    def stop(self) -> None: ...
+    def wait(self, timeout: float | None = None) -> bool: ...
+    def __enter__(self) -> Recorder: ...
+    def __exit__(self, *raised: object) -> None: ...
+
+
+class RunFile:
+    path: str
+    size: int
+    untrusted: int
+    has_index: bool
+    has_frames: bool
+    began: datetime | None
+    ended: datetime | None
+    end: Literal["clean", "rotated", "failed", "open", "unknown"]
+    cause: str
+
+
+class RunGap:
+    cause: Literal["lost", "overrun", "break", "dropped"]
+    offset: int
+    length: int
+    frames: int
+    why: str
+    file: str
+    file_offset: int
+    time: datetime
+
+
+class RunConnection:
+    number: int
+    time: datetime
+    guid: int
+    name: str
+    version: int | None
+    private_data: bytes
+    file: str
+    file_offset: int
+
+
+class RunPiece:
+    @property
+    def data(self) -> _Array: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def offset(self) -> int: ...
+    @property
+    def connection(self) -> RunConnection | None: ...
+    @property
+    def file(self) -> str: ...
+    @property
+    def file_offset(self) -> int: ...
+
+
+class Run:
+    @property
+    def peer(self) -> str | None: ...
+    @property
+    def complete(self) -> bool: ...
+    @property
+    def data(self) -> Sequence[_Array]: ...
+    @property
+    def files(self) -> list[RunFile]: ...
+    @property
+    def connections(self) -> list[RunConnection]: ...
+    @property
+    def pieces(self) -> list[RunPiece]: ...
+    @property
+    def gaps(self) -> list[RunGap]: ...
+    @property
+    def problems(self) -> list[str]: ...
+    def frames(self, *, on_gap: Callable[[Gap], object] | None = None) -> _FileFrames: ...
+    def verify(self) -> list[str]: ...
+    def time_of(self, file: int | StrOrBytesPath, file_offset: int) -> datetime: ...
+
+
 class Host:
     def __init__(
-        self, *, transport: Literal["auto", "umad", "kernel", "udp", "link"] = ..., ca: str = ...,
-        port: int = ..., bind: _Address | None = ..., record: StrOrBytesPath | None = ...,
-        max_connections: int = ..., link: str = ..., guid: int | str | None = ..., vlan: int = ...,
-        data_workers: int = ..., worker_cpus: Iterable[int] = ..., overwrite_record: bool = ...,
-        towards: _Peer | None = ...,
+        self, *, towards: _Peer | None = None,
+        transport: Literal["auto", "umad", "kernel", "udp", "link"] = "auto", bind: _Address | None = None,
+        ca: str = "", port: int = 0, record: StrOrBytesPath | None = None, overwrite_record: bool = False,
+        max_connections: int = 1024, link: str = "", guid: int | str | None = None, vlan: int = 0,
+        data_workers: int | None = None, worker_cpus: Iterable[int] | None = None,
     ) -> None: ...
 
     def connect(
-        self, peer: _Peer, *, service: int | str | None = ..., qp_type: Literal["rc", "uc"] = ...,
-        private_data: ReadableBuffer = ..., timeout: float = ..., liveness: float | None = ...,
-        dlid: int | None = ..., pkey: int | None = ..., mtu: int | None = ..., sl: int = ...,
-        ipoib_port: _Peer | None = ..., traffic_class: int | None = ...,
-        ack_timeout: float | None = ...,
+        self, peer: _Peer, *, service: int | str | None = None, qp_type: Literal["rc", "uc"] = "rc",
+        private_data: ReadableBuffer = b"", timeout: float = 5.0, liveness: float | None = None,
+        ack_timeout: float | None = None,
+        dlid: int | None = None, pkey: int | None = None, mtu: int | None = None, sl: int = 0,
+        ipoib_port: _Peer | None = None, traffic_class: int | None = None,
     ) -> Connection: ...
 
     def receive(
-        self, peer: _Peer, *, service: int | str | None = ..., qp_type: Literal["rc", "uc"] = ...,
-        private_data: ReadableBuffer = ..., timeout: float = ..., liveness: float | None = ...,
-        dlid: int | None = ..., pkey: int | None = ..., mtu: int | None = ..., sl: int = ...,
-        ipoib_port: _Peer | None = ..., traffic_class: int | None = ...,
-        ack_timeout: float | None = ..., ring_size: int = ..., slot_size: int = ...,
-        memory: WriteableBuffer | None = ..., free_running: bool = ..., reconnect: bool = ...,
-        allow_gaps: bool = ..., max_bytes: int | None = ..., duration: float | None = ...,
+        self, peer: _Peer, *,
+        ring_size: int = 0, slot_size: int = 0, memory: WriteableBuffer | None = None,
+        free_running: bool = False, reconnect: bool = False, allow_gaps: bool = False,
+        max_bytes: int | None = None, duration: float | None = None,
+        service: int | str | None = None, qp_type: Literal["rc", "uc"] = "rc",
+        private_data: ReadableBuffer = b"", timeout: float = 5.0, liveness: float | None = None,
+        ack_timeout: float | None = None,
+        dlid: int | None = None, pkey: int | None = None, mtu: int | None = None, sl: int = 0,
+        ipoib_port: _Peer | None = None, traffic_class: int | None = None,
     ) -> Stream: ...
 
     start_receive = receive
 
+    def record(
+        self, peer: _Peer, path: StrOrBytesPath | None, *, rotate: int | None = None,
+        rotate_seconds: float | None = None, overwrite: bool = False,
+        on_connect: Callable[[str, int], object] | None = None,
+        on_event: Callable[[RecorderEvent], object] | None = None, verify_pattern: bool = False,
+        ring_size: int = 0, slot_size: int = 0, memory: WriteableBuffer | None = None,
+        free_running: bool = False, reconnect: bool = False, allow_gaps: bool = False,
+        max_bytes: int | None = None, duration: float | None = None,
+        service: int | str | None = None, qp_type: Literal["rc", "uc"] = "rc",
+        private_data: ReadableBuffer = b"", timeout: float = 5.0, liveness: float | None = None,
+        ack_timeout: float | None = None,
+        dlid: int | None = None, pkey: int | None = None, mtu: int | None = None, sl: int = 0,
+        ipoib_port: _Peer | None = None, traffic_class: int | None = None,
+    ) -> Recorder: ...
+
     def control(
-        self, peer: _Peer, *, key: int | None = ..., timeout: float = ..., dlid: int | None = ...,
-        pkey: int | None = ..., mtu: int | None = ..., sl: int = ..., ipoib_port: _Peer | None = ...,
-        traffic_class: int | None = ...,
+        self, peer: _Peer, *, key: int | None = None, timeout: float = 5.0,
+        dlid: int | None = None, pkey: int | None = None, mtu: int | None = None, sl: int = 0,
+        ipoib_port: _Peer | None = None, traffic_class: int | None = None,
     ) -> Control: ...
 
     def info(
-        self, peer: _Peer, *, timeout: float = ..., dlid: int | None = ...,
-        pkey: int | None = ..., mtu: int | None = ..., sl: int = ..., ipoib_port: _Peer | None = ...,
-        traffic_class: int | None = ...,
+        self, peer: _Peer, *, timeout: float = 5.0,
+        dlid: int | None = None, pkey: int | None = None, mtu: int | None = None, sl: int = 0,
+        ipoib_port: _Peer | None = None, traffic_class: int | None = None,
     ) -> BoardInfo: ...
 
     def discover(
-        self, network: str | IPv4Network | IPv6Network, *, timeout: float = ..., dlid: int | None = ...,
-        pkey: int | None = ..., mtu: int | None = ..., sl: int = ..., ipoib_port: _Peer | None = ...,
-        traffic_class: int | None = ...,
+        self, network: str | IPv4Network | IPv6Network, *, timeout: float = 1.5,
+        dlid: int | None = None, pkey: int | None = None, mtu: int | None = None, sl: int = 0,
+        ipoib_port: _Peer | None = None, traffic_class: int | None = None,
     ) -> list[BoardInfo]: ...
 
     def send(
-        self, *, size: int | None = None, frames: bool = False, private_data: ReadableBuffer = ...,
+        self, *, size: int | None = None, frames: bool = False, private_data: ReadableBuffer = b"",
         timeout: float | None = None,
     ) -> StreamWriter: ...
 
     def listen(self, service: int | str | None = None) -> None: ...
-    def accept(self, *, private_data: ReadableBuffer = ..., timeout: float | None = None) -> Connection: ...
+    def accept(self, *, private_data: ReadableBuffer = b"", timeout: float | None = None) -> Connection: ...
     def wait_any(self, streams: Iterable[Stream], timeout: float | None = None) -> list[Stream]: ...
     def wake(self) -> None: ...
     def counters(self) -> dict[str, int]: ...
@@ -268,9 +395,12 @@ class EmbeddedFabric:
     ) -> Host: ...
 
     def add_device(
-        self, guid: int | str, *, stream: ReadableBuffer | None = ..., pattern: bool = ...,
-        frames: bool = ..., registers: int = ..., key: int | None = ..., name: str = ..., version: int = ...,
+        self, guid: int | str, *, stream: ReadableBuffer | None = None, pattern: bool = False,
+        frames: bool = False, registers: int = 0, key: int | None = None, name: str = "", version: int = 0,
     ) -> None: ...
+
+
+def open_run(path: StrOrBytesPath, peer: _Peer | None = None) -> Run: ...
 
 
 def read_frames(

@@ -14,6 +14,13 @@
 
 namespace fpgacm::python {
 
+/// Imported at its first use, since only arrays need it. Never freed, as `error_class`.
+inline py::handle numpy() {
+  static PyObject* module = nullptr;
+  if (module == nullptr) module = py::module_::import("numpy").release().ptr();
+  return module;
+}
+
 class FrameArrays {
  public:
   explicit FrameArrays(FramePiece piece) : piece_(std::move(piece)), layout_(choose_layout()) {}
@@ -82,13 +89,6 @@ class FrameArrays {
     kJoined,  ///< One frame, which came in fragments.
     kPacked,  ///< A copy, since some came in fragments, or rows would not be evenly spaced.
   };
-
-  /// Imported at its first use, since nothing else needs it. Never freed, as `error_class`.
-  static py::handle numpy() {
-    static PyObject* module = nullptr;
-    if (module == nullptr) module = py::module_::import("numpy").release().ptr();
-    return module;
-  }
 
   static std::size_t packed_size(const Frame& frame) {
     return mad::padded(frame.data.size(), mad::kLeastAlignShift);

@@ -8,7 +8,6 @@
 
 #include "bindings/python/awaitable.hpp"
 #include "bindings/python/frame_arrays.hpp"
-#include "host/stream/frame_file.hpp"
 
 namespace fpgacm::python {
 
@@ -108,8 +107,12 @@ class StreamFrames final : public FrameLoop {
 
 class FileFrames final : public FrameLoop {
  public:
-  FileFrames(host::FrameFile file, py::object on_gap)
-      : FrameLoop(std::make_shared<FrameCursor>(), std::move(on_gap)), file_(std::move(file)) {}
+  /// Empty at the end. After kCancelled, which is a signal, it is asked again.
+  using Next = Result<std::optional<FramePiece>>;
+
+  /// `source` is called without the GIL.
+  FileFrames(std::function<Next()> source, py::object on_gap)
+      : FrameLoop(std::make_shared<FrameCursor>(), std::move(on_gap)), source_(std::move(source)) {}
 
   /// None at the end.
   py::object next_arrays() {
@@ -128,21 +131,17 @@ class FileFrames final : public FrameLoop {
   }
 
   std::optional<FramePiece> read() {
-    std::optional<Result<std::shared_ptr<const host::FilePiece>>> next;
+    std::optional<Next> next;
     do {
       run_signal_handlers();
       if (is_reading_) refuse("another thread is reading this file");
       const Flag reading{is_reading_};
-      without_gil([&] { next = file_.next(); });
+      without_gil([&] { next = source_(); });
     } while (!*next && next->error().code == ErrorCode::kCancelled);
-    const auto read = must(std::move(*next));
-    if (!read) return std::nullopt;
-    FramePiece piece{read, nullptr, read->bytes, read->batch.frames, read->offset};
-    for (const Gap& gap : read->gaps) piece.gaps.push_back(python_gap(gap));
-    return piece;
+    return must(std::move(*next));
   }
 
-  host::FrameFile file_;
+  std::function<Next()> source_;
   bool is_reading_ = false;
 };
 

@@ -186,12 +186,7 @@ std::unique_ptr<Link> accept_next(const HostPointer& self, py::handle private_da
 Receiver start_receive(const HostPointer& self, py::handle peer, const py::kwargs& keywords) {
   Keywords given{keywords};
   ReceiveOptions options = receive_options(given);
-  std::shared_ptr<Buffer> memory;
-  if (const auto value = given.take("memory")) {
-    memory = std::make_shared<Buffer>(value, PyBUF_WRITABLE);
-    options.memory = memory->bytes();
-    if (options.memory.empty()) refuse("memory is empty");
-  }
+  const std::shared_ptr<Buffer> memory = take_memory(given, options);
   given.expect_no_more();
   return {self, memory, must(self->host().start_receive(must(find_peer(text_of(peer))), options))};
 }
@@ -212,7 +207,7 @@ py::list wait_any(SharedHost& self, const py::iterable& given, py::handle timeou
     streams.push_back(&receivers.back()->stream());
   }
   py::list ready;
-  self.wait_in_steps(time_of(timeout), "data", [&](Milliseconds time) {
+  self.repeat(time_of(timeout), [&](Milliseconds time) {
     Result<> waited;
     if (std::ranges::none_of(receivers, &Receiver::is_ahead))
       self.block([&] { waited = self.host().wait_any(streams, time); });
@@ -264,7 +259,7 @@ void define_host(py::module_& module) {
       .def("receive", receive, "peer"_a, "Connects, and offers the peer a ring for its stream.")
       .def("start_receive", start_receive, "peer"_a, "As receive, but returns at once.")
       .def("wait_any", wait_any, "streams"_a, "timeout"_a = py::none{},
-           "The streams that can be read without waiting. Empty once all have ended.")
+           "The streams that can be read at once. Empty at the timeout, or once all have ended.")
       .def("send", send_to_next, py::kw_only{}, "size"_a = py::none{}, "frames"_a = false,
            "private_data"_a = py::bytes{}, "timeout"_a = py::none{},
            "Takes the next request, in order to stream to its sender.")
@@ -375,15 +370,21 @@ void define_trace(py::module_& module) {
 
 PYBIND11_MODULE(fpgacm, module) {
   module.doc() = "Connects to FPGAs over InfiniBand and RoCEv2, and takes their data.";
+  py::options style;
+  style.disable_function_signatures();  // They would show C++ types, and no keyword.
+  module.attr("__version__") = FPGACM_MODULE_VERSION;
   module.attr("Error") = error_class();
   define_streams(module);
   define_writer(module);
   define_connection(module);
   define_host(module);
   define_boards(module);
+  define_recorder(module);
+  define_runs(module);
   define_fabric(module);
   define_trace(module);
   define_simulation(module);
+  add_signatures(module);
 }
 
 }  // namespace fpgacm::python

@@ -111,6 +111,20 @@ inline std::string path_of(py::handle value) {
   return path;
 }
 
+/// For a path that is used later, perhaps after `os.chdir`.
+inline std::string absolute_path_of(py::handle value) {
+  std::string path = path_of(value);
+  if (path.empty()) refuse("a file's name cannot be empty");
+  if (path.starts_with('/')) return path;
+  return path_of(py::module_::import("pathlib").attr("Path").attr("cwd")()) + '/' + path;
+}
+
+/// As `open` takes it. None if it is empty.
+inline py::object python_path(const std::string& path) {
+  if (path.empty()) return py::none{};
+  return py::module_::import("os").attr("fsdecode")(py::bytes{path});
+}
+
 template <class T>
 T choice_of(py::handle value, std::string_view name, std::initializer_list<T> choices) {
   const std::string given = py::str{py::str{value}.attr("lower")()};
@@ -223,6 +237,16 @@ inline ReceiveOptions receive_options(Keywords& given) {
     options.max_bytes = value_of<std::uint64_t>(value, "max_bytes");
   if (const auto value = given.take("duration")) options.duration = time_of(value, "duration");
   return options;
+}
+
+/// Null if none was given. It must outlive the stream.
+inline std::shared_ptr<Buffer> take_memory(Keywords& given, ReceiveOptions& options) {
+  const auto value = given.take("memory");
+  if (!value) return nullptr;
+  auto memory = std::make_shared<Buffer>(value, PyBUF_WRITABLE);
+  options.memory = memory->bytes();
+  if (options.memory.empty()) refuse("memory is empty");
+  return memory;
 }
 
 }  // namespace fpgacm::python

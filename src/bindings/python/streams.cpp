@@ -5,6 +5,7 @@
 
 #include "bindings/python/frame_loop.hpp"
 #include "bindings/python/parts.hpp"
+#include "host/stream/frame_file.hpp"
 
 namespace fpgacm::python {
 namespace {
@@ -199,11 +200,22 @@ void define_stream(py::module_& module) {
       });
 }
 
+FileFrames::Next next_piece(host::FrameFile& file) {
+  const auto next = file.next();
+  if (!next) return next.error();
+  const std::shared_ptr<const host::FilePiece>& read = *next;
+  if (!read) return std::optional<FramePiece>{};
+  FramePiece piece{read, nullptr, read->bytes, read->batch.frames, read->offset};
+  for (const Gap& gap : read->gaps) piece.gaps.push_back(python_gap(gap));
+  return std::optional{std::move(piece)};
+}
+
 std::unique_ptr<FileFrames> read_frames(py::handle path, py::object on_gap, bool allow_gaps) {
   const std::string name = path_of(path);
   std::optional<Result<host::FrameFile>> file;
   without_gil([&] { file.emplace(host::FrameFile::open(name, allow_gaps)); });
-  return std::make_unique<FileFrames>(must(std::move(*file)), std::move(on_gap));
+  const auto open = std::make_shared<host::FrameFile>(must(std::move(*file)));
+  return std::make_unique<FileFrames>([open] { return next_piece(*open); }, std::move(on_gap));
 }
 
 void define_file(py::module_& module) {

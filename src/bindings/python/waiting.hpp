@@ -34,6 +34,15 @@ inline void without_gil(const std::function<void()>& work) {
   PyEval_RestoreThread(state);
 }
 
+/// Calls `attempt`, which may wait a moment, without the GIL until it returns true.
+inline void await_with_signals(const std::function<bool()>& attempt) {
+  bool is_over = false;
+  while (!is_over) {
+    run_signal_handlers();
+    without_gil([&] { is_over = attempt(); });
+  }
+}
+
 /// Set for as long as this lives.
 class Flag {
  public:

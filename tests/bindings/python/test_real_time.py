@@ -99,6 +99,12 @@ class TwoHosts(Hosts):
             writer.write(b"whole")
         self.assertEqual([bytes(chunk.data) for chunk in stream], [b"whole"])
 
+    def test_wait_any_lists_nothing_at_its_timeout(self) -> None:
+        stream, writer = self.open_stream()
+        self.assertEqual((self.host.wait_any([stream], 0.05), stream.ended), ([], False))
+        writer.write(b"now")
+        self.assertEqual(self.host.wait_any([stream], LONG), [stream])
+
     def test_a_writer_that_raises_cuts_the_stream(self) -> None:
         stream, writer = self.open_stream()
         with self.assertRaises(KeyError), writer:
