@@ -1,18 +1,23 @@
-# Finds what the host libraries link, and lists what it cannot find in fpgacm_missing.
-# The installed package includes this too.
+# Finds what the host libraries link, and lists what it cannot find in fpgacm_missing, and by
+# Debian's names in fpgacm_missing_packages. The installed package includes this too.
 set(fpgacm_missing "")
+set(fpgacm_missing_packages "")
+macro(fpgacm_lacks name)
+  list(APPEND fpgacm_missing "${name}")
+  list(APPEND fpgacm_missing_packages ${ARGN})
+endmacro()
 
 find_package(PkgConfig QUIET)
 if(NOT PKG_CONFIG_FOUND)
-  list(APPEND fpgacm_missing pkg-config)
+  fpgacm_lacks(pkg-config pkg-config libibumad-dev libibverbs-dev librdmacm-dev libisal-dev)
 else()
   pkg_check_modules(fpgacm_rdma QUIET IMPORTED_TARGET GLOBAL libibumad libibverbs librdmacm)
   if(NOT fpgacm_rdma_FOUND)
-    list(APPEND fpgacm_missing "rdma-core (libibumad, libibverbs, librdmacm)")
+    fpgacm_lacks("rdma-core (libibumad, libibverbs, librdmacm)" libibumad-dev libibverbs-dev librdmacm-dev)
   endif()
   pkg_check_modules(fpgacm_isal QUIET IMPORTED_TARGET GLOBAL libisal)
   if(NOT fpgacm_isal_FOUND)
-    list(APPEND fpgacm_missing "ISA-L (libisal)")
+    fpgacm_lacks("ISA-L (libisal)" libisal-dev)
   endif()
 endif()
 
@@ -21,15 +26,15 @@ if(NOT TARGET fmt::fmt)
   find_package(fmt QUIET)
 endif()
 if(NOT TARGET fmt::fmt)
-  list(APPEND fpgacm_missing fmt)
+  fpgacm_lacks(fmt libfmt-dev)
 endif()
 
 find_package(LibArchive QUIET)
 if(NOT TARGET LibArchive::LibArchive)
-  list(APPEND fpgacm_missing libarchive)
+  fpgacm_lacks(libarchive libarchive-dev)
 endif()
 
 find_package(ZLIB QUIET)
 if(NOT TARGET ZLIB::ZLIB)
-  list(APPEND fpgacm_missing zlib)
+  fpgacm_lacks(zlib zlib1g-dev)
 endif()

@@ -72,11 +72,16 @@ install_from_conda() {
   micromamba create --yes --quiet --prefix "$1" --channel conda-forge "${@:3}" >&2
 }
 
-# install_cocotb FOLDER: Debian has none. It is for the distribution's Python.
-install_cocotb() {
+# install_for_python FOLDER PROGRAM PACKAGE...: as install_from_conda, for the distribution's Python.
+install_for_python() {
   local python
   python=$(/usr/bin/python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])')
-  install_from_conda "$1" cocotb-config 'cocotb=2.*' "python=$python"
+  install_from_conda "$@" "python=$python"
+}
+
+# install_cocotb FOLDER: Debian has none.
+install_cocotb() {
+  install_for_python "$1" cocotb-config 'cocotb=2.*'
 }
 
 # configure FOLDER CMAKE_OPTION...: a new folder gets Ninja, and ccache if there is one.

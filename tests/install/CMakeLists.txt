@@ -7,7 +7,7 @@ add_dependencies(install_tests fpgacm fpgacm_c fpgacm_device fpgacm_dpi_shared)
 if(TARGET fpgacm_python)
   add_dependencies(install_tests fpgacm_python)
   target_compile_definitions(install_tests PRIVATE
-    PYTHON="${Python3_EXECUTABLE}" PYTHON_DIR="${FPGACM_PYTHON_DIR}")
+    PYTHON="${Python3_EXECUTABLE}" PYTHON_DIR="${FPGACM_PYTHON_DIR}" RELEASE="${PROJECT_VERSION}")
 endif()
 if(TARGET fpgacm_manual)
   add_dependencies(install_tests fpgacm_manual)
