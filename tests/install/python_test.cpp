@@ -70,14 +70,13 @@ TEST_F(Pip, InstallsFromAGitUrlAndFromACheckout) {
   ASSERT_THAT(shell("install --no-clean git+file://$PWD/origin"),
               testing::HasSubstr("Successfully installed fpgacm-" RELEASE));
   check_what_is_installed();
-  shell(R"(pip uninstall --yes fpgacm
-           test -z "$(find venv -name 'fpgacm*')" cd tmp /
-            pip -
-        req - build - *install.) ");
-      check_what_is_installed();
-  EXPECT_THAT(shell(R"(echo 'import fpgacm; reveal_type(fpgacm.open_run("run"))' > typed.py
+  EXPECT_EQ(shell("pip uninstall --quiet --yes fpgacm >/dev/null 2>&1; find venv -name 'fpgacm*'"),
+            "");
+  shell("cd tmp/pip-req-build-*; install .");
+  check_what_is_installed();
+  EXPECT_THAT(shell(R"(echo 'import fpgacm; reveal_type(fpgacm.open_run("run").files)' > typed.py
                        python -m mypy --strict typed.py)"),
-              testing::HasSubstr("fpgacm.Run"));
+              testing::HasSubstr("fpgacm.RunFile"));
   EXPECT_EQ(shell("find b -name fpgacm -type f -o -name 'libfpgacm_c.*' -o -name '*_tests'"), "");
 }
 
