@@ -181,6 +181,8 @@ void Saver::admit(const host::HeldConnection& held) {
   // Whatever its code, the user's error must not pass for one about the board or our options.
   if (!leave) leave = Error{ErrorCode::kSystem, leave.error().cause, leave.error().next_step};
   state_ = before;
+  // Now, since the next attempt may succeed before we look again.
+  if (!leave && options_.receive.reconnect && !is_stopping_) tell_of_attempt(leave.error());
   if (is_stopping_) stream_->stop();
   host::HeldStream::release(*stream_, held, leave);
 }
