@@ -8,20 +8,20 @@ namespace fpgacm::cli {
 namespace {
 
 // In the peer's terms, since that is where these go.
-void report_registers(Output& output, const QpAttributes& qp) {
+void report_registers(Output& output, const QpAttributes& qp, Role role) {
   const Path& path = qp.path;
-  output.result(
-      event("listening")
-          .add("qpn", qp.qp_num)
-          .add("send_psn", qp.sq_psn)
-          .add("receive_psn", qp.rq_psn)
-          .add("gid", path.local_gid)
-          .add("lid", path.local_lid)
-          .add("mtu", mtu_bytes(path.mtu)),
-      fmt::format("listening: the peer must send to QPN {} at {}, starting from PSN {}, and "
-                  "must expect PSN {} first; MTU {}",
-                  qp.qp_num, address_words(path.local_lid, path.local_gid), qp.rq_psn, qp.sq_psn,
-                  mtu_bytes(path.mtu)));
+  output.result(event("listening")
+                    .add("qpn", qp.qp_num)
+                    .add("send_psn", qp.sq_psn)
+                    .add("receive_psn", qp.rq_psn)
+                    .add("gid", path.local_gid)
+                    .add("lid", path.local_lid)
+                    .add("mtu", mtu_bytes(path.mtu)),
+                fmt::format("{}: the peer must send to QPN {} at {}, starting from PSN {}, and "
+                            "must expect PSN {} first; MTU {}",
+                            role == Role::kActive ? "ready" : "listening", qp.qp_num,
+                            address_words(path.local_lid, path.local_gid), qp.rq_psn, qp.sq_psn,
+                            mtu_bytes(path.mtu)));
 }
 
 // Serves until the app has closed the connection, or a signal comes.
@@ -58,7 +58,7 @@ Result<> ExchangeFlags::run(Host& host, const Peer& peer, ConnectOptions options
   if (!connection) return connection.error();
   const auto number = static_cast<std::uint64_t>(connection->id());
   report_established(output, number, connection->info());
-  if (manual) report_registers(output, connection->info().qp);
+  if (manual) report_registers(output, connection->info().qp, role_);
 
   if (!options.qp.handshake_only) {
     if (auto held = hold(host, *connection); !held) return held;

@@ -36,7 +36,7 @@ class Run {
     if (!failure_) return steps_;
     if (is_second_round && failure_->rejection)
       failure_->next_step =
-          "The first round's slots may be in TimeWait: give the peer twice --count";
+          "The first round may be in TimeWait: let the peer hold twice --count connections";
     failure_->cause = fmt::format("with {} of {} connections made: {}", established_, plan_.count,
                                   failure_->cause);
     return *failure_;

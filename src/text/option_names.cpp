@@ -31,8 +31,8 @@ Names names_of(OptionId option) {
       return {"HostOptions::overwrite_record", "--overwrite",
               "fpgacm_host_options.overwrite_record", "overwrite_record=True"};
     case OptionId::kMaxConnections:
-      return {"HostOptions::max_connections", "--slots", "fpgacm_host_options.max_connections",
-              "max_connections"};
+      return {"HostOptions::max_connections", "--max-connections",
+              "fpgacm_host_options.max_connections", "max_connections"};
     case OptionId::kTransportUmad:
       return {"Backend::kUmad", "--transport umad", "FPGACM_TRANSPORT_UMAD", R"(transport="umad")"};
     case OptionId::kTransportKernel:

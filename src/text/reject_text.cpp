@@ -14,7 +14,7 @@ namespace {
 using R = RejectReason;
 
 constexpr std::string_view kFreeAConnection =
-    "Close another connection to it, or give the device more slots";
+    "Close another connection to it, or wait until it gives up on a host that has died";
 constexpr std::string_view kNoRd = "Use RC, UC or XRC: reliable datagram is not supported";
 constexpr std::string_view kCheckPath =
     "Compare the output of 'fpgacm path' with what the peer is set up to accept";

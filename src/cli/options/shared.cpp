@@ -178,8 +178,9 @@ void declare_timeout(Options& options, Milliseconds& timeout, const std::string&
 }
 
 void declare_slots(Options& options, std::size_t& slots, std::size_t most) {
-  options.value({"--slots", "N", fmt::format("The most connections at once (default: {})", slots)},
-                slots, number<std::size_t>("number of slots", 1, most));
+  options.value({"--max-connections,--slots", "N",
+                 fmt::format("The most connections at once (default: {})", slots)},
+                slots, number<std::size_t>("number of connections", 1, most));
 }
 
 void declare_record(Options& options, HostOptions& host) {

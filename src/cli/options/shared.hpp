@@ -12,7 +12,7 @@
 
 namespace fpgacm::cli {
 
-/// Of --count, and of a listener's --slots. Each takes about 1 KiB from the start.
+/// Of --count, and of a listener's --max-connections. Each takes about 1 KiB from the start.
 inline constexpr std::size_t kMostConnections = 65536;
 
 /// --transport, --ca, --port, --bind, --link, --guid, --vlan, --record, --overwrite and --verbose.

@@ -119,7 +119,8 @@ Error refusal_error(const cm::Refusal& refusal) {
     return {ErrorCode::kDisconnected, "the connection has already ended"};
   }
   return text::error(
-      ErrorCode::kExhausted, "every connection slot is in use or in TimeWait",
+      ErrorCode::kExhausted,
+      "there is no room for another connection: all are in use or in TimeWait",
       text::advice("Close some connections, or raise {}", OptionId::kMaxConnections));
 }
 

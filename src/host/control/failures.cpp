@@ -62,7 +62,7 @@ Error control_refused(Error of_connect, std::string_view peer, bool gave_key) {
   if (of_connect.rejection->reason == RejectReason::kInvalidServiceId)
     return reword("offers no registers", "Its designer has to turn them on");
   if (!has_no_free_slot(of_connect)) return of_connect;
-  return reword("has no free slot for a connection to its registers",
+  return reword("has no room for another connection to its registers",
                 "Close another program's connection to it. 'fpgacm info' counts them");
 }
 

@@ -304,9 +304,11 @@ Result<> IncomingStream::take_back_receiver() {
   const std::optional<Result<>>& outcome = receiver_->outcome();
   // A connection that closes stops its queue pair, and then knows the cause better.
   if (outcome && (*outcome || !was_closed || receiver_->was_violated())) return *outcome;
-  return session().error.value_or(Error{ErrorCode::kDisconnected,
-                                        "the peer disconnected before the stream's end",
-                                        "See its log, and connect again"});
+  return session().error.value_or(
+      Error{ErrorCode::kDisconnected, "the peer disconnected before the stream's end",
+            "Unless it was stopped, it had no ACK from us: either this program was paused, or long "
+            "packets no longer get through, as when an MTU falls. In those cases the last close in "
+            "'fpgacm info' is that the host fell silent"});
 }
 
 void IncomingStream::end_connection(const Result<>& outcome, Time now) {

@@ -74,6 +74,30 @@ TEST_F(FirstContact, AMistypedRingCostsNoCaptureAndAnEmptyOneIsInNobodysWay) {
   EXPECT_TRUE(succeeded(record(empty, {"--slot-size", "1M"})));
 }
 
+TEST_F(FirstContact, ABoardThatHangsUpWhenTheMtuFallsIsNotSentToALogThatItLacks) {
+  const auto fpga = board({"--send-pattern", "--rate", "1M"});
+  Process host{connect({kBoard, "--verify-pattern", "--ack-timeout", "100", "--timeout", "50000"})};
+  await_data(host);
+  ASSERT_TRUE(succeeded(run({{"ip", "link", "set", "lo", "mtu", "1500"}})));
+  EXPECT_THAT(host.finish().err, HasSubstr("MTU"));
+  EXPECT_THAT(run(in_words(at("127.0.0.1", {"info", kBoard}))).out, HasSubstr("host fell silent"));
+}
+
+TEST_F(FirstContact, ABoardThatIsFullIsNotToldToChangeAParameterThatItMayLack) {
+  const auto fpga = board({"--send-pattern", "--rate", "1K", "--max-connections", "1"});
+  Process holder{connect({kBoard, "--verify-pattern"})};
+  next_event(holder, "established");
+  const json error = event_in(run(connect({kBoard})), "error")["error"];
+  EXPECT_EQ(error["reason"], 1);
+  EXPECT_THAT(error.dump(), testing::Not(HasSubstr("slot")));
+}
+
+TEST_F(FirstContact, ConnectDoesNotSayThatItListens) {
+  Process host{in_words(connect({kBoard, "--exchange", "manual", "--peer-qpn", "0x100",
+                                 "--send-psn", "0", "--receive-psn", "0"}))};
+  EXPECT_THAT(host.wait_for_line("the peer must send").value(), testing::StartsWith("ready: "));
+}
+
 TEST_F(FirstContact, WithNoCmEachSideMarksItsOwnPackets) {
   const auto server = listening(at(kBoard, {"listen", "--exchange", "udp", "--tos", "96"}));
   const Outcome outcome = run(connect({kBoard, "--exchange", "udp", "--tos", "0x68"}));

@@ -115,7 +115,8 @@ TEST_F(Registers, TheKeyComesFromTheEnvironmentAndIsNeverRepeated) {
 
 TEST_F(Bus, ALiveHostKeepsTheOnlySlotAndADeadOneLosesIt) {
   Host other = must(embedded.add_host(kOtherPc));
-  EXPECT_THAT(failure_of(other.control(kBoard), ErrorCode::kRejected), HasSubstr("no free slot"));
+  EXPECT_THAT(failure_of(other.control(kBoard), ErrorCode::kRejected),
+              HasSubstr("no room for another connection"));
   must(control.write_word(0, 1));
   const Lid lid = pc.port().lid;
   lose([=](const mad::Packet& packet) { return packet.path.local_lid == lid; });

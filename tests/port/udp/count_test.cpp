@@ -73,7 +73,7 @@ TEST_F(Count, JsonHasTheStepsThatWereTaken) {
 }
 
 TEST_F(Count, APeerThatFillsUpIsLeftEmpty) {
-  start_peer({"device", "--slots", "5"});
+  start_peer({"device", "--max-connections", "5"});
   const Outcome outcome = run(connect({"--count", "200"}));
   EXPECT_EQ(outcome.status, 1);
   EXPECT_EQ(outcome.out, "");

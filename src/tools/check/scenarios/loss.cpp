@@ -107,7 +107,7 @@ const auto kLoss = std::to_array<Scenario>({
      }},
 
     {"rep-retry-count",
-     "A device that resends for ever never frees the slot of a host that has gone.",
+     "A device that resends for ever never ends the connection of a host that has gone.",
      [](Prober& host) {
        Call& call = host.call();
        call.req.local_cm_response_timeout = host.target().beat;
@@ -119,7 +119,7 @@ const auto kLoss = std::to_array<Scenario>({
      }},
 
     {"half-open-freed",
-     "A host that dies before its RTU must not hold a slot, or its QPN, for ever.",
+     "A host that dies before its RTU must not hold a connection, or its QPN, for ever.",
      [](Prober& host) {
        Call& call = host.call();
        call.req.local_cm_response_timeout = host.target().beat;

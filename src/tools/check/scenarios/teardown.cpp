@@ -24,7 +24,7 @@ const auto kTeardown = std::to_array<Scenario>({
        expect_reps_to_stop(host, call);
      }},
 
-    {"rej-of-rep", "A host that cannot use the REP rejects it, and the slot must come free.",
+    {"rej-of-rep", "A host that cannot use the REP rejects it, and the device must forget it.",
      [](Prober& host) {
        Call& call = repeating_call(host);
        host.send(call, call.rej(Rejected::kRep));
