@@ -16,7 +16,11 @@ namespace fpgacm::test {
 inline bool enter_new_network() {
   if (unshare(CLONE_NEWNET) == 0) return true;
   const std::string mapping = "0 " + std::to_string(geteuid()) + " 1";
+  const std::string group_mapping = "0 " + std::to_string(getegid()) + " 1";
   if (unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0) return false;
+  // With no group of its own there, it could make no file on a disk that it mounts.
+  std::ofstream{"/proc/self/setgroups"} << "deny";
+  std::ofstream{"/proc/self/gid_map"} << group_mapping;
   return (std::ofstream{"/proc/self/uid_map"} << mapping << std::flush).good();
 }
 

@@ -76,7 +76,7 @@ TEST_F(FirstContact, AMistypedRingCostsNoCaptureAndAnEmptyOneIsInNobodysWay) {
 
 TEST_F(FirstContact, ABoardThatHangsUpWhenTheMtuFallsIsNotSentToALogThatItLacks) {
   const auto fpga = board({"--send-pattern", "--rate", "1M"});
-  Process host{connect({kBoard, "--verify-pattern", "--ack-timeout", "100", "--timeout", "50000"})};
+  Process host{connect({kBoard, "--verify-pattern", "--timeout", "50000"})};
   await_data(host);
   ASSERT_TRUE(succeeded(run({{"ip", "link", "set", "lo", "mtu", "1500"}})));
   EXPECT_THAT(host.finish().err, HasSubstr("MTU"));

@@ -83,9 +83,9 @@ class Watching : public Acquisition {
 
 TEST_F(Watching, ATerminalHasARowForEachBoardAndNoneIsLeftBehind) {
   const auto fpga = board({"--send-pattern", "--rate", "1M"});
-  const std::string sent = on_terminal(
-      {.ws_row = 24, .ws_col = 80}, {kBoard, kOtherBoard},
-      "127.0.0.2  recording .*iB/s  ring +[0-9]+%  no gap so far.*\r\n127.0.0.3  waiting");
+  const std::string sent = on_terminal({.ws_row = 24, .ws_col = 80}, {kBoard, kOtherBoard},
+                                       "127.0.0.2  recording +[.0-9]+ [KM]iB .*/s  ring +[0-9]+%  "
+                                       "no gap so far.*\r\n127.0.0.3  waiting");
   EXPECT_THAT(screen_after(sent, 80),
               AllOf(HasSubstr("127.0.0.2: connection 1 established"), HasSubstr("nothing lost"),
                     Not(HasSubstr("ring")), Not(HasSubstr("  waiting")), Not(HasSubstr("rq_psn"))));
@@ -113,7 +113,8 @@ TEST_F(Watching, ALogHasRowsWithTimesEverMoreSeldomAndTablesOnRequest) {
     return std::stoi(row.substr(17, 2));
   };
   const int first_row = second_of_row();
-  EXPECT_GE((second_of_row() + 60 - first_row) % 60, 2);
+  second_of_row();
+  EXPECT_GE((second_of_row() + 60 - first_row) % 60, 4);
   EXPECT_THAT(host.stop().out, HasSubstr("rq_psn"));
 }
 
