@@ -8,6 +8,10 @@ if(TARGET fpgacm_python)
   add_dependencies(install_tests fpgacm_python)
   target_compile_definitions(install_tests PRIVATE
     PYTHON="${Python3_EXECUTABLE}" PYTHON_DIR="${FPGACM_PYTHON_DIR}" RELEASE="${PROJECT_VERSION}")
+  # It compiles the module, so it runs beside the rest.
+  add_test(NAME install.pip COMMAND install_tests --gtest_filter=Pip.*)
+  set_tests_properties(install.pip PROPERTIES LABELS interop TIMEOUT 1200 COST 60)
+  set_tests_properties(install PROPERTIES ENVIRONMENT GTEST_FILTER=-Pip.*)
 endif()
 if(TARGET fpgacm_manual)
   add_dependencies(install_tests fpgacm_manual)

@@ -16,7 +16,7 @@ std::string shell_in(const TempFolder& folder, const std::string& commands) {
       {"SOURCE=" + source_root().string(), "BUILD="s + BUILD_FOLDER, "CC="s + C_COMPILER,
        "CXX="s + CXX_COMPILER, "HOME=" + folder.path().string()},
       folder.path()};
-  const Outcome outcome = Process{launch}.finish(std::chrono::minutes{8});
+  const Outcome outcome = Process{launch}.finish(std::chrono::minutes{15});
   EXPECT_EQ(outcome.status, 0) << commands << '\n' << outcome.out;
   return outcome.out;
 }
