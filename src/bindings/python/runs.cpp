@@ -145,7 +145,7 @@ struct RunArrays {
       return array_of(must(map_data(run->files[chosen.cast<std::size_t>()])));
     py::list some;
     for (const py::handle each : chosen) some.append(at(each));
-    return std::move(some);
+    return some;
   }
 
   RunPointer run;

@@ -48,6 +48,8 @@ class Help(unittest.TestCase):
         for name in "receive", "start_receive", "control", "info":
             call(getattr(embedded, name), BOARD)
         call(host_with_board().connect, BOARD)
-        host = fpgacm.Host(**defaults_of(fpgacm.Host.__init__) | {"transport": "udp", "bind": OURS})
+        options = defaults_of(fpgacm.Host.__init__)
+        options.update(transport="udp", bind=OURS)
+        host = fpgacm.Host(**options)
         self.assertEqual(call(host.discover, f"{NOBODY}/32", timeout=0.05), [])
         self.assertRaises(fpgacm.Error, call(host.record, NOBODY, None, timeout=0.05).wait)
