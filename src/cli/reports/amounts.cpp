@@ -11,7 +11,7 @@ std::string rounded_size(std::uint64_t bytes) {
   if (bytes < 1024) return fmt::format("{} B", bytes);
   double count = static_cast<double>(bytes) / 1024;
   std::size_t prefix = 0;
-  for (; count >= 999.95; count /= 1024) ++prefix;
+  for (; prefix + 1 < kPrefixes.size() && count >= 999.95; ++prefix) count /= 1024;
   return fmt::format("{:.1f} {}iB", count, kPrefixes[prefix]);
 }
 
