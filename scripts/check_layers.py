@@ -39,6 +39,7 @@ BELOW = {
     "src/data/qp/verbs": "src/data/qp",
     "src/data/apps": "src/data/qp",
     "src/data/stream": "src/data/apps",
+    "src/data/inlet": "src/data/stream",
     "src/data/worker": "src/data/stream",
     "src/sim/device": "src/data/apps src/data/qp/soft",
     "src/host/common": "src/port src/host/include cm",
@@ -52,7 +53,7 @@ BELOW = {
     " src/data/qp/soft src/data/worker",
     "src/host/api": "src/host src/data/stream src/port/link"
     " src/port/record src/port/udp",
-    "src/host/stream": "src/host/api",
+    "src/host/stream": "src/host/api src/data/inlet",
     "src/recording": "src/host/stream",
     "src/sim/embedded": "src/host/api src/sim/device src/port/fabric",
     "src/bindings/c": "src/host/stream",

@@ -51,6 +51,15 @@ class QueuePair {
 
   /// Takes a packet that came to this QPN. True if it was the peer's, and so a sign of life.
   bool handle(const mad::Packet& packet);
+  /// `handle` would pass it to the responder.
+  [[nodiscard]] bool is_request_for_us(const mad::Packet& packet) const {
+    return running() && is_from_peer(context_.qp.path, packet.path) &&
+           mad::service_of(packet.bth.opcode) == context_.service() &&
+           !mad::is_response(mad::operation_of(packet.bth.opcode));
+  }
+  [[nodiscard]] Psn expected_psn() const { return responder_.expected(); }
+  /// While it is not, RC answers each SEND and WRITE with an RNR NAK.
+  void set_ready(bool is_ready) { context_.is_ready = is_ready; }
   /// Timers act in `poll_transmit`, so an answer that is handed in first still counts.
   void tick(Ticks elapsed) { requester_.tick(elapsed); }
 

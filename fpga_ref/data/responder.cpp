@@ -72,7 +72,8 @@ bool DataResponder::is_unreliable_duplicate(const mad::Packet& packet, Segment s
   if (behind == 0 || behind > run_) return false;
   if (!segment.first) return true;
   // A peer may start each message at the same PSN, so that alone does not make a copy.
-  return message_ && behind * context_.mtu() == message_->filled &&
+  return message_ && !context_.config.takes_any_size &&
+         behind * context_.mtu() == message_->filled &&
          std::ranges::equal(packet.payload, message_->target.first(context_.mtu()));
 }
 
@@ -165,7 +166,9 @@ DataResponder::Verdict DataResponder::take_segment(const mad::Packet& packet, Se
   const bool continues = message_ && message_->op == segment.op && message_->queue == queue;
   const bool in_order = segment.first ? !message_ : continues;
   const bool sized = segment.last ? size <= context_.mtu() : size == context_.mtu();
-  if (queue == nullptr || !in_order || !sized) return Verdict::kInvalid;
+  if (queue == nullptr || !in_order || !(sized || context_.config.takes_any_size))
+    return Verdict::kInvalid;
+  if (!context_.is_ready) return Verdict::kNoReceive;
 
   const bool send = segment.op == Work::Op::kSend;
   const Receive* receive = queue->current();

@@ -29,6 +29,7 @@ class DataResponder {
   /// What is owed still goes out after the queue pair has stopped.
   std::optional<mad::Packet> poll_transmit();
   [[nodiscard]] bool has_output() const { return answer_ || !reads_.empty(); }
+  [[nodiscard]] Psn expected() const { return expected_; }
   [[nodiscard]] bool has_taken_request() const { return has_taken_request_; }
 
  private:

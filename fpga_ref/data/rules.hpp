@@ -26,6 +26,7 @@ struct DataConfig {
   std::uint8_t early_resend = 11;
   /// If this is above `window`, a long round trip makes the window grow, as far as this.
   std::uint16_t most_window = 0;
+  bool takes_any_size = false;  ///< Of a request's packets, for a peer that tells no MTU.
 };
 
 /// They wrap.
@@ -60,6 +61,7 @@ struct Context {
   DataConfig config;
   DataCounters counters;
   bool stopped = false;
+  bool is_ready = true;  ///< If not, any SEND or WRITE is treated as one that finds no receive.
 
   [[nodiscard]] std::uint32_t mtu() const { return mtu_bytes(qp.path.mtu); }
   [[nodiscard]] bool reliable() const { return qp.type != QpType::kUc; }

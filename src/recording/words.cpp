@@ -28,7 +28,9 @@ const char* fate_of(const Gap& gap, bool runs_free) {
 
 std::string losses_in_words(const StreamStatus& status) {
   std::string words;
-  if (status.gaps > 0) {
+  if (status.gaps > 0 && status.proof != Proof::kWhole) {
+    words = "data lost in " + judge::counted(status.gaps, "gap");  // Not all have a known length.
+  } else if (status.gaps > 0) {
     words =
         fmt::format("{} lost in {}",
                     bytes_and_frames(status.lost_bytes, status.dropped_frames + status.lost_frames),
@@ -42,6 +44,8 @@ std::string losses_in_words(const StreamStatus& status) {
 std::string gap_in_words(const Gap& gap, bool runs_free) {
   if (gap.cause == Gap::Cause::kBreak)
     return fmt::format("a break at byte {}, since {}", gap.offset, gap.why);
+  if (gap.length + gap.frames == 0)
+    return fmt::format("a gap at byte {}, since {}", gap.offset, gap.why);
   const bool is_one = (gap.length > 0 ? gap.length : gap.frames) == 1;
   return fmt::format("{} from byte {} {} {}", bytes_and_frames(gap.length, gap.frames), gap.offset,
                      is_one ? "was" : "were", fate_of(gap, runs_free));

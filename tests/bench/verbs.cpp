@@ -67,7 +67,7 @@ class Ours {
   std::unique_ptr<data::StreamReceiver> receiver_;
   os::EventCount events_;
   os::Doorbell doorbell_{events_};
-  host::StreamReader reader_{{}, kDefaultRingSize};
+  host::StreamReader reader_{{}, {.ring_size = kDefaultRingSize}};
 };
 
 /// One call polls a batch, and one more posts its receives again.

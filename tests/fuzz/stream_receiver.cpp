@@ -39,7 +39,8 @@ class ScriptedQp final : public data::Endpoint {
   Result<data::Memory> allocate(std::size_t size, Access /*access*/) override {
     return data::Memory{buffers_.emplace_back(size), {}};
   }
-  Result<data::Memory> expose(MutableBytes bytes, Access /*access*/, data::DmaBuf /*of*/) override {
+  Result<data::Memory> expose(MutableBytes bytes, Access /*access*/,
+                              const data::Exposure& /*as*/) override {
     return data::Memory{bytes, {}};
   }
   Result<> post_receive(std::uint64_t /*id*/, MutableBytes buffer) override {
@@ -237,7 +238,7 @@ class Session {
   Tape& tape_;
   const ReceiveOptions options_ = draw_options(tape_);
   std::vector<std::uint8_t> memory_ = std::vector<std::uint8_t>(kShape.size());
-  host::StreamReader reader_{options_, kShape.size()};
+  host::StreamReader reader_{options_, {.ring_size = kShape.size()}};
   std::unique_ptr<ScriptedQp> qp_;
   std::unique_ptr<data::StreamReceiver> receiver_;
   data::StreamTerms terms_;

@@ -23,8 +23,9 @@ TEST_F(Recording, AnEndlessStreamHasItsOwnNameFromTheStartAndAnIndex) {
   const fpgacm::Run run = open("run.bin");
   EXPECT_TRUE(run.complete());
   EXPECT_EQ(run.peer, to_string(kBoard));
-  EXPECT_THAT(run.connections, ElementsAre(FieldsAre(testing::_, testing::Gt(before), kBoard,
-                                                     SizeIs(168), false, 7, "adc\n\"3\"")));
+  EXPECT_THAT(run.connections,
+              ElementsAre(FieldsAre(testing::_, testing::Gt(before), kBoard, SizeIs(168), false, 7,
+                                    "adc\n\"3\"", Proof::kWhole)));
   EXPECT_EQ(run.files.at(0).size, 10'000U);
   EXPECT_THAT(find_damage(run.files[0]), IsEmpty());
   EXPECT_GT(must(time_of(run.files[0], 9'999)), before);

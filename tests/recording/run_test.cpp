@@ -147,8 +147,8 @@ TEST(StoredRun, OfIndexVersion1Opens) {
   EXPECT_THAT(bytes.files, ElementsAre(Field(&RunFile::size, 3072), Field(&RunFile::size, 3072),
                                        Field(&RunFile::size, 1024)));
   ASSERT_THAT(bytes.connections, SizeIs(2));
-  EXPECT_THAT(bytes.connections[1],
-              FieldsAre(FieldsAre(1, 2245), testing::_, kBoard, Blob(168), false, 7, "adc0"));
+  EXPECT_THAT(bytes.connections[1], FieldsAre(FieldsAre(1, 2245), testing::_, kBoard, Blob(168),
+                                              false, 7, "adc0", Proof::kWhole));
   ASSERT_THAT(bytes.gaps, ElementsAre(Field(&Gap::offset, 5317)));
   EXPECT_EQ(bytes.gaps[0].cause, Gap::Cause::kBreak);
   EXPECT_EQ(utc_string(bytes.gaps[0].time), "2026-12-31T22:40:24.048507Z");

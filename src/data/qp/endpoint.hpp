@@ -42,6 +42,15 @@ struct DmaBuf {
   std::uint64_t offset = 0;
 };
 
+/// Where exposed memory lies, and what a peer knows it by. What is not given is chosen.
+struct Exposure {
+  DmaBuf dma_buf{};
+  std::optional<std::uint64_t> address{};
+  std::optional<std::uint32_t> rkey{};  ///< Only our own data engine can be given one.
+};
+
+class RequestTap;
+
 /// Each by the name that users are promised.
 using Counts = std::vector<std::pair<const char*, std::uint64_t>>;
 
@@ -82,7 +91,7 @@ class Endpoint {
   /// Zeroed, registered memory that lasts as long as the endpoint.
   virtual Result<Memory> allocate(std::size_t size, Access access) = 0;
   /// Registers memory that must outlive the endpoint.
-  virtual Result<Memory> expose(MutableBytes bytes, Access access, DmaBuf dma_buf) = 0;
+  virtual Result<Memory> expose(MutableBytes bytes, Access access, const Exposure& as) = 0;
   // The bytes of these two must be empty, or lie in memory from `allocate`.
   virtual Result<> post_receive(std::uint64_t id, MutableBytes buffer) = 0;
   virtual Result<> post(const Work& work) = 0;
@@ -95,6 +104,9 @@ class Endpoint {
   virtual std::size_t poll_batch(std::span<Completion> batch);
   /// Why it stopped by itself, whether or not a completion tells of that.
   [[nodiscard]] virtual std::optional<Error> fault() const { return std::nullopt; }
+
+  /// For our own data engine, ahead of `activate`. With a tap it takes packets of any size.
+  virtual void set_tap(RequestTap* /*tap*/) {}
 
   /// Its own port has no link, so whatever the peer sends is lost.
   [[nodiscard]] virtual bool is_port_down() const { return false; }

@@ -242,8 +242,4 @@ Error StreamReceiver::unproved_stop() const {
                "Check that it has power, and that the network passes packets of its size"};
 }
 
-void StreamReceiver::end(Result<> outcome) {
-  if (!outcome_) outcome_ = std::move(outcome);
-}
-
 }  // namespace fpgacm::data

@@ -14,6 +14,7 @@
 
 #include "data/qp/endpoint.hpp"
 #include "data/qp/watchdog.hpp"
+#include "data/stream/chunk_receiver.hpp"
 #include "data/stream/ring.hpp"
 #include "mad/buffer_record.hpp"
 
@@ -27,7 +28,8 @@ struct LivenessLimit {
 
 Error cannot_run_free_in_dma_buf();
 
-class StreamReceiver {
+/// A success as its outcome is the stream's end, or a `stop` that the sender has proved.
+class StreamReceiver final : public ChunkReceiver {
  public:
   /// The IDs of its own work are this and above. It ignores the completions of other work.
   static constexpr std::uint64_t kFirstWorkId = ~std::uint64_t{1};
@@ -42,25 +44,19 @@ class StreamReceiver {
   /// With the private data of the REP. The reader shares the ring that it gives.
   Result<std::shared_ptr<Ring>> begin(Bytes reply, LivenessLimit liveness, Time now);
 
-  /// Steps until the queue pair has no more completions. False if it stopped short of that, so that
-  /// others may have their turn.
-  bool catch_up(Time now);
+  bool catch_up(Time now) override;
   /// For an owner that polls the queue pair itself.
   void step(Time now, std::span<const Completion> batch);
-  [[nodiscard]] Time next_deadline() const;
+  [[nodiscard]] Time next_deadline() const override;
 
   /// Gives no more credits, and ends once the sender has shown that all until now has arrived.
   void stop(Time now);
   /// For when the queue pair has stopped: takes what it has completed, and posts nothing.
   void drain();
 
-  /// Empty while it goes on. A success is the stream's end, or a `stop` that the sender has proved.
-  [[nodiscard]] const std::optional<Result<>>& outcome() const { return outcome_; }
   /// The outcome is that the sender broke the stream's rules.
   [[nodiscard]] bool was_violated() const { return was_violated_; }
-  /// Whether the reader has been shown anything since the last call.
-  bool take_news() { return std::exchange(has_news_, false); }
-  [[nodiscard]] const Ring& ring() const { return *ring_; }
+  [[nodiscard]] const Ring& ring() const override { return *ring_; }
 
  private:
   static constexpr std::size_t kBatch = 64;
@@ -81,7 +77,6 @@ class StreamReceiver {
   Result<> watch(Time now);
   [[nodiscard]] Error unproved_stop() const;
   [[nodiscard]] Duration probe_period() const;
-  void end(Result<> outcome);
   [[nodiscard]] bool is_reliable() const { return endpoint_.type() == QpType::kRc; }
 
   Endpoint& endpoint_;
@@ -105,9 +100,7 @@ class StreamReceiver {
   std::uint64_t signs_at_stop_ = 0;
   Time next_probe_ = kNever;
   std::optional<Time> stop_deadline_;
-  std::optional<Result<>> outcome_;
   bool was_violated_ = false;
-  bool has_news_ = false;
   std::array<Completion, kBatch> batch_;
 };
 

@@ -34,7 +34,7 @@ void DataPath::unlock() {
   if (--holders_ == 0) worker_->wake();
 }
 
-void DataPath::detach(const StreamReceiver& receiver) {
+void DataPath::detach(const ChunkReceiver& receiver) {
   std::erase_if(streams_, [&](const Attachment& each) { return each.receiver == &receiver; });
 }
 
@@ -85,8 +85,8 @@ void DataPath::receive_batch() {
 }
 
 Time DataPath::step(Attachment& stream, Time now) {
-  StreamReceiver& receiver = *stream.receiver;
-  const Ring& ring = receiver.ring();
+  ChunkReceiver& receiver = *stream.receiver;
+  const ReadableRing& ring = receiver.ring();
   const bool has_more = !receiver.catch_up(now);
   if (ring.sender_is_short()) sender_is_short_ = true;
   if (receiver.take_news()) stream.reader->ring(ring.is_filling());

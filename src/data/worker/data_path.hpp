@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "data/qp/endpoint.hpp"
-#include "data/stream/receiver.hpp"
+#include "data/stream/chunk_receiver.hpp"
 #include "os/doorbell.hpp"
 #include "os/waker.hpp"
 #include "port/transport.hpp"
@@ -24,7 +24,7 @@ class DataPath : public std::enable_shared_from_this<DataPath> {
  public:
   /// A stream that runs on the path. All of it must last until `detach`.
   struct Attachment {
-    StreamReceiver* receiver = nullptr;
+    ChunkReceiver* receiver = nullptr;
     os::Doorbell* reader = nullptr;
     std::function<void()> on_outcome;  ///< Called once, by whoever has the path.
   };
@@ -43,7 +43,7 @@ class DataPath : public std::enable_shared_from_this<DataPath> {
   [[nodiscard]] Adapter& adapter() const { return *adapter_; }
   [[nodiscard]] port::Transport* port() const { return port_.get(); }
   void attach(Attachment stream) { streams_.push_back(std::move(stream)); }
-  void detach(const StreamReceiver& receiver);
+  void detach(const ChunkReceiver& receiver);
   /// Does the worker's work on all the packets that have come so far.
   void catch_up();
 

@@ -60,7 +60,8 @@ class SharedEndpoint final : public Endpoint {
 
   Result<> reset() override { return refusal(); }
   Result<Memory> allocate(std::size_t /*size*/, Access /*access*/) override { return refusal(); }
-  Result<Memory> expose(MutableBytes /*bytes*/, Access /*access*/, DmaBuf /*dma_buf*/) override {
+  Result<Memory> expose(MutableBytes /*bytes*/, Access /*access*/,
+                        const Exposure& /*as*/) override {
     return refusal();
   }
   Result<> post_receive(std::uint64_t /*id*/, MutableBytes /*buffer*/) override {

@@ -47,6 +47,8 @@ class PollSet {
            descriptors_.front().revents != 0;
   }
 
+  [[nodiscard]] bool is_empty() const { return entries_.empty(); }
+
   /// The control side or a reader may have changed any of them.
   void make_all_due() {
     for (Entry& entry : entries_) entry.due = Time{};
@@ -95,10 +97,10 @@ Result<> pin(std::thread& thread, int cpu) {
 
 }  // namespace
 
-Result<std::unique_ptr<Worker>> Worker::start(std::optional<int> cpu) {
+Result<std::unique_ptr<Worker>> Worker::start(std::optional<int> cpu, bool spins) {
   std::unique_ptr<Worker> worker{new Worker};
   if (worker->waker_->descriptor() < 0) return text::system_error("cannot start a worker", errno);
-  worker->thread_ = os::start_thread([self = worker.get()] { self->run(); });
+  worker->thread_ = os::start_thread([self = worker.get(), spins] { self->run(spins); });
   pthread_setname_np(worker->thread_.native_handle(), "fpgacm-data");
   if (auto pinned = cpu ? pin(worker->thread_, *cpu) : Result<>{}; !pinned) return pinned.error();
   return worker;
@@ -130,12 +132,14 @@ std::optional<std::vector<std::shared_ptr<DataPath>>> Worker::take_changed_paths
   return std::exchange(has_changed_, false) ? std::optional{paths_} : std::nullopt;
 }
 
-void Worker::run() {
+void Worker::run(bool spins) {
   PollSet set{waker_->descriptor(), {}};
   for (unsigned round = 0; !is_ending_; ++round) {
     const Time now = os::steady_now();
     const Time next = set.step(now);
-    if ((next <= now && round % kRoundsPerPoll != 0) || !set.poll(next)) continue;
+    if ((next <= now && round % kRoundsPerPoll != 0) ||
+        !set.poll(spins && !set.is_empty() ? now : next))
+      continue;
     waker_->clear();
     if (auto paths = take_changed_paths()) set = PollSet{waker_->descriptor(), std::move(*paths)};
     set.make_all_due();

@@ -14,7 +14,7 @@ namespace fpgacm::data {
 
 class Worker {
  public:
-  static Result<std::unique_ptr<Worker>> start(std::optional<int> cpu);
+  static Result<std::unique_ptr<Worker>> start(std::optional<int> cpu, bool spins = false);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker();
@@ -28,7 +28,7 @@ class Worker {
 
  private:
   Worker() = default;
-  void run();
+  void run(bool spins);
   std::optional<std::vector<std::shared_ptr<DataPath>>> take_changed_paths();
 
   std::shared_ptr<os::Waker> waker_ = std::make_shared<os::Waker>();

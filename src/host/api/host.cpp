@@ -50,17 +50,6 @@ Result<> dial(host::Driver& driver, Session& session, const Peer& peer,
   return driver.connect(session, peer, options, deadline);
 }
 
-Result<std::shared_ptr<data::Endpoint>> create_endpoint(data::Adapter& adapter,
-                                                        const QueuePairOptions& options) {
-  const data::Depths depths{options.send_depth, options.receive_depth, options.srqs};
-  if (!options.qpn) return adapter.create(options.type, options.role, depths);
-  auto* soft = dynamic_cast<data::SoftAdapter*>(&adapter);
-  if (soft == nullptr) return Error{ErrorCode::kUnsupported, "an adapter chooses its own QPNs"};
-  const auto endpoint = soft->create_at(*options.qpn, options.type, depths, options.role);
-  if (!endpoint) return endpoint.error();
-  return std::shared_ptr<data::Endpoint>{*endpoint};
-}
-
 // Waits without raising the events that the caller is about to get as a result.
 bool await_quietly(host::Core& core, Session& session, const std::function<bool()>& done,
                    Time deadline = kNever) {
@@ -123,7 +112,9 @@ Result<QueuePair> Host::create_qp(const QueuePairOptions& options) {
   const host::Lock lock = core_->lock();
   const auto adapter = core_->adapter();
   if (!adapter) return adapter.error();
-  auto endpoint = create_endpoint(**adapter, options);
+  auto endpoint =
+      data::create_endpoint(**adapter, options.type, options.role,
+                            {options.send_depth, options.receive_depth, options.srqs}, options.qpn);
   if (!endpoint) return endpoint.error();
   return host::Access::queue_pair(core_, std::move(*endpoint));
 }

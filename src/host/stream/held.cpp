@@ -3,7 +3,7 @@
 #include <array>
 
 #include "host/api/access.hpp"
-#include "host/stream/incoming.hpp"
+#include "host/stream/connected.hpp"
 #include "host/stream/wait.hpp"
 
 namespace fpgacm::host {
@@ -12,18 +12,18 @@ Result<Stream> HeldStream::start(Host& host, const Peer& peer, const ReceiveOpti
   const std::shared_ptr<Core>& core = Access::core(host);
   if (core->loop().is_inherited()) return inherited_host();
   const Lock lock = core->lock();
-  auto incoming = IncomingStream::start(core, peer, options);
+  auto incoming = ConnectedStream::start(core, peer, options);
   if (!incoming) return incoming.error();
   (*incoming)->hold_connections();
   return Stream{std::move(*incoming)};
 }
 
 Result<Handshake> HeldStream::wait(Stream& stream, Milliseconds timeout) {
-  IncomingStream& incoming = *stream.incoming_;
+  auto& incoming = static_cast<ConnectedStream&>(*stream.incoming_);
   const auto has_news = [&] {
     return incoming.is_held() || incoming.reader().status().connected || stream.ready();
   };
-  if (auto waited = wait_for(std::array{&incoming}, has_news, timeout); !waited)
+  if (auto waited = wait_for(std::array{stream.incoming_.get()}, has_news, timeout); !waited)
     return waited.error();
   const Lock lock = incoming.core().lock();
   return Handshake{incoming.held(), incoming.last_attempt()};
@@ -31,7 +31,7 @@ Result<Handshake> HeldStream::wait(Stream& stream, Milliseconds timeout) {
 
 void HeldStream::release(Stream& stream, const HeldConnection& held, const Result<>& leave) {
   const Lock lock = stream.incoming_->core().lock();
-  stream.incoming_->release(held, leave);
+  static_cast<ConnectedStream&>(*stream.incoming_).release(held, leave);
 }
 
 }  // namespace fpgacm::host

@@ -24,6 +24,8 @@ class HeldStream {
  public:
   /// As `Host::start_receive`.
   static Result<Stream> start(Host& host, const Peer& peer, const ReceiveOptions& options);
+  // These two are for a Stream that `start` gave.
+
   /// Waits until a connection is held or established, or the stream is `ready`.
   static Result<Handshake> wait(Stream& stream, Milliseconds timeout);
   /// Lets the stream start, or with an error fails the connection.

@@ -14,6 +14,8 @@ using Held = std::lock_guard<std::mutex>;
 std::string what_is_missing(const StreamStatus& status) {
   const std::uint64_t frames = status.dropped_frames + status.lost_frames;
   const std::uint64_t count = frames > 0 ? frames : status.lost_bytes;
+  if (count == 0) return "data is";
+  if (status.proof != Proof::kWhole) return "at least " + judge::counted(count, "byte") + " are";
   // How many frames a gap took is learnt from the next that comes, and none may have.
   return (frames > 0 && status.lost_bytes > 0 ? "at least " : "") +
          judge::counted(count, frames > 0 ? "frame" : "byte") + (count == 1 ? " is" : " are");
@@ -46,7 +48,7 @@ Error why_unread(Bytes rest_of_chunk, std::uint64_t offset) {
 
 }  // namespace
 
-void StreamReader::begin(std::shared_ptr<data::Ring> ring) {
+void StreamReader::begin(std::shared_ptr<data::ReadableRing> ring) {
   const Held held{mutex_};
   if (ring_) {
     status_.ring_high_water = std::max(status_.ring_high_water, ring_->high_water());
@@ -127,6 +129,8 @@ Delivery StreamReader::deliver(data::Piece piece) {
               offset - position_});
     position_ = offset;
   }
+  if (piece.follows_loss != nullptr)
+    note_gap({Gap::Cause::kLost, position_, 0, piece.follows_loss});
   if (piece.bytes.empty()) return deliver_gaps();
   FrameBatch batch;
   const std::size_t length =
@@ -138,6 +142,7 @@ Delivery StreamReader::deliver(data::Piece piece) {
   }
   delivery.bytes = piece.bytes.first(length);
   delivery.loan = piece.loan;
+  delivery.origin = piece.origin;
   if (status_.free_running) loans_.push_back({piece.loan, position_, length, batch.frames.size()});
   lent_bytes_.fetch_add(length, std::memory_order_relaxed);
   position_ += length;

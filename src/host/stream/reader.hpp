@@ -16,7 +16,7 @@
 
 #include <fpgacm/stream.hpp>
 
-#include "data/stream/ring.hpp"
+#include "data/stream/readable_ring.hpp"
 
 namespace fpgacm::host {
 
@@ -27,19 +27,18 @@ struct Delivery {
   std::vector<Gap> gaps;
   std::optional<std::uint64_t> loan;
   FrameBatch batch;
+  std::optional<data::Origin> origin{};
 };
 
 class StreamReader {
  public:
-  StreamReader(const ReceiveOptions& options, std::size_t ring_size)
-      : allows_gaps_(options.allow_gaps),
-        max_bytes_(options.max_bytes),
-        status_{.ring_size = ring_size} {}
+  StreamReader(const ReceiveOptions& options, const StreamStatus& start)
+      : allows_gaps_(options.allow_gaps), max_bytes_(options.max_bytes), status_(start) {}
 
   // For the control side. The worker must be done with a ring before `pause` or `finish`.
 
   /// Only once `is_ring_free`.
-  void begin(std::shared_ptr<data::Ring> ring);
+  void begin(std::shared_ptr<data::ReadableRing> ring);
   /// The connection has failed, and another will be tried.
   void pause(std::string why);
   /// Nothing more will arrive.
@@ -92,7 +91,7 @@ class StreamReader {
   const std::optional<std::uint64_t> max_bytes_;
 
   mutable std::mutex mutex_;
-  std::shared_ptr<data::Ring> ring_;  ///< It changes only while nothing is lent.
+  std::shared_ptr<data::ReadableRing> ring_;  ///< It changes only while nothing is lent.
   std::optional<std::string> untold_break_;
   std::optional<Result<>> outcome_;
   std::uint64_t base_ = 0;      ///< The offset at which this connection's stream began.

@@ -9,7 +9,7 @@
 #include <fpgacm/stream.hpp>
 
 #include "data/stream/budget.hpp"
-#include "host/stream/incoming.hpp"
+#include "host/stream/connected.hpp"
 #include "host/stream/wait.hpp"
 #include "mad/buffer_record.hpp"
 #include "os/locked_memory.hpp"
@@ -38,10 +38,17 @@ std::string to_string(Gap::Cause cause) {
   return "unknown";
 }
 
+std::string to_string(Proof proof) {
+  if (proof == Proof::kWhole) return "whole";
+  return proof == Proof::kUpToLastByte ? "up_to_last_byte" : "none";
+}
+
 Chunk::Chunk(Chunk&& other) noexcept
     : incoming_(std::move(other.incoming_)),
       bytes_(std::exchange(other.bytes_, {})),
       offset_(other.offset_),
+      ring_offset_(other.ring_offset_),
+      immediate_(other.immediate_),
       gaps_(std::move(other.gaps_)),
       batch_(std::move(other.batch_)),
       loan_(std::exchange(other.loan_, std::nullopt)),
@@ -53,6 +60,8 @@ Chunk& Chunk::operator=(Chunk&& other) noexcept {
   std::swap(bytes_, taken.bytes_);
   std::swap(loan_, taken.loan_);
   offset_ = taken.offset_;
+  ring_offset_ = taken.ring_offset_;
+  immediate_ = taken.immediate_;
   gaps_ = std::move(taken.gaps_);
   batch_ = std::move(taken.batch_);
   intact_ = taken.intact_;
@@ -60,10 +69,6 @@ Chunk& Chunk::operator=(Chunk&& other) noexcept {
 }
 
 Chunk::~Chunk() { give_back(); }
-
-std::size_t Chunk::ring_offset() const {
-  return bytes_.empty() ? 0 : bytes_.data() - incoming_->ring().data();
-}
 
 bool Chunk::give_back() {
   if (!loan_ || is_inherited(*incoming_)) return intact_;
@@ -98,6 +103,12 @@ std::optional<Result<Chunk>> Stream::take() {
   if ((*delivery)->loan) chunk.incoming_ = incoming_;
   chunk.bytes_ = (*delivery)->bytes;
   chunk.offset_ = (*delivery)->offset;
+  if (const auto& origin = (*delivery)->origin) {
+    chunk.ring_offset_ = origin->ring_offset;
+    chunk.immediate_ = origin->immediate;
+  } else if (!chunk.bytes_.empty()) {
+    chunk.ring_offset_ = chunk.bytes_.data() - incoming_->ring().data();
+  }
   chunk.gaps_ = std::move((*delivery)->gaps);
   chunk.batch_ = std::move((*delivery)->batch);
   chunk.loan_ = (*delivery)->loan;
@@ -197,7 +208,7 @@ std::optional<Guid> Stream::guid() const {
 
 std::vector<std::uint8_t> Stream::private_data() const {
   const std::optional<ConnectionInfo> latest = info();
-  if (!latest) return {};
+  if (!latest || latest->private_data.size() < mad::BufferRecord::kSize) return {};
   return {latest->private_data.begin() + mad::BufferRecord::kSize, latest->private_data.end()};
 }
 
@@ -211,7 +222,7 @@ std::size_t Host::default_ring_size(std::size_t streams) const {
 Result<Stream> Host::start_receive(const Peer& peer, const ReceiveOptions& options) {
   if (core_->loop().is_inherited()) return host::inherited_host();
   const host::Lock lock = core_->lock();
-  auto incoming = host::IncomingStream::start(core_, peer, options);
+  auto incoming = host::ConnectedStream::start(core_, peer, options);
   if (!incoming) return incoming.error();
   return Stream{std::move(*incoming)};
 }

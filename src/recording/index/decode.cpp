@@ -73,6 +73,8 @@ ConnectedLine connected_in(Members& members) {
                       .has_frames = members.flag("frames")}};
   constexpr std::size_t kPrivateDataSize = 168;  // As `Stream::private_data` gives it.
   line.board.private_data.resize(std::max(line.board.private_data.size(), kPrivateDataSize));
+  if (members.has("proof"))
+    line.board.proof = members.one_of("proof", {Proof::kUpToLastByte, Proof::kNone});
   if (!members.has("version")) return line;
   line.board.version = static_cast<std::uint32_t>(members.number("version", UINT32_MAX));
   line.board.name = members.words("name");

@@ -39,6 +39,7 @@ class LineEncoder {
         .add("guid", board.guid)
         .add("private_data", text::hex(text::without_trailing_zeros(board.private_data)))
         .add("frames", board.has_frames);
+    if (board.proof != Proof::kWhole) json.add("proof", board.proof);
     if (board.version) json.add("version", *board.version).add("name", board.name);
     return json;
   }

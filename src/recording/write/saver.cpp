@@ -93,12 +93,24 @@ Result<> Saver::run() {
 
 Result<> Saver::start() {
   if (auto opened = sink_->open(); !opened) return opened;
-  auto stream = host::HeldStream::start(host_, peer_, options_.receive);
+  auto stream =
+      options_.inlet ? open_inlet() : host::HeldStream::start(host_, peer_, options_.receive);
   if (!stream) return stream.error();
   const std::scoped_lock lock{stream_mutex_};
   stream_ = std::move(*stream);
   if (is_stopping_) stream_->stop();
   return {};
+}
+
+Result<Stream> Saver::open_inlet() {
+  auto inlet = host_.inlet(peer_, *options_.inlet, options_.receive);
+  if (!inlet) return inlet.error();
+  state_ = State::kStarting;
+  if (auto told = options_.setup ? options_.setup(*inlet) : Result<>{}; !told) return told.error();
+  auto stream = inlet->start();
+  if (!stream || !options_.on_connect) return stream;
+  const Result<> started = options_.on_connect(peer_, Guid{});
+  return started ? std::move(stream) : started.error();
 }
 
 Result<> Saver::save() {
@@ -200,7 +212,8 @@ Result<> Saver::begin_connection() {
                  {.time = utc_now(),
                   .guid = stream_->guid().value_or(Guid{}),
                   .private_data = stream_->private_data(),
-                  .has_frames = status.has_frames}};
+                  .has_frames = status.has_frames,
+                  .proof = status.proof}};
   writer_->begin(status);
   told_attempt_.clear();
   if (began_at_.load() == kNever) began_at_ = os::steady_now();

@@ -39,6 +39,7 @@ class Saver {
   Saver(Host host, const Peer& peer, RecordOptions options);
   Result<std::unique_ptr<Sink>> make_sink();
   Result<> start();
+  Result<Stream> open_inlet();
   Result<> save();
   Result<> conclude(Result<> outcome);
   [[nodiscard]] Error with_story(Error failure, bool was_whole) const;

@@ -109,6 +109,16 @@ Time SoftAdapter::next_deadline() const {
   return schedule_.empty() ? kNever : std::max(schedule_.begin()->first, transport_.now());
 }
 
+Result<std::shared_ptr<Endpoint>> create_endpoint(Adapter& adapter, QpType type, Role role,
+                                                  Depths depths, std::optional<Qpn> qpn) {
+  if (!qpn) return adapter.create(type, role, depths);
+  auto* soft = dynamic_cast<SoftAdapter*>(&adapter);
+  if (soft == nullptr) return Error{ErrorCode::kUnsupported, "an adapter chooses its own QPNs"};
+  const auto endpoint = soft->create_at(*qpn, type, depths, role);
+  if (!endpoint) return endpoint.error();
+  return std::shared_ptr<Endpoint>{*endpoint};
+}
+
 std::unique_ptr<Adapter> make_soft_adapter(port::Transport& transport, std::uint64_t seed) {
   return std::make_unique<SoftAdapter>(transport, seed);
 }

@@ -60,4 +60,8 @@ std::unique_ptr<Adapter> make_soft_adapter(port::Transport& transport, std::uint
 std::unique_ptr<Adapter> make_soft_adapter(port::Transport& transport, std::uint64_t seed,
                                            Qpn first_qpn_of_block);
 
+/// With that QPN if one is given, which only a SoftAdapter can do.
+Result<std::shared_ptr<Endpoint>> create_endpoint(Adapter& adapter, QpType type, Role role,
+                                                  Depths depths, std::optional<Qpn> qpn);
+
 }  // namespace fpgacm::data

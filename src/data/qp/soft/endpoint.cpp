@@ -88,7 +88,7 @@ void SoftEndpoint::handle(const mad::Packet& packet) {
   // Only the requester has timers, so a request need not wait for the clock to be read.
   const bool is_response = mad::is_response(mad::operation_of(packet.bth.opcode));
   if (is_response) advance_clock();
-  if (engine().handle(packet)) {
+  if (take(packet)) {
     if (engine().has_begun() && !std::exchange(has_had_data_, true))
       adapter_->first_data_.insert(qpn());
     ++in_.packets;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "data/qp/request_tap.hpp"
 #include "data/qp/srq.hpp"
 #include "text/format.hpp"
 
@@ -46,10 +47,24 @@ Result<> EngineEndpoint::activate(const QpAttributes& attributes) {
   const ref::DataConfig config{
       .tick_ns = kEngineTick.count(),
       .window = window_for(mtu),
-      .most_window = static_cast<std::uint16_t>(kMostBytesInFlight / mtu_bytes(mtu))};
+      .most_window = static_cast<std::uint16_t>(kMostBytesInFlight / mtu_bytes(mtu)),
+      .takes_any_size = tap_ != nullptr};
   if (!engine_.start(attributes, config)) return already_used();
   attributes_ = attributes;
   return {};
+}
+
+bool EngineEndpoint::take(const mad::Packet& packet) {
+  if (tap_ == nullptr || !engine_.is_request_for_us(packet)) return engine_.handle(packet);
+  const Psn expected = engine_.expected_psn();
+  const RequestTap::Advice advice = tap_->inspect(packet, expected);
+  if (advice == RequestTap::Advice::kDrop) return true;
+  const std::uint32_t duplicates = engine_.counters().duplicates;
+  engine_.set_ready(advice == RequestTap::Advice::kTake);
+  engine_.handle(packet);
+  tap_->note(packet, engine_.counters().duplicates == duplicates &&
+                         engine_.expected_psn() == ref::plus(packet.bth.psn, 1));
+  return true;
 }
 
 Result<> EngineEndpoint::reset() {
@@ -83,12 +98,13 @@ Result<Memory> EngineEndpoint::allocate(std::size_t size, Access access) {
   return expose(bytes, access, {});
 }
 
-Result<Memory> EngineEndpoint::expose(MutableBytes bytes, Access access, DmaBuf /*dma_buf*/) {
+Result<Memory> EngineEndpoint::expose(MutableBytes bytes, Access access, const Exposure& as) {
   // The address is made up, so that a peer learns nothing of this process's layout.
-  const ref::Region region{.bytes = bytes,
-                           .address = (std::uint64_t{random_.next()} + 1) * kPageSize,
-                           .rkey = random_.next(),
-                           .access = access};
+  const ref::Region region{
+      .bytes = bytes,
+      .address = as.address.value_or((std::uint64_t{random_.next()} + 1) * kPageSize),
+      .rkey = as.rkey.value_or(random_.next()),
+      .access = access};
   regions_.push_back(region);
   engine_.lend_regions(regions_);
   return Memory{region.bytes, {region.address, region.rkey, bytes.size()}};

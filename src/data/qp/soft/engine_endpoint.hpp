@@ -32,7 +32,7 @@ class EngineEndpoint : public Endpoint {
   Result<> reset() override;
   void stop() override { engine_.stop(); }
   Result<Memory> allocate(std::size_t size, Access access) final;
-  Result<Memory> expose(MutableBytes bytes, Access access, DmaBuf dma_buf) final;
+  Result<Memory> expose(MutableBytes bytes, Access access, const Exposure& as) final;
   Result<> post_receive(std::uint64_t id, MutableBytes buffer) final;
   Result<> post(const Work& work) override;
   std::optional<Completion> poll() final;
@@ -42,6 +42,10 @@ class EngineEndpoint : public Endpoint {
   void probe() override { post_probe(); }
   std::uint64_t signs_of_life() override { return engine_.counters().packets_in; }
 
+  void set_tap(RequestTap* tap) final { tap_ = tap; }
+
+  /// Gives the engine a packet, past any tap. True if it was the peer's.
+  bool take(const mad::Packet& packet);
   ref::QueuePair& engine() { return engine_; }
   [[nodiscard]] const ref::QueuePair& engine() const { return engine_; }
 
@@ -67,6 +71,7 @@ class EngineEndpoint : public Endpoint {
   mad::Random random_;
   QpAttributes attributes_;
   ref::QueuePair engine_;
+  RequestTap* tap_ = nullptr;
   // Each queue is allocated at its first use, since many connections never carry data.
   std::vector<Work> works_;
   std::vector<ref::Receive> receives_;

@@ -22,7 +22,8 @@ class AdoptedEndpoint final : public VerbsEndpoint {
   [[nodiscard]] Qpn qpn() const override { return qpn_; }
   [[nodiscard]] ibv_qp* verbs() const override { return qp_; }
   Result<Memory> allocate(std::size_t /*size*/, Access /*access*/) override { return not_ours(); }
-  Result<Memory> expose(MutableBytes /*bytes*/, Access /*access*/, DmaBuf /*dma_buf*/) override {
+  Result<Memory> expose(MutableBytes /*bytes*/, Access /*access*/,
+                        const Exposure& /*as*/) override {
     return not_ours();
   }
   Result<> post_receive(std::uint64_t /*id*/, MutableBytes /*buffer*/) override {

@@ -94,8 +94,8 @@ class MadeEndpoint final : public VerbsEndpoint {
     return regions_.allocate(size, access);
   }
 
-  Result<Memory> expose(MutableBytes bytes, Access access, DmaBuf dma_buf) override {
-    return regions_.expose(bytes, access, dma_buf);
+  Result<Memory> expose(MutableBytes bytes, Access access, const Exposure& as) override {
+    return regions_.expose(bytes, access, as);
   }
 
   Result<> post_receive(std::uint64_t id, MutableBytes buffer) override {

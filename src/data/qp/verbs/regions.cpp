@@ -1,5 +1,7 @@
 #include "data/qp/verbs/regions.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 
@@ -38,12 +40,18 @@ Result<Memory> Regions::allocate(std::size_t size, Access access) {
   return Memory{memory->bytes.first(size), {memory->remote.address, memory->remote.rkey, size}};
 }
 
-Result<Memory> Regions::expose(MutableBytes bytes, Access access, DmaBuf dma_buf) {
+Result<Memory> Regions::expose(MutableBytes bytes, Access access, const Exposure& as) {
+  const DmaBuf& dma_buf = as.dma_buf;
+  const std::uint64_t address = as.address.value_or(address_of(bytes));
+  if ((address - address_of(bytes)) % sysconf(_SC_PAGESIZE) != 0) {
+    return text::invalid_argument(fmt::format(
+        "an adapter cannot give the ring the address {:#x}, which starts no page", address));
+  }
   ibv_pd* const domain = device_->domain.get();
   const bool is_plain = dma_buf.descriptor < 0;
   ibv_mr* const made =
-      is_plain ? ibv_reg_mr(domain, bytes.data(), bytes.size(), flags_of(access))
-               : ibv_reg_dmabuf_mr(domain, dma_buf.offset, bytes.size(), address_of(bytes),
+      is_plain ? ibv_reg_mr_iova(domain, bytes.data(), bytes.size(), address, flags_of(access))
+               : ibv_reg_dmabuf_mr(domain, dma_buf.offset, bytes.size(), address,
                                    dma_buf.descriptor, flags_of(access));
   if (made == nullptr) {
     return is_plain ? cannot_register(bytes.size(), errno)
@@ -53,7 +61,7 @@ Result<Memory> Regions::expose(MutableBytes bytes, Access access, DmaBuf dma_buf
   const std::shared_ptr<ibv_mr> registration{made,
                                              [device = device_](ibv_mr* mr) { ibv_dereg_mr(mr); }};
   regions_.push_back({.bytes = bytes, .registration = registration});
-  return Memory{bytes, {address_of(bytes), made->rkey, bytes.size()}, registration};
+  return Memory{bytes, {address, made->rkey, bytes.size()}, registration};
 }
 
 Result<ibv_sge> Regions::entry_for(Bytes bytes) const {

@@ -16,7 +16,7 @@ class Regions {
 
   // As those of an Endpoint.
   Result<Memory> allocate(std::size_t size, Access access);
-  Result<Memory> expose(MutableBytes bytes, Access access, DmaBuf dma_buf);
+  Result<Memory> expose(MutableBytes bytes, Access access, const Exposure& as);
 
   /// For a work request. The bytes must be empty, or lie in one region.
   [[nodiscard]] Result<ibv_sge> entry_for(Bytes bytes) const;

@@ -96,6 +96,8 @@ struct HostOptions {
   std::vector<int> worker_cpus{};  ///< If not empty, the workers are pinned to these in turn.
   Spelling log_spelling = Spelling::kCpp;  ///< How a line for `log` names an option.
   bool overwrite_record = false;           ///< Without it, a `record` that holds data is refused.
+  /// The workers never sleep. Each takes a whole CPU, and on `udp` acknowledges sooner.
+  bool workers_spin = false;
 };
 
 struct PathOptions {
@@ -294,6 +296,9 @@ struct ReceiveOptions;
 struct SendOptions;
 class Stream;
 class StreamWriter;
+// These are in <fpgacm/inlet.hpp>.
+struct InletOptions;
+class Inlet;
 // These are in <fpgacm/control.hpp>.
 struct BoardInfo;
 struct ControlOptions;
@@ -357,6 +362,10 @@ class Host {
   Result<> wait_any(std::span<Stream* const> streams, Milliseconds timeout = kForever);
   /// Takes the next request to a service that we listen on, in order to stream to its sender.
   Result<StreamWriter> send(const SendOptions& options, Milliseconds timeout = kForever);
+
+  /// For a board with no CM: makes a queue pair for you to tell it of. Include <fpgacm/inlet.hpp>.
+  Result<Inlet> inlet(const Peer& peer, const InletOptions& layout);
+  Result<Inlet> inlet(const Peer& peer, const InletOptions& layout, const ReceiveOptions& options);
 
   // Registers, and who a board is. Include <fpgacm/control.hpp>.
 

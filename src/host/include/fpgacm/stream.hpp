@@ -73,8 +73,8 @@ struct Gap {
 
   Cause cause = Cause::kLost;
   std::uint64_t offset = 0;
-  std::uint64_t length = 0;  ///< Of a break it is not known, and 0.
-  std::string why;           ///< Of a break, in words.
+  std::uint64_t length = 0;  ///< 0 if it is not known: of a break, or what an Inlet lost.
+  std::string why;           ///< Of those two, in words.
   std::uint64_t frames = 0;  ///< Known to be missing here, with any that it cut.
 };
 
@@ -95,7 +95,9 @@ class Chunk {
   /// Of the first byte. It counts the bytes of gaps, and goes on counting after a break.
   [[nodiscard]] std::uint64_t offset() const { return offset_; }
   /// Of the first byte, in the ring. In a dma-buf with no mapping, `bytes` gives only the length.
-  [[nodiscard]] std::size_t ring_offset() const;
+  [[nodiscard]] std::size_t ring_offset() const { return ring_offset_; }
+  /// From an Inlet: the immediate data of the message that ended it, if that had any.
+  [[nodiscard]] std::optional<std::uint32_t> immediate() const { return immediate_; }
   /// In a stream of frames: the whole ones that end in this chunk, for as long as you have it. Its
   /// `bytes` are then the frames with their headers, which is how a file keeps them.
   [[nodiscard]] std::span<const Frame> frames() const { return batch_.frames; }
@@ -114,11 +116,22 @@ class Chunk {
   std::shared_ptr<host::IncomingStream> incoming_;
   Bytes bytes_;
   std::uint64_t offset_ = 0;
+  std::size_t ring_offset_ = 0;
+  std::optional<std::uint32_t> immediate_;
   std::vector<Gap> gaps_;
   FrameBatch batch_;
   std::optional<std::uint64_t> loan_;  ///< Until it is given back.
   bool intact_ = true;
 };
+
+/// What it shows, if a stream ends with no gap and no error.
+enum class Proof : std::uint8_t {
+  kWhole,         ///< You have all that the board sent, and it was there to the end.
+  kUpToLastByte,  ///< Of an Inlet: nothing is missing ahead of the last byte.
+  kNone,          ///< Of an Inlet on an adapter, which hides UC's losses and plain WRITEs.
+};
+
+std::string to_string(Proof proof);
 
 struct StreamStatus {
   bool connected = false;
@@ -140,6 +153,7 @@ struct StreamStatus {
   std::uint64_t frames = 0;          ///< Lent to you whole, and not found overwritten.
   std::uint64_t dropped_frames = 0;  ///< By the source.
   std::uint64_t lost_frames = 0;     ///< After that, or cut. A gap at the end hides its count.
+  Proof proof = Proof::kWhole;
 };
 
 /// The receiving end. It owns its connection, which raises no events. Destroying it disconnects.
@@ -193,6 +207,7 @@ class Stream {
 
  private:
   friend class Host;
+  friend class Inlet;
   friend class host::HeldStream;
   explicit Stream(std::shared_ptr<host::IncomingStream> incoming);
   std::optional<Result<Chunk>> take();

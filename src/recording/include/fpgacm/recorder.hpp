@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include <fpgacm/stream.hpp>
+#include <fpgacm/inlet.hpp>
 
 namespace fpgacm {
 
@@ -52,10 +52,16 @@ struct RecordOptions {
   bool verify_pattern = false;  ///< Fail at the first byte that is not the test pattern's.
   ReceiveOptions receive{};
 
-  // `run` calls these two on its own thread.
+  /// For a board with no CM, beside `receive`.
+  std::optional<InletOptions> inlet{};
 
+  // `run` calls these on its own thread.
+
+  /// With `inlet`: tells the board of our queue pair, and for RC calls `Inlet::set_peer_qpn`.
+  std::function<Result<>(Inlet&)> setup{};
   /// Once the board has accepted a connection, and before its stream starts: the place to set its
-  /// registers. After an error the stream does not start, as if the connection had failed.
+  /// registers. After an error the stream does not start, as if the connection had failed. With
+  /// `inlet` it comes after `setup`, when packets are taken: the place to start the board.
   std::function<Result<>(const Peer&, Guid)> on_connect{};
   /// The stream is not read meanwhile.
   std::function<void(const RecorderEvent&)> on_event{};

@@ -59,6 +59,7 @@ struct RunConnection {
   /// These two only if the board tells who it is. The name is its own bytes: escape them.
   std::optional<std::uint32_t> version;
   std::string name;
+  Proof proof = Proof::kWhole;  ///< What it shows, that the run has no gap.
 };
 
 /// Bytes of one file that the board sent one after the other.

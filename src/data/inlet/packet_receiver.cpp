@@ -1,0 +1,206 @@
+// An inlet on our own data engine. Each chunk is copied out of the ring before the next packet can
+// land there, so no board overwrites what the reader has. When the reader has left no room, RC
+// answers with an RNR NAK, and UC has a gap.
+#include <algorithm>
+#include <set>
+
+#include "data/inlet/receiver.hpp"
+#include "data/inlet/uc_sequence.hpp"
+#include "data/qp/request_tap.hpp"
+#include "fpga_ref/data/regions.hpp"
+#include "text/format.hpp"
+
+namespace fpgacm::data {
+namespace {
+
+using ref::Segment;
+
+/// What has been written since the last chunk, as offsets in the ring.
+struct OpenChunk {
+  [[nodiscard]] std::uint64_t size() const { return written > 0 ? high - low : 0; }
+
+  std::uint64_t low = UINT64_MAX;
+  std::uint64_t high = 0;
+  std::uint64_t written = 0;
+  std::uint64_t next = 0;  ///< Of the message that is arriving.
+};
+
+class PacketReceiver final : public InletReceiver, RequestTap {
+ public:
+  explicit PacketReceiver(const Parts& parts) : InletReceiver(parts) { endpoint_.set_tap(this); }
+  ~PacketReceiver() override { endpoint_.set_tap(nullptr); }
+
+ private:
+  Result<> post_receives() override {
+    const std::size_t longest =
+        terms_.knows_slot_size ? terms_.shape.slot_size : ring_.bytes.size();
+    return endpoint_.post_receive(0,
+                                  ring_.bytes.first(terms_.layout == Layout::kSends ? longest : 0));
+  }
+
+  bool take_completions() override { return true; }
+
+  Advice inspect(const mad::Packet& request, Psn expected) override {
+    if (!outcome_.value_or(Result<>{})) return Advice::kDrop;
+    ++signs_;
+    if (!terms_.is_reliable && !follow_sequence(request, expected)) return Advice::kDrop;
+    const std::optional<Segment> segment = ref::segment_of(mad::operation_of(request.bth.opcode));
+    if (!segment || !terms_.is_reliable || request.bth.psn != expected || !closes(*segment))
+      return Advice::kTake;
+    const std::uint64_t size = terms_.page_size.value_or(with(request, *segment).size());
+    return size > ring_.bytes.size() || queue_->room_for(size) ? Advice::kTake : Advice::kNotReady;
+  }
+
+  bool follow_sequence(const mad::Packet& request, Psn expected) {
+    if (!sequence_) sequence_.emplace(expected);
+    const UcSequence::Order order = sequence_->take(request);
+    if (order == UcSequence::Order::kOld) queue_->note_duplicate();
+    if (order == UcSequence::Order::kAfterLoss) lose("packets were lost on the way");
+    return order != UcSequence::Order::kOld;
+  }
+
+  void note(const mad::Packet& request, bool was_taken) override {
+    const std::optional<Segment> segment = ref::segment_of(mad::operation_of(request.bth.opcode));
+    if (segment && !fits_layout(request, *segment)) return;
+    while (const std::optional<Completion> used = endpoint_.poll()) take(*used);
+    if (was_taken) return take(request, *segment);
+    if (segment) check_reach(request, *segment);
+    if (!terms_.is_reliable) lose("a packet did not fit its message");
+  }
+
+  bool fits_layout(const mad::Packet& request, Segment segment) {
+    const bool is_send = segment.op == Work::Op::kSend;
+    if (is_send == (terms_.layout == Layout::kSends) || request.payload.empty()) return true;
+    fail(fmt::format("the board sent {}, and the layout is {}",
+                     is_send ? "a SEND" : "an RDMA WRITE", to_string(terms_.layout)),
+         is_send ? "Choose the layout sends"
+                 : "Choose the layout slots if WRITEs with immediate data close its pages, or else "
+                   "writes");
+    return false;
+  }
+
+  void take(const Completion& used) {
+    if (used.status == Completion::Status::kTooLong) {
+      fail("the board sent a SEND that is longer than a slot",
+           "Give a larger slot size, or a larger ring");
+    } else if (used.status == Completion::Status::kSuccess) {
+      if (auto posted = post_receives(); !posted) end(posted);
+    }
+  }
+
+  // On UC too: a board that is set up wrongly does not mend itself.
+  void check_reach(const mad::Packet& request, Segment segment) {
+    const mad::Reth& reth = request.reth;
+    const ref::Region ring{ring_.bytes, ring_.remote.address, ring_.remote.rkey,
+                           Access::kRemoteWrite};
+    if (segment.op != Work::Op::kWrite || !segment.first ||
+        ref::translate(std::span{&ring, 1}, reth, Access::kRemoteWrite)) {
+      return;
+    }
+    fail(fmt::format("the board wrote {} bytes at {:#x} with R_Key {:#x}, and the ring has {} "
+                     "bytes at {:#x} with R_Key {:#x}",
+                     reth.dma_length, reth.virtual_address, reth.rkey, ring.bytes.size(),
+                     ring.address, ring.rkey),
+         "Give the board the ring's address and R_Key, or give the ring the board's and enough "
+         "room");
+  }
+
+  [[nodiscard]] bool closes(Segment segment) const {
+    return segment.last && (segment.immediate || terms_.layout != Layout::kSlots);
+  }
+
+  [[nodiscard]] OpenChunk with(const mad::Packet& request, Segment segment) const {
+    OpenChunk open = open_;
+    if (segment.first) {
+      open.next =
+          segment.op == Work::Op::kSend ? 0 : request.reth.virtual_address - ring_.remote.address;
+    }
+    if (request.payload.empty()) return open;
+    open.low = std::min(open.low, open.next);
+    open.next += request.payload.size();
+    open.high = std::max(open.high, open.next);
+    open.written += request.payload.size();
+    return open;
+  }
+
+  void take(const mad::Packet& request, Segment segment) {
+    const bool is_first = open_.written == 0;
+    open_ = with(request, segment);
+    if (has_hole_ && is_first && open_.written > 0) has_hole_ = !starts_page(open_.low);
+    has_plain_writes_ |= segment.last && !segment.immediate && !request.payload.empty();
+    if (closes(segment)) {
+      if (!std::exchange(has_hole_, false) && open_.written > 0)
+        close(segment.immediate ? std::optional{request.immediate.data} : std::nullopt);
+      open_ = {};
+    } else if (open_.written > 2 * ring_.bytes.size()) {
+      fail_for_no_page();
+    }
+  }
+
+  void lose(const char* why) {
+    queue_->note_loss(why);
+    open_ = {};
+    has_hole_ = terms_.layout == Layout::kSlots;
+  }
+
+  /// Whether a WRITE here, just after a loss, is known to be the first of its page.
+  [[nodiscard]] bool starts_page(std::uint64_t offset) const {
+    if (!page_starts_.empty() && !has_plain_writes_) return true;
+    return terms_.knows_slot_size ? offset % terms_.shape.slot_size == 0
+                                  : offset == 0 || page_starts_.contains(offset);
+  }
+
+  void close(std::optional<std::uint32_t> immediate) {
+    constexpr std::size_t kMostPageStarts = 4096;
+    if (terms_.layout == Layout::kSlots && page_starts_.size() < kMostPageStarts)
+      page_starts_.insert(open_.low);
+    const std::optional<Bytes> chunk = closed_bytes();
+    if (!chunk) return;
+    const std::optional<MutableBytes> copy = queue_->room_for(chunk->size());
+    if (!copy) return queue_->note_overrun(chunk->size());
+    std::ranges::copy(*chunk, copy->begin());
+    queue_->push(*copy, {static_cast<std::size_t>(chunk->data() - ring_.bytes.data()), immediate});
+  }
+
+  std::optional<Bytes> closed_bytes() {
+    constexpr std::uint64_t kLongestPadding = 127;  // Holoscan's, ahead of a frame's metadata.
+    const std::size_t slot_size = terms_.shape.slot_size;
+    if (terms_.page_size && open_.low / slot_size == (open_.high - 1) / slot_size)
+      return ring_.bytes.subspan(open_.low / slot_size * slot_size, *terms_.page_size);
+    if (!terms_.page_size && open_.size() <= open_.written + kLongestPadding)
+      return ring_.bytes.subspan(open_.low, open_.size());
+    fail(fmt::format(
+             "the WRITEs of a page have {} bytes from offset {} to {} of the ring, which is not {}",
+             open_.written, open_.low, open_.high,
+             terms_.page_size ? "inside one slot" : "one piece"),
+         "Give the slot size and the page size that the board uses");
+    return std::nullopt;
+  }
+
+  void fail_for_no_page() {
+    fail(fmt::format("{} bytes were written, and no WRITE with immediate data closed a page",
+                     open_.written),
+         "Choose the layout writes, if the board sends none");
+  }
+
+  void finish(bool fell_silent) override {
+    if (open_.written == 0) return;
+    if (terms_.layout == Layout::kSlots && !queue_->has_had_data() && !has_hole_)
+      return fail_for_no_page();
+    if (fell_silent) queue_->note_loss("the board fell silent before the end of a chunk");
+  }
+
+  std::optional<UcSequence> sequence_;
+  OpenChunk open_;
+  bool has_hole_ = false;  ///< The open page may lack its start.
+  bool has_plain_writes_ = false;
+  std::set<std::uint64_t> page_starts_;
+};
+
+}  // namespace
+
+std::unique_ptr<InletReceiver> make_packet_receiver(const InletReceiver::Parts& parts) {
+  return std::make_unique<PacketReceiver>(parts);
+}
+
+}  // namespace fpgacm::data

@@ -1,0 +1,76 @@
+// Takes what a board that does not speak our stream has sent, and posts nothing but receives.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "data/inlet/queue.hpp"
+#include "data/inlet/terms.hpp"
+#include "data/qp/endpoint.hpp"
+#include "data/stream/chunk_receiver.hpp"
+
+namespace fpgacm::data {
+
+/// What its queue pair needs.
+Depths inlet_depths(const InletTerms& terms, const AdapterLimits& limits);
+
+class InletReceiver : public ChunkReceiver {
+ public:
+  /// Posts the receives. The endpoint is borrowed, and must stop before the receiver goes.
+  static Result<std::unique_ptr<InletReceiver>> open(Endpoint& endpoint, const Memory& ring,
+                                                     const InletTerms& terms, Depths depths);
+
+  /// The limit on silence runs from here.
+  void begin(Time now) { last_sign_at_ = now; }
+  bool catch_up(Time now) final;
+  [[nodiscard]] Time next_deadline() const final;
+  [[nodiscard]] const ReadableRing& ring() const final { return *queue_; }
+  [[nodiscard]] const std::shared_ptr<InletQueue>& queue() const { return queue_; }
+  /// For when the queue pair has stopped: shows the reader the rest, and gives the outcome.
+  Result<> drain();
+
+  struct Parts {
+    Endpoint& endpoint;
+    Memory ring;
+    InletTerms terms;
+    std::uint32_t receives = 0;
+    std::shared_ptr<InletQueue> queue;
+  };
+
+ protected:
+  explicit InletReceiver(const Parts& parts);
+
+  virtual Result<> post_receives() = 0;
+  /// False if more waits.
+  virtual bool take_completions() = 0;
+  /// Nothing more will come. If the board `fell_silent`, what it left unfinished is lost.
+  virtual void finish(bool fell_silent) = 0;
+
+  /// The board's packets do not fit what the user said of it.
+  void fail(std::string cause, std::string next_step);
+
+  Endpoint& endpoint_;
+  const Memory ring_;
+  const InletTerms terms_;
+  const std::uint32_t receives_;
+  const std::shared_ptr<InletQueue> queue_;
+  std::uint64_t signs_ = 0;  ///< Counts whatever comes from the board.
+
+ private:
+  [[nodiscard]] Duration longest_silence() const;
+
+  std::uint64_t signs_seen_ = 0;
+  Time last_sign_at_ = kNever;
+  bool fell_silent_ = false;
+};
+
+// One for each way to learn what has arrived.
+
+/// Our own data engine shows each packet, so any layout is followed exactly.
+std::unique_ptr<InletReceiver> make_packet_receiver(const InletReceiver::Parts& parts);
+// An adapter shows only completions.
+std::unique_ptr<InletReceiver> make_sends_receiver(const InletReceiver::Parts& parts);
+std::unique_ptr<InletReceiver> make_slots_receiver(const InletReceiver::Parts& parts);
+std::unique_ptr<InletReceiver> make_snapshot_receiver(const InletReceiver::Parts& parts);
+
+}  // namespace fpgacm::data

@@ -1,0 +1,20 @@
+#include "data/inlet/terms.hpp"
+
+#include <algorithm>
+
+namespace fpgacm {
+
+std::string to_string(Layout layout) {
+  if (layout == Layout::kSends) return "sends";
+  return layout == Layout::kSlots ? "slots" : "writes";
+}
+
+namespace data {
+// A board's own ring is often just a few pages, far too little to cover a stall.
+std::size_t InletTerms::capacity() const {
+  constexpr std::size_t kLeastCopied = 32 << 20;
+  return copies() ? std::max(shape.size(), kLeastCopied) : shape.size();
+}
+
+}  // namespace data
+}  // namespace fpgacm
