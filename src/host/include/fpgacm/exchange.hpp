@@ -1,4 +1,4 @@
-// Ways to connect queue pairs with no CM: see docs/no-cm.md.
+// Ways to connect queue pairs with no CM: see docs/other-boards.md.
 #pragma once
 
 #include <cstdint>
