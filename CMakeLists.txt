@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 project(fpgacm
-  VERSION 0.2.0
+  VERSION 0.3.0
   DESCRIPTION "InfiniBand and RoCEv2 connection manager for FPGA peers"
   LANGUAGES C CXX)
 
