@@ -128,6 +128,12 @@ constexpr auto kRows = std::to_array<Row>({
     {"open_run: time / that for a tenth", "runs/hours/30", "runs/hours/3", Bound::kAtMost, 12},
     {"  memory / that for a tenth", "runs/hours/30:MiB", "runs/hours/3:MiB", Bound::kAtMost, 1.2},
     {"  seconds, for 30 hours", "runs/hours/30"},
+    {"an inlet's ACK on udp: median, microseconds", "acks/sleeping/1500/0:median_us"},
+    {"  99.9th percentile", "acks/sleeping/1500/0:p999_us"},
+    {"  median, with a worker that spins", "acks/spinning/1500/0:median_us"},
+    {"  99.9th percentile", "acks/spinning/1500/0:p999_us"},
+    {"  median, of a bare socket's answer", "acks/bare/1500/0:median_us"},
+    {"  99.9th percentile", "acks/bare/1500/0:p999_us"},
 });
 
 class Figures final : public benchmark::ConsoleReporter {

@@ -20,6 +20,7 @@ text::Json board_event(const BoardInfo& board) {
       .add("window_size", board.window_size)
       .add("streams", board.streams);
   if (board.streams_to) json.add("streams_to", to_string(*board.streams_to));
+  if (board.fault_address) json.add("fault_address", *board.fault_address);
   return json.add("controls", board.controls)
       .add("last_close", board.last_close)
       .add("uptime_s", board.uptime.count())
@@ -52,6 +53,7 @@ std::string board_in_full(const BoardInfo& board) {
   add("last close", board.last_close);
   add("uptime", fmt::format("{} s", board.uptime.count()));
   for (const Counter& counter : board.counters) add(counter.name, counter.value);
+  if (board.fault_address) add("fault_address", text::hex_number(*board.fault_address, 8));
   lines.pop_back();
   return lines;
 }

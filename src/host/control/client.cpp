@@ -21,7 +21,7 @@ using Status = Completion::Status;
 // After this long the board may have rebooted or hung up. An access would then be left in doubt,
 // so an empty WRITE goes first.
 constexpr Duration kIdle = 20ms;
-// For that WRITE, for a DREP, and for the address of a bus error.
+// For that WRITE, for a DREP, and for the address of a bus error from a board that has hung up.
 constexpr Milliseconds kBriefWait = 500ms;
 // Another program's access frees its slot within moments, and a dead one's is taken from it.
 constexpr Duration kFirstWaitForSlot = 10ms;
@@ -228,7 +228,10 @@ Error RegisterClient::give_up(const Progress& progress, const Error& why) {
   hang_up();
   if (!progress.failure || progress.failure == Status::kNoAck)
     return access_in_doubt(progress, why);
-  const auto identity = ask_identity(*core_, peer_, {.path = options_.path, .timeout = kBriefWait});
+  // A board that has sent a NAK is there, and worth the wait.
+  const Milliseconds wait =
+      progress.failure == Status::kFlushed ? kBriefWait : std::max(kBriefWait, options_.timeout);
+  const auto identity = ask_identity(*core_, peer_, {.path = options_.path, .timeout = wait});
   return access_refused(progress, to_string(peer_),
                         identity ? std::optional{*identity} : std::nullopt)
       .value_or(access_in_doubt(progress, why));

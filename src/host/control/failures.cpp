@@ -93,9 +93,11 @@ std::optional<Error> access_refused(const Progress& progress, std::string_view p
     error.cause = fmt::format("{} {} the {} at {}; {}", peer, refusal(status), noun(progress),
                               text::address(fault), so_far(progress, done));
   } else {
-    error.cause = fmt::format("{} {} the {} {}, and did not say where; before that, {}", peer,
-                              refusal(status), noun(progress), span_text(start, span),
-                              so_far(progress, progress.done));
+    error.cause = fmt::format(
+        "{} {} the {} {}, and did not say where. Any word there may have been reached; ahead of "
+        "them, {}",
+        peer, refusal(status), noun(progress), span_text(start, span),
+        so_far(progress, progress.done));
   }
   return error;
 }

@@ -69,6 +69,7 @@ BoardInfo board_info(const Peer& peer, const mad::Identity& identity) {
                               {"register_errors", identity.register_errors},
                               {"wrong_keys", identity.wrong_keys}}};
   if (identity.streams > 0 && !identity.stream_gid.is_zero()) info.streams_to = identity.stream_gid;
+  if (identity.register_errors > 0) info.fault_address = identity.fault_address;
   return info;
 }
 

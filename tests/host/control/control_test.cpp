@@ -148,6 +148,7 @@ TEST_F(Bus, ABusErrorNamesItsAddressAndWhatWasDone) {
   EXPECT_THAT(failure_of(control.write(0x100, table), ErrorCode::kBadAddress),
               HasSubstr("bus error in the write at 0x00009234; the first 37172 of 131072 bytes"));
   EXPECT_EQ(board->writes.size(), 37172U / 4);
+  EXPECT_EQ(must(control.info()).fault_address, 0x9234U);
   Table out(table.size());
   std::size_t done = 0;
   EXPECT_THAT(failure_of(control.read(0x100, out, &done), ErrorCode::kBadAddress),

@@ -36,6 +36,7 @@ struct BoardInfo {
   std::string last_close;          ///< Why a stream last ended, in words; empty if none has.
   std::chrono::seconds uptime{};
   std::vector<Counter> counters;  ///< From its boot, by the names in docs/registers.md.
+  std::optional<std::uint64_t> fault_address{};  ///< Of the latest register error.
 };
 
 struct SweepOptions {
