@@ -1,8 +1,10 @@
 // Boards that know nothing of our stream, on our own data engine and on each driver's stand-in.
+#include <deque>
 #include <set>
 
 #include <fpgacm/inlet.hpp>
 
+#include "data/inlet/queue.hpp"
 #include "host/stream/fixture.hpp"
 
 namespace fpgacm {
@@ -23,7 +25,7 @@ class Inlets : public Streams {
     ring.connect.qp_type = type;
     inlet = must(pc.inlet(kOtherPc, layout, ring));
     qp = must(board.create_qp({.type = type, .send_depth = 1024}));
-    memory = must(qp->allocate(64 << 20)).bytes;
+    memory = must(qp->allocate(1 << 20)).bytes;
     link = must(board.connect(kPc, kDefaultService,
                               {.qp_type = type,
                                .qp = {.queue_pair = qp, .psn = Psn{}},
@@ -275,18 +277,45 @@ TEST_F(OnUdp, FeroceMayHaveAnyMtuAndWrapAnywhere) {
 }
 
 TEST_F(OnUdp, AReaderThatLeavesNoRoomStopsRcAndHasAGapOnUc) {
+  constexpr std::size_t kMostChunks = data::InletQueue::kMostChunks;
   layout.layout = Layout::kWrites;
   ring.allow_gaps = true;
   for (const QpType type : {QpType::kRc, QpType::kUc}) {
     open(type, Mtu::k4096);
     chunks = {}, gaps = {};
-    for (std::size_t i = 0; i < 12; ++i) post(Op::kWrite, page(i, 3'000'000));
-    wire.run_for(100ms);
+    for (std::size_t i = 0; i < kMostChunks + 10; ++i) {
+      post(Op::kWrite, page(i, 4));
+      if (i % 256 != 0) continue;
+      pc.wait(10ms);
+      while (qp->poll()) continue;
+    }
+    pc.wait(10ms);
     must(read_to_end());
-    EXPECT_THAT(chunks, SizeIs(type == QpType::kRc ? 12 : 11));
-    EXPECT_TRUE(chunks.back() == page(chunks.size() - 1, 3'000'000));
+    ASSERT_EQ(chunks.size(), kMostChunks + (type == QpType::kRc ? 10 : 0));
+    EXPECT_EQ(chunks.back(), page(chunks.size() - 1, 4));
   }
-  EXPECT_THAT(gaps, ElementsAre(FieldsAre(Gap::Cause::kOverrun, 33'000'000, 3'000'000, "", 0)));
+  EXPECT_THAT(gaps, ElementsAre(FieldsAre(Gap::Cause::kOverrun, kMostChunks * 4, 40, "", 0)));
+}
+
+TEST(InletQueue, CopiesGoRoundTheirMemoryAndNeverOverlap) {
+  data::InletQueue queue{os::Mapping{4096}, 4096};
+  mad::Random random{3};
+  std::deque<data::Piece> kept;
+  for (std::size_t pushed = 0, checked = 0; pushed < 2000;) {
+    const std::size_t size = 1 + random.next() % (pushed % 50 == 0 ? 4096 : 700);
+    const std::optional<MutableBytes> room = queue.room_for(size);
+    ASSERT_TRUE(room || !kept.empty());
+    if (room) {
+      std::ranges::copy(page(pushed++, size), room->begin());
+      queue.push(*room, {});
+      queue.publish();
+      kept.push_back(must(queue.lend()).value());
+    }
+    if (room && random.next() % 4 != 0) continue;
+    ASSERT_TRUE(std::ranges::equal(kept[0].bytes, page(checked++, kept[0].bytes.size())));
+    queue.give_back(kept[0].loan);
+    kept.pop_front();
+  }
 }
 
 TEST_F(OnUdp, ALostSendIsAGapAndSoIsOneThatNeverEnds) {
