@@ -9,6 +9,7 @@
 #include "hdl/compare.hpp"
 #include "hdl/data_judge.hpp"
 #include "hdl/model.hpp"
+#include "judge/control.hpp"
 #include "judge/handshake.hpp"
 #include "judge/headers.hpp"
 #include "mad/cm_codec.hpp"
@@ -108,6 +109,7 @@ class Scoreboard final : public Model {
     sent.path = sent.path.reversed();
     if (mad::header_of(sent.mad).mgmt_class == mad::MadClass::kSa) return;
     const bool is_lookup = cm_attribute(sent.mad) == CmAttribute::kSidrRep;
+    if (!is_lookup && answers_for_registers(sent.mad)) return;
     if (const Departure departure = is_lookup ? judge_sidr_rep(sent.mad) : judge_sent(sent)) {
       return fail(fmt::format("{} {}", trace::type_of(sent.mad), *departure));
     }
@@ -150,7 +152,18 @@ class Scoreboard final : public Model {
       lookups_.emplace_back(id_at(mad, kSender), last_question_);
     } else if (Connection* connection = find(id_at(mad, kSender), id_at(mad, kReceiver))) {
       connection->handshake.hear(mad, Role::kActive);
+    } else if (cm_attribute(mad) == CmAttribute::kReq) {
+      note_register_host(mad::decode_cm<mad::Req>(mad));
     }
+  }
+
+  void note_register_host(const mad::Req& req) {
+    std::erase(register_hosts_, req.local_comm_id);
+    if (!judge::is_register_service(req.service_id) ||
+        std::ranges::count(services_, req.service_id) > 0)
+      return;
+    if (register_hosts_.size() == kSlots) register_hosts_.erase(register_hosts_.begin());
+    register_hosts_.push_back(req.local_comm_id);
   }
 
   void translate_for_model(mad::Mad& mad) {
@@ -228,6 +241,15 @@ class Scoreboard final : public Model {
     judge::Findings found;
     handshake.take(sent, Role::kPassive, 0, found);
     return tell(trace::type_of(sent), found);
+  }
+
+  // Whether a design has registers is its own choice, and the model has none. `check` judges them.
+  bool answers_for_registers(const mad::Mad& sent) {
+    const CommId host = id_at(sent, kReceiver);
+    if (std::ranges::count(register_hosts_, host) == 0) return false;
+    std::erase_if(answers_,
+                  [&](const Answer& each) { return id_at(each.datagram.mad, kReceiver) == host; });
+    return true;
   }
 
   Departure judge_sidr_rep(const mad::Mad& sent) {
@@ -392,6 +414,7 @@ class Scoreboard final : public Model {
   std::vector<Connection> connections_;
   std::vector<Answer> answers_;
   std::vector<std::pair<CommId, judge::Handshake>> lookups_;
+  std::vector<CommId> register_hosts_;
   mad::Mad last_received_{};
   judge::Handshake last_question_;
   judge::Findings noted_;

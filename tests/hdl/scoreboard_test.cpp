@@ -51,6 +51,14 @@ TEST(Scoreboard, PassesLinux) {
   EXPECT_EQ(verdict(capture("reject-no-listener"), ServiceId{1}), "passed 1");
 }
 
+TEST(Scoreboard, LetsADesignServeRegistersButNotIgnoreTheirHost) {
+  Messages messages = capture("rc-private-data");
+  constexpr unsigned kServiceId = mad::at(mad::Header::kSize + 8);
+  mad::write_bits(messages[0].datagram.mad.data(), kServiceId, 64, kControlService.value);
+  EXPECT_THAT(verdict(messages, kDefaultService), StartsWith("passed"));
+  EXPECT_THAT(verdict({messages[0]}, kDefaultService), StartsWith("missing answer"));
+}
+
 // Linux sends whatever depths its program gives, and these two programs gave more than was asked.
 TEST(Scoreboard, PassesLinuxsMraAndRepeatedRepWithANoteOnTheDepths) {
   for (const char* name : {"mra", "lost-rtu"}) {
