@@ -21,6 +21,8 @@ static_assert(FPGACM_TRANSPORT_UMAD == static_cast<int>(Backend::kUmad) &&
               FPGACM_TRANSPORT_LINK == static_cast<int>(Backend::kLink));
 static_assert(FPGACM_QP_UC == static_cast<int>(QpType::kUc) &&
               FPGACM_QP_XRC == static_cast<int>(QpType::kXrc));
+static_assert(FPGACM_LAYOUT_SLOTS == static_cast<int>(Layout::kSlots) &&
+              FPGACM_LAYOUT_WRITES == static_cast<int>(Layout::kWrites));
 
 constexpr std::uint64_t kLargestObject = std::numeric_limits<std::ptrdiff_t>::max();
 constexpr std::uint64_t kLastVlan = 4094;
@@ -144,7 +146,8 @@ Result<HostOptions> host_options(const fpgacm_host_options* given) {
   const auto bounded = check_bounds({{"transport", in->transport, FPGACM_TRANSPORT_LINK},
                                      {"port", in->port, UINT8_MAX},
                                      {"vlan", in->vlan, kLastVlan},
-                                     {"overwrite_record", in->overwrite_record, 1}});
+                                     {"overwrite_record", in->overwrite_record, 1},
+ {"spin", in->spin, 1}});
   if (!bounded) return bounded.error();
   HostOptions options{.backend = static_cast<Backend>(in->transport),
                       .ca = text_of(in->ca),
@@ -154,7 +157,8 @@ Result<HostOptions> host_options(const fpgacm_host_options* given) {
                                .guid = unless_zero<Guid>(in->guid),
                                .vlan = static_cast<std::uint16_t>(in->vlan)},
                       .own_thread = in->transport != FPGACM_TRANSPORT_EMBEDDED,
-                      .overwrite_record = in->overwrite_record != 0};
+                      .overwrite_record = in->overwrite_record != 0,
+ .workers_spin = in->spin != 0};
   if (in->max_connections != 0) options.max_connections = in->max_connections;
   Result<> read = read_workers(*in, options);
   if (read) read = parse_if_given("bind", in->bind, parse_gid, options.bind);
@@ -218,6 +222,25 @@ Result<ReceiveOptions> receive_options(const fpgacm_connect_options* connect,
   options->allow_gaps = in->allow_gaps != 0;
   if (in->max_bytes != 0) options->max_bytes = in->max_bytes;
   if (in->duration_ms != 0) options->duration = Milliseconds{in->duration_ms};
+  return options;
+}
+
+Result<InletOptions> inlet_options(const fpgacm_inlet_options* given) {
+  const auto in = read_sized(given, "fpgacm_inlet_options");
+  if (!in) return in.error();
+  const auto bounded = check_bounds({{"layout", in->layout, FPGACM_LAYOUT_WRITES},
+                                     {"page_size", in->page_size, kLargestObject},
+                                     {"has_address", in->has_address, 1},
+                                     {"peer_qpn", in->peer_qpn, Qpn::kMax}});
+  if (!bounded) return bounded.error();
+  InletOptions options{.layout = static_cast<Layout>(in->layout),
+                       .slots = in->slots,
+                       .slot_bits = in->slot_bits,
+                       .peer_qpn = unless_zero<Qpn>(in->peer_qpn),
+                       .silence = time_unless_zero(in->silence_ms)};
+  if (in->page_size != 0) options.page_size = static_cast<std::size_t>(in->page_size);
+  if (in->has_address != 0 || in->address != 0) options.address = in->address;
+  if (in->rkey != 0) options.rkey = in->rkey;
   return options;
 }
 

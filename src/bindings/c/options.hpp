@@ -6,7 +6,7 @@
 #include <fpgacm/host.h>
 #include <fpgacm/control.hpp>
 #include <fpgacm/embedded.hpp>
-#include <fpgacm/stream.hpp>
+#include <fpgacm/inlet.hpp>
 
 namespace fpgacm::c_api {
 
@@ -23,6 +23,7 @@ Result<ReceiveOptions> connect_options(const fpgacm_connect_options* given);
 Result<Acceptance> accept_options(const fpgacm_accept_options* given);
 Result<ReceiveOptions> receive_options(const fpgacm_connect_options* connect,
                                        const fpgacm_receive_options* given);
+Result<InletOptions> inlet_options(const fpgacm_inlet_options* given);
 Result<SendOptions> send_options(const fpgacm_send_options* given);
 /// For a call that takes only a path and a timeout, which is `otherwise` by default.
 Result<LookupOptions> lookup_options(const fpgacm_connect_options* given,

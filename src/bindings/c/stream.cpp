@@ -16,6 +16,9 @@ using namespace fpgacm::c_api;
 
 namespace {
 
+static_assert(FPGACM_PROOF_UP_TO_LAST_BYTE == static_cast<int>(Proof::kUpToLastByte) &&
+              FPGACM_PROOF_NONE == static_cast<int>(Proof::kNone));
+
 using Begin = Result<Stream> (Host::*)(const Peer&, const ReceiveOptions&);
 
 fpgacm_code begin_stream(Begin begin, fpgacm_host* host, const char* peer,
@@ -51,7 +54,8 @@ fpgacm_stream_status status_for_c(const Stream& stream) {
           .has_frames = status.has_frames,
           .frames = status.frames,
           .dropped_frames = status.dropped_frames,
-          .lost_frames = status.lost_frames};
+          .lost_frames = status.lost_frames,
+          .proof = static_cast<uint64_t>(status.proof)};
 }
 
 fpgacm_stream_info info_of_stream(const Stream& stream) {

@@ -16,7 +16,7 @@ execute_process(COMMAND ${Python3_EXECUTABLE} write_signatures.py fpgacm.pyi
 file(CONFIGURE OUTPUT stub_signatures.cpp CONTENT "@signatures@" @ONLY)
 
 Python3_add_library(fpgacm_python MODULE WITH_SOABI module.cpp streams.cpp boards.cpp recorder.cpp runs.cpp
-  simulation.cpp signatures.cpp ${CMAKE_CURRENT_BINARY_DIR}/stub_signatures.cpp)
+  inlet.cpp simulation.cpp signatures.cpp ${CMAKE_CURRENT_BINARY_DIR}/stub_signatures.cpp)
 fpgacm_set_flags(fpgacm_python)
 target_include_directories(fpgacm_python PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fpgacm_python PRIVATE

@@ -80,7 +80,7 @@ struct SharedChunk : std::enable_shared_from_this<SharedChunk> {
   SharedChunk& operator=(const SharedChunk&) = delete;
   ~SharedChunk() { give_back(); }
 
-  [[nodiscard]] Bytes bytes() const { return chunk ? chunk->bytes() : Bytes{}; }
+  [[nodiscard]] Bytes bytes() const { return chunk && copy.empty() ? chunk->bytes() : Bytes{copy}; }
   bool give_back() {
     for (KeptBytes* each : kept) each->move_out();
     given_back = true;
@@ -94,6 +94,7 @@ struct SharedChunk : std::enable_shared_from_this<SharedChunk> {
 
   /// Null if it only tells of unread ones, at the end. Frames that it joined hold it too.
   std::shared_ptr<Chunk> chunk;
+  std::vector<std::uint8_t> copy;  ///< Of its bytes, if the ring could not spare them.
   std::uint64_t offset;
   bool has_frames;
   std::vector<PythonGap> gaps;

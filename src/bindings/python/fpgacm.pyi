@@ -12,6 +12,8 @@ from typing_extensions import TypeAlias
 
 _Address: TypeAlias = str | IPv4Address | IPv6Address
 _Peer: TypeAlias = int | _Address
+_Layout: TypeAlias = Literal["sends", "slots", "writes"]
+_Proof: TypeAlias = Literal["whole", "up_to_last_byte", "none"]
 _Array: TypeAlias = Any  # A numpy.ndarray. NumPy need not be installed.
 
 __version__: str
@@ -96,6 +98,10 @@ class Chunk:
     @property
     def offset(self) -> int: ...
     @property
+    def ring_offset(self) -> int: ...
+    @property
+    def immediate(self) -> int | None: ...
+    @property
     def gaps(self) -> list[Gap]: ...
     def frames(self) -> Frames: ...
     def give_back(self) -> bool: ...
@@ -107,6 +113,8 @@ class Stream:
     def ended(self) -> bool: ...
     @property
     def has_frames(self) -> bool: ...
+    @property
+    def proof(self) -> _Proof: ...
     @property
     def peer(self) -> str: ...
     @property
@@ -129,6 +137,34 @@ class Stream:
     def __anext__(self) -> Coroutine[Any, Any, Chunk]: ...
     def __enter__(self) -> Stream: ...
     def __exit__(self, *raised: object) -> None: ...
+
+
+class Inlet:
+    @property
+    def qpn(self) -> int: ...
+    @property
+    def psn(self) -> int: ...
+    @property
+    def address(self) -> int: ...
+    @property
+    def rkey(self) -> int: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def local_address(self) -> str: ...
+    @property
+    def memory(self) -> memoryview: ...
+    def set_peer_qpn(self, peer_qpn: int) -> None: ...
+    def start(self, peer_qpn: int | None = None) -> Stream: ...
+
+
+class InletInfo:
+    qpn: int
+    psn: int
+    address: int
+    rkey: int
+    size: int
+    local_address: str
 
 
 class StreamWriter:
@@ -224,6 +260,7 @@ class RecorderStatus:
     gaps: int
     lost_bytes: int
     breaks: int
+    proof: _Proof
     ring_size: int
     ring_fill: int
 
@@ -269,6 +306,7 @@ class RunConnection:
     guid: int
     name: str
     version: int | None
+    proof: _Proof
     private_data: bytes
     file: str
     file_offset: int
@@ -317,7 +355,7 @@ class Host:
         transport: Literal["auto", "umad", "kernel", "udp", "link"] = "auto", bind: _Address | None = None,
         ca: str = "", port: int = 0, record: StrOrBytesPath | None = None, overwrite_record: bool = False,
         max_connections: int = 1024, link: str = "", guid: int | str | None = None, vlan: int = 0,
-        data_workers: int | None = None, worker_cpus: Iterable[int] | None = None,
+        data_workers: int | None = None, worker_cpus: Iterable[int] | None = None, spin: bool = False,
     ) -> None: ...
 
     def connect(
@@ -342,6 +380,18 @@ class Host:
 
     start_receive = receive
 
+    def inlet(
+        self, peer: _Peer, *, layout: _Layout = "sends", qp_type: Literal["rc", "uc"] = "rc",
+        slots: int = 0, slot_size: int = 0, page_size: int | None = None, slot_bits: int = 0,
+        ring_size: int = 0, memory: WriteableBuffer | None = None,
+        address: int | None = None, rkey: int | None = None,
+        qpn: int | None = None, psn: int = 0, peer_qpn: int | None = None,
+        allow_gaps: bool = False, max_bytes: int | None = None, duration: float | None = None,
+        silence: float | None = None, timeout: float = 5.0, liveness: float | None = None,
+        dlid: int | None = None, pkey: int | None = None, mtu: int | None = None, sl: int = 0,
+        ipoib_port: _Peer | None = None, traffic_class: int | None = None,
+    ) -> Inlet: ...
+
     def record(
         self, peer: _Peer, path: StrOrBytesPath | None, *, rotate: int | None = None,
         rotate_seconds: float | None = None, overwrite: bool = False,
@@ -355,6 +405,10 @@ class Host:
         ack_timeout: float | None = None,
         dlid: int | None = None, pkey: int | None = None, mtu: int | None = None, sl: int = 0,
         ipoib_port: _Peer | None = None, traffic_class: int | None = None,
+        layout: _Layout | None = None, setup: Callable[[InletInfo], int | None] | None = None,
+        slots: int | None = None, page_size: int | None = None, slot_bits: int | None = None,
+        address: int | None = None, rkey: int | None = None, silence: float | None = None,
+        qpn: int | None = None, psn: int | None = None, peer_qpn: int | None = None,
     ) -> Recorder: ...
 
     def control(

@@ -379,6 +379,7 @@ PYBIND11_MODULE(fpgacm, module) {
   define_connection(module);
   define_host(module);
   define_boards(module);
+  define_inlet(module);
   define_recorder(module);
   define_runs(module);
   define_fabric(module);

@@ -152,6 +152,10 @@ class Keywords {
   void take(const char* name, T& into) {
     if (const auto value = take(name)) into = value_of<T>(value, name);
   }
+  template <class T>
+  void take(const char* name, std::optional<T>& into) {
+    if (const auto value = take(name)) into = value_of<T>(value, name);
+  }
   void expect_no_more() const {
     if (left_.empty()) return;
     throw py::type_error{"unexpected keyword argument " +
@@ -185,6 +189,7 @@ inline HostOptions host_options(Keywords& given) {
   }
   options.data_workers = std::max<std::size_t>(options.worker_cpus.size(), 1);
   given.take("data_workers", options.data_workers);
+  given.take("spin", options.workers_spin);
   return options;
 }
 

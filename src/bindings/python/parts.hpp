@@ -6,8 +6,9 @@
 namespace fpgacm::python {
 
 void define_streams(pybind11::module_& module);
-/// These two add to the class Host, so they come after that.
+/// These three add to the class Host, so they come after that.
 void define_boards(pybind11::module_& module);
+void define_inlet(pybind11::module_& module);
 void define_recorder(pybind11::module_& module);
 void define_runs(pybind11::module_& module);
 /// What fpgacm_cocotb.py is built on. These names are for it alone.

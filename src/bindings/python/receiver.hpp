@@ -27,6 +27,11 @@ class Receiver {
   Receiver(std::shared_ptr<SharedHost> host, std::shared_ptr<Buffer> memory, Stream stream)
       : host_(std::move(host)), memory_(std::move(memory)), stream_(std::move(stream)) {}
 
+  /// An inlet's ring may be so short that a loop's last view would hold up the next chunk for ever.
+  void copy_chunks_if_few(std::size_t largest_chunk) {
+    copies_ = stream_.status().ring_size / largest_chunk < kMostPassed + 2;
+  }
+
   Stream& stream() { return stream_; }
   [[nodiscard]] bool is_embedded() const { return host_->is_embedded(); }
   [[nodiscard]] const std::shared_ptr<FrameCursor>& cursor() const { return cursor_; }
@@ -110,7 +115,7 @@ class Receiver {
   }
 
  private:
-  /// How many chunks a loop may be ahead of its oldest view. The smallest ring has eight slots.
+  /// How many chunks a loop may be ahead of its oldest view. Our stream has eight slots or more.
   static constexpr std::size_t kMostPassed = 3;
   /// For an event loop to drop the result of a future that was cancelled.
   static constexpr Milliseconds kLongestDoubt{500};
@@ -178,6 +183,10 @@ class Receiver {
     auto shared = std::make_shared<SharedChunk>(chunk.offset(), has_frames);
     for (const Gap& gap : chunk.gaps()) shared->gaps.push_back(python_gap(gap));
     position_ = chunk.offset() + chunk.bytes().size();
+    if (copies_) {
+      shared->copy.assign(chunk.bytes().begin(), chunk.bytes().end());
+      chunk.give_back();
+    }
     // A ring of the user's must outlive the chunk.
     shared->chunk = {new Chunk{std::move(chunk)}, [ring = memory_](Chunk* held) { delete held; }};
     taken_.reset();
@@ -224,6 +233,7 @@ class Receiver {
   std::shared_ptr<FrameCursor> cursor_ = std::make_shared<FrameCursor>();
   std::uint64_t position_ = 0;
   int descriptor_ = -1;
+  bool copies_ = false;
   bool is_fetching_ = false;
   bool has_ended_ = false;
   std::thread::id told_;  ///< The error at the end was raised in it. A future may have hidden it.

@@ -24,6 +24,7 @@ using namespace pybind11::literals;
 
 Facts event_facts;
 Facts status_facts;
+Facts inlet_facts;
 
 py::object python_event(const RecorderEvent& event) {
   const bool is_gap = event.kind == RecorderEvent::Kind::kGap;
@@ -47,8 +48,18 @@ py::object python_status(const RecorderStatus& status) {
        {"gaps", py::int_{status.stream.gaps}},
        {"lost_bytes", py::int_{status.stream.lost_bytes}},
        {"breaks", py::int_{status.stream.breaks}},
+       {"proof", py::str{to_string(status.stream.proof)}},
        {"ring_size", py::int_{status.stream.ring_size}},
        {"ring_fill", py::int_{status.stream.ring_fill}}});
+}
+
+py::object python_inlet(const InletInfo& inlet) {
+  return inlet_facts.of({{"qpn", py::int_{inlet.qpn}},
+                         {"psn", py::int_{inlet.psn}},
+                         {"address", py::int_{inlet.address}},
+                         {"rkey", py::int_{inlet.rkey}},
+                         {"size", py::int_{inlet.size}},
+                         {"local_address", py::str{inlet.local_address}}});
 }
 
 /// Null if none was given.
@@ -61,7 +72,7 @@ py::object take_callback(Keywords& given, const char* name) {
   return callback;
 }
 
-void call_back(const py::object& callback, const py::tuple& arguments) {
+py::object call_back(const py::object& callback, const py::tuple& arguments) {
   PyObject* result = nullptr;
   try {
     result = PyObject_CallObject(callback.ptr(), arguments.ptr());
@@ -70,7 +81,11 @@ void call_back(const py::object& callback, const py::tuple& arguments) {
     for (;;) pause();
   }
   if (result == nullptr) throw py::error_already_set{};
-  Py_DECREF(result);
+  return py::reinterpret_steal<py::object>(result);
+}
+
+[[noreturn]] void refuse_without_layout(const char* name) {
+  refuse(fmt::format("{} is for a board with no CM", name), "Give its layout too");
 }
 
 RecordOptions record_options(py::handle path, Keywords& given) {
@@ -84,6 +99,11 @@ RecordOptions record_options(py::handle path, Keywords& given) {
     options.rotate_size = value_of<std::uint64_t>(value, "rotate");
   if (const auto value = given.take("rotate_seconds"))
     options.rotate_time = time_of(value, "rotate_seconds");
+  if (const auto layout = given.take("layout"))
+    options.inlet = inlet_options(layout, given, options.receive);
+  for (const char* name : kInletKeywords) {
+    if (given.take(name)) refuse_without_layout(name);
+  }
   given.take("overwrite", options.overwrite);
   given.take("verify_pattern", options.verify_pattern);
   return options;
@@ -94,14 +114,16 @@ class Recording {
  public:
   Recording(HostPointer host, py::handle peer, py::handle path, Keywords& given)
       : host_(std::move(host)),
+        setup_(take_callback(given, "setup")),
         on_connect_(take_callback(given, "on_connect")),
         on_event_(take_callback(given, "on_event")) {
     RecordOptions options = record_options(path, given);
     memory_ = take_memory(given, options.receive);
     given.expect_no_more();
     reconnects_ = options.receive.reconnect;
-    if (on_connect_)
-      options.on_connect = [this](const Peer&, Guid guid) { return thread_.ask(guid); };
+    if (setup_ && !options.inlet) refuse_without_layout("setup");
+    if (setup_) options.setup = [this](Inlet& inlet) { return ask_setup(inlet); };
+    if (on_connect_) options.on_connect = [this](const Peer&, Guid guid) { return ask_start(guid); };
     if (on_event_) options.on_event = [this](const RecorderEvent& event) { thread_.tell(event); };
     const Peer address = must(find_peer(text_of(peer)));
     peer_ = to_string(address);
@@ -125,14 +147,14 @@ class Recording {
     for (std::optional<RecorderThread::Call> call; !is_inherited();) {
       without_gil([&] { call = thread_.take_call(); });
       if (!call) break;
-      if (const auto* accepted = std::get_if<RecorderThread::Accepted>(&*call)) {
-        Result<> result = call_on_connect(accepted->guid);
-        if (!is_inherited()) thread_.answer(*accepted, std::move(result));
+      if (const auto* question = std::get_if<RecorderThread::Question>(&*call)) {
+        RecorderThread::Answer answer = answer_to(*question);
+        if (!is_inherited()) thread_.answer(*question, std::move(answer));
       } else {
         call_on_event(std::get<RecorderEvent>(*call));
       }
     }
-    on_connect_ = on_event_ = {};  // They may refer to this.
+    setup_ = on_connect_ = on_event_ = {};  // They may refer to this.
     has_finished_ = true;
   }
 
@@ -179,6 +201,17 @@ class Recording {
   static constexpr Milliseconds kLook{2};
   static constexpr std::chrono::seconds kLongestLastCallbacks{2};
 
+  // These two are on the recorder's thread, with no GIL.
+  Result<> ask_setup(Inlet& inlet) {
+    const RecorderThread::Answer answer = thread_.ask({.inlet = InletInfo{inlet}});
+    if (!answer) return answer.error();
+    return *answer ? inlet.set_peer_qpn(**answer) : Result<>{};
+  }
+  Result<> ask_start(Guid guid) {
+    const RecorderThread::Answer answer = thread_.ask({.guid = guid});
+    return answer ? Result<>{} : answer.error();
+  }
+
   /// The run goes on: a night's data is worth more than its log.
   void call_on_event(const RecorderEvent& event) {
     try {
@@ -188,12 +221,22 @@ class Recording {
     }
   }
 
-  Result<> call_on_connect(Guid guid) {
+  RecorderThread::Answer call_setup(const InletInfo& inlet) {
+    const py::object returned = call_back(setup_, py::make_tuple(python_inlet(inlet)));
     try {
-      call_back(on_connect_, py::make_tuple(peer_, guid.value));
+      return qpn_of(returned, "the board's QPN, which setup returns,");
+    } catch (const py::type_error& error) {
+      return Error{ErrorCode::kInvalidArgument, error.what(), "Return a number, or None"};
+    }
+  }
+
+  RecorderThread::Answer answer_to(const RecorderThread::Question& question) {
+    try {
+      if (question.inlet) return call_setup(*question.inlet);
+      call_back(on_connect_, py::make_tuple(peer_, question.guid.value));
       raised_ = {};
       raised_words_.clear();
-      return {};
+      return std::optional<Qpn>{};
     } catch (py::error_already_set& error) {
       const std::string_view what = error.what();
       const std::string words{what.substr(0, what.find('\n'))};
@@ -202,7 +245,7 @@ class Recording {
       // It will be tried again without end, so nothing else may ever show a mistake in it.
       if (std::exchange(raised_words_, words) != words && reconnects_)
         error.discard_as_unraisable(on_connect_);
-      return Error{ErrorCode::kCancelled, "on_connect raised " + words};
+      return Error{ErrorCode::kCancelled, question.callback() + " raised " + words};
     }
   }
 
@@ -229,9 +272,10 @@ class Recording {
 
   HostPointer host_;
   std::shared_ptr<Buffer> memory_;
+  py::object setup_;
   py::object on_connect_;
   py::object on_event_;
-  py::object raised_;  ///< By the latest `on_connect`.
+  py::object raised_;  ///< By the latest `setup` or `on_connect`.
   std::string raised_words_;
   std::string peer_;
   std::thread::id callback_thread_;
@@ -319,11 +363,13 @@ void define_recording(py::module_& module) {
 void define_recorder(py::module_& module) {
   event_facts.define(module, "RecorderEvent", "What a Recorder tells `on_event`.");
   status_facts.define(module, "RecorderStatus", "How far a Recorder had got when it was asked.");
+  inlet_facts.define(module, "InletInfo", "What `setup` must tell the board, named as in Inlet.");
   define_recording(module);
   py::reinterpret_borrow<py::class_<SharedHost, HostPointer>>(module.attr("Host"))
       .def("record", start_recording, "peer"_a, "path"_a,
            "Returns at once, and saves the peer's stream meanwhile. `path` may have {peer} and "
-           "{time}.\n`on_connect(peer, guid)` runs before each stream starts.");
+           "{time}.\n`on_connect(peer, guid)` runs before each stream starts.\nWith `layout` it "
+           "records from an inlet: `setup(inlet)` comes first, and may return the board's QPN.");
   py::module_::import("atexit").attr("register")(py::cpp_function{[] {
     is_exiting = true;
     finish_recordings();

@@ -7,12 +7,14 @@
 #include <exception>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <thread>
 #include <utility>
 #include <variant>
 
 #include <fpgacm/recorder.hpp>
 
+#include "bindings/python/inlet.hpp"
 #include "os/threads.hpp"
 
 namespace fpgacm::python {
@@ -20,12 +22,17 @@ namespace fpgacm::python {
 /// Any thread may call. The mutex guards all that follows it.
 class RecorderThread {
  public:
-  /// A board waits for `on_connect`.
-  struct Accepted {
-    Guid guid;
+  /// The run waits for `on_connect`, or with `inlet` for `setup`.
+  struct Question {
+    [[nodiscard]] std::string callback() const { return inlet ? "setup" : "on_connect"; }
+
+    Guid guid{};
+    std::optional<InletInfo> inlet{};
     std::uint64_t number = 0;
   };
-  using Call = std::variant<RecorderEvent, Accepted>;
+  /// From `setup`, it may have the board's QPN.
+  using Answer = Result<std::optional<Qpn>>;
+  using Call = std::variant<RecorderEvent, Question>;
 
   RecorderThread() = default;
   RecorderThread(const RecorderThread&) = delete;
@@ -70,16 +77,17 @@ class RecorderThread {
     changed_.notify_all();
   }
 
-  Result<> ask(Guid guid) {
+  Answer ask(Question question) {
     std::unique_lock lock{mutex_};
     answer_.reset();
-    calls_.emplace_back(Accepted{guid, ++asked_});
+    question.number = ++asked_;
+    calls_.emplace_back(question);
     changed_.notify_all();
     changed_.wait_for(lock, kLongestOnConnect, [&] { return answer_ || is_stopped_; });
     if (answer_) return *answer_;
-    std::erase_if(calls_, [](const Call& call) { return std::holds_alternative<Accepted>(call); });
-    if (is_stopped_) return Error{ErrorCode::kCancelled, "it was stopped during on_connect"};
-    return Error{ErrorCode::kTimedOut, "on_connect did not return in time"};
+    std::erase_if(calls_, [](const Call& call) { return std::holds_alternative<Question>(call); });
+    if (is_stopped_) return Error{ErrorCode::kCancelled, "it was stopped during " + question.callback()};
+    return Error{ErrorCode::kTimedOut, question.callback() + " did not return in time"};
   }
 
   /// Waits. Empty once the run is over and all have been taken.
@@ -93,7 +101,7 @@ class RecorderThread {
     return call;
   }
 
-  void answer(const Accepted& question, Result<> result) {
+  void answer(const Question& question, Answer result) {
     change([&] {
       if (question.number == asked_) answer_ = std::move(result);
     });
@@ -125,7 +133,7 @@ class RecorderThread {
   std::condition_variable changed_;
   std::deque<Call> calls_;
   std::uint64_t asked_ = 0;
-  std::optional<Result<>> answer_;
+  std::optional<Answer> answer_;
   std::optional<Result<>> outcome_;
   bool is_stopped_ = false;
 };

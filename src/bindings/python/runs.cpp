@@ -93,6 +93,7 @@ py::object python_connection(const Run& run, const RunConnection& connection) {
                               {"guid", py::int_{connection.guid.value}},
                               {"name", str_of(connection.name)},
                               {"version", or_none(connection.version)},
+                              {"proof", py::str{to_string(connection.proof)}},
                               {"private_data", python_bytes(connection.private_data)},
                               {"file", python_path(run.files.at(connection.place.file).path)},
                               {"file_offset", py::int_{connection.place.file_offset}}});

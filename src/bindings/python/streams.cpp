@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include "bindings/python/facts.hpp"
 #include "bindings/python/frame_loop.hpp"
 #include "bindings/python/parts.hpp"
 #include "host/stream/frame_file.hpp"
@@ -80,10 +81,20 @@ void define_arrays(py::module_& module) {
 
 void define_chunk(py::module_& module) {
   py::class_<OfferedChunk>(module, "Chunk",
-                           "A piece of a stream, lent from the ring as a read-only buffer.",
+                           "A piece of a stream, lent as a read-only buffer.",
                            py::custom_type_setup(set_up_offer<OfferedChunk>))
       .def_property_readonly("data", view_of)
       .def_property_readonly("offset", [](OfferedChunk& self) { return self.see().offset; })
+      .def_property_readonly(
+          "ring_offset",
+          [](OfferedChunk& self) { return self.see().chunk ? self.see().chunk->ring_offset() : 0; },
+          "Where in the ring its first byte arrived.")
+      .def_property_readonly(
+          "immediate",
+          [](OfferedChunk& self) {
+            return or_none(self.see().chunk ? self.see().chunk->immediate() : std::nullopt);
+          },
+          "From an inlet: the immediate data of the message that ended it, or None.")
       .def_property_readonly("gaps", [](OfferedChunk& self) { return list_of(self.see().gaps); })
       .def(
           "frames",
@@ -176,6 +187,9 @@ void define_stream(py::module_& module) {
       .def_property_readonly("ended", &Receiver::ended)
       .def_property_readonly("has_frames",
                              [](Receiver& self) { return self.stream().status().has_frames; })
+      .def_property_readonly(
+          "proof", [](Receiver& self) { return to_string(self.stream().status().proof); },
+          "What it shows, if the stream ends with no gap and no error.")
       .def_property_readonly("peer", [](Receiver& self) { return to_string(self.stream().peer()); })
       .def_property_readonly("guid",
                              [](Receiver& self) {

@@ -26,7 +26,7 @@ TEST(CLibrary, ExportsTheHeadersFunctionsWithAVersionAndNothingElse) {
       "fpgacm_frame_file_close",    "fpgacm_frame_file_next",       "fpgacm_frame_file_open",
       "fpgacm_host_add_device",     "fpgacm_host_control",          "fpgacm_host_find_boards",
       "fpgacm_host_identify",       "fpgacm_stream_get_descriptor", "fpgacm_stream_get_info",
-      "fpgacm_writer_drop_frames",  "fpgacm_writer_skip",           "fpgacm_writer_write_frame"};
+      "fpgacm_writer_drop_frames",  "fpgacm_writer_skip",           "fpgacm_writer_write_frame", "fpgacm_host_inlet", "fpgacm_inlet_close", "fpgacm_inlet_get_info", "fpgacm_inlet_set_peer_qpn", "fpgacm_inlet_start"};
   std::set<std::string> declared;
   for (const std::string& line :
        lines_of(contents_of(source_root() / "src/bindings/c/include/fpgacm/host.h"))) {
@@ -48,6 +48,8 @@ TEST(CLibrary, StructsHaveTheirReleasedSizes) {
   EXPECT_EQ(sizeof(fpgacm_connection_info), 304U);
   EXPECT_EQ(sizeof(fpgacm_stream_info), 232U);
   EXPECT_EQ(sizeof(fpgacm_control_options), 16U);
+  EXPECT_EQ(sizeof(fpgacm_inlet_options), 48U);
+  EXPECT_EQ(offsetof(fpgacm_inlet_info, memory), 48U);
   EXPECT_EQ(sizeof(fpgacm_frame), 40U);
   EXPECT_EQ(offsetof(fpgacm_device_options, name), 32U);
   EXPECT_EQ(offsetof(fpgacm_stream_status, has_frames), 80U);

@@ -51,5 +51,6 @@ class Help(unittest.TestCase):
         options = defaults_of(fpgacm.Host.__init__)
         options.update(transport="udp", bind=OURS)
         host = fpgacm.Host(**options)
+        self.assertEqual(call(host.inlet, NOBODY).psn, 0)
         self.assertEqual(call(host.discover, f"{NOBODY}/32", timeout=0.05), [])
         self.assertRaises(fpgacm.Error, call(host.record, NOBODY, None, timeout=0.05).wait)

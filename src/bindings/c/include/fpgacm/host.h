@@ -16,8 +16,8 @@
  * that to its sizeof: then later releases can add members. In options, 0 or null is the default. A
  * flag is 0 or 1. Peers, addresses and services are text, as on the command line.
  *
- * Cost. A chunk is never copied; lending one takes a lock and a small allocation. A call waits only
- * if it has a `timeout_ms`, as an argument or in its options. No call calls back or throws.
+ * Cost. Only an inlet may copy a chunk; lending one takes a lock and a small allocation. A call
+ * waits only if it has a `timeout_ms`, as an argument or in its options. None calls back or throws.
  *
  * Threading. Each host has a thread that answers peers and fills the rings. Any thread may make any
  * call, and one that waits lets the others run; only do not close a handle that another is using. A
@@ -39,6 +39,7 @@ extern "C" {
 typedef struct fpgacm_host fpgacm_host;
 typedef struct fpgacm_connection fpgacm_connection;
 typedef struct fpgacm_stream fpgacm_stream;
+typedef struct fpgacm_inlet fpgacm_inlet;
 typedef struct fpgacm_writer fpgacm_writer;
 typedef struct fpgacm_frame_file fpgacm_frame_file;
 typedef struct fpgacm_registers fpgacm_registers;
@@ -113,6 +114,7 @@ typedef struct {
   const uint32_t* worker_cpus; /* The workers are pinned to these in turn. */
   uint64_t overwrite_record;   /* 1 lets `record` replace a file that holds data. */
   const char* towards;         /* A peer: the port and the transport are those that lead to it. */
+  uint64_t spin; /* The workers never sleep: each takes a CPU, and on udp acknowledges sooner. */
 } fpgacm_host_options;
 
 fpgacm_code fpgacm_host_open(const fpgacm_host_options* options, fpgacm_host** host,
@@ -266,9 +268,9 @@ enum {
 /* A place where the bytes that you get do not follow on. */
 typedef struct fpgacm_gap {
   const struct fpgacm_gap* next; /* Null in the last. */
-  const char* why;               /* Of a break, in words; otherwise empty. */
+  const char* why;               /* Of one whose length is not known, in words; otherwise empty. */
   uint64_t offset;
-  uint64_t length; /* Of a break it is not known, and 0. */
+  uint64_t length; /* 0 if it is not known: of a break, or what an inlet lost. */
   uint32_t cause;
   uint64_t frames; /* Known to be missing here, with any that it cut. */
 } fpgacm_gap;
@@ -276,11 +278,13 @@ typedef struct fpgacm_gap {
 /* Ours, with its gaps, and lent until you give back this very pointer. You may keep many, but the
  * board can reuse only the slots ahead of the oldest. */
 typedef struct {
-  const uint8_t* data;    /* In the ring itself. */
+  const uint8_t* data;    /* In the ring itself; from an inlet, it may be a copy. */
   const fpgacm_gap* gaps; /* Those found since the chunk before, or null. */
   uint64_t size;          /* 0 if it only reports gaps. */
   uint64_t offset;        /* In the stream. It counts the bytes of gaps. */
   uint64_t ring_offset;   /* In a dma-buf with no mapping, use this and not `data`. */
+  uint32_t has_immediate; /* From an inlet: the message that ended it had immediate data. */
+  uint32_t immediate;
 } fpgacm_chunk;
 
 /* It comes in arrays, and so never grows. */
@@ -292,6 +296,13 @@ typedef struct {
   uint32_t channel;
   uint32_t reserved;
 } fpgacm_frame;
+
+/* What it shows, if a stream ends with no gap and no error. */
+enum {
+  FPGACM_PROOF_WHOLE = 0,           /* You have all that the board sent. */
+  FPGACM_PROOF_UP_TO_LAST_BYTE = 1, /* Of an inlet: nothing is missing ahead of the last byte. */
+  FPGACM_PROOF_NONE = 2 /* Of an inlet on an adapter, which hides UC's losses and plain WRITEs. */
+};
 
 typedef struct {
   uint32_t struct_size;
@@ -314,6 +325,7 @@ typedef struct {
   uint64_t frames;         /* Lent to you whole, and not found overwritten. */
   uint64_t dropped_frames; /* By the source. */
   uint64_t lost_frames;    /* After that, or cut. */
+  uint64_t proof;
 } fpgacm_stream_status;
 
 /* All but `peer` is of the latest connection, and 0 until there has been one. */
@@ -369,6 +381,59 @@ fpgacm_code fpgacm_stream_get_counter(const fpgacm_stream* stream, const char* n
 fpgacm_code fpgacm_stream_stop(fpgacm_stream* stream, int32_t timeout_ms, fpgacm_error* error);
 /* Disconnects if need be, without waiting. Chunks that you still have stay readable. */
 void fpgacm_stream_close(fpgacm_stream* stream);
+
+/* ---- An inlet: a stream from a board that has no CM. See docs/other-boards.md. ---- */
+
+/* What a chunk is. */
+enum {
+  FPGACM_LAYOUT_SENDS = 0, /* A SEND. */
+  FPGACM_LAYOUT_SLOTS = 1, /* A page, which a WRITE with immediate data closes. */
+  FPGACM_LAYOUT_WRITES = 2 /* A WRITE. On an adapter it is the whole ring, at the stop. */
+};
+
+typedef struct {
+  uint32_t struct_size;
+  uint32_t layout;
+  uint32_t slots;     /* In place of `ring_size`. */
+  uint32_t slot_bits; /* On an adapter: so many low bits of the immediate data number the slot. */
+  uint64_t page_size; /* Each chunk is so many bytes from the start of its slot. */
+  uint64_t address;   /* Of the ring, as the board knows it. On udp, 0 by default. */
+  uint32_t has_address; /* Needed only to demand 0 of an adapter. */
+  uint32_t rkey;        /* On udp, 0 by default. An adapter chooses its own. */
+  uint32_t peer_qpn;    /* If it is known ahead. UC needs none. */
+  uint32_t silence_ms;  /* The stream ends well once data has come, and then none for this long. */
+} fpgacm_inlet_options;
+
+/* What the board must be told. */
+typedef struct {
+  uint32_t struct_size;
+  uint32_t qpn;
+  uint32_t psn; /* The first that it is to send. */
+  uint32_t rkey;
+  uint64_t address;
+  uint64_t size;         /* Of the ring. */
+  uint8_t local_gid[16]; /* Our address. IPv4 is ::ffff:a.b.c.d. */
+  const uint8_t* memory; /* The ring, until the inlet is closed. The board may be writing. */
+} fpgacm_inlet_info;
+
+/* Makes a queue pair for you to tell the board of, which is sent nothing but ACKs and NAKs. Of
+ * `connect` it takes the type, the path, the timeout, `liveness_ms`, `qpn`, and `psn`, which is 0
+ * by default; of `receive` the ring, with any `slot_size`, and the last three members. A ring of
+ * your own is borrowed until the inlet is closed too. */
+fpgacm_code fpgacm_host_inlet(fpgacm_host* host, const char* peer,
+                              const fpgacm_connect_options* connect,
+                              const fpgacm_receive_options* receive,
+                              const fpgacm_inlet_options* options, fpgacm_inlet** inlet,
+                              fpgacm_error* error);
+fpgacm_code fpgacm_inlet_get_info(const fpgacm_inlet* inlet, fpgacm_inlet_info* info,
+                                  fpgacm_error* error);
+/* RC takes packets from this call on, and UC from the start. They wait for the stream. */
+fpgacm_code fpgacm_inlet_set_peer_qpn(fpgacm_inlet* inlet, uint32_t peer_qpn, fpgacm_error* error);
+/* It succeeds once. `peer_qpn` may be 0 on UC, or if it has been given. Close both handles. */
+fpgacm_code fpgacm_inlet_start(fpgacm_inlet* inlet, uint32_t peer_qpn, fpgacm_stream** stream,
+                               fpgacm_error* error);
+/* A stream that has been started goes on. */
+void fpgacm_inlet_close(fpgacm_inlet* inlet);
 
 /* ---- A file of frames that `--receive` saved. It is for one thread at a time. ---- */
 
