@@ -28,7 +28,10 @@ static_assert(FPGACM_GAP_OVERRUN == static_cast<int>(Gap::Cause::kOverrun) &&
 class LentChunk : public fpgacm_chunk {
  public:
   LentChunk(Chunk chunk, bool has_frames)
-      : fpgacm_chunk{.offset = chunk.offset(), .ring_offset = chunk.ring_offset(), .has_immediate = chunk.immediate().has_value(), .immediate = chunk.immediate().value_or(0)},
+      : fpgacm_chunk{.offset = chunk.offset(),
+                     .ring_offset = chunk.ring_offset(),
+                     .has_immediate = chunk.immediate().has_value(),
+                     .immediate = chunk.immediate().value_or(0)},
         chunk_(std::move(chunk)),
         has_frames_(has_frames) {
     show(chunk_->bytes(), chunk_->gaps(), chunk_->frames());

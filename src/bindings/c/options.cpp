@@ -147,7 +147,7 @@ Result<HostOptions> host_options(const fpgacm_host_options* given) {
                                      {"port", in->port, UINT8_MAX},
                                      {"vlan", in->vlan, kLastVlan},
                                      {"overwrite_record", in->overwrite_record, 1},
- {"spin", in->spin, 1}});
+                                     {"spin", in->spin, 1}});
   if (!bounded) return bounded.error();
   HostOptions options{.backend = static_cast<Backend>(in->transport),
                       .ca = text_of(in->ca),
@@ -158,7 +158,7 @@ Result<HostOptions> host_options(const fpgacm_host_options* given) {
                                .vlan = static_cast<std::uint16_t>(in->vlan)},
                       .own_thread = in->transport != FPGACM_TRANSPORT_EMBEDDED,
                       .overwrite_record = in->overwrite_record != 0,
- .workers_spin = in->spin != 0};
+                      .workers_spin = in->spin != 0};
   if (in->max_connections != 0) options.max_connections = in->max_connections;
   Result<> read = read_workers(*in, options);
   if (read) read = parse_if_given("bind", in->bind, parse_gid, options.bind);

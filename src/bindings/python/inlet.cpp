@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "bindings/python/errand.hpp"
 #include "bindings/python/parts.hpp"
 #include "bindings/python/receiver.hpp"
 
@@ -43,6 +44,11 @@ OpenInlet open_inlet(const HostPointer& self, py::handle peer, const py::kwargs&
   std::shared_ptr<Buffer> memory = take_memory(given, options);
   given.expect_no_more();
   const Peer address = must(find_peer(text_of(peer)));
+  // Only the path can take long. Ctrl-C must not leave a call running that has the user's memory.
+  must(Errands{self}.run<Result<Path>>(
+      [self, address, path = options.connect.path, timeout = options.connect.timeout] {
+        return self->host().resolve(address, path, timeout);
+      }));
   std::optional<Result<Inlet>> made;
   self->block([&] { made.emplace(self->host().inlet(address, layout, options)); });
   Inlet inlet = must(std::move(*made));

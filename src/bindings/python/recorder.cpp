@@ -123,7 +123,8 @@ class Recording {
     reconnects_ = options.receive.reconnect;
     if (setup_ && !options.inlet) refuse_without_layout("setup");
     if (setup_) options.setup = [this](Inlet& inlet) { return ask_setup(inlet); };
-    if (on_connect_) options.on_connect = [this](const Peer&, Guid guid) { return ask_start(guid); };
+    if (on_connect_)
+      options.on_connect = [this](const Peer&, Guid guid) { return ask_start(guid); };
     if (on_event_) options.on_event = [this](const RecorderEvent& event) { thread_.tell(event); };
     const Peer address = must(find_peer(text_of(peer)));
     peer_ = to_string(address);

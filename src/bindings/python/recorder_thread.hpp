@@ -86,7 +86,8 @@ class RecorderThread {
     changed_.wait_for(lock, kLongestOnConnect, [&] { return answer_ || is_stopped_; });
     if (answer_) return *answer_;
     std::erase_if(calls_, [](const Call& call) { return std::holds_alternative<Question>(call); });
-    if (is_stopped_) return Error{ErrorCode::kCancelled, "it was stopped during " + question.callback()};
+    if (is_stopped_)
+      return Error{ErrorCode::kCancelled, "it was stopped during " + question.callback()};
     return Error{ErrorCode::kTimedOut, question.callback() + " did not return in time"};
   }
 

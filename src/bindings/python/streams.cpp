@@ -80,8 +80,7 @@ void define_arrays(py::module_& module) {
 }
 
 void define_chunk(py::module_& module) {
-  py::class_<OfferedChunk>(module, "Chunk",
-                           "A piece of a stream, lent as a read-only buffer.",
+  py::class_<OfferedChunk>(module, "Chunk", "A piece of a stream, lent as a read-only buffer.",
                            py::custom_type_setup(set_up_offer<OfferedChunk>))
       .def_property_readonly("data", view_of)
       .def_property_readonly("offset", [](OfferedChunk& self) { return self.see().offset; })

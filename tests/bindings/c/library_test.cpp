@@ -19,14 +19,19 @@ TEST(CLibrary, HasItsSoname) {
 
 TEST(CLibrary, ExportsTheHeadersFunctionsWithAVersionAndNothingElse) {
   const std::regex declaration{R"(^\w+ (fpgacm_\w+)\()"};
-  const std::set<std::string> later{
-      "fpgacm_boards_free",         "fpgacm_chunk_get_frames",      "fpgacm_registers_close",
-      "fpgacm_registers_get_size",  "fpgacm_registers_identify",    "fpgacm_registers_read",
-      "fpgacm_registers_read_word", "fpgacm_registers_write",       "fpgacm_registers_write_word",
-      "fpgacm_frame_file_close",    "fpgacm_frame_file_next",       "fpgacm_frame_file_open",
-      "fpgacm_host_add_device",     "fpgacm_host_control",          "fpgacm_host_find_boards",
-      "fpgacm_host_identify",       "fpgacm_stream_get_descriptor", "fpgacm_stream_get_info",
-      "fpgacm_writer_drop_frames",  "fpgacm_writer_skip",           "fpgacm_writer_write_frame", "fpgacm_host_inlet", "fpgacm_inlet_close", "fpgacm_inlet_get_info", "fpgacm_inlet_set_peer_qpn", "fpgacm_inlet_start"};
+  const std::set<std::string> later{"fpgacm_boards_free",           "fpgacm_chunk_get_frames",
+                                    "fpgacm_registers_close",       "fpgacm_registers_get_size",
+                                    "fpgacm_registers_identify",    "fpgacm_registers_read",
+                                    "fpgacm_registers_read_word",   "fpgacm_registers_write",
+                                    "fpgacm_registers_write_word",  "fpgacm_frame_file_close",
+                                    "fpgacm_frame_file_next",       "fpgacm_frame_file_open",
+                                    "fpgacm_host_add_device",       "fpgacm_host_control",
+                                    "fpgacm_host_find_boards",      "fpgacm_host_identify",
+                                    "fpgacm_stream_get_descriptor", "fpgacm_stream_get_info",
+                                    "fpgacm_writer_drop_frames",    "fpgacm_writer_skip",
+                                    "fpgacm_writer_write_frame",    "fpgacm_host_inlet",
+                                    "fpgacm_inlet_close",           "fpgacm_inlet_get_info",
+                                    "fpgacm_inlet_set_peer_qpn",    "fpgacm_inlet_start"};
   std::set<std::string> declared;
   for (const std::string& line :
        lines_of(contents_of(source_root() / "src/bindings/c/include/fpgacm/host.h"))) {

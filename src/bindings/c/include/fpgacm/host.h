@@ -394,10 +394,10 @@ enum {
 typedef struct {
   uint32_t struct_size;
   uint32_t layout;
-  uint32_t slots;     /* In place of `ring_size`. */
-  uint32_t slot_bits; /* On an adapter: so many low bits of the immediate data number the slot. */
-  uint64_t page_size; /* Each chunk is so many bytes from the start of its slot. */
-  uint64_t address;   /* Of the ring, as the board knows it. On udp, 0 by default. */
+  uint32_t slots;       /* In place of `ring_size`. */
+  uint32_t slot_bits;   /* On an adapter: so many low bits of the immediate data number the slot. */
+  uint64_t page_size;   /* Each chunk is so many bytes from the start of its slot. */
+  uint64_t address;     /* Of the ring, as the board knows it. On udp, 0 by default. */
   uint32_t has_address; /* Needed only to demand 0 of an adapter. */
   uint32_t rkey;        /* On udp, 0 by default. An adapter chooses its own. */
   uint32_t peer_qpn;    /* If it is known ahead. UC needs none. */
