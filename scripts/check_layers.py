@@ -53,6 +53,7 @@ BELOW = {
     " src/data/qp/soft src/data/worker",
     "src/host/api": "src/host src/data/stream src/port/link"
     " src/port/record src/port/udp",
+    "src/host/feroce": "src/host/backend/exchange",
     "src/host/stream": "src/host/api src/data/inlet",
     "src/recording": "src/host/stream",
     "src/sim/embedded": "src/host/api src/sim/device src/port/fabric",

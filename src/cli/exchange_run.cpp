@@ -52,7 +52,7 @@ Result<> ExchangeFlags::run(Host& host, const Peer& peer, ConnectOptions options
                             Output& output) const {
   const bool manual = kind() == Exchange::kManual;
   if (manual) options.manual = {peer_qpn_.value_or(Qpn{}), send_psn_.value_or(Psn{})};
-  options.qp.psn = receive_psn_;
+  if (manual) options.qp.psn = receive_psn_.value_or(Psn{});
   if (auto chosen = choose_qpn(host, options); !chosen) return chosen;
   auto connection = host.connect(peer, kDefaultIpService, options);
   if (!connection) return connection.error();

@@ -55,6 +55,7 @@ class LinePipe {
 
   void finish() {
     read();
+    if (pipe_) read();  // Its end, unless a child of the command has it still.
     if (!line_.empty()) on_line_(line_);
   }
 
@@ -85,17 +86,18 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   return pointers;
 }
 
-/// Its process group has the number that this returns.
-Result<pid_t> spawn_shell(const ShellCommand& command, LinePipe& output, LinePipe& errors) {
-  const os::Descriptor to_output = output.open();
-  const os::Descriptor to_errors = errors.open();
-  if (!to_output || !to_errors) return text::system_error("cannot run " + command.name, errno);
-
+/// `streams` are its input and its two outputs, of which a negative one is /dev/null. Its process
+/// group has the number that this returns.
+Result<pid_t> spawn_shell(const ShellCommand& command, const std::array<int, 3>& streams) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&files, to_output.get(), STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&files, to_errors.get(), STDERR_FILENO);
+  for (int number = 0; const int stream : streams) {
+    if (stream < 0) {
+      posix_spawn_file_actions_addopen(&files, number++, "/dev/null", O_RDWR, 0);
+    } else {
+      posix_spawn_file_actions_adddup2(&files, stream, number++);
+    }
+  }
   posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
 
   sigset_t signals;
@@ -119,13 +121,34 @@ Result<pid_t> spawn_shell(const ShellCommand& command, LinePipe& output, LinePip
   return shell;
 }
 
+Result<pid_t> spawn_shell(const ShellCommand& command, LinePipe& output, LinePipe& errors) {
+  const os::Descriptor to_output = output.open();
+  const os::Descriptor to_errors = errors.open();
+  if (!to_output || !to_errors) return text::system_error("cannot run " + command.name, errno);
+  return spawn_shell(command, {-1, to_output.get(), to_errors.get()});
+}
+
+void reap(pid_t shell) {
+  while (waitpid(shell, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+/// A child in the background would die of SIGPIPE at its next line, and it may outlive us. So its
+/// pipe gets a reader that lasts as long as it does.
+void discard_rest(const LinePipe& pipe) {
+  if (pipe.descriptor() < 0) return;
+  fcntl(pipe.descriptor(), F_SETFL, 0);
+  ShellCommand reader;
+  reader.text = "exec 3<&0; cat <&3 &";
+  if (const auto shell = spawn_shell(reader, {pipe.descriptor(), -1, -1})) reap(*shell);
+}
+
 // The shell is reaped last, so that no other process can have been given its number.
 void kill_group(pid_t shell) {
   kill(-shell, SIGTERM);
   std::this_thread::sleep_for(kTimeToTidyUp);
   kill(-shell, SIGKILL);
-  while (waitpid(shell, nullptr, 0) < 0 && errno == EINTR) {
-  }
+  reap(shell);
 }
 
 Result<> outcome_of_status(const std::string& name, int status) {
@@ -138,7 +161,8 @@ Result<> outcome_of_status(const std::string& name, int status) {
 
 Result<> await_shell(const ShellCommand& command, pid_t shell, LinePipe& output, LinePipe& errors) {
   const Time deadline = os::steady_now() + command.timeout;
-  while (!stop_requested() && os::steady_now() < deadline) {
+  const auto is_stopped = [&] { return stop_requested() && !command.outlasts_stop; };
+  while (!is_stopped() && os::steady_now() < deadline) {
     os::wait_readable(std::array{output.descriptor(), errors.descriptor()},
                       os::steady_now() + kLookAtShell);
     output.read();
@@ -149,7 +173,7 @@ Result<> await_shell(const ShellCommand& command, pid_t shell, LinePipe& output,
     if (ended > 0) return outcome_of_status(command.name, status);
   }
   kill_group(shell);
-  if (stop_requested()) return Error{ErrorCode::kCancelled, command.name + " was interrupted"};
+  if (is_stopped()) return Error{ErrorCode::kCancelled, command.name + " was interrupted"};
   return Error{ErrorCode::kTimedOut, fmt::format("{} was killed, since it still ran after {}",
                                                  command.name, text::duration(command.timeout))};
 }
@@ -164,6 +188,8 @@ Result<> run_in_shell(const ShellCommand& command) {
   Result<> outcome = await_shell(command, *shell, output, errors);
   output.finish();
   errors.finish();
+  discard_rest(output);
+  discard_rest(errors);
   return outcome;
 }
 

@@ -22,11 +22,12 @@ struct ShellCommand {
   Duration timeout{};
   OnLine on_output;
   OnLine on_error_output;
+  bool outlasts_stop = false;  ///< For one that tidies up.
 };
 
 /// Any thread may call it. The command has no input, and none of our descriptors or signal
 /// settings. At its timeout or a request to stop it is killed, with all that it started. A status
-/// other than 0 is an error.
+/// other than 0 is an error. What it leaves in the background runs on, and its output is discarded.
 Result<> run_in_shell(const ShellCommand& command);
 
 }  // namespace fpgacm::cli

@@ -3,12 +3,15 @@
 
 #include "cli/command.hpp"
 #include "cli/options/exchange.hpp"
+#include "cli/options/inlet.hpp"
 #include "cli/options/shared.hpp"
 #include "cli/options/value_parsers.hpp"
 #include "cli/receive/acquire.hpp"
+#include "cli/receive/board_setup.hpp"
 #include "cli/reports/report.hpp"
 #include "cli/signals.hpp"
 #include "cli/timed_run.hpp"
+#include "mad/buffer_record.hpp"
 #include "mad/cm_messages.hpp"
 #include "text/format.hpp"
 
@@ -45,6 +48,7 @@ class Connect final : public Command {
     declare_ack_timeout(options, connect_.qp);
     declare_timeout(options, connect_.timeout, "the handshake, and then for a sign of life");
     exchange_.declare(options);
+    inlet_.declare(options);
     port_.declare(options);
   }
 
@@ -62,6 +66,8 @@ class Connect final : public Command {
     if (!host) return host.error();
     const WakeOnStop waking{*host};
     if (auto found = look_up(*host); !found) return found;
+    if (receive_.wanted()) return record(*host, output);
+    if (exchange_.is_feroce()) return close_stale_qpns(*host, output);
     if (exchange_.kind() == Exchange::kPingpong || exchange_.kind() == Exchange::kManual) {
       if (!connect_.qp.handshake_only) connect_.qp.app = *exchange_.app({}, connect_.timeout);
       return exchange_.run(*host, peer(), connect_, output);
@@ -70,17 +76,13 @@ class Connect final : public Command {
       return time_connections(
           *host, {peer(), service_.value_or(kAutoService), connect_, count_, reuse_}, output);
     }
-    if (!receive_.wanted()) return visit(*host, output);
-    RecordOptions streams = receive_.options_for(service_.value_or(kAutoService), connect_);
-    if (!receive_.buffer) streams.receive.ring_size = share_locked_memory(*host);
-    return acquire({*host, receive_, streams, output, peers_.size() > 1, port_.is_verbose()},
-                   peers_);
+    return visit(*host, output);
   }
 
  private:
   [[nodiscard]] Result<> check_options() const {
     if (auto sensible = check_path(connect_.path); !sensible) return sensible;
-    if (auto sensible = receive_.check(peers_, connect_); !sensible) return sensible;
+    if (auto sensible = receive_.check(peers_, connect_, is_inlet()); !sensible) return sensible;
     if (peers_.size() > 1 && (alternate_ || connect_.path.dlid || connect_.path.ipoib_port)) {
       return text::invalid_argument("--alternate, --dlid and --ipoib-port are for one peer");
     }
@@ -89,7 +91,11 @@ class Connect final : public Command {
           name_.empty() ? "PEER is required" : "--service gives both the peer and the ServiceID",
           "Give either PEER or --service NAME");
     }
-    if (auto sensible = exchange_.check(receive_.wanted()); !sensible) return sensible;
+    const bool streams = receive_.wanted();
+    const QpType type = connect_.qp_type;
+    if (auto sensible = exchange_.check(streams, type == QpType::kUc); !sensible) return sensible;
+    if (auto sensible = inlet_.check(exchange_, streams, type, peers_.size()); !sensible)
+      return sensible;
     if (!name_.empty() && exchange_.kind() != Exchange::kCm) {
       return text::invalid_argument("--service and --exchange exclude each other",
                                     "Give the peer's address");
@@ -137,12 +143,31 @@ class Connect final : public Command {
   }
 
   [[nodiscard]] std::size_t share_locked_memory(const Host& host) const {
-    const std::size_t size = std::max(host.default_ring_size(peers_.size()), receive_.least_ring());
+    const std::size_t size =
+        std::max<std::size_t>({host.default_ring_size(peers_.size()), receive_.least_ring(),
+                               inlet_.page_size.value_or(0) * mad::kLeastSlots});
     if (size < kDefaultRingSize) {
       Output::note(
           fmt::format("each ring has only {} KiB, so as to stay within 'ulimit -l'", size >> 10U));
     }
     return size;
+  }
+
+  Result<> record(Host& host, Output& output) const {
+    RecordOptions streams = receive_.options_for(service_.value_or(kAutoService), connect_);
+    if (!receive_.buffer)
+      streams.receive.ring_size = inlet_.ring_slots ? 0 : share_locked_memory(host);
+    if (is_inlet()) streams = inlet_.applied_to(std::move(streams), exchange_);
+    Acquisition all{host, receive_, inlet_, streams, output, peers_.size() > 1, port_.is_verbose()};
+    if (exchange_.is_feroce()) all.feroce = feroce_options();
+    return acquire(all, peers_);
+  }
+
+  Result<> close_stale_qpns(Host& host, Output& output) const {
+    const auto path = host.resolve(peer(), connect_.path, connect_.timeout);
+    if (!path) return path.error();
+    const auto control = reach_feroce(*path, feroce_options(), inlet_.stale_qpns, output);
+    return control ? Result<>{} : control.error();
   }
 
   Result<> visit(Host& host, Output& output) const {
@@ -158,6 +183,10 @@ class Connect final : public Command {
   }
 
   [[nodiscard]] const Peer& peer() const { return peers_.front(); }
+  [[nodiscard]] bool is_inlet() const { return exchange_.kind() == Exchange::kManual; }
+  [[nodiscard]] feroce::ControlOptions feroce_options() const {
+    return {exchange_.port().value_or(feroce::kBoardPort), connect_.timeout};
+  }
 
   std::vector<Peer> peers_;
   std::string name_;
@@ -168,6 +197,7 @@ class Connect final : public Command {
   std::size_t count_ = 0;
   bool reuse_ = false;
   ExchangeFlags exchange_{Role::kActive};
+  InletFlags inlet_;
   PortOptions port_;
 };
 

@@ -145,7 +145,8 @@ class DeviceCommand final : public Command {
   }
 
   Result<> run(Output& output) override {
-    if (auto sensible = exchange_.check(apps_.streams()); !sensible) return sensible;
+    const bool only_takes_uc = serve_.first_qp_type() == QpType::kUc && apps_.is_empty();
+    if (auto sensible = exchange_.check(apps_.streams(), only_takes_uc); !sensible) return sensible;
     if (exchange_.kind() != Exchange::kCm) {
       if (device_.registers != 0 || device_.version != 0) {
         return text::invalid_argument("--registers and --design-version need the CM",

@@ -56,7 +56,8 @@ class Listen final : public Command {
   }
 
   Result<> run(Output& output) override {
-    if (auto sensible = exchange_.check(apps_.streams()); !sensible) return sensible;
+    const bool only_takes_uc = serve_.first_qp_type() == QpType::kUc && apps_.is_empty();
+    if (auto sensible = exchange_.check(apps_.streams(), only_takes_uc); !sensible) return sensible;
     if (mtu_ && exchange_.kind() == Exchange::kCm)
       return text::invalid_argument("--mtu needs --exchange");
     if (tos_ && exchange_.kind() == Exchange::kCm) {

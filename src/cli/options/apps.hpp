@@ -17,6 +17,7 @@ class AppOptions {
   /// Empty if neither was given.
   [[nodiscard]] Result<std::optional<App>> app() const;
   [[nodiscard]] bool streams() const { return !send_.empty() || pattern_ || frames_; }
+  [[nodiscard]] bool is_empty() const { return !named_ && !streams(); }
   [[nodiscard]] bool echoes() const { return named_ == Named::kEcho; }
 
  private:

@@ -56,12 +56,15 @@ void ReceiveFlags::declare(Options& options) {
                 workers, number<std::size_t>("number of workers", 1, kMostWorkers));
   options.repeated({"--cpu", "N", "Pin a worker to this CPU; give it again for the next"},
                    worker_cpus, number<int>("CPU", 0, CPU_SETSIZE - 1));
+  options.flag("--spin", "The workers never sleep: each takes a CPU, and acknowledges sooner",
+               spin);
 }
 
-Result<> ReceiveFlags::check(std::span<const Peer> peers, const ConnectOptions& connect) const {
+Result<> ReceiveFlags::check(std::span<const Peer> peers, const ConnectOptions& connect,
+                             bool is_inlet) const {
   if (!wanted()) {
     const bool has_stream_option = bytes || duration || buffer || slot_size || liveness ||
-                                   reconnect || free_running || allow_gaps || workers ||
+                                   reconnect || free_running || allow_gaps || workers || spin ||
                                    !worker_cpus.empty() || !rotations.empty() ||
                                    !on_connect.empty() || !metrics.empty();
     if (peers.size() <= 1 && !has_stream_option) return {};
@@ -69,8 +72,8 @@ Result<> ReceiveFlags::check(std::span<const Peer> peers, const ConnectOptions& 
         peers.size() > 1
             ? "several peers are only for streams"
             : "--bytes, --duration, --buffer, --reconnect, --free-running, --liveness, "
-              "--slot-size, --allow-gaps, --rotate, --on-connect, --metrics, --workers and --cpu "
-              "are only for streams",
+              "--slot-size, --allow-gaps, --rotate, --on-connect, --metrics, --workers, --cpu "
+              "and --spin are only for streams",
         "Give --receive FILE or --verify-pattern");
   }
   if (connect.qp.handshake_only || connect.qp_type == QpType::kXrc) {
@@ -79,7 +82,7 @@ Result<> ReceiveFlags::check(std::span<const Peer> peers, const ConnectOptions& 
   }
   if (buffer == 0 || slot_size == 0) return text::invalid_argument("a size of 0 is too small");
   // `Host::receive` would refuse it too, but only once --record had replaced the last capture.
-  if (auto sensible = check_ring(buffer.value_or(0), slot_size.value_or(0)); !sensible)
+  if (auto sensible = check_ring(buffer.value_or(0), slot_size.value_or(0)); !sensible && !is_inlet)
     return sensible;
   if (auto sensible = check_rotations(); !sensible) return sensible;
   return check_files(peers);
@@ -145,6 +148,7 @@ RecordOptions ReceiveFlags::options_for(ServiceId service, ConnectOptions connec
 HostOptions ReceiveFlags::applied_to(HostOptions host) const {
   host.data_workers = workers.value_or(std::max<std::size_t>(worker_cpus.size(), 1));
   host.worker_cpus = worker_cpus;
+  host.workers_spin = spin;
   return host;
 }
 

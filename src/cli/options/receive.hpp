@@ -18,7 +18,9 @@ namespace fpgacm::cli {
 struct ReceiveFlags {
   void declare(Options& options);
   [[nodiscard]] bool wanted() const { return !file.empty() || verify_pattern; }
-  [[nodiscard]] Result<> check(std::span<const Peer> peers, const ConnectOptions& connect) const;
+  /// An inlet's ring may have any shape.
+  [[nodiscard]] Result<> check(std::span<const Peer> peers, const ConnectOptions& connect,
+                               bool is_inlet) const;
   [[nodiscard]] HostOptions applied_to(HostOptions host) const;
   [[nodiscard]] RecordOptions options_for(ServiceId service, ConnectOptions connect) const;
   /// For `--slot-size`.
@@ -42,6 +44,7 @@ struct ReceiveFlags {
   bool reconnect = false;
   bool free_running = false;
   bool verify_pattern = false;
+  bool spin = false;
 
  private:
   [[nodiscard]] Result<> check_rotations() const;

@@ -11,9 +11,9 @@
 #include <utility>
 #include <vector>
 
+#include "cli/receive/board_setup.hpp"
 #include "cli/receive/metrics.hpp"
 #include "cli/receive/progress.hpp"
-#include "cli/shell.hpp"
 #include "cli/signals.hpp"
 #include "os/sleep.hpp"
 #include "os/threads.hpp"
@@ -27,28 +27,15 @@ namespace {
 /// thread looks, and interrupts, again after this long.
 constexpr Duration kSignalLook = std::chrono::milliseconds{100};
 
-Result<> run_on_connect(const std::string& command, const Peer& peer, Guid guid) {
-  const auto pass_on = [&](std::string_view line) {
-    Output::note(fmt::format("--on-connect for {}: {}", to_string(peer), text::escape(line)));
-  };
-  return run_in_shell(
-      {.name = "--on-connect",
-       .text = command,
-       .environment = {{"FPGACM_PEER", to_string(peer)}, {"FPGACM_GUID", to_string(guid)}},
-       .timeout = kLongestOnConnect,
-       .on_output = pass_on,
-       .on_error_output = pass_on});
-}
-
 /// One board. Each has a thread, so a file that stalls holds up no other.
 struct Job {
-  Job(const Acquisition& run, std::uint64_t number) : report(run, number) {}
+  Job(const Acquisition& run, const Peer& peer, std::uint64_t number)
+      : report(run, number), board(run, peer) {}
 
   Result<> prepare(const Acquisition& run, const Peer& peer) {
     RecordOptions options = run.options;
     options.on_event = [this](const RecorderEvent& news) { report.tell(*recorder, news); };
-    if (!run.flags.on_connect.empty())
-      options.on_connect = std::bind_front(run_on_connect, run.flags.on_connect);
+    board.attach(options);
     auto created = Recorder::create(run.host, peer, std::move(options));
     if (!created) return created.error();
     recorder = std::move(*created);
@@ -57,12 +44,21 @@ struct Job {
 
   void record() {
     outcome = recorder->run();
-    if (!outcome) return report.tell_failure(*recorder, outcome.error());
-    report.tell_success(*recorder);
-    report.tell_goodbye(recorder->close());
+    const Result<> torn_down = board.tear_down();
+    if (outcome) {
+      report.tell_success(*recorder);
+      report.tell_goodbye(recorder->close());
+      outcome = torn_down;
+      if (!outcome) report.tell_failure(*recorder, outcome.error());
+    } else {
+      if (!torn_down) Output::note(words_of(torn_down.error()));
+      report.tell_incomplete(*recorder);
+      report.tell_failure(*recorder, outcome.error());
+    }
   }
 
   StreamReport report;
+  BoardSetup board;
   std::optional<Recorder> recorder;
   Result<> outcome;
   std::atomic<bool> is_done = false;
@@ -113,7 +109,7 @@ Result<> acquire(const Acquisition& run, std::span<const Peer> peers) {
   Jobs jobs;
   std::vector<const Recorder*> recorders;
   for (const Peer& peer : peers) {
-    Job& job = jobs.emplace_back(run, jobs.size() + 1);
+    Job& job = jobs.emplace_back(run, peer, jobs.size() + 1);
     if (auto prepared = job.prepare(run, peer); !prepared) return prepared;
     recorders.push_back(&*job.recorder);
   }

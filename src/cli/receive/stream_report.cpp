@@ -46,19 +46,26 @@ text::Json& add_totals(text::Json& json, const StreamTotals& totals) {
   text::Json counters;
   for (const Counter& counter : totals.counters) counters.add(counter.name, counter.value);
   json.add("connection", totals.connection).add("peer", totals.peer);
+  json.add("proof", totals.status.stream.proof);
   return add_losses(json, totals.status.stream).add("counters", counters);
 }
 
 }  // namespace
 
+const char* proof_in_words(Proof proof) {
+  if (proof == Proof::kWhole) return "nothing lost";
+  return proof == Proof::kUpToLastByte ? "no gap up to the last byte"
+                                       : "an adapter cannot show whether all has arrived";
+}
+
 void report_received(Output& output, const StreamTotals& totals, bool names_peer) {
   const RecorderStatus& status = totals.status;
   const StreamStatus& stream = status.stream;
   text::Json json = event("received").add("bytes", status.bytes);
-  std::string words =
-      fmt::format("received {} bytes{} by RDMA WRITE in {}", status.bytes,
-                  stream.has_frames ? " (" + judge::counted(stream.frames, "frame") + ")" : "",
-                  text::duration(status.elapsed));
+  std::string words = fmt::format(
+      "received {} bytes{}{} in {}", status.bytes,
+      stream.has_frames ? " (" + judge::counted(stream.frames, "frame") + ")" : "",
+      stream.proof == Proof::kWhole ? " by RDMA WRITE" : "", text::duration(status.elapsed));
   const std::string losses = recording::losses_in_words(stream);
   // The CRC is of the last connection's whole stream, and so of the file only if that is all of it.
   if (stream.crc32 && losses.empty()) {
@@ -68,7 +75,7 @@ void report_received(Output& output, const StreamTotals& totals, bool names_peer
     words += fmt::format("; CRC-32 {} is the sender's", crc);
   } else {
     words += fmt::format(" from {}; {}", to_string(totals.peer),
-                         losses.empty() ? "nothing lost" : losses);
+                         losses.empty() ? proof_in_words(stream.proof) : losses);
   }
   output.result(add_totals(json, totals), words, Priority::kFinal);
 }
@@ -113,6 +120,11 @@ void StreamReport::tell_connected(const Recorder& recorder) {
   if (!info) return;
   const bool is_only = !std::exchange(has_connected_, true) && !run_.several;
   if (is_only) report_port(run_.output, run_.host.port());
+  if (run_.options.inlet && !run_.verbose && !run_.output.is_json()) {
+    return log(recorder, {},
+               fmt::format("connection {} established: {} from the board's QPN {} to our {}",
+                           number_, info->qp.type, info->qp.dest_qp_num, info->qp.qp_num));
+  }
   if (is_only || run_.verbose || run_.output.is_json())
     return report_connected(run_.output, number_, *info, run_.options.receive.connect);
   log(recorder, {},
@@ -167,13 +179,15 @@ void StreamReport::tell_success(const Recorder& recorder) {
   }
 }
 
+void StreamReport::tell_incomplete(const Recorder& recorder) {
+  if (!has_connected_ || !run_.output.is_json()) return;
+  const RecorderStatus status = recorder.status();
+  text::Json json = event("incomplete").add("bytes", status.bytes);
+  if (!status.file.empty()) json.add("file", status.file);
+  run_.output.print(add_totals(json, totals_of(recorder)), Priority::kFinal);
+}
+
 void StreamReport::tell_failure(const Recorder& recorder, const Error& error) {
-  if (has_connected_ && run_.output.is_json()) {
-    const RecorderStatus status = recorder.status();
-    text::Json json = event("incomplete").add("bytes", status.bytes);
-    if (!status.file.empty()) json.add("file", status.file);
-    run_.output.print(add_totals(json, totals_of(recorder)), Priority::kFinal);
-  }
   if (!run_.several) return;
   run_.output.result(
       event_of(recorder, "failed").add("error", json_of(error)),

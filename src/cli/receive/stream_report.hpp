@@ -7,6 +7,7 @@
 
 #include <fpgacm/recorder.hpp>
 
+#include "cli/options/inlet.hpp"
 #include "cli/options/receive.hpp"
 #include "cli/output.hpp"
 #include "mad/timing.hpp"
@@ -17,10 +18,12 @@ namespace fpgacm::cli {
 struct Acquisition {
   Host& host;
   const ReceiveFlags& flags;
+  const InletFlags& inlet;
   RecordOptions options;
   Output& output;
   bool several = false;
   bool verbose = false;
+  std::optional<feroce::ControlOptions> feroce{};
 };
 
 /// What one stream came to.
@@ -33,6 +36,9 @@ struct StreamTotals {
 
 void report_received(Output& output, const StreamTotals& totals, bool names_peer = false);
 
+/// What is known of a stream that had no gap.
+const char* proof_in_words(Proof proof);
+
 text::Json& add_gap(text::Json& json, const Gap& gap, std::uint64_t file_offset);
 text::Json& add_losses(text::Json& json, const StreamStatus& status);
 
@@ -44,6 +50,7 @@ class StreamReport {
 
   void tell(const Recorder& recorder, const RecorderEvent& news);
   void tell_success(const Recorder& recorder);
+  void tell_incomplete(const Recorder& recorder);
   void tell_failure(const Recorder& recorder, const Error& error);
   /// The verdict stands, so a board that is gone by now is no failure.
   void tell_goodbye(const Result<>& closed);

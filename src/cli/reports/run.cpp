@@ -20,6 +20,12 @@ std::uint64_t trusted_size(const Run& run) {
   return size;
 }
 
+Proof weakest_proof(const Run& run) {
+  Proof proof = Proof::kWhole;
+  for (const RunConnection& each : run.connections) proof = std::max(proof, each.proof);
+  return proof;
+}
+
 class RunInWords {
  public:
   RunInWords(Output& output, const Run& run) : output_(output), run_(run) {}
@@ -38,12 +44,17 @@ class RunInWords {
     if (run_.gaps.size() > 1) rows("in all", gap_totals());
     rows("problem", run_.problems);
     rows("damage", damage);
-    row("verdict", !damage.empty()   ? "damaged"
-                   : run_.complete() ? "complete, and every checksum agrees"
-                                     : "not complete, or not known to be");
+    row("verdict", damage.empty() ? verdict() : "damaged");
   }
 
  private:
+  [[nodiscard]] std::string verdict() const {
+    if (!run_.complete()) return "not complete, or not known to be";
+    const Proof proof = weakest_proof(run_);
+    if (proof == Proof::kWhole) return "complete, and every checksum agrees";
+    return fmt::format("every checksum agrees; {}", proof_in_words(proof));
+  }
+
   void row(std::string_view label, std::string_view words) {
     output_.line(fmt::format("  {:<9}{}", label, words));
   }
@@ -66,7 +77,9 @@ class RunInWords {
     std::vector<std::string> all;
     std::string last;
     for (const RunConnection& connection : run_.connections) {
-      std::string words = fmt::format("GUID {}", connection.guid);
+      std::string words = connection.proof == Proof::kWhole
+                              ? fmt::format("GUID {}", connection.guid)
+                              : "with no CM";
       if (!connection.name.empty()) words += ", named " + text::quote(connection.name);
       if (connection.version) words += fmt::format(", version {:#x}", *connection.version);
       if (words == last) continue;
@@ -98,7 +111,7 @@ class RunInWords {
   [[nodiscard]] std::string gap_words(RunGap gap) const {
     gap.why = text::escape(gap.why);
     const std::string what =
-        gap.cause == Gap::Cause::kBreak || gap.why.empty()
+        gap.cause == Gap::Cause::kBreak || gap.why.empty() || gap.length + gap.frames == 0
             ? recording::gap_in_words(gap, /*runs_free=*/true)
             : fmt::format("{} missing from byte {}: {}", judge::counted(gap.length, "byte"),
                           gap.offset, gap.why);
@@ -142,6 +155,7 @@ text::Json file_event(const Run& run, const RunFile& file) {
 text::Json connection_event(const Run& run, const RunConnection& connection) {
   text::Json json = event("connection").add("peer", run.peer).add("guid", connection.guid);
   json.add("name", connection.name).add("private_data", text::hex(connection.private_data));
+  json.add("proof", connection.proof);
   if (connection.version) json.add("version", *connection.version);
   return json.add("file", run.files[connection.place.file].path)
       .add("file_offset", connection.place.file_offset)
@@ -165,6 +179,7 @@ void report_run(Output& output, const Run& run, const std::vector<std::string>& 
   output.print(event("run")
                    .add("peer", run.peer)
                    .add("ok", run.complete() && damage.empty())
+                   .add("proof", weakest_proof(run))
                    .add("bytes", trusted_size(run))
                    .add("files", run.files.size())
                    .add("gaps", run.gaps.size())

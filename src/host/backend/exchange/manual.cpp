@@ -55,7 +55,9 @@ class ManualExchange final : public ExchangeDriver {
           "with no exchange, the peer's QPN and both PSNs must be given",
           text::advice("Set {} and {}", OptionId::kManual, OptionId::kPsn));
     }
-    if (mad::is_data_qp(options.manual->qpn) && options.manual->send_psn.fits()) return {};
+    const Qpn qpn = options.manual->qpn;  // UC that only receives has no use for it.
+    const bool is_usable = options.qp_type == QpType::kUc ? qpn.fits() : mad::is_data_qp(qpn);
+    if (is_usable && options.manual->send_psn.fits()) return {};
     return text::invalid_argument(
         "the peer's QPN must be from 2 to 0xfffffe, and a PSN has 24 bits");
   }
