@@ -37,7 +37,7 @@ void report_inlet(Output& output, const Peer& peer, const Inlet& inlet, Layout l
                     .add("qpn", inlet.qpn())
                     .add("receive_psn", inlet.psn())
                     .add("address", fmt::format("{:#x}", inlet.address()))
-                    .add("rkey", inlet.rkey())
+                    .add("rkey", fmt::format("{:#x}", inlet.rkey()))
                     .add("size", inlet.size())
                     .add("gid", path.local_gid)
                     .add("lid", path.local_lid)
