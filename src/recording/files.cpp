@@ -80,10 +80,29 @@ bool sync_folder_of(const fs::path& path) {
 }
 
 std::optional<std::string> present_name(int file, const std::string& first_name) {
-  if (access(first_name.c_str(), F_OK) == 0) return first_name;
+  const fs::path open_file = fmt::format("/proc/self/fd/{}", file);
+  struct stat ours {};
+  struct stat named {};
+  if (fstat(file, &ours) == 0 && stat(first_name.c_str(), &named) == 0 &&
+      named.st_dev == ours.st_dev && named.st_ino == ours.st_ino) {
+    return first_name;
+  }
   std::error_code deleted;
-  const fs::path moved = fs::canonical(fmt::format("/proc/self/fd/{}", file), deleted);
+  const fs::path moved = fs::canonical(open_file, deleted);
   return deleted ? std::nullopt : std::optional{moved.string()};
+}
+
+bool lock_for_writing(int file) {
+  const struct flock whole { .l_type = F_WRLCK };
+  return fcntl(file, F_OFD_SETLK, &whole) == 0 || errno != EAGAIN;
+}
+
+bool is_being_written(const std::string& path) {
+  const os::Descriptor file{open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+  struct flock whole {
+    .l_type = F_RDLCK
+  };
+  return file && fcntl(file.get(), F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
 }
 
 std::string follow_links(fs::path path) {
@@ -127,6 +146,9 @@ Result<std::unique_ptr<OutputFile>> OutputFile::create(const std::string& path, 
   }
   struct stat older {};
   const bool exists = stat(path.c_str(), &older) == 0;
+  if (exists && S_ISREG(older.st_mode) && path != "-" && is_being_written(path))
+    return text::invalid_argument("a recorder is writing " + text::quote(path),
+                                  "Choose another name");
   std::string target = path;
   std::string partial;
   os::Descriptor file;
@@ -186,7 +208,7 @@ Result<> OutputFile::take_name() {
   struct stat older {};
   const bool is_file = stat(path_.c_str(), &older) == 0 && S_ISREG(older.st_mode);
   // What the user let us replace is what was there when we began.
-  if (is_file && older.st_size > 0 && !is_unchanged(older, older_)) {
+  if (is_file && ((older.st_size > 0 && !is_unchanged(older, older_)) || is_being_written(path_))) {
     return Error{ErrorCode::kSystem, "another program has meanwhile written " + text::quote(path_)};
   }
   // A new file would part from the older one's other names, and only root can give one away.

@@ -30,6 +30,11 @@ bool sync_folder_of(const std::filesystem::path& path);
 /// Of an open file, which someone may have moved. Empty if it has been deleted.
 std::optional<std::string> present_name(int file, const std::string& first_name);
 
+/// Tells other recorders and readers that it is being written, for as long as it is open. False if
+/// another has done so.
+bool lock_for_writing(int file);
+bool is_being_written(const std::string& path);
+
 /// What becomes of a regular file that has the name already, and holds data.
 enum class Existing : std::uint8_t { kReplace, kRefuse };
 

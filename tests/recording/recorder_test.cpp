@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <numeric>
+#include <thread>
 
 namespace fpgacm {
 namespace {
@@ -213,6 +214,76 @@ TEST_F(Recording, AFileThatIsDeletedMeanwhileIsNoSuccess) {
     if (event.kind == Kind::kFile) std::filesystem::remove(event.file);
   };
   EXPECT_THAT(record("run.bin").error().cause, HasSubstr("another program has deleted"));
+}
+
+TEST_F(Recording, NorIsOneThatIsCutOrLosesItsIndex) {
+  wanted.receive.reconnect = true;
+  wanted.receive.max_bytes = 40'000;
+  reboot_after(100);
+  react = [&, reboot = react](const RecorderEvent& event) {
+    if (event.kind == Kind::kGap) write_file(event.file, "");
+    reboot(event);
+  };
+  wanted.receive.allow_gaps = true;
+  EXPECT_THAT(record("cut").error().cause, HasSubstr("another program has cut short"));
+  react = [&](const RecorderEvent& event) { std::filesystem::remove(event.file + ".index.jsonl"); };
+  must(embedded.add_device(kBoard, {.pattern = true}));
+  EXPECT_THAT(record("bare").error().cause, HasSubstr("has deleted"));
+}
+
+TEST_F(Recording, ASecondRecorderLeavesTheFirstOnesFileAlone) {
+  wanted.path = folder.file("run.bin");
+  wanted.overwrite = true;
+  must(embedded.add_device(Guid{9}, {.stream = pattern(100)}));
+  RecordOptions other = wanted;
+  other.on_event = {};
+  Recorder early = must(Recorder::create(pc, Guid{9}, other));
+  react = [&](const RecorderEvent& event) {
+    if (event.kind != Kind::kFile) return;
+    EXPECT_THAT(Recorder::create(pc, Guid{9}, other).error().cause,
+                HasSubstr("a recorder is writing"));
+    EXPECT_THAT(early.run().error().cause, HasSubstr(".partial'"));
+  };
+  must(record("run.bin"));
+  EXPECT_TRUE(open("run.bin").complete());
+  EXPECT_EQ(open("run.bin").files.at(0).size, 10'000U);
+}
+
+TEST_F(Recording, ABoardThatNeverCameIsMissedInTheMorning) {
+  must(embedded.add_device(kBoard, {.services = {ServiceId{5}}}));
+  const std::string cause = record("{peer}/{time}.bin").error().cause;
+  const fpgacm::Run run = open();
+  EXPECT_EQ(run.peer, to_string(kBoard));
+  EXPECT_EQ(run.files.at(0).cause, cause);
+  EXPECT_FALSE(run.complete());
+}
+
+TEST_F(Recording, AQuietBoardsFileIsClosedOnTime) {
+  wanted.receive.reconnect = wanted.receive.allow_gaps = true;
+  wanted.receive.max_bytes = 40'000;
+  wanted.rotate_time = 200ms;
+  reboot_after(100);
+  std::string quiet;
+  react = [&, reboot = react](const RecorderEvent& event) {
+    if (event.kind == Kind::kGap)
+      std::this_thread::sleep_for(*wanted.rotate_time), quiet = event.file;
+    if (event.kind == Kind::kConnected && !quiet.empty()) {
+      EXPECT_NE(event.file, quiet);
+    }
+    reboot(event);
+  };
+  must(record("{time}"));
+  EXPECT_EQ(must(open_run(quiet)).files.at(0).end, RunFile::End::kRotated);
+  expect_pattern(open());
+}
+
+TEST_F(Recording, FramesAreFoundBehindPlainBytes) {
+  wanted.receive.reconnect = wanted.receive.allow_gaps = true;
+  wanted.receive.max_bytes = 40'000;
+  reboot_after(100, {.frames = true});
+  must(record("mixed"));
+  EXPECT_THAT(numbers_of_frames(open()),
+              SizeIs(testing::AllOf(recorder->status().stream.frames, testing::Gt(0U))));
 }
 
 TEST_F(Recording, AWriteThatFailsEndsTheIndexWithItsCause) {

@@ -129,6 +129,18 @@ TEST_F(Stored, AFolderOfSeveralBoardsNeedsAChoice) {
   EXPECT_THAT(must(open_runs(folder.path())), SizeIs(2));
 }
 
+TEST_F(Stored, NoPartOfAFolderIsPassedOverInSilence) {
+  const test::TempFolder top;
+  fs::create_directory_symlink(folder.path(), top.file("board"));
+  fs::create_directory_symlink(top.path(), top.file("loop"));
+  EXPECT_THAT(must(open_run(top.path())).files, SizeIs(5));
+  write_file(top.file("emptied.bin"), "");
+  write_file(top.file("emptied.bin.index.jsonl"), "");
+  EXPECT_THAT(must(open_run(top.path())).problems, ElementsAre(HasSubstr("emptied.bin")));
+  fs::create_directory_symlink(top.file("unmounted"), top.file("other board"));
+  EXPECT_THAT(open_run(top.path()).error().cause, HasSubstr("other board"));
+}
+
 TEST_F(Stored, ALaterVersionIsRefusedInWords) {
   write_file(index_of(files.at(0)),
              recording::LineSeal{}.seal(R"({"event":"file","format":"fpgacm-index","version":2)"));

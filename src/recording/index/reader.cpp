@@ -54,7 +54,9 @@ std::optional<std::string_view> IndexReader::next_text() {
 
 bool IndexReader::is_in_order(const IndexLine& line) const {
   if (lines_given_ < 2 && line.file_offset > 0) return false;
-  if (lines_given_ == 1) return std::holds_alternative<ConnectedLine>(line.what);
+  if (lines_given_ == 1)
+    return std::holds_alternative<ConnectedLine>(line.what) ||
+           std::holds_alternative<EndLine>(line.what);
   return std::holds_alternative<FileLine>(line.what) == (lines_given_ == 0) &&
          line.file_offset >= file_offset_ && !has_ended_;
 }

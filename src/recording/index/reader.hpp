@@ -15,8 +15,8 @@ class IndexReader {
  public:
   explicit IndexReader(const std::string& path);
 
-  /// A FileLine and a ConnectedLine come first, and `file_offset` never falls. Empty at the end or
-  /// at a `fault`.
+  /// A FileLine comes first, then a ConnectedLine or the end, and `file_offset` never falls. Empty
+  /// at the end or at a `fault`.
   std::optional<IndexLine> next();
   /// A last line that was cut short is none: a recorder may be writing it.
   [[nodiscard]] const std::optional<Error>& fault() const { return fault_; }

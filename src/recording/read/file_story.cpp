@@ -4,8 +4,8 @@
 #include <filesystem>
 
 #include "judge/finding.hpp"
+#include "recording/files.hpp"
 #include "recording/index/reader.hpp"
-#include "recording/write/indexed_file.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm::recording {

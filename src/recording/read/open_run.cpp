@@ -38,21 +38,47 @@ DataPaths with_their_like(DataPaths indexed, const std::vector<std::filesystem::
   return indexed;
 }
 
+/// All files below a folder. It follows links, as to a disk for each board, and enters no folder
+/// twice.
+Result<std::vector<std::filesystem::path>> files_below(const std::string& top) {
+  std::vector<std::filesystem::path> files;
+  std::set<std::filesystem::path> entered;
+  for (std::vector<std::filesystem::path> folders{top}; !folders.empty();) {
+    const std::filesystem::path folder = std::move(folders.back());
+    folders.pop_back();
+    std::error_code failure;
+    if (!entered.insert(std::filesystem::canonical(folder, failure)).second) continue;
+    for (std::filesystem::directory_iterator entry{folder, failure}, end; !failure && entry != end;
+         entry.increment(failure)) {
+      std::error_code unknown;
+      const std::filesystem::file_status status = std::filesystem::status(entry->path(), unknown);
+      const bool has_just_gone =
+          unknown == std::errc::no_such_file_or_directory && !entry->is_symlink(failure);
+      if (unknown && !has_just_gone) return cannot_open(entry->path(), unknown.message());
+      failure.clear();
+      if (std::filesystem::is_regular_file(status)) files.push_back(entry->path());
+      if (std::filesystem::is_directory(status) && entry->path().filename() != "lost+found")
+        folders.push_back(entry->path());
+    }
+    if (failure) return cannot_open(folder, failure.message());
+  }
+  return files;
+}
+
 Result<DataPaths> data_files_in(const std::string& folder) {
+  const auto files = files_below(folder);
+  if (!files) return files.error();
   DataPaths indexed;
   std::vector<std::filesystem::path> others;
-  std::error_code failure;
-  for (std::filesystem::recursive_directory_iterator entry{folder, failure}, end;
-       !failure && entry != end; entry.increment(failure)) {
+  for (const std::filesystem::path& path : *files) {
     std::error_code gone;
-    if (!entry->is_regular_file(gone)) continue;
-    if (entry->path().native().ends_with(kIndexEnding)) {
-      indexed.insert(data_path_of(entry->path()));
-    } else if (entry->file_size(gone) > 0 && !entry->is_symlink(gone)) {
-      others.push_back(entry->path());
+    if (path.native().ends_with(kIndexEnding)) {
+      indexed.insert(data_path_of(path));
+    } else if (std::filesystem::file_size(path, gone) > 0 &&
+               !std::filesystem::is_symlink(path, gone)) {
+      others.push_back(path);
     }
   }
-  if (failure) return cannot_open(folder, failure.message());
   if (indexed.empty()) {
     return text::invalid_argument(named(folder) + " holds no recording with an index",
                                   "Name a file, or the folder that a recorder wrote to");
@@ -97,24 +123,17 @@ std::filesystem::path plain_name_of(const std::string& path) {
   return failure ? std::filesystem::path{path} : plain;
 }
 
-/// A recorder was killed as it began this one.
-bool is_stillborn(const FileStory& story) {
-  return !story.header && story.file.size + story.file.untrusted == 0 && story.problems.size() == 1;
-}
-
-Result<std::vector<Run>> open_files(const DataPaths& paths, const std::string& folder) {
+Result<std::vector<Run>> open_files(const DataPaths& paths) {
   std::map<std::string, std::vector<FileStory>> by_peer;
   for (const std::string& path : paths) {
     Result<FileStory> story = recording::read_story(path);
     if (!story) return story.error();
-    if (paths.size() > 1 && is_stillborn(*story)) continue;
     by_peer[story->header ? story->header->peer : ""].push_back(std::move(*story));
   }
   std::vector<Run> runs;
   runs.reserve(by_peer.size());
   for (auto& [peer, stories] : by_peer) runs.push_back(join_stories(std::move(stories), true));
   if (by_peer.contains("")) std::rotate(runs.begin(), runs.begin() + 1, runs.end());
-  if (runs.empty()) runs.push_back({.problems = {"every index in " + named(folder) + " is empty"}});
   return runs;
 }
 
@@ -131,7 +150,7 @@ std::string peers_of(const std::vector<Run>& runs) {
 Result<std::vector<Run>> open_runs(const std::string& path) {
   if (is_folder(path)) {
     const Result<DataPaths> paths = data_files_in(path);
-    return paths ? open_files(*paths, path) : paths.error();
+    return paths ? open_files(*paths) : paths.error();
   }
   if (auto usable = check_file(path); !usable) return usable.error();
   Result<FileStory> story = recording::read_story(data_path_of(path));
@@ -149,7 +168,7 @@ Result<std::vector<Run>> open_runs_among(const std::vector<std::string>& paths) 
     Result<std::vector<Run>> runs = open_runs(path);
     if (!runs) return runs;
     for (Run& run : *runs) {
-      bool is_new = run.files.empty();
+      bool is_new = false;
       for (const RunFile& file : run.files) is_new |= seen.insert(plain_name_of(file.path)).second;
       if (is_new) all.push_back(std::move(run));
     }
@@ -163,7 +182,7 @@ Result<std::vector<Run>> open_runs_among(const std::vector<std::string>& paths) 
   }
   for (const auto& [folder, files] : by_folder) {
     Result<std::vector<Run>> runs =
-        files.size() == 1 ? open_runs(*files.begin()) : open_files(data_files_among(files), folder);
+        files.size() == 1 ? open_runs(*files.begin()) : open_files(data_files_among(files));
     if (!runs) return runs;
     std::ranges::move(*runs, std::back_inserter(all));
   }

@@ -126,7 +126,8 @@ Result<> RunFrames::enter(const RunPiece& piece) {
   const RunFile& file = run_->files.at(piece.place.file);
   // With no index, the headers alone can tell.
   const bool has_connection = file.has_index && piece.connection < run_->connections.size();
-  if (has_connection && !run_->connections[piece.connection].has_frames)
+  const bool is_plain = has_connection && !run_->connections[piece.connection].has_frames;
+  if (is_plain && std::ranges::none_of(run_->files, &RunFile::has_frames))
     return text::invalid_argument(recording::named(file.path) + " holds plain bytes, not frames");
   const RunPiece* last = pieces_entered_ > 0 ? &run_->pieces[pieces_entered_ - 1] : nullptr;
   if (last == nullptr || last->place.file != piece.place.file) {
@@ -136,7 +137,7 @@ Result<> RunFrames::enter(const RunPiece& piece) {
   }
   // The halves of two connections' frames must not be joined.
   if (last != nullptr && last->connection != piece.connection) reader_ = {};
-  rest_ = file_.bytes.subspan(piece.place.file_offset, piece.size);
+  rest_ = file_.bytes.subspan(piece.place.file_offset, is_plain ? 0 : piece.size);
   ++pieces_entered_;
   return {};
 }

@@ -23,6 +23,8 @@ namespace {
 constexpr Duration kCheckpointAge = std::chrono::milliseconds{500};
 constexpr std::uint64_t kCheckpointBytes = 32 << 20;
 constexpr std::size_t kCheckpointLines = 64 << 10;
+/// A stream that is silent for this long has paused, and what it has brought is synced.
+constexpr Milliseconds kPause{250};
 
 /// The stream itself ended in good order, and the index tells of its gaps one by one.
 bool failed_only_for_gaps(const Error& error) {
@@ -60,6 +62,7 @@ class FileSink final : public Sink {
   }
 
   Result<> write(Bytes bytes) override {
+    if (size_ == 0) first_byte_at_ = os::steady_now();
     while (!bytes.empty()) {
       const ssize_t taken = ::write(file_->data(), bytes.data(), bytes.size());
       if (taken < 0 && errno == EINTR) continue;
@@ -77,23 +80,27 @@ class FileSink final : public Sink {
     needs_index_ = has_gaps_ = true;
     offset_ = std::max(offset_, gap.offset + gap.length);
     add_line(gap);
-    return gap.cause == Gap::Cause::kBreak ? flush() : checkpoint_if_due();
+    return gap.cause == Gap::Cause::kBreak ? sync_rest() : checkpoint_if_due();
   }
 
   [[nodiscard]] std::uint64_t room() const override {
-    const auto age = std::chrono::floor<Milliseconds>(os::steady_now() - file_began_at_);
-    if (size_ > 0 && options_.rotate_time && age >= *options_.rotate_time) return 0;
+    if (time_to_rotate() <= Milliseconds{}) return 0;
     return options_.rotate_size ? *options_.rotate_size - std::min(*options_.rotate_size, size_)
                                 : UINT64_MAX;
   }
 
   Result<> rotate() override { return open_file(); }
 
-  Result<> flush() override { return is_flushed() ? Result<>{} : checkpoint(); }
-  [[nodiscard]] bool is_flushed() const override { return size_ == checked_ && lines_.empty(); }
+  Result<> flush() override { return time_to_rotate() <= Milliseconds{} ? rotate() : sync_rest(); }
+  [[nodiscard]] Milliseconds time_to_flush() const override {
+    return std::min(is_synced() ? kForever : kPause, std::max(time_to_rotate(), Milliseconds{1}));
+  }
 
   Result<> finish(Result<> outcome) override {
-    if (!file_) {
+    // Among files that are named by their time, a board that never came would not be missed.
+    const bool leaves_word =
+        placement_.has_time() && !outcome && outcome.error().code != ErrorCode::kInvalidArgument;
+    if (!file_ && !(leaves_word && open_file())) {
       placement_.abandon();
       return outcome;
     }
@@ -105,7 +112,8 @@ class FileSink final : public Sink {
       outcome = named ? Result<>{} : named.error();
       if (named) show_name(*named);
     }
-    if (!outcome) show_name(placement_.keep(*file_, written() == 0 && !has_gaps_).value_or(""));
+    if (!outcome)
+      show_name(placement_.keep(*file_, written() == 0 && !has_gaps_ && !leaves_word).value_or(""));
     file_.reset();
     return outcome;
   }
@@ -125,6 +133,15 @@ class FileSink final : public Sink {
   }
 
  private:
+  [[nodiscard]] Milliseconds time_to_rotate() const {
+    if (size_ == 0 || !options_.rotate_time) return kForever;
+    return *options_.rotate_time -
+           std::chrono::floor<Milliseconds>(os::steady_now() - first_byte_at_);
+  }
+
+  [[nodiscard]] bool is_synced() const { return size_ == checked_ && lines_.empty(); }
+  Result<> sync_rest() { return is_synced() ? Result<>{} : checkpoint(); }
+
   // The next file is there before an index says so.
   Result<> open_file() {
     FileLine header = header_;
@@ -133,7 +150,7 @@ class FileSink final : public Sink {
     const UtcTime now = utc_now();
     LineSeal seal;
     std::string first_lines = seal.seal(open_object_of({now, 0, header}));
-    first_lines += seal.seal(open_object_of({now, 0, connection_}));
+    if (connection_.number > 0) first_lines += seal.seal(open_object_of({now, 0, connection_}));
     auto next = placement_.open(!announced_, first_lines);
     if (!next) return next.error();
     Result<> closed;
@@ -144,8 +161,9 @@ class FileSink final : public Sink {
     header_ = std::move(header);
     seal_ = seal;
     size_ = checked_ = 0;
-    file_began_at_ = checked_at_ = os::steady_now();
+    checked_at_ = os::steady_now();
     show_name(file_->path());
+    if (connection_.number == 0) return closed;
     tell_({RecorderEvent::Kind::kFile, "writing " + text::quote(file_->path())});
     watch_disk();
     return closed;
@@ -158,7 +176,7 @@ class FileSink final : public Sink {
   Result<> checkpoint_if_due() {
     const bool is_due = size_ - checked_ >= kCheckpointBytes || lines_.size() >= kCheckpointLines ||
                         os::steady_now() - checked_at_ >= kCheckpointAge;
-    return is_due ? flush() : Result<>{};
+    return is_due ? sync_rest() : Result<>{};
   }
 
   Result<> checkpoint() {
@@ -232,7 +250,7 @@ class FileSink final : public Sink {
   FileLine header_;
   LineSeal seal_;
   std::uint64_t size_ = 0;
-  Time file_began_at_{};
+  Time first_byte_at_{};
 
   // Since the last checkpoint.
   std::uint64_t checked_ = 0;

@@ -22,26 +22,15 @@ constexpr std::uint64_t kLargestFolio = 2 << 20;
 
 }  // namespace
 
-bool lock_for_writing(int file) {
-  const struct flock whole { .l_type = F_WRLCK };
-  return fcntl(file, F_OFD_SETLK, &whole) == 0 || errno != EAGAIN;
-}
-
-bool is_being_written(const std::string& path) {
-  const os::Descriptor file{open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
-  struct flock whole {
-    .l_type = F_RDLCK
-  };
-  return file && fcntl(file.get(), F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
-}
-
 IndexedFile::IndexedFile(os::Descriptor data, std::string path)
     : data_(std::move(data)), path_(std::move(path)), index_path_(index_name_for(path_)) {}
 
 Result<std::shared_ptr<IndexedFile>> IndexedFile::create(os::Descriptor data, std::string path,
                                                          std::string_view first_lines) {
   struct stat status {};
-  if (!data || fstat(data.get(), &status) != 0) return file_error("write", path);
+  // Or the next write would hide that another program has cut the file, behind a hole.
+  if (!data || fcntl(data.get(), F_SETFL, O_APPEND) != 0 || fstat(data.get(), &status) != 0)
+    return file_error("write", path);
   const std::shared_ptr<IndexedFile> file{new IndexedFile{std::move(data), std::move(path)}};
   if (auto cleared = set_index_aside(file->index_path_); !cleared) return cleared.error();
   // It has the board's private data, so nobody may read it who may not read the data.
@@ -81,14 +70,19 @@ Result<> IndexedFile::sync(std::uint64_t size, std::string_view lines) {
   return file_error("sync the folder of", path_);
 }
 
-Result<> IndexedFile::check_presence(std::uint64_t size) const {
-  struct stat status {};
-  if (fstat(data_.get(), &status) != 0) return file_error("save", path_);
-  if (status.st_nlink > 0 && std::cmp_greater_equal(status.st_size, size)) return {};
-  return Error{ErrorCode::kSystem,
-               fmt::format("another program has {} {}",
-                           status.st_nlink == 0 ? "deleted" : "cut short", text::quote(path_)),
-               "Move or remove a file only once its index has an `end`"};
+Result<> IndexedFile::check_presence(std::uint64_t size, bool may_be_gone) const {
+  for (const auto& [file, path, least] :
+       {std::tuple{data_.get(), &path_, size}, {index_.get(), &index_path_, index_size_}}) {
+    struct stat status {};
+    if (fstat(file, &status) != 0) return file_error("save", *path);
+    const bool is_cut = std::cmp_less(status.st_size, least);
+    if (!is_cut && (status.st_nlink > 0 || may_be_gone)) continue;
+    return Error{ErrorCode::kSystem,
+                 fmt::format("another program has {} {}", is_cut ? "cut short" : "deleted",
+                             text::quote(*path)),
+                 "Move or remove a file only once its index has an `end`"};
+  }
+  return {};
 }
 
 void IndexedFile::release_reserve() const {

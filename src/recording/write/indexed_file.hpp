@@ -12,11 +12,6 @@
 
 namespace fpgacm::recording {
 
-/// Tells other recorders and readers that it is being written, for as long as it is open. False if
-/// another has done so.
-bool lock_for_writing(int file);
-bool is_being_written(const std::string& path);
-
 class IndexedFile {
  public:
   /// `data` is open under `path`, and empty. The index starts with `first_lines`.
@@ -31,8 +26,8 @@ class IndexedFile {
 
   /// Syncs the data's first `size` bytes, and drops them from the page cache. Then adds the lines.
   Result<> sync(std::uint64_t size, std::string_view lines);
-  /// An error if another program has deleted the data, or cut it short of `size`.
-  [[nodiscard]] Result<> check_presence(std::uint64_t size) const;
+  /// An error if another program has cut either short, or has deleted it too soon.
+  [[nodiscard]] Result<> check_presence(std::uint64_t size, bool may_be_gone) const;
   /// After the last line.
   void release_reserve() const;
 

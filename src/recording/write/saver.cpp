@@ -18,8 +18,8 @@
 namespace fpgacm::recording {
 namespace {
 
-/// A stream that is silent for this long has paused, and what it has brought is synced.
-constexpr Milliseconds kPause{250};
+/// How soon an attempt to connect that has failed is told of.
+constexpr Milliseconds kLookAtAttempts{250};
 /// The stream waits meanwhile, and a board from before release 0.3 may never answer.
 constexpr Milliseconds kIdentityTimeout{500};
 
@@ -168,7 +168,8 @@ Result<> Saver::close() {
 Result<> Saver::await_connection() {
   while (stream_->status().connections == connection_.number) {
     if (stream_->ready()) return {};
-    const Result<host::Handshake> handshake = host::HeldStream::wait(*stream_, kPause);
+    if (auto flushed = sink_->flush(); !flushed) return flushed;
+    const Result<host::Handshake> handshake = host::HeldStream::wait(*stream_, kLookAtAttempts);
     if (was_woken(handshake)) continue;
     if (!handshake) return handshake.error();
     if (handshake->held) {
@@ -244,8 +245,8 @@ void Saver::tell_of_attempt(const Error& failure) {
 // A board may wait for its trigger for as long as it likes. But its first silence is told of, with
 // whatever became of the packets that did come.
 Result<Chunk> Saver::next_chunk() {
-  if (!sink_->is_flushed()) return stream_->next(kPause);
-  if (chunks_ > 0 || has_told_of_silence_) return stream_->next();
+  const Milliseconds wait = sink_->time_to_flush();
+  if (wait != kForever || chunks_ > 0 || has_told_of_silence_) return stream_->next(wait);
   Result<Chunk> chunk = stream_->next(options_.receive.connect.timeout);
   has_told_of_silence_ = !chunk && !stream_->ended() && !was_woken(chunk);
   if (has_told_of_silence_) {

@@ -40,9 +40,9 @@ class Sink {
   [[nodiscard]] virtual std::uint64_t room() const { return UINT64_MAX; }
   virtual Result<> rotate() { return {}; }
 
-  /// The stream has paused, so what has been written should not wait for more to be synced.
+  /// Does what should not wait for more data, once none has come for `time_to_flush`.
   virtual Result<> flush() { return {}; }
-  [[nodiscard]] virtual bool is_flushed() const { return true; }
+  [[nodiscard]] virtual Milliseconds time_to_flush() const { return kForever; }
 
   [[nodiscard]] virtual bool discards() const { return true; }
   [[nodiscard]] virtual bool keeps_index(bool /*is_endless_or_has_gaps*/) const { return false; }

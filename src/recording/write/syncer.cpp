@@ -16,9 +16,9 @@ std::uint64_t weight_of(const Checkpoint& checkpoint) {
 Result<> take_to_disk(const Checkpoint& checkpoint) {
   using Next = Checkpoint::Next;
   // Once there is a next file, someone may well be taking this one away.
-  if (checkpoint.next != Next::kOtherFile) {
-    if (auto there = checkpoint.file->check_presence(checkpoint.file_size); !there) return there;
-  }
+  const bool may_be_gone = checkpoint.next == Next::kOtherFile;
+  if (auto there = checkpoint.file->check_presence(checkpoint.file_size, may_be_gone); !there)
+    return there;
   Result<> synced = checkpoint.file->sync(checkpoint.file_size, checkpoint.lines);
   if (checkpoint.next != Next::kMore) checkpoint.file->release_reserve();
   return synced;

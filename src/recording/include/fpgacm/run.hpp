@@ -121,7 +121,7 @@ class RunFrames {
 
   explicit RunFrames(const Run& run) : run_(&run) {}
 
-  /// With no frame at the end. It is an error if the run is of plain bytes.
+  /// With no frame at the end. It passes over plain bytes, and fails if the run has only those.
   Result<Some> next();
 
  private:
