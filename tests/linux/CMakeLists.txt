@@ -29,3 +29,9 @@ endforeach()
 foreach(name greeted mapped_ring own_qp reused_qp same_qpn)
   target_link_libraries(peer_${name} PRIVATE fpgacm::host)
 endforeach()
+
+if(TARGET fpgacm_python)
+  target_compile_definitions(linux_tests PRIVATE FPGACM_PYTHON="${Python3_EXECUTABLE}"
+    FPGACM_PYTHON_PATH="${PROJECT_BINARY_DIR}/python")
+  add_dependencies(linux_tests fpgacm_python)
+endif()
