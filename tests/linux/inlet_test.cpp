@@ -31,7 +31,7 @@ class StockBoard {
  public:
   StockBoard(Rig& rig, const InletCase& what, const std::string& host)
       : files(rig.shared(), what.pages * InletCase::kPage),
-        told(rig.shared().file(fmt::format("told-{}", ++count_))),
+        told(rig.shared().file(fmt::format("told-{}", ++boards))),
         what_(what),
         board_(rig.guest(2).command(
             {FPGACM_STOCK_BOARD, what.qp_type, what.layout, files.source, told, host})) {
@@ -72,7 +72,7 @@ class StockBoard {
   int qpn = 0;
 
  private:
-  static inline int count_ = 0;
+  static inline int boards = 0;
   const InletCase what_;
   Process board_;
 };
@@ -115,7 +115,7 @@ Arguments inlet_reader(const json& host, const InletCase& what, const StockBoard
              {"timeout", 20},       {"max_bytes", what.bytes()}, {"allow_gaps", what.is_uc()}};
   if (what.layout == "slots") inlet.update({{"page_size", 4096}, {"slot_bits", 3}});
   const std::string script = source_root() / "tests/linux/peers/inlet_reader.py";
-  return {"env",         "PYTHONPATH=" FPGACM_PYTHON_PATH,
+  return {"env",         std::string{"PYTHONPATH="} + FPGACM_PYTHON_PATH,
           FPGACM_PYTHON, "-BS",
           script,        host.dump(),
           inlet.dump(),  board.files.copy,

@@ -49,7 +49,7 @@ class Layouts(WithABoard):
         packets += [self.board.packet(opcode, DATA[at:min(at + 1024, 4100)])
                     for opcode, at in ((SEND_FIRST, 1600), (SEND_MIDDLE, 2624), (SEND_LAST, 3648))]
         self.board.deliver(packets, lose=1)
-        self.assertEqual([(bytes(chunk), chunk.immediate) for chunk in stream], sent)
+        self.assertEqual([(bytes(chunk.data), chunk.immediate) for chunk in stream], sent)
         self.assertEqual((stream.proof, stream.has_frames), ("up_to_last_byte", False))
 
     def test_pages_outlive_their_slots_and_a_loss_on_rc(self) -> None:
@@ -67,7 +67,7 @@ class Layouts(WithABoard):
         self.board.deliver([self.board.message(*each) for each in sent], lose=0)
 
         async def take() -> list[tuple[bytes, int]]:
-            return [(bytes(chunk), chunk.ring_offset) async for chunk in stream]
+            return [(bytes(chunk.data), chunk.ring_offset) async for chunk in stream]
 
         self.assertEqual(asyncio.run(take()), sent)
 
@@ -78,7 +78,8 @@ class Layouts(WithABoard):
         got = []
         with self.assertRaises(fpgacm.Error) as raised:
             for chunk in stream:
-                got.append((bytes(chunk), [(gap.cause, gap.offset, gap.length) for gap in chunk.gaps]))
+                gaps = [(gap.cause, gap.offset, gap.length) for gap in chunk.gaps]
+                got.append((bytes(chunk.data), gaps))
         self.assertEqual(raised.exception.code, "incomplete")
         self.assertEqual(got, [(PAGES[0], []), (PAGES[1], []), (PAGES[3], [("lost", 2 * PAGE, 0)]),
                                (PAGES[4], [])])
@@ -88,17 +89,18 @@ class Layouts(WithABoard):
             stream = self.start(layout=layout, qp_type="uc", allow_gaps=True, max_bytes=6)
             first, _, last = (self.board.message(data, offset) for data in (b"one", b"two", b"end"))
             self.board.put(first, last)
-            self.assertEqual([(bytes(chunk), len(chunk.gaps)) for chunk in stream], [(b"one", 0), (b"end", 1)])
+            self.assertEqual([(bytes(chunk.data), len(chunk.gaps)) for chunk in stream],
+                             [(b"one", 0), (b"end", 1)])
 
     def test_silence_ends_it_with_workers_that_spin(self) -> None:
         del self.host
         self.host = fpgacm.Host(transport="udp", bind=OURS, spin=True)
         stream = self.start(silence=0.05)
         self.board.deliver([self.board.message(b"last")])
-        self.assertEqual([bytes(chunk) for chunk in stream], [b"last"])
+        self.assertEqual([bytes(chunk.data) for chunk in stream], [b"last"])
 
     def test_a_view_does_not_hold_up_a_ring_of_one_slot(self) -> None:
-        stream = self.start(layout="slots", slots=1, slot_size=32 << 20, page_size=32 << 20, max_bytes=64 << 20)
+        stream = self.start(layout="slots", slots=1, page_size=32 << 20)
         self.board.deliver([self.board.message(b"one", 0, 1)])
         first = next(stream).data
         self.board.deliver([self.board.message(b"two", 0, 2)])
@@ -109,7 +111,7 @@ class Layouts(WithABoard):
         self.board.deliver([self.board.message(b"good", 0)])
         self.board.put(self.board.message(b"outside", 4090))
         self.assertEqual(self.board.answer(), (1, 0x62))
-        self.assertEqual(bytes(next(stream)), b"good")
+        self.assertEqual(bytes(next(stream).data), b"good")
         self.assertRaisesRegex(fpgacm.Error, "wrote 7 bytes at 0xffa", next, stream)
 
 
@@ -121,7 +123,7 @@ class BeforeTheStream(WithABoard):
         inlet.set_peer_qpn(self.board.aim(inlet))
         self.board.deliver([self.board.message(b"early", 100)])
         memory = inlet.memory
-        self.assertEqual(bytes(next(inlet.start())), b"early")
+        self.assertEqual(bytes(next(inlet.start()).data), b"early")
         del inlet
         gc.collect()
         self.assertEqual((memory.readonly, bytes(memory)), (True, bytes(100) + b"early" + bytes(8087)))
