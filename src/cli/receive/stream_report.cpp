@@ -121,9 +121,12 @@ void StreamReport::tell_connected(const Recorder& recorder) {
   const bool is_only = !std::exchange(has_connected_, true) && !run_.several;
   if (is_only) report_port(run_.output, run_.host.port());
   if (run_.options.inlet && !run_.verbose && !run_.output.is_json()) {
+    const QpAttributes& qp = info->qp;
+    const std::string source =
+        qp.type == QpType::kRc ? fmt::format(" from the board's QPN {}", qp.dest_qp_num) : "";
     return log(recorder, {},
-               fmt::format("connection {} established: {} from the board's QPN {} to our {}",
-                           number_, info->qp.type, info->qp.dest_qp_num, info->qp.qp_num));
+               fmt::format("connection {} established: {}{} to our QPN {}", number_, qp.type,
+                           source, qp.qp_num));
   }
   if (is_only || run_.verbose || run_.output.is_json())
     return report_connected(run_.output, number_, *info, run_.options.receive.connect);
