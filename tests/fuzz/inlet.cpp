@@ -96,6 +96,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     }
   }
   endpoint.stop();
-  static_cast<void>(receiver->drain());
+  static_cast<void>(receiver->drain(Time{}));
   return 0;
 }

@@ -22,7 +22,8 @@ struct OpenChunk {
   std::uint64_t low = UINT64_MAX;
   std::uint64_t high = 0;
   std::uint64_t written = 0;
-  std::uint64_t next = 0;  ///< Of the message that is arriving.
+  std::uint64_t written_in_page = 0;  ///< Of those, within a fixed page size.
+  std::uint64_t next = 0;             ///< Of the message that is arriving.
 };
 
 class PacketReceiver final : public InletReceiver, RequestTap {
@@ -44,6 +45,8 @@ class PacketReceiver final : public InletReceiver, RequestTap {
     if (!outcome_.value_or(Result<>{})) return Advice::kDrop;
     ++signs_;
     if (!terms_.is_reliable && !follow_sequence(request, expected)) return Advice::kDrop;
+    if (terms_.is_reliable && !ref::is_before(request.bth.psn, refused_.value_or(expected)))
+      refused_ = request.bth.psn;  // Until it is taken.
     const std::optional<Segment> segment = ref::segment_of(mad::operation_of(request.bth.opcode));
     if (!segment || !terms_.is_reliable || request.bth.psn != expected || !closes(*segment))
       return Advice::kTake;
@@ -54,7 +57,12 @@ class PacketReceiver final : public InletReceiver, RequestTap {
   bool follow_sequence(const mad::Packet& request, Psn expected) {
     if (!sequence_) sequence_.emplace(expected);
     const UcSequence::Order order = sequence_->take(request);
-    if (order == UcSequence::Order::kOld) queue_->note_duplicate();
+    constexpr unsigned kMostCopiesInARow = 16;
+    copies_in_a_row_ = order == UcSequence::Order::kOld ? copies_in_a_row_ + 1 : 0;
+    if (copies_in_a_row_ > 0) queue_->note_duplicate();
+    if (copies_in_a_row_ == kMostCopiesInARow + 1)
+      queue_->note_loss(
+          "many packets came again, and were left out: the board may have started anew");
     if (order == UcSequence::Order::kAfterLoss) lose("packets were lost on the way");
     return order != UcSequence::Order::kOld;
   }
@@ -63,6 +71,7 @@ class PacketReceiver final : public InletReceiver, RequestTap {
     const std::optional<Segment> segment = ref::segment_of(mad::operation_of(request.bth.opcode));
     if (segment && !fits_layout(request, *segment)) return;
     while (const std::optional<Completion> used = endpoint_.poll()) take(*used);
+    if (was_taken && refused_ == request.bth.psn) refused_.reset();
     if (was_taken) return take(request, *segment);
     if (segment) check_reach(request, *segment);
     if (!terms_.is_reliable) lose("a packet did not fit its message");
@@ -116,6 +125,9 @@ class PacketReceiver final : public InletReceiver, RequestTap {
           segment.op == Work::Op::kSend ? 0 : request.reth.virtual_address - ring_.remote.address;
     }
     if (request.payload.empty()) return open;
+    const std::uint64_t page_size = terms_.page_size.value_or(0);
+    const std::uint64_t rest = page_size - std::min(page_size, open.next % terms_.shape.slot_size);
+    open.written_in_page += std::min<std::uint64_t>(rest, request.payload.size());
     open.low = std::min(open.low, open.next);
     open.next += request.payload.size();
     open.high = std::max(open.high, open.next);
@@ -165,8 +177,12 @@ class PacketReceiver final : public InletReceiver, RequestTap {
   std::optional<Bytes> closed_bytes() {
     constexpr std::uint64_t kLongestPadding = 127;  // Holoscan's, ahead of a frame's metadata.
     const std::size_t slot_size = terms_.shape.slot_size;
-    if (terms_.page_size && open_.low / slot_size == (open_.high - 1) / slot_size)
-      return ring_.bytes.subspan(open_.low / slot_size * slot_size, *terms_.page_size);
+    if (terms_.page_size && open_.low / slot_size == (open_.high - 1) / slot_size) {
+      if (open_.written_in_page + (has_plain_writes_ ? kLongestPadding : 0) >= *terms_.page_size)
+        return ring_.bytes.subspan(open_.low / slot_size * slot_size, *terms_.page_size);
+      queue_->note_loss("the board closed a page of which it had written only a part");
+      return std::nullopt;
+    }
     if (!terms_.page_size && open_.size() <= open_.written + kLongestPadding)
       return ring_.bytes.subspan(open_.low, open_.size());
     fail(fmt::format(
@@ -183,13 +199,20 @@ class PacketReceiver final : public InletReceiver, RequestTap {
          "Choose the layout writes, if the board sends none");
   }
 
-  void finish(bool fell_silent) override {
+  void finish(Ending ending) override {
+    // A drop with a packet behind it has left a hole in the PSNs.
+    if (sequence_ && ending.port_drops > sequence_->skipped())
+      queue_->note_loss("the last packets were damaged, too long, or more than the socket holds");
+    if (ending.fell_silent && refused_)
+      queue_->note_loss("the board never sent again what we had asked for");
     if (open_.written == 0) return;
-    if (terms_.layout == Layout::kSlots && !queue_->has_had_data() && !has_hole_)
+    if (terms_.layout == Layout::kSlots && page_starts_.empty() && !has_hole_ && !refused_)
       return fail_for_no_page();
-    if (fell_silent) queue_->note_loss("the board fell silent before the end of a chunk");
+    if (ending.fell_silent) queue_->note_loss("the board fell silent before the end of a chunk");
   }
 
+  std::optional<Psn> refused_;  ///< On RC, the latest that has come and is not yet taken.
+  unsigned copies_in_a_row_ = 0;
   std::optional<UcSequence> sequence_;
   OpenChunk open_;
   bool has_hole_ = false;  ///< The open page may lack its start.

@@ -1,6 +1,7 @@
 #include "data/inlet/receiver.hpp"
 
 #include <algorithm>
+#include <chrono>
 
 #include "text/format.hpp"
 
@@ -74,11 +75,14 @@ Time InletReceiver::next_deadline() const {
   return outcome_ || last_sign_at_ == kNever ? kNever : after(last_sign_at_, longest_silence());
 }
 
-Result<> InletReceiver::drain() {
+Result<> InletReceiver::drain(Time now, std::uint64_t port_drops) {
+  // A stop after this long did not cut the board short: it had ended, or given up.
+  constexpr Duration kQuiet = std::chrono::milliseconds{250};
   while (outcome_.value_or(Result<>{}) && !take_completions()) {
   }
   if (auto fault = endpoint_.fault()) end(std::move(*fault));
-  finish(fell_silent_);
+  const bool was_quiet = signs_ == signs_seen_ && now >= after(last_sign_at_, kQuiet);
+  finish({fell_silent_ || was_quiet, port_drops});
   queue_->close();
   return outcome_.value_or(Result<>{});
 }

@@ -27,7 +27,8 @@ class InletReceiver : public ChunkReceiver {
   [[nodiscard]] const ReadableRing& ring() const final { return *queue_; }
   [[nodiscard]] const std::shared_ptr<InletQueue>& queue() const { return queue_; }
   /// For when the queue pair has stopped: shows the reader the rest, and gives the outcome.
-  Result<> drain();
+  /// `port_drops` are the packets that came, and never reached the queue pair.
+  Result<> drain(Time now, std::uint64_t port_drops = 0);
 
   struct Parts {
     Endpoint& endpoint;
@@ -43,8 +44,12 @@ class InletReceiver : public ChunkReceiver {
   virtual Result<> post_receives() = 0;
   /// False if more waits.
   virtual bool take_completions() = 0;
-  /// Nothing more will come. If the board `fell_silent`, what it left unfinished is lost.
-  virtual void finish(bool fell_silent) = 0;
+  struct Ending {
+    bool fell_silent = false;  ///< So what the board has left unfinished is lost.
+    std::uint64_t port_drops = 0;
+  };
+  /// Nothing more will come.
+  virtual void finish(Ending ending) = 0;
 
   /// The board's packets do not fit what the user said of it.
   void fail(std::string cause, std::string next_step);

@@ -58,7 +58,7 @@ class SendsReceiver final : public InletReceiver {
       queue_->note_loss("every slot was taken, and the adapter drops what comes then");
   }
 
-  void finish(bool /*fell_silent*/) override {}
+  void finish(Ending /*ending*/) override {}
 
   std::size_t posted_ = 0;
   std::size_t sure_ = 0;  ///< Of those, how many the adapter had before our last look.

@@ -159,8 +159,8 @@ class SlotsReceiver final : public InletReceiver {
     return closed_.size() + (slots() >= kLeastToSpare ? 1 : 0) >= slots();
   }
 
-  void finish(bool fell_silent) override {
-    if (fell_silent && !terms_.is_reliable &&
+  void finish(Ending ending) override {
+    if (ending.fell_silent && !terms_.is_reliable &&
         marks_.any(slot(turn_).first(terms_.page_size.value_or(terms_.shape.slot_size)), 0,
                    /*is_there=*/false))
       queue_->note_loss("the board fell silent before the end of a page");

@@ -31,7 +31,7 @@ class SnapshotReceiver final : public InletReceiver {
   }
 
   // A ring that is still all zeros shows no sign of a board.
-  void finish(bool /*fell_silent*/) override {
+  void finish(Ending /*ending*/) override {
     if (std::ranges::any_of(ring_.bytes, [](std::uint8_t byte) { return byte != 0; }))
       queue_->push(ring_.bytes, {});
   }

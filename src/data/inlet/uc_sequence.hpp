@@ -25,10 +25,13 @@ class UcSequence {
     const bool is_recent = behind > 0 && behind <= std::min<std::uint64_t>(seen_.size(), span_);
     if (is_recent && (before.psn != now.psn || before.digest == now.digest)) return Order::kOld;
     before = now;
+    skipped_ += is_recent ? 0 : ref::distance(expected_, psn);
     span_ = is_recent ? 1 : span_ + ref::distance(expected_, psn) + 1;
     expected_ = ref::plus(psn, 1);
     return behind == 0 ? Order::kNext : Order::kAfterLoss;
   }
+
+  [[nodiscard]] std::uint64_t skipped() const { return skipped_; }
 
  private:
   struct Seen {
@@ -44,6 +47,7 @@ class UcSequence {
 
   Psn expected_;
   std::uint64_t span_ = 0;  ///< How many PSNs lie behind it.
+  std::uint64_t skipped_ = 0;
   std::array<Seen, 256> seen_{};
 };
 

@@ -100,6 +100,7 @@ Result<> InletStream::activate(Qpn peer_qpn) {
   if (auto active = endpoint_->activate(qp_); !active) return active;
   info_ = ConnectionInfo{.qp = qp_};
   port_before_ = core_->port_health().baseline();
+  port_drops_before_ = port_drops();
   is_flowing_ = true;
   reader_.begin(receiver_->queue());
   attach(*receiver_);
@@ -141,7 +142,15 @@ Result<> InletStream::take_back_receiver() {
   endpoint_->catch_up();
   if (path_) path_->detach(*receiver_);
   endpoint_->stop();
-  return receiver_->drain();
+  return receiver_->drain(core_->transport().now(), port_drops() - port_drops_before_);
+}
+
+// Only a port of the board's own tells whose packets it has dropped.
+std::uint64_t InletStream::port_drops() const {
+  const auto held = hold_path();
+  if (!path_ || path_->port() == nullptr) return 0;
+  const port::Drops drops = path_->port()->drops();
+  return drops.malformed + drops.bad_crc + drops.wrong_pkey + drops.queue_full;
 }
 
 void InletStream::abandon() {
@@ -155,7 +164,7 @@ void InletStream::abandon() {
 }
 
 IncomingStream::Counts InletStream::queue_pair_counts() const {
-  Counts counts;
+  Counts counts{{"port.dropped", port_drops() - std::min(port_drops(), port_drops_before_)}};
   for (const auto& [name, value] : endpoint_ ? endpoint_->counts() : data::Counts{})
     counts[name] = value;
   return counts;

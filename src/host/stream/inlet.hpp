@@ -36,11 +36,13 @@ class InletStream final : public IncomingStream {
   Result<> find_path();
   Result<> make_receiver(const InletOptions& inlet);
   Result<> take_back_receiver();
+  [[nodiscard]] std::uint64_t port_drops() const;
   [[nodiscard]] Counts queue_pair_counts() const override;
 
   const data::InletTerms terms_;
   QpAttributes qp_;
   std::unique_ptr<data::InletReceiver> receiver_;
+  std::uint64_t port_drops_before_ = 0;
   bool is_flowing_ = false;
 };
 

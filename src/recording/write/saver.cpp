@@ -85,6 +85,7 @@ Result<> Saver::run() {
   if (has_run_.exchange(true)) return text::invalid_argument("a recorder runs only once");
   Result<> outcome = start();
   if (outcome) outcome = save();
+  if (!set_up_) outcome = set_up_;
   outcome = conclude(std::move(outcome));
   ended_at_ = os::steady_now();
   state_ = outcome ? State::kDone : State::kFailed;
@@ -106,11 +107,13 @@ Result<Stream> Saver::open_inlet() {
   auto inlet = host_.inlet(peer_, *options_.inlet, options_.receive);
   if (!inlet) return inlet.error();
   state_ = State::kStarting;
-  if (auto told = options_.setup ? options_.setup(*inlet) : Result<>{}; !told) return told.error();
+  set_up_ = options_.setup ? options_.setup(*inlet) : Result<>{};
   auto stream = inlet->start();
-  if (!stream || !options_.on_connect) return stream;
-  const Result<> started = options_.on_connect(peer_, Guid{});
-  return started ? std::move(stream) : started.error();
+  if (stream && set_up_ && options_.on_connect) set_up_ = options_.on_connect(peer_, Guid{});
+  if (set_up_) return stream;
+  // The board may have begun all the same, and what we have acknowledged must be saved.
+  if (stream) stream->stop();
+  return stream && stream->status().ring_fill > 0 ? std::move(stream) : set_up_.error();
 }
 
 Result<> Saver::save() {

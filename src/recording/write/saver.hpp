@@ -69,6 +69,7 @@ class Saver {
   std::atomic<Time> ended_at_ = kNever;
   std::atomic<bool> has_run_ = false;
 
+  Result<> set_up_;  ///< Of an inlet.
   ConnectedLine connection_;
   std::optional<BoardInfo> identity_;
   std::string told_attempt_;

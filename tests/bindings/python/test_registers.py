@@ -52,7 +52,7 @@ class Embedded(unittest.TestCase):
         for key in None, 1:
             self.assertRaisesRegex(fpgacm.Error, "key", host.control, BOARD, key=key)
         with self.assertRaises(TypeError) as mistyped:
-            host.control(BOARD, key="0xfeed")
+            host.control(BOARD, key="0xfeed")  # type: ignore[arg-type]
         self.assertNotIn("feed", str(mistyped.exception))
         self.assertEqual(host.control(BOARD, key=2**64 - 2).info().counters["wrong_keys"], 2)
 

@@ -115,6 +115,35 @@ TEST_F(Manual, SetupHasOurValuesAndItsQpnIsTakenWhileItRuns) {
             "up_to_last_byte");
 }
 
+TEST_F(Manual, WhatWasAcknowledgedIsKeptThoughSetupFails) {
+  FeroceSender board{ipv4(kBoard)};
+  Process host{scripted("echo 256; until [ -e sent ]; do sleep 0.01; done; exit 3")};
+  EXPECT_TRUE(board.send(run_to({{"qpn", "17"}})));
+  std::ofstream{folder.file("sent")} << "all";
+  const Outcome outcome = host.finish();
+  expect_failure(outcome, "--setup ended with status 3");
+  const std::string kept = event_in(outcome, "incomplete")["file"];
+  EXPECT_TRUE(contents_of(kept) == counters(90000));
+}
+
+TEST_F(Manual, DamagedPacketsAtTheEndAreAGapOnUc) {
+  Process host{receive("manual", {"--layout", "sends", "--qp-type", "uc", "--silence", "1"})};
+  const FeroceRun to = run_to(next_event(host, "listening"));
+  const UdpSocket board{ipv4(kBoard), 34391};
+  constexpr unsigned kUcSendOnly = 0x24;
+  for (std::uint32_t psn = 0; psn < 3; ++psn) {
+    Udp packet = with_icrc({ipv4(kBoard), 34391, ipv4("127.0.0.1"), kRoceUdpPort,
+                            bth(kUcSendOnly, to.qpn, psn) + "data"},
+                           0);
+    if (psn == 2) packet.payload[12] = 'x';
+    board.send(packet);
+  }
+  const Outcome outcome = host.finish();
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(event_in(outcome, "gap")["why"], HasSubstr("the last packets were damaged"));
+  EXPECT_EQ(event_in(outcome, "incomplete")["bytes"], 8);
+}
+
 TEST_F(Manual, ASetupThatFailsIsTornDown) {
   const std::vector<Arguments> cases{{"echo 5; exit 3", "--setup ended with status 3", "17:5\n"},
                                      {"echo QPN 5", "printed no QPN", "17:\n"},

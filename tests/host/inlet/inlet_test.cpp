@@ -328,6 +328,33 @@ TEST_F(OnUdp, ALostSendIsAGapAndSoIsOneThatNeverEnds) {
   EXPECT_THAT(gaps, ElementsAre(Field(&Gap::offset, 0), Field(&Gap::offset, 2000)));
 }
 
+TEST_F(OnUdp, APageThatIsWrittenInPartIsNotPassedWithOlderBytes) {
+  layout = {.layout = Layout::kSlots, .slots = 2, .page_size = 1000};
+  open();
+  for (const std::size_t size : {1000, 999, 1000}) post(Op::kWrite, page(size, size), 0, 0);
+  EXPECT_EQ(read_to_end().error().code, ErrorCode::kIncomplete);
+  EXPECT_THAT(chunks, ElementsAre(page(1000, 1000), page(1000, 1000)));
+  EXPECT_THAT(gaps, ElementsAre(Field(&Gap::why, HasSubstr("only a part"))));
+}
+
+TEST_F(OnUdp, ALossThatRcNeverMendsIsAGap) {
+  open();
+  for (std::size_t packet = 2; packet < 1000; ++packet) lost.insert(packet);
+  lost.erase(3);
+  for (std::size_t i = 0; i < 4; ++i) post(Op::kSend, page(i, 100));
+  EXPECT_EQ(read_to_end().error().code, ErrorCode::kIncomplete);
+  EXPECT_THAT(chunks, SizeIs(2));
+  EXPECT_THAT(gaps, ElementsAre(Field(&Gap::why, HasSubstr("never sent again"))));
+}
+
+TEST_F(OnUdp, ABoardThatStartsAnewWithTheSameBytesIsNoticed) {
+  open(QpType::kUc);
+  wire.set_hook([](fabric::Transit& frame) { frame.delays.push_back(100ms); });
+  for (std::size_t i = 0; i < 20; ++i) post(Op::kSend, page(i, 100));
+  EXPECT_EQ(read_to_end().error().code, ErrorCode::kIncomplete);
+  EXPECT_THAT(chunks, SizeIs(20));
+}
+
 TEST_F(OnUdp, AWrongLayoutOrAddressIsNamedOnUcToo) {
   const auto error_after = [&](Layout kind, Op op, std::size_t at) {
     layout.layout = kind;
