@@ -64,12 +64,12 @@ void make_run(const std::string& path, std::int64_t hours) {
   std::filesystem::resize_file(path, line.file_offset);
 }
 
-constexpr const char* kOpenRun = R"(
+constexpr const char* kOpenRun = R"python(
 import fpgacm, re, sys, time
 start = time.monotonic()
 assert fpgacm.open_run(sys.argv[1]).complete
 print(time.monotonic() - start, re.search(r"VmHWM:\s*(\d+)", open("/proc/self/status").read())[1])
-)";
+)python";
 
 void open_long_run(benchmark::State& state) {
   require(!std::string_view{FPGACM_PYTHON_PATH}.empty(), "the Python module is built");
@@ -86,9 +86,15 @@ void open_long_run(benchmark::State& state) {
   }
 }
 
-const auto* const kToDisk = add_on_wire("recording/disk", record_to_disk) -> Args({9000, 0});
-const auto* const kOpening = add_benchmark("runs/hours", open_long_run) -> Apply(timed_by_itself)
-                                 -> Repetitions(kRuns) -> Arg(3) -> Arg(30);
+[[maybe_unused]] const bool kRecordingRows = [] {
+  add_on_wire("recording/disk", record_to_disk)->Args({9000, 0});
+  add_benchmark("runs/hours", open_long_run)
+      ->Apply(timed_by_itself)
+      ->Repetitions(kRuns)
+      ->Arg(3)
+      ->Arg(30);
+  return true;
+}();
 
 }  // namespace
 }  // namespace fpgacm::bench

@@ -12,6 +12,7 @@
 #include "bench/stand_in.hpp"
 #include "data/qp/verbs/adapter.hpp"
 #include "data/stream/budget.hpp"
+#include "data/stream/receiver.hpp"
 #include "data/stream/record.hpp"
 #include "data/worker/data_path.hpp"
 #include "fpga_ref/data/stream_sender.hpp"
