@@ -1,6 +1,7 @@
 """compile_alone.py BUILD_FOLDER FILE...: each source and header must compile with no other before it.
 
-The build joins a target's sources into one file, where one file's includes serve the next.
+The build joins a target's sources into one file, where one file's includes serve the next. Tests
+are left out: nobody builds them unjoined, and they would double the time.
 
 Most of the time would go on a few large headers, so those are precompiled. That hides nothing: a file
 is given only headers that the preprocessor has shown it to include anyway.
@@ -15,13 +16,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from run_tidy import KERNEL_MODULE, Flags, nearest_flags, read_flags
+from run_tidy import Flags, nearest_flags, read_flags
 
 COMPILER = ["clang++", "-std=c++20", "-w"]
 FIRST_INCLUDE = re.compile(r'^#include [<"](.+?)[>"]', re.MULTILINE)
 LARGE_HEADERS = [
-    "gmock/gmock.h",
-    "gtest/gtest.h",
     "host/core.hpp",
     "fpgacm/host.hpp",
     "text/format.hpp",
@@ -86,12 +85,12 @@ def compiles(unit: Unit, precompiled: dict[Headers, Path]) -> bool:
 
 def main() -> None:
     build = Path(sys.argv[1]).resolve()
-    files = [Path(name).resolve() for name in sys.argv[2:]]
+    files = [Path(name).resolve() for name in sys.argv[2:] if not name.startswith("tests/")]
     flags = read_flags(build)
     # A source with no flags on record is built some other way, and never joined.
     sources = [file for file in files if file.suffix == ".cpp" and file in flags]
     proven = {leading_header(source) for source in sources}
-    headers = [file for file in files if file.suffix in (".hpp", ".h") and file.parent != KERNEL_MODULE]
+    headers = [file for file in files if file.suffix in (".hpp", ".h")]
     alone = sources + [header for header in headers if header not in proven]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         units = list(pool.map(lambda file: scan(file, nearest_flags(file, flags)), alone))
