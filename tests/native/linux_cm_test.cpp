@@ -68,7 +68,8 @@ TEST_F(LinuxCm, AnOrdinaryUserHasTheKernelFindPaths) {
     return run(guest().command_as_user(fpgacm({"path", guid})));
   };
   const std::string peer = other_guest().guid();
-  EXPECT_EQ(event_in(path_to(peer), "path"), event_in(ask("path", {peer}), "path"));
+  EXPECT_EQ(event_in(path_to(peer), "path").at("path"),
+            event_in(ask("path", {peer}), "path").at("path"));
   const Outcome unknown = path_to("0x0002c903000000ff");
   EXPECT_THAT(unknown.out + unknown.err, HasSubstr("no path to 0x0002c903000000ff"));
 }

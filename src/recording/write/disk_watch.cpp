@@ -45,7 +45,7 @@ std::optional<std::string> DiskWatch::look(Time now, std::uint64_t free, Remaind
   const std::optional<double> left = seconds_left({now, free});
   if (free > 2 * kLittleRoom) has_told_of_room_ = false;
   if (remainder.bytes && *remainder.bytes < free) return std::nullopt;
-  const std::string room = fmt::format("has {} MiB free", free >> 20U);
+  std::string room = fmt::format("has {} MiB free", free >> 20U);
   if (free < kLittleRoom && !std::exchange(has_told_of_room_, true)) return room;
   if (!left || (remainder.time && in_seconds(*remainder.time) < *left)) return std::nullopt;
   const std::size_t passed =

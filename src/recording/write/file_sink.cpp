@@ -25,6 +25,8 @@ constexpr std::uint64_t kCheckpointBytes = 32 << 20;
 constexpr std::size_t kCheckpointLines = 64 << 10;
 /// A stream that is silent for this long has paused, and what it has brought is synced.
 constexpr Milliseconds kPause{250};
+/// So many are read back when a file is closed.
+constexpr ssize_t kFirstBytes = 4096;
 
 /// The stream itself ended in good order, and the index tells of its gaps one by one.
 bool failed_only_for_gaps(const Error& error) {
@@ -68,6 +70,9 @@ class FileSink final : public Sink {
       if (taken < 0 && errno == EINTR) continue;
       if (taken < 0) return file_error("write", file_->path());
       crc_ = judge::fast_crc32(crc_, bytes.data(), taken);
+      first_bytes_.append(
+          bytes.begin(),
+          bytes.begin() + std::min<ssize_t>(taken, kFirstBytes - std::ssize(first_bytes_)));
       size_ += taken;
       offset_ += taken;
       count(taken);
@@ -197,6 +202,7 @@ class FileSink final : public Sink {
     add_line(std::move(end));
     last.lines += std::exchange(lines_, {});
     last.next = next;
+    last.first_bytes = std::exchange(first_bytes_, {});
     return last;
   }
 
@@ -251,6 +257,7 @@ class FileSink final : public Sink {
   LineSeal seal_;
   std::uint64_t size_ = 0;
   Time first_byte_at_{};
+  std::string first_bytes_;
 
   // Since the last checkpoint.
   std::uint64_t checked_ = 0;

@@ -20,6 +20,11 @@ constexpr off_t kIndexReserve = 128 << 10;
 /// The page cache drops only whole folios, and the last range may have ended inside one.
 constexpr std::uint64_t kLargestFolio = 2 << 20;
 
+Error meddled_with(std::string_view verb, const std::string& path) {
+  return {ErrorCode::kSystem, fmt::format("another program has {} {}", verb, text::quote(path)),
+          "Move or remove a file only once its index has an `end`"};
+}
+
 }  // namespace
 
 IndexedFile::IndexedFile(os::Descriptor data, std::string path)
@@ -28,9 +33,7 @@ IndexedFile::IndexedFile(os::Descriptor data, std::string path)
 Result<std::shared_ptr<IndexedFile>> IndexedFile::create(os::Descriptor data, std::string path,
                                                          std::string_view first_lines) {
   struct stat status {};
-  // Or the next write would hide that another program has cut the file, behind a hole.
-  if (!data || fcntl(data.get(), F_SETFL, O_APPEND) != 0 || fstat(data.get(), &status) != 0)
-    return file_error("write", path);
+  if (!data || fstat(data.get(), &status) != 0) return file_error("write", path);
   const std::shared_ptr<IndexedFile> file{new IndexedFile{std::move(data), std::move(path)}};
   if (auto cleared = set_index_aside(file->index_path_); !cleared) return cleared.error();
   // It has the board's private data, so nobody may read it who may not read the data.
@@ -70,18 +73,24 @@ Result<> IndexedFile::sync(std::uint64_t size, std::string_view lines) {
   return file_error("sync the folder of", path_);
 }
 
-Result<> IndexedFile::check_presence(std::uint64_t size, bool may_be_gone) const {
-  for (const auto& [file, path, least] :
-       {std::tuple{data_.get(), &path_, size}, {index_.get(), &index_path_, index_size_}}) {
+Result<> IndexedFile::check_presence() const {
+  for (const auto& [file, path] : {std::pair{data_.get(), &path_}, {index_.get(), &index_path_}}) {
     struct stat status {};
     if (fstat(file, &status) != 0) return file_error("save", *path);
-    const bool is_cut = std::cmp_less(status.st_size, least);
-    if (!is_cut && (status.st_nlink > 0 || may_be_gone)) continue;
-    return Error{ErrorCode::kSystem,
-                 fmt::format("another program has {} {}", is_cut ? "cut short" : "deleted",
-                             text::quote(*path)),
-                 "Move or remove a file only once its index has an `end`"};
+    if (status.st_nlink == 0) return meddled_with("deleted", *path);
   }
+  return {};
+}
+
+// A file that was emptied meanwhile has its length again after our next write, but a hole ahead of
+// it.
+Result<> IndexedFile::check_contents(std::uint64_t size, std::string_view start) const {
+  struct stat status {};
+  std::string found(start.size(), '\0');
+  if (fstat(data_.get(), &status) != 0 || pread(data_.get(), found.data(), found.size(), 0) < 0)
+    return file_error("save", path_);
+  if (std::cmp_less(status.st_size, size) || found != start)
+    return meddled_with("cut short", path_);
   return {};
 }
 

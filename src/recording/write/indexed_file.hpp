@@ -26,8 +26,11 @@ class IndexedFile {
 
   /// Syncs the data's first `size` bytes, and drops them from the page cache. Then adds the lines.
   Result<> sync(std::uint64_t size, std::string_view lines);
-  /// An error if another program has cut either short, or has deleted it too soon.
-  [[nodiscard]] Result<> check_presence(std::uint64_t size, bool may_be_gone) const;
+  /// An error if another program has deleted either.
+  [[nodiscard]] Result<> check_presence() const;
+  /// The same if it has cut the data. Only after the last write: a network file system may give a
+  /// stale size beside one.
+  [[nodiscard]] Result<> check_contents(std::uint64_t size, std::string_view start) const;
   /// After the last line.
   void release_reserve() const;
 

@@ -43,8 +43,7 @@ os::Descriptor Placement::open_by_time(std::string& path) {
   for (int i = 0; i < kMostTries && !file && (i == 0 || errno == EEXIST); ++i) {
     last_time_ = std::max(utc_now(), last_time_ + Milliseconds{1});
     path = fill_in(pattern_, kTimeField, utc_for_name(last_time_));
-    file =
-        os::Descriptor{::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE)};
+    file = os::Descriptor{::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE)};
   }
   return file;
 }
@@ -52,7 +51,7 @@ os::Descriptor Placement::open_by_time(std::string& path) {
 os::Descriptor Placement::claim_name() {
   const std::string& path = partial_->path();
   has_made_file_ = access(path.c_str(), F_OK) != 0;
-  os::Descriptor file{::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, DEFFILEMODE)};
+  os::Descriptor file{::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, DEFFILEMODE)};
   struct stat status {};
   const bool is_ours = file && lock_for_writing(file.get()) && fstat(file.get(), &status) == 0 &&
                        status.st_size == 0;

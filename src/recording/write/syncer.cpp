@@ -16,9 +16,11 @@ std::uint64_t weight_of(const Checkpoint& checkpoint) {
 Result<> take_to_disk(const Checkpoint& checkpoint) {
   using Next = Checkpoint::Next;
   // Once there is a next file, someone may well be taking this one away.
-  const bool may_be_gone = checkpoint.next == Next::kOtherFile;
-  if (auto there = checkpoint.file->check_presence(checkpoint.file_size, may_be_gone); !there)
-    return there;
+  Result<> sound =
+      checkpoint.next == Next::kOtherFile ? Result<>{} : checkpoint.file->check_presence();
+  if (sound && checkpoint.next != Next::kMore)
+    sound = checkpoint.file->check_contents(checkpoint.file_size, checkpoint.first_bytes);
+  if (!sound) return sound;
   Result<> synced = checkpoint.file->sync(checkpoint.file_size, checkpoint.lines);
   if (checkpoint.next != Next::kMore) checkpoint.file->release_reserve();
   return synced;

@@ -24,6 +24,7 @@ struct Checkpoint {
   std::uint64_t new_bytes = 0;
   std::string lines;
   Next next = Next::kMore;
+  std::string first_bytes{};  ///< Of the file, in its last checkpoint.
 };
 
 class Syncer {
