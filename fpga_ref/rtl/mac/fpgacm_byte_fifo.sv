@@ -47,9 +47,9 @@ module fpgacm_byte_fifo #(
   logic stored_is_ack, is_ack_q;
 
   wire is_last = address_q == last_address_q;
-  wire passes_over = is_ack_q && (acks_q != 0);
+  wire passes_over = is_ack_q && (acks_q[FRAME_BITS:1] != 0);  // It is counted too.
   wire loads = advances && (step_d == LOAD);
-  wire takes_ack = advances && (step_q == LOAD) && stored_is_ack;
+  wire takes_ack = advances && (step_q == CHOOSE) && is_ack_q;
 
   assign words_read = address_q[BITS-1:LANE_BITS];
   assign frames_read = frames_read_q;

@@ -54,8 +54,9 @@ class SendsReceiver final : public InletReceiver {
     } else {
       unused_.push_back(done.id);
     }
-    if (sure_ > 0 && --sure_ == 0 && !terms_.is_reliable)
+    if (sure_ == 1 && !terms_.is_reliable)
       queue_->note_loss("every slot was taken, and the adapter drops what comes then");
+    if (sure_ > 0) --sure_;
   }
 
   void finish(Ending /*ending*/) override {}
