@@ -24,7 +24,7 @@ class Frames : public TwoHosts {
     }
     return all;
   }
-  void replace_stream(ReceiveOptions with) {
+  void replace_stream(const ReceiveOptions& with) {
     stream = must(pc.start_receive(kOtherPc, with));
     wire.run_for(1ms);
   }
