@@ -12,14 +12,8 @@ if(NOT FPGACM_VERILATOR)
   return()
 endif()
 
-find_package(Python3 REQUIRED)
-file(GLOB_RECURSE rtl CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/fpga_ref/rtl/*)
-add_custom_command(OUTPUT ${mutants}/count
-  COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/mutate.py ${PROJECT_SOURCE_DIR}/fpga_ref/rtl ${mutants}
-  DEPENDS mutate.py ${rtl})
-
 # fpgacm_mutants(NAME TOP FILE_OR_OPTION...): as fpgacm_circuit, with the faults of the calling
-# folder's faults.txt, which add_faults.py describes. Their count is in its mutants/count.
+# folder's faults.txt, which add_faults.py describes.
 function(fpgacm_mutants name top)
   set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/add_faults.py)
   set(out ${CMAKE_CURRENT_BINARY_DIR}/mutants)
@@ -36,8 +30,7 @@ fpgacm_circuit(tagger tagger_bench ${CMAKE_CURRENT_SOURCE_DIR}/tagger_bench.sv D
 fpgacm_circuit(credit fpgacm_credit -GSIZE_BITS=30)
 fpgacm_circuit(cm_8 fpgacm_cm -GWIDTH=8)
 fpgacm_circuit(cm_512 fpgacm_cm -GWIDTH=512 -GSLOTS=5)
-fpgacm_circuit(cm_mutants fpgacm_cm -GWIDTH=32 -GSLOTS=2 -Wno-lint -Wno-style
-  LIST ${mutants}/fpgacm_rtl.f DEPENDS ${mutants}/count)
+fpgacm_mutants(cm_mutants fpgacm_cm -GWIDTH=32 -GSLOTS=2)
 # The scripted host's time runs fast, and its ACKs take hundreds of units.
 foreach(width 8 64 512)
   fpgacm_circuit(endpoint_${width} fpgacm_endpoint -GWIDTH=${width} -GFIRST_WAIT=14)

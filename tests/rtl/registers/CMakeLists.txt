@@ -9,13 +9,7 @@ if(NOT FPGACM_VERILATOR)
   return()
 endif()
 
-find_package(Python3 REQUIRED)
-file(GLOB_RECURSE rtl CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/fpga_ref/rtl/*)
-add_custom_command(OUTPUT ${mutants}/count
-  COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/../mutate.py ${PROJECT_SOURCE_DIR}/fpga_ref/rtl ${mutants} control
-  DEPENDS ../mutate.py ${rtl})
-
 # One circuit serves all, since no fault is on unless MUTANT names it. rig.hpp has these numbers too.
-fpgacm_circuit(registers fpgacm_endpoint -GREGISTER_BYTES=40000 "-GKEY=64'h0123456789abcdef" -GBUS_TIMEOUT=500
-  "-GNAME=\"adc 1\"" "-GVERSION=32'h10203" -Wno-lint -Wno-style LIST ${mutants}/fpgacm_rtl.f DEPENDS ${mutants}/count)
+fpgacm_mutants(registers fpgacm_endpoint -GREGISTER_BYTES=40000 "-GKEY=64'h0123456789abcdef" -GBUS_TIMEOUT=500
+  "-GNAME=\"adc 1\"" "-GVERSION=32'h10203")
 add_dependencies(rtl_registers_tests circuit_registers)

@@ -1,4 +1,4 @@
-// Each scenario passes, and each fault that mutate.py puts into the logic fails one of them.
+// Each scenario passes, and each fault in faults.txt fails one of them.
 #include <gtest/gtest-spi.h>
 
 #include <cstdlib>

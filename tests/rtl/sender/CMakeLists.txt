@@ -8,15 +8,7 @@ if(NOT FPGACM_VERILATOR)
   return()
 endif()
 
-find_package(Python3 REQUIRED)
-file(GLOB_RECURSE rtl CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/fpga_ref/rtl/*)
-add_custom_command(OUTPUT ${mutants}/scenarios
-  COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/mutate_sender.py
-    ${PROJECT_SOURCE_DIR}/fpga_ref/rtl ${mutants}
-  DEPENDS mutate_sender.py ${rtl})
-
 set(options "-GFLAGS=1'b1" "-GFREE_ON_RC=1'b1" "-GPROBES=1'b1" "-GPACED=1'b1" "-GSOURCE_CUTS=1'b1")
-fpgacm_circuit(sender_512 fpgacm_sender -GWIDTH=512 -GCHUNKS=16 ${options} -Wno-lint -Wno-style
-  LIST ${mutants}/fpgacm_rtl.f DEPENDS ${mutants}/scenarios)
+fpgacm_mutants(sender_512 fpgacm_sender -GWIDTH=512 -GCHUNKS=16 ${options})
 fpgacm_circuit(sender_uc_only fpgacm_sender -GWIDTH=16 -GCHUNKS=0 -GCHUNK_BYTES=4096 ${options})
 add_dependencies(rtl_sender_tests circuit_sender_512 circuit_sender_uc_only)

@@ -10,16 +10,9 @@ if(NOT FPGACM_VERILATOR)
   return()
 endif()
 
-find_package(Python3 REQUIRED)
-file(GLOB_RECURSE rtl CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/fpga_ref/rtl/*)
-add_custom_command(OUTPUT ${mutants}/count
-  COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/mutate_sma.py ${PROJECT_SOURCE_DIR}/fpga_ref/rtl ${mutants}
-  DEPENDS mutate_sma.py ${rtl})
-
 # agent.cpp has the same two configurations.
 fpgacm_circuit(sma fpgacm_sma)
-fpgacm_circuit(sma_mutants fpgacm_sma -Wno-lint -Wno-style -GLINK_LANES=12 -GLINK_SPEED=64
+fpgacm_mutants(sma_mutants fpgacm_sma -GLINK_LANES=12 -GLINK_SPEED=64
   "-GDESCRIPTION=\"A description that fills each one of the sixty-four bytes it has\""
-  "-GVENDOR_ID=24'habcdef" "-GDEVICE_ID=16'h1234" "-GREVISION=32'h56789abc"
-  LIST ${mutants}/fpgacm_rtl.f DEPENDS ${mutants}/count)
+  "-GVENDOR_ID=24'habcdef" "-GDEVICE_ID=16'h1234" "-GREVISION=32'h56789abc")
 add_dependencies(sma_tests circuit_sma circuit_sma_mutants circuit_endpoint_32_infiniband)
