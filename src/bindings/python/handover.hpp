@@ -56,8 +56,6 @@ class Handover {
     return frame == frame_ && is_on_line_of_call(frame) ? Fate::kDiscarded : Fate::kDropped;
   }
 
-  /// It was asked for on a thread of `concurrent.futures`, as by `asyncio.to_thread`.
-  [[nodiscard]] bool is_for_executor() const { return is_for_executor_; }
   /// As far as this thread can tell, it has gone to a future, which may have been cancelled.
   [[nodiscard]] bool is_with_future() const {
     return is_futures_result_ || (is_for_executor_ && thread_ != std::this_thread::get_id());
@@ -120,7 +118,7 @@ class Handover {
   PyFrameObject* frame_;  ///< Only compared: a reference would keep the frame's variables alive.
   int instruction_;
   std::thread::id thread_ = std::this_thread::get_id();
-  bool is_for_executor_;
+  bool is_for_executor_;  ///< Asked for on a thread of `concurrent.futures`, as by `to_thread`.
   bool is_futures_result_;
   bool was_awaited_;
   bool is_tasks_result_;
