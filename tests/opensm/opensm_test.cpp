@@ -202,7 +202,7 @@ TEST_P(Passive, EndsWhenItsReaderLeaves) {
   on_host({"connect", kFpga, "--no-qp"});
   const Outcome outcome = peer.finish();
   EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.err, testing::Not(HasSubstr("fpgacm:")));
+  EXPECT_EQ(outcome.err, "fpgacm: cannot write to standard output: Broken pipe\n");
 }
 
 TEST_F(OpenSm, AThousandConnectionsCostOnePathQuery) {

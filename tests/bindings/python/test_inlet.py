@@ -100,11 +100,15 @@ class Layouts(WithABoard):
         self.assertEqual([bytes(chunk.data) for chunk in stream], [b"last"])
 
     def test_a_view_does_not_hold_up_a_ring_of_one_slot(self) -> None:
-        stream = self.start(layout="slots", slots=1, page_size=32 << 20)
-        self.board.deliver([self.board.message(b"one", 0, 1)])
-        first = next(stream).data
-        self.board.deliver([self.board.message(b"two", 0, 2)])
-        self.assertEqual((bytes(first[:3]), bytes(next(stream).data[:3])), (b"one", b"two"))
+        size = 17 << 20  # Two do not fit the 32 MiB that may wait for the reader.
+        stream = self.start(layout="slots", slots=1, page_size=size, mtu=4096)
+        views = []
+        for number in (1, 2):
+            packets = self.board.page(bytes([number]) * size, 0, number)
+            for at in range(0, len(packets), 32):
+                self.board.deliver(packets[at:at + 32])
+            views.append(next(stream).data)
+        self.assertEqual([(len(view), set(view)) for view in views], [(size, {1}), (size, {2})])
 
     def test_a_failed_queue_pair_ends_it_with_the_cause(self) -> None:
         stream = self.start(layout="writes", ring_size=4096)
