@@ -17,6 +17,8 @@ std::unique_ptr<Process> device(Arguments options) {
 void Linux::SetUp() {
   static const std::string obstacle = Rig::prepare();
   SKIP_UNLESS(obstacle.empty(), obstacle);
+  // Or else every later test waits out its patience, and the cause is never shown.
+  if (testing::UnitTest::GetInstance()->failed_test_count() > 0) rig().replace_hung_guests();
   guest().set_kernel_cm(true);
   other_guest().set_kernel_cm(true);
 }

@@ -168,8 +168,12 @@ void Guest::set_ipoib(bool loaded) {
 
 void Guest::wait_until_booted() {
   if (qemu_.wait_for_line(kAgentReady, 3 * kPatience)) return;
+  throw std::runtime_error("the guest did not boot:\n" + power_off());
+}
+
+std::string Guest::power_off() {
   const Outcome outcome = qemu_.stop();
-  throw std::runtime_error("the guest did not boot:\n" + outcome.out + outcome.err);
+  return outcome.out + outcome.err;
 }
 
 std::string Rig::chosen_kernel() {
@@ -212,6 +216,17 @@ Rig::Rig(int guests, const Switch* infiniband) : kvm_(kvm_works()) {
   }
   for (const auto& guest : guests_) guest->wait_until_booted();
   for (const auto& guest : guests_) require_chosen_kernel(*guest);
+}
+
+void Rig::replace_hung_guests() {
+  int number = 0;
+  for (auto& guest : guests_) {
+    ++number;
+    if (Process{guest->command({"true"})}.finish(20s).status == 0) continue;
+    fmt::print("Guest {} does not answer. Its console said:\n{}\n", number, guest->power_off());
+    guest = std::make_unique<Guest>(number, shared_.path(), kvm_, os::Descriptor{});
+    guest->wait_until_booted();
+  }
 }
 
 // Between them, prerouting and output see each packet that crosses the bridge once.

@@ -48,6 +48,8 @@ class Guest {
   /// Loads IPoIB and brings ib0 up at `ipoib_address`, or unloads it. It needs the kernel's CM.
   void set_ipoib(bool loaded);
   void wait_until_booted();
+  /// Ends it, and returns all that its console said.
+  std::string power_off();
 
  private:
   int number_;
@@ -76,6 +78,10 @@ class Rig {
   /// Writable, and at the same path in the guests.
   [[nodiscard]] const TempFolder& shared() const { return shared_; }
   [[nodiscard]] bool uses_kvm() const { return kvm_; }
+
+  /// With Soft-RoCE: boots a new guest for each that does not answer, and prints the old one's
+  /// console.
+  void replace_hung_guests();
 
  private:
   TempFolder shared_;
