@@ -30,13 +30,15 @@ module fpgacm_random (
 
   job_t job_q, job_d;
   step_t step_q, step_d;
-  logic [5:0] factor_bit_q;
+  logic [5:0] factor_bit_q, factor_bit_d;
+  logic adds_q;  // That bit, looked up a cycle ahead of the wide add.
   logic [31:0] counter_q, operand_q, product_q, augend, addend;
   // mix() starts and ends with one fold, which undoes itself. So between two, both are left out.
   logic [31:0] unfolded_key_q;
 
   assign value = product_q ^ (product_q >> 16);
   assign valid = step_q == OFFER;
+  assign factor_bit_d = factor_bit_q - 6'(step_q == MULTIPLY);
 
   assign augend = (job_q == NEXT_COUNT) ? counter_q :
                   (job_q == FIRST_COUNT) ? value :
@@ -77,14 +79,13 @@ module fpgacm_random (
   always_ff @(posedge clk) begin
     job_q <= job_d;
     step_q <= step_d;
+    factor_bit_q <= factor_bit_d;
+    adds_q <= FACTORS[factor_bit_d];
     if (step_q == LOAD) begin
       counter_q <= augend + addend;
       if (job_q == LOW_SEED_AGAIN) unfolded_key_q <= product_q;
     end
-    if (step_q == MULTIPLY) begin
-      product_q <= (product_q << 1) + (FACTORS[factor_bit_q] ? operand_q : '0);
-      factor_bit_q <= factor_bit_q - 1'b1;
-    end
+    if (step_q == MULTIPLY) product_q <= (product_q << 1) + (adds_q ? operand_q : '0);
     if ((step_q == FOLD_16) || (step_q == FOLD_13)) begin
       if (step_q == FOLD_13) operand_q <= product_q ^ (product_q >> 13);
       else if (job_q == KEYED) operand_q <= product_q ^ unfolded_key_q;

@@ -59,6 +59,7 @@ module fpgacm_receiver #(
     SORT,
     JUDGE,
     OFFER,
+    SEEK,
     FETCH,
     HAND_ON
   } step_e;
@@ -67,12 +68,13 @@ module fpgacm_receiver #(
   logic [8*ECHO_SIZE-1:0] echo;
   logic [12:0] count;
   logic [10:0] last_index, index_q, last_index_q;
-  logic [7:0] kept_byte, echo_byte_q;
+  logic [7:0] kept_byte, kept_byte_q, echo_byte_q;
   logic is_checked, is_malformed, is_not_ours, has_bad_crc, is_for_link, is_mad, is_packet;
   logic to_link_q, is_echo_q;
 
   wire takes = s_tvalid && s_tready;
   wire judges = step_q == JUDGE;
+  wire fetches = step_q == FETCH;
   wire hands_on = (step_q == HAND_ON) && (to_link_q ? link_tready : mad_tready);
   wire [511:0] padded_echo = {echo, (512 - 8 * ECHO_SIZE)'(0)};
 
@@ -80,7 +82,7 @@ module fpgacm_receiver #(
   assign packet_valid = step_q == OFFER;
   assign mad_tvalid = (step_q == HAND_ON) && !to_link_q;
   assign link_tvalid = (step_q == HAND_ON) && to_link_q;
-  assign m_tdata = is_echo_q ? echo_byte_q : kept_byte;
+  assign m_tdata = is_echo_q ? echo_byte_q : kept_byte_q;
 
   fpgacm_parser #(
       .INFINIBAND(INFINIBAND),
@@ -135,12 +137,13 @@ module fpgacm_receiver #(
       AWAIT_CRC: if (is_checked) step_d = SORT;
       SORT: step_d = JUDGE;
       JUDGE: begin
-        if (is_for_link || is_mad) step_d = FETCH;
+        if (is_for_link || is_mad) step_d = SEEK;
         else if (is_packet) step_d = OFFER;
         else step_d = TAKE;
       end
       OFFER: if (packet_ready) step_d = TAKE;
-      FETCH: step_d = HAND_ON;  // So a byte leaves every other cycle.
+      SEEK: step_d = FETCH;
+      FETCH: step_d = HAND_ON;  // So a byte leaves every other cycle, while the next is read.
       HAND_ON: begin
         if (hands_on && m_tlast) step_d = TAKE;
         else if (hands_on) step_d = FETCH;
@@ -156,10 +159,13 @@ module fpgacm_receiver #(
       index_q <= is_mad ? 11'(MAD_AT) : '0;
       last_index_q <= is_mad ? 11'(MAD_AT + fpgacm_wire_pkg::MAD_SIZE - 1) : last_index;
     end
-    if (hands_on) index_q <= index_q + 1'b1;
-    is_echo_q <= !INFINIBAND && to_link_q && (index_q < 11'(ECHO_SIZE));
-    echo_byte_q <= padded_echo[{~index_q[5:0], 3'd0}+:8];
-    m_tlast <= index_q == last_index_q;
+    if (fetches) begin
+      index_q <= index_q + 1'b1;
+      kept_byte_q <= kept_byte;  // A block RAM's output comes too late for any logic.
+      is_echo_q <= !INFINIBAND && to_link_q && (index_q < 11'(ECHO_SIZE));
+      echo_byte_q <= padded_echo[{~index_q[5:0], 3'd0}+:8];
+      m_tlast <= index_q == last_index_q;
+    end
 
     early_data <= s_tdata;
     early_first <= count == 13'(BTH_AT);

@@ -122,5 +122,6 @@ module fpgacm_byte_fifo #(
     end
     if (rst) valid_q <= '0;
     if (rst) m_tvalid <= 1'b0;
+    if (rst) m_tlast <= 1'b0;  // Or it ends a shift register in a LUT, whose output is slow.
   end
 endmodule
