@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -73,14 +74,14 @@ class PipeSink final : public Sink {
   Result<> write(Bytes bytes) override {
     while (!bytes.empty()) {
       const bool is_stopping = is_stopping_;
-      if (is_stopping && !await_room(timeout_))
+      if (is_stopping && !await(POLLOUT, timeout_))
         return Error{ErrorCode::kCancelled, "interrupted, and the reader takes no more"};
       const std::size_t most = is_stopping ? PIPE_BUF : SIZE_MAX;
       const ssize_t taken =
           write_without_sigpipe(file_.get(), bytes.first(std::min(bytes.size(), most)));
       if (taken < 0 && errno != EINTR && errno != EAGAIN) return cannot_write();
       if (taken <= 0) {
-        static_cast<void>(await_room(kLookForStop));
+        static_cast<void>(await(POLLOUT, kLookForStop));
         continue;
       }
       count(taken);
@@ -92,17 +93,34 @@ class PipeSink final : public Sink {
   [[nodiscard]] bool discards() const override { return false; }
 
   Result<> finish(Result<> outcome) override {
+    if (outcome && was_deserted()) {
+      outcome = Error{ErrorCode::kSystem,
+                      "the reader of " + (path_ == "-" ? "standard output" : name()) +
+                          " ended before the stream did, so what it held may be lost",
+                      "Ctrl-C stops every program of a pipeline: signal only this one, or give the "
+                      "stream an end"};
+    }
     file_.reset();  // Its reader need not wait for the other boards.
     return outcome;
   }
 
  private:
-  [[nodiscard]] bool await_room(Milliseconds timeout) const {
+  // A reader that counts its bytes may leave before our end. One that got our signal is dying.
+  [[nodiscard]] bool was_deserted() const {
+    constexpr Milliseconds kToDie{200};
+    struct stat file {};
+    if (fstat(file_.get(), &file) != 0 || !S_ISFIFO(file.st_mode) || written() == 0) return false;
+    if (!await(POLLERR, is_stopping_ ? kToDie : Milliseconds{})) return false;
+    int unread = 0;
+    return is_stopping_ || (ioctl(file_.get(), FIONREAD, &unread) == 0 && unread > 0);
+  }
+
+  [[nodiscard]] bool await(short events, Milliseconds timeout) const {
     const Time deadline =
         after(os::steady_now(), std::min<Milliseconds>(timeout, std::chrono::hours{24}));
-    pollfd room{.fd = file_.get(), .events = POLLOUT};
+    pollfd wanted{.fd = file_.get(), .events = events};
     for (;;) {
-      const int ready = ::poll(&room, 1, os::poll_timeout(deadline));
+      const int ready = ::poll(&wanted, 1, os::poll_timeout(deadline));
       if (ready >= 0 || errno != EINTR) return ready > 0;
     }
   }

@@ -123,6 +123,23 @@ TEST_F(Ending, AStalledPipeDoesNotPreventAStop) {
   EXPECT_THAT(outcome.err, HasSubstr("the reader takes no more"));
 }
 
+// As Ctrl-C does to a compressor, which has taken every byte and written none.
+TEST_F(Ending, AReaderThatTheSignalEndsTooIsNoSuccess) {
+  const std::string source = folder.file("source");
+  const std::string pipe = folder.file("pipe");
+  for (const std::string& each : {source, pipe}) ASSERT_EQ(mkfifo(each.c_str(), 0600), 0);
+  const auto fpga = board({"--send", source});
+  const Process sensor{{{"sh", "-c", R"(exec >"$0"; printf x; exec sleep 100)", source}}};
+  Process host{connect({kBoard, "--receive", pipe})};
+  Process reader{{{"sh", "-c", R"(exec <"$0"; head -c 1 >/dev/null; echo begun; exec wc)", pipe}}};
+  ASSERT_TRUE(reader.wait_for_line("begun"));
+  host.signal(SIGINT);
+  reader.signal(SIGKILL);
+  const Outcome outcome = host.finish();
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("ended before the stream did"));
+}
+
 TEST_F(Ending, AFileThatCanGrowNoMoreIsKept) {
   const auto fpga = board({"--send-pattern"});
   expect_kept(run(in_shell(R"(ulimit -f 100; exec "$@")", connect({kBoard, "--receive", file}))),
