@@ -124,7 +124,8 @@ Error IncomingStream::diagnosed(Error failure, bool is_dead) const {
       std::min<std::uint64_t>(shape_.slot_size, reader_.status().size.value_or(UINT64_MAX)));
   if (stall && stall->count == 0) {
     // A guess yields to facts, such as a peer that does not even answer a probe, which is small.
-    if (is_dead || !dropped.findings.empty()) return port::blame_drops(std::move(failure), dropped);
+    if (is_dead || !has_handshake() || !dropped.findings.empty())
+      return port::blame_drops(std::move(failure), dropped);
     if (!failure.next_step.empty()) stall->fix = failure.next_step + ". Or else: " + stall->fix;
   }
   if (stall) dropped.fault(*stall);

@@ -88,6 +88,8 @@ class IncomingStream : public Pump {
   /// Once the receiver is gone.
   void release_queue_pair();
   [[nodiscard]] Error no_data() const;
+  /// Then small packets are known to get through.
+  [[nodiscard]] virtual bool has_handshake() const { return true; }
 
   const std::shared_ptr<Core> core_;
   const Peer peer_;

@@ -38,6 +38,7 @@ class InletStream final : public IncomingStream {
   Result<> take_back_receiver();
   [[nodiscard]] std::uint64_t port_drops() const;
   [[nodiscard]] Counts queue_pair_counts() const override;
+  [[nodiscard]] bool has_handshake() const override { return false; }
 
   const data::InletTerms terms_;
   QpAttributes qp_;

@@ -207,8 +207,10 @@ TEST_F(Inlets, SilenceEndsItOnlyAfterData) {
 }
 
 TEST_F(Inlets, NoDataIsNoSuccess) {
+  ring.connect.path.mtu = Mtu::k4096;
   open();
-  EXPECT_THAT(read_to_end().error().cause, HasSubstr("no byte came"));
+  EXPECT_THAT(read_to_end().error().cause,
+              testing::AllOf(HasSubstr("no byte came"), testing::Not(HasSubstr("black_hole"))));
   ring.connect.qp.liveness = 100ms;
   open();
   EXPECT_EQ(read().error().code, ErrorCode::kTimedOut);
