@@ -175,7 +175,7 @@ TEST_F(Recording, ABoardThatDiesLeavesItsDataAndTheCause) {
   const fpgacm::Run run = open("run.bin");
   EXPECT_EQ(run.files.at(0).end, RunFile::End::kFailed);
   EXPECT_EQ(run.files[0].size, recorder->status().bytes);
-  EXPECT_THAT(run.problems, ElementsAre(HasSubstr("the run failed")));
+  EXPECT_THAT(run.problems, ElementsAre(testing::ContainsRegex("the run failed in '[^']*': ")));
 }
 
 TEST_F(Recording, NoRunDestroysAnother) {
@@ -311,6 +311,7 @@ TEST_F(Recording, APipeNeedsNoReaderToBeStopped) {
 
 TEST_F(Recording, NamesThatCannotWorkAreRefusedBeforeAnythingIsSent) {
   EXPECT_THAT(record("{time}/run.bin").error().cause, HasSubstr("name of a folder"));
+  EXPECT_THAT(record("{}{peer}{{Time}.bin").error().cause, HasSubstr("'{Time}' means nothing"));
   EXPECT_THAT(record("absent/run.bin").error().cause, HasSubstr("No such file"));
   EXPECT_THAT(record(std::string(230, 'a') + "{time}").error().cause, HasSubstr("too long"));
   wanted.rotate_time = 1s;

@@ -41,8 +41,11 @@ void judge_end(FileStory& story, bool index_is_sound) {
       "trust ends at byte {}{}", file.size,
       file.untrusted > 0 ? ", with " + judge::counted(file.untrusted, "byte") + " behind it" : "");
   if (file.end == RunFile::End::kFailed)
-    story.problems.push_back(
-        fmt::format("the run failed in {}: {}", name, text::escape(file.cause)));
+    story.problems.push_back(fmt::format("the run failed in {}{}: {}", name,
+                                         story.told_size + file.untrusted == 0
+                                             ? ", which is empty and may be removed with its index"
+                                             : "",
+                                         text::escape(file.cause)));
   if (file.end == RunFile::End::kOpen) {
     story.problems.push_back(fmt::format("{} is still being written: {}", name, trust));
   } else if (file.end == RunFile::End::kUnknown) {
@@ -69,7 +72,9 @@ Result<FileStory> read_story(const std::string& data_path) {
   if (!file.has_index) {
     const std::uint64_t size = std::filesystem::file_size(data_path, no_data);
     story.told_size = file.size = no_data ? 0 : size;
-    story.problems.push_back(named(data_path) + " has no index, so nothing tells if it is whole");
+    story.problems.push_back(named(data_path) +
+                             " has no index, so nothing tells if it is whole; a transfer of known "
+                             "length that succeeded leaves none");
     return story;
   }
   // In this order, so that a recorder which goes on meanwhile does not look killed or cut short.

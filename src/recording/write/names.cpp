@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <cctype>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -14,6 +16,18 @@ std::string fill_in(std::string pattern, std::string_view field, std::string_vie
   for (std::size_t at = 0; (at = pattern.find(field, at)) != std::string::npos; at += value.size())
     pattern.replace(at, field.size(), value);
   return pattern;
+}
+
+std::string_view unknown_field_in(std::string_view pattern) {
+  const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
+  for (std::size_t at = 0; (at = pattern.find('{', at)) != std::string_view::npos; ++at) {
+    const std::string_view rest = pattern.substr(at + 1);
+    const std::size_t letters = std::ranges::find_if_not(rest, is_letter) - rest.begin();
+    const std::string_view field = pattern.substr(at, letters + 2);
+    if (letters > 0 && field.ends_with('}') && field != kPeerField && field != kTimeField)
+      return field;
+  }
+  return {};
 }
 
 Result<> make_folders_for(const std::string& path) {

@@ -14,6 +14,9 @@ inline constexpr std::string_view kTimeField = "{time}";
 /// With each `field` replaced.
 std::string fill_in(std::string pattern, std::string_view field, std::string_view value);
 
+/// The first word in braces that is no field, or nothing.
+std::string_view unknown_field_in(std::string_view pattern);
+
 /// Makes those that `path` lies in, so that they outlast a power cut.
 Result<> make_folders_for(const std::string& path);
 

@@ -30,6 +30,10 @@ bool was_woken(const Result<T>& result) {
 }
 
 Result<> check_names(const RecordOptions& options) {
+  if (const std::string_view field = unknown_field_in(options.path); !field.empty()) {
+    return text::invalid_argument(text::quote(field) + " means nothing in a file's name",
+                                  "The fields are {peer} and {time}");
+  }
   const bool has_time = options.path.find(kTimeField) != std::string::npos;
   if ((options.rotate_size || options.rotate_time) && !has_time) {
     return text::invalid_argument("to rotate, each file needs a name of its own",
