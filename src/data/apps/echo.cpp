@@ -10,7 +10,8 @@ constexpr unsigned kMostGreetings = 100'000;
 
 class Echo final : public AppInstance {
  public:
-  Echo(Endpoint& endpoint, MutableBytes memory) : endpoint_(endpoint), memory_(memory) {}
+  Echo(Endpoint& endpoint, MutableBytes memory, bool may_greet)
+      : endpoint_(endpoint), memory_(memory), may_greet_(may_greet) {}
 
   Result<> receive_into(std::uint64_t index) {
     return endpoint_.post_receive(index, buffer(index));
@@ -30,7 +31,7 @@ class Echo final : public AppInstance {
 
   Result<> on_pause() override {
     finished_ = greetings_ > 0 && heard_;
-    return heard_ || greetings_ > 0 ? Result<>{} : greet();
+    return heard_ || greetings_ > 0 || !may_greet_ ? Result<>{} : greet();
   }
 
   [[nodiscard]] bool finished() const override { return finished_; }
@@ -49,6 +50,7 @@ class Echo final : public AppInstance {
 
   Endpoint& endpoint_;
   MutableBytes memory_;
+  bool may_greet_;
   unsigned greetings_ = 0;
   bool heard_ = false;
   bool finished_ = false;
@@ -56,10 +58,11 @@ class Echo final : public AppInstance {
 
 }  // namespace
 
-Result<OpenedApp> open_echo(Endpoint& endpoint, Bytes /*request_data*/) {
+Result<OpenedApp> open_echo(Endpoint& endpoint, Bytes request_data) {
   const auto memory = endpoint.allocate(kEchoBuffers * kLongestEcho + 1, Access::kLocal);
   if (!memory) return memory.error();
-  auto echo = std::make_unique<Echo>(endpoint, memory->bytes);
+  // A request always has some, if only padding. With none, the peer may not even be there yet.
+  auto echo = std::make_unique<Echo>(endpoint, memory->bytes, !request_data.empty());
   for (std::size_t i = 0; i < kEchoBuffers; ++i) {
     if (const auto posted = echo->receive_into(i); !posted) return posted.error();
   }

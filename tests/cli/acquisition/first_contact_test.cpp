@@ -1,6 +1,8 @@
 // What the program tells someone whose board does not yet stream well.
 #include <sys/stat.h>
 
+#include <thread>
+
 #include <fpgacm/host.hpp>
 
 #include "cli/acquisition/fixture.hpp"
@@ -56,6 +58,27 @@ TEST_F(FirstContact, ABoardThatSendsNothingIsToldOfOnceWhileTheRunGoesOn) {
   EXPECT_THAT(outcome.err, HasSubstr("still waiting for 127.0.0.2: no data came for 900 ms"));
   EXPECT_EQ(outcome.err.find("still waiting"), outcome.err.rfind("still waiting"));
   EXPECT_THAT(outcome.err, HasSubstr("no byte came"));
+}
+
+TEST_F(FirstContact, AnEchoThatIsSetUpByHandWaitsForItsPeer) {
+  const auto fpga =
+      board({"--exchange", "manual", "--peer", "127.0.0.1", "--qpn", "0x100", "--peer-qpn", "0x11",
+             "--send-psn", "0x800", "--receive-psn", "0", "--app", "echo"});
+  std::this_thread::sleep_for(std::chrono::seconds{2});  // Longer than it waits for a client.
+  const Outcome outcome =
+      run(connect({kBoard, "--exchange", "manual", "--qpn", "0x11", "--peer-qpn", "0x100",
+                   "--send-psn", "0", "--receive-psn", "0x800", "--iters", "10"}));
+  ASSERT_TRUE(succeeded(outcome));
+  EXPECT_EQ(event_in(outcome, "pingpong")["iterations"], 10);
+}
+
+TEST_F(FirstContact, AStartThatFailedSaysThatItsFileMayGo) {
+  EXPECT_EQ(
+      run(connect({kBoard, "--receive", folder.file("run/{time}.bin"), "--timeout", "100"})).status,
+      1);
+  const Outcome outcome = run({{FPGACM_PROGRAM, "verify", folder.file("run")}});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, HasSubstr("which is empty and may be removed"));
 }
 
 TEST_F(FirstContact, AMistypedRingCostsNoCaptureAndAnEmptyOneIsInNobodysWay) {
