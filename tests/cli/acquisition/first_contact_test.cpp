@@ -74,9 +74,9 @@ TEST_F(FirstContact, AnEchoThatIsSetUpByHandWaitsForItsPeer) {
 
 TEST_F(FirstContact, AStartThatFailedSaysThatItsFileMayGo) {
   EXPECT_EQ(
-      run(connect({kBoard, "--receive", folder.file("run/{time}.bin"), "--timeout", "100"})).status,
+      run(connect({kBoard, "--receive", folder.file("all/{time}.bin"), "--timeout", "100"})).status,
       1);
-  const Outcome outcome = run({{FPGACM_PROGRAM, "verify", folder.file("run")}});
+  const Outcome outcome = run({{FPGACM_PROGRAM, "verify", folder.file("all")}});
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.out, HasSubstr("which is empty and may be removed"));
 }
