@@ -53,7 +53,8 @@ mad::Identity identify_again(Prober& host) {
 }
 
 void tell_while_busy(Prober& host) {
-  const Call& call = busy_call(host, identify(host));
+  const mad::Identity idle = identify(host);
+  const Call& call = busy_call(host, idle);
   const mad::Identity busy = identify_again(host);
   if (!is_stream(call) || !call.open) return;
   host.require(busy.streams > 0, "an identity with no stream", "one that counts ours");
