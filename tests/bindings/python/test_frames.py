@@ -1,5 +1,7 @@
 """Frames: their lifetimes, gaps, arrays and files."""
 
+from __future__ import annotations
+
 import ctypes
 import itertools
 import mmap
