@@ -43,12 +43,14 @@ long packets_counted(const std::string& chain) {
   return std::stol(rules.substr(rules.find(label) + label.size()));
 }
 
+// Before 8.1, QEMU leaves out the memory barriers of a machine that can have only one CPU. Its I/O
+// thread runs beside that CPU all the same, so a virtio queue can miss a wake-up and stop for good.
 Arguments machine(bool use_kvm, const std::string& kernel_options) {
   // clang-format off
   return {kQemu, "-nodefaults", "-no-reboot", "-display", "none", "-serial", "stdio", "-m", "768",
-          "-accel", use_kvm ? "kvm" : "tcg", "-cpu", use_kvm ? "host" : "qemu64",
+          "-accel", use_kvm ? "kvm" : "tcg", "-cpu", use_kvm ? "host" : "qemu64", "-smp", "1,maxcpus=2",
           "-kernel", cache_folder() + "/vmlinuz",
-          "-append", "console=ttyS0 quiet panic=-1 no_timer_check mitigations=off cryptomgr.notests " + kernel_options};
+          "-append", "console=ttyS0 quiet panic=-1 nr_cpus=1 no_timer_check mitigations=off cryptomgr.notests " + kernel_options};
   // clang-format on
 }
 
