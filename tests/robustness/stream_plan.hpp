@@ -134,7 +134,7 @@ struct StreamPlan {
     options.reconnect = dice.one_in(3);
     options.allow_gaps = dice.one_in(2);
     if (ending == Ending::kDuration) options.duration = Milliseconds{dice.below(300)};
-    if (ending == Ending::kMaxBytes) options.max_bytes = dice.below(2 * options.ring_size);
+    if (ending == Ending::kMaxBytes) options.max_bytes = 1 + dice.below(2 * options.ring_size);
   }
 
   void draw_source(Dice& dice) {

@@ -157,7 +157,7 @@ class StreamRun {
 
   void check_success() {
     insist(plan_.options.allow_gaps || reader_.gaps + reader_.breaks == 0, "success, with gaps");
-    if (reader_.has_had_enough || plan_.options.max_bytes == 0U) return;
+    if (reader_.has_had_enough) return;
     const bool was_stopped = stopped_at_ <= fabric_.now();
     insist(reader_.breaks < stream_->status().connections, "success, though the board was lost");
     const Sent& sent = wire_.sent_to(stream_->info().value().qp.qp_num);

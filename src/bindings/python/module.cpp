@@ -188,7 +188,8 @@ Receiver start_receive(const HostPointer& self, py::handle peer, const py::kwarg
   ReceiveOptions options = receive_options(given);
   const std::shared_ptr<Buffer> memory = take_memory(given, options);
   given.expect_no_more();
-  return {self, memory, must(self->host().start_receive(must(find_peer(text_of(peer))), options))};
+  return {self, memory, must(self->host().start_receive(must(find_peer(text_of(peer))), options)),
+          options.allow_gaps};
 }
 
 Receiver receive(const HostPointer& self, py::handle peer, const py::kwargs& keywords) {

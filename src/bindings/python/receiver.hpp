@@ -15,6 +15,9 @@
 #include "bindings/python/chunks.hpp"
 #include "bindings/python/frame_cursor.hpp"
 #include "bindings/python/waiting.hpp"
+#include "host/stream/reader.hpp"
+#include "judge/finding.hpp"
+#include "text/format.hpp"
 
 namespace fpgacm::python {
 
@@ -24,8 +27,12 @@ class Receiver {
   /// With `kNext` and `kLoop`, a later call gives the chunk back.
   enum class Call : std::uint8_t { kRead, kNext, kLoop, kFrames };
 
-  Receiver(std::shared_ptr<SharedHost> host, std::shared_ptr<Buffer> memory, Stream stream)
-      : host_(std::move(host)), memory_(std::move(memory)), stream_(std::move(stream)) {}
+  Receiver(std::shared_ptr<SharedHost> host, std::shared_ptr<Buffer> memory, Stream stream,
+           bool allows_gaps)
+      : host_(std::move(host)),
+        memory_(std::move(memory)),
+        stream_(std::move(stream)),
+        allows_gaps_(allows_gaps) {}
 
   /// An inlet's ring may be so short that a loop's last view would hold up the next chunk for ever.
   void copy_chunks_if_few(std::size_t largest_chunk) {
@@ -110,7 +117,8 @@ class Receiver {
     const Result<> outcome = stream_.outcome().value_or(closed);
     if (timed_out(closed) && !timed_out(outcome))
       host_->try_for(std::min(timeout, kDefaultTimeout), attempt);
-    if (!outcome && told_ != std::this_thread::get_id()) raise_ending(outcome.error());
+    const Result<> verdict = outcome ? own_verdict() : outcome;
+    if (!verdict && told_ != std::this_thread::get_id()) raise_ending(verdict.error());
     return closed;
   }
 
@@ -124,6 +132,18 @@ class Receiver {
 
   static bool is_end(const Result<Chunk>& chunk) {
     return !chunk || (chunk->bytes().empty() && chunk->gaps().empty());
+  }
+
+  /// On what the Stream has given us, and Python has not had.
+  [[nodiscard]] Result<> own_verdict() const {
+    const bool holds_data = unseen_->lost() || cursor_->has_more() || (taken_ && !is_end(*taken_));
+    if (holds_data && stream_.status().size) return host::stopped_short();
+    if (allows_gaps_ || unseen_->unread_bytes() == 0) return {};
+    return text::error(
+        ErrorCode::kIncomplete,
+        "chunks were dropped unread, with " + judge::counted(unseen_->unread_bytes(), "byte"),
+        text::advice("Call give_back() on those that you mean to skip. {} accepts them too",
+                     OptionId::kAllowGaps));
   }
 
   bool is_at_hand(Call call) {
@@ -175,7 +195,9 @@ class Receiver {
       if (!has_ended_ && unseen_->has_unread())
         return std::make_shared<SharedChunk>(position_, has_frames);
       unseen_->offer_end();
-      has_ended_ = true;
+      if (!std::exchange(has_ended_, true) && *taken_) {
+        if (const Result<> verdict = own_verdict(); !verdict) taken_.emplace(verdict.error());
+      }
       if (!*taken_) raise_ending(taken_->error());
       return nullptr;
     }
@@ -227,6 +249,7 @@ class Receiver {
   std::shared_ptr<SharedHost> host_;
   std::shared_ptr<Buffer> memory_;
   Stream stream_;
+  bool allows_gaps_;
   std::optional<Result<Chunk>> taken_;  ///< From the Stream, and not yet returned.
   std::shared_ptr<UnseenChunks> unseen_ = std::make_shared<UnseenChunks>();
   std::vector<std::shared_ptr<SharedChunk>> passed_;  ///< From the oldest that is not given back.

@@ -21,6 +21,7 @@ bool wants_to_run_free(const ReceiveOptions& options) {
 }
 
 Result<data::RingShape> check_receive(const ReceiveOptions& options) {
+  if (auto limit = check_max_bytes(options); !limit) return limit.error();
   const QpOptions& qp = options.connect.qp;
   if (qp.queue_pair || qp.verbs_qp != nullptr || qp.handshake_only) {
     return text::invalid_argument("a stream makes its own queue pair");

@@ -63,7 +63,7 @@ Result<> check_meaning(const InletOptions& inlet, const ReceiveOptions& receive)
     return text::invalid_argument("a page has at least a byte, and immediate data has 32 bits");
   if (std::min(limit_of(inlet.silence), limit_of(connect.qp.liveness)) < Milliseconds{1})
     return text::invalid_argument("a limit on silence must be at least 1 ms");
-  return {};
+  return check_max_bytes(receive);
 }
 
 /// An adapter shows only completions.

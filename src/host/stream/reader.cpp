@@ -48,6 +48,16 @@ Error why_unread(Bytes rest_of_chunk, std::uint64_t offset) {
 
 }  // namespace
 
+Result<> check_max_bytes(const ReceiveOptions& options) {
+  if (options.max_bytes != 0U) return {};
+  return text::invalid_argument("max_bytes must be at least 1", "Leave it out for no limit");
+}
+
+Error stopped_short() {
+  return {ErrorCode::kIncomplete, "the stream was stopped short of the length that was announced",
+          "Let it run to its end, or ask for only so many bytes"};
+}
+
 void StreamReader::begin(std::shared_ptr<data::ReadableRing> ring) {
   const Held held{mutex_};
   if (ring_) {
@@ -102,7 +112,7 @@ bool StreamReader::is_ready() const {
 
 std::optional<Result<Delivery>> StreamReader::next() {
   const Held held{mutex_};
-  if (!has_given_up_ && !has_ended_ && has_enough()) give_up({});
+  give_up_if_enough();
   if (auto delivery = lend()) return std::move(*delivery);
   if (untold_break_) {
     note_gap({Gap::Cause::kBreak, position_, 0, *std::exchange(untold_break_, std::nullopt),
@@ -212,18 +222,26 @@ void StreamReader::give_up(Result<> outcome) {
   has_given_up_ = true;
 }
 
+void StreamReader::give_up_if_enough() {
+  if (!has_given_up_ && !has_ended_ && has_enough()) give_up({});
+}
+
 std::optional<Result<Delivery>> StreamReader::conclude() {
   settle_loans();
+  settle_last_frame();
+  if (!gaps_.empty()) return deliver_gaps();
+  if (!has_ended_.exchange(true)) check_end();
+  if (const Result<> result = verdict(); !result) return result.error();
+  return deliver_gaps();
+}
+
+void StreamReader::settle_last_frame() {
   // A frame that was on its way when we stopped is like those behind it: it was not wanted. But a
   // stream that gave no frame at all is no success.
   const bool was_stopped = *outcome_ && ring_ && !ring_->end() && status_.frames > 0;
   if (!has_given_up_ && !was_stopped && abandon_frame() > 0) {
     note_gap({.cause = Gap::Cause::kLost, .offset = position_, .frames = 1});
   }
-  if (!gaps_.empty()) return deliver_gaps();
-  if (!has_ended_.exchange(true)) check_end();
-  if (const Result<> result = verdict(); !result) return result.error();
-  return deliver_gaps();
 }
 
 // A verdict must cover the chunks that the user still has.
@@ -233,10 +251,8 @@ void StreamReader::settle_loans() {
 
 void StreamReader::check_end() {
   if (!ring_ || has_given_up_ || !*outcome_) return;
-  if (!ring_->end() && status_.size > position_ - base_) {
-    outcome_ = Error{ErrorCode::kIncomplete,
-                     "the stream was stopped short of the length that was announced",
-                     "Let it run to its end, or ask for only so many bytes"};
+  if (!ring_->end() && is_short()) {
+    outcome_ = stopped_short();
     return;
   }
   const auto crc = ring_->check_end();
@@ -254,8 +270,15 @@ Result<> StreamReader::verdict() const {
 
 std::optional<Result<>> StreamReader::outcome() {
   const Held held{mutex_};
-  if (outcome_) settle_loans();
-  return outcome_ ? std::optional{verdict()} : std::nullopt;
+  if (!outcome_) return std::nullopt;
+  give_up_if_enough();
+  settle_loans();
+  if (!ring_ || has_given_up_ || has_ended_) return verdict();
+  // What waits may yet be read, and so this verdict is not kept.
+  if (ring_->has_piece()) return *outcome_ && is_short() ? Result<>{stopped_short()} : verdict();
+  settle_last_frame();
+  check_end();
+  return verdict();
 }
 
 bool StreamReader::give_back(std::uint64_t loan, std::size_t length) {

@@ -30,6 +30,11 @@ struct Delivery {
   std::optional<data::Origin> origin{};
 };
 
+/// Refuses a `max_bytes` of 0, with which a stream would succeed whatever the board did.
+Result<> check_max_bytes(const ReceiveOptions& options);
+/// For a reader that has had less than was announced.
+Error stopped_short();
+
 class StreamReader {
  public:
   StreamReader(const ReceiveOptions& options, const StreamStatus& start)
@@ -57,7 +62,7 @@ class StreamReader {
   [[nodiscard]] bool is_ready() const;
   [[nodiscard]] bool has_ended() const { return has_ended_; }
   [[nodiscard]] bool is_paused() const { return is_paused_; }
-  /// The verdict on what has been given so far, once nothing more will arrive.
+  /// The verdict for a reader that takes no more, once nothing more will arrive.
   [[nodiscard]] std::optional<Result<>> outcome();
   [[nodiscard]] StreamStatus status() const;
   [[nodiscard]] std::uint64_t duplicates() const;
@@ -80,11 +85,14 @@ class StreamReader {
   [[nodiscard]] std::size_t bytes_wanted() const;
   std::optional<Result<Delivery>> conclude();
   void settle_loans();
+  void settle_last_frame();
   void check_end();
   void give_up(Result<> outcome);
   bool settle(const Loan& loan);
   void note_gap(Gap gap);
+  void give_up_if_enough();
   [[nodiscard]] bool has_enough() const;
+  [[nodiscard]] bool is_short() const { return status_.size > position_ - base_; }
   [[nodiscard]] Result<> verdict() const;
 
   const bool allows_gaps_;

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "host/stream/reader.hpp"
 #include "mad/buffer_record.hpp"
 #include "mad/chunk_header.hpp"
 #include "os/sleep.hpp"
@@ -59,6 +60,7 @@ Saver::Saver(Host host, const Peer& peer, RecordOptions options)
 
 Result<std::unique_ptr<Saver>> Saver::create(Host host, const Peer& peer, RecordOptions options) {
   if (auto sensible = check_names(options); !sensible) return sensible.error();
+  if (auto limit = host::check_max_bytes(options.receive); !limit) return limit.error();
   if (options.receive.dma_buf >= 0)
     return text::invalid_argument("a recorder has to read its ring, which cannot be in a dma-buf");
   std::unique_ptr<Saver> saver{new Saver{std::move(host), peer, std::move(options)}};

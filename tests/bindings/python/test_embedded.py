@@ -33,11 +33,12 @@ def small_stream(**options: Any) -> fpgacm.Stream:
     return host_with_board(stream=DATA).receive(BOARD, ring_size=4096, slot_size=512, **options)
 
 
-def overrun_stream(**options: Any) -> fpgacm.Stream:
+def overrun_stream(endless: bool = False, **options: Any) -> fpgacm.Stream:
     """Its board has run on while the host was busy with another."""
     fabric = fpgacm.EmbeddedFabric()
-    for board in BOARD, BOARD + 1:
-        fabric.add_device(board, stream=DATA)
+    source: dict[str, Any] = {"pattern": True} if endless else {"stream": DATA}
+    fabric.add_device(BOARD, **source)
+    fabric.add_device(BOARD + 1, stream=DATA)
     host = fabric.add_host(1)
     stream = host.receive(BOARD, ring_size=4096, free_running=True, **options)
     list(host.receive(BOARD + 1, ring_size=4096))
@@ -160,9 +161,23 @@ class Endings(unittest.TestCase):
         uses: list[Use] = [list, read, with_a_break, close]
         for use in uses:
             with self.subTest(use.__name__):
-                error = self.assert_ends_in("incomplete", use, overrun_stream())
+                endless = use in (with_a_break, close)
+                error = self.assert_ends_in("incomplete", use, overrun_stream(endless))
                 self.assertIn("allow_gaps=True", error.next_step)
-                use(overrun_stream(allow_gaps=True))
+                use(overrun_stream(endless, allow_gaps=True))
+
+    def test_leaving_short_of_an_announced_length_needs_max_bytes(self) -> None:
+        with self.assertRaisesRegex(fpgacm.Error, "short of the length"), small_stream() as stream:
+            self.assertEqual(next(stream).data, DATA[:512])
+        with small_stream(max_bytes=512) as stream:
+            self.assertEqual(next(stream).data, DATA[:512])
+
+    def test_a_last_chunk_that_was_never_used_is_missed_on_leaving(self) -> None:
+        stream = host_with_board(stream=b"all").receive(BOARD)
+        with self.assertRaises(KeyError):
+            for _ in stream:
+                raise KeyError
+        self.assert_ends_in("incomplete", fpgacm.Stream.close, stream)
 
     def test_an_ending_that_was_caught_is_not_raised_again_on_leaving(self) -> None:
         with overrun_stream() as stream:
@@ -199,10 +214,20 @@ class ChunksThatNobodySaw(unittest.TestCase):
         self.assertEqual(gaps, [("unread", 0, chunk.offset)])
 
     def test_the_last_one_too(self) -> None:
-        stream = host_with_board(stream=b"all").receive(BOARD)
+        stream = host_with_board(stream=b"all").receive(BOARD, allow_gaps=True)
         chunk = stream.read()
         del chunk
         self.assertEqual([[gap.length for gap in chunk.gaps] for chunk in stream], [[3]])
+
+    def test_such_a_gap_fails_the_stream(self) -> None:
+        ends: list[Use] = [list, fpgacm.Stream.close]
+        for end in ends:
+            stream = host_with_board(pattern=True).receive(BOARD, slot_size=512, max_bytes=5000)
+            chunk = stream.read()
+            del chunk
+            with self.assertRaisesRegex(fpgacm.Error, "dropped unread, with 512 bytes") as raised:
+                end(stream)
+            self.assertEqual(raised.exception.code, "incomplete")
 
     def test_a_program_may_skip_some(self) -> None:
         stream = small_stream()
@@ -213,7 +238,7 @@ class ChunksThatNobodySaw(unittest.TestCase):
         chunk = next(stream)
         self.assertEqual((chunk.offset, chunk.gaps), (5 * 512, []))
         while (unseen := stream.read()) is not None:
-            pass
+            unseen.give_back()
         self.assertTrue(unseen is None and stream.ended)
 
     def test_a_loop_that_raises_gets_it_again_unless_it_has_looked(self) -> None:
@@ -264,6 +289,7 @@ class Errors(unittest.TestCase):
             ({"ring_size": -1}, TypeError, "ring_size cannot be -1"),
             ({"timeout": float("nan")}, fpgacm.Error, "timeout"),
             ({"max_bytes": -1}, TypeError, "max_bytes cannot be -1"),
+            ({"max_bytes": 0}, fpgacm.Error, "max_bytes must be at least 1"),
             ({"traffic_class": 256}, TypeError, "traffic_class cannot be 256"),
             ({"ack_timeout": 7200}, fpgacm.Error, "ACK timeout"),
             ({"duration": -1}, fpgacm.Error, "duration"),

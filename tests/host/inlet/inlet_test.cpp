@@ -234,6 +234,7 @@ TEST_F(Inlets, WhatCannotWorkIsRefused) {
   EXPECT_THAT(must(pc.inlet(kOtherPc, {})).start().error().cause,
               HasSubstr("needs the board's QPN"));
   EXPECT_THAT(pc.inlet(kOtherPc, {}, {.reconnect = true}).error().cause, HasSubstr("reconnected"));
+  EXPECT_THAT(pc.inlet(kOtherPc, {}, {.max_bytes = 0}).error().cause, HasSubstr("max_bytes"));
   EXPECT_THAT(pc.inlet(kOtherPc, {.page_size = 5}).error().cause, HasSubstr("only for the layout"));
   EXPECT_THAT(pc.inlet(kOtherPc, {.slots = 9}, {.ring_size = 800, .slot_size = 100}).error().cause,
               HasSubstr("cannot hold 9 slots"));

@@ -145,14 +145,41 @@ TEST_P(Verdict, ABoardThatNeverCameBackIsNoSuccessThoughBreaksAreAllowed) {
   }
 }
 
-TEST_P(Verdict, AStopShortOfTheAnnouncedLengthIsNoSuccessButForOneWhoLeaves) {
+TEST_P(Verdict, AStopShortOfTheAnnouncedLengthIsNoSuccess) {
   wanted.allow_gaps = true;
   start(200);
   send(100);
   must(stream->close());
-  EXPECT_TRUE(stream->outcome().value());
+  EXPECT_THAT(stream->outcome().value().error().cause, HasSubstr("short of the length"));
   EXPECT_THAT(read_all(*stream).error().cause, HasSubstr("short of the length"));
   EXPECT_EQ(stream->status().bytes, 100U);
+}
+
+TEST_P(Verdict, NorIsLeavingWhatHasArrivedOfItUnlessOneReadsOn) {
+  start(200);
+  send(100);
+  send(100);
+  must(writer->finish());
+  must(stream->next(1s));
+  must(stream->close());
+  EXPECT_EQ(stream->outcome().value().error().code, ErrorCode::kIncomplete);
+  must(stream->next(1s));
+  EXPECT_TRUE(stream->outcome().value());
+  EXPECT_THAT(must(read_all(*stream)), IsEmpty());
+}
+
+TEST_P(Verdict, OneWhoHasHadMaxBytesMayLeave) {
+  wanted.max_bytes = 50;
+  start(200);
+  send(100);
+  const Chunk chunk = must(stream->next(1s));
+  must(stream->close());
+  EXPECT_TRUE(stream->outcome().value());
+}
+
+TEST_P(Verdict, MaxBytesCannotBeZero) {
+  wanted.max_bytes = 0;
+  EXPECT_EQ(pc.start_receive(kOtherPc, wanted).error().code, ErrorCode::kInvalidArgument);
 }
 
 TEST_P(Verdict, EachPacketMayComeTwice) {
@@ -201,6 +228,17 @@ TEST_F(Streams, SoItIsForAReaderThatLeavesEarly) {
   must(stream.close());
   EXPECT_FALSE(stream.outcome().value());
   EXPECT_EQ(stream.status().gaps, gaps + 1);
+}
+
+TEST_F(Streams, AWrongCrcIsInTheOutcomeOfAReaderThatLeavesAtTheLastByte) {
+  must(embedded.add_device(kBoard, {.stream = pattern(1000)}));
+  Blob memory(64 << 10);
+  Stream stream = receive({.memory = memory});
+  wire.run_for(10ms);
+  memory[500] ^= 1U;
+  while (stream.status().bytes < 1000) must(stream.next());
+  must(stream.close());
+  EXPECT_THAT(stream.outcome().value().error().cause, HasSubstr("CRC-32"));
 }
 
 TEST_F(Streams, AStopAheadOfTheConnectionIsNoSuccess) {
