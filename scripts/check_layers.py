@@ -57,7 +57,7 @@ BELOW = {
     "src/host/stream": "src/host/api src/data/inlet",
     "src/recording": "src/host/stream",
     "src/sim/embedded": "src/host/api src/sim/device src/port/fabric",
-    "src/bindings/c": "src/host/stream",
+    "src/bindings/c": "src/recording",
     "src/bindings/python": "src/tools/check src/hdl src/recording src/tools/trace/read",
     "src/tools/trace": "src/os src/judge sa",
     "src/tools/trace/flows": "src/tools/trace",

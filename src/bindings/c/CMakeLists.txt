@@ -5,7 +5,7 @@ add_library(fpgacm::c ALIAS fpgacm_c)
 fpgacm_set_flags(fpgacm_c)
 target_include_directories(fpgacm_c
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(fpgacm_c PRIVATE fpgacm::host)
+target_link_libraries(fpgacm_c PRIVATE fpgacm::host fpgacm::recording)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(fpgacm_c PRIVATE LINKER:--version-script=${exports})

@@ -8,14 +8,14 @@
 #include <vector>
 
 #include "bindings/c/call.hpp"
-#include "host/stream/frame_file.hpp"
+#include "recording/read/frame_file.hpp"
 
 using namespace fpgacm;
 using namespace fpgacm::c_api;
 
 struct fpgacm_frame_file {
-  host::FrameFile file;
-  std::shared_ptr<const host::FilePiece> unlent{};  ///< For want of memory to lend it.
+  recording::FrameFile file;
+  std::shared_ptr<const recording::FilePiece> unlent{};  ///< For want of memory to lend it.
 };
 
 namespace {
@@ -37,7 +37,7 @@ class LentChunk : public fpgacm_chunk {
     show(chunk_->bytes(), chunk_->gaps(), chunk_->frames());
   }
 
-  explicit LentChunk(std::shared_ptr<const host::FilePiece> piece)
+  explicit LentChunk(std::shared_ptr<const recording::FilePiece> piece)
       : fpgacm_chunk{.offset = piece->offset}, piece_(std::move(piece)) {
     show(piece_->bytes, piece_->gaps, piece_->batch.frames);
   }
@@ -65,7 +65,7 @@ class LentChunk : public fpgacm_chunk {
   }
 
   mutable std::optional<Chunk> chunk_;  ///< It is the view that is const.
-  std::shared_ptr<const host::FilePiece> piece_;
+  std::shared_ptr<const recording::FilePiece> piece_;
   bool has_frames_ = true;
   std::vector<fpgacm_gap> gaps_;
   std::vector<fpgacm_frame> frames_;
@@ -105,7 +105,7 @@ fpgacm_code fpgacm_frame_file_open(const char* path, uint32_t allow_gaps, fpgacm
   return call(error, {{"path", path}, {"file", cleared(file)}}, [&] {
     if (allow_gaps > 1)
       return tell(error, FPGACM_ERROR_INVALID_ARGUMENT, "allow_gaps must be 0 or 1");
-    return hand_over(host::FrameFile::open(path, allow_gaps != 0), file, error);
+    return hand_over(recording::FrameFile::open(path, allow_gaps != 0), file, error);
   });
 }
 

@@ -6,7 +6,7 @@
 #include "bindings/python/facts.hpp"
 #include "bindings/python/frame_loop.hpp"
 #include "bindings/python/parts.hpp"
-#include "host/stream/frame_file.hpp"
+#include "recording/read/frame_file.hpp"
 
 namespace fpgacm::python {
 namespace {
@@ -213,10 +213,10 @@ void define_stream(py::module_& module) {
       });
 }
 
-FileFrames::Next next_piece(host::FrameFile& file) {
+FileFrames::Next next_piece(recording::FrameFile& file) {
   const auto next = file.next();
   if (!next) return next.error();
-  const std::shared_ptr<const host::FilePiece>& read = *next;
+  const std::shared_ptr<const recording::FilePiece>& read = *next;
   if (!read) return std::optional<FramePiece>{};
   FramePiece piece{read, nullptr, read->bytes, read->batch.frames, read->offset};
   for (const Gap& gap : read->gaps) piece.gaps.push_back(python_gap(gap));
@@ -225,9 +225,9 @@ FileFrames::Next next_piece(host::FrameFile& file) {
 
 std::unique_ptr<FileFrames> read_frames(py::handle path, py::object on_gap, bool allow_gaps) {
   const std::string name = path_of(path);
-  std::optional<Result<host::FrameFile>> file;
-  without_gil([&] { file.emplace(host::FrameFile::open(name, allow_gaps)); });
-  const auto open = std::make_shared<host::FrameFile>(must(std::move(*file)));
+  std::optional<Result<recording::FrameFile>> file;
+  without_gil([&] { file.emplace(recording::FrameFile::open(name, allow_gaps)); });
+  const auto open = std::make_shared<recording::FrameFile>(must(std::move(*file)));
   return std::make_unique<FileFrames>([open] { return next_piece(*open); }, std::move(on_gap));
 }
 

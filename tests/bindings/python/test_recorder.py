@@ -115,6 +115,39 @@ class Recording(InAFolder, Hosts):
         self.assertEqual([(gap.cause, gap.frames) for gap in gaps], [("dropped", 2), ("dropped", 4)])
         self.assertEqual([each for batch in run.frames().batches() for each in batch.channels], [1, 2, 3])
 
+    def record_two_frames_a_file(self, drop_ahead_of: int | None = None) -> list[Path]:
+        recorder, writer = self.record(self.folder / "{time}.bin", frames=True, rotate=2100, allow_gaps=True)
+        with writer:
+            for tag in range(6):
+                if tag == drop_ahead_of:
+                    writer.drop_frames(3)
+                writer.write_frame(0, tag, DATA[:968])
+        recorder.wait()
+        return sorted(self.folder.glob("*.bin"))
+
+    def test_a_rotated_file_of_frames_is_whole_if_its_index_says_so(self) -> None:
+        files = self.record_two_frames_a_file()
+        numbers = [[it.number for it in fpgacm.read_frames(file, on_gap=self.fail)] for file in files]
+        self.assertEqual(numbers, [[0, 1], [2, 3], [4, 5]])
+        os.truncate(files[1], 1000)
+        self.assertRaisesRegex(fpgacm.Error, "has been cut", list, fpgacm.read_frames(files[1]))
+        os.remove(f"{files[2]}.index.jsonl")
+        self.assertRaisesRegex(fpgacm.Error, "lacks 4 frames.*no index", list, fpgacm.read_frames(files[2]))
+
+    def test_frames_that_are_missing_at_the_edge_of_a_file_are_told_once(self) -> None:
+        for place in 0, 2, 3:
+            files = self.record_two_frames_a_file(drop_ahead_of=place)
+            gaps = list[fpgacm.Gap]()
+            causes = []
+            for file in files:
+                try:
+                    list(fpgacm.read_frames(file, on_gap=gaps.append))
+                except fpgacm.Error as error:
+                    causes.append(error.cause[-14:])
+                file.unlink()
+            self.assertEqual([(gap.cause, gap.frames) for gap in gaps], [("dropped", 3)])
+            self.assertEqual(causes, ["lacks 3 frames"])
+
     def test_damage_is_found_and_an_array_outlives_its_run(self) -> None:
         self.path = self.folder / os.fsdecode(b"\xff.bin")
         recorder, writer = self.record()
@@ -178,6 +211,7 @@ class Recording(InAFolder, Hosts):
         new = self.folder / "new.bin"
         cases: list[tuple[Path | str, dict[str, Any], str]] = [
             (self.path, {}, "overwrite"),
+            (self.path, {"overwrite": True, "max_bytes": 0}, "max_bytes"),
             (new, {"rotate": 1 << 20}, "{time}"),
             (new, {"rotate": "1G"}, "rotate cannot be '1G'"),
             (new, {"on_connect": "true"}, "on_connect must be a function"),
