@@ -44,6 +44,7 @@ class FrameLoop {
 
   Found look_in_piece() {
     end_body();
+    run_signal_handlers();  // Or one would end `on_gap` at its first line.
     if (std::optional<PythonGap> gap = cursor_->take_gap()) {
       py::object told = tell(std::move(*gap));
       if (!py::hasattr(told, "__await__")) return {Found::Kind::kProgress};
@@ -53,7 +54,7 @@ class FrameLoop {
     if (!shared) return {Found::Kind::kNothing};
     py::object frame = py::cast(std::make_unique<OfferedFrame>(std::move(shared), cursor_));
     latest_ = py::weakref{frame, py::handle{}};
-    return {Found::Kind::kResult, std::move(frame)};
+    return {Found::Kind::kResult, unless_interrupted(std::move(frame))};
   }
 
   py::object tell(PythonGap gap) { return on_gap_.is_none() ? on_gap_ : on_gap_(std::move(gap)); }
@@ -131,17 +132,18 @@ class FileFrames final : public FrameLoop {
   }
 
   std::optional<FramePiece> read() {
-    std::optional<Next> next;
-    do {
-      run_signal_handlers();
+    for (run_signal_handlers(); !taken_; run_signal_handlers()) {
       if (is_reading_) refuse("another thread is reading this file");
       const Flag reading{is_reading_};
+      std::optional<Next> next;
       without_gil([&] { next = source_(); });
-    } while (!*next && next->error().code == ErrorCode::kCancelled);
-    return must(std::move(*next));
+      if (*next || next->error().code != ErrorCode::kCancelled) taken_ = std::move(next);
+    }
+    return must(*std::exchange(taken_, std::nullopt));
   }
 
   std::function<Next()> source_;
+  std::optional<Next> taken_;  ///< From the source, where no exception can drop it.
   bool is_reading_ = false;
 };
 

@@ -124,6 +124,14 @@ class Handover {
   bool is_tasks_result_;
 };
 
+/// The last act of a step that returns a chunk or a frame. A handler that is due would otherwise
+/// run once the loop's body has used it. If one raises here, the result's fate is kInterrupted.
+inline py::object unless_interrupted(py::object result) {
+  if (PyErr_CheckSignals() == 0) return result;
+  result = {};
+  throw py::error_already_set{};
+}
+
 /// For an object that the host takes back, to return it again, if Python lost it before any use.
 class Claim {
  public:

@@ -109,7 +109,7 @@ void define_chunk(py::module_& module) {
 }
 
 py::object object_of(std::unique_ptr<OfferedChunk> chunk) {
-  return chunk ? py::cast(std::move(chunk)) : py::object{};
+  return chunk ? unless_interrupted(py::cast(std::move(chunk))) : py::object{};
 }
 
 Awaitable chunk_step(Receiver& receiver, Receiver::Call call, py::object owner) {
@@ -160,7 +160,7 @@ void define_stream(py::module_& module) {
       .def("__aiter__", loop_over)
       .def("__next__",
            [](Receiver& self) {
-             auto chunk = self.take(Receiver::Call::kNext, kForever);
+             py::object chunk = object_of(self.take(Receiver::Call::kNext, kForever));
              if (!chunk) throw py::stop_iteration{};
              return chunk;
            })
@@ -171,7 +171,8 @@ void define_stream(py::module_& module) {
       .def(
           "read",
           [](Receiver& self, py::handle timeout) {
-            return self.take(Receiver::Call::kRead, time_of(timeout));
+            const py::object chunk = object_of(self.take(Receiver::Call::kRead, time_of(timeout)));
+            return chunk ? chunk : py::none{};
           },
           "timeout"_a = py::none{}, "The next chunk, for you to give back. None at the end.")
       .def(

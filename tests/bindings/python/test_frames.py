@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ import numpy
 
 import fpgacm
 from test_embedded import BOARD, DATA, host_with_board, small_stream
-from test_interruptions import Alarm, interrupted_on_return
+from test_interruptions import Alarm, interrupt_wait, interrupted_on_return
 from test_real_time import LONG, OURS, THEIRS, Hosts
 
 
@@ -214,6 +214,30 @@ class WithASender(FrameHosts):
                 got.append((frame.number, frame.channel, frame.tag, bytes(frame.data)))
         self.assertEqual(got, [(0, 7, 2**64 - 1, b"a"), ("dropped", 2), (3, 65535, 0, b"b"), ("dropped", 5)])
         self.assertEqual(stream.counters()["stream.dropped_frames"], 7)
+
+    def test_a_signal_in_the_wait_raises_ahead_of_a_frame_or_a_gap(self) -> None:
+        stream, writer = self.open_frames()
+        told: list[int] = []
+
+        def frames() -> Iterator[fpgacm.Frame]:
+            return stream.frames(on_gap=lambda gap: told.append(gap.frames), timeout=LONG)
+
+        for number in range(0, 20, 4):
+            interrupt_wait(self, frames(), lambda: writer.write_frame(0, 0, b"a"))
+            self.assertEqual(next(frames()).number, number)
+            interrupt_wait(self, frames(), lambda: writer.drop_frames(2))
+            writer.write_frame(0, 0, b"b")
+            self.assertEqual(next(frames()).number, number + 3)
+        self.assertEqual(told, [2] * 5)
+
+    def test_so_it_does_ahead_of_a_batch_from_a_pipe(self) -> None:
+        ends = os.pipe()
+        for end in ends:
+            self.addCleanup(os.close, end)
+        batches = fpgacm.read_frames(f"/dev/fd/{ends[0]}").batches()
+        for number in range(5):
+            interrupt_wait(self, batches, lambda: os.write(ends[1], fragment(number, b"a")))
+            self.assertEqual(next(batches).numbers.tolist(), [number])
 
     def test_a_timeout_leaves_the_stream_whole(self) -> None:
         stream, writer = self.open_frames()

@@ -4,11 +4,13 @@ import asyncio
 import ctypes
 import functools
 import operator
+import queue
 import random
 import signal
 import threading
+import time
 import unittest
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import fpgacm
@@ -101,7 +103,37 @@ class Signals(unittest.TestCase):
             self.assertEqual(got, whole)
 
 
+def interrupt_wait(test: Hosts, steps: Iterable[Any], arrive: Callable[[], object]) -> None:
+    """The signal comes while a loop waits, and just ahead of the data. The body must not begin."""
+    is_waiting: queue.SimpleQueue[None] = queue.SimpleQueue()
+
+    def signal_and_arrive() -> None:
+        is_waiting.get()
+        time.sleep(0.002)
+        signal.raise_signal(signal.SIGALRM)
+        arrive()
+
+    signal.signal(signal.SIGALRM, raise_alarm)
+    arrived = test.pool.submit(signal_and_arrive)
+    has_begun = False
+    with test.assertRaises(Alarm):
+        is_waiting.put(None)
+        for _ in steps:
+            has_begun = True
+    arrived.result()
+    test.assertFalse(has_begun)
+
+
 class WithPeers(Hosts):
+    def test_a_signal_in_a_loops_wait_raises_ahead_of_the_chunk(self) -> None:
+        stream, writer = self.open_stream()
+        loops: list[Iterable[object]] = [stream, iter(stream.read, None), iter(stream.__next__, None)]
+        for number, loop in enumerate(loops * 5):
+            interrupt_wait(self, loop, lambda: writer.write(bytes([number])))
+            chunk = stream.read(LONG)
+            assert chunk is not None
+            self.assertEqual((bytes(chunk.data), chunk.gaps), (bytes([number]), []))
+
     def test_a_connection_that_is_lost_on_return_comes_again(self) -> None:
         ours = self.pool.submit(self.host.connect, THEIRS, private_data=b"ping", timeout=LONG)
         for _ in range(3):
