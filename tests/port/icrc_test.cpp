@@ -256,6 +256,65 @@ TEST(IcrcFilter, PassesNoErrorInAFirstPacketOrRightAfterAJump) {
   }
 }
 
+// Each way in which a flow can stand when its count skips.
+TEST(IcrcFilter, PassesNoErrorInTheEndOfAMessageAfterASkip) {
+  for (const ByteError& error : hidden_errors()) {
+    for (const std::uint8_t opcode : {kRcOnly, kUcOnly}) {
+      for (const Duration pause : std::to_array<Duration>({0ms, 130ms, 3s, 1min})) {
+        for (const auto& [before, after] :
+             {std::pair{10U, 0U}, {200U, 0U}, {2500U, 0U}, {10U, 9000U}, {200U, 200U}}) {
+          Listening peer{opcode, kLongestDatagram};
+          IpId id{0x0400};
+          for (int i = 0; i < 9; ++i) peer.send(id = id + 1);
+          peer.now += pause;
+          peer.send_damaged(id = id + 1 + before, error.offset, error.mask);
+          id = id + after;
+          for (int i = 0; i < 2; ++i) peer.send(id = id + 1);
+          const std::vector<std::uint32_t> all_but_it{1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12};
+          ASSERT_EQ(peer.passed, all_but_it) << error.offset << ", " << before << ", " << after;
+        }
+      }
+    }
+  }
+}
+
+TEST(IcrcFilter, PassesNoErrorInTheFirstUcPacketAndSaysThatItWaits) {
+  for (const ByteError& error : hidden_errors()) {
+    Listening peer{kUcOnly, kLongestDatagram};
+    peer.send_damaged({0x4321}, error.offset, error.mask);
+    EXPECT_TRUE(peer.filter.holds_from(peer.datagram.source));
+    EXPECT_FALSE(peer.filter.holds_from(peer.datagram.destination));
+    for (const unsigned step : {10, 11}) peer.send(IpId{0x4321} + step);
+    EXPECT_THAT(peer.passed, testing::ElementsAre(2, 3)) << error.offset;
+    EXPECT_FALSE(peer.filter.holds_from(peer.datagram.source));
+  }
+}
+
+TEST(IcrcFilter, PassesNoErrorInAMadAfterAShortSkipOrAStream) {
+  for (const ByteError& error : sweep(kMadDatagram)) {
+    for (const unsigned streamed : {0, 1000}) {
+      Listening control{kUdOnly, kMadDatagram};
+      Listening data{kRcOnly, 20};
+      data.filter = control.filter.sibling();
+      IpId id{0x5a05};
+      for (int i = 0; i < 2; ++i) control.send(id = id + 1);
+      for (unsigned i = 0; i < streamed; ++i) data.send(id = id + 1);
+      control.send_damaged(id + (streamed == 0 ? 50 : 1), error.offset, error.mask);
+      EXPECT_THAT(control.passed, testing::ElementsAre(1, 2)) << error.offset;
+    }
+  }
+}
+
+TEST(IcrcFilter, TakesTheFirstDataOfALinuxThatIdledSinceTheHandshake) {
+  Listening control{kUdOnly, kMadDatagram};
+  Listening data{kUcOnly, 1040};
+  data.filter = control.filter.sibling();
+  control.send({0x5a05});
+  data.now += 1s;
+  data.send(IpId{0x5a05} + 700);
+  EXPECT_THAT(data.passed, testing::ElementsAre(1));
+}
+
 // Damage leaves each of 2^32 ICRCs alike, and 2^17 of those name an ID: here is each of them.
 TEST(IcrcFilter, PassesRandomDamageAtMostOnceIn2To24) {
   for (const unsigned step : {0, 1}) {
@@ -323,15 +382,20 @@ TEST(IcrcFilter, SeldomMakesALinuxThatIdlesSendAgain) {
     for (std::uint32_t serial = 3; serial < 500; ++serial) {
       const std::uint32_t idle = 1 + random.next() % 2500;
       peer.now += idle * 1ms;
+      const IpId last = id;
       peer.send(id = id + 1 + random.next() % idle);
       if (peer.passed.back() != serial) {
+        // Only if it could as well be another of Linux's IDs, with an error in one byte.
+        EXPECT_TRUE(std::ranges::any_of(id_aliases(1040), [&](const IdAlias& alias) {
+          return static_cast<std::uint16_t>((id ^ alias.change).number - last.number) < idle + 16;
+        }));
         ++resends;
         peer.remake(id = id + 200);
         peer.hear();
       }
       ASSERT_EQ(peer.passed.back(), serial);
     }
-    EXPECT_LE(resends, opcode == kRcOnly ? 10 : 0);
+    EXPECT_LE(resends, opcode == kUdOnly ? 0 : 10);
   }
 }
 

@@ -65,11 +65,6 @@ bool is_alias(const UdpDatagram& datagram, IpId id, IdRange range) {
   });
 }
 
-bool is_reliable(const UdpDatagram& datagram) {
-  const mad::Service service = mad::service_of(datagram.opcode());
-  return service != mad::Service::kUc && service != mad::Service::kUd;
-}
-
 bool has_successor(const UdpDatagram& datagram) {
   using enum mad::Operation;
   const mad::Operation operation = mad::operation_of(datagram.opcode());
@@ -113,6 +108,7 @@ class IcrcFilter::Case {
     flow_.damaged = peer_.damaged.load(kRelaxed);
     peer_.blind_run.store(0, kRelaxed);
     peer_.latest.store(pack(ipv4_of(datagram_.source), id), kRelaxed);
+    peer_.heard.store(now_, kRelaxed);
   }
 
   Verdict decide(std::deque<Decided>& decided) {
@@ -143,6 +139,9 @@ class IcrcFilter::Case {
     return flow_.is_constant() ? 0 : peer_.damaged.load(kRelaxed) - flow_.damaged;
   }
   [[nodiscard]] IpId next() const { return flow_.last + missed() + 1; }
+  [[nodiscard]] std::optional<IpId> peers_latest() const {
+    return unpack(peer_.latest.load(kRelaxed), ipv4_of(datagram_.source));
+  }
   [[nodiscard]] Duration silence() const {
     return flow_.heard ? now_ - *flow_.heard : Duration::max();
   }
@@ -170,7 +169,7 @@ class IcrcFilter::Case {
   [[nodiscard]] bool is_expected() const {
     if (is_likeliest()) return true;
     if (is_blind()) return false;
-    const auto latest = unpack(peer_.latest.load(kRelaxed), ipv4_of(datagram_.source));
+    const auto latest = peers_latest();
     // Until it is known, the guess is 0 with Don't Fragment or without.
     const IpId last = flow_.heard ? flow_.last : IpId{0, id_.may_fragment};
     return (near_flow(last).contains(id_) || id_ == IpId{0, last.may_fragment} ||
@@ -179,10 +178,15 @@ class IcrcFilter::Case {
   }
 
   // Linux skips at most one ID for each tick of its clock, which is a millisecond or more.
-  [[nodiscard]] bool is_idle_skip() const {
+  [[nodiscard]] IdRange idle_reach() const {
     const auto ticks = std::min<std::int64_t>(silence() / 1ms, kMostIdleSkip);
-    const IdRange reach{flow_.last, static_cast<std::uint32_t>(ticks) + 16};
-    return flow_.heard && reach.contains(id_) && !is_alias_of(reach);
+    return {flow_.last, static_cast<std::uint32_t>(ticks) + 16};
+  }
+
+  [[nodiscard]] bool is_idle_skip() const {
+    const auto latest = peers_latest();
+    return flow_.heard && idle_reach().contains(id_) && !is_alias_of(idle_reach()) &&
+           !(latest && is_alias_of(near_peer(*latest)));
   }
 
   [[nodiscard]] bool can_have_jumped() const {
@@ -191,25 +195,38 @@ class IcrcFilter::Case {
            mad::is_response(mad::operation_of(datagram_.opcode()));
   }
 
+  // Each ID that is ruled in here delays 15 in 2^16 of the handshakes that may begin at any ID.
+  [[nodiscard]] bool is_suspect_datagram() const {
+    const auto latest = peers_latest();
+    if (latest && *latest != flow_.last) return is_alias_of({*latest, 8});
+    return silence() < kMostIdleSkip * 1ms && !idle_reach().contains(id_) && is_suspect();
+  }
+
   [[nodiscard]] bool need_not_wait() const {
     if (has_successor(datagram_) || flow_.is_constant() || is_doubted() || !keeps_fragment_bit() ||
         !can_have_jumped() || is_alias_of({flow_.last, flow_.heard ? 8U : 2U})) {
       return false;
     }
-    // What can be sent again waits for that, unless an error within one byte is ruled out.
-    return !is_reliable(datagram_) || is_idle_skip() || id_aliases(datagram_.bytes.size()).empty();
+    if (mad::service_of(datagram_.opcode()) == mad::Service::kUd) return !is_suspect_datagram();
+    return is_idle_skip() || id_aliases(datagram_.bytes.size()).empty();
+  }
+
+  // What a peer that counts can have sent just ahead of this packet.
+  [[nodiscard]] IdRange counted_through() const {
+    const std::uint32_t steps = static_cast<std::uint16_t>(id_.number - flow_.last.number);
+    const std::uint32_t back = std::max(steps <= kMostIdleSkip ? steps : 0U, 63U);
+    return {id_ - back, back + 1};
   }
 
   // Whether the held packet and this one are two real jumps, one after the other.
   [[nodiscard]] bool is_second_jump(const Held& held, unsigned streak) const {
-    if (streak == 0 || near_flow(flow_.last).contains(id_) ||
+    if (streak == 0 || held.is_suspect || near_flow(flow_.last).contains(id_) ||
         held.id.may_fragment != id_.may_fragment ||
-        is_alias(held.datagram.get(), held.id, {id_ - 4, 5})) {
+        is_alias(held.datagram.get(), held.id, counted_through())) {
       return false;
     }
-    if (flow_.jumps != 0 && !is_blind()) return !held.is_suspect || !is_reliable(datagram_);
-    return !held.is_suspect &&
-           (streak >= kConvincingStreak || !(is_doubted() || flow_.is_constant()));
+    if (flow_.jumps != 0 && !is_blind()) return true;
+    return streak >= kConvincingStreak || !(is_doubted() || flow_.is_constant());
   }
 
   // Returns how many have now been held in a row, with no damage between them.
@@ -257,7 +274,7 @@ IcrcFilter::Verdict IcrcFilter::check(const UdpDatagram& datagram, Time now) {
     Case::note_damage(peer, now);
     return Verdict::kWrong;
   }
-  Case arrival{datagram, *id, now, flow != nullptr ? *flow : add(key, peer, now), peer};
+  Case arrival{datagram, *id, now, flow != nullptr ? *flow : add(key, peer), peer};
   if (!arrival.is_routine()) return arrival.decide(decided_);
   arrival.pass(*id, false);
   return Verdict::kRight;
@@ -269,6 +286,12 @@ IcrcFilter::Decided IcrcFilter::take_decided() {
   return first;
 }
 
+bool IcrcFilter::holds_from(const Gid& peer) const {
+  return std::ranges::any_of(flows_, [&](const auto& entry) {
+    return entry.second.held && entry.second.held->datagram.get().source == peer;
+  });
+}
+
 IcrcFilter::Flow* IcrcFilter::find(const FlowKey& key) {
   if (cached_ != nullptr && key == cached_key_) return cached_;
   const auto found = flows_.find(key);
@@ -277,12 +300,12 @@ IcrcFilter::Flow* IcrcFilter::find(const FlowKey& key) {
   return cached_;
 }
 
-IcrcFilter::Flow& IcrcFilter::add(const FlowKey& key, const Peer& peer, Time now) {
+IcrcFilter::Flow& IcrcFilter::add(const FlowKey& key, const Peer& peer) {
   if (flows_.size() == kMostFlows) forget_older_flows();
   Flow& flow = flows_[key];
   if (const auto latest = unpack(peer.latest.load(kRelaxed), key.source)) {
     flow.last = *latest;
-    flow.heard = now;
+    flow.heard = peer.heard.load(kRelaxed);
     flow.damaged = peer.damaged.load(kRelaxed);
   }
   return flow;

@@ -7,9 +7,11 @@
 // - An ID that an error within one byte makes of the flow's last or next one is damage.
 // - Any other is held until the flow's next packet, which counts on from it or repeats its bytes if
 //   it was real. So loss, a reboot or the peer's other traffic cost no packet.
-// - Nothing need follow a MAD or the end of a message, and Linux skips IDs while it is idle. So
-//   such a packet is not held if the flow can well have jumped and the peer's link has shown no
-//   damage: for each damaged packet that names an ID, 2^15 name none.
+// - Nothing need follow the end of a message, and Linux skips IDs while it is idle. So such a
+//   packet is not held if idling explains its ID and no error within one byte does, and the peer's
+//   link has shown no damage: for each damaged packet that names an ID, 2^15 name none.
+// - A handshake may begin at any ID, and must not wait. So a MAD or another UD datagram is held
+//   only if such an error explains it from an ID close to the peer's last.
 // - If nearly all of a flow's IDs are unexpected, they are random, and only Don't Fragment tells.
 //
 // At most 256 IDs are expected or can be confirmed, which lets one damaged packet in 2^24 pass.
@@ -51,11 +53,14 @@ class IcrcFilter {
   [[nodiscard]] bool has_decided() const { return !decided_.empty(); }
   /// In the order of arrival within each flow.
   Decided take_decided();
+  /// Whether a packet of this peer waits for another to confirm it.
+  [[nodiscard]] bool holds_from(const Gid& peer) const;
 
  private:
   /// Peers whose addresses hash alike share one, which only makes the filter stricter with them.
   struct alignas(64) Peer {
     std::atomic<std::uint64_t> latest = 0;  ///< The address, and its last ID that passed.
+    std::atomic<Time> heard = Time{};       ///< When that came.
     std::atomic<std::uint32_t> damaged = 0;
     std::atomic<std::uint32_t> blind_run = 0;  ///< Damaged since the last that passed.
     std::atomic<Time> doubted_until = Time::min();
@@ -93,7 +98,7 @@ class IcrcFilter {
   class Case;
 
   Flow* find(const FlowKey& key);
-  Flow& add(const FlowKey& key, const Peer& peer, Time now);
+  Flow& add(const FlowKey& key, const Peer& peer);
   void forget_older_flows();
 
   std::shared_ptr<Peers> peers_ = std::make_shared<Peers>();

@@ -230,6 +230,13 @@ class Udp final : public RealTimeTransport {
 
   [[nodiscard]] judge::Findings dropped_from(const Gid& peer) const override {
     judge::Findings dropped = log_.read(peer);
+    if (filter_.holds_from(peer)) {
+      dropped.fault({"icrc_unconfirmed", 0, "ipv4.identification",
+                     "a packet was held back, since its ICRC shows either damage or a jump in the "
+                     "IPv4 identification, and none followed to tell which",
+                     "Send identification 0 with Don't Fragment, or use IPv6",
+                     judge::Severity::kFault, 0});
+    }
     if (!member_->is_first()) return dropped;  // The rest is the whole machine's: say it once.
     if (const std::uint64_t count = bad_udp_checksums() - old_bad_checksums_; count > 0) {
       dropped.fault({"bad_udp_checksum", 0, "udp.checksum",

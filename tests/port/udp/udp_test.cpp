@@ -167,7 +167,7 @@ TEST_F(UdpPort, DamageThatLooksLikeAnotherIdentificationIsDroppedAndAJumpIsNot) 
   ASSERT_EQ(bind(sender.get(), &from.any, sizeof from), 0);
   const Buffer payload(1024, 7);
   mad::Packet content = packet("127.0.0.2", "127.0.0.1", payload);
-  for (const std::uint16_t id : std::to_array<std::uint16_t>({1, 2, 3, 9000, 9001})) {
+  for (const std::uint16_t id : std::to_array<std::uint16_t>({1, 2, 3, 9000, 9001, 20'000})) {
     content.bth.psn = Psn{id};
     content.bth.destination_qp = Qpn{9};
     Buffer frame(mad::kMaxFrameSize);
@@ -181,8 +181,10 @@ TEST_F(UdpPort, DamageThatLooksLikeAnotherIdentificationIsDroppedAndAJumpIsNot) 
     EXPECT_EQ(arrived.bth.psn, Psn{psn});
     EXPECT_THAT(arrived.payload, ElementsAreArray(payload));
   }
+  EXPECT_FALSE(port->receive());
   EXPECT_EQ(port->drops().bad_crc, 1U);
   EXPECT_EQ(port->dropped_from(ip("127.0.0.2")).findings.at(0).code, "bad_icrc");
+  EXPECT_EQ(port->dropped_from(ip("127.0.0.2")).findings.at(1).code, "icrc_unconfirmed");
 }
 
 TEST_F(UdpPort, ABurstArrivesInOrderAndABatchNeverSleeps) {
