@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -19,6 +20,20 @@ constexpr std::chrono::milliseconds kLinkTick{1};
 constexpr auto kLinkTickNs = static_cast<std::uint32_t>(Duration{kLinkTick}.count());
 // So that a flood for the port's own agents cannot keep `receive` from returning.
 constexpr int kMostFramesPerCall = 256;
+
+// Time for the port to ask four times. It asks only when it is given a packet.
+constexpr std::chrono::seconds kNeighbourTimeout{1};
+constexpr std::chrono::milliseconds kNeighbourRetry{50};
+constexpr std::size_t kMostWaiting = 64;
+// Each takes a stranger's place in the port's table, and one must be left for a newcomer.
+constexpr std::size_t kMostAwaited = ref::Neighbours::kCapacity - ref::Neighbours::kMaxPartners - 1;
+
+// A packet whose peer's MAC the port is asking for.
+struct WaitingPacket {
+  mad::Packet packet;
+  std::vector<std::uint8_t> payload;
+  Time deadline;
+};
 
 Bytes with_priority(Bytes frame, std::uint8_t priority, std::vector<std::uint8_t>& out) {
   auto ethernet = mad::decode_ethernet(frame);
@@ -57,14 +72,9 @@ class LinkTransport final : public RealTimeTransport {
 
   Result<> send(const mad::Packet& packet) override {
     tick();
-    const Bytes frame = port_->write(packet, outgoing_);
-    if (const auto ethernet = mad::decode_ethernet(frame);
-        ethernet && (variety_.source_port || variety_.ip_identification)) {
-      relabel(MutableBytes{outgoing_}.first(frame.size()).last(ethernet->payload.size()),
-              variety_.source_port ? source_port_ : mad::kRoceV2Port,
-              variety_.ip_identification ? ++identification_ : 0);
+    if (!write(packet) && can_wait(packet)) {
+      keep({packet, {packet.payload.begin(), packet.payload.end()}, now() + kNeighbourTimeout});
     }
-    put(priority_ != 0 ? with_priority(frame, priority_, retagged_out_) : frame);
     drain();
     return health();
   }
@@ -84,11 +94,13 @@ class LinkTransport final : public RealTimeTransport {
   std::optional<mad::Packet> receive() override {
     tick();
     drain();
+    retry_waiting();
     for (int taken = 0; taken < kMostFramesPerCall; ++taken) {
       const Bytes frame = cable_.receive(incoming_);
       if (frame.empty()) break;
       std::optional<mad::Packet> packet = read(frame);
       drain();
+      retry_waiting();
       if (packet) return packet;
       follow_port();  // It may have been the subnet manager's.
     }
@@ -99,6 +111,7 @@ class LinkTransport final : public RealTimeTransport {
     if (descriptor() < 0) return false;
     const ref::Ticks due = port_->ticks_until_due();
     if (due != ref::kNeverDue) deadline = std::min<Time>(deadline, ticked_ + due * kLinkTick);
+    if (!waiting_.empty()) deadline = std::min<Time>(deadline, now() + kNeighbourRetry);
     return RealTimeTransport::wait(deadline, others);
   }
 
@@ -108,10 +121,50 @@ class LinkTransport final : public RealTimeTransport {
             .bad_crc = of_port.bad_crc,
             .wrong_pkey = of_port.wrong_pkey,
             .queue_full = cable_full_ + of_port.busy,
-            .undeliverable = cable_lost_ + of_port.not_active + of_port.unsendable};
+            .undeliverable = undelivered_ + of_port.not_active + (of_port.unsendable - kept_)};
   }
 
  private:
+  // False if the port refuses it.
+  bool write(const mad::Packet& packet) {
+    const Bytes frame = port_->write(packet, outgoing_);
+    if (frame.empty()) return false;
+    if (const auto ethernet = mad::decode_ethernet(frame);
+        ethernet && (variety_.source_port || variety_.ip_identification)) {
+      relabel(MutableBytes{outgoing_}.first(frame.size()).last(ethernet->payload.size()),
+              variety_.source_port ? source_port_ : mad::kRoceV2Port,
+              variety_.ip_identification ? ++identification_ : 0);
+    }
+    put(priority_ != 0 ? with_priority(frame, priority_, retagged_out_) : frame);
+    return true;
+  }
+
+  [[nodiscard]] bool can_wait(const mad::Packet& packet) const {
+    if (info_.link != mad::Link::kRoceV2 || waiting_.size() == kMostWaiting) return false;
+    std::set<Gid> peers{packet.path.remote_gid};
+    for (const WaitingPacket& each : waiting_) peers.insert(each.packet.path.remote_gid);
+    return peers.size() <= kMostAwaited;
+  }
+
+  void keep(WaitingPacket refused) {
+    ++kept_;
+    waiting_.push_back(std::move(refused));
+  }
+
+  // After each frame, since any may tell a MAC, and a later packet must not overtake these.
+  void retry_waiting() {
+    if (waiting_.empty()) return;
+    for (WaitingPacket& each : std::exchange(waiting_, {})) {
+      each.packet.payload = each.payload;
+      if (now() >= each.deadline) {
+        ++undelivered_;
+      } else if (!write(each.packet)) {
+        keep(std::move(each));
+      }
+    }
+    drain();
+  }
+
   std::optional<mad::Packet> read(Bytes frame) {
     const auto ethernet = priority_ != 0 ? mad::decode_ethernet(frame) : std::nullopt;
     if (!ethernet) return port_->read(frame);
@@ -132,10 +185,9 @@ class LinkTransport final : public RealTimeTransport {
   }
 
   void put(Bytes frame) {
-    if (frame.empty()) return;
     const Cable::Sent sent = cable_.send(frame);
     if (sent == Cable::Sent::kFull) ++cable_full_;
-    if (sent == Cable::Sent::kLost) ++cable_lost_;
+    if (sent == Cable::Sent::kLost) ++undelivered_;
   }
 
   void follow_port() {
@@ -158,7 +210,9 @@ class LinkTransport final : public RealTimeTransport {
   std::uint16_t source_port_ = 0;
   std::uint16_t identification_ = 0x1000;
   std::uint64_t cable_full_ = 0;
-  std::uint64_t cable_lost_ = 0;
+  std::uint64_t undelivered_ = 0;
+  std::vector<WaitingPacket> waiting_;
+  std::uint32_t kept_ = 0;  // Refusals that the port counted as drops. It wraps, as those do.
   std::array<std::uint8_t, ref::kMaxEthernetFrame> incoming_{};
   std::array<std::uint8_t, ref::kMaxEthernetFrame> outgoing_{};
   std::vector<std::uint8_t> retagged_in_;
