@@ -1,57 +1,40 @@
 #include "port/record/record.hpp"
 
-#include <unistd.h>
-
 #include <chrono>
-#include <mutex>
 #include <utility>
 
-#include "port/record/capture_writer.hpp"
+#include "port/record/capture_queue.hpp"
 #include "port/table.hpp"
 #include "port/wrapper.hpp"
 
 namespace fpgacm::port {
 namespace {
 
-// The file of a port and of its data ports. One lock and one buffer keep cause ahead of effect.
-struct Capture {
-  explicit Capture(CaptureWriter opened) : writer(std::move(opened)) {}
+using WhenFull = CaptureQueue::WhenFull;
 
-  void buffer(Time time, const mad::Packet& packet) {
-    if (!written) return;
-    if (Result<> result = writer.buffer(time, packet); !result) written = std::move(result);
-  }
-  void flush() {
-    if (written) written = writer.flush();
-  }
-
-  std::mutex mutex;
-  CaptureWriter writer;
-  Result<> written;
-};
+// Its sender does not wait for us, so to wait for the file would lose data.
+bool is_unreliable_data(const mad::Packet& packet) {
+  const mad::Service service = mad::service_of(packet.bth.opcode);
+  return service == mad::Service::kUc ||
+         (service == mad::Service::kUd && !mad::is_management(packet));
+}
 
 class Recorder final : public Wrapper {
  public:
-  Recorder(std::unique_ptr<Transport> inner, std::shared_ptr<Capture> capture, Duration epoch)
+  Recorder(std::unique_ptr<Transport> inner, std::shared_ptr<CaptureQueue> capture, Duration epoch)
       : Wrapper(std::move(inner)), capture_(std::move(capture)), epoch_(epoch) {
     watch_dropped([this](const Path& path, Bytes frame) {
-      const std::scoped_lock lock{capture_->mutex};
-      Result<>& written = capture_->written;
-      if (written) written = capture_->writer.write_frame(epoch_ + now(), path.reversed(), frame);
+      const CaptureQueue::Lock held = capture_->lock_with_room(WhenFull::kWait);
+      capture_->add_frame(held, epoch_ + now(), path.reversed(), frame);
+      has_buffered_ = true;
     });
   }
 
-  ~Recorder() override {
-    // A forked child would write its parent's packets a second time.
-    if (has_buffered_ && ::getpid() == process_) flush();
-  }
+  ~Recorder() override { flush(); }
 
   Result<> send(const mad::Packet& packet) override {
-    const std::scoped_lock lock{capture_->mutex};
-    Result<> sent = Wrapper::send(packet);
-    if (sent) capture_->buffer(epoch_ + now(), packet);
-    has_buffered_ = holding_;
-    if (!holding_) capture_->flush();
+    Result<> sent = send_and_buffer(packet);
+    if (!holding_) flush();
     return sent;
   }
 
@@ -63,14 +46,14 @@ class Recorder final : public Wrapper {
   std::size_t release_sends() override {
     holding_ = false;
     const std::size_t refused = Wrapper::release_sends();
-    if (has_buffered_) flush();
+    flush();
     return refused;
   }
 
   std::optional<mad::Packet> receive() override {
     auto packet = Wrapper::receive();
     if (packet) buffer_received(*packet);
-    if (has_buffered_ && (!packet || !has_backlog())) flush();
+    if (!packet || !has_backlog()) flush();
     return packet;
   }
 
@@ -81,54 +64,72 @@ class Recorder final : public Wrapper {
         std::make_unique<Recorder>(std::move(*data_port), capture_, epoch_)};
   }
 
-  // It flushes, so that a good answer holds for every packet so far.
   [[nodiscard]] Result<> health() const override {
-    const std::scoped_lock lock{capture_->mutex};
-    capture_->flush();
-    return capture_->written ? Wrapper::health() : capture_->written;
+    const Result<> written = capture_->finish_writing();
+    return written ? Wrapper::health() : written;
   }
 
  private:
   void flush() {
-    const std::scoped_lock lock{capture_->mutex};
-    capture_->flush();
-    has_buffered_ = false;
+    if (!std::exchange(has_buffered_, false)) return;
+    if (std::exchange(has_mad_, false)) {
+      capture_->flush_and_linger();
+    } else {
+      capture_->flush();
+    }
+  }
+
+  void buffer(const CaptureQueue::Lock& held, const mad::Packet& packet) {
+    capture_->add(held, epoch_ + now(), packet);
+    has_buffered_ = true;
+    has_mad_ |= mad::is_management(packet);
+  }
+
+  // Under one lock, or another thread could record the answer first.
+  Result<> send_and_buffer(const mad::Packet& packet) {
+    const CaptureQueue::Lock held = capture_->lock_with_room(WhenFull::kWait);
+    Result<> sent = Wrapper::send(packet);
+    if (sent) buffer(held, packet);
+    return sent;
   }
 
   void buffer_received(mad::Packet packet) {
-    const std::scoped_lock lock{capture_->mutex};
-    has_buffered_ = true;
+    const CaptureQueue::Lock held = capture_->lock_with_room(
+        is_unreliable_data(packet) ? WhenFull::kStopRecording : WhenFull::kWait);
     packet.path = packet.path.reversed();
     const Bytes payload = packet.payload;
     if (!mad::is_management(packet) || !port().reassembles_tables || !is_table(payload)) {
-      capture_->buffer(epoch_ + now(), packet);
+      buffer(held, packet);
       return;
     }
     const Bytes records = payload.subspan(sa::kDataOffset);
     for (std::size_t i = 0; i < segment_count(records); ++i) {
       const mad::Mad segment = segment_of(sa::headers_of(payload), records, i);
       packet.payload = segment;
-      capture_->buffer(epoch_ + now(), packet);
+      buffer(held, packet);
     }
   }
 
-  std::shared_ptr<Capture> capture_;
+  std::shared_ptr<CaptureQueue> capture_;
   Duration epoch_;  // From 1970 to the transport's time zero.
-  pid_t process_ = ::getpid();
   bool holding_ = false;
   bool has_buffered_ = false;
+  bool has_mad_ = false;  // Among those.
 };
 
 }  // namespace
 
 Result<std::unique_ptr<Transport>> record(std::unique_ptr<Transport> inner, const std::string& path,
                                           bool overwrite) {
-  auto writer = CaptureWriter::create(path, inner->port().link,
-                                      overwrite ? Replace::kAnything : Replace::kNothing);
-  if (!writer) return writer.error();
+  auto file = CaptureFile::open(path, overwrite ? Replace::kAnything : Replace::kNothing);
+  if (!file) return file.error();
+  // Virtual time stands still while a write blocks.
+  const bool is_real_time = inner->descriptor() >= 0;
+  auto capture = CaptureQueue::start(std::move(*file), inner->port().link, is_real_time);
+  if (!capture) return capture.error();
   const Duration epoch = std::chrono::system_clock::now().time_since_epoch() - inner->now();
-  return std::unique_ptr<Transport>{std::make_unique<Recorder>(
-      std::move(inner), std::make_shared<Capture>(std::move(*writer)), epoch)};
+  return std::unique_ptr<Transport>{
+      std::make_unique<Recorder>(std::move(inner), std::move(*capture), epoch)};
 }
 
 }  // namespace fpgacm::port

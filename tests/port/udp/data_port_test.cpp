@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include <filesystem>
 #include <set>
 #include <thread>
 
@@ -176,18 +177,26 @@ TEST_F(DataPort, IsRecordedInTheFirstPortsFileAtTheEndOfEachBatch) {
   const test::TempFolder folder;
   first_ = must(record(std::move(first_), folder.file("a.pcap")));
   const Port a = open(kA);
-  const auto recorded = [&] { return test::read_frames(folder.file("a.pcap")).size(); };
+  // Nothing asks for them to be written, and each has the same size.
+  const auto recorded = [&](std::size_t count) {
+    const Time deadline = a->now() + test::kPatience;
+    while (std::filesystem::file_size(folder.file("a.pcap")) < 24 + 82 * count &&
+           a->now() < deadline) {
+      std::this_thread::yield();
+    }
+    return test::read_frames(folder.file("a.pcap")).size();
+  };
   send({kA, kA, kA, 1});
   EXPECT_EQ(qpns_at(*a, 3).size(), 3U);
-  ASSERT_EQ(recorded(), 3U);
+  ASSERT_EQ(recorded(3), 3U);
   EXPECT_EQ(test::read_frames(folder.file("a.pcap"))[0].bytes[1], 0x68) << "the traffic class";
   EXPECT_EQ(qpns_at(*first_, 1).size(), 1U);
-  EXPECT_EQ(recorded(), 4U);
+  EXPECT_EQ(recorded(4), 4U);
   first_.reset();
   a->hold_sends();
   EXPECT_TRUE(a->send(packet_for(7)));
   a->release_sends();
-  EXPECT_EQ(recorded(), 5U);
+  EXPECT_EQ(recorded(5), 5U);
 }
 
 TEST_F(DataPort, PacketsForAnEarlierRunsStreamAreNoCauseButASwappedQpnIs) {

@@ -1,9 +1,11 @@
 // The built program at both ends of a transfer, on loopback.
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sys/stat.h>
 
 #include <filesystem>
 
+#include "os/descriptor.hpp"
 #include "port/udp/loopback.hpp"
 #include "support/temp_folder.hpp"
 namespace fpgacm::test {
@@ -48,6 +50,17 @@ TEST_F(Loopback, AReaderThatStallsOnlyHoldsTheSenderBack) {
   EXPECT_EQ(run({{"sh", "-c", R"({ sleep 5; cmp - "$0"; } <"$1")", source, copy}}).status, 0);
   const Outcome outcome = host.finish();
   EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
+TEST_F(Loopback, ACaptureThatStallsCostsNoData) {
+  std::filesystem::resize_file(source, 50'000'000);  // More than its queue holds.
+  const std::string capture = folder.file("capture");
+  ASSERT_EQ(mkfifo(capture.c_str(), 0600), 0);
+  const os::Descriptor unread{open(capture.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+  const Outcome outcome = run(connect({"--receive", copy, "--record", capture}));
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, testing::ContainsRegex("capture': .* lacks up to [0-9]+ packets"));
+  EXPECT_EQ(run({{"cmp", source, copy}}).status, 0);
 }
 
 TEST_F(Loopback, ASignalCutsAStreamOfKnownLength) {
