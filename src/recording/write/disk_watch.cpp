@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <limits>
 #include <utility>
 
 namespace fpgacm::recording {
@@ -17,6 +18,9 @@ constexpr Duration kRateWindow = std::chrono::minutes{1};
 constexpr Duration kLeastForRate = std::chrono::seconds{3};
 /// A fast board fills this much before there is a rate to go by.
 constexpr std::uint64_t kLittleRoom = 256 << 20;
+/// So many warnings may come at once, and then one in each period.
+constexpr int kWarningBurst = 10;
+constexpr Duration kWarningPeriod = std::chrono::hours{1};
 
 double in_seconds(Duration span) { return std::chrono::duration<double>(span).count(); }
 
@@ -29,20 +33,25 @@ std::string roughly(double seconds) {
 }  // namespace
 
 std::optional<double> DiskWatch::seconds_left(Sample latest) {
-  if (older_.time == kNever) older_ = newer_ = latest;
+  if (older_.time == kNever || latest.free > older_.free) older_ = newer_ = latest;
   if (latest.time - newer_.time >= kRateWindow) older_ = std::exchange(newer_, latest);
   const Duration span = latest.time - older_.time;
-  if (latest.free > older_.free) {  // Room was made, so the next warning is news.
-    if (latest.free / 2 > older_.free) told_ = 0;
-    older_ = newer_ = latest;
-  }
-  if (span < kLeastForRate || latest.free == older_.free) return std::nullopt;
+  if (span < kLeastForRate) return std::nullopt;
+  if (latest.free == older_.free) return std::numeric_limits<double>::infinity();
   return in_seconds(span) * static_cast<double>(latest.free) /
          static_cast<double>(older_.free - latest.free);
 }
 
+bool DiskWatch::may_warn(Time now) {
+  const Time full_at = std::max(bucket_full_at_, now) + kWarningPeriod;
+  if (full_at - now > kWarningBurst * kWarningPeriod) return false;
+  bucket_full_at_ = full_at;
+  return true;
+}
+
 std::optional<std::string> DiskWatch::look(Time now, std::uint64_t free, Remainder remainder) {
   const std::optional<double> left = seconds_left({now, free});
+  if (left && told_ > 0 && *left > 2 * kHorizons.at(told_ - 1)) told_ = 0;
   if (free > 2 * kLittleRoom) has_told_of_room_ = false;
   if (remainder.bytes && *remainder.bytes < free) return std::nullopt;
   std::string room = fmt::format("has {} MiB free", free >> 20U);
@@ -50,7 +59,7 @@ std::optional<std::string> DiskWatch::look(Time now, std::uint64_t free, Remaind
   if (!left || (remainder.time && in_seconds(*remainder.time) < *left)) return std::nullopt;
   const std::size_t passed =
       std::ranges::count_if(kHorizons, [&](double horizon) { return *left < horizon; });
-  if (passed <= told_) return std::nullopt;
+  if (passed <= told_ || !may_warn(now)) return std::nullopt;
   told_ = passed;
   return fmt::format("{}, and at this rate is full in about {}", room, roughly(*left));
 }
