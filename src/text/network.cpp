@@ -43,8 +43,8 @@ Result<std::vector<Gid>> parse_network(std::string_view text) {
     Gid gid = *base;
     gid.bytes[14] = static_cast<std::uint8_t>((first + i) >> 8U);
     gid.bytes[15] = static_cast<std::uint8_t>(first + i);
-    // IPv6 has no broadcast, but a subnet's first address is its routers'.
-    const bool is_reserved = gid.is_ipv4() ? i == 0 || i == last : gid.guid() == Guid{};
+    // An IPv6 subnet's first address is its routers'.
+    const bool is_reserved = !gid.is_ipv4() && gid.guid() == Guid{};
     if (is_unicast(gid) && (*bits < 2 || !is_reserved)) hosts.push_back(gid);
   }
   if (!hosts.empty()) return hosts;

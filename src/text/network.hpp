@@ -9,8 +9,9 @@
 
 namespace fpgacm::text {
 
-/// In order, and never empty: those that a host can have, so not the network's own address nor its
-/// broadcast. With no prefix length it is one address. A block of more than 65,536 is refused.
+/// In order, and never empty: those that a host can have. That includes the ends of an IPv4 block,
+/// which may lie inside a larger network: only the routes tell a broadcast address. With no prefix
+/// length it is one address. A block of more than 65,536 is refused.
 Result<std::vector<Gid>> parse_network(std::string_view text);
 
 }  // namespace fpgacm::text

@@ -59,12 +59,13 @@ Result<Network> parse_swept_network(std::string_view typed) {
 }
 
 // One that leads to the network, and not back to this host. From the end, since on loopback we
-// take the first address for ourselves.
+// take the first address for ourselves, but the very last may be a broadcast address.
 Gid far_address(const std::vector<Gid>& addresses) {
   const std::vector<port::LocalAddress> own = port::local_addresses();
-  const auto found = std::find_if(addresses.rbegin(), addresses.rend(), [&](const Gid& address) {
-    return std::ranges::find(own, address, &port::LocalAddress::gid) == own.end();
-  });
+  const auto found =
+      std::find_if(addresses.rbegin() + 1, addresses.rend(), [&](const Gid& address) {
+        return std::ranges::find(own, address, &port::LocalAddress::gid) == own.end();
+      });
   return found != addresses.rend() ? *found : addresses.back();
 }
 

@@ -135,8 +135,8 @@ TEST_F(Commands, TheyLeaveARecorderAlone) {
 TEST_F(Commands, DiscoverListsTheBoardsThatItIsToldToAsk) {
   SKIP_UNLESS(!find_program("nft").empty(), "nftables is not installed");
   const auto first = board({"--name", "a\x1b[2J", "--guid", "0x11", "--design-version", "0x102"});
-  const auto last = board({"--registers", "4K"}, "127.0.0.14");
-  const auto beyond = board({}, "127.0.0.15");
+  const auto last = board({"--registers", "4K"}, "127.0.0.15");
+  const auto beyond = board({}, "127.0.0.16");
   const auto other = listening(at("127.0.0.5", {"listen"}));
   filter("ip saddr 127.0.0.2 udp dport 4791 numgen inc mod 2 == 0 drop");
   const Outcome outcome = run(tool({"discover", "127.0.0.0/28"}));
@@ -144,9 +144,21 @@ TEST_F(Commands, DiscoverListsTheBoardsThatItIsToldToAsk) {
   EXPECT_THAT(
       lines_of(outcome.out),
       testing::UnorderedElementsAre(
-          testing::StartsWith("ADDRESS"), testing::StartsWith("127.0.0.14 "),
+          testing::StartsWith("ADDRESS"), testing::StartsWith("127.0.0.15 "),
           testing::MatchesRegex(R"(127.0.0.2 +0x0000000000000011 +a\\x1b\[2J +0x00000102 +idle)")));
   EXPECT_THAT(outcome.err, HasSubstr("127.0.0.5 has a CM"));
+}
+
+TEST_F(Commands, DiscoverSkipsTheEndOfABlockOnlyIfItIsABroadcastAddress) {
+  const auto first = board({}, "127.0.1.0");
+  const auto last = board({}, "127.0.1.3");
+  EXPECT_THAT(printed_by({"discover", "127.0.1.0/30"}),
+              testing::AllOf(HasSubstr("127.0.1.0 "), HasSubstr("127.0.1.3 ")));
+  const auto beside_broadcast = board({}, "127.255.255.254");
+  const Outcome outcome = run(tool({"discover", "127.255.255.252/30", "--json"}));
+  EXPECT_TRUE(succeeded(outcome));
+  EXPECT_EQ(events_in(outcome.out, "board").size(), 1U);
+  EXPECT_EQ(outcome.err, "");
 }
 
 TEST_F(Commands, DiscoverFollowsNoRedirect) {
