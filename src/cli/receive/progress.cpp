@@ -90,7 +90,6 @@ void Progress::print_events() const {
     ++number;
     const RecorderStatus status = recorder->status();
     const StreamStatus& stream = status.stream;
-    if (stream.connections == 0) continue;
     text::Json json = event("progress").add("connection", number).add("peer", recorder->peer());
     json.add("state", status.state).add("bytes", status.bytes).add("synced", status.synced);
     json.add("connected", stream.connected);
