@@ -41,6 +41,8 @@ std::string any_index(fuzz::Tape& tape) {
   recording::LineSeal seal;
   IndexLine line{.what = recording::FileLine{std::to_string(tape.byte() % 2), tape.byte() % 4U,
                                              std::to_string(tape.byte() / 200), any_offset(tape)}};
+  if (auto& header = std::get<recording::FileLine>(line.what); header.number == 0)
+    header.wait = RunWait{{}, "absent"};
   std::string index;
   for (int left = tape.byte() % 12; left >= 0; --left) {
     std::string words = recording::open_object_of(line);

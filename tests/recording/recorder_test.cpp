@@ -125,9 +125,16 @@ TEST_F(Recording, ABoardThatBootsLateIsWaitedFor) {
   react = [&](const RecorderEvent& event) {
     if (event.kind == Kind::kWaiting) must(embedded.add_device(kBoard, {.pattern = true}));
   };
-  must(record("run.bin"));
-  EXPECT_THAT(told(Kind::kWaiting), ElementsAre(HasSubstr("waiting for " + to_string(kBoard))));
-  EXPECT_TRUE(open("run.bin").complete());
+  wanted.rotate_size = 6000;
+  const auto before = std::chrono::system_clock::now() - 1ms;
+  must(record("{time}.bin"));
+  ASSERT_THAT(told(Kind::kWaiting), ElementsAre(HasSubstr("waiting for " + to_string(kBoard))));
+  const fpgacm::Run run = open();
+  EXPECT_TRUE(run.complete());
+  const RunWait wait = run.files.at(0).wait.value();
+  EXPECT_TRUE(before < wait.since && wait.since < run.files[0].began);
+  EXPECT_THAT(told(Kind::kWaiting)[0], testing::EndsWith(": " + wait.why));
+  EXPECT_FALSE(run.files.at(1).wait);
 }
 
 TEST_F(Recording, BytesAreRotatedAtTheSizeAndTheNamesSortInOrder) {
@@ -189,6 +196,7 @@ TEST_F(Recording, NoRunDestroysAnother) {
   EXPECT_THAT(record("run.bin").error().cause, HasSubstr(".partial'"));
   EXPECT_EQ(contents_of(folder.file("run.bin.index.jsonl")), index);
   EXPECT_GT(must(open_run(recorder->status().file)).files.at(0).size, 0U);
+  EXPECT_THAT(open("run.bin").problems, ElementsAre(HasSubstr(recorder->status().file)));
 
   wire.set_hook({});
   must(embedded.add_device(kBoard, {.pattern = true}));

@@ -29,7 +29,27 @@ class Stored : public Recording {
     expect_pattern(run);
   }
 
+  /// Copies those files, with their indexes, to a folder of that name.
+  std::string copy_to(const std::string& name, std::initializer_list<std::size_t> numbers) {
+    const std::string target = elsewhere.file(name);
+    fs::create_directory(target);
+    for (const std::size_t number : numbers) {
+      fs::copy(files.at(number).path, target);
+      fs::copy(index_of(files[number]), target);
+    }
+    return target;
+  }
+  [[nodiscard]] std::string copy_in(const std::string& target, std::size_t number) const {
+    return target / fs::path{files.at(number).path}.filename();
+  }
+  static fpgacm::Run only_run_among(const std::vector<std::string>& paths) {
+    const std::vector<fpgacm::Run> runs = must(open_runs_among(paths));
+    EXPECT_THAT(runs, SizeIs(1));
+    return runs.at(0);
+  }
+
   std::vector<RunFile> files;
+  test::TempFolder elsewhere;
 };
 
 TEST_F(Stored, AnIndexThatIsCutAtAnyByteOpens) {
@@ -107,6 +127,66 @@ TEST_F(Stored, FilesThatAreGoneAreMissed) {
   fs::remove(index_of(files[1]));
   EXPECT_THAT(open().problems, ElementsAre(HasSubstr("3 files are missing before"),
                                            HasSubstr("the file after"), HasSubstr("has no index")));
+}
+
+TEST_F(Stored, ARunIsJoinedAcrossFolders) {
+  const std::string a = copy_to("a", {0, 3});
+  const std::string b = copy_to("b", {1, 4});
+  const std::string c = copy_to("c", {2});
+  const fpgacm::Run run = only_run_among({b, copy_in(c, 2), a});
+  EXPECT_TRUE(run.complete());
+  EXPECT_THAT(run.files, SizeIs(5));
+  expect_pattern(run);
+  EXPECT_THAT(only_run_among({copy_in(a, 0), copy_in(c, 2)}).problems,
+              ElementsAre(HasSubstr("1 file is missing before"), HasSubstr("the file after")));
+}
+
+TEST_F(Stored, ABackupAndAnotherRunAreJudgedApart) {
+  const std::string backup = copy_to("backup", {0, 1, 2, 3, 4});
+  const std::string first = copy_to("first", {0, 1, 2, 3, 4});
+  must(record("later/{time}.bin"));
+  const auto runs = must(open_runs_among({first, backup, folder.file("later")}));
+  EXPECT_THAT(runs, SizeIs(3));
+  EXPECT_THAT(runs, Each(testing::Property(&fpgacm::Run::complete, true)));
+}
+
+TEST_F(Stored, OneFileIsAPartUnlessItIsAllThatAGlobFinds) {
+  for (const std::size_t number : {0, 2, 4}) {
+    const fpgacm::Run one = only_run_among({files.at(number).path, index_of(files[number])});
+    EXPECT_TRUE(one.complete());
+    EXPECT_EQ(one.part, number);
+  }
+  EXPECT_EQ(open().part, std::nullopt);
+  const std::string left = copy_in(copy_to("left", {0}), 0);
+  EXPECT_THAT(only_run_among({left, recording::index_name_for(left)}).problems,
+              ElementsAre(HasSubstr("the file after")));
+}
+
+TEST_F(Recording, DataIsKnownWithoutItsIndexThoughItsNameHasNoExtension) {
+  for (const std::string name : {"a/{peer}-{time}", "b/{time}-{peer}", "c/{time}_adc"}) {
+    must(record(name));
+    const std::string first = recorder->status().file;
+    must(record(name));
+    fs::remove(recording::index_name_for(first));
+    write_file(first + ".sha256", "words");
+    write_file(folder.file(name.substr(0, 2) + "recorder.log.1"), "words");
+    EXPECT_THAT(open(name.substr(0, 1)).problems, ElementsAre(HasSubstr(first + "' has no index")));
+  }
+}
+
+TEST_F(Recording, ARunThatWasKilledBeforeItsBoardCameIsSeenBesideTheOlderFile) {
+  must(record("run.bin"));
+  const std::string partial = folder.file("run.bin.0123abcd.partial");
+  const auto written = fs::last_write_time(folder.file("run.bin"));
+  for (const std::string& path : {partial, folder.file("run.bin2.0123abcd.partial")}) {
+    write_file(path, "");
+    fs::last_write_time(path, written + 1h);
+  }
+  fs::create_symlink("run.bin", folder.file("latest"));
+  for (const char* name : {"run.bin", "latest", ""})
+    EXPECT_THAT(open(name).problems, ElementsAre(HasSubstr(partial))) << name;
+  fs::last_write_time(partial, written - 1h);
+  EXPECT_TRUE(open("run.bin").complete());
 }
 
 TEST_F(Stored, ARecorderThatIsStartedAgainMakesABreak) {

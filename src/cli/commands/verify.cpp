@@ -29,6 +29,13 @@ class Verify final : public Command {
   [[nodiscard]] bool is_live() const override { return false; }
 
   Result<> run(Output& output) override {
+    Result<> verdict = check(output);
+    output.set_live(!verdict);  // The `error` event has no time in the recording, so it takes ours.
+    return verdict;
+  }
+
+ private:
+  Result<> check(Output& output) const {
     if (paths_.empty())
       return text::invalid_argument("PATH is required", "Name a recording, or a folder of them");
     die_on_stop();  // It only reads.
@@ -52,7 +59,6 @@ class Verify final : public Command {
                                                  failures, runs->size())};
   }
 
- private:
   void note_files_left_out(const std::vector<Run>& runs) const {
     std::set<fs::path> taken;
     std::error_code absent;

@@ -1,6 +1,9 @@
 #include "cli/reports/run.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
+#include <chrono>
 #include <map>
 #include <string_view>
 
@@ -8,6 +11,7 @@
 #include "cli/reports/amounts.hpp"
 #include "cli/reports/report.hpp"
 #include "judge/finding.hpp"
+#include "recording/index/utc.hpp"
 #include "recording/words.hpp"
 #include "text/format.hpp"
 
@@ -26,6 +30,12 @@ Proof weakest_proof(const Run& run) {
   return proof;
 }
 
+/// Of a file that has a `wait`.
+std::string length_of_wait(const RunFile& file) {
+  const auto length = std::chrono::round<std::chrono::seconds>(file.began - file.wait->since);
+  return fmt::format("{} s", std::max(length, std::chrono::seconds{}).count());
+}
+
 class RunInWords {
  public:
   RunInWords(Output& output, const Run& run) : output_(output), run_(run) {}
@@ -39,20 +49,40 @@ class RunInWords {
       row("time", fmt::format("{} to {}", rounded_time(run_.files.front().began),
                               rounded_time(run_.files.back().ended)));
     }
+    rows("wait", waits());
     rows("file", run_.files, [](const RunFile& file) { return file_words(file); });
     rows("gap", run_.gaps, [&](const RunGap& gap) { return gap_words(gap); });
     if (run_.gaps.size() > 1) rows("in all", gap_totals());
     rows("problem", run_.problems);
     rows("damage", damage);
-    row("verdict", damage.empty() ? verdict() : "damaged");
+    row("verdict", scope() + (damage.empty() ? verdict() : "damaged"));
   }
 
  private:
   [[nodiscard]] std::string verdict() const {
     if (!run_.complete()) return "not complete, or not known to be";
     const Proof proof = weakest_proof(run_);
-    if (proof == Proof::kWhole) return "complete, and every checksum agrees";
-    return fmt::format("every checksum agrees; {}", proof_in_words(proof));
+    std::string words =
+        proof == Proof::kWhole
+            ? fmt::format("{}, and every checksum agrees", run_.part ? "whole" : "complete")
+            : fmt::format("every checksum agrees; {}", proof_in_words(proof));
+    if (const RunFile& first = run_.files.front(); first.wait)
+      words += fmt::format("; it began {} late", length_of_wait(first));
+    return words;
+  }
+
+  [[nodiscard]] std::string scope() const {
+    return run_.part ? fmt::format("file {} of a longer run, checked alone: ", *run_.part) : "";
+  }
+
+  [[nodiscard]] std::vector<std::string> waits() const {
+    std::vector<std::string> all;
+    for (const RunFile& file : run_.files) {
+      if (!file.wait) continue;
+      all.push_back(fmt::format("{} from {}: {}", length_of_wait(file),
+                                rounded_time(file.wait->since), text::escape(file.wait->why)));
+    }
+    return all;
   }
 
   void row(std::string_view label, std::string_view words) {
@@ -144,11 +174,27 @@ class RunInWords {
   const Run& run_;
 };
 
+/// `told` is by its index. Where that tells none, it is when the file was last written.
+std::string time_or_mtime(UtcTime told, const RunFile& file) {
+  if (told != UtcTime{}) return utc_string(told);
+  constexpr std::time_t kEndOfYear9999 = 253'402'300'799;
+  struct stat status {};
+  if (stat(file.path.c_str(), &status) != 0) return utc_string(recording::utc_now());
+  return utc_string(
+      UtcTime{std::chrono::seconds{std::clamp<std::time_t>(status.st_mtime, 0, kEndOfYear9999)}});
+}
+
+text::Json wait_event(const Run& run, const RunFile& file) {
+  text::Json json = event("wait").add("peer", run.peer).add("why", file.wait->why);
+  return json.add("time", utc_string(file.wait->since)).add("ended", utc_string(file.began));
+}
+
 text::Json file_event(const Run& run, const RunFile& file) {
   text::Json json = event("file").add("peer", run.peer).add("file", file.path);
   json.add("bytes", file.size).add("untrusted", file.untrusted).add("has_index", file.has_index);
   json.add("end", file.end).add("cause", file.cause);
-  if (file.has_index) json.add("time", utc_string(file.began)).add("ended", utc_string(file.ended));
+  json.add("time", time_or_mtime(file.began, file));
+  if (file.has_index) json.add("ended", utc_string(file.ended));
   return json;
 }
 
@@ -169,22 +215,26 @@ text::Json gap_event(const Run& run, const RunGap& gap) {
       .add("time", utc_string(gap.time));
 }
 
+text::Json run_event(const Run& run, const std::vector<std::string>& damage) {
+  text::Json json = event("run").add("peer", run.peer).add("ok", run.complete() && damage.empty());
+  json.add("proof", weakest_proof(run)).add("bytes", trusted_size(run));
+  json.add("files", run.files.size()).add("gaps", run.gaps.size());
+  json.add("problems", run.problems).add("damage", damage);
+  if (run.part) json.add("part", *run.part);
+  return json.add("time", time_or_mtime(run.files.back().ended, run.files.back()));
+}
+
 }  // namespace
 
 void report_run(Output& output, const Run& run, const std::vector<std::string>& damage) {
   if (!output.is_json()) return RunInWords{output, run}.print(damage);
-  for (const RunFile& file : run.files) output.print(file_event(run, file));
+  for (const RunFile& file : run.files) {
+    if (file.wait) output.print(wait_event(run, file));
+    output.print(file_event(run, file));
+  }
   for (const RunConnection& each : run.connections) output.print(connection_event(run, each));
   for (const RunGap& gap : run.gaps) output.print(gap_event(run, gap));
-  output.print(event("run")
-                   .add("peer", run.peer)
-                   .add("ok", run.complete() && damage.empty())
-                   .add("proof", weakest_proof(run))
-                   .add("bytes", trusted_size(run))
-                   .add("files", run.files.size())
-                   .add("gaps", run.gaps.size())
-                   .add("problems", run.problems)
-                   .add("damage", damage));
+  output.print(run_event(run, damage));
 }
 
 }  // namespace fpgacm::cli

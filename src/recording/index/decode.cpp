@@ -64,6 +64,14 @@ class Members {
   const char* fault_ = nullptr;
 };
 
+FileLine file_in(Members& members) {
+  FileLine line{members.words("run"), members.number("number"), members.words("peer"),
+                members.number("offset")};
+  if (members.has("waited_since"))
+    line.wait = RunWait{members.time("waited_since"), members.words("why")};
+  return line;
+}
+
 ConnectedLine connected_in(Members& members) {
   ConnectedLine line{members.number("connection"),
                      members.number("offset"),
@@ -96,9 +104,8 @@ decltype(IndexLine::what) what_is_in(Members& members) {
   if (event == "connected") return connected_in(members);
   if (event == "end")
     return EndLine{members.one_of("outcome", {kClean, kRotated, kFailed}), members.words("cause")};
-  if (event != "file") return {};
-  return FileLine{members.words("run"), members.number("number"), members.words("peer"),
-                  members.number("offset")};
+  if (event == "file") return file_in(members);
+  return {};
 }
 
 }  // namespace

@@ -21,13 +21,18 @@ class LineEncoder {
   text::Json operator()(std::monostate /*nothing*/) const { return start("unknown"); }
 
   text::Json operator()(const FileLine& file) const {
-    return start("file")
-        .add("format", "fpgacm-index")
+    text::Json json = start("file");
+    json.add("format", "fpgacm-index")
         .add("version", kIndexVersion)
         .add("run", file.run)
         .add("number", file.number)
         .add("peer", file.peer)
         .add("offset", file.offset);
+    if (file.wait) {
+      json.add("waited_since", utc_string(file.wait->since))
+          .add("why", text::cut(file.wait->why, kLongestCause));
+    }
+    return json;
   }
 
   text::Json operator()(const ConnectedLine& connected) const {

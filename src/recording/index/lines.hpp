@@ -23,6 +23,7 @@ struct FileLine {
   std::uint64_t number = 0;  ///< Among those, from 0.
   std::string peer;
   std::uint64_t offset = 0;  ///< Of its first byte, in the stream.
+  std::optional<RunWait> wait{};
 };
 
 /// Each file repeats that of the connection which it goes on with.

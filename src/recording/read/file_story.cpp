@@ -22,6 +22,7 @@ std::uint64_t read_lines(IndexReader& index, FileStory& story) {
     } else if (const auto* header = std::get_if<FileLine>(&line->what)) {
       story.header = *header;
       story.file.began = line->time;
+      story.file.wait = header->wait;
     } else if (const auto* end = std::get_if<EndLine>(&line->what)) {
       story.file.end = end->end;
       story.file.cause = end->cause;

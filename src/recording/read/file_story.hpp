@@ -11,6 +11,11 @@
 namespace fpgacm::recording {
 
 struct FileStory {
+  /// Its recorder wrote other files too.
+  [[nodiscard]] bool is_one_of_several() const {
+    return header && (header->number > 0 || file.end == RunFile::End::kRotated);
+  }
+
   RunFile file;
   std::optional<FileLine> header;  ///< Empty if not even that can be read.
   std::vector<IndexLine> events;   ///< Its connections and gaps.

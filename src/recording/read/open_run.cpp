@@ -1,23 +1,24 @@
-// Finds the recordings at a path, and sorts them by board.
+// Finds the recordings at a path.
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cctype>
 #include <filesystem>
 #include <map>
 #include <set>
 
 #include <fpgacm/run.hpp>
 
-#include "recording/read/run_builder.hpp"
+#include "recording/read/board_files.hpp"
 #include "text/format.hpp"
 
 namespace fpgacm {
 namespace {
 
-using recording::FileStory;
+using recording::BoardFiles;
+using recording::DataPaths;
 using recording::kIndexEnding;
 using recording::named;
-using DataPaths = std::set<std::string>;
 
 std::string data_path_of(std::string path) {
   if (path.ends_with(kIndexEnding)) path.resize(path.size() - kIndexEnding.size());
@@ -28,12 +29,27 @@ Error cannot_open(const std::string& path, const std::string& why) {
   return text::invalid_argument(fmt::format("cannot open {}: {}", named(path), why));
 }
 
-// A file with no index counts as data if it ends as a recording there does: logs are no concern.
+/// A name that ends in a time or an address has no true extension, only the last digits of that. So
+/// it gives the name without its numbers. For any other, it gives the extension.
+std::string kind_of(const std::filesystem::path& path) {
+  std::string extension = path.extension();
+  if (extension.size() < 2 || std::isdigit(static_cast<unsigned char>(extension[1])) == 0)
+    return extension;
+  std::string name = path.filename();
+  std::erase_if(name,
+                [](unsigned char c) { return std::isxdigit(c) != 0 || c == '.' || c == ':'; });
+  return '/' + name;  // As no extension starts.
+}
+
+// A file with no index counts as data if it is named as a recording there is: logs are no concern.
 DataPaths with_their_like(DataPaths indexed, const std::vector<std::filesystem::path>& others) {
-  std::set<std::string> endings{".partial"};
-  for (const std::string& path : indexed) endings.insert(std::filesystem::path{path}.extension());
+  std::set<std::string> kinds{".partial"};
+  for (const std::string& path : indexed) {
+    kinds.insert(std::filesystem::path{path}.extension());
+    kinds.insert(kind_of(path));
+  }
   for (const std::filesystem::path& path : others) {
-    if (endings.contains(path.extension())) indexed.insert(path);
+    if (kinds.contains(path.extension()) || kinds.contains(kind_of(path))) indexed.insert(path);
   }
   return indexed;
 }
@@ -123,18 +139,25 @@ std::filesystem::path plain_name_of(const std::string& path) {
   return failure ? std::filesystem::path{path} : plain;
 }
 
-Result<std::vector<Run>> open_files(const DataPaths& paths) {
-  std::map<std::string, std::vector<FileStory>> by_peer;
-  for (const std::string& path : paths) {
-    Result<FileStory> story = recording::read_story(path);
-    if (!story) return story.error();
-    by_peer[story->header ? story->header->peer : ""].push_back(std::move(*story));
+/// The files that were named in one folder.
+struct NamedFiles {
+  DataPaths paths;
+  std::size_t mentions = 0;  ///< A file and its index are two.
+};
+
+bool has_several_indexes(const std::filesystem::path& folder) {
+  std::size_t count = 0;
+  std::error_code failure;
+  for (std::filesystem::directory_iterator entry{folder, failure}, end;
+       !failure && entry != end && count < 2; entry.increment(failure)) {
+    if (entry->path().native().ends_with(kIndexEnding)) ++count;
   }
-  std::vector<Run> runs;
-  runs.reserve(by_peer.size());
-  for (auto& [peer, stories] : by_peer) runs.push_back(join_stories(std::move(stories), true));
-  if (by_peer.contains("")) std::rotate(runs.begin(), runs.begin() + 1, runs.end());
-  return runs;
+  return count > 1;
+}
+
+// One file is judged alone, but for the last that `run/*` finds, with its index.
+bool stand_for_folder(const NamedFiles& files, const std::filesystem::path& folder) {
+  return files.paths.size() > 1 || (files.mentions > 1 && !has_several_indexes(folder));
 }
 
 std::string peers_of(const std::vector<Run>& runs) {
@@ -147,46 +170,35 @@ std::string peers_of(const std::vector<Run>& runs) {
 
 }  // namespace
 
-Result<std::vector<Run>> open_runs(const std::string& path) {
-  if (is_folder(path)) {
-    const Result<DataPaths> paths = data_files_in(path);
-    return paths ? open_files(*paths) : paths.error();
-  }
-  if (auto usable = check_file(path); !usable) return usable.error();
-  Result<FileStory> story = recording::read_story(data_path_of(path));
-  if (!story) return story.error();
-  std::vector<FileStory> stories;
-  stories.push_back(std::move(*story));
-  return std::vector{join_stories(std::move(stories), false)};
-}
+Result<std::vector<Run>> open_runs(const std::string& path) { return open_runs_among({path}); }
 
 Result<std::vector<Run>> open_runs_among(const std::vector<std::string>& paths) {
-  std::vector<Run> all;
+  BoardFiles boards;
+  std::set<std::filesystem::path> folders;
   std::set<std::filesystem::path> seen;
   for (const std::string& path : paths) {
-    if (!is_folder(path) || !seen.insert(plain_name_of(path)).second) continue;
-    Result<std::vector<Run>> runs = open_runs(path);
-    if (!runs) return runs;
-    for (Run& run : *runs) {
-      bool is_new = false;
-      for (const RunFile& file : run.files) is_new |= seen.insert(plain_name_of(file.path)).second;
-      if (is_new) all.push_back(std::move(run));
-    }
+    if (!is_folder(path) || !folders.insert(plain_name_of(path)).second) continue;
+    Result<DataPaths> files = data_files_in(path);
+    if (!files) return files.error();
+    std::erase_if(
+        *files, [&](const std::string& file) { return !seen.insert(plain_name_of(file)).second; });
+    if (auto added = boards.add(*files, /*is_whole_folder=*/true); !added) return added.error();
   }
-  std::map<std::string, DataPaths> by_folder;
+  std::map<std::filesystem::path, NamedFiles> by_folder;
   for (const std::string& path : paths) {
     if (is_folder(path)) continue;
     if (auto usable = check_file(path); !usable) return usable.error();
     const auto [plain, is_new] = seen.insert(plain_name_of(data_path_of(path)));
-    if (is_new) by_folder[plain->parent_path()].insert(data_path_of(path));
+    NamedFiles& files = by_folder[plain->parent_path()];
+    if (is_new) files.paths.insert(data_path_of(path));
+    ++files.mentions;
   }
   for (const auto& [folder, files] : by_folder) {
-    Result<std::vector<Run>> runs =
-        files.size() == 1 ? open_runs(*files.begin()) : open_files(data_files_among(files));
-    if (!runs) return runs;
-    std::ranges::move(*runs, std::back_inserter(all));
+    const Result<> added =
+        boards.add(data_files_among(files.paths), stand_for_folder(files, folder));
+    if (!added) return added.error();
   }
-  return all;
+  return boards.take_runs();
 }
 
 Result<Run> open_run(const std::string& path, const std::string& peer) {

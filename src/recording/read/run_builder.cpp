@@ -22,6 +22,7 @@ class RunBuilder {
                                                  named(run_.files.back().path)));
     }
     if (story.header && last_ && story.header->run != last_->run) end_recorder();
+    if (!is_whole_folder_ && story.is_one_of_several()) run_.part = story.header->number;
     run_.files.push_back(std::move(story.file));
     std::ranges::move(story.problems, std::back_inserter(run_.problems));
     at_ = 0;

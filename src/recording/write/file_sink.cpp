@@ -51,6 +51,8 @@ class FileSink final : public Sink {
         tell_(std::move(tell)),
         header_{.run = new_run_id(), .peer = to_string(peer)} {}
 
+  void note_wait(const RunWait& wait) override { header_.wait = wait; }
+
   Result<> begin(const ConnectedLine& connection, std::optional<std::uint64_t> size) override {
     connection_ = connection;
     announced_ = size;
@@ -164,6 +166,7 @@ class FileSink final : public Sink {
           syncer_.add(close_checkpoint({RunFile::End::kRotated}, Checkpoint::Next::kOtherFile));
     file_ = std::move(*next);
     header_ = std::move(header);
+    header_.wait.reset();
     seal_ = seal;
     size_ = checked_ = 0;
     checked_at_ = os::steady_now();

@@ -23,6 +23,8 @@ namespace {
 constexpr Milliseconds kLookAtAttempts{250};
 /// The stream waits meanwhile, and a board from before release 0.3 may never answer.
 constexpr Milliseconds kIdentityTimeout{500};
+/// A first connection that takes this long is late, even if no attempt failed.
+constexpr std::chrono::seconds kLateConnection{1};
 
 /// `Host::wake` cancels one wait of each thread, and is no stop.
 template <class T>
@@ -89,6 +91,7 @@ Result<std::unique_ptr<Sink>> Saver::make_sink() {
 
 Result<> Saver::run() {
   if (has_run_.exchange(true)) return text::invalid_argument("a recorder runs only once");
+  wait_.since = utc_now();
   Result<> outcome = start();
   if (outcome) outcome = save();
   if (!set_up_) outcome = set_up_;
@@ -140,7 +143,10 @@ Result<> Saver::save() {
 Result<> Saver::conclude(Result<> outcome) {
   if (stream_) stream_->stop();
   outcome = writer_->end(std::move(outcome));
-  if (began_at_.load() == kNever) return sink_->finish(std::move(outcome));
+  if (began_at_.load() == kNever) {
+    if (!outcome) end_wait(outcome.error().cause);
+    return sink_->finish(std::move(outcome));
+  }
   // A stream of known length turns out to need its index only now.
   const StreamStatus status = stream_->status();
   if (status.size && status.gaps + status.breaks > 0 && !identity_ && sink_->keeps_index(true)) {
@@ -192,6 +198,7 @@ Result<> Saver::await_connection() {
 
 void Saver::admit(const host::HeldConnection& held) {
   const State before = state_.exchange(State::kStarting);
+  explain_wait("the board did not answer at first");
   identity_.reset();
   if (sink_->keeps_index(held.is_endless) || (options_.on_connect && held.guid == Guid{}))
     identify();
@@ -226,7 +233,10 @@ Result<> Saver::begin_connection() {
                   .proof = status.proof}};
   writer_->begin(status);
   told_attempt_.clear();
-  if (began_at_.load() == kNever) began_at_ = os::steady_now();
+  if (began_at_.load() == kNever) {
+    began_at_ = os::steady_now();
+    end_wait("the board was being set up");
+  }
   state_ = State::kRecording;
   tell({RecorderEvent::Kind::kConnected, "connected to " + to_string(peer_)});
   return tell_sink_of_board();
@@ -244,11 +254,21 @@ Result<> Saver::tell_sink_of_board() {
 
 // Once for each cause. That of a timeout has its length in it, which differs each time.
 void Saver::tell_of_attempt(const Error& failure) {
+  wait_.why = failure.cause;
   std::string cause =
       failure.code == ErrorCode::kTimedOut ? to_string(failure.code) : failure.cause;
   if (std::exchange(told_attempt_, cause) == cause) return;
   tell({RecorderEvent::Kind::kWaiting,
         fmt::format("waiting for {}: {}", to_string(peer_), failure.cause)});
+}
+
+void Saver::explain_wait(const std::string& why) {
+  if (wait_.why.empty() && utc_now() - wait_.since >= kLateConnection) wait_.why = why;
+}
+
+void Saver::end_wait(const std::string& why) {
+  explain_wait(why);
+  if (!wait_.why.empty()) sink_->note_wait(wait_);
 }
 
 // A board may wait for its trigger for as long as it likes. But its first silence is told of, with

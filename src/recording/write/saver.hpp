@@ -50,6 +50,8 @@ class Saver {
   Result<> begin_connection();
   Result<> tell_sink_of_board();
   void tell_of_attempt(const Error& failure);
+  void explain_wait(const std::string& why);
+  void end_wait(const std::string& why);
 
   Result<Chunk> next_chunk();
   void count_chunk(std::size_t size);
@@ -72,6 +74,7 @@ class Saver {
   Result<> set_up_;  ///< Of an inlet.
   ConnectedLine connection_;
   std::optional<BoardInfo> identity_;
+  RunWait wait_;  ///< For the first connection. With no `why`, there was none to speak of.
   std::string told_attempt_;
   bool has_told_of_silence_ = false;
   std::uint64_t chunks_ = 0;

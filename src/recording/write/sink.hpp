@@ -23,6 +23,8 @@ class Sink {
 
   /// Ahead of connecting. It may wait.
   virtual Result<> open() { return {}; }
+  /// Ahead of the first `begin`, or of `finish` if there is none.
+  virtual void note_wait(const RunWait& /*wait*/) {}
   /// For each connection, and again if more is learnt of it. `size` is what the board announced.
   virtual Result<> begin(const ConnectedLine& /*connection*/,
                          std::optional<std::uint64_t> /*size*/) {

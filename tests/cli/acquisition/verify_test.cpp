@@ -62,6 +62,62 @@ TEST_F(Verifying, AChangedByteAndAMissingFileAreFound) {
   }
 }
 
+TEST_F(Verifying, OneFileOfSeveralIsNotCalledACompleteRun) {
+  const auto fpga = board({"--send-pattern"});
+  const std::string second = record({kBoard}).at(1);
+  const Outcome outcome = verify(second);
+  EXPECT_TRUE(succeeded(outcome));
+  EXPECT_THAT(outcome.out,
+              AllOf(HasSubstr("file 1 of a longer run"), testing::Not(HasSubstr("complete"))));
+  EXPECT_EQ(event_in(verify("--json " + second), "run")["part"], 1);
+}
+
+TEST_F(Verifying, EachEventHasATime) {
+  const auto fpga = board({"--send-pattern"});
+  record({kBoard});
+  const Outcome outcome = verify("--json saved run");
+  EXPECT_EQ(events_in(outcome.out, "error").size(), 1U);
+  for (const std::string& line : lines_of(outcome.out))
+    EXPECT_THAT(json::parse(line).value("time", ""), testing::StartsWith("2")) << line;
+  const Outcome saved = verify("--json saved");
+  EXPECT_EQ(event_in(saved, "run")["time"], events_in(saved.out, "file").back()["ended"]);
+}
+
+TEST_F(Verifying, ABoardThatCameLateOrNeverIsToldOf) {
+  Process host{
+      connect({kBoard, kOtherBoard, "--receive", folder.file("{peer}/{time}.bin"), "--reconnect"})};
+  for (const char* peer : {kBoard, kOtherBoard}) {
+    const json row = next_event(host, "progress");
+    EXPECT_EQ(row["peer"], peer);
+    EXPECT_EQ(row["state"], "waiting");
+    EXPECT_GT(row["ring_size"], 0);  // Scripts divide by it.
+  }
+  next_event(host, "progress");
+  const auto fpga = board({"--send-pattern", "--rate", "100K"});
+  await_data(host);
+  host.stop();
+  const Outcome late = verify(kBoard);
+  EXPECT_TRUE(succeeded(late));
+  EXPECT_THAT(late.out, AllOf(testing::ContainsRegex("wait +[1-9][0-9]* s from 2.*Z: [a-z]"),
+                              HasSubstr(" s late")));
+  const json wait = event_in(verify(std::string{"--json "} + kOtherBoard), "wait");
+  EXPECT_LT(wait["time"], wait["ended"]);
+  EXPECT_NE(wait["why"], "");
+}
+
+TEST_F(Verifying, ASlowSetUpIsToldOfAtTheTimeAndAfterwards) {
+  const auto fpga = board({"--send-pattern"});
+  Process host{
+      in_shell(R"(exec "$@")", connect({kBoard, "--receive", "data", "--bytes", "8", "--on-connect",
+                                        "until [ -e go ]; do sleep 0.1; done"}))};
+  while (next_event(host, "progress")["state"] != "starting") {
+  }
+  next_event(host, "progress");
+  std::ofstream{folder.file("go")}.close();
+  ASSERT_TRUE(succeeded(host.finish()));
+  EXPECT_EQ(event_in(verify("--json data"), "wait")["why"], "the board was being set up");
+}
+
 TEST_F(Verifying, ABreakAndARecorderThatWasKilledAreToldOf) {
   const Arguments source{"--send-pattern", "--rate", "100K"};
   auto fpga = board(source);

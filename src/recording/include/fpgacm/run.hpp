@@ -18,6 +18,12 @@ namespace fpgacm {
 
 using UtcTime = std::chrono::sys_time<std::chrono::microseconds>;
 
+/// A recorder's wait for a board that was late, or never came.
+struct RunWait {
+  UtcTime since{};
+  std::string why;
+};
+
 struct RunFile {
   enum class End : std::uint8_t {
     kClean,    ///< The stream ended or was stopped, and the board was there to the end.
@@ -36,6 +42,7 @@ struct RunFile {
   UtcTime ended{};  ///< Of the index's last line.
   End end = End::kUnknown;
   std::string cause;
+  std::optional<RunWait> wait;  ///< It lasted until `began`. Only a recorder's first file has one.
 };
 
 /// A place in a run.
@@ -72,7 +79,8 @@ struct RunPiece {
 
 /// One board's files, in the order of time. Where a recorder was started again, there is a break.
 struct Run {
-  /// All that the board sent is there, as far as can be told without reading the data.
+  /// All that the board sent is there, as far as can be told without reading the data. With
+  /// `part`, that holds only of the one file.
   [[nodiscard]] bool complete() const { return gaps.empty() && problems.empty(); }
 
   std::string peer;  ///< Empty if no index tells.
@@ -81,6 +89,8 @@ struct Run {
   std::vector<RunPiece> pieces;  ///< They cover every file up to its `size`.
   std::vector<RunGap> gaps;
   std::vector<std::string> problems;  ///< All else that is missing or in doubt, in words.
+  /// Of one file of a longer run that was opened alone: its number, from 0.
+  std::optional<std::uint64_t> part;
 };
 
 std::string to_string(RunFile::End end);
@@ -93,7 +103,8 @@ Result<Run> open_run(const std::string& path, const std::string& peer = {});
 /// One for each board, and last one with no `peer` for the data files that no index claims.
 Result<std::vector<Run>> open_runs(const std::string& path);
 /// Those of each folder. Several files of one folder count as if it held no others, so that a
-/// shell's `run/*` is the same as `run`. No file is opened twice.
+/// shell's `run/*` is the same as `run`. Folders that hold different files of one recorder are
+/// joined. No file is opened twice.
 Result<std::vector<Run>> open_runs_among(const std::vector<std::string>& paths);
 
 /// Reads the file, and says in words where it differs from its index's checksums.
