@@ -152,8 +152,9 @@ Result<> RegisterClient::connect_to(ServiceId service, Time deadline) {
   const auto staging = queue_pair->allocate(Transfer::kStagingSize);
   if (!staging) return staging.error();
   QpOptions qp{.queue_pair = *queue_pair, .responder_resources = 0, .initiator_depth = 1};
-  // So that our engine's retries last as long as the timeout. It resends much sooner all the same.
-  if (queue_pair->verbs() == nullptr)
+  // So that the retries last as long as the timeout. Our engine resends much sooner all the same,
+  // and an adapter does not, so there only a longer timeout than usual is worth the slower resend.
+  if (queue_pair->verbs() == nullptr || options_.timeout > kDefaultTimeout)
     qp.ack_timeout = std::clamp<Milliseconds>(options_.timeout / (qp.retry_count + 1), 1ms, 1h);
   const Duration left = deadline - now();
   auto connection = host.start_connect(
@@ -178,6 +179,7 @@ Result<> RegisterClient::connect_to(ServiceId service, Time deadline) {
   connection_ = std::move(*connection);
   staging_ = staging->bytes;
   window_ = *window;
+  port_before_ = core_->port_health().baseline();
   last_answer_ = now();
   return {};
 }
@@ -227,7 +229,7 @@ Result<> RegisterClient::run(Transfer& transfer, Milliseconds timeout) {
 Error RegisterClient::give_up(const Progress& progress, const Error& why) {
   hang_up();
   if (!progress.failure || progress.failure == Status::kNoAck)
-    return access_in_doubt(progress, why);
+    return access_in_doubt(progress, core_->port_health().diagnosed(why, port_before_));
   // A board that has sent a NAK is there, and worth the wait.
   const Milliseconds wait =
       progress.failure == Status::kFlushed ? kBriefWait : std::max(kBriefWait, options_.timeout);

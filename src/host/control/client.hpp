@@ -50,6 +50,7 @@ class RegisterClient {
   MutableBytes staging_;
   Window window_;
   Time last_answer_{};
+  port::PortHealth::Baseline port_before_;
   std::optional<Guid> guid_;  ///< Of the first connection.
   bool is_busy_ = false;      ///< A thread is in an access, and has let go of the lock to wait.
 };
