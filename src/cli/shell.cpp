@@ -193,4 +193,23 @@ Result<> run_in_shell(const ShellCommand& command) {
   return outcome;
 }
 
+Result<std::unique_ptr<LastWill>> LastWill::leave(ShellCommand command) {
+  std::array<int, 2> ends{-1, -1};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0)
+    return text::system_error("cannot run " + command.name, errno);
+  const os::Descriptor input{ends[0]};
+  os::Descriptor lifeline{ends[1]};
+  command.environment["FPGACM_COMMAND"] = command.text;
+  command.text = fmt::format(R"(read -r _; exec timeout -s KILL {} sh -c "$FPGACM_COMMAND")",
+                             std::chrono::ceil<std::chrono::seconds>(command.timeout).count());
+  const Result<pid_t> shell = spawn_shell(command, {input.get(), -1, -1});
+  if (!shell) return shell.error();
+  return std::unique_ptr<LastWill>{new LastWill{*shell, std::move(lifeline)}};
+}
+
+LastWill::~LastWill() {
+  kill(shell_, SIGKILL);
+  reap(shell_);
+}
+
 }  // namespace fpgacm::cli

@@ -1,14 +1,19 @@
 // Runs a command line that the user gave, such as that of --on-connect.
 #pragma once
 
+#include <sys/types.h>
+
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <fpgacm/error.hpp>
 
 #include "mad/timing.hpp"
+#include "os/descriptor.hpp"
 
 namespace fpgacm::cli {
 
@@ -29,5 +34,21 @@ struct ShellCommand {
 /// settings. At its timeout or a request to stop it is killed, with all that it started. A status
 /// other than 0 is an error. What it leaves in the background runs on, and its output is discarded.
 Result<> run_in_shell(const ShellCommand& command);
+
+/// A shell that waits, and runs the command with no output if this process dies while this exists:
+/// of SIGKILL, or of a crash.
+class LastWill {
+ public:
+  static Result<std::unique_ptr<LastWill>> leave(ShellCommand command);
+  LastWill(const LastWill&) = delete;
+  LastWill& operator=(const LastWill&) = delete;
+  ~LastWill();
+
+ private:
+  LastWill(pid_t shell, os::Descriptor lifeline) : shell_(shell), lifeline_(std::move(lifeline)) {}
+
+  pid_t shell_;
+  os::Descriptor lifeline_;  ///< The shell's input, which ends when we do.
+};
 
 }  // namespace fpgacm::cli

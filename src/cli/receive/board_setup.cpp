@@ -76,6 +76,7 @@ Result<> BoardSetup::set_up(Inlet& inlet) {
                        {"FPGACM_SLOT_SIZE", slot_size ? std::to_string(*slot_size) : ""},
                        {"FPGACM_HOST", to_string(inlet.path().local_gid)},
                        {"FPGACM_LID", std::to_string(inlet.path().local_lid.value)}});
+  if (auto left = renew_will(); !left) return left;
   if (run_.feroce) return open_feroce(inlet);
   if (!run_.inlet.setup.empty()) return run_setup(inlet);
   report_inlet(run_.output, peer_, inlet, run_.options.inlet->layout);
@@ -131,7 +132,17 @@ Result<> BoardSetup::open_feroce(Inlet& inlet) {
   return inlet.set_peer_qpn(*opened);
 }
 
+// Again once the board's QPN is known.
+Result<> BoardSetup::renew_will() {
+  if (run_.inlet.teardown.empty()) return {};
+  auto will = LastWill::leave(command("--teardown", run_.inlet.teardown));
+  if (!will) return will.error();
+  will_ = std::move(*will);
+  return {};
+}
+
 Result<> BoardSetup::start(Guid guid) {
+  if (auto left = renew_will(); !left) return left;
   if (!run_.flags.on_connect.empty()) {
     ShellCommand on_connect = command("--on-connect", run_.flags.on_connect);
     on_connect.environment["FPGACM_GUID"] = to_string(guid);
@@ -143,6 +154,7 @@ Result<> BoardSetup::start(Guid guid) {
 
 Result<> BoardSetup::tear_down() {
   if (!std::exchange(is_set_up_, false)) return {};
+  will_.reset();
   ShellCommand teardown = command("--teardown", run_.inlet.teardown);
   teardown.outlasts_stop = true;
   const Result<> ran = teardown.text.empty() ? Result<>{} : run_in_shell(teardown);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -31,6 +32,7 @@ class BoardSetup {
   Result<> take_qpn(std::string_view number, Inlet& inlet);
   Result<> open_feroce(Inlet& inlet);
   Result<> start(Guid guid);
+  Result<> renew_will();
   [[nodiscard]] ShellCommand command(const std::string& option, const std::string& script) const;
 
   const Acquisition& run_;
@@ -38,6 +40,7 @@ class BoardSetup {
   std::map<std::string, std::string> environment_;
   bool is_set_up_ = false;  ///< Or it was tried.
   std::optional<Qpn> peer_qpn_;
+  std::unique_ptr<LastWill> will_;
   std::optional<feroce::Control> feroce_;
 };
 
