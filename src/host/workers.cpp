@@ -108,7 +108,7 @@ Result<data::Worker*> Workers::least_busy_worker() {
   const std::vector<int>& cpus = options_.worker_cpus;
   auto started = data::Worker::start(
       cpus.empty() ? std::nullopt : std::optional{cpus[workers_.size() % cpus.size()]},
-      options_.workers_spin);
+      options_.workers_spin && transport_.port().carries_data);
   if (!started) return started.error();
   return workers_.emplace_back(std::move(*started)).get();
 }

@@ -62,7 +62,10 @@ class Connect final : public Command {
     HostOptions options = exchange_.applied_to(port_.host_options(connect_.timeout));
     // The first round's slots are still in TimeWait during the second.
     options.max_connections = std::max(options.max_connections, reuse_ ? 2 * count_ : count_);
-    auto host = Host::open(receive_.applied_to(options));
+    options = receive_.applied_to(options);
+    // FERoCE gives up sooner than a thread that sleeps may wake.
+    options.workers_spin |= exchange_.is_feroce();
+    auto host = Host::open(options);
     if (!host) return host.error();
     const WakeOnStop waking{*host};
     if (auto found = look_up(*host); !found) return found;

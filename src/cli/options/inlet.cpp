@@ -105,6 +105,11 @@ RecordOptions InletFlags::applied_to(RecordOptions options, const ExchangeFlags&
   if (const auto run = generator()) {
     const std::uint64_t all = page_size.value_or(run->message_size) * run->messages;
     options.receive.max_bytes = std::min(options.receive.max_bytes.value_or(all), all);
+    // So that an adapter's ring holds what its size says, in no more than 65,536 slots.
+    if (run->layout == Layout::kSends && options.receive.slot_size == 0) {
+      options.receive.slot_size =
+          std::max<std::size_t>(run->message_size, options.receive.ring_size >> 16U);
+    }
     if (!connect.qp.liveness) connect.qp.liveness = connect.timeout;
   }
   return options;

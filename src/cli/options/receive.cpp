@@ -56,8 +56,8 @@ void ReceiveFlags::declare(Options& options) {
                 workers, number<std::size_t>("number of workers", 1, kMostWorkers));
   options.repeated({"--cpu", "N", "Pin a worker to this CPU; give it again for the next"},
                    worker_cpus, number<int>("CPU", 0, CPU_SETSIZE - 1));
-  options.flag("--spin", "The workers never sleep: each takes a CPU, and acknowledges sooner",
-               spin);
+  options.flag("--spin",
+               "On udp the workers never sleep: each takes a CPU, and acknowledges sooner", spin);
 }
 
 Result<> ReceiveFlags::check(std::span<const Peer> peers, const ConnectOptions& connect,
