@@ -9,12 +9,12 @@ namespace fpgacm::fake {
 namespace {
 
 bool choose_driver() {
+  Subnet::add_host_with = add_host;
   const char* const name = std::getenv("FPGACM_DRIVER");
   if (name == nullptr) return false;
   const auto* const found = std::ranges::find(kDrivers, name, &Driver::name);
   if (found == kDrivers.end()) throw std::invalid_argument{"FPGACM_DRIVER names no driver"};
   Subnet::driver = found;
-  Subnet::add_host_with = add_host;
   return true;
 }
 

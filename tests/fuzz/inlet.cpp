@@ -73,7 +73,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   std::vector<std::uint8_t> memory(terms.shape.size());
   data::EngineEndpoint endpoint{Qpn{2}, qp.type, {depths.send, depths.receive, 0}, 1};
   const auto ring = endpoint.expose(memory, Access::kRemoteWrite, {.address = 0, .rkey = 0});
-  const auto receiver = std::move(*data::InletReceiver::open(endpoint, *ring, terms, depths));
+  const auto receiver =
+      std::move(*data::InletReceiver::open(endpoint, *ring, terms, depths, [] { return 0U; }));
   fuzz::require(static_cast<bool>(endpoint.activate(qp)));
 
   Board board{tape, qp, terms.layout};

@@ -109,11 +109,12 @@ TEST_F(FromStockVerbs, TheShellTakesEachLayoutOnVerbs) {
 
 #ifdef FPGACM_PYTHON
 Arguments inlet_reader(const json& host, const InletCase& what, const StockBoard& board,
-                       const std::string& peer) {
+                       const std::string& peer, bool is_blind = false) {
   json inlet{{"peer", peer},        {"peer_qpn", board.qpn},     {"layout", what.layout},
              {"slots", what.slots}, {"slot_size", 4096},         {"qp_type", what.qp_type},
              {"timeout", 20},       {"max_bytes", what.bytes()}, {"allow_gaps", what.is_uc()}};
   if (what.layout == "slots") inlet.update({{"page_size", 4096}, {"slot_bits", 3}});
+  if (is_blind) inlet.erase("max_bytes");
   const std::string script = source_root() / "tests/linux/peers/inlet_reader.py";
   return {"env",         std::string{"PYTHONPATH="} + FPGACM_PYTHON_PATH,
           FPGACM_PYTHON, "-BS",
@@ -128,6 +129,17 @@ TEST_F(FromStockVerbs, PythonTakesEachLayoutOnUdp) {
     StockBoard board{rig(), each, kRigIpv4};
     board.expect_delivery({inlet_reader({{"transport", "udp"}, {"bind", kRigIpv4}}, each, board,
                                         other_guest().ipv4())});
+  }
+}
+
+TEST_F(FromStockVerbs, PythonTakesEachLayoutOnVerbs) {
+  for (const InletCase& each : kInletCases) {
+    SCOPED_TRACE(each.layout + " on " + each.qp_type);
+    StockBoard board{rig(), each, guest().ipv4()};
+    const bool is_blind = each.layout == "writes";
+    board.expect_delivery(guest().command(inlet_reader({{"transport", "kernel"}}, each, board,
+                                                       other_guest().ipv4(), is_blind)),
+                          is_blind);
   }
 }
 

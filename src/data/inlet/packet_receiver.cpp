@@ -5,7 +5,7 @@
 #include <set>
 
 #include "data/inlet/receiver.hpp"
-#include "data/inlet/uc_sequence.hpp"
+#include "data/inlet/sequence.hpp"
 #include "data/qp/request_tap.hpp"
 #include "fpga_ref/data/regions.hpp"
 #include "text/format.hpp"
@@ -28,7 +28,10 @@ struct OpenChunk {
 
 class PacketReceiver final : public InletReceiver, RequestTap {
  public:
-  explicit PacketReceiver(const Parts& parts) : InletReceiver(parts) { endpoint_.set_tap(this); }
+  explicit PacketReceiver(const Parts& parts)
+      : InletReceiver(parts), port_drops_(parts.port_drops) {
+    endpoint_.set_tap(this);
+  }
   ~PacketReceiver() override { endpoint_.set_tap(nullptr); }
 
  private:
@@ -39,24 +42,43 @@ class PacketReceiver final : public InletReceiver, RequestTap {
                                   ring_.bytes.first(terms_.layout == Layout::kSends ? longest : 0));
   }
 
-  bool take_completions() override { return true; }
+  bool take_completions(Time now) override {
+    rc_.look(now);
+    return true;
+  }
 
   Advice inspect(const mad::Packet& request, Psn expected) override {
     if (!outcome_.value_or(Result<>{})) return Advice::kDrop;
     ++signs_;
-    if (!terms_.is_reliable && !follow_sequence(request, expected)) return Advice::kDrop;
-    if (terms_.is_reliable && !ref::is_before(request.bth.psn, refused_.value_or(expected)))
-      refused_ = request.bth.psn;  // Until it is taken.
-    const std::optional<Segment> segment = ref::segment_of(mad::operation_of(request.bth.opcode));
-    if (!segment || !terms_.is_reliable || request.bth.psn != expected || !closes(*segment))
-      return Advice::kTake;
-    const std::uint64_t size = terms_.page_size.value_or(with(request, *segment).size());
-    return size > ring_.bytes.size() || queue_->room_for(size) ? Advice::kTake : Advice::kNotReady;
+    if (!terms_.is_reliable) return follow_uc(request, expected) ? Advice::kTake : Advice::kDrop;
+    const Psn psn = request.bth.psn;
+    if (ref::is_before(psn, expected)) return inspect_resend(request, expected);
+    if (!ref::is_before(psn, refused_.value_or(expected))) refused_ = psn;  // Until it is taken.
+    if (psn != expected) return Advice::kTake;
+    is_holding_back_ = !has_room_for(request);
+    return is_holding_back_ ? Advice::kNotReady : Advice::kTake;
   }
 
-  bool follow_sequence(const mad::Packet& request, Psn expected) {
-    if (!sequence_) sequence_.emplace(expected);
-    const UcSequence::Order order = sequence_->take(request);
+  bool has_room_for(const mad::Packet& request) {
+    const std::optional<Segment> segment = ref::segment_of(mad::operation_of(request.bth.opcode));
+    if (!segment || !closes(*segment)) return true;
+    const std::uint64_t size = terms_.page_size.value_or(with(request, *segment).size());
+    return size > ring_.bytes.size() || queue_->room_for(size);
+  }
+
+  // The queue pair would acknowledge it, and throw it away.
+  Advice inspect_resend(const mad::Packet& request, Psn expected) {
+    if (rc_.take_resend(request, expected)) return Advice::kTake;
+    fail(fmt::format("the board sent new data with PSN {}, where {} was due: it has started anew, "
+                     "or from another PSN than ours",
+                     request.bth.psn, expected),
+         "Set the board up again, with our first PSN");
+    return Advice::kDrop;
+  }
+
+  bool follow_uc(const mad::Packet& request, Psn expected) {
+    if (!uc_) uc_.emplace(expected);
+    const UcSequence::Order order = uc_->take(request);
     constexpr unsigned kMostCopiesInARow = 16;
     copies_in_a_row_ = order == UcSequence::Order::kOld ? copies_in_a_row_ + 1 : 0;
     if (copies_in_a_row_ > 0) queue_->note_duplicate();
@@ -71,10 +93,16 @@ class PacketReceiver final : public InletReceiver, RequestTap {
     const std::optional<Segment> segment = ref::segment_of(mad::operation_of(request.bth.opcode));
     if (segment && !fits_layout(request, *segment)) return;
     while (const std::optional<Completion> used = endpoint_.poll()) take(*used);
-    if (was_taken && refused_ == request.bth.psn) refused_.reset();
+    if (was_taken && terms_.is_reliable) note_taken_on_rc(request);
     if (was_taken) return take(request, *segment);
     if (segment) check_reach(request, *segment);
     if (!terms_.is_reliable) lose("a packet did not fit its message");
+  }
+
+  void note_taken_on_rc(const mad::Packet& request) {
+    rc_.note_taken(request);
+    if (refused_ == request.bth.psn) refused_.reset();
+    mended_drops_ = port_drops_();
   }
 
   bool fits_layout(const mad::Packet& request, Segment segment) {
@@ -124,19 +152,23 @@ class PacketReceiver final : public InletReceiver, RequestTap {
       open.next =
           segment.op == Work::Op::kSend ? 0 : request.reth.virtual_address - ring_.remote.address;
     }
-    if (request.payload.empty()) return open;
+    if (!request.payload.empty()) add_to(open, request.payload.size());
+    return open;
+  }
+
+  void add_to(OpenChunk& open, std::uint64_t size) const {
     const std::uint64_t page_size = terms_.page_size.value_or(0);
     const std::uint64_t rest = page_size - std::min(page_size, open.next % terms_.shape.slot_size);
-    open.written_in_page += std::min<std::uint64_t>(rest, request.payload.size());
+    open.written_in_page += std::min(rest, size);
     open.low = std::min(open.low, open.next);
-    open.next += request.payload.size();
+    open.next += size;
     open.high = std::max(open.high, open.next);
-    open.written += request.payload.size();
-    return open;
+    open.written += size;
   }
 
   void take(const mad::Packet& request, Segment segment) {
     const bool is_first = open_.written == 0;
+    if (!is_first && segment.first && closes(segment)) pad_ahead_of(request);
     open_ = with(request, segment);
     if (has_hole_ && is_first && open_.written > 0) has_hole_ = !starts_page(open_.low);
     has_plain_writes_ |= segment.last && !segment.immediate && !request.payload.empty();
@@ -147,6 +179,20 @@ class PacketReceiver final : public InletReceiver, RequestTap {
     } else if (open_.written > 2 * ring_.bytes.size()) {
       fail_for_no_page();
     }
+  }
+
+  // Holoscan writes a frame's metadata at the next multiple of its size, and nothing between.
+  void pad_ahead_of(const mad::Packet& closing) {
+    constexpr std::uint64_t kMetadataSize = 128;
+    const std::uint64_t at = closing.reth.virtual_address - ring_.remote.address;
+    const std::uint64_t padding = at - open_.high;
+    if (closing.payload.size() != kMetadataSize || at % kMetadataSize != 0 ||
+        padding >= kMetadataSize) {
+      return;
+    }
+    std::ranges::fill(ring_.bytes.subspan(open_.high, padding), 0);
+    open_.next = open_.high;
+    add_to(open_, padding);
   }
 
   void lose(const char* why) {
@@ -175,15 +221,14 @@ class PacketReceiver final : public InletReceiver, RequestTap {
   }
 
   std::optional<Bytes> closed_bytes() {
-    constexpr std::uint64_t kLongestPadding = 127;  // Holoscan's, ahead of a frame's metadata.
     const std::size_t slot_size = terms_.shape.slot_size;
     if (terms_.page_size && open_.low / slot_size == (open_.high - 1) / slot_size) {
-      if (open_.written_in_page + (has_plain_writes_ ? kLongestPadding : 0) >= *terms_.page_size)
+      if (open_.written_in_page >= *terms_.page_size)
         return ring_.bytes.subspan(open_.low / slot_size * slot_size, *terms_.page_size);
       queue_->note_loss("the board closed a page of which it had written only a part");
       return std::nullopt;
     }
-    if (!terms_.page_size && open_.size() <= open_.written + kLongestPadding)
+    if (!terms_.page_size && open_.size() <= open_.written)
       return ring_.bytes.subspan(open_.low, open_.size());
     fail(fmt::format(
              "the WRITEs of a page have {} bytes from offset {} to {} of the ring, which is not {}",
@@ -200,20 +245,39 @@ class PacketReceiver final : public InletReceiver, RequestTap {
   }
 
   void finish(Ending ending) override {
-    // A drop with a packet behind it has left a hole in the PSNs.
-    if (sequence_ && ending.port_drops > sequence_->skipped())
-      queue_->note_loss("the last packets were damaged, too long, or more than the socket holds");
-    if (ending.fell_silent && refused_)
-      queue_->note_loss("the board never sent again what we had asked for");
+    if (const char* why = terms_.is_reliable ? loss_at_end_of_rc(ending) : loss_at_end_of_uc())
+      queue_->note_loss(why);
     if (open_.written == 0) return;
     if (terms_.layout == Layout::kSlots && page_starts_.empty() && !has_hole_ && !refused_)
       return fail_for_no_page();
     if (ending.fell_silent) queue_->note_loss("the board fell silent before the end of a chunk");
   }
 
+  // A drop with a packet behind it has left a hole in the PSNs.
+  [[nodiscard]] const char* loss_at_end_of_uc() const {
+    return uc_ && port_drops_() > uc_->skipped() ? kLastWereDropped : nullptr;
+  }
+
+  // What a stop cuts off would have been sent again, unless the board has long got nowhere.
+  [[nodiscard]] const char* loss_at_end_of_rc(Ending ending) const {
+    const bool is_stuck = !is_holding_back_ && ending.now >= after(rc_.went_on_at(), kQuiet);
+    if (!ending.fell_silent && !is_stuck) return nullptr;
+    if (queue_->has_had_data() && port_drops_() > mended_drops_) return kLastWereDropped;
+    if (refused_) return "the board never sent again what we had asked for";
+    if (!rc_.has_spent_retries()) return nullptr;
+    return "the board spent its retries before our ACK came, and sent no more";
+  }
+
+  static constexpr const char* kLastWereDropped =
+      "the last packets were damaged, too long, or more than the socket holds";
+
+  CountDrops port_drops_;
+  RcSequence rc_;
   std::optional<Psn> refused_;  ///< On RC, the latest that has come and is not yet taken.
+  std::uint64_t mended_drops_ = 0;
+  bool is_holding_back_ = false;
+  std::optional<UcSequence> uc_;
   unsigned copies_in_a_row_ = 0;
-  std::optional<UcSequence> sequence_;
   OpenChunk open_;
   bool has_hole_ = false;  ///< The open page may lack its start.
   bool has_plain_writes_ = false;

@@ -5,8 +5,11 @@
 namespace fpgacm::data {
 
 // `has_reports` says that a chunk takes no more room than its bytes.
-InletQueue::InletQueue(os::Mapping copies, std::size_t capacity)
-    : ReadableRing({.has_reports = true}), copies_(std::move(copies)), capacity_(capacity) {}
+InletQueue::InletQueue(os::Mapping copies, std::size_t capacity, std::size_t most_chunks)
+    : ReadableRing({.has_reports = true}),
+      copies_(std::move(copies)),
+      capacity_(capacity),
+      most_chunks_(most_chunks) {}
 
 // Copies follow each other round their memory, each in one piece, and start again when none is
 // left.
@@ -14,7 +17,7 @@ std::optional<MutableBytes> InletQueue::room_for(std::size_t size) {
   while (reclaim()) {
   }
   const MutableBytes all = copies_.bytes();
-  if (pushed_ - reclaimed_ >= kMostChunks || size > all.size()) return std::nullopt;
+  if (pushed_ - reclaimed_ >= most_chunks_ || size > all.size()) return std::nullopt;
   if (pushed_ == reclaimed_) return all.first(size);
   const Bytes newest = entry(pushed_ - 1).piece.bytes;
   const std::size_t oldest = place_of(entry(reclaimed_).piece.bytes);
@@ -56,7 +59,7 @@ bool InletQueue::awaits_reader() const { return copies_.bytes().empty() && recla
 bool InletQueue::is_filling() const {
   constexpr std::size_t kShare = 4;
   return copies_.bytes().empty() || held_bytes_ > capacity_ / kShare ||
-         pushed_ - reclaimed_ > kMostChunks / kShare;
+         pushed_ - reclaimed_ > most_chunks_ / kShare;
 }
 
 Result<std::optional<Piece>> InletQueue::lend() {

@@ -15,11 +15,9 @@ namespace fpgacm::data {
 
 class InletQueue final : public ReadableRing {
  public:
-  /// That may wait or be lent at once.
-  static constexpr std::size_t kMostChunks = 16384;
-
   /// `copies` is empty if the chunks stay in the ring, which has `capacity` bytes.
-  InletQueue(os::Mapping copies, std::size_t capacity);
+  /// `most_chunks` may wait or be lent at once.
+  InletQueue(os::Mapping copies, std::size_t capacity, std::size_t most_chunks);
 
   // The worker's half.
 
@@ -62,7 +60,8 @@ class InletQueue final : public ReadableRing {
 
   const os::Mapping copies_;
   const std::size_t capacity_;
-  std::vector<Entry> entries_ = std::vector<Entry>(kMostChunks + 1);  ///< One is for `close`.
+  const std::size_t most_chunks_;
+  std::vector<Entry> entries_ = std::vector<Entry>(most_chunks_ + 1);  ///< One is for `close`.
 
   std::uint64_t pushed_ = 0;
   std::uint64_t reclaimed_ = 0;

@@ -17,31 +17,35 @@ std::unique_ptr<InletReceiver> make_receiver_for(const InletReceiver::Parts& par
 
 }  // namespace
 
-// On RC a page's WRITE lands before it asks for a receive, so one slot must be free beyond those.
 Depths inlet_depths(const InletTerms& terms, const AdapterLimits& limits) {
   constexpr std::size_t kRepostedAtOnce = 1024;
+  constexpr std::size_t kMostReceives = 16384;  // Their queues are locked memory.
   std::size_t receives = kRepostedAtOnce;
   if (terms.sees_packets) {
     receives = 1;
-  } else if (terms.layout != Layout::kWrites && !terms.copies()) {
-    receives = terms.shape.slots - (terms.layout == Layout::kSlots ? 1 : 0);
+  } else if (terms.copies()) {
+    receives += terms.shape.slots;  // So that the ring is lapped before they run out.
+  } else if (terms.layout != Layout::kWrites) {
+    receives = terms.shape.slots;
   }
   return {.send = 1,
           .receive = static_cast<std::uint32_t>(
-              std::min<std::size_t>({receives, InletQueue::kMostChunks, limits.queue_depth}))};
+              std::min<std::size_t>({receives, kMostReceives, limits.queue_depth}))};
 }
 
 Result<std::unique_ptr<InletReceiver>> InletReceiver::open(Endpoint& endpoint, const Memory& ring,
-                                                           const InletTerms& terms, Depths depths) {
+                                                           const InletTerms& terms, Depths depths,
+                                                           CountDrops port_drops) {
   os::Mapping copies = terms.copies() ? os::Mapping{terms.capacity()} : os::Mapping{};
   if (terms.copies() && copies.bytes().empty()) {
     return Error{ErrorCode::kExhausted,
                  fmt::format("there is no memory for {} bytes of chunks", terms.capacity()),
                  "Ask for a smaller ring"};
   }
-  auto receiver =
-      make_receiver_for({endpoint, ring, terms, depths.receive,
-                         std::make_shared<InletQueue>(std::move(copies), terms.capacity())});
+  auto queue =
+      std::make_shared<InletQueue>(std::move(copies), terms.capacity(), terms.most_chunks());
+  auto receiver = make_receiver_for(
+      {endpoint, ring, terms, depths.receive, std::move(queue), std::move(port_drops)});
   if (auto posted = receiver->post_receives(); !posted) return posted.error();
   return receiver;
 }
@@ -54,12 +58,13 @@ InletReceiver::InletReceiver(const Parts& parts)
       queue_(parts.queue) {}
 
 bool InletReceiver::catch_up(Time now) {
-  const bool is_done = outcome_ || take_completions();
+  const bool is_done = outcome_ || take_completions(now);
   has_news_ |= queue_->publish();
   if (outcome_ || !is_done) return is_done;
   if (auto fault = endpoint_.fault()) end(std::move(*fault));
   if (std::exchange(signs_seen_, signs_) != signs_ && last_sign_at_ != kNever) last_sign_at_ = now;
-  if (now < next_deadline()) return true;
+  watch_link(now);
+  if (outcome_ || now < silence_deadline()) return true;
   fell_silent_ = true;
   const bool has_ended = signs_ > 0 && terms_.silence <= terms_.liveness;
   end(has_ended ? Result<>{} : peer_is_silent(terms_.liveness));
@@ -71,18 +76,34 @@ Duration InletReceiver::longest_silence() const {
   return std::min(signs_ > 0 ? terms_.silence : kNever, terms_.liveness);
 }
 
-Time InletReceiver::next_deadline() const {
-  return outcome_ || last_sign_at_ == kNever ? kNever : after(last_sign_at_, longest_silence());
+Time InletReceiver::silence_deadline() const {
+  return last_sign_at_ == kNever ? kNever : after(last_sign_at_, longest_silence());
 }
 
-Result<> InletReceiver::drain(Time now, std::uint64_t port_drops) {
-  // A stop after this long did not cut the board short: it had ended, or given up.
-  constexpr Duration kQuiet = std::chrono::milliseconds{250};
-  while (outcome_.value_or(Result<>{}) && !take_completions()) {
+Time InletReceiver::next_deadline() const {
+  return outcome_ ? kNever : std::min(silence_deadline(), link_deadline_);
+}
+
+// On RC, a packet that comes later shows that the board has kept what we missed.
+void InletReceiver::watch_link(Time now) {
+  if (!endpoint_.is_port_down()) {
+    link_deadline_ = kNever;
+  } else if (link_deadline_ == kNever) {
+    link_deadline_ = after(now, terms_.longest_outage);
+    signs_at_cut_ = signs_;
+    if (!terms_.is_reliable) queue_->note_loss("our own link went down");
+  } else if (now >= link_deadline_) {
+    end(peer_is_silent(terms_.longest_outage));
+  }
+}
+
+Result<> InletReceiver::drain(Time now) {
+  while (outcome_.value_or(Result<>{}) && !take_completions(now)) {
   }
   if (auto fault = endpoint_.fault()) end(std::move(*fault));
   const bool was_quiet = signs_ == signs_seen_ && now >= after(last_sign_at_, kQuiet);
-  finish({fell_silent_ || was_quiet, port_drops});
+  finish({fell_silent_ || was_quiet, now});
+  if (signs_at_cut_ == signs_) queue_->note_loss("our own link went down, and nothing came after");
   queue_->close();
   return outcome_.value_or(Result<>{});
 }

@@ -1,8 +1,11 @@
 // Takes what a board that does not speak our stream has sent, and posts nothing but receives.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 
 #include "data/inlet/queue.hpp"
 #include "data/inlet/terms.hpp"
@@ -16,9 +19,13 @@ Depths inlet_depths(const InletTerms& terms, const AdapterLimits& limits);
 
 class InletReceiver : public ChunkReceiver {
  public:
+  /// Of the packets that came, and never reached the queue pair.
+  using CountDrops = std::function<std::uint64_t()>;
+
   /// Posts the receives. The endpoint is borrowed, and must stop before the receiver goes.
   static Result<std::unique_ptr<InletReceiver>> open(Endpoint& endpoint, const Memory& ring,
-                                                     const InletTerms& terms, Depths depths);
+                                                     const InletTerms& terms, Depths depths,
+                                                     CountDrops port_drops);
 
   /// The limit on silence runs from here.
   void begin(Time now) { last_sign_at_ = now; }
@@ -27,8 +34,7 @@ class InletReceiver : public ChunkReceiver {
   [[nodiscard]] const ReadableRing& ring() const final { return *queue_; }
   [[nodiscard]] const std::shared_ptr<InletQueue>& queue() const { return queue_; }
   /// For when the queue pair has stopped: shows the reader the rest, and gives the outcome.
-  /// `port_drops` are the packets that came, and never reached the queue pair.
-  Result<> drain(Time now, std::uint64_t port_drops = 0);
+  Result<> drain(Time now);
 
   struct Parts {
     Endpoint& endpoint;
@@ -36,17 +42,21 @@ class InletReceiver : public ChunkReceiver {
     InletTerms terms;
     std::uint32_t receives = 0;
     std::shared_ptr<InletQueue> queue;
+    CountDrops port_drops;
   };
 
  protected:
+  /// A stop after this long did not cut the board short: it had ended, or given up.
+  static constexpr Duration kQuiet = std::chrono::milliseconds{250};
+
   explicit InletReceiver(const Parts& parts);
 
   virtual Result<> post_receives() = 0;
   /// False if more waits.
-  virtual bool take_completions() = 0;
+  virtual bool take_completions(Time now) = 0;
   struct Ending {
     bool fell_silent = false;  ///< So what the board has left unfinished is lost.
-    std::uint64_t port_drops = 0;
+    Time now{};
   };
   /// Nothing more will come.
   virtual void finish(Ending ending) = 0;
@@ -63,10 +73,14 @@ class InletReceiver : public ChunkReceiver {
 
  private:
   [[nodiscard]] Duration longest_silence() const;
+  [[nodiscard]] Time silence_deadline() const;
+  void watch_link(Time now);
 
   std::uint64_t signs_seen_ = 0;
   Time last_sign_at_ = kNever;
   bool fell_silent_ = false;
+  Time link_deadline_ = kNever;                ///< While our own link is down.
+  std::optional<std::uint64_t> signs_at_cut_;  ///< When it last went down.
 };
 
 // One for each way to learn what has arrived.

@@ -1,4 +1,6 @@
-// SENDs on an adapter. Each slot is a receive, which is posted again once the reader gives it back.
+// SENDs on an adapter. Each free slot is a receive, as soon as the adapter's queue has room for it.
+#include <deque>
+
 #include "data/inlet/receiver.hpp"
 #include "text/format.hpp"
 
@@ -15,24 +17,31 @@ class SendsReceiver final : public InletReceiver {
   }
 
   Result<> post_receives() override {
-    for (std::size_t slot = 0; slot < receives_; ++slot) post(slot * terms_.shape.slot_size);
+    for (std::size_t slot = 0; slot < terms_.shape.slots; ++slot)
+      free_.push_back(slot * terms_.shape.slot_size);
+    post_free_slots();
     sure_ = posted_;
     return outcome_.value_or(Result<>{});
   }
 
-  void post(std::size_t offset) {
-    if (auto posted = endpoint_.post_receive(offset, slot_at(offset)); !posted) return end(posted);
-    ++posted_;
+  [[nodiscard]] bool can_post() const { return !outcome_ && posted_ < receives_ && !free_.empty(); }
+
+  void post_free_slots() {
+    for (; can_post(); ++posted_, free_.pop_front()) {
+      if (auto posted = endpoint_.post_receive(free_.front(), slot_at(free_.front())); !posted)
+        return end(posted);
+    }
   }
 
   // A receive is sure to have been there only for what completes after the next look.
-  bool take_completions() override {
+  bool take_completions(Time /*now*/) override {
     take_all();
-    while (const std::optional<Piece> back = queue_->reclaim()) post(back->origin->ring_offset);
-    for (const std::size_t offset : std::exchange(unused_, {})) post(offset);
+    while (const std::optional<Piece> back = queue_->reclaim())
+      free_.push_back(back->origin->ring_offset);
+    post_free_slots();
     take_all();
     sure_ = posted_;
-    return unused_.empty();
+    return !can_post();
   }
 
   void take_all() {
@@ -52,18 +61,18 @@ class SendsReceiver final : public InletReceiver {
     if (done.kind == Completion::Kind::kReceived && done.length > 0) {
       queue_->push(slot_at(done.id).first(done.length), {done.id, done.immediate});
     } else {
-      unused_.push_back(done.id);
+      free_.push_back(done.id);
     }
     if (sure_ == 1 && !terms_.is_reliable)
-      queue_->note_loss("every slot was taken, and the adapter drops what comes then");
+      queue_->note_loss("every receive was taken, and the adapter drops what comes then");
     if (sure_ > 0) --sure_;
   }
 
   void finish(Ending /*ending*/) override {}
 
   std::size_t posted_ = 0;
-  std::size_t sure_ = 0;  ///< Of those, how many the adapter had before our last look.
-  std::vector<std::size_t> unused_;
+  std::size_t sure_ = 0;          ///< Of those, how many the adapter had before our last look.
+  std::deque<std::size_t> free_;  ///< Offsets of slots.
 };
 
 }  // namespace

@@ -55,25 +55,31 @@ class SlotsReceiver final : public InletReceiver {
 
   Result<> post_receives() override {
     for (std::size_t index = 0; index < slots(); ++index) marks_.put_in(slot(index));
-    for (std::uint32_t i = 0; i < receives_; ++i) post();
+    post_more();
     return outcome_.value_or(Result<>{});
   }
 
-  void post() {
-    if (auto posted = endpoint_.post_receive(0, {}); !posted) end(posted);
+  // On RC a page's WRITE lands before it asks for a receive, so one free slot gets none.
+  void post_more() {
+    const std::size_t wanted =
+        terms_.is_reliable ? std::min<std::size_t>(receives_, slots() - 1 - held_) : receives_;
+    for (; posted_ < wanted; ++posted_) {
+      if (auto posted = endpoint_.post_receive(0, {}); !posted) return end(posted);
+    }
   }
 
-  bool take_completions() override {
+  bool take_completions(Time /*now*/) override {
     constexpr int kPagesPerTurn = 64;
     while (const std::optional<Piece> back =
                terms_.is_reliable ? queue_->reclaim() : std::nullopt) {
       marks_.put_in(ring_.bytes.subspan(back->origin->ring_offset, back->bytes.size()));
-      post();
+      --held_;
     }
+    post_more();
     collect();
     for (int i = 0; i < kPagesPerTurn && !closed_.empty() && outcome_.value_or(Result<>{}); ++i) {
       take(Completion{closed_.front()});
-      closed_.pop_front();
+      if (!closed_.empty()) closed_.pop_front();
     }
     return closed_.empty();
   }
@@ -81,6 +87,7 @@ class SlotsReceiver final : public InletReceiver {
   void collect() {
     while (closed_.size() < slots() + receives_) {
       const std::optional<Completion> done = endpoint_.poll();
+      in_a_row_ = done ? in_a_row_ + 1 : 0;
       if (!done) return;
       if (done->status == Completion::Status::kTooLong)
         fail("the board sent a SEND, and the layout is slots", "Choose the layout sends");
@@ -89,8 +96,19 @@ class SlotsReceiver final : public InletReceiver {
       const bool has_page =
           done->kind == Completion::Kind::kWritten && (done->length > 0 || terms_.page_size);
       if (has_page) closed_.push_back(*done);
-      if (!has_page || !terms_.is_reliable) post();
+      held_ += has_page && terms_.is_reliable ? 1 : 0;
+      --posted_;
+      post_more();
+      if (in_a_row_ >= receives_ && !terms_.is_reliable) return start_afresh();
     }
+  }
+
+  // With no receive a closing WRITE is dropped, but the others land: any slot may be any lap's.
+  void start_afresh() {
+    in_a_row_ = 0;
+    closed_.clear();
+    for (std::size_t index = 0; index < slots(); ++index) marks_.put_in(slot(index));
+    queue_->note_loss("every receive was taken, and the board wrote on");
   }
 
   void take(const Completion& closing) {
@@ -141,12 +159,17 @@ class SlotsReceiver final : public InletReceiver {
       queue_->note_loss("pages were lost on the way");
     }
     turn_ = (index + 1) % slots();
-    if (is_lapped()) return queue_->note_overrun(size);
+    if (is_lapped()) {
+      // The page that is there now was not written on marks, so it cannot show a hole.
+      if (size > closing.length) marks_.put_in(slot(index).first(size));
+      return queue_->note_overrun(size);
+    }
     const bool was_whole = is_whole(index, size);
     const std::optional<MutableBytes> copy = was_whole ? queue_->room_for(size) : std::nullopt;
     if (copy) std::ranges::copy(slot(index).first(size), copy->begin());
     marks_.put_in(slot(index).first(size));
     collect();
+    if (closed_.empty()) return;  // It has started afresh.
     if (!was_whole) return queue_->note_loss("a page has a hole");
     if (!copy || is_lapped()) return queue_->note_overrun(size);
     queue_->push(*copy, origin_of(index, closing));
@@ -171,6 +194,9 @@ class SlotsReceiver final : public InletReceiver {
 
   const Marks marks_{ring_.remote};
   std::deque<Completion> closed_;  ///< The first is being taken.
+  std::size_t posted_ = 0;
+  std::size_t held_ = 0;      ///< On RC, the pages that are closed and not yet given back.
+  std::size_t in_a_row_ = 0;  ///< Completions since the queue was last empty.
   std::size_t turn_ = 0;
   bool has_begun_ = false;
 };

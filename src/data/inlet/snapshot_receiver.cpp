@@ -18,7 +18,7 @@ class SnapshotReceiver final : public InletReceiver {
     return posted;
   }
 
-  bool take_completions() override {
+  bool take_completions(Time /*now*/) override {
     for (std::uint32_t i = 0; i < receives_; ++i) {
       const std::optional<Completion> done = endpoint_.poll();
       if (!done) return true;

@@ -16,5 +16,12 @@ std::size_t InletTerms::capacity() const {
   return copies() ? std::max(shape.size(), kLeastCopied) : shape.size();
 }
 
+// Each takes about 100 bytes of its own, so there cannot be one for every few bytes of copies.
+std::size_t InletTerms::most_chunks() const {
+  constexpr std::size_t kLeastCopies = 32768;
+  constexpr std::size_t kBytesAChunk = 4096;
+  return copies() ? std::max({shape.slots, kLeastCopies, capacity() / kBytesAChunk}) : shape.slots;
+}
+
 }  // namespace data
 }  // namespace fpgacm

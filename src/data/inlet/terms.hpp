@@ -18,6 +18,7 @@ struct InletTerms {
   }
   /// How many bytes may wait for the reader.
   [[nodiscard]] std::size_t capacity() const;
+  [[nodiscard]] std::size_t most_chunks() const;
 
   Layout layout = Layout::kSends;
   RingShape shape;
@@ -28,6 +29,7 @@ struct InletTerms {
   bool sees_packets = false;  ///< Our own data engine has the queue pair, and no adapter.
   Duration silence = kNever;
   Duration liveness = kNever;
+  Duration longest_outage = kNever;  ///< Of our own link.
 };
 
 }  // namespace fpgacm::data

@@ -5,6 +5,7 @@
 #include "host/stream/inlet_terms.hpp"
 #include "mad/qp_rules.hpp"
 #include "os/fork.hpp"
+#include "text/format.hpp"
 
 namespace fpgacm {
 namespace host {
@@ -14,6 +15,14 @@ StreamStatus first_status_of(const data::InletTerms& terms) {
   const bool is_blind = terms.layout == Layout::kWrites || !terms.is_reliable;
   return {.ring_size = terms.capacity(),
           .proof = !terms.sees_packets && is_blind ? Proof::kNone : Proof::kUpToLastByte};
+}
+
+// Such a board cannot be asked for RC instead.
+Error with_advice_for_inlet(Error failure, QpType type) {
+  if (failure.code == ErrorCode::kUnsupported && type == QpType::kUc)
+    text::advice("Turn the adapter's RoCE off, and use {}", OptionId::kTransportUdp)
+        .put_in(failure);
+  return failure;
 }
 
 }  // namespace
@@ -66,7 +75,7 @@ Result<> InletStream::make_receiver(const InletOptions& inlet) {
   const data::Depths depths = data::inlet_depths(terms_, (*maker)->limits());
   auto endpoint =
       data::create_endpoint(**maker, qp_.type, Role::kActive, depths, options_.connect.qp.qpn);
-  if (!endpoint) return endpoint.error();
+  if (!endpoint) return with_advice_for_inlet(endpoint.error(), qp_.type);
   // FERoCE sends R_Key 0 whatever it is told, and Holoscan's own host gives it address 0.
   const auto unless_chosen = [&](auto chosen) {
     return terms_.sees_packets && !chosen ? decltype(chosen){0} : chosen;
@@ -79,7 +88,8 @@ Result<> InletStream::make_receiver(const InletOptions& inlet) {
   if (!ring) return ring.error();
   exposed_ = std::move(*ring);
   if (terms_.layout == Layout::kSends) exposed_.remote = {.length = ring_.size()};
-  auto receiver = data::InletReceiver::open(**endpoint, exposed_, terms_, depths);
+  auto receiver = data::InletReceiver::open(**endpoint, exposed_, terms_, depths,
+                                            [this] { return port_drops(); });
   if (!receiver) return receiver.error();
   receiver_ = std::move(*receiver);
   qp_.qp_num = (*endpoint)->qpn();
@@ -100,7 +110,7 @@ Result<> InletStream::activate(Qpn peer_qpn) {
   if (auto active = endpoint_->activate(qp_); !active) return active;
   info_ = ConnectionInfo{.qp = qp_};
   port_before_ = core_->port_health().baseline();
-  port_drops_before_ = port_drops();
+  port_drops_before_ += port_drops();
   is_flowing_ = true;
   reader_.begin(receiver_->queue());
   attach(*receiver_);
@@ -142,15 +152,14 @@ Result<> InletStream::take_back_receiver() {
   endpoint_->catch_up();
   if (path_) path_->detach(*receiver_);
   endpoint_->stop();
-  return receiver_->drain(core_->transport().now(), port_drops() - port_drops_before_);
+  return receiver_->drain(core_->transport().now());
 }
 
 // Only a port of the board's own tells whose packets it has dropped.
 std::uint64_t InletStream::port_drops() const {
-  const auto held = hold_path();
   if (!path_ || path_->port() == nullptr) return 0;
   const port::Drops drops = path_->port()->drops();
-  return drops.malformed + drops.bad_crc + drops.wrong_pkey + drops.queue_full;
+  return drops.malformed + drops.bad_crc + drops.wrong_pkey + drops.queue_full - port_drops_before_;
 }
 
 void InletStream::abandon() {
@@ -164,7 +173,8 @@ void InletStream::abandon() {
 }
 
 IncomingStream::Counts InletStream::queue_pair_counts() const {
-  Counts counts{{"port.dropped", port_drops() - std::min(port_drops(), port_drops_before_)}};
+  const auto held = hold_path();
+  Counts counts{{"port.dropped", port_drops()}};
   for (const auto& [name, value] : endpoint_ ? endpoint_->counts() : data::Counts{})
     counts[name] = value;
   return counts;

@@ -36,6 +36,7 @@ class InletStream final : public IncomingStream {
   Result<> find_path();
   Result<> make_receiver(const InletOptions& inlet);
   Result<> take_back_receiver();
+  /// Since the queue pair became active. It needs the path's hold.
   [[nodiscard]] std::uint64_t port_drops() const;
   [[nodiscard]] Counts queue_pair_counts() const override;
   [[nodiscard]] bool has_handshake() const override { return false; }

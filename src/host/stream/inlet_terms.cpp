@@ -50,6 +50,9 @@ Result<> check_meaning(const InletOptions& inlet, const ReceiveOptions& receive)
   if (receive.free_running || !connect.private_data.empty())
     return text::invalid_argument(
         "a board with no CM cannot be asked to run free, or be sent private data");
+  if (connect.qp.ack_timeout)
+    return text::invalid_argument(
+        "a board with no CM is sent only ACKs, so there is no ACK timeout");
   if (receive.dma_buf >= 0 || connect.qp.queue_pair || connect.qp.verbs_qp != nullptr ||
       connect.qp.handshake_only || connect.qp_type == QpType::kXrc) {
     return text::invalid_argument(
@@ -101,15 +104,17 @@ Result<data::InletTerms> inlet_terms(const InletOptions& inlet, const ReceiveOpt
   }
   if (inlet.address > UINT64_MAX - shape->size())
     return text::invalid_argument("the ring would end beyond the last address");
+  const ConnectOptions& connect = receive.connect;
   const data::InletTerms terms{inlet.layout,
                                *shape,
                                receive.slot_size > 0 || inlet.page_size,
                                inlet.page_size,
                                inlet.slot_bits,
-                               receive.connect.qp_type == QpType::kRc,
+                               connect.qp_type == QpType::kRc,
                                sees_packets,
                                limit_of(inlet.silence),
-                               limit_of(receive.connect.qp.liveness)};
+                               limit_of(connect.qp.liveness),
+                               duration_of(connect.qp.liveness.value_or(connect.timeout))};
   if (auto fits = sees_packets ? Result<>{} : check_for_adapter(terms, inlet, receive); !fits)
     return fits.error();
   return terms;

@@ -144,6 +144,47 @@ TEST_F(Manual, DamagedPacketsAtTheEndAreAGapOnUc) {
   EXPECT_EQ(event_in(outcome, "incomplete")["bytes"], 8);
 }
 
+class OnRc : public Manual {
+ protected:
+  /// Sends each payload with its PSN, waits for the run's end, and gives the cause of its gap.
+  std::string gap_after(const std::vector<std::pair<std::uint32_t, std::string>>& sends) {
+    Process host{receive("manual", {"--layout", "sends", "--peer-qpn", "5", "--silence", "1"})};
+    const FeroceRun to = run_to(next_event(host, "listening"));
+    const UdpSocket board{ipv4(kBoard), 34391};
+    constexpr unsigned kRcSendOnly = 0x04;
+    for (const auto& [psn, payload] : sends) {
+      board.send(with_icrc({ipv4(kBoard), 34391, ipv4("127.0.0.1"), kRoceUdpPort,
+                            bth(kRcSendOnly, to.qpn, psn) + payload},
+                           0));
+    }
+    const Outcome outcome = host.finish();
+    return outcome.status == 0 ? "" : event_in(outcome, "gap")["why"];
+  }
+};
+
+TEST_F(OnRc, ALastPacketThatWeDroppedIsAGapUnlessItCameAgain) {
+  const std::string too_long(8192, 'x');
+  EXPECT_THAT(gap_after({{0, "data"}, {1, too_long}}), HasSubstr("damaged, too long"));
+  EXPECT_EQ(gap_after({{0, "data"}, {1, too_long}, {1, "more"}}), "");
+}
+
+TEST_F(OnRc, ABoardThatSpendsItsRetriesAndFallsSilentHasGivenUp) {
+  std::vector<std::pair<std::uint32_t, std::string>> sends;
+  for (int round = 0; round < 7; ++round) sends.insert(sends.end(), {{0, "data"}, {1, "more"}});
+  EXPECT_EQ(gap_after(sends), "");
+  sends.insert(sends.end(), {{0, "data"}, {1, "more"}});
+  EXPECT_THAT(gap_after(sends), HasSubstr("spent its retries"));
+}
+
+TEST_F(Manual, AHostThatIsKilledIsTornDownOnce) {
+  Process host{scripted("echo 5")};
+  next_event(host, "established");
+  host.stop(SIGKILL);
+  ASSERT_TRUE(appears("torn"));
+  std::this_thread::sleep_for(std::chrono::milliseconds{200});
+  EXPECT_EQ(left_in("torn"), "17:5\n");
+}
+
 TEST_F(Manual, ASetupThatFailsIsTornDown) {
   const std::vector<Arguments> cases{{"echo 5; exit 3", "--setup ended with status 3", "17:5\n"},
                                      {"echo QPN 5", "printed no QPN", "17:\n"},

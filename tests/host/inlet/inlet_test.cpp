@@ -5,6 +5,7 @@
 #include <fpgacm/inlet.hpp>
 
 #include "data/inlet/queue.hpp"
+#include "fake_verbs/adapter.hpp"
 #include "host/stream/fixture.hpp"
 
 namespace fpgacm {
@@ -235,6 +236,8 @@ TEST_F(Inlets, WhatCannotWorkIsRefused) {
               HasSubstr("needs the board's QPN"));
   EXPECT_THAT(pc.inlet(kOtherPc, {}, {.reconnect = true}).error().cause, HasSubstr("reconnected"));
   EXPECT_THAT(pc.inlet(kOtherPc, {}, {.max_bytes = 0}).error().cause, HasSubstr("max_bytes"));
+  EXPECT_THAT(pc.inlet(kOtherPc, {}, {.connect = {.qp = {.ack_timeout = 1s}}}).error().cause,
+              HasSubstr("no ACK timeout"));
   EXPECT_THAT(pc.inlet(kOtherPc, {.page_size = 5}).error().cause, HasSubstr("only for the layout"));
   EXPECT_THAT(pc.inlet(kOtherPc, {.slots = 9}, {.ring_size = 800, .slot_size = 100}).error().cause,
               HasSubstr("cannot hold 9 slots"));
@@ -251,7 +254,143 @@ TEST_F(Inlets, PagesThatAreNotWhereTheyWereSaidToBeAreNeverMisread) {
   for (std::size_t i = 0; i < chunks.size(); ++i) EXPECT_EQ(chunks[i], page(i, 1024));
 }
 
+// More than any adapter's queue has receives.
+TEST_F(Inlets, TheWholeRingFillsWhileTheReaderWaits) {
+  constexpr std::size_t kMany = 20000;
+  for (const Layout kind : {Layout::kSends, Layout::kSlots}) {
+    layout = {.layout = kind, .slots = kMany + 1};
+    ring.slot_size = 16;
+    open();
+    std::size_t acknowledged = 0;
+    for (std::size_t i = 0; i < kMany; ++i) {
+      post(kind == Layout::kSends ? Op::kSend : Op::kWrite, page(i, 16), i * 16, 0);
+      if (i % 500 != 499) continue;
+      pc.wait(10ms);
+      while (qp->poll()) ++acknowledged;
+      ASSERT_EQ(acknowledged, i + 1);
+    }
+    chunks = {};
+    must(read_to_end());
+    ASSERT_EQ(chunks.size(), kMany);
+    for (std::size_t i = 0; i < kMany; ++i) ASSERT_EQ(chunks[i], page(i, 16));
+  }
+}
+
+// The host stalls for so many pages: a lap of the ring, or more than it has receives.
+TEST_F(Inlets, OnUcAStallPassesNoPageOfAnotherLapOrWithAHole) {
+  layout = {.layout = Layout::kSlots, .slots = 4, .page_size = 256, .slot_bits = 2};
+  ring = {.slot_size = 256, .allow_gaps = true};
+  for (const std::uint32_t stall : {6, 1028, 1200}) {
+    open(QpType::kUc);
+    chunks = {}, gaps = {}, immediates = {}, packets = 0, lost = {2 * stall - 4};
+    const Time woken = wire.now() + stall * 1ms;
+    wire.set_hook([&](fabric::Transit& frame) {
+      if (wire.now() < woken) frame.delays = {woken - wire.now()};
+      watch(frame);
+    });
+    for (std::uint32_t i = 0; i < stall + 8; ++i) {
+      post(Op::kWrite, page(i, 128), i % 4 * 256);
+      post(Op::kWrite, page(i, 128), i % 4 * 256 + 128, i);
+      wire.run_for(1ms);
+      while (qp->poll()) continue;
+      if (i + 1 >= stall) must(read());
+    }
+    must(read_to_end());
+    wire.set_hook({});
+    EXPECT_THAT(gaps, testing::Not(IsEmpty()));
+    ASSERT_THAT(immediates, testing::Contains(stall + 7));
+    for (std::size_t i = 0; i < chunks.size(); ++i) EXPECT_EQ(chunks[i], page(*immediates[i], 256));
+  }
+}
+
+/// In a run with no driver too.
+struct SomeDriver {
+  SomeDriver() { Subnet::driver = chosen != nullptr ? chosen : &fake::kMlx5; }
+  ~SomeDriver() { Subnet::driver = chosen; }
+
+  const fake::Driver* chosen = Subnet::driver;
+};
+
+class OnAnAdapter : SomeDriver, public Inlets {
+ protected:
+  void take_one_send(QpType type) {
+    open(type);
+    post(Op::kSend, page(0, 10));
+    must(read());
+  }
+  void pull_our_cable_for(Milliseconds time) {
+    fake::Adapter::of(pc).set_link(false);
+    pc.wait(time);
+    fake::Adapter::of(pc).set_link(true);
+    pc.wait(1ms);
+  }
+};
+
+TEST_F(OnAnAdapter, OurOwnLinkThatGoesDownIsNoGoodEnd) {
+  take_one_send(QpType::kRc);
+  pull_our_cable_for(1s);
+  EXPECT_EQ(read_to_end().error().code, ErrorCode::kIncomplete);
+  EXPECT_THAT(gaps, ElementsAre(Field(&Gap::why, HasSubstr("our own link went down"))));
+
+  take_one_send(QpType::kRc);
+  pull_our_cable_for(1s);
+  post(Op::kSend, page(1, 10));
+  EXPECT_TRUE(read_to_end());
+
+  take_one_send(QpType::kRc);
+  pull_our_cable_for(1min);
+  EXPECT_EQ(read().error().code, ErrorCode::kTimedOut);
+}
+
+TEST_F(OnAnAdapter, OnUcOurOwnLinkThatWentDownIsAGap) {
+  take_one_send(QpType::kUc);
+  pull_our_cable_for(1s);
+  post(Op::kSend, page(1, 10));
+  EXPECT_EQ(read_to_end().error().code, ErrorCode::kIncomplete);
+  EXPECT_THAT(gaps, ElementsAre(Field(&Gap::offset, 10)));
+}
+
 using OnUdp = Inlets;
+
+TEST_F(OnUdp, AnRcBoardThatStartsAnewIsNotSplicedIn) {
+  for (const std::uint32_t shift : {5, 70}) {
+    open();
+    chunks = {};
+    for (std::size_t i = 0; i < 5; ++i) post(Op::kSend, page(i, 100));
+    must(read());
+    const Psn again{(5 - shift) & Psn::kMax};
+    link.reset();
+    qp = must(board.create_qp({.send_depth = 1024}));
+    memory = must(qp->allocate(1 << 20)).bytes;
+    link = must(board.connect(
+        kPc, kDefaultService,
+        {.qp = {.queue_pair = qp, .psn = Psn{}}, .manual = ManualPeer{inlet->qpn(), again}}));
+    for (std::size_t i = 0; i < 80; ++i) post(Op::kSend, page(100 + i, 100));
+    EXPECT_THAT(read().error().cause, HasSubstr("started anew, or from another PSN"));
+    EXPECT_THAT(chunks, SizeIs(5));
+  }
+}
+
+TEST_F(OnUdp, OnlyHoloscansPaddingMayStayUnwrittenAndItReadsAsZeros) {
+  layout = {.layout = Layout::kSlots, .slots = 2, .page_size = 1024};
+  open();
+  const auto post_page = [&](std::size_t data, std::size_t at, std::size_t closing) {
+    post(Op::kWrite, page(0, data));
+    post(Op::kWrite, page(0, closing), at, 0);
+  };
+  post_page(512, 512, 512);
+  post_page(450, 450, 450);
+  post_page(800, 896, 128);
+  EXPECT_EQ(read_to_end().error().code, ErrorCode::kIncomplete);
+  Blob padded = page(0, 1024);
+  std::fill(padded.begin() + 800, padded.begin() + 896, 0);
+  EXPECT_THAT(chunks, ElementsAre(page(0, 1024), padded));
+
+  layout.page_size.reset();
+  open();
+  post_page(400, 512, 512);
+  EXPECT_THAT(read().error().cause, HasSubstr("not one piece"));
+}
 
 TEST_F(OnUdp, HoloscanNeedsNoOption) {
   layout.layout = Layout::kSlots;
@@ -280,7 +419,7 @@ TEST_F(OnUdp, FeroceMayHaveAnyMtuAndWrapAnywhere) {
 }
 
 TEST_F(OnUdp, AReaderThatLeavesNoRoomStopsRcAndHasAGapOnUc) {
-  constexpr std::size_t kMostChunks = data::InletQueue::kMostChunks;
+  constexpr std::size_t kMostChunks = 32768;
   layout.layout = Layout::kWrites;
   ring.allow_gaps = true;
   for (const QpType type : {QpType::kRc, QpType::kUc}) {
@@ -301,7 +440,7 @@ TEST_F(OnUdp, AReaderThatLeavesNoRoomStopsRcAndHasAGapOnUc) {
 }
 
 TEST(InletQueue, CopiesGoRoundTheirMemoryAndNeverOverlap) {
-  data::InletQueue queue{os::Mapping{4096}, 4096};
+  data::InletQueue queue{os::Mapping{4096}, 4096, 100};
   mad::Random random{3};
   std::deque<data::Piece> kept;
   for (std::size_t pushed = 0, checked = 0; pushed < 2000;) {

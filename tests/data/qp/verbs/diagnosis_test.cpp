@@ -1,4 +1,6 @@
 // An adapter shows no packet that it drops, but its port has a state, events and counters.
+#include <fpgacm/control.hpp>
+
 #include "data/qp/verbs/fixture.hpp"
 #include "mad/frame.hpp"
 
@@ -65,6 +67,21 @@ TEST_P(EachDriver, OurOwnLinkIsBlamedWhenItGoesDown) {
   adapter.set_link(true);
   wire.run_for(1ms);
   EXPECT_THAT(log, testing::IsSupersetOf({HasSubstr("has gone down"), HasSubstr("active again")}));
+}
+
+TEST_P(EachDriver, ARegisterAccessBlamesOurOwnLinkToo) {
+  adapter.show_in_sysfs();
+  must(embedded.add_device(kOtherPc, {.registers = 64}));
+  Control control = must(pc.control(kOtherPc));
+  adapter.set_link(false);
+  EXPECT_THAT(control.write_word(0, 1).error().cause, HasSubstr("port 1, is in state DOWN"));
+}
+
+TEST_F(OnAdapter, AnInletThatFindsNoUcIsNotAdvisedToUseRc) {
+  Host intel = must(fake::add_host(embedded, fake::kIrdma, kOtherPc));
+  const Error error = intel.inlet(kBoard, {}, {.connect = {.qp_type = QpType::kUc}}).error();
+  EXPECT_EQ(next_step_of(error, Spelling::kCommandLine),
+            "Turn the adapter's RoCE off, and use --transport udp");
 }
 
 TEST_F(OnAdapter, ABoardThatMayBeSilentIsGivenUpOnlyOnceOurLinkHasStayedDown) {

@@ -1,6 +1,8 @@
 // A host with a stand-in for an adapter, and a board or a second host that has our data engine.
 #pragma once
 
+#include <fpgacm/inlet.hpp>
+
 #include <optional>
 #include <string>
 #include <vector>
