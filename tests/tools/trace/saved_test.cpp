@@ -168,6 +168,96 @@ TEST_F(Saved, HexWithAPacketALineBorrowsNothingFromTheNextLine) {
   }
 }
 
+// The frames of rping.pcap in hex, each with an Ethernet header.
+Lines ethernet_lines() {
+  Lines lines;
+  for (const auto& frame : test::read_frames(test::linux_trace("rping")))
+    lines.push_back("0200000000010200000000020800" + text::hex(frame.bytes));
+  return lines;
+}
+
+std::string joined(const Lines& lines) {
+  std::string text;
+  for (const std::string& line : lines) text += line + "\n";
+  return text;
+}
+
+std::string wrapped(const std::string& digits) {
+  std::string text;
+  for (std::size_t i = 0; i < digits.size(); i += 32) text += digits.substr(i, 32) + "\n";
+  return text;
+}
+
+TEST_F(Saved, APacketMayHaveALabelOrARemark) {
+  for (const char* form : {"{} <- NAK?", "NAK {}", "tx {}", "rx: {}", "frame = {}",
+                           "{} <- (len=62)", "[10 ns] tx 62 {}.", "send(bytes.fromhex('{}'))"}) {
+    for (const Format format : {Format::kAuto, Format::kHex, Format::kLog}) {
+      Lines lines = ethernet_lines();
+      for (const std::size_t at : {0, 4}) lines[at] = fmt::format(fmt::runtime(form), lines[at]);
+      const ReadBack read{joined(lines), {.format = format}};
+      EXPECT_EQ(read.error, "") << form;
+      EXPECT_EQ(read.framed, clean.framed) << form;
+      EXPECT_EQ(read.packets, clean.packets) << form;
+    }
+  }
+  expect_whole("commit 3f786850e387550fdab836ed7e6dc881de23001b\n" + joined(ethernet_lines()));
+}
+
+TEST_F(Saved, ALabelledPacketThatCannotBeReadIsRefused) {
+  const auto with_second = [](const std::string& text) {
+    Lines lines = ethernet_lines();
+    lines[1] = text;
+    return ReadBack{joined(lines)}.error;
+  };
+  const std::string digits = ethernet_lines()[1];
+  EXPECT_THAT(with_second("REP " + wrapped(digits)), HasSubstr("line 2 has other text"));
+  EXPECT_THAT(with_second("REP " + digits.substr(0, 200)), HasSubstr("line 2 is cut short"));
+  EXPECT_THAT(with_second("REP " + digits + "0"), HasSubstr("line 2 has an odd number"));
+  EXPECT_THAT(with_second("REP " + digits + "O0"), HasSubstr("line 2 has '"));
+}
+
+TEST_F(Saved, AShortLineBorrowsNothingFromOtherTraffic) {
+  const std::string arp = "ffffffffffff02000000000108060001080006040001" + std::string(40, '1');
+  for (const std::string& other : {arp, std::string(120, '7')}) {
+    for (const std::size_t line : {1, 2}) {
+      for (const std::size_t missing : {1, 8, 42}) {
+        Lines lines = ethernet_lines();
+        lines[line - 1].resize(lines[line - 1].size() - 2 * missing);
+        lines.insert(lines.begin() + line, other);
+        EXPECT_THAT(ReadBack{joined(lines)}.error,
+                    HasSubstr(fmt::format("line {} is cut short", line)))
+            << missing << other;
+      }
+    }
+  }
+}
+
+TEST_F(Saved, WrappedPacketsBorrowNothingFromTheNext) {
+  const auto read_with = [](const std::string& for_icrc) {
+    Lines lines = ethernet_lines();
+    for (std::string& line : lines) line = wrapped(line.substr(0, line.size() - 8) + for_icrc);
+    return ReadBack{joined(lines)};
+  };
+  for (const auto& [for_icrc, verdict] : {std::pair{"", " unknown "}, {"deadbeef", " bad "}}) {
+    const ReadBack read = read_with(for_icrc);
+    EXPECT_EQ(read.error, "");
+    EXPECT_EQ(read.packets, clean.packets);
+    EXPECT_THAT(read.framed, testing::Each(HasSubstr(verdict)));
+  }
+  EXPECT_THAT(read_with("de").error, HasSubstr("line 1 is cut short"));
+}
+
+TEST_F(Saved, WordsWithAFlagBesideTheirByteAreRefused) {
+  std::string text;
+  for (const std::string& line : ethernet_lines()) {
+    for (std::size_t i = 0; i < line.size(); i += 2)
+      text += fmt::format("{:d}{}\n", i + 2 == line.size(), line.substr(i, 2));
+  }
+  const ReadBack read{text};
+  EXPECT_THAT(read.error, HasSubstr("not whole bytes"));
+  EXPECT_EQ(read.packets, 0U);
+}
+
 TEST_F(Saved, AMistypedLineOfHexIsNamed) {
   const auto frames = test::read_frames(test::linux_trace("rping"));
   const auto with_slip = [&](std::size_t line, std::size_t size, const char* typed) {

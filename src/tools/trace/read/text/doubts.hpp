@@ -41,6 +41,7 @@ class Doubts {
     std::uint64_t end = 0;
     Signs signs;
     bool is_row = false;  ///< Of a table.
+    bool has_spare_bits = false;
   };
 
   std::deque<Line> lines_;
@@ -48,6 +49,7 @@ class Doubts {
   unsigned lines_alike_ = 0;
   std::uint64_t bytes_ = 0;
   std::uint64_t first_row_ = 0;
+  std::uint64_t first_with_spare_bits_ = 0;
   Signs all_;
   bool hides_message_ = false;
   std::optional<Error> log_;

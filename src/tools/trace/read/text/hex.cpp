@@ -39,9 +39,18 @@ bool has_roce_behind_unknown_headers(Bytes bytes) {
   return false;
 }
 
+bool is_padding(Bytes bytes) {
+  return std::ranges::all_of(bytes, [](std::uint8_t byte) { return byte == 0; });
+}
+
 struct MadPlace {
   std::uint64_t line;
   std::uint64_t end;
+};
+
+struct Title {
+  std::uint64_t number = 0;
+  std::vector<std::uint8_t> hex;
 };
 
 struct LineStart {
@@ -50,6 +59,7 @@ struct LineStart {
   bool starts_dump;
   bool may_start_message;
   bool is_odd_packet;
+  Title title;  // Just above it.
 };
 
 class HexSource final : public Source {
@@ -92,7 +102,10 @@ class HexSource final : public Source {
     if (!*text) return false;
     const Format format = options().format;
     if (format == Format::kDecimal) return add(parser_.parse_decimal(**text));
-    if (format == Format::kLog) return add(HexLineParser::parse_log(**text));
+    if (format == Format::kLog) {
+      const HexLine logged = HexLineParser::parse_log(**text);
+      return add(logged.bytes.empty() ? HexLineParser::parse_labelled(**text) : logged);
+    }
     const HexLine line = parser_.parse(**text);
     if (format == Format::kAuto) doubts_.add(line, **text, lines_.number(), taken_ + held().size());
     return doubts_.hides_message() ? refuse({}, {}) : add(line);
@@ -110,10 +123,13 @@ class HexSource final : public Source {
     const bool starts_dump = line.offset && (!next_offset_ || *line.offset < *next_offset_);
     if (line.offset && !starts_dump && !fill_to(line)) return false;
     jumped_ = jumped_ || line.jumps;
-    if (line.bytes.empty()) return true;
+    if (line.bytes.empty()) {
+      if (!line.in_title.empty()) title_ = {lines_.number(), line.in_title};
+      return true;
+    }
     starts_.push_back({taken_ + held().size(), lines_.number(),
                        std::exchange(jumped_, false) || starts_dump, starts_dump || !line.offset,
-                       line.is_odd_packet});
+                       line.is_odd_packet, std::exchange(title_, {})});
     append(line);
     next_offset_.reset();
     if (line.offset) next_offset_ = *line.offset + line.bytes.size();
@@ -187,18 +203,52 @@ class HexSource final : public Source {
     return true;
   }
 
-  /// The length of the line that a packet starts, if that is all of the packet that there is.
+  /// From the message in hand to the end of its line of that index, or to the end of what is held.
+  [[nodiscard]] std::size_t end_of_line(std::size_t index) const {
+    return index + 1 < starts_.size() ? starts_[index + 1].position - taken_ : held().size();
+  }
+
+  /// The length of a packet's own lines, if they fall short of it.
   [[nodiscard]] std::optional<std::size_t> line_that_cuts(const Carving& carving) const {
     if (carving.is_proven || starts_.front().position != taken_) return std::nullopt;
-    const auto start_of = [&](std::size_t line) {
-      return line < starts_.size() ? starts_[line].position - taken_ : held().size();
-    };
-    const std::size_t length = start_of(1);
-    if (length >= carving.size || start_of(2) == carving.size) return std::nullopt;
-    const std::optional<Carving> next = carve(held().subspan(length));
-    const bool next_is_alike = next && next->kind == carving.kind && next->type == carving.type;
-    if (!next_is_alike && length + mad::kIcrcSize != carving.size) return std::nullopt;
-    return length;
+    // Too much looks like the start of a bare MAD for each of its lines to be tried.
+    const std::size_t lines = carving.kind == Carving::Kind::kMad ? 1 : starts_.size();
+    std::optional<std::size_t> uneven;
+    for (std::size_t line = 0; line < lines && end_of_line(line) < carving.size; ++line) {
+      const std::size_t end = end_of_line(line);
+      const bool is_last = line + 1 == starts_.size() || starts_[line + 1].starts_dump;
+      if (!is_last && !starts_[line + 1].may_start_message) continue;
+      if (is_last || starts_alike(carving, end)) return end;
+      const bool breaks_wrap =
+          line == 0 ? end_of_line(1) != 2 * end : end - end_of_line(line - 1) != end_of_line(0);
+      const bool lacks_icrc = end + mad::kIcrcSize == carving.size && (line == 0 || breaks_wrap);
+      if (lacks_icrc && end_of_line(line + 1) != carving.size) return end;
+      if (!breaks_wrap || carving.kind != Carving::Kind::kFrame) continue;
+      if (starts_other_traffic(carving, end)) return end;
+      uneven = uneven.value_or(end);
+    }
+    // Lines may differ because each is a header. But then the last ends with the packet.
+    return uneven && !ends_cleanly(carving.size) ? uneven : std::nullopt;
+  }
+
+  [[nodiscard]] bool starts_alike(const Carving& carving, std::size_t at) const {
+    const std::optional<Carving> next = carve(held().subspan(at));
+    return next && next->kind == carving.kind && next->type == carving.type;
+  }
+
+  [[nodiscard]] bool starts_other_traffic(const Carving& carving, std::size_t at) const {
+    return carving.type == LinkType::kEthernet &&
+           strip_link_layer(carving.type, held().subspan(at)).has_value();
+  }
+
+  /// No more than padding and a checksum lie between there and a line's end or the next message.
+  [[nodiscard]] bool ends_cleanly(std::size_t end) const {
+    constexpr std::size_t kLongestTrailer = 6;
+    std::size_t line = 0;
+    while (line + 1 < starts_.size() && end_of_line(line) < end) ++line;
+    const Bytes rest = held().first(end_of_line(line)).subspan(std::min(end, end_of_line(line)));
+    return rest.size() <= kLongestTrailer || is_padding(rest) ||
+           to_next_message(end) - end < kLongestGap;
   }
 
   // A testbench's vectors often leave it to the design.
@@ -216,6 +266,15 @@ class HexSource final : public Source {
     const std::uint64_t line = starts_.front().number;
     if (const auto doubt = doubts_.of_bytes(taken_, carving.size))
       return fail(doubt->cause, text::Advice::of(*doubt));
+    // An LRH has so few fixed bits that hex of any other kind has some that passes for one.
+    if (options().format == Format::kAuto && carving.type == LinkType::kInfiniBand && skipping_ &&
+        carving.size > end_of_line(0) && !starts_.front().starts_dump) {
+      return refuse(fmt::format("line {} starts as an InfiniBand packet does, but its ICRC is "
+                                "wrong and the hex above it is no packet",
+                                line),
+                    text::advice("If it is one all the same, give {}",
+                                 text::Advice{OptionId::kTraceFormat, "hex"}));
+    }
     if (carving.kind != Carving::Kind::kMad) return true;
     if (options().format == Format::kAuto && type_of(held()).ends_with("UNKNOWN")) {
       return refuse(
@@ -271,13 +330,25 @@ class HexSource final : public Source {
       if (carve(held().first(available).subspan(gap))) size = gap;
     }
     const Bytes unknown = held().first(size);
-    const bool is_padding =
-        std::all_of(unknown.begin(), unknown.end(), [](auto byte) { return byte == 0; });
-    if (at_start && !is_padding && !check_unknown(line, unknown)) return false;
-    if (at_start && !is_padding && (line.starts_dump || !std::exchange(skipping_, true)))
-      skip_frame();
+    if (at_start && !check_title(line.title, available)) return false;
+    if (at_start && !is_padding(unknown)) {
+      if (!check_unknown(line, unknown)) return false;
+      if (line.starts_dump || !std::exchange(skipping_, true)) skip_frame();
+    }
     drop(size);
     return true;
+  }
+
+  // With a label or a remark, the first line of a wrapped packet passes for a title.
+  bool check_title(const Title& title, std::size_t available) {
+    constexpr std::size_t kShortestWord = 4;
+    if (title.hex.size() < kShortestWord) return true;
+    std::vector<std::uint8_t> joined = title.hex;
+    joined.insert(joined.end(), held().begin(), held().begin() + available);
+    const std::optional<Carving> carving = carve(joined);
+    if (!carving || (carving->type == LinkType::kInfiniBand && !carving->is_proven)) return true;
+    return refuse(fmt::format("line {} has other text beside the start of a packet", title.number),
+                  "Give that text a line of its own, or make it a comment with #");
   }
 
   // A slip in a packet's headers makes it look like other traffic.
@@ -339,6 +410,7 @@ class HexSource final : public Source {
   // The dump that the last line belongs to.
   std::optional<std::uint64_t> next_offset_;
   HexLine last_line_;
+  Title title_;
   bool repeating_ = false;
   bool jumped_ = false;  // No message runs on across a gap in $readmemh's addresses.
 

@@ -88,6 +88,12 @@ bool lacks_a_digit(const std::string& digits) {
   return carve(as_typed.bytes).has_value();
 }
 
+// Such as the 0ff of a memory of nine bits.
+bool has_spare_bits(std::string_view digits) {
+  return digits.size() % 2 != 0 && digits.size() > 1 && digits.size() < kPacketDigits &&
+         digits.front() == '0';
+}
+
 // A terminal adds colour codes, and a web page or an e-mail no-break spaces.
 std::string without_decoration(std::string_view line) {
   std::string plain;
@@ -130,6 +136,19 @@ void take_dump_words(std::string_view rest, HexLine& line) {
   }
 }
 
+// A run of hex among other words is data if it starts a message. Others may be a hash or an
+// address.
+void end_run(HexLine& run, HexLine& line) {
+  constexpr std::size_t kLongestKept = 128;
+  if (2 * run.bytes.size() >= kPacketDigits && (carve(run.bytes) || carve(run.reversed))) {
+    line.bytes.insert(line.bytes.end(), run.bytes.begin(), run.bytes.end());
+    line.reversed.insert(line.reversed.end(), run.reversed.begin(), run.reversed.end());
+  } else if (run.bytes.size() > line.in_title.size() && run.bytes.size() <= kLongestKept) {
+    line.in_title = run.bytes;
+  }
+  run = {};
+}
+
 }  // namespace
 
 // An odd number of digits shows that zeros are left out, and a leading zero that they are not.
@@ -157,9 +176,38 @@ HexLine HexLineParser::parse(std::string_view pasted) {
   const std::string code = without_comments(line);
   HexLine words = parse_words(without_declaration(code));
   if (code.find('}') != kNowhere) declared_digits_ = 0;
+  const bool is_title = words.bytes.empty() && words.is_sound() && !words.jumps;
+  // What seems to be a declaration may be a packet with a remark such as "len=62".
+  if (is_title || (words.is_sound() && code.find('=') != kNowhere)) {
+    HexLine labelled = parse_labelled(code);
+    if (is_title || labelled.bytes.size() > words.bytes.size()) words = std::move(labelled);
+  }
   if (!words.bytes.empty()) offset_digits_ = 0;
   if (words.bytes.empty()) words.ends_in_hex = parse_log(code).bytes.size() >= 8;
   return words;
+}
+
+HexLine HexLineParser::parse_labelled(std::string_view line) {
+  static const std::string separators = std::string{kSeparators} + "='<>|.";
+  const auto is_alphanumeric = [](unsigned char c) { return std::isalnum(c) != 0; };
+  HexLine found{.is_surely_hex = true};
+  HexLine run;
+  for (std::size_t gap = 0; !line.empty();) {
+    std::string_view word = take_word(line, separators, gap);
+    if (word.starts_with('h') || word.starts_with('x')) word.remove_prefix(1);  // 'h01 and \x01.
+    const std::string digits = digits_of(word);
+    const bool is_bytes = is_hex(digits) && (digits.size() % 2 == 0 || has_0x(word));
+    if (!is_bytes || digits.size() >= kPacketDigits) end_run(run, found);
+    if (is_bytes) {
+      append_word(run, digits, 0);
+    } else if (is_hex(digits)) {
+      if (lacks_a_digit(digits)) return {.has_half_a_byte = true};
+    } else if (std::ranges::all_of(digits, is_alphanumeric)) {
+      if (auto slip = slip_in_packet(digits); !slip.empty()) return {.bad_word = std::move(slip)};
+    }
+  }
+  end_run(run, found);
+  return found;
 }
 
 HexLine HexLineParser::parse_decimal(std::string_view pasted) {
@@ -249,6 +297,7 @@ HexLine HexLineParser::parse_words(std::string_view code) {
     if (is_marked || digits.find_first_not_of("0123456789") != kNowhere) line.is_surely_hex = true;
     if (digits.size() % 2 != 0) line.is_unpadded = true;
     line.is_odd_packet = digits.size() % 2 != 0 && digits.size() >= kPacketDigits;
+    if (declared_digits_ == 0 && has_spare_bits(digits)) line.has_spare_bits = true;
     if (!is_marked && width.is_mixed()) line.has_odd_word = true;
   }
   if (line.word_widths.find_first_not_of(line.word_widths[0]) == kNowhere) line.word_widths.clear();

@@ -11,6 +11,8 @@
 namespace fpgacm::trace {
 
 struct HexLine {
+  [[nodiscard]] bool is_sound() const { return bad_word.empty() && !has_half_a_byte; }
+
   std::optional<std::uint64_t> offset;  ///< Of a dump's line.
   std::vector<std::uint8_t> bytes;      ///< Each word with its most significant byte first.
   std::vector<std::uint8_t> reversed;   ///< Each word the other way round.
@@ -20,13 +22,15 @@ struct HexLine {
   bool has_half_a_byte = false;         ///< It is a packet with a digit too few or too many.
 
   // Signs that the line may not be what it is taken for.
-  bool is_surely_hex = false;  ///< It has a 0x, an offset, or a digit from a to f.
-  bool could_be_od = false;    ///< Its offset has seven octal digits.
-  bool is_unpadded = false;    ///< A word has an odd number of digits.
-  bool is_odd_packet = false;  ///< One of those is as long as a packet.
-  bool has_odd_word = false;   ///< Beside words that keep their leading zeros, one lacks them.
-  std::string word_widths;     ///< Of words that differ in width, a character for each.
-  bool ends_in_hex = false;    ///< It gave no bytes, but would as a line of a log.
+  bool is_surely_hex = false;   ///< It has a 0x, an offset, or a digit from a to f.
+  bool could_be_od = false;     ///< Its offset has seven octal digits.
+  bool is_unpadded = false;     ///< A word has an odd number of digits.
+  bool is_odd_packet = false;   ///< One of those is as long as a packet.
+  bool has_odd_word = false;    ///< Beside words that keep their leading zeros, one lacks them.
+  std::string word_widths;      ///< Of words that differ in width, a character for each.
+  bool has_spare_bits = false;  ///< A word keeps its leading zeros, and is not whole bytes.
+  bool ends_in_hex = false;     ///< It gave no bytes, but would as a line of a log.
+  std::vector<std::uint8_t> in_title;  ///< It gave no bytes, but has these among its words.
 };
 
 /// How wide words are, when some may lack their leading zeros.
@@ -44,7 +48,7 @@ class WordWidth {
   bool has_padded_ = false;
 };
 
-/// A comment, a title or a blank line gives no bytes.
+/// A comment, a title or a blank line gives no bytes. A packet may have a label or a remark.
 class HexLineParser {
  public:
   HexLine parse(std::string_view pasted);
@@ -52,6 +56,8 @@ class HexLineParser {
   HexLine parse_decimal(std::string_view pasted);
   /// For text that is said to be a log: the hex that follows a colon.
   static HexLine parse_log(std::string_view pasted);
+  /// The packets that stand among other words.
+  static HexLine parse_labelled(std::string_view line);
 
  private:
   std::optional<HexLine> parse_dump_line(std::string_view line);
