@@ -80,6 +80,42 @@ TEST(Vcd, AClockThatIsInDoubtIsAskedFor) {
   expect_rping(ReadBack{header_with(kClock + bus_named("")) + samples(1), {.clock = "none"}});
 }
 
+TEST(Vcd, AStalledBeatCountsOnceHoweverTheBusIsNamed) {
+  std::string changes = "#0 0c 0v\n";
+  unsigned time = 0;
+  for (const Beat& beat : rping_beats()) {
+    changes += fmt::format("#{} 1c 1v 0r b{:b} d b{:b} k {:d}l #{} 0c #{} 1c 1r #{} 0c\n", time + 1,
+                           beat.data, beat.keep, beat.is_last, time + 2, time + 3, time + 4);
+    time += 4;
+  }
+  changes += fmt::format("#{} 1c\n", time + 1);
+  using Names = std::array<const char*, 4>;
+  for (const auto& [data, valid, ready, shared] :
+       {Names{"tx_", "tx_vld", "tx_rdy", "tx"},
+        Names{"o_tx_t", "o_tx_tvalid", "i_tx_tready", "o_tx"},
+        Names{"tx_payload_", "tx_valid", "tx_ready", "tx"},
+        Names{"io_tx_bits_", "io_tx_valid", "io_tx_ready", "io_tx"}}) {
+    SCOPED_TRACE(data);
+    const std::string text =
+        header_with(kClock + fmt::format("$var wire 64 d {0}data $end $var wire 8 k {0}keep $end "
+                                         "$var wire 1 l {0}last $end $var wire 1 v {1} $end "
+                                         "$var wire 1 r {2} $end\n",
+                                         data, valid, ready)) +
+        changes;
+    expect_rping(ReadBack{text});
+    expect_rping(ReadBack{text, {.buses = {shared}}});
+  }
+}
+
+TEST(Vcd, ARdyOfSomethingElseIsPassedOver) {
+  expect_rping(
+      ReadBack{header_with(kClock + bus_named("tx_") + "$var wire 1 p phy_rdy $end ") + cycles()});
+}
+
+TEST(Vcd, MayStartWithALineOfItsWritersOwn) {
+  expect_rping(ReadBack{"META samplerate: 100000000\n" + header_with(bus_named("")) + samples(1)});
+}
+
 TEST(Vcd, NoFrameRunsOnAcrossAPauseInTheDump) {
   std::string text = header_with(kClock + bus_named("")) + cycles();
   text.insert(text.find("#11 "), "$dumpoff xv $end\n");

@@ -15,6 +15,7 @@ namespace {
 struct Ending {
   std::string_view word;
   Bus::Part part;
+  bool is_short = false;  ///< Many signals that are of no bus end so too.
 };
 
 // The first that fits counts.
@@ -32,7 +33,11 @@ constexpr auto kEndings = std::to_array<Ending>({{"tdata", Bus::kData},
                                                  {"eop", Bus::kLast},
                                                  {"startofpacket", Bus::kFirst},
                                                  {"sop", Bus::kFirst},
-                                                 {"empty", Bus::kEmpty}});
+                                                 {"empty", Bus::kEmpty},
+                                                 {"tvld", Bus::kValid, true},
+                                                 {"trdy", Bus::kReady, true},
+                                                 {"vld", Bus::kValid, true},
+                                                 {"rdy", Bus::kReady, true}});
 
 // "[63:0]", "[63..0]" or "[5]".
 Signal::Column bits_of(std::string_view name, std::size_t index) {
@@ -58,6 +63,19 @@ const Ending* ending_of(std::string_view name) {
                               [&](const Ending& each) { return name.ends_with(each.word); });
 }
 
+// A ready runs against its bus, so `i_tx_tready` goes with `o_tx_tdata`.
+std::string in_other_direction(std::string name) {
+  const std::size_t own = name.find_last_of("./|:") + 1;
+  if (name.compare(own, 2, "i_") == 0) {
+    name[own] = 'o';
+  } else if (name.compare(own, 2, "o_") == 0) {
+    name[own] = 'i';
+  }
+  return name;
+}
+
+bool is_short(const Signal& signal) { return ending_of(without_suffix(signal.name))->is_short; }
+
 using ByPrefix = std::map<std::string, Bus>;
 
 void add_column(ByPrefix& buses, std::string_view column, std::size_t index) {
@@ -66,8 +84,36 @@ void add_column(ByPrefix& buses, std::string_view column, std::size_t index) {
   const Ending* const ending = ending_of(name);
   Bus& bus = buses[std::string{name.substr(0, name.size() - ending->word.size())}];
   if (ending->part == Bus::kLast) bus.is_avalon = !ending->word.ends_with("last");
-  bus.signals[ending->part].name = plain;
-  bus.signals[ending->part].columns.push_back(bits_of(column, index));
+  Signal& signal = bus.signals[ending->part];
+  if (signal && ending->is_short != is_short(signal)) {
+    if (ending->is_short) return;
+    signal = {};
+  }
+  signal.name = plain;
+  signal.columns.push_back(bits_of(column, index));
+}
+
+// Gives a bus the signals that it lacks, from those of a prefix that has no data of its own.
+void adopt(Bus& bus, ByPrefix& all, const std::string& prefix) {
+  const auto found = all.find(prefix);
+  if (found == all.end() || found->second.signals[Bus::kData]) return;
+  Bus& other = found->second;
+  if (!bus.signals[Bus::kLast]) bus.is_avalon = other.is_avalon;
+  for (std::size_t part = 0; part < Bus::kParts; ++part) {
+    if (!bus.signals[part]) std::swap(bus.signals[part], other.signals[part]);
+  }
+}
+
+void join_prefixes(ByPrefix& all) {
+  for (auto& [prefix, bus] : all) {
+    if (!bus.signals[Bus::kData]) continue;
+    // LiteX and Chisel keep the data a level below the handshake.
+    for (const std::string_view level : {"payload_", "bits_"}) {
+      if (prefix.ends_with(level) && !bus.signals[Bus::kValid])
+        adopt(bus, all, prefix.substr(0, prefix.size() - level.size()));
+    }
+    adopt(bus, all, in_other_direction(prefix));
+  }
 }
 
 // SignalTap has a column for a whole bus, in a radix that it does not name, and one for each bit.
@@ -96,12 +142,13 @@ Result<> check_whole(Signal& signal) {
 }
 
 // Without its ready or its keep, a bus would be misread in silence.
-Result<> check_strays(const Bus& bus, const ByPrefix& all) {
+Result<> check_strays(const std::string& own_prefix, const Bus& bus, const ByPrefix& all) {
   for (const auto& [prefix, other] : all) {
     if (other.signals[Bus::kData]) continue;
     for (const Bus::Part part : {Bus::kReady, Bus::kKeep}) {
       const Signal& stray = other.signals[part];
       if (!stray || bus.signals[part]) continue;
+      if (is_short(stray) && !prefix.starts_with(own_prefix)) continue;
       return text::invalid_argument(
           fmt::format("it is not clear whether column {} belongs with {}", text::quote(stray.name),
                       text::quote(bus.signals[Bus::kData].name)),
@@ -121,11 +168,14 @@ std::string plain_name(std::string_view column) {
 
 bool may_be_of_bus(std::string_view name, std::span<const std::string> wanted) {
   const std::string plain = plain_name(name);
-  const auto is_in_name = [&](const std::string& part) {
-    return plain.find(text::lower_case(part)) != std::string::npos;
+  const auto* const ending = ending_of(without_suffix(plain));
+  if (ending == kEndings.end()) return false;
+  const std::string of_bus = ending->part == Bus::kReady ? in_other_direction(plain) : plain;
+  const auto is_in_name = [&](const std::string& given) {
+    const std::string part = text::lower_case(given);
+    return plain.find(part) != std::string::npos || of_bus.find(part) != std::string::npos;
   };
-  return ending_of(without_suffix(plain)) != kEndings.end() &&
-         (wanted.empty() || std::ranges::any_of(wanted, is_in_name));
+  return wanted.empty() || std::ranges::any_of(wanted, is_in_name);
 }
 
 bool is_named_as_clock(std::string_view name) {
@@ -143,6 +193,7 @@ Result<std::vector<Bus>> find_buses(std::span<const std::string_view> names,
     return text::invalid_argument(fmt::format("it may have over {} buses", kMostPrefixes),
                                   text::advice("Name those to read with {}", OptionId::kBus));
   }
+  join_prefixes(all);
   std::vector<Bus> buses;
   std::optional<Error> incomplete;
   for (auto& [prefix, bus] : all) {
@@ -158,7 +209,7 @@ Result<std::vector<Bus>> find_buses(std::span<const std::string_view> names,
     for (Signal& signal : bus.signals) {
       if (const Result<> whole = check_whole(signal); !whole) return whole.error();
     }
-    if (const Result<> clear = check_strays(bus, all); !clear) return clear.error();
+    if (const Result<> clear = check_strays(prefix, bus, all); !clear) return clear.error();
     buses.push_back(bus);
   }
   if (buses.empty() && incomplete) return *incomplete;

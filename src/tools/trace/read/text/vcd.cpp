@@ -228,11 +228,16 @@ class VcdSource final : public BusSource {
 
 }  // namespace
 
+// A tool may write lines of its own first, as sigrok does.
 bool is_vcd(std::string_view start) {
+  const bool has_command = start.find("$end") != std::string_view::npos;
   return std::ranges::any_of(
       std::initializer_list<std::string_view>{"$date", "$version", "$comment", "$timescale",
                                               "$scope"},
-      [&](std::string_view keyword) { return text::trim(start).starts_with(keyword); });
+      [&](std::string_view keyword) {
+        return text::trim(start).starts_with(keyword) ||
+               (has_command && start.find(fmt::format("\n{}", keyword)) != std::string_view::npos);
+      });
 }
 
 std::unique_ptr<Source> vcd_source(Input input, const ReadOptions& options) {
