@@ -215,9 +215,8 @@ std::optional<Rewrite> rewritten_field(mad::Link link, const mad::Frame& frame) 
   Rewrite port{.offset = frame.bth_offset - mad::UdpHeader::kSize};
   if (auto found = solve(port, frame.covered, difference)) return found;
   if (frame.covered[0] >> 4U == 4) {
-    const auto found = solve({.is_port = false, .offset = 4}, frame.covered, difference);
-    // To take it as 0 is one of the usual mistakes of a sender.
-    if (found && found->sent != 0) return found;
+    if (auto found = solve({.is_port = false, .offset = 4}, frame.covered, difference))
+      return found;
   }
   port.is_spoiled = true;
   return is_uc(frame) ? solve(port, frame.covered, difference ^ kSpoiledBit) : std::nullopt;

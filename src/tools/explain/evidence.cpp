@@ -200,8 +200,9 @@ void Evidence::settle_change(Story& story, Change change, Marks overruled) {
   });
   if (finding == story.findings.end()) return;
   const bool is_cut = change == Change::kCut;
-  const bool is_alike =
-      is_cut ? capture_point_.cuts_alike() : (doubts.has_intact & doubts.has_rewritten) == 0;
+  const bool is_alike = is_cut ? capture_point_.cuts_alike()
+                               : (doubts.has_intact & doubts.has_rewritten) == 0 &&
+                                     !capture_point_.is_senders_mistake(change);
   const std::uint64_t frame = finding->frame;
   if ((finding->mark & overruled) != 0 || (is_cut && capture_point_.surely_cuts()) ||
       (is_alike && std::ranges::none_of(story.findings, is_silence))) {

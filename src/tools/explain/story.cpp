@@ -79,9 +79,23 @@ bool is_silence(const Finding& finding) {
           finding.code == "ack_ignored");
 }
 
+// An RTU shows that the handshake got through. A side that repeats only a later packet has had the
+// answers to the earlier ones, and these show that those were taken.
+std::uint64_t Story::first_frame_in_doubt(const Finding& silence) const {
+  if (silence.code == "never_acknowledged" || silence.code == "dreq_unanswered")
+    return silence.frame;
+  const auto rtu = std::ranges::find(ladder, "RTU", &Rung::type);
+  return rtu != ladder.end() ? rtu->frame : 0;
+}
+
 void Story::settle_suspicions() {
-  if (std::ranges::none_of(findings, is_silence)) return;
-  for (Finding& each : suspected.findings) fault(std::move(each));
+  std::uint64_t in_doubt = UINT64_MAX;
+  for (const Finding& each : findings) {
+    if (is_silence(each)) in_doubt = std::min(in_doubt, first_frame_in_doubt(each));
+  }
+  for (Finding& each : suspected.findings) {
+    if (each.frame >= in_doubt) fault(std::move(each));
+  }
 }
 
 std::string_view name_of(Story::Kind kind) {

@@ -71,7 +71,8 @@ struct Story : judge::Findings {
   ByRole<Traffic> traffic;
   std::optional<std::uint8_t> asked_dscp;  ///< By the REQ.
   bool is_unjudged = false;                ///< A limit pushed it out while it awaited an answer.
-  /// What healthy networks show too. They become faults only if something goes unanswered.
+  /// What healthy networks show too. They become faults only if something goes unanswered,
+  /// and no packet that showed them is seen to be taken.
   judge::Findings suspected;
   Predictions doubts;
 
@@ -83,6 +84,7 @@ struct Story : judge::Findings {
 
  private:
   void add_rung(Rung rung);
+  [[nodiscard]] std::uint64_t first_frame_in_doubt(const Finding& silence) const;
 };
 
 /// A fault that says only that something went unanswered.

@@ -4,6 +4,12 @@
 
 namespace fpgacm::trace {
 
+std::size_t shortfall(const judge::Layout& layout, Bytes bytes) {
+  const std::size_t end = layout.outer->end(bytes);
+  const bool lengths_agree = !layout.inner || layout.inner->end(bytes) == end;
+  return lengths_agree && end > bytes.size() && end <= mad::kMaxFrameSize ? end - bytes.size() : 0;
+}
+
 bool decode_cut(mad::Link link, Bytes bytes, std::size_t missing,
                 std::vector<std::uint8_t>& storage, Message& message) {
   storage.assign(bytes.begin(), bytes.end());

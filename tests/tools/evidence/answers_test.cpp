@@ -50,12 +50,100 @@ TEST_P(Answers, AcksWithAPsnThatWasNeverSent) {
   }
 }
 
+TEST_P(Answers, AcksThatStayJustBehindWhileNothingIsSentAgain) {
+  for (const int pause : {0, 200}) {
+    Dialogue wrong = talk;
+    for (int psn = 0; psn < 8; ++psn, wrong.wait(pause)) {
+      wrong.send(psn);
+      wrong.reply(pause == 0 ? -0x500 : psn - 0x500);
+    }
+    wrong.end_later();
+    EXPECT_THAT(wrong.explained().faults(), testing::ElementsAre("wrong_ack_psn")) << pause;
+  }
+}
+
+TEST_P(Answers, AreNotDueToWhatFollowsAnRnrNak) {
+  for (int tries = 0; tries < 3; ++tries) {
+    draw_rnr_naks(1);
+    talk.send(1, Dialogue::kSend);
+  }
+  talk.send(0, Dialogue::kSend);
+  talk.reply(0);
+  talk.send(1, Dialogue::kSend);
+  EXPECT_THAT(talk.explained(),
+              AllOf(has_no_fault(), says("note ends_midway", talk.trace.packets.size() - 9)));
+  for (int tries = 0; tries < 3; ++tries) talk.send(1, Dialogue::kSend);
+  EXPECT_THAT(talk.explained().faults(), testing::ElementsAre("never_acknowledged"));
+}
+
+TEST_P(Answers, WhatIsNotSentAgainShowsThoughEachFrameComesTwice) {
+  talk.send(0, Dialogue::kSend);
+  talk.send(1, Dialogue::kSend);
+  talk.reply(0, 0x2c);
+  talk.wait(2);
+  talk.send(0, Dialogue::kSend);
+  talk.reply(0);
+  talk.end_later();
+  Capture capture{talk.trace};
+  capture.double_frames(std::chrono::microseconds{60});
+  EXPECT_THAT(capture.explained().faults(), testing::ElementsAre("not_sent_again"));
+}
+
+TEST_P(Answers, AResponseThatStartsAnewIsWrongOnlyIfItDoesSoAgainOrIsRefused) {
+  constexpr std::uint8_t kFirst = 0x0d;
+  talk.send(0, Dialogue::kRead, 4 * Transfer::kMtu);
+  talk.respond(0, kFirst, Transfer::kMtu);
+  talk.respond(1, kFirst, Transfer::kMtu);
+  const std::size_t anew = talk.trace.packets.size();
+  Dialogue again = talk;
+  again.respond(2, kFirst, Transfer::kMtu);
+  EXPECT_THAT(again.explained(), says("fault opcode_order", anew));
+  talk.respond(2, 0x0e, Transfer::kMtu);
+  talk.respond(3, 0x0f, Transfer::kMtu);
+  EXPECT_THAT(talk.explained(), AllOf(has_no_fault(), says("note capture_missed", anew)));
+  talk.send(0, Dialogue::kRead, 4 * Transfer::kMtu);
+  EXPECT_THAT(talk.explained(),
+              AllOf(says("fault opcode_order", anew), never_says("capture_missed")));
+}
+
+TEST_P(Answers, MayComeAfterAReadIsResumed) {
+  for (const std::size_t step : {Transfer::kMtu, 3 * Transfer::kMtu}) {
+    Dialogue each = talk;
+    each.send(0, Dialogue::kRead, 3 * Transfer::kMtu);
+    each.request.packet.reth.virtual_address += step;
+    const std::size_t second = each.send(1, Dialogue::kRead, 2 * Transfer::kMtu);
+    each.respond(0, 0x0d, Transfer::kMtu);
+    if (step == Transfer::kMtu) {
+      EXPECT_THAT(each.explained(), has_no_fault());
+    } else {
+      EXPECT_THAT(each.explained(), says("fault psn_reused", second));
+    }
+  }
+}
+
 TEST_P(Answers, AcksOfRequestsThatTheCaptureMissedAreNotWrong) {
   talk.exchange(0);
   talk.reply(1);
   talk.reply(2);
   talk.end_later();
   EXPECT_THAT(talk.explained(), has_no_fault());
+}
+
+TEST_P(Answers, TheOnlyAckMayBeOfARequestThatTheCaptureMissed) {
+  talk.send(0);
+  talk.reply(1);
+  talk.end_later();
+  EXPECT_THAT(talk.explained(), has_no_fault());
+  EXPECT_TRUE(talk.explained().admits_limits());
+}
+
+TEST_P(Answers, ARefusedMessageThatIsOutOfOrderIsNotCalledChecked) {
+  talk.exchange(0);
+  talk.send(2, Dialogue::kSendFirst, Transfer::kMtu);
+  talk.send(1, Dialogue::kSendFirst, Transfer::kMtu);
+  const std::size_t nak = talk.reply(2, 0x61);
+  EXPECT_THAT(talk.explained(),
+              AllOf(says("fault fatal_nak", nak), says("note capture_missed", nak)));
 }
 
 TEST_P(Answers, ANakThatNamesThePsnThatCame) {
@@ -174,6 +262,31 @@ TEST(ACapture, MayMissAnyOneDataPacket) {
       holed.packets.erase(holed.packets.begin() + at);
       EXPECT_THAT(holed.findings(), testing::Each(testing::StartsWith("note"))) << file << at;
     }
+  }
+}
+
+// The start of one message and the end of another may add up to the length of the first.
+TEST(ACapture, MayMissAnyPacketsOfWrites) {
+  constexpr std::size_t kMtu = Transfer::kMtu;
+  const EditedTrace whole = Transfer{{}, {4 * kMtu, 4 * kMtu, 2 * kMtu}}.run();
+  const std::size_t middle = whole.packets.size() - 3;
+  for (unsigned missed = 0; missed < 1U << middle; ++missed) {
+    Capture holed{whole};
+    for (std::size_t at = middle; at > 0; --at) {
+      if ((missed >> (at - 1) & 1U) != 0) holed.records.erase(holed.records.begin() + at);
+    }
+    ASSERT_THAT(holed.explained(), has_no_fault()) << missed;
+  }
+}
+
+TEST(AWrite, ThatHasAllItsBytesAndJumpsHasSkippedAPsn) {
+  for (const std::uint32_t jump : {1, 2}) {
+    Transfer transfer{{}, {4 * Transfer::kMtu}};
+    for (EditedPacket& each : std::span{transfer.requests}.subspan(1))
+      each.packet.bth.psn.value = (each.packet.bth.psn.value + jump) & Psn::kMax;
+    EditedTrace trace = transfer.run();
+    trace.packets = transfer.requests;
+    EXPECT_THAT(Capture{trace}.explained(), says("fault psn_skipped", 2)) << jump;
   }
 }
 

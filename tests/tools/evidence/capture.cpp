@@ -5,6 +5,7 @@
 #include <functional>
 #include <iterator>
 #include <set>
+#include <span>
 
 #include "judge/crc32.hpp"
 #include "text/format.hpp"
@@ -66,6 +67,25 @@ Octets pcap_of(const Capture& capture) {
     file.insert(file.end(), each.bytes.begin(), each.bytes.end());
   }
   return file;
+}
+
+enum class Kind : std::uint8_t { kOther, kRequest, kAnswer };
+
+std::vector<Kind> kinds_in(const Capture& capture) {
+  std::vector<Kind> kinds(capture.records.size());
+  const Octets file = pcap_of(capture);
+  auto reader = trace::Reader::open(Bytes{file});
+  while (const trace::Message* message = reader->next()) {
+    const std::uint8_t opcode = message->packet.bth.opcode;
+    if (mad::service_of(opcode) > mad::Service::kUc) continue;
+    kinds.at(message->frame - 1) =
+        mad::is_response(mad::operation_of(opcode)) ? Kind::kAnswer : Kind::kRequest;
+  }
+  return kinds;
+}
+
+void sort_by_time(std::vector<Record>& records) {
+  std::ranges::stable_sort(records, {}, &Record::time);
 }
 
 }  // namespace
@@ -142,6 +162,12 @@ Verdict Capture::explained() const {
   return verdict;
 }
 
+void Capture::save(const std::filesystem::path& file) const {
+  const Octets bytes = pcap_of(*this);
+  std::ofstream{file, std::ios::binary}.write(reinterpret_cast<const char*>(bytes.data()),
+                                              std::ssize(bytes));
+}
+
 void Capture::rewrite_source_ports(bool mends_checksum) {
   for_each_udp(*this, [&](Octets& bytes, Udp at) {
     if (mends_checksum && get16(bytes, at.udp + 6) != 0) change16(bytes, at.udp, 4791, at.udp + 6);
@@ -149,9 +175,9 @@ void Capture::rewrite_source_ports(bool mends_checksum) {
   });
 }
 
-void Capture::rewrite_identifications() {
-  for_each_udp(*this, [](Octets& bytes, Udp at) {
-    if (at.is_ipv4()) change16(bytes, at.ip + 4, 0, at.ip + 10);
+void Capture::rewrite_identifications(unsigned to) {
+  for_each_udp(*this, [&](Octets& bytes, Udp at) {
+    if (at.is_ipv4()) change16(bytes, at.ip + 4, to, at.ip + 10);
   });
 }
 
@@ -174,10 +200,14 @@ void Capture::put_clock_in_source_macs() {
   }
 }
 
-void Capture::add_vlan_tags() {
+void Capture::add_vlan_tags(bool one_way) {
   const auto is_tagged = [](const Record& each) { return get16(each.bytes, kMacs) == 0x8100; };
   if (!is_ethernet || std::ranges::any_of(records, is_tagged)) return;
-  for (Record& each : records) each.bytes.insert(each.bytes.begin() + kMacs, {0x81, 0, 0, 77});
+  const Octets first = records.at(0).bytes;
+  for (Record& each : records) {
+    if (!one_way || std::equal(first.begin(), first.begin() + kMacs / 2, each.bytes.begin()))
+      each.bytes.insert(each.bytes.begin() + kMacs, {0x81, 0, 0, 77});
+  }
 }
 
 void Capture::add_frame_check_sequences() {
@@ -208,30 +238,75 @@ void Capture::wrap_in_erspan() {
   }
 }
 
-void Capture::double_frames() {
+void Capture::double_frames(Duration delay) {
   std::vector<Record> doubled;
-  for (const Record& each : records) doubled.insert(doubled.end(), 2, each);
+  for (const Record& each : records) {
+    doubled.insert(doubled.end(), 2, each);
+    doubled.back().time += delay;
+  }
   records = std::move(doubled);
+  if (delay != Duration{}) sort_by_time(records);
 }
 
-std::string Capture::alter(mad::Random& random, bool may_cut) {
+// Singly and in bursts. The ends of a run of data stay: without them, a healthy run may look just
+// as a faulty one does.
+void Capture::miss_packets(mad::Random& random) {
+  constexpr std::size_t kEnd = 2;
+  const std::vector<Kind> kinds = kinds_in(*this);
+  const auto is_inside_run = [&](std::size_t at) {
+    return at >= kEnd && at + kEnd < kinds.size() &&
+           std::ranges::count(std::span{kinds}.subspan(at - kEnd, 2 * kEnd + 1), Kind::kOther) == 0;
+  };
+  std::vector<Record> kept;
+  bool misses = false;
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    misses = is_inside_run(i) && random.next() % (misses ? 2 : 10) == 0;
+    if (!misses) kept.push_back(records[i]);
+  }
+  records = std::move(kept);
+}
+
+// As the queues of a network card do, with frames that come close together.
+void Capture::swap_neighbours(mad::Random& random) {
+  const std::vector<Kind> kinds = kinds_in(*this);
+  for (std::size_t i = 1; i < records.size(); i += 2) {
+    const bool are_close = records[i].time - records[i - 1].time <= microseconds{200};
+    if (are_close && kinds[i - 1] != Kind::kOther && kinds[i] != Kind::kOther &&
+        random.next() % 4 == 0)
+      std::swap(records[i - 1], records[i]);
+  }
+}
+
+void Capture::delay_answers(Duration delay) {
+  const std::vector<Kind> kinds = kinds_in(*this);
+  for (std::size_t i = 0; i < records.size(); ++i) {
+    if (kinds[i] == Kind::kAnswer) records[i].time += delay;
+  }
+  sort_by_time(records);
+}
+
+std::string Capture::alter(mad::Random& random, Harm worst) {
+  const bool may_spoil = worst >= Harm::kCutsAndReorders;
   std::string names;
   const auto happens = [&](const std::string& name, unsigned one_in) {
     if (random.next() % one_in != 0) return false;
     names += name + "; ";
     return true;
   };
+  if (worst == Harm::kMisses && happens("misses", 2)) miss_packets(random);
+  if (may_spoil && happens("late answers", 4)) delay_answers(microseconds{200});
+  if (may_spoil && happens("swaps", 4)) swap_neighbours(random);
   if (happens("hop", 3)) remark_and_count_a_hop();
   if (happens("ports", 2)) rewrite_source_ports(happens("checksums", 2));
   if (happens("clock", 3)) put_clock_in_source_macs();
-  if (happens("vlan", 3)) add_vlan_tags();
+  if (happens("vlan", 3)) add_vlan_tags(/*one_way=*/false);
   if (happens("fcs", 3)) add_frame_check_sequences();
   const std::size_t size = std::array{96, 128, 243, 343, 512}.at(random.next() % 5);
-  if (may_cut && happens(fmt::format("cut to {}", size), 2)) cut(size, /*in_silence=*/true);
+  if (may_spoil && happens(fmt::format("cut to {}", size), 2)) cut(size, /*in_silence=*/true);
   if (happens("erspan", 4)) wrap_in_erspan();
   if (happens("doubles", 3)) double_frames();
   const std::size_t snap = std::array{64, 80, 128, 400}.at(random.next() % 4);
-  if (may_cut && happens(fmt::format("snap {}", snap), 4)) cut(snap, /*in_silence=*/false);
+  if (may_spoil && happens(fmt::format("snap {}", snap), 4)) cut(snap, /*in_silence=*/false);
   return names;
 }
 

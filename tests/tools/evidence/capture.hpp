@@ -31,6 +31,9 @@ struct Verdict {
   std::uint64_t copies = 0;
 };
 
+/// How much evidence a capture point may take away. Each includes those before it.
+enum class Harm : std::uint8_t { kNone, kCutsAndReorders, kMisses };
+
 class Capture {
  public:
   /// A little-endian Ethernet capture with times in microseconds.
@@ -41,20 +44,26 @@ class Capture {
   /// From 1, as findings count.
   std::vector<std::uint8_t>& operator[](std::size_t frame) { return records.at(frame - 1).bytes; }
   [[nodiscard]] Verdict explained() const;
+  void save(const std::filesystem::path& file) const;
 
   // Each of these leaves alone a frame that it does not apply to.
   void rewrite_source_ports(bool mends_checksum);
-  void rewrite_identifications();
+  void rewrite_identifications(unsigned to);
   void remark_and_count_a_hop();
   void put_clock_in_source_macs();
-  void add_vlan_tags();
+  /// `one_way`: only to the frames that go where the first does.
+  void add_vlan_tags(bool one_way);
   void add_frame_check_sequences();
   /// `in_silence`: the file gives the cut size as the frame's own.
   void cut(std::size_t size, bool in_silence);
   void wrap_in_erspan();
-  void double_frames();
+  void double_frames(Duration delay = {});
+  // These three are done to the data packets of RC and UC.
+  void miss_packets(mad::Random& random);
+  void swap_neighbours(mad::Random& random);
+  void delay_answers(Duration delay);
   /// Any of those, in an order that a network could. Returns their names.
-  std::string alter(mad::Random& random, bool may_cut);
+  std::string alter(mad::Random& random, Harm worst);
 
   std::vector<Record> records;
   bool is_ethernet = true;

@@ -117,9 +117,55 @@ TEST(CapturePoint, ARewrittenPortIsSaidOnce) {
 
 TEST(CapturePoint, ARewrittenIdentificationIsUndoneToo) {
   Capture capture{linux_trace("rping")};
-  capture.rewrite_identifications();
+  capture.rewrite_identifications(0);
   EXPECT_THAT(capture.explained().lines(),
               ElementsAre(StartsWith("note capture_rewrote: frame 1, ipv4.identification")));
+}
+
+TEST(CapturePoint, AnIdentificationThatWasZeroIsJudgedByTheEvidenceToo) {
+  const auto rewritten = [](Receiver receiver, bool but_for_the_first = false) {
+    Capture capture = writes(receiver);
+    const Record first = capture.records.front();
+    capture.rewrite_identifications(0x1234);
+    if (but_for_the_first) capture.records.front() = first;
+    return capture.explained();
+  };
+  for (const Receiver receiver : {Receiver::kTakes, Receiver::kIsUc})
+    EXPECT_THAT(rewritten(receiver),
+                AllOf(has_no_fault(), says("note capture_rewrote", 1, "as 0")));
+  EXPECT_THAT(rewritten(Receiver::kIgnores), says("fault bad_icrc", 1, "is taken as 0"));
+  EXPECT_THAT(rewritten(Receiver::kIsUc, true), says("fault bad_icrc", 2, "is taken as 0"));
+}
+
+TEST(CapturePoint, MayTagOneDirectionBeforeOrAfterItCuts) {
+  Dialogue talk{Scene{}};
+  for (int psn = 0; psn < 4; ++psn) {
+    talk.send(psn / 2, Dialogue::kUcWrite, 600);
+    talk.request.packet.path = talk.request.packet.path.reversed();
+  }
+  for (const bool tags_first : {false, true}) {
+    Capture capture{talk.trace};
+    if (tags_first) capture.add_vlan_tags(/*one_way=*/true);
+    capture.cut(128, /*in_silence=*/true);
+    if (!tags_first) capture.add_vlan_tags(/*one_way=*/true);
+    EXPECT_THAT(capture.explained(), AllOf(has_no_fault(), says("note capture_cut", 1)));
+  }
+}
+
+TEST(Evidence, ClearsAVlanThatEarlierPacketsGotThroughWith) {
+  for (const bool has_handshake : {false, true}) {
+    Dialogue talk{Scene{.has_handshake = has_handshake}};
+    if (!has_handshake) talk.exchange(-1);
+    for (int tries = 0; tries < 4; ++tries) talk.send(0);
+    Capture capture{talk.trace};
+    capture.add_vlan_tags(/*one_way=*/true);
+    EXPECT_THAT(capture.explained().faults(), ElementsAre("never_acknowledged"));
+  }
+  Dialogue deaf{Scene{}};
+  for (int tries = 0; tries < 4; ++tries) deaf.exchange(0);
+  Capture capture{deaf.trace};
+  capture.add_vlan_tags(/*one_way=*/true);
+  EXPECT_THAT(capture.explained(), says("fault wrong_vlan", 2));
 }
 
 TEST(CapturePoint, ChangesEveryPacketAlike) {

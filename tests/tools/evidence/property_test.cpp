@@ -25,21 +25,24 @@ Scene scene_of(std::uint64_t seed) {
 
 void expect_healthy(Capture capture, std::uint64_t seed) {
   mad::Random random{seed};
-  const std::string done = capture.alter(random, /*may_cut=*/true);
+  const std::string done = capture.alter(random, Harm::kMisses);
   const Verdict verdict = capture.explained();
   EXPECT_THAT(verdict.faults(), IsEmpty())
       << "seed " << seed << ": " << done << PrintToString(verdict.lines());
 }
 
-// Only a capture point that cuts frames takes evidence away.
+// Only a capture point that cuts or reorders frames takes evidence away. One that misses them may
+// leave no sign of a fault, nor of what it has missed.
 void expect_cause(Capture capture, const std::vector<std::string>& causes, std::uint64_t seed) {
   mad::Random random{seed};
-  const std::string done = capture.alter(random, /*may_cut=*/seed % 2 == 0);
+  const std::string done =
+      capture.alter(random, seed % 2 == 0 ? Harm::kCutsAndReorders : Harm::kNone);
   const Verdict verdict = capture.explained();
-  const bool is_cut =
-      done.find("cut") != std::string::npos || done.find("snap") != std::string::npos;
+  const bool is_spoiled =
+      std::ranges::any_of(std::array{"cut", "snap", "late", "swaps"},
+                          [&](const char* name) { return done.find(name) != std::string::npos; });
   EXPECT_TRUE(std::ranges::includes(verdict.faults(), causes) ||
-              (is_cut && verdict.admits_limits()))
+              (is_spoiled && verdict.admits_limits()))
       << "seed " << seed << ": " << done << PrintToString(causes) << " became "
       << PrintToString(verdict.lines());
 }

@@ -127,6 +127,17 @@ class Flow {
     std::uint64_t count = 1;
     bool was_contradicted = false;  ///< A request that it would cover came after it.
   };
+  /// The repeats of a request since all before it were answered. Earlier ones prove nothing, as a
+  /// responder drops what follows a packet that it has not taken.
+  struct Retries {
+    Position position = 0;
+    unsigned count = 0;
+  };
+  /// A READ's response that starts anew midway, with no request for that in the trace.
+  struct FreshStart {
+    Position position = 0;
+    judge::Finding if_unasked;
+  };
   /// A step back in PSN after a pause. The next ACK shows whether the responder began anew too.
   struct Restart {
     judge::Finding if_alone;
@@ -152,6 +163,9 @@ class Flow {
     std::optional<EarlyAck> early;
     std::optional<OddNaks> odd_naks;
     std::optional<StrayAcks> strays;
+    std::optional<Position> last_ack_before_first;
+    std::optional<FreshStart> fresh_start;  ///< Since the last response that went on as it should.
+    Retries retries;
     unsigned unanswered_duplicates = 0;  ///< Since the last response.
     bool is_all_condemned = true;
     bool has_taken_full_packet = false;
@@ -176,6 +190,10 @@ class Flow {
 
   // responses.cpp
   bool believes_condemned(const Message& message, Position position, judge::Marks doubts);
+  void take_read_response(const Message& message, Position position, const Sent& read,
+                          judge::Findings& found);
+  void blame_fresh_start(judge::Findings& found);
+  bool may_answer_unseen_request(const Message& message, Position position);
   void note_stray_ack(const Message& message, Position position);
   void note_odd_nak(const Message& message, Position position, judge::Findings& found);
   [[nodiscard]] judge::Finding invalid_request(const Sent& sent) const;
@@ -203,6 +221,8 @@ class Flow {
   void blame_start(judge::Findings& found) const;
   [[nodiscard]] judge::Finding repeats_in_spite_of_answer(const Sent& sent) const;
   [[nodiscard]] std::optional<judge::Finding> silence(const Ending& ending) const;
+  [[nodiscard]] bool is_repeated_in_vain(const Sent& oldest) const;
+  [[nodiscard]] bool is_left_behind(const Sent& oldest) const;
   [[nodiscard]] const Sent* stuck_request(const Ending& ending) const;
   [[nodiscard]] const Sent* still_repeated(std::uint16_t Sent::*count, unsigned least) const;
   [[nodiscard]] std::optional<judge::Finding> black_hole(const Sent& lost) const;

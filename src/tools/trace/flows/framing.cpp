@@ -69,22 +69,27 @@ void Assembly::take(const Sent& sent, bool jumped, judge::Findings& found) {
   if (shape.starts) {
     open_ = Open{shape.verb, sent.frame};
     if (shape.verb == Verb::kWrite && !sent.lacks_target) open_->promised = sent.target.dma_length;
-  } else if (!open_ || open_->verb != shape.verb) {
+    if (open_->promised && !shape.ends && sent.size > 0)
+      open_->end = sent.position + packets_for(*open_->promised, sent.size);
+  } else if (!open_ || open_->verb != shape.verb || (jumped && is_of_later_message(sent))) {
     open_ = Open{shape.verb, sent.frame};
     ++headless_;
   } else if (jumped && open_->jump_frame == 0) {
     open_->jump_frame = sent.frame;
-    open_->jumped_from = next_;
-    open_->jumped_over = sent.position - next_;
+    if (sent.position > next_) open_->skipped = next_;
   }
   open_->carried += sent.size;
-  ++open_->packets;
   if (shape.ends) {
     close(found);
     open_.reset();
   }
   has_begun_ = true;
   next_ = sent.end();
+}
+
+// The gap ahead of it has room for the open message's LAST, and for the next one's FIRST.
+bool Assembly::is_of_later_message(const Sent& sent) const {
+  return open_->end && next_ < *open_->end && sent.position > *open_->end;
 }
 
 void Assembly::check_order(const Sent& sent, judge::Findings& found) const {
@@ -112,15 +117,22 @@ void Assembly::close(judge::Findings& found) const {
                      length_mistake(promised, open_->carried)),
          fmt::format("Give the length of the whole message without its pad: {}", open_->carried)});
   }
-  // Were a packet lost, bytes would be missing too. But where as many are lost as a message has,
-  // the start of one message and the end of another may add up.
-  const bool is_one_message = open_->jumped_over < open_->packets;
-  if (open_->jump_frame != 0 && promised == open_->carried && is_one_message) {
+  // Were a packet lost, bytes would be missing too.
+  if (open_->skipped && promised == open_->carried) {
     found.fault({"psn_skipped", open_->jump_frame, "bth.psn",
                  fmt::format("the WRITE has all its {} bytes, yet its PSNs jump here", promised),
                  fmt::format("Send PSN {} here: count one for each packet, modulo 2^24",
-                             psn_at(open_->jumped_from))});
+                             psn_at(*open_->skipped))});
   }
+}
+
+judge::Finding misplaced_response(const Message& message, Position position, const Sent& read) {
+  return {"opcode_order", message.frame, "bth.opcode",
+          fmt::format("a {} has PSN {}, but the response to the READ of frame {} runs from "
+                      "PSN {} to {}",
+                      operation_name(message.packet.bth.opcode), psn_at(position), read.frame,
+                      psn_at(read.position), psn_at(read.end() - 1)),
+          "Answer with one ONLY, or FIRST, any MIDDLEs, LAST, counting on from the READ's PSN"};
 }
 
 void check_read_response(const Message& message, Position position, const Sent& read,
@@ -134,14 +146,8 @@ void check_read_response(const Message& message, Position position, const Sent& 
   const std::uint64_t rest =
       read.target.dma_length - std::min<std::uint64_t>(offset, read.target.dma_length);
   const bool is_last = mtu == 0 || rest <= mtu;
-  if (shape.starts != (position == read.position) || (mtu != 0 && shape.ends != is_last)) {
-    found.fault(
-        {"opcode_order", message.frame, "bth.opcode",
-         fmt::format("a {} has PSN {}, but the response to the READ of frame {} runs from "
-                     "PSN {} to {}",
-                     operation_name(message.packet.bth.opcode), psn_at(position), read.frame,
-                     psn_at(read.position), psn_at(read.end() - 1)),
-         "Answer with one ONLY, or FIRST, any MIDDLEs, LAST, counting on from the READ's PSN"});
+  if ((!shape.starts && position == read.position) || (mtu != 0 && shape.ends != is_last)) {
+    found.fault(misplaced_response(message, position, read));
   } else if (shape.ends && size != rest) {
     found.fault({"wrong_read_length", message.frame, "payload",
                  fmt::format("the READ of frame {} asks for {} bytes, and its response has {}",

@@ -52,12 +52,12 @@ class Assembly {
     std::uint64_t frame = 0;
     std::optional<std::uint32_t> promised;  ///< By a WRITE's RETH.
     std::uint64_t carried = 0;
+    std::optional<Position> end;  ///< Where the next message starts, by that length.
     std::uint64_t jump_frame = 0;
-    Position jumped_from = 0;
-    Position jumped_over = 0;
-    Position packets = 0;
+    std::optional<Position> skipped;  ///< The first PSN that is missing.
   };
 
+  [[nodiscard]] bool is_of_later_message(const Sent& sent) const;
   void check_order(const Sent& sent, judge::Findings& found) const;
   void close(judge::Findings& found) const;
 
@@ -67,7 +67,10 @@ class Assembly {
   std::uint64_t headless_ = 0;
 };
 
-/// A packet of the response to `read`, which is at `position`.
+/// For a packet of the response to `read`, at `position`, whose opcode does not suit that place.
+judge::Finding misplaced_response(const Message& message, Position position, const Sent& read);
+/// That the response ends where it should, with the bytes that were asked for. Only the packet at
+/// the READ's own PSN must start it: a later one may too, if the rest was asked for again.
 void check_read_response(const Message& message, Position position, const Sent& read,
                          std::size_t mtu, judge::Findings& found);
 

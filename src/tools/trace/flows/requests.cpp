@@ -221,16 +221,14 @@ void Flow::take_old(const Sent& sent, bool after_pause, judge::Findings& found) 
   if (earlier == nullptr && run_.next - sent.position < kFar) return fill_gap(sent, found);
   if (earlier != nullptr && earlier->is_condemned) return take_repeat(*earlier, sent);
   if (earlier != nullptr) {
-    // What is missing of a READ's response is asked for under that part's own PSN.
-    const bool resumes_read =
-        earlier->verb() == Verb::kRead && sent.verb() == Verb::kRead &&
-        sent.target.rkey == earlier->target.rkey &&
-        sent.target.virtual_address - earlier->target.virtual_address <= earlier->target.dma_length;
     // A sender may fetch the bytes again, and its buffer may have changed since.
     const bool was_asked_for = earlier->answered_in == 0 && is_reliable_ &&
                                (run_.nak || sent.last_sent - earlier->last_sent >= 1ms);
     const bool is_same = sent.position == earlier->position && sent.has_headers_of(*earlier) &&
                          (sent.digest == earlier->digest || was_asked_for);
+    const bool resumes_read = sent.resumes(*earlier);
+    if (resumes_read && run_.fresh_start && earlier == run_.window.at(run_.fresh_start->position))
+      blame_fresh_start(found);
     if (resumes_read || is_same) return take_repeat(*earlier, sent);
   }
   const bool inside_read = earlier != nullptr && earlier->position != sent.position;
@@ -258,6 +256,10 @@ void Flow::take_repeat(Sent& earlier, const Sent& sent) {
   const bool is_stuck = sent.position == earlier.position || earlier.sends == 1;
   if (is_stuck && earlier.sends < UINT16_MAX) {
     ++earlier.sends;
+    if (&earlier == run_.window.oldest_unanswered()) {
+      if (run_.retries.position != earlier.position) run_.retries = {earlier.position};
+      ++run_.retries.count;
+    }
     if (earlier.answered_in != 0) ++earlier.sends_since_answer;
     if (earlier.answered_in != 0 && sent.wants_answer) ++run_.unanswered_duplicates;
   }
@@ -293,7 +295,10 @@ void Flow::size_reads(judge::Findings& found) {
     if (read.verb() != Verb::kRead || read.has_unknown_length()) continue;
     read.psns = mtu_.psns_for(read.target.dma_length);
     const Sent* follower = run_.window.from(read.position + 1);
-    if (follower != nullptr && follower->position < read.end() && read.sends == 1) {
+    const bool overlaps = follower != nullptr && follower->position < read.end() && read.sends == 1;
+    if (overlaps && follower->resumes(read)) {
+      ++read.sends;
+    } else if (overlaps) {
       found.fault(reuse(*follower, &read, read.end()));
       run_.is_derailed = true;
     }

@@ -30,6 +30,16 @@ bool shows_headers_passed(const mad::Packet& packet) {
          (syndrome::is_rnr(code) || code == syndrome::kAccess || code == syndrome::kOperation);
 }
 
+// Of the packets from `first` to `last`, with the one on each side.
+bool is_in_order(const Window& window, Position first, Position last) {
+  std::uint64_t frame = 0;
+  for (const Sent& sent : window.all()) {
+    if (sent.end() < first || sent.position > last + 1) continue;
+    if (std::exchange(frame, sent.frame) > sent.frame) return false;
+  }
+  return true;
+}
+
 judge::Finding responder_fault(const Sent& sent) {
   return {"request_refused", sent.frame, "bth.opcode",
           fmt::format("the {} is sound, and the fault is the responder's: usually a posted receive "
@@ -127,22 +137,52 @@ void Flow::take_ack(const Message& message, Position position, judge::Findings& 
   run_.early.reset();
   run_.strays.reset();
   const Sent* sent = run_.window.at(position);
-  if (shape.verb == Verb::kReadResponse && sent != nullptr && sent->verb() == Verb::kRead) {
-    // One that starts anew inside what was answered shows a second READ that the capture lacks.
-    const bool resumes = shape.starts && position > sent->position && position < run_.acked;
-    if (!resumes) check_read_response(message, position, *sent, mtu_.bytes(), found);
-  }
+  if (shape.verb == Verb::kReadResponse && sent != nullptr && sent->verb() == Verb::kRead)
+    take_read_response(message, position, *sent, found);
   if (run_.odd_naks && position >= run_.odd_naks->named) run_.odd_naks.reset();
   advance_acked(position + 1, message.frame, found);
 }
 
-void Flow::note_stray_ack(const Message& message, Position position) {
-  if (shape_of(message.packet.bth.opcode).verb != Verb::kAck) return;
-  // It may answer a request that the capture has missed, until the requester shows otherwise.
+// One that starts anew shows a second READ that the capture lacks. It is the responder's mistake
+// only if that does it twice running, or if the requester will not have it.
+void Flow::take_read_response(const Message& message, Position position, const Sent& read,
+                              judge::Findings& found) {
+  const bool starts = shape_of(message.packet.bth.opcode).starts;
+  const bool starts_anew = starts && position > read.position;
+  if (starts_anew && position < run_.acked) return;
+  check_read_response(message, position, read, mtu_.bytes(), found);
+  if (!starts && position == read.position + 1) run_.fresh_start.reset();
+  if (!starts_anew || read.sends > 1 || read.has_unknown_length()) return;
+  if (run_.fresh_start) return blame_fresh_start(found);
+  run_.fresh_start = {position, misplaced_response(message, position, read)};
+  found.limit({"capture_missed", message.frame, "bth.opcode",
+               fmt::format("the response to the READ of frame {} starts anew here. Either the "
+                           "capture has missed a request for the rest, or the opcode is wrong",
+                           read.frame),
+               "Give the capture a larger buffer (tcpdump -B), or mirror less"});
+}
+
+void Flow::blame_fresh_start(judge::Findings& found) {
+  std::erase_if(found.findings, [](const judge::Finding& each) {
+    return each.code == "capture_missed" && each.field == "bth.opcode";
+  });
+  found.fault(std::exchange(run_.fresh_start, std::nullopt)->if_unasked);
+}
+
+// The capture may have missed the request, or begun after it, until the requester shows otherwise.
+bool Flow::may_answer_unseen_request(const Message& message, Position position) {
   const bool is_near = position > run_.first - Position{kLargestWindow} &&
                        position < run_.next + Position{kLargestWindow};
-  const bool is_ahead_of_start = terms_ && position < run_.first;
-  if (is_near && !is_ahead_of_start && run_.last_repeat_frame < run_.last_new_frame) return;
+  if (!is_near || run_.last_repeat_frame >= run_.last_new_frame) return false;
+  if (position >= run_.first) return true;
+  // What was under way as the capture began is answered soon, and once.
+  const bool is_repeat = std::exchange(run_.last_ack_before_first, position) == position;
+  return !terms_ && !is_repeat && message.time.value_or(Time{}) - first_time_ < kPause;
+}
+
+void Flow::note_stray_ack(const Message& message, Position position) {
+  if (shape_of(message.packet.bth.opcode).verb != Verb::kAck) return;
+  if (may_answer_unseen_request(message, position)) return;
   const std::uint32_t msn = message.packet.aeth.message_sequence_number;
   if (!run_.strays) run_.strays = {position, message.frame, msn};
   StrayAcks& strays = *run_.strays;
@@ -334,6 +374,12 @@ void Flow::take_fatal_nak(const Message& message, Position position, judge::Find
   if (code == syndrome::kAccess) meaning = "remote access error";
   if (code == syndrome::kOperation) meaning = "remote operational error";
   const Sent* const first = start_of_message(position);
+  if (first == nullptr || !is_in_order(run_.window, first->position, position)) {
+    found.limit({"capture_missed", message.frame, "aeth.syndrome",
+                 "the trace lacks the request that this refuses, or has it out of order, so its "
+                 "order and length are not checked",
+                 "Give the capture a larger buffer (tcpdump -B), and capture both directions"});
+  }
   if (first == nullptr) {
     return found.fault(nak_finding(
         "fatal_nak", message, meaning + ". Both queue pairs stop. The request is not in the trace",

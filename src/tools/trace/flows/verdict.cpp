@@ -110,7 +110,7 @@ judge::Marks Flow::taken_responses(const Ending& ending) const {
 judge::Marks Flow::refused() const {
   if (deaf_to() != nullptr) return of_all_responses_ & ~taken_;
   const Sent* oldest = run_.window.oldest_unanswered();
-  return oldest != nullptr && oldest->sends >= kManySends ? oldest->doubts & ~taken_ : 0;
+  return oldest != nullptr && is_repeated_in_vain(*oldest) ? oldest->doubts & ~taken_ : 0;
 }
 
 // No loss puts the two ends so far apart.
@@ -316,6 +316,17 @@ std::optional<Finding> Flow::starts_never_seen(std::uint64_t frame) const {
   return judge::mtu_black_hole(frame, mtu_.largest(), lost, lost);
 }
 
+bool Flow::is_repeated_in_vain(const Sent& oldest) const {
+  return run_.retries.position == oldest.position && run_.retries.count >= kManySends - 1;
+}
+
+// The requester went back for the packet that a NAK named, and has not sent this one since.
+bool Flow::is_left_behind(const Sent& oldest) const {
+  if (!run_.settled_nak || oldest.frame > run_.settled_nak->frame) return false;
+  const Sent* const named = run_.window.at(run_.settled_nak->position);
+  return oldest.sends == 1 || (named != nullptr && oldest.last_sent < named->last_sent);
+}
+
 const Sent* Flow::stuck_request(const Ending& ending) const {
   // With one direction alone, only the requester's repeats show that nothing came back.
   if (!ending.hears_peer) return still_repeated(&Sent::sends, kManySends);
@@ -326,24 +337,25 @@ const Sent* Flow::stuck_request(const Ending& ending) const {
   const auto unanswered = std::ranges::count_if(run_.window.all(), [&](const Sent& sent) {
     return sent.answered_in == 0 && sent.wants_answer && has_waited(sent);
   });
-  // The capture may have missed the last ACK of a flow that has had others.
-  const bool is_stuck = oldest->sends >= kManySends ||
+  // The capture may have missed the last ACK of a flow that has had others, or the request that
+  // the only one names.
+  const bool has_ack =
+      run_.has_answer || (run_.early && run_.early->position - run_.next < kMostMissed);
+  const bool is_stuck = is_repeated_in_vain(*oldest) ||
                         (oldest->sends > 1 && has_waited(*oldest) && !run_.has_answer) ||
-                        unanswered >= (run_.has_answer ? kManySends : 1);
+                        unanswered >= (has_ack ? kManySends : 1);
   return is_stuck ? oldest : nullptr;
 }
 
 std::optional<Finding> Flow::silence(const Ending& ending) const {
   const Sent* oldest = run_.window.oldest_unanswered();
   if (oldest == nullptr) return std::nullopt;
-  const bool waited = since(oldest->last_sent, ending) >= kLongSilence;
-  if (const auto& nak = run_.settled_nak;
-      nak && waited && oldest->frame < nak->frame && oldest->sends == 1) {
+  if (since(oldest->last_sent, ending) >= kLongSilence && is_left_behind(*oldest)) {
     return Finding{
         "not_sent_again", oldest->frame, "bth.psn",
         fmt::format("the responder dropped PSN {} and those behind it, as it does after a "
                     "NAK. After that of frame {} they are neither sent again nor acknowledged",
-                    psn_at(oldest->position), nak->frame),
+                    psn_at(oldest->position), run_.settled_nak->frame),
         fmt::format("Go on from PSN {}: send again all that followed the packet that drew the NAK",
                     psn_at(oldest->position))};
   }
@@ -385,7 +397,9 @@ void Flow::state_limits(const Ending& ending, judge::Findings& found) const {
          "no answer to these requests is in the trace, so it cannot show that they were taken",
          "Capture both directions"});
   } else if (const Sent* open = run_.window.oldest_unanswered();
-             open != nullptr && !ending.was_closed) {
+             open != nullptr &&
+             (!ending.was_closed ||
+              (open->wants_answer && since(open->last_sent, ending) >= kLongSilence))) {
     found.limit({"ends_midway", open->frame, "bth.psn",
                  fmt::format("the trace ends with no answer to PSN {} and what follows it",
                              psn_at(open->position)),

@@ -37,6 +37,14 @@ bool Sent::has_headers_of(const Sent& other) const {
          target.dma_length == other.target.dma_length;
 }
 
+bool Sent::resumes(const Sent& read) const {
+  if (verb() != Verb::kRead || read.verb() != Verb::kRead) return false;
+  if (lacks_target || read.lacks_target) return true;
+  const std::uint64_t offset = target.virtual_address - read.target.virtual_address;
+  return target.rkey == read.target.rkey && offset < read.target.dma_length &&
+         (offset == 0) == (position == read.position);
+}
+
 std::string outstanding(const Sent& sent) {
   return judge::counted(sent.depth, sent.verb() == Verb::kRead ? "READ" : "atomic") +
          (sent.depth == 1 ? " is" : " are");

@@ -36,6 +36,8 @@ struct Sent {
   [[nodiscard]] Position end() const { return position + psns; }
   [[nodiscard]] bool has_unknown_length() const { return lacks_target || is_condemned; }
   [[nodiscard]] bool has_headers_of(const Sent& other) const;
+  /// What is missing of a READ's response is asked for under that part's own PSN.
+  [[nodiscard]] bool resumes(const Sent& read) const;
 
   Position position;
   std::uint64_t frame;  ///< Of its first sending.

@@ -28,24 +28,25 @@ bool CapturePoint::undo(const Message& seen) {
 }
 
 bool CapturePoint::undo_cut(const Message& seen, const judge::Layout& layout, Bytes bytes) {
-  const std::size_t end = layout.outer->end(bytes);
-  const bool lengths_agree = !layout.inner || layout.inner->end(bytes) == end;
-  if (!lengths_agree || end <= bytes.size() || end > mad::kMaxFrameSize) return false;
+  const std::size_t missing = shortfall(layout, bytes);
+  if (missing == 0) return false;
   restored_ = seen;
   restored_.wire.reset();
   restored_.icrc = Icrc::kUnknown;
-  if (!decode_cut(*seen.link, bytes, end - bytes.size(), storage_, restored_)) {
+  if (!decode_cut(*seen.link, bytes, missing, storage_, restored_)) {
     // The zeros that stand for the rest of a MAD must not be read as its fields.
-    if (size_of(seen) < longest_whole_ || !mad::is_management(restored_.packet)) return false;
+    const bool is_under_limit =
+        size_of(seen) < frames_.longest_whole && bytes.size() < packets_.longest_whole;
+    if (is_under_limit || !mad::is_management(restored_.packet)) return false;
     restored_.packet.payload = {};
   }
   change_ = Change::kCut;
   length_ = layout.outer;
-  missing_ = end - bytes.size();
+  missing_ = missing;
   least_missing_ = std::min(least_missing_, missing_);
   most_missing_ = std::max(most_missing_, missing_);
-  shortest_cut_ = std::min(shortest_cut_, size_of(seen));
-  longest_cut_ = std::max(longest_cut_, size_of(seen));
+  frames_.add_cut(size_of(seen));
+  packets_.add_cut(bytes.size());
   return true;
 }
 
@@ -54,6 +55,10 @@ bool CapturePoint::undo_rewrite(const Message& seen, Bytes bytes) {
   if (!rewrite) return false;
   rewrite_ = *rewrite;
   change_ = rewrite->is_port ? Change::kPort : Change::kIdentification;
+  if (!rewrite->is_port) {
+    ++identifications_;
+    has_zero_identification_ = has_zero_identification_ || rewrite->sent == 0;
+  }
   storage_.assign(bytes.begin(), bytes.end());
   mad::write_bits(&storage_[rewrite->offset], 0, 16, rewrite->sent);
   restored_ = seen;
@@ -79,18 +84,19 @@ void CapturePoint::accuse(judge::Findings& found) const {
          "Send all that the lengths count, through the pad and the ICRC. If a mirror port has cut "
          "the frame, turn that off"});
   }
+  const bool is_left_out = change_ == Change::kIdentification && rewrite_.sent == 0;
   found.fault({code, restored_.frame, field_of(*change_),
                fmt::format("the {} is {}, but the ICRC is that of a packet with {}, so the "
-                           "receiver drops the packet",
-                           field_name(*change_), rewrite_.seen, rewrite_.sent),
+                           "receiver drops the packet{}",
+                           field_name(*change_), rewrite_.seen, rewrite_.sent,
+                           is_left_out ? ": the IPv4 identification is taken as 0" : ""),
                "Set that field before the ICRC is computed, and let nothing on the way change it, "
                "as address translation does. If only a mirror port has, look for another cause"});
 }
 
 // A frame that lacks only its ICRC is as likely to have been sent so.
 bool CapturePoint::cuts_alike() const {
-  return shortest_cut_ == longest_cut_ && longest_whole_ <= longest_cut_ &&
-         most_missing_ > mad::kIcrcSize;
+  return (frames_.have_one_limit() || packets_.have_one_limit()) && most_missing_ > mad::kIcrcSize;
 }
 
 judge::Finding CapturePoint::describe(Change change, bool was_taken) const {
@@ -102,19 +108,25 @@ judge::Finding CapturePoint::describe(Change change, bool was_taken) const {
             .field = field_of(change),
             .cause = fmt::format("frames end at {} bytes, short of their lengths. {} cut them. "
                                  "Their ICRCs and checksums are not checked",
-                                 longest_cut_, evidence),
+                                 frames_.longest_cut, evidence),
             .fix = "Turn off truncation at the mirror port",
             .severity = judge::Severity::kNote,
             .is_limit = true};
+  }
+  std::string fix = was_taken ? "Nothing"
+                              : "If they do not arrive, look for what changes that field after the "
+                                "ICRC is computed";
+  if (change == Change::kIdentification && has_zero_identification_) {
+    fix +=
+        ". But if a sender takes the identification as 0 in its ICRC and sends another, mend "
+        "that: an adapter drops such packets";
   }
   return {.code = "capture_rewrote",
           .field = field_of(change),
           .cause = fmt::format("ICRCs are wrong in the file, and right with another {}. {} "
                                "rewrote that field. The packets are checked as they were sent",
                                field_name(change), evidence),
-          .fix = was_taken ? "Nothing"
-                           : "If they do not arrive, look for what changes that field after the "
-                             "ICRC is computed",
+          .fix = std::move(fix),
           .severity = judge::Severity::kNote,
           .is_limit = !was_taken};
 }

@@ -28,7 +28,10 @@ class CapturePoint {
     change_.reset();
     if (!seen.wire || !seen.link) return seen;
     const bool is_restored = seen.icrc == Icrc::kBad && undo(seen);
-    if (change_ != Change::kCut) longest_whole_ = std::max(longest_whole_, size_of(seen));
+    if (change_ != Change::kCut) {
+      frames_.add_whole(size_of(seen));
+      packets_.add_whole(size_of(seen) - seen.ethernet.size());
+    }
     return is_restored ? restored_ : seen;
   }
   const Message& restore(Message&& seen) = delete;
@@ -41,10 +44,29 @@ class CapturePoint {
   [[nodiscard]] bool cuts_alike() const;
   /// Frames that should differ in length end at one size, which no sender's mistake explains.
   [[nodiscard]] bool surely_cuts() const { return cuts_alike() && least_missing_ < most_missing_; }
+  /// To take the identification as 0 is a usual mistake of senders, and one packet is no pattern.
+  [[nodiscard]] bool is_senders_mistake(Change change) const {
+    return change == Change::kIdentification && identifications_ == 1 && has_zero_identification_;
+  }
   /// The note for the whole trace. `was_taken`: a receiver is seen to take such a packet.
   [[nodiscard]] judge::Finding describe(Change change, bool was_taken) const;
 
  private:
+  struct Sizes {
+    void add_whole(std::size_t size) { longest_whole = std::max(longest_whole, size); }
+    void add_cut(std::size_t size) {
+      shortest_cut = std::min(shortest_cut, size);
+      longest_cut = std::max(longest_cut, size);
+    }
+    [[nodiscard]] bool have_one_limit() const {
+      return shortest_cut == longest_cut && longest_whole <= longest_cut;
+    }
+
+    std::size_t longest_whole = 0;
+    std::size_t shortest_cut = SIZE_MAX;
+    std::size_t longest_cut = 0;
+  };
+
   static std::size_t size_of(const Message& message) {
     return message.ethernet.size() + message.wire->covered.size() + message.wire->trailer.size();
   }
@@ -59,9 +81,10 @@ class CapturePoint {
   const judge::LengthField* length_ = nullptr;
   std::size_t missing_ = 0;
 
-  std::size_t longest_whole_ = 0;
-  std::size_t shortest_cut_ = SIZE_MAX;
-  std::size_t longest_cut_ = 0;
+  std::uint64_t identifications_ = 0;  ///< That were put back.
+  bool has_zero_identification_ = false;
+  Sizes frames_;
+  Sizes packets_;  ///< Without Ethernet's header, whose tags may come or go after the cut.
   std::size_t least_missing_ = SIZE_MAX;
   std::size_t most_missing_ = 0;
 };
