@@ -41,6 +41,7 @@ class Decode final : public Command {
     if (!flush(lines, output)) return {};
     if (stop_requested()) return Error{ErrorCode::kCancelled, "interrupted"};
     note_skipped(reader->tally(), mads);
+    if (const auto cuts = describe_cuts(reader->tally())) Output::note(*cuts);
     return reader->outcome();
   }
 
@@ -58,11 +59,11 @@ class Decode final : public Command {
                                       tally.other, tally.malformed));
     }
     if (tally.frames == mads && mads > 0) return;
-    Output::note(
-        fmt::format("{} of {} frames are CM or SA messages or SMPs; skipped {} other RDMA packets, "
-                    "{} frames of other traffic and {} malformed",
-                    mads, tally.frames, tally.frames - mads - tally.other - tally.malformed,
-                    tally.other, tally.malformed));
+    Output::note(fmt::format(
+        "{} of {} frames are CM or SA messages or SMPs; skipped {} other RDMA packets, "
+        "{} frames of other traffic and {} malformed",
+        mads, tally.frames, tally.frames - mads - tally.other - tally.malformed - tally.too_short,
+        tally.other, tally.malformed));
   }
 
   TraceOptions trace_;

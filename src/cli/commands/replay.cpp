@@ -57,6 +57,7 @@ class ReplayCommand final : public Command {
     const auto replay = peer_ ? play_live(*script) : replay::play(*script, *side_);
     if (!replay) return replay.error();
     report(output, *replay);
+    if (const auto cuts = describe_cuts(reader->tally())) Output::note(*cuts);
     if (replay->difference) return Error{ErrorCode::kProtocol, to_string(*replay->difference)};
     const auto fault = std::ranges::find_if(replay->findings, &BrokenRule::is_fault);
     if (fault == replay->findings.end()) return {};

@@ -272,6 +272,12 @@ Result<Script> load(trace::Reader& reader) {
         fmt::format("Cut it before frame {}, as with editcap -r", message->frame));
   }
   if (auto whole = reader.outcome(); !whole) return whole.error();
+  if (const std::uint64_t cut = reader.tally().too_short; cut > 0) {
+    return text::invalid_argument(
+        fmt::format("{} of the trace's packets are cut too short to replay", cut),
+        "Turn off truncation at the mirror port: a MAD needs up to 350 bytes. If the sender may "
+        "have cut them, run 'fpgacm explain'");
+  }
   Script script = builder.finish();
   if (script.connections.empty()) {
     return text::invalid_argument("the trace has no REQ or SIDR_REQ, so nothing to replay",

@@ -113,6 +113,17 @@ Result<Format> parse_format(std::string_view name) {
   return static_cast<Format>(*chosen);
 }
 
+std::optional<std::string> describe_cuts(const Tally& tally) {
+  if (tally.cut + tally.too_short == 0) return std::nullopt;
+  std::string words = fmt::format(
+      "{} of its frames end short of their lengths, as if a mirror port had cut them, and have no "
+      "ICRC to check",
+      tally.cut + tally.too_short);
+  if (tally.too_short > 0)
+    words += fmt::format("; skipped {} of those, with too little left to decode", tally.too_short);
+  return words;
+}
+
 Reader::Reader(std::unique_ptr<Source> source, std::string name)
     : source_(std::move(source)), name_(std::move(name)) {}
 Reader::Reader(Reader&& other) noexcept = default;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -55,7 +56,13 @@ struct Tally {
   std::uint64_t other = 0;      ///< Skipped: not InfiniBand or RoCE.
   std::uint64_t malformed = 0;  ///< Skipped: its lengths contradict each other.
   std::uint64_t copies = 0;     ///< Skipped: seen just before.
+  // Frames that end short of their lengths, with no sign of it in the file, unless one `salvages`.
+  std::uint64_t cut = 0;        ///< Given out, with no ICRC.
+  std::uint64_t too_short = 0;  ///< Skipped: too little is left to decode.
 };
+
+/// For a note. Empty if no frame was cut so.
+std::optional<std::string> describe_cuts(const Tally& tally);
 
 class Source;
 

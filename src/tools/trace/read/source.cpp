@@ -104,12 +104,27 @@ void Source::take_undecoded(const Inner& inner, mad::FrameError error, std::size
     message_.wire = judge::salvage(inner.link, inner.bytes, padded_);
     if (message_.wire) return yield_wire(inner);
   }
+  if (!options_.salvages && error != mad::FrameError::kOtherTraffic && take_cut(inner)) return;
   ++(error == mad::FrameError::kOtherTraffic ? tally_.other : tally_.malformed);
   if (auto seen = options_.on_other_traffic ? glimpse_of(inner) : std::nullopt) {
     seen->frame = tally_.frames;
     seen->time = message_.time;
     options_.on_other_traffic(*seen);
   }
+}
+
+// A mirror port gives the size that it has cut a frame to as the frame's own.
+bool Source::take_cut(const Inner& inner) {
+  const auto layout = judge::layout_of(inner.link, inner.bytes);
+  const std::size_t missing = layout ? shortfall(*layout, inner.bytes) : 0;
+  if (missing == 0) return false;
+  // One that ends in its ICRC is whole, and its lengths are wrong.
+  const auto whole = judge::salvage(inner.link, inner.bytes, padded_);
+  if (whole && mad::icrc_is_right(inner.link, *whole, judge::fast_crc32)) return false;
+  message_ = {.frame = message_.frame, .time = message_.time};
+  has_message_ = decode_cut(inner.link, inner.bytes, missing, padded_, message_);
+  ++(has_message_ ? tally_.cut : tally_.too_short);
+  return true;
 }
 
 void Source::yield_snapped(const Inner& inner, std::size_t captured, std::size_t missing) {

@@ -45,6 +45,7 @@ class Source {
   Expected<void, mad::FrameError> decode(const Inner& inner);
   void take_undecoded(const Inner& inner, mad::FrameError error, std::size_t captured,
                       std::size_t missing);
+  bool take_cut(const Inner& inner);
   void yield_snapped(const Inner& inner, std::size_t captured, std::size_t missing);
   void yield_wire(const Inner& inner);
 
