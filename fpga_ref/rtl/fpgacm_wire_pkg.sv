@@ -595,9 +595,15 @@ package fpgacm_wire_pkg;
   localparam int CHUNK_HEADER_SAW_STOP_BYTE = 4;
   localparam int CHUNK_HEADER_SAW_STOP_BIT = 1;
   localparam int CHUNK_HEADER_SAW_STOP_WIDTH = 1;
+  localparam int CHUNK_HEADER_HAS_DROPPED_BYTE = 4;
+  localparam int CHUNK_HEADER_HAS_DROPPED_BIT = 2;
+  localparam int CHUNK_HEADER_HAS_DROPPED_WIDTH = 1;
   localparam int CHUNK_HEADER_OFFSET_BYTE = 8;
   localparam int CHUNK_HEADER_OFFSET_BIT = 0;
   localparam int CHUNK_HEADER_OFFSET_WIDTH = 64;
+  localparam int CHUNK_HEADER_DROPPED_BYTE = 16;
+  localparam int CHUNK_HEADER_DROPPED_BIT = 0;
+  localparam int CHUNK_HEADER_DROPPED_WIDTH = 64;
 
   // Layout of EXCHANGE
   localparam int EXCHANGE_SIZE = 128;
