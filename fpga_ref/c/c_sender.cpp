@@ -43,6 +43,10 @@ void fpgacm_sender_skip(fpgacm_sender* sender, uint64_t bytes) {
   c::held<ref::StreamSender>(sender).skip(bytes);
 }
 
+void fpgacm_sender_count_drop(fpgacm_sender* sender, uint64_t count) {
+  c::held<ref::StreamSender>(sender).count_drop(count);
+}
+
 bool fpgacm_sender_report(const fpgacm_sender* sender, bool has_ended, uint8_t* report) {
   const auto& ours = c::held<ref::StreamSender>(sender);
   if (!ours.has_flags()) return false;

@@ -82,8 +82,8 @@ Work StreamSender::write(MutableBytes chunk) {
 }
 
 Work StreamSender::report(MutableBytes room, bool has_ended) const {
-  static_cast<void>(
-      mad::encode_at(mad::ChunkHeader{written_, has_ended, offset_, saw_stop_}, room));
+  const mad::ChunkHeader header{written_, has_ended, offset_, saw_stop_, dropped_ > 0, dropped_};
+  static_cast<void>(mad::encode_at(header, room));
   return {.op = Work::Op::kSend, .local = room.first(mad::ChunkHeader::kSize)};
 }
 

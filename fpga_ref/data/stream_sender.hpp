@@ -52,6 +52,10 @@ class StreamSender {
   Work write(MutableBytes chunk);
   /// The source has dropped this many bytes. With credits, send a `report` before all else.
   void skip(std::uint64_t bytes) { offset_ += bytes; }
+  /// The source has just dropped this many bytes, or frames. It is for a stop, which may come
+  /// before the data ahead of the drop has gone, and so before `skip` or a fragment tells of it.
+  void count_drop(std::uint64_t count) { dropped_ += count; }
+  [[nodiscard]] std::uint64_t dropped() const { return dropped_; }
   /// The SEND of a report, for a stream that `has_flags`. It fills in a header's worth of `room`.
   [[nodiscard]] Work report(MutableBytes room, bool has_ended = false) const;
   /// Takes the immediate data of the receiver's SEND. False if it frees what was never written. One
@@ -64,6 +68,7 @@ class StreamSender {
   std::uint64_t place_ = 0;  ///< Of the next chunk, in the ring.
   std::uint64_t in_use_ = 0;
   std::uint64_t offset_ = 0;
+  std::uint64_t dropped_ = 0;
   std::uint32_t rkey_;
   std::uint32_t written_ = 0;  ///< Chunks. It wraps.
   std::uint32_t last_credit_ = 0;

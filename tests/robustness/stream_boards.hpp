@@ -32,6 +32,8 @@ class StreamBoard {
   /// Unless it `may_end`, a stream whose bytes have all gone stays open.
   virtual void step(bool may_end) = 0;
   virtual void disconnect() = 0;
+  /// Bytes, in the latest connection, if the board can tell its receiver of them at a stop.
+  [[nodiscard]] virtual std::uint64_t dropped() const { return 0; }
 
  protected:
   std::uint64_t draw_size(std::uint64_t offset) {
@@ -86,6 +88,7 @@ class WriterBoard final : public StreamBoard {
     if (may_end && offset() == plan_.length) static_cast<void>(writer_->finish({}));
   }
   void disconnect() override { writer_.reset(); }
+  [[nodiscard]] std::uint64_t dropped() const override { return skipped_; }
 
  private:
   [[nodiscard]] std::uint64_t offset() const { return writer_->written() + skipped_; }

@@ -61,6 +61,7 @@ class CheckingReader {
   [[nodiscard]] bool agrees_on_overruns() const { return overwritten_ == retracted_; }
   /// The offset in the present connection's stream.
   [[nodiscard]] std::uint64_t reached() const { return position_ - base_; }
+  [[nodiscard]] std::uint64_t lost_in_connection() const { return lost_bytes - lost_earlier_; }
 
   std::optional<Result<>> verdict;
   std::uint64_t bytes = 0;
@@ -81,7 +82,7 @@ class CheckingReader {
       insist(plan_.options.reconnect && gap.offset == position_, "a break is out of place");
       ++breaks;
       base_ = position_;
-      lost_here_ = 0;
+      lost_earlier_ = lost_bytes;
       return;
     }
     ++gaps;
@@ -94,9 +95,8 @@ class CheckingReader {
       return;
     }
     position_ += gap.length;
-    lost_here_ += gap.length;
-    insist(reached() <= sent.offset, "a gap goes beyond what was sent");
-    insist(plan_.flow != Flow::kCredits || lost_here_ <= sent.dropped,
+    insist(reached() <= sent.offset + sent.unshown, "a gap goes beyond what was sent");
+    insist(plan_.flow != Flow::kCredits || lost_in_connection() <= sent.dropped + sent.unshown,
            "with credits, bytes were lost that the source did not drop");
   }
 
@@ -115,7 +115,7 @@ class CheckingReader {
   Dice& dice_;
   std::uint64_t position_ = 0;
   std::uint64_t base_ = 0;
-  std::uint64_t lost_here_ = 0;
+  std::uint64_t lost_earlier_ = 0;
   std::vector<Loan> kept_;
   std::set<Range> overwritten_;  ///< As `give_back` says.
   std::set<Range> retracted_;    ///< As gaps say.

@@ -64,6 +64,7 @@ class StreamRun {
   void take_step() {
     const bool is_late = step_ > plan_.moment + kAftermath;
     if (board_) board_->step(is_late || (plan_.ending == Ending::kOwnEnd && step_ >= plan_.moment));
+    if (board_ && fabric_.now() < stopped_at_) dropped_by_stop_ = board_->dropped();
     if (is_late || step_ < plan_.stalls_from.value_or(step_ + 1)) read(is_late);
     if (reader_.verdict) return;
     const Duration longest = is_late ? 200ms : dice_.pick<Duration>({0us, 10us, 3ms, 10ms, 100ms});
@@ -169,6 +170,8 @@ class StreamRun {
            "success, short of the length that was announced");
     insist(reader_.reached() >= sent.offset_at(vouched_until(sent)),
            "success, though bytes that were sent before the stop are unaccounted for");
+    insist(reader_.lost_in_connection() >= dropped_by_stop_,
+           "success, though bytes that were dropped before the stop are in no gap");
     // With no flags on UC, a chunk that was already on its way looks the same as a new one.
     insist(is_mute_on_uc() ? sent.last_arrival >= stopped_at_ : sent.last_departure > stopped_at_,
            "success, though the board was dead at the stop");
@@ -207,6 +210,7 @@ class StreamRun {
   unsigned step_ = 0;
   Time connected_at_ = kNever;
   Time stopped_at_ = kNever;
+  std::uint64_t dropped_by_stop_ = 0;
 };
 
 template <typename Names, typename Choice>

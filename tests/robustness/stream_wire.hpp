@@ -28,6 +28,7 @@ struct Sent {
 
   std::uint64_t offset = 0;
   std::uint64_t dropped = 0;  ///< By the source, as reports with credits tell.
+  std::uint64_t unshown = 0;  ///< Dropped too, behind data that the board had not sent.
   bool has_ended = false;
   std::vector<std::pair<Time, std::uint64_t>> history;
   Time first_harm = kNever;
@@ -110,9 +111,10 @@ class StreamWire {
     }
     if (operation == Operation::kSendOnly || operation == Operation::kSendOnlyImmediate) {
       if (packet.payload.empty()) return sent.has_ended = true;
-      const std::uint64_t reported = mad::decode_at<mad::ChunkHeader>(packet.payload).offset;
-      sent.dropped += reported - sent.offset;
-      sent.offset = reported;
+      const auto report = mad::decode_at<mad::ChunkHeader>(packet.payload);
+      sent.dropped += report.offset - sent.offset;
+      sent.offset = report.offset;
+      sent.unshown = report.dropped - sent.dropped;
       ++reports;
       return true;
     }

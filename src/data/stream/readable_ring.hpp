@@ -58,6 +58,9 @@ class ReadableRing {
   [[nodiscard]] virtual std::uint64_t waiting() const = 0;
   /// Once the worker is done and all is lent. Gives the sender's CRC-32, if there was one to check.
   [[nodiscard]] virtual Result<std::optional<std::uint32_t>> check_end() const = 0;
+  /// Once the worker is done: the bytes or frames that the source had dropped by a stop, of which
+  /// the pieces may not show the last. Empty if none, and 0 if the sender does not count them.
+  [[nodiscard]] std::optional<std::uint64_t> dropped_by_stop() const { return dropped_by_stop_; }
 
   // For any thread.
 
@@ -85,6 +88,7 @@ class ReadableRing {
   const StreamTerms terms_;
   alignas(kCacheLine) bool has_had_data_ = false;
   std::optional<std::uint64_t> end_;
+  std::optional<std::uint64_t> dropped_by_stop_;
   std::atomic<std::uint64_t> high_water_ = 0;
   std::atomic<std::uint64_t> duplicates_ = 0;
 };

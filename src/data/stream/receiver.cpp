@@ -142,7 +142,10 @@ Result<> StreamReceiver::take_send(const Completion& completion, Bytes box) {
   const auto report = mad::decode_at<mad::ChunkHeader>(box);
   const std::uint64_t duplicates = ring_->duplicates();
   Result<> taken = ring_->take_report(report);
-  if (stop_deadline_ && report.saw_stop && ring_->duplicates() == duplicates) end({});
+  if (taken && stop_deadline_ && report.saw_stop && ring_->duplicates() == duplicates) {
+    ring_->take_answer(report);
+    end({});
+  }
   return taken;
 }
 

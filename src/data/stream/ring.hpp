@@ -16,6 +16,10 @@ class Ring : public ReadableRing {
 
   virtual Result<> take_chunk(std::uint32_t number, std::uint32_t length) = 0;
   virtual Result<> take_report(const mad::ChunkHeader& report) = 0;
+  /// Besides `take_report`, for the one that answers a stop.
+  void take_answer(const mad::ChunkHeader& report) {
+    if (report.has_dropped) dropped_by_stop_ = report.dropped;
+  }
   /// An empty SEND.
   virtual Result<> take_end(std::optional<std::uint32_t> crc) = 0;
   /// Shows the reader what has been taken, and says if any of it is new. `is_last` if nothing will

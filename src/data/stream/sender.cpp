@@ -155,6 +155,7 @@ Result<bool> SourceSender::step(Time now) {
   }
   if (ends_sent_ == ends || !chunks_.has_free()) return false;
   if (filled_ == 0 && source_->dropped() > 0) {
+    skipped_ += source_->dropped();
     ring_.skip(source_->take_dropped());
     owes_report_ = !ring_.runs_free();  // A chunk's header would tell of it.
     return true;
@@ -231,6 +232,9 @@ Result<> SourceSender::send_end() {
 
 Result<> SourceSender::send_report() {
   owes_report_ = false;
+  const std::uint64_t dropped =
+      traits_.has_frames ? source_->dropped_frames() : skipped_ + source_->dropped();
+  ring_.count_drop(dropped - ring_.dropped());
   return post(reports_, ring_.report(reports_.next(), /*has_ended=*/ends_sent_ > 0));
 }
 

@@ -92,6 +92,7 @@ class SourceSender final : public AppInstance {
   bool starved_ = false;
 
   std::uint64_t sent_ = 0;
+  std::uint64_t skipped_ = 0;
   std::uint64_t stalls_ = 0;
   bool is_stalled_ = false;
   std::uint32_t crc_ = 0;

@@ -11,6 +11,11 @@ namespace {
 
 using Held = std::lock_guard<std::mutex>;
 
+/// In what the source counts its drops in.
+std::uint64_t missing_in(const StreamStatus& status) {
+  return status.has_frames ? status.dropped_frames + status.lost_frames : status.lost_bytes;
+}
+
 std::string what_is_missing(const StreamStatus& status) {
   const std::uint64_t frames = status.dropped_frames + status.lost_frames;
   const std::uint64_t count = frames > 0 ? frames : status.lost_bytes;
@@ -73,6 +78,7 @@ void StreamReader::begin(std::shared_ptr<data::ReadableRing> ring) {
   status_.has_frames = ring_->terms().has_frames;
   frames_ = {};
   status_.room_per_chunk = ring_->terms().has_reports ? 0 : ring_->terms().shape.slot_size;
+  at_connection_ = status_;
   is_paused_ = false;
 }
 
@@ -229,6 +235,7 @@ void StreamReader::give_up_if_enough() {
 std::optional<Result<Delivery>> StreamReader::conclude() {
   settle_loans();
   settle_last_frame();
+  note_unshown_drop();
   if (!gaps_.empty()) return deliver_gaps();
   if (!has_ended_.exchange(true)) check_end();
   if (const Result<> result = verdict(); !result) return result.error();
@@ -242,6 +249,28 @@ void StreamReader::settle_last_frame() {
   if (!has_given_up_ && !was_stopped && abandon_frame() > 0) {
     note_gap({.cause = Gap::Cause::kLost, .offset = position_, .frames = 1});
   }
+}
+
+// At the stop it waited behind data that was never sent. Free-running, no gap says whether it was a
+// drop, so each counts as one, and what is left is the least that is missing.
+void StreamReader::note_unshown_drop() {
+  if (!ring_ || has_given_up_) return;
+  const std::optional<std::uint64_t> dropped = ring_->dropped_by_stop();
+  if (dropped == 0 && status_.gaps == at_connection_.gaps) {
+    note_gap({Gap::Cause::kLost, position_, 0, "the board dropped data, and did not count it"});
+  }
+  const std::uint64_t shown = missing_in(status_) - missing_in(at_connection_);
+  if (dropped.value_or(0) <= shown) return;
+  const std::uint64_t count = *dropped - shown;
+  if (status_.has_frames) {
+    return note_gap({.cause = Gap::Cause::kDropped, .offset = position_, .frames = count});
+  }
+  if (count >
+      std::min(status_.size.value_or(UINT64_MAX), UINT64_MAX - base_) - (position_ - base_)) {
+    return give_up(data::stream_violation("the board claims to have dropped bytes beyond the end"));
+  }
+  note_gap({Gap::Cause::kLost, position_, count});
+  position_ += count;
 }
 
 // A verdict must cover the chunks that the user still has.
@@ -277,6 +306,7 @@ std::optional<Result<>> StreamReader::outcome() {
   // What waits may yet be read, and so this verdict is not kept.
   if (ring_->has_piece()) return *outcome_ && is_short() ? Result<>{stopped_short()} : verdict();
   settle_last_frame();
+  note_unshown_drop();
   check_end();
   return verdict();
 }

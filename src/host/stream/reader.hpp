@@ -84,6 +84,7 @@ class StreamReader {
   std::uint64_t abandon_frame();
   [[nodiscard]] std::size_t bytes_wanted() const;
   std::optional<Result<Delivery>> conclude();
+  void note_unshown_drop();
   void settle_loans();
   void settle_last_frame();
   void check_end();
@@ -104,6 +105,7 @@ class StreamReader {
   std::optional<Result<>> outcome_;
   std::uint64_t base_ = 0;      ///< The offset at which this connection's stream began.
   std::uint64_t position_ = 0;  ///< The offset that the reader has reached.
+  StreamStatus at_connection_;  ///< `status_` as this connection began.
   std::deque<Loan> loans_;
   std::vector<Gap> gaps_;  ///< For the next chunk.
   FrameReader frames_;

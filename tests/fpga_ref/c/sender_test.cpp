@@ -169,6 +169,16 @@ TEST_F(CSender, ReportsADropWithCreditsAndGoesOnWhereItWas) {
   EXPECT_EQ(text::hex(Bytes{report}.first(16)), "00000002800000000000000000000186");
 }
 
+TEST_F(CSender, AReportCountsDropsThatTheStreamHasNotReached) {
+  ASSERT_EQ(init(offer_taking_flags()), nullptr);
+  next();
+  fpgacm_sender_count_drop(&sender, 0x100);
+  fpgacm_sender_count_drop(&sender, 5);
+  ASSERT_TRUE(fpgacm_sender_credit(&sender, 0));
+  ASSERT_TRUE(fpgacm_sender_report(&sender, false, chunk.data()));
+  EXPECT_EQ(text::hex(Bytes{chunk}.first(24)), "000000016000000000000000000000430000000000000105");
+}
+
 TEST_F(CSender, SaysThatAHostWithNoFlagsCannotBeToldOfADrop) {
   ASSERT_EQ(open({.buffer = {0, 8 * 256, 5}, .stream_version = 2, .slot_shift = 8}), nullptr);
   fpgacm_sender_skip(&sender, 1);

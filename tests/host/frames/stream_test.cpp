@@ -69,6 +69,20 @@ TEST_F(Frames, ThoseThatTheSourceDroppedAreCountedAndFailTheStream) {
   EXPECT_EQ(stream.outcome()->error().cause, "3 frames are missing, in 2 gaps");
 }
 
+TEST_F(Frames, SoAreThoseThatWaitBehindAFullRingAtAStop) {
+  StreamWriter writer = must(sender.send({.frames = true}));
+  must(writer.drop_frames(2));
+  while (writer.write_frame(0, 0, pattern(200), 1s)) {
+  }
+  must(writer.drop_frames(1000));
+  must(stream.close());
+  EXPECT_THAT(lengths(), testing::Each(200));
+  EXPECT_THAT(gaps,
+              ElementsAre(FieldsAre(Gap::Cause::kDropped, 0, 0, "", 2),
+                          FieldsAre(Gap::Cause::kDropped, stream.status().bytes, 0, "", 1000)));
+  EXPECT_EQ(stream.outcome()->error().cause, "1002 frames are missing, in 2 gaps");
+}
+
 TEST_F(Frames, AWriterKeepsToItsKind) {
   EXPECT_THAT(sender.send({.size = 1, .frames = true}).error().cause, HasSubstr("no size"));
   StreamWriter writer = must(sender.send({.frames = true}));

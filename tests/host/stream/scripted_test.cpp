@@ -183,6 +183,36 @@ TEST_F(TwoHosts, AStopWaitsForWhatIsAheadOfTheAnswerToItsProbe) {
   EXPECT_EQ(must(read_all(stream)).size(), 15U);
 }
 
+TEST_F(TwoHosts, ADropThatWaitsBehindAFullRingAtAStopIsAGap) {
+  StreamWriter writer = must(sender.send({}));
+  must(writer.skip(7));  // The stream shows this one, which must not count twice.
+  must(writer.write(pattern(kSlots * kSlot + 100), 1s));
+  must(writer.skip(1'000'000));
+  ASSERT_TRUE(stream.close());
+  EXPECT_EQ(read_all(stream).error().cause, "1000007 bytes are missing, in 2 gaps");
+  EXPECT_EQ(stream.status().bytes, kSlots * kSlot);
+}
+
+TEST_F(TwoHosts, ASenderNeedNotCountSuchADrop) {
+  accept(with_flags(flag::kPacked | flag::kAnswersProbes));
+  write(0, 10, 0);
+  stream.stop();
+  report({.number = 1, .offset = 10, .saw_stop = true, .has_dropped = true});
+  must(stream.next());
+  EXPECT_FALSE(stream.outcome().value());  // A reader that leaves here learns of it too.
+  EXPECT_THAT(must(stream.next()).gaps(),
+              ElementsAre(FieldsAre(Gap::Cause::kLost, 10, 0, HasSubstr("dropped"), 0)));
+  EXPECT_EQ(stream.next().error().cause, "data is missing, in 1 gap");
+}
+
+TEST_F(TwoHosts, ADropBeyondTheEndIsCaught) {
+  accept(with_flags(flag::kPacked | flag::kAnswersProbes));
+  write(0, 10, 0);
+  stream.stop();
+  report({.number = 1, .offset = 10, .saw_stop = true, .has_dropped = true, .dropped = ~0ULL});
+  EXPECT_EQ(read_all(stream).error().code, ErrorCode::kProtocol);
+}
+
 TEST_F(TwoHosts, AStopRepeatsTheLastCredit) {
   accept(with_flags(flag::kPacked | flag::kAnswersProbes));
   for (std::uint32_t i = 0; i < 2; ++i) {

@@ -276,6 +276,9 @@ fpgacm_chunk_target fpgacm_sender_next(fpgacm_sender* sender, uint8_t* chunk, si
 /* The source has dropped this many bytes. Free-running, the next chunk shows the gap. With credits
  * only a report does, so send one ahead of the next chunk or the end. */
 void fpgacm_sender_skip(fpgacm_sender* sender, uint64_t bytes);
+/* Call it too, as soon as the source drops bytes or frames. The host may stop while a skip or a
+ * fragment still waits behind data that has no credit, and then only this count tells it. */
+void fpgacm_sender_count_drop(fpgacm_sender* sender, uint64_t count);
 /* Fills in a report of where the stream stands, to SEND with no immediate data. It needs no room.
  * False if the host takes no reports. With credits it then cannot learn of a drop: disconnect
  * without sending the end, so that it does not take the stream for whole. */
