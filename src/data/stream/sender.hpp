@@ -33,6 +33,7 @@ class SourceSender final : public AppInstance {
   /// The receiver can be told of bytes that the source drops.
   [[nodiscard]] bool can_skip() const { return ring_.runs_free() || ring_.has_flags(); }
 
+  Result<> start() override { return source_->start(); }
   Result<> on_completion(const Completion& completion) override;
   Result<> on_turn(Time now) override;
   std::optional<Dropped> on_end() override;

@@ -47,6 +47,10 @@ Result<std::unique_ptr<Source>> seekable(std::optional<std::uint64_t> size, Seek
 /// A pipe or a device, which outlasts its receivers.
 struct OpenPipe {
   [[nodiscard]] bool is_spent() const { return ended && unsent.empty(); }
+  [[nodiscard]] const char* why_unavailable() const {
+    if (is_spent()) return " has ended";
+    return in_use ? " has a receiver already" : nullptr;
+  }
 
   os::Descriptor file;
   std::string name;
@@ -57,10 +61,19 @@ struct OpenPipe {
 
 class PipeSource final : public Source {
  public:
-  explicit PipeSource(std::shared_ptr<OpenPipe> pipe) : pipe_(std::move(pipe)) {
-    pipe_->in_use = true;
+  explicit PipeSource(std::shared_ptr<OpenPipe> pipe) : pipe_(std::move(pipe)) {}
+  ~PipeSource() override {
+    if (has_pipe_) pipe_->in_use = false;
   }
-  ~PipeSource() override { pipe_->in_use = false; }
+
+  // No sooner: a receiver may hold its handshake open for minutes, and nothing shows if it dies.
+  Result<> start() override {
+    if (const char* why = pipe_->why_unavailable()) {
+      return Error{ErrorCode::kExhausted, pipe_->name + why};
+    }
+    has_pipe_ = pipe_->in_use = true;
+    return {};
+  }
 
   // Asking first keeps standard input blocking for whoever shares it. It also tells a named pipe
   // that has had no writer yet from one whose writer has left: read(2) gives 0 for both.
@@ -91,14 +104,15 @@ class PipeSource final : public Source {
   }
 
   std::shared_ptr<OpenPipe> pipe_;
+  bool has_pipe_ = false;
 };
 
 SourceFactory pipe_source(OpenPipe opened) {
   return
       [pipe = std::make_shared<OpenPipe>(std::move(opened))]() -> Result<std::unique_ptr<Source>> {
-        if (pipe->is_spent() || pipe->in_use) {
-          const std::string state = pipe->is_spent() ? " has ended" : " has a receiver already";
-          return telling_peer({ErrorCode::kExhausted, pipe->name + state}, "its source" + state);
+        if (const char* why = pipe->why_unavailable()) {
+          return telling_peer({ErrorCode::kExhausted, pipe->name + why},
+                              std::string{"its source"} + why);
         }
         return std::unique_ptr<Source>{std::make_unique<PipeSource>(pipe)};
       };

@@ -21,6 +21,8 @@ class Source {
   Source& operator=(const Source&) = delete;
   virtual ~Source() = default;
 
+  /// Ahead of the first `read`, once the connection is established.
+  virtual Result<> start() { return {}; }
   /// Fills the start of `out` and says how much. It never blocks: 0 means nothing for now.
   virtual Result<std::size_t> read(MutableBytes out) = 0;
   /// Nothing more will come.

@@ -48,6 +48,19 @@ struct Scripted final : Source {
   bool finished = false;
 };
 
+/// A pipe that holds so much of the pattern, and has ended.
+SourceFactory pipe_of(std::size_t size) {
+  std::array<int, 2> ends{};
+  EXPECT_EQ(pipe(ends.data()), 0);
+  const os::Descriptor out{ends[0]};
+  const os::Descriptor in{ends[1]};
+  std::vector<std::uint8_t> bytes(size);
+  fill_pattern(0, bytes);
+  EXPECT_GE(fcntl(in.get(), F_SETPIPE_SZ, 2 * kRing), 0);
+  EXPECT_EQ(write(in.get(), bytes.data(), bytes.size()), std::ssize(bytes));
+  return must(file_source("/dev/fd/" + std::to_string(out.get())));
+}
+
 class Sender : public testing::Test {
  protected:
   struct Arrival {
@@ -277,18 +290,28 @@ TEST_F(Sender, OnUcTheReceiversSilenceIsItsDeath) {
   EXPECT_TRUE(run(100s, 100ms));
 }
 
-TEST_F(Sender, CountsWhatAPipesReceiverLeftAndKeepsWhatWasNeverSent) {
-  std::array<int, 2> ends{};
-  ASSERT_EQ(pipe(ends.data()), 0);
-  const os::Descriptor out{ends[0]};
-  os::Descriptor in{ends[1]};
-  const SourceFactory sources = must(file_source("/dev/fd/" + std::to_string(out.get())));
-  std::vector<std::uint8_t> bytes(kRing + kSlot + 10);
-  fill_pattern(0, bytes);
-  ASSERT_GE(fcntl(in.get(), F_SETPIPE_SZ, 2 * kRing), 0);
-  ASSERT_EQ(write(in.get(), bytes.data(), bytes.size()), std::ssize(bytes));
-  in = {};
+TEST_F(Sender, APipeGoesToTheFirstReceiverThatIsEstablished) {
+  const SourceFactory sources = pipe_of(2 * kRing);
+  auto half_open = must(sources());
+  must(open(sources));
+  must(run(20ms));
+  EXPECT_EQ(find_pattern_fault(0, ring.bytes), std::nullopt);
+  EXPECT_THAT(half_open->start().error().cause, HasSubstr("has a receiver already"));
+  half_open.reset();
+  EXPECT_FALSE(sources());
+}
 
+TEST_F(Sender, OneThatIsEstablishedAfterThePipesEndGetsNoEmptyStream) {
+  const SourceFactory sources = pipe_of(10);
+  const auto half_open = must(sources());
+  must(open(sources));
+  must(run(20ms));
+  runner->end();
+  EXPECT_THAT(half_open->start().error().cause, HasSubstr("has ended"));
+}
+
+TEST_F(Sender, CountsWhatAPipesReceiverLeftAndKeepsWhatWasNeverSent) {
+  const SourceFactory sources = pipe_of(kRing + kSlot + 10);
   must(open(sources));
   must(run(20ms));
   Error busy = sources().error();
