@@ -110,7 +110,17 @@ std::optional<std::uint32_t> CreditedRing::next_credit() {
   const std::uint64_t batch =
       sender_is_short() ? 1 : std::min(memory_.size() / mad::kCreditShare, kMostUncredited);
   if (freed_.used - credited_ < batch || terms_.size == arrived_offset_) return std::nullopt;
-  credited_ += std::min(freed_.used - credited_, kLargestCredit);
+  return credit_towards(freed_);
+}
+
+std::vector<std::uint32_t> CreditedRing::last_credits() {
+  std::vector credits{credit_towards(arrived_)};
+  while (credited_ < arrived_.used) credits.push_back(credit_towards(arrived_));
+  return credits;
+}
+
+std::uint32_t CreditedRing::credit_towards(const Cursor& cursor) {
+  credited_ += std::min(cursor.used - credited_, kLargestCredit);
   return static_cast<std::uint32_t>(terms_.is_packed ? credited_
                                                      : credited_ / terms_.shape.slot_size);
 }

@@ -16,6 +16,7 @@ class CreditedRing final : public Ring {
   Result<> take_end(std::optional<std::uint32_t> crc) override;
   bool publish(bool is_last) override;
   std::optional<std::uint32_t> next_credit() override;
+  std::vector<std::uint32_t> last_credits() override;
   [[nodiscard]] bool awaits_reader() const override;
   [[nodiscard]] bool sender_is_short() const override;
   [[nodiscard]] bool is_filling() const override;
@@ -38,6 +39,7 @@ class CreditedRing final : public Ring {
   void advance(Cursor& cursor, std::uint32_t length) const;
   [[nodiscard]] Error fault_of(std::uint32_t number, std::uint32_t length);
   void push_drop();
+  std::uint32_t credit_towards(const Cursor& cursor);
   [[nodiscard]] std::uint64_t room_in_stream() const;
 
   // The worker's. credited_ <= freed_.used <= arrived_.used.

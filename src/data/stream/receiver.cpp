@@ -93,6 +93,14 @@ void StreamReceiver::drain() {
   ring_->publish(true);
 }
 
+void StreamReceiver::confirm_end() {
+  // A stream of known length is no pipe's: it can be sent again.
+  if (!ring_->end() || !ring_->terms().answers_probes || ring_->terms().size) return;
+  for (const std::uint32_t credit : ring_->last_credits()) {
+    if (!send(credit)) return;
+  }
+}
+
 void StreamReceiver::take(std::span<const Completion> batch) {
   for (const Completion& completion : batch) {
     // Whatever else has ended it, what the queue pair has acknowledged must reach the reader.

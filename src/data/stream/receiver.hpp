@@ -53,6 +53,9 @@ class StreamReceiver final : public ChunkReceiver {
   void stop(Time now);
   /// For when the queue pair has stopped: takes what it has completed, and posts nothing.
   void drain();
+  /// Tells the sender that the reader has reached the stream's end. If that is lost, the sender
+  /// only doubts what it need not.
+  void confirm_end();
 
   /// The outcome is that the sender broke the stream's rules.
   [[nodiscard]] bool was_violated() const { return was_violated_; }

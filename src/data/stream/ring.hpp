@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "data/stream/readable_ring.hpp"
 #include "mad/chunk_header.hpp"
@@ -27,6 +28,8 @@ class Ring : public ReadableRing {
   virtual bool publish(bool is_last) = 0;
   /// The immediate data of a credit, if one is due. It then counts as sent.
   virtual std::optional<std::uint32_t> next_credit() { return std::nullopt; }
+  /// After the end: at least one, and enough to free the whole ring.
+  virtual std::vector<std::uint32_t> last_credits() { return {0}; }
 
  protected:
   Ring(Bytes memory, const StreamTerms& terms) : ReadableRing(terms), memory_(memory) {}

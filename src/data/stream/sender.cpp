@@ -109,6 +109,8 @@ Result<> SourceSender::on_completion(const Completion& completion) {
   } else if (!completion.immediate || !ring_.take_credit(*completion.immediate)) {
     return Error{ErrorCode::kProtocol, "the receiver freed a slot that was never written"};
   }
+  // A credit that a probe follows is a stop's.
+  is_confirmed_ = completion.immediate && ends_sent_ > 0 && ring_.in_use() == 0;
   return endpoint_.post_receive(0, {});
 }
 
@@ -137,6 +139,7 @@ Result<> SourceSender::watch_receiver(Time now) {
   const auto finding = watchdog_->look(now, we_probe ? endpoint_.signs_of_life() : probes_);
   if (finding == Watchdog::Finding::kSilent && we_probe) endpoint_.probe();
   if (finding != Watchdog::Finding::kDead) return {};
+  receiver_is_dead_ = true;
   return Error{ErrorCode::kTimedOut, "the receiver has stopped showing signs of life",
                "Check that it still runs, and that its link is up"};
 }
@@ -246,7 +249,10 @@ Result<> SourceSender::post(Buffers& buffers, Work work) {
 }
 
 std::optional<Dropped> SourceSender::on_end() {
-  if (delivered_ || !source_->is_shared()) return std::nullopt;
+  // An ACK shows only that the bytes lie in the ring. On UC the receiver leaves as the end comes.
+  const bool is_read =
+      endpoint_.type() == QpType::kRc ? is_confirmed_ : delivered_ && !receiver_is_dead_;
+  if (is_read || !source_->is_shared()) return std::nullopt;
   source_->put_back(chunks_.next().subspan(ring_.header_size(), filled_));
   if (sent_ == 0) return std::nullopt;
   const std::uint64_t unconfirmed = ring_.runs_free() ? sent_ : std::min(sent_, ring_.in_use());

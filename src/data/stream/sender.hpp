@@ -100,6 +100,8 @@ class SourceSender final : public AppInstance {
   bool owes_report_ = false;
   unsigned ends_sent_ = 0;
   bool delivered_ = false;
+  bool is_confirmed_ = false;  ///< The receiver has read it all.
+  bool receiver_is_dead_ = false;
 
   std::optional<Watchdog> watchdog_;
   std::uint64_t probes_ = 0;

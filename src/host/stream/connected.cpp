@@ -288,6 +288,15 @@ void ConnectedStream::finish(Result<> outcome) {
   tell_reader(std::move(outcome));
 }
 
+/// Ahead of our DREQ, which by itself does not say whether the reader left early.
+void ConnectedStream::confirm_end() {
+  if (!connection_ || session().state != Connection::State::kEstablished) return;
+  if (!reader_.has_ended() || reader_.has_given_up()) return;
+  const auto held = hold_path();
+  receiver_->confirm_end();
+  if (path_) path_->catch_up();  // Or the worker might send it only behind the DREQ.
+}
+
 void ConnectedStream::stop(Milliseconds timeout) {
   stop_at_ = kNever;
   if (!stop_timeout_) stop_timeout_ = timeout;
@@ -300,6 +309,7 @@ void ConnectedStream::stop(Milliseconds timeout) {
     }
     flow(now);
   } else if (phase_ == Phase::kOver) {
+    confirm_end();
     if (connection_) connection_->start_disconnect(timeout);
   } else if (!info_) {
     finish(last_attempt_.value_or(
@@ -327,6 +337,7 @@ std::optional<Result<>> ConnectedStream::goodbye() const {
 void ConnectedStream::abandon() {
   core_->remove_pump(*this);
   if (phase_ == Phase::kFlowing) static_cast<void>(take_back_receiver());
+  confirm_end();
   phase_ = Phase::kOver;
   connection_.reset();
   receiver_.reset();

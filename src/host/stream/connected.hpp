@@ -56,6 +56,7 @@ class ConnectedStream final : public IncomingStream {
   void end_connection(const Result<>& outcome, Time now);
   void back_off(Time now);
   void finish(Result<> outcome);
+  void confirm_end();
   [[nodiscard]] Error never_came_back() const;
 
   [[nodiscard]] Session& session() const { return *core_->sessions().find(connection_->id()); }

@@ -133,6 +133,27 @@ TEST_F(Apps, ADeadReceiverGivesUpThePipeAndAStalledOneKeepsIt) {
   EXPECT_TRUE(accept(app));
 }
 
+TEST_F(Apps, APipeThatFitsTheRingIsDroppedUnlessItsReceiverReadsToTheEnd) {
+  for (const bool free_running : {false, true}) {
+    for (const bool reads_all : {false, true}) {
+      std::array<int, 2> ends{};
+      ASSERT_EQ(pipe(ends.data()), 0);
+      const os::Descriptor out{ends[0]};
+      ASSERT_EQ(write(os::Descriptor{ends[1]}.get(), "0123456789", 10), 10);
+      const App app = must(App::send_file("/dev/fd/" + std::to_string(out.get())));
+      std::optional stream{must(pc.start_receive(kOtherPc, {.free_running = free_running}))};
+      const Connection served = must(accept(app));
+      pass(1s);
+      ASSERT_TRUE(served.app_status().finished);
+      while (reads_all && !stream->ended()) must(stream->next());
+      stream.reset();
+      pass(1s);
+      ASSERT_EQ(served.state(), State::kClosed);
+      EXPECT_EQ(served.app_status().dropped.value_or(Dropped{}).unconfirmed, reads_all ? 0U : 10U);
+    }
+  }
+}
+
 TEST_F(Apps, AWriterNoticesADeadReceiver) {
   const Connection receiver = stalled_receiver();
   StreamWriter writer = must(server.send({}));

@@ -310,6 +310,19 @@ TEST_F(Sender, OneThatIsEstablishedAfterThePipesEndGetsNoEmptyStream) {
   EXPECT_THAT(half_open->start().error().cause, HasSubstr("has ended"));
 }
 
+TEST_F(Sender, APipeThatWasSentToItsEndIsStillLostWithADeadReceiver) {
+  for (const QpType type : {QpType::kRc, QpType::kUc}) {
+    is_alive = true;
+    must(open(pipe_of(100), type));
+    must(run(20ms));
+    ASSERT_TRUE(runner->status().finished);
+    is_alive = false;
+    EXPECT_FALSE(run(11s, 10ms));
+    runner->end();
+    EXPECT_THAT(runner->status().dropped, testing::Optional(testing::FieldsAre(100, 100, 0)));
+  }
+}
+
 TEST_F(Sender, CountsWhatAPipesReceiverLeftAndKeepsWhatWasNeverSent) {
   const SourceFactory sources = pipe_of(kRing + kSlot + 10);
   must(open(sources));
@@ -331,6 +344,8 @@ TEST_F(Sender, CountsWhatAPipesReceiverLeftAndKeepsWhatWasNeverSent) {
   ASSERT_EQ(arrivals.size(), 2U);
   EXPECT_EQ(arrivals[0].completion.length, 10U);
   EXPECT_EQ(find_pattern_fault(kRing + kSlot, ring.bytes.first(10)), std::nullopt);
+  send(10);
+  must(run(20ms));
   runner->end();
   EXPECT_TRUE(runner->status().finished);
   EXPECT_FALSE(runner->status().dropped);

@@ -65,7 +65,7 @@ class App {
   std::shared_ptr<const data::AppRecipe> recipe_;
 };
 
-/// What became of the bytes that were read from a pipe for a receiver that left before its end.
+/// What became of the bytes that were read from a pipe for a receiver that did not confirm its end.
 struct Dropped {
   std::uint64_t sent = 0;  ///< To that receiver. No later one gets them.
   /// No credit came for at most this many, the last of those. The receiver may have them, or not.
