@@ -263,7 +263,7 @@ void ConnectedStream::end_connection(const Result<>& outcome, Time now) {
   Error cause = diagnosed(outcome.error(), is_dead);
   if (session().state == Connection::State::kEstablished) core_->fail(session(), outcome.error());
   if (!options_.reconnect || (stop_timeout_ && !has_had_data_)) return finish(std::move(cause));
-  reader_.pause(cause.cause);
+  reader_.pause(to_string(cause));  // If the stream goes on, no error will give the next step.
   failure_ = std::move(cause);
   if (stop_timeout_) return finish(never_came_back());
   doorbell_.ring(/*is_urgent=*/true);

@@ -122,7 +122,8 @@ TEST_P(Verdict, SoIsABreak) {
     send(100);
     writer.reset();
     must(stream->next(1s));
-    EXPECT_EQ(must(stream->next(1s)).gaps().size(), 1U);
+    EXPECT_THAT(must(stream->next(1s)).gaps(),
+                ElementsAre(testing::Field(&Gap::why, HasSubstr("as when an MTU falls"))));
     writer = must(board.send({}));
     send(100);
     stream->stop();
