@@ -89,6 +89,7 @@ struct StreamPlan {
     reads_a_step = dice.pick({1U, 3U, 100U, 100U});
     kept_chunks = dice.pick({0U, 0U, 2U, 40U});
     if (dice.one_in(4)) stalls_from = dice.below(30);
+    if (flow == Flow::kCredits && sender == Sender::kWriter && dice.one_in(2)) swamp_ring(dice);
   }
 
   [[nodiscard]] bool has_flags() const { return sender != Sender::kNoFlags; }
@@ -144,6 +145,15 @@ struct StreamPlan {
     length = std::min<std::uint64_t>(length, 60 * longest_write);
     pause_odds = dice.pick({0U, 2U, 8U});
     skip_odds = dice.pick({0U, 0U, 3U, 10U});
+  }
+
+  /// The ending then finds drops that wait behind data with no credit.
+  void swamp_ring(Dice& dice) {
+    stalls_from = dice.below(3);
+    longest_write = options.ring_size / 2;
+    length = 60 * longest_write;
+    announces_length = false;
+    skip_odds = dice.pick({3U, 10U});
   }
 
   void draw_wire(Dice& dice) {
