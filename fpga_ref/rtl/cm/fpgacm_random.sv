@@ -9,6 +9,7 @@ module fpgacm_random (
     input  wire logic        ready
 );
   localparam logic [63:0] FACTORS = {32'h85ebca6b, 32'hc2b2ae35};
+  localparam logic [63:0] NEXT_BITS = FACTORS << 1;
 
   // Each job is one call of mix(), on the counter but for the last. The first four run once.
   typedef enum logic [2:0] {
@@ -30,7 +31,7 @@ module fpgacm_random (
 
   job_t job_q, job_d;
   step_t step_q, step_d;
-  logic [5:0] factor_bit_q, factor_bit_d;
+  logic [5:0] factor_bit_q;
   logic adds_q;  // That bit, looked up a cycle ahead of the wide add.
   logic [31:0] counter_q, operand_q, product_q, augend, addend;
   // mix() starts and ends with one fold, which undoes itself. So between two, both are left out.
@@ -38,7 +39,6 @@ module fpgacm_random (
 
   assign value = product_q ^ (product_q >> 16);
   assign valid = step_q == OFFER;
-  assign factor_bit_d = factor_bit_q - 6'(step_q == MULTIPLY);
 
   assign augend = (job_q == NEXT_COUNT) ? counter_q :
                   (job_q == FIRST_COUNT) ? value :
@@ -79,8 +79,8 @@ module fpgacm_random (
   always_ff @(posedge clk) begin
     job_q <= job_d;
     step_q <= step_d;
-    factor_bit_q <= factor_bit_d;
-    adds_q <= FACTORS[factor_bit_d];
+    factor_bit_q <= factor_bit_q - 6'(step_q == MULTIPLY);
+    adds_q <= (step_q != MULTIPLY) || NEXT_BITS[factor_bit_q];  // Each factor starts with a 1.
     if (step_q == LOAD) begin
       counter_q <= augend + addend;
       if (job_q == LOW_SEED_AGAIN) unfolded_key_q <= product_q;
