@@ -33,9 +33,9 @@ fpgacm_circuit(cm_512 fpgacm_cm -GWIDTH=512 -GSLOTS=5)
 fpgacm_mutants(cm_mutants fpgacm_cm -GWIDTH=32 -GSLOTS=2)
 # The scripted host's time runs fast, and its ACKs take hundreds of units.
 foreach(width 8 64 512)
-  fpgacm_circuit(endpoint_${width} fpgacm_endpoint -GWIDTH=${width} -GFIRST_WAIT=14)
+  fpgacm_circuit(endpoint_${width} fpgacm_endpoint -GWIDTH=${width} -GFIRST_WAIT=14 "-GENDS_ON_UC=1'b1")
 endforeach()
 fpgacm_circuit(endpoint_32_infiniband fpgacm_endpoint -GWIDTH=32 -GFIRST_WAIT=14
-  "-GINFINIBAND=1'b1")
+  "-GINFINIBAND=1'b1" "-GENDS_ON_UC=1'b1")
 add_dependencies(rtl_tests circuit_icrc circuit_tagger circuit_credit circuit_cm_8 circuit_cm_512 circuit_cm_mutants
   circuit_endpoint_8 circuit_endpoint_64 circuit_endpoint_512 circuit_endpoint_32_infiniband)

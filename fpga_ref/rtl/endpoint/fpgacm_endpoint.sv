@@ -26,6 +26,8 @@ module fpgacm_endpoint #(
     parameter bit                     FRAMES       = 0,
     parameter bit                     SOURCE_CLOCK = 0,
     parameter int                     SOURCE_BYTES = 32768,
+    // Without that FIFO or this, UC reads neither s_tlast nor s_tkeep.
+    parameter bit                     ENDS_ON_UC   = 0,
     // A window of registers on `m_axil_*`; and who the board is, which it tells if it has those.
     parameter int                     REGISTER_BYTES = 0,
     parameter logic [63:0]            KEY            = 0,      // With 0, a host needs none.
@@ -699,7 +701,8 @@ module fpgacm_endpoint #(
       .PROBES(1'b1),
       .PACED(IS_PACED),
       .SOURCE_CUTS(HAS_SOURCE),
-      .ECN(DCQCN)
+      .ECN(DCQCN),
+      .ENDS_ON_UC(ENDS_ON_UC || HAS_SOURCE)
   ) sender (
       .clk,
       .rst,

@@ -19,7 +19,8 @@ module fpgacm_sender #(
     parameter bit PROBES      = 0,  // probe_valid
     parameter bit PACED       = 0,  // holds
     parameter bit SOURCE_CUTS = 0,  // s_cut and s_skip, in place of FLUSH_TIME
-    parameter bit ECN         = 0   // Packets say that we heed congestion notifications.
+    parameter bit ECN         = 0,  // Packets say that we heed congestion notifications.
+    parameter bit ENDS_ON_UC  = SOURCE_CUTS  // With 0, UC reads neither s_tlast nor s_tkeep.
 ) (
     input  wire logic                                clk,
     input  wire logic                                rst,
@@ -123,6 +124,7 @@ module fpgacm_sender #(
 
   wire has_flags = FLAGS && slot_shift[FLAGS ? 5 : 4];
   wire is_free = is_uc || !HAS_RC || (FREE_ON_RC && runs_free);
+  wire is_endless = !ENDS_ON_UC && is_uc_q;
   wire answers_probes = PROBES && has_flags_q;
 
   always_ff @(posedge clk) begin
@@ -161,8 +163,8 @@ module fpgacm_sender #(
       .now,
       .chunk_room,
       .s_tdata,
-      .s_tkeep,
-      .s_tlast,
+      .s_tkeep(is_endless ? '1 : s_tkeep),
+      .s_tlast(s_tlast && !is_endless),
       .s_cut,
       .s_skip,
       .s_tvalid,

@@ -210,4 +210,16 @@ void serves_beside_a_stream(Rig& rig) {
   EXPECT_GT(after.naks, 0U);
 }
 
+// The source raises s_tlast with each of its packets, and their last beats are short.
+void has_no_end_on_uc_by_default(Rig& rig) {
+  Host& host = rig.host;
+  ASSERT_TRUE(host.connect({.type = QpType::kUc}));
+  const Buffer packet = host.dice.bytes(1000);
+  host.source.frames = {{packet}, {Buffer(999)}, {packet}};
+  rig.run(4000);
+  ASSERT_EQ(host.received.size(), 3000U);
+  EXPECT_TRUE(std::ranges::equal(Bytes{host.received}.last(1000), packet));
+  EXPECT_FALSE(host.has_ended);
+}
+
 }  // namespace fpgacm::board
