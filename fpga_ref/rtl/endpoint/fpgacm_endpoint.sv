@@ -238,7 +238,7 @@ module fpgacm_endpoint #(
   logic [fpgacm_pkg::RING_BITS-1:0] ring_length;
   logic [31:0] ring_rkey;
   logic has_flags, runs_free, is_probe;
-  logic got_nak, timed_out, stalled, doubts_host, was_refused;
+  logic got_nak, timed_out, stalled, doubts_host, host_is_silent, was_refused;
   logic [3:0] last_close;
 
   logic [2+ADDRESS_BITS:0] from_cm_user, control_address;
@@ -298,6 +298,7 @@ module fpgacm_endpoint #(
       .was_heard,
       .disconnect,
       .has_failed(responder_failed || sender_failed),
+      .host_is_silent,
       .may_change(is_idle && !answer_valid),
       .is_open,
       .was_established,
@@ -353,6 +354,12 @@ module fpgacm_endpoint #(
     is_from_peer <= (destination_qp == QPN) &&
         (sender_address[HOST_BITS-1:0] == peer_address[HOST_BITS-1:0]);
   end
+
+  localparam logic [7:0] CNP = fpgacm_wire_pkg::OPCODE_SERVICE_CONGESTION | 8'd1;
+
+  // The responder has no use for a congestion notification, but the pacer has.
+  wire congested = DCQCN && was_stray && is_open && is_from_peer && (opcode == CNP);
+  wire was_unwanted = was_stray && !congested;
 
   // Your data.
 
@@ -426,7 +433,7 @@ module fpgacm_endpoint #(
 
   generate
     if (IDENTITY || (REGISTER_BYTES != 0)) begin : with_control
-      wire had_bad_packet = was_malformed || had_bad_crc || was_stray || mac_marked_bad;
+      wire had_bad_packet = was_malformed || had_bad_crc || was_unwanted || mac_marked_bad;
       wire has_data = source_valid && source_ready && !source_cut;
 
       fpgacm_control #(
@@ -661,12 +668,9 @@ module fpgacm_endpoint #(
   );
 
   localparam bit IS_PACED = (RATE_MBPS != 0) || DCQCN;
-  localparam logic [7:0] CNP = fpgacm_wire_pkg::OPCODE_SERVICE_CONGESTION | 8'd1;
 
   logic [12:0] sent_bytes;
   logic holds;
-  // The responder has no use for a congestion notification.
-  wire congested = DCQCN && was_stray && is_open && is_from_peer && (opcode == CNP);
 
   generate
     if (IS_PACED) begin : paced
@@ -749,6 +753,7 @@ module fpgacm_endpoint #(
       .s_skip(source_skip),
       .chunk_room,
       .sent_bytes,
+      .host_is_silent,
       .got_nak,
       .timed_out,
       .stalled,
@@ -834,7 +839,7 @@ module fpgacm_endpoint #(
     end
   endgenerate
 
-  wire [1:0] not_ours = 2'(was_not_ours || (was_stray && !congested)) + 2'(was_foreign);
+  wire [1:0] not_ours = 2'(was_not_ours || was_unwanted) + 2'(was_foreign);
 
   always_ff @(posedge clk) begin
     if (arrived) frames_in <= frames_in + 1'b1;

@@ -35,6 +35,7 @@ module fpgacm_session #(
     input  wire logic                  doubts_host,  // Probe it, and close if it does not answer.
     input  wire logic                  disconnect,
     input  wire logic                  has_failed,
+    input  wire logic                  host_is_silent,  // With has_failed: that is why.
     input  wire logic                  may_change,   // The last connection's packets have all left.
     output logic                       is_open,
     output logic                       was_established,
@@ -104,6 +105,8 @@ module fpgacm_session #(
   // A host with no ring may connect, and gets no data.
   wire refuse = !is_of_control && has_ring && !is_usable;
   wire commands_control = HAS_CONTROL && (control_must_tell_q || control_must_disconnect_q);
+  // The CM takes each ABANDON for a silence, but a NAK is an answer.
+  wire has_given_up = (event_cause == fpgacm_pkg::PEER_SILENT) && has_failed && !host_is_silent;
   wire unused = &event_slot;
 
   assign event_ready = !opens || (is_of_control ? control_is_set_q : is_done);
@@ -251,7 +254,9 @@ module fpgacm_session #(
       connected_q <= 1'b1;
       streaming_q <= has_ring && !must_disconnect_q && !disconnect;
     end
-    if (closes_stream && is_open_q && has_ring) last_close_q <= event_cause;
+    if (closes_stream && is_open_q && has_ring) begin
+      last_close_q <= has_given_up ? fpgacm_pkg::DISCONNECTED : event_cause;
+    end
     if (rst || closes_stream) begin
       reads_q <= 1'b0;
       is_open_q <= 1'b0;

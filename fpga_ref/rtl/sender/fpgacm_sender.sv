@@ -80,6 +80,7 @@ module fpgacm_sender #(
     input  wire logic [63:0]                         s_skip,
     output logic [$clog2(CHUNK_BYTES):0]             chunk_room,  // For data. A multiple of 64.
     output logic [12:0]                              sent_bytes,  // With `sent`: the whole frame's.
+    output logic                                     host_is_silent,  // With has_failed: why.
     // Each for a cycle.
     output logic                                     got_nak,
     output logic                                     timed_out,
@@ -485,6 +486,7 @@ module fpgacm_sender #(
     stalled <= stalls;
     is_delivered <= all_is_delivered;
     doubts_host <= is_silent && !answers_probes;
+    if (!has_failed) host_is_silent <= times_out || is_silent;
     if (gives_up || cannot_tell || (is_silent && answers_probes)) has_failed <= 1'b1;
     if (rst || clear_q) begin
       sent <= 1'b0;

@@ -11,5 +11,5 @@ endif()
 
 # One circuit serves all, since no fault is on unless MUTANT names it. rig.hpp has these numbers too.
 fpgacm_mutants(registers fpgacm_endpoint -GREGISTER_BYTES=40000 "-GKEY=64'h0123456789abcdef" -GBUS_TIMEOUT=500
-  "-GNAME=\"adc 1\"" "-GVERSION=32'h10203")
+  "-GNAME=\"adc 1\"" "-GVERSION=32'h10203" "-GDCQCN=1'b1")
 add_dependencies(rtl_registers_tests circuit_registers)

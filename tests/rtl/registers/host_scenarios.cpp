@@ -26,6 +26,13 @@ Call& stream_call(Rig& rig) {
   return call;
 }
 
+void offer_a_ring(Call& call) {
+  call.req.private_data = {};
+  const mad::BufferRecord ring{
+      .stream_version = mad::kStreamVersion, .slot_shift = 12, .length = 1U << 20U};
+  ASSERT_TRUE(mad::encode_at(ring, call.req.private_data));
+}
+
 }  // namespace
 
 void refuses_a_wrong_key(Rig& rig) {
@@ -153,10 +160,7 @@ void waits_longer_for_an_ack_than_a_chunk_takes(Rig& rig) {
     Call& call = stream_call(rig);
     call.req.primary.local_ack_timeout = timeout;
     call.req.retry_count = 7;
-    call.req.private_data = {};
-    const mad::BufferRecord ring{
-        .stream_version = mad::kStreamVersion, .slot_shift = 12, .length = 1U << 20U};
-    ASSERT_TRUE(mad::encode_at(ring, call.req.private_data));
+    offer_a_ring(call);
     ASSERT_TRUE(rig.knock(call));
     rig.host.source.frames.push_back({Buffer(64)});
     rig.run_until([&] { return !call.answers.empty(); });
@@ -208,6 +212,42 @@ void serves_beside_a_stream(Rig& rig) {
   EXPECT_EQ(after.last_close, static_cast<std::uint8_t>(ref::Cause::kPeerDisconnected));
   EXPECT_EQ(after.sent_bytes, data.size());
   EXPECT_GT(after.naks, 0U);
+}
+
+void tells_a_refusal_from_a_silence(Rig& rig) {
+  Host& host = rig.host;
+  const auto cause_of_close = [&] {
+    rig.run_until([&] { return host.last<mad::Dreq>().has_value(); });
+    return static_cast<ref::Cause>(rig.identify().last_close);
+  };
+  Call& call = stream_call(rig);
+  offer_a_ring(call);
+  ASSERT_TRUE(rig.knock(call));
+  host.source.frames.push_back({Buffer(64)});
+  rig.run_until([&] { return !call.answers.empty(); });
+  host.send(
+      {.bth = {.opcode = 0x11, .destination_qp = call.rep->local_qpn, .psn = call.req.starting_psn},
+       .aeth = {mad::syndrome::kAccess, 0}});
+  EXPECT_EQ(cause_of_close(), ref::Cause::kDisconnected);
+
+  ASSERT_TRUE(host.connect({.type = QpType::kUc}));
+  rig.run(2000);
+  rig.wait(6 * kSecond);
+  EXPECT_EQ(cause_of_close(), ref::Cause::kPeerSilent);
+}
+
+void counts_no_cnp_as_bad(Rig& rig) {
+  ASSERT_TRUE(rig.host.connect());
+  const Buffer reserved(16);
+  // The second is for no queue pair.
+  for (const Qpn qpn : {rig.host.last<mad::Rep>()->local_qpn, Qpn{0x102}}) {
+    rig.send_slowly({.bth = {.opcode = mad::opcode(mad::Service::kCongestion, mad::Operation{1}),
+                             .destination_qp = qpn},
+                     .payload = reserved});
+  }
+  rig.settle();
+  EXPECT_EQ(rig.identify().bad_packets, 1U);
+  EXPECT_EQ(rig.host["dropped_not_ours"], 1U);
 }
 
 // The source raises s_tlast with each of its packets, and their last beats are short.

@@ -22,6 +22,8 @@ void hangs_up_a_while_after_a_failure(Rig& rig);
 void tells_who_it_is(Rig& rig);
 void waits_longer_for_an_ack_than_a_chunk_takes(Rig& rig);
 void serves_beside_a_stream(Rig& rig);
+void tells_a_refusal_from_a_silence(Rig& rig);
+void counts_no_cnp_as_bad(Rig& rig);
 void has_no_end_on_uc_by_default(Rig& rig);
 
 }  // namespace fpgacm::board

@@ -25,6 +25,8 @@ const std::map<std::string, Scenario> kScenarios{
     {"failure", hangs_up_a_while_after_a_failure},
     {"identity", tells_who_it_is},
     {"timeout", waits_longer_for_an_ack_than_a_chunk_takes},
+    {"refusal", tells_a_refusal_from_a_silence},
+    {"cnp", counts_no_cnp_as_bad},
     {"endless", has_no_end_on_uc_by_default},
     {"stream", serves_beside_a_stream}};
 
