@@ -228,7 +228,7 @@ module fpgacm_endpoint #(
   logic [ADDRESS_BITS-1:0] mad_tuser, peer_address;
   logic mad_tlast, mad_tvalid, mad_tready, mad_was_dropped;
   logic is_open, is_uc, is_idle, is_from_peer, was_heard, was_stray, is_ack, is_credit;
-  logic was_established;
+  logic awaits_rtu, was_established;
   logic answer_valid, answer_ready, responder_failed, sender_failed, sent, resent;
   logic [23:0] dest_qp_num, sq_psn, rq_psn, answer_psn, messages;
   logic [3:0] path_mtu;
@@ -303,6 +303,7 @@ module fpgacm_endpoint #(
       .is_open,
       .was_established,
       .connected,
+      .awaits_rtu,
       .streaming(runs),
       .is_uc,
       .peer_address({peer_pcp, peer_address}),
@@ -373,6 +374,18 @@ module fpgacm_endpoint #(
 
   generate
     if (HAS_SOURCE) begin : with_source
+      // A host may arm the source by a register before it sends the RTU. The stream then starts
+      // ahead of that WRITE, and waits in the FIFO. It does not start at each REP, since a source
+      // that always runs would overflow before every RTU.
+      logic is_armed_q;
+
+      wire writes_register = packet_valid && control_takes_packet && !names_no_bytes &&
+          (opcode != fpgacm_wire_pkg::OPCODE_OPERATION_READ_REQUEST);
+
+      always_ff @(posedge clk) begin
+        is_armed_q <= NEVER_WAITS && awaits_rtu && (is_armed_q || writes_register) && !rst;
+      end
+
       fpgacm_source #(
           .WIDTH(WIDTH),
           .FRAMES(FRAMES),
@@ -385,7 +398,7 @@ module fpgacm_endpoint #(
           .clk,
           .rst,
           .now,
-          .runs,
+          .runs(runs || is_armed_q),
           .chunk_room,
           .drops(dropped_at_source),
           .s_clk(SOURCE_CLOCK ? s_clk : clk),
@@ -407,7 +420,7 @@ module fpgacm_endpoint #(
           .m_tready(source_ready)
       );
     end else begin : no_source
-      wire unused = &{s_tdest, s_tuser, s_clk, s_rst, chunk_room};
+      wire unused = &{s_tdest, s_tuser, s_clk, s_rst, chunk_room, awaits_rtu};
       assign source_data = s_tdata;
       assign source_keep = s_tkeep;
       assign source_last = s_tlast;

@@ -41,6 +41,7 @@ module fpgacm_session #(
     output logic                       was_established,
     output logic                       was_refused,
     output logic                       connected,
+    output logic                       awaits_rtu,  // Of a host that has offered a ring.
     output logic                       streaming,
     output logic [3:0]                 last_close,
 
@@ -219,6 +220,7 @@ module fpgacm_session #(
   assign is_open = is_open_q;
   assign was_established = event_valid && (event_kind == fpgacm_pkg::ESTABLISHED) && !is_of_control;
   assign connected = connected_q;
+  assign awaits_rtu = is_open_q && has_ring && !connected_q;
   assign streaming = streaming_q;
   assign last_close = last_close_q;
 

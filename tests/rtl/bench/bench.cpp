@@ -88,7 +88,7 @@ class Bench {
     if (has_source) source_.sample(elapsed());
     circuit_.clock();
 
-    if (!start_ && streaming_) start_ = now_;
+    if (!start_ && starts_) start_ = now_;
     host_.step(now_, elapsed());
     if (elapsed() >= next_foreign_) {
       link_.send_to_board(now_, foreign_frame(foreign_frames_++, board_.vlan));
@@ -110,7 +110,8 @@ class Bench {
   Scenario scenario_;
   Outcome outcome_;
   Circuit circuit_{board_.library, static_cast<int>(scenario_.seed)};
-  Pin time_ = circuit_["now"], s_clk_ = circuit_["s_clk"], streaming_ = circuit_["streaming"];
+  Pin time_ = circuit_["now"], s_clk_ = circuit_["s_clk"];
+  Pin starts_ = circuit_[scenario_.arms ? "m_axil_wvalid" : "streaming"];
   Link link_{circuit_, board_, scenario_};
   Source source_{circuit_, board_, scenario_};
   Host host_{link_, board_, scenario_, outcome_};

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "mad/chunk_header.hpp"
+#include "mad/control.hpp"
 #include "mad/syndrome.hpp"
 #include "rtl/bench/network.hpp"
 
@@ -14,6 +15,7 @@ using mad::Service;
 
 constexpr std::uint64_t kRingAddress = 0x7f12'ffff'0000;  // So that offsets carry.
 constexpr std::uint32_t kRKey = 0x0102'0304;
+constexpr Qpn kControlQpn{0x12};
 constexpr Ps kAckTimer = 10us, kReaderDelay = 10us, kCnpEvery = 50us, kProbeEvery = 70us;
 
 std::uint32_t lead(std::uint32_t psn, std::uint32_t over) { return (psn - over) & Psn::kMax; }
@@ -60,6 +62,14 @@ void Host::connect(Ps now) {
           .rnr_retry_count = 7};
   req_.primary.local_ack_timeout = 17;
   mad::set_qp_type(req_, scenario_.type);
+  if (scenario_.arms) {
+    mad::Req control = req_;
+    control.local_comm_id.value ^= 1U;
+    control.service_id = kControlService;
+    control.local_qpn = kControlQpn;
+    mad::set_qp_type(control, QpType::kRc);
+    send_cm(control);
+  }
   const mad::BufferRecord ring{.stream_version = mad::kStreamVersion,
                                .free_running = scenario_.runs_free,
                                .takes_flags = true,
@@ -75,6 +85,7 @@ void Host::step(Ps now, Ps elapsed) {
   now_ = now;
   elapsed_ = elapsed;
   while (const auto frame = link_.take_at_host(now)) take(*frame);
+  if (now >= rtu_due_) confirm();
   if (now >= ack_due_) answer(mad::syndrome::kAck, expected_ - 1);
   if (now >= resend_due_) resend_credits();
   read();
@@ -90,6 +101,8 @@ void Host::count(std::vector<std::uint64_t>& windows, std::size_t bytes) const {
 void Host::take(const Buffer& frame) {
   const mad::Packet packet = packet_from_board(frame, vlan_);
   if (const auto datagram = mad::datagram_of(packet)) return take_cm(datagram->mad);
+  if (scenario_.arms && packet.bth.destination_qp == kControlQpn) return;
+  require(rtu_due_ == kNever, "a packet came before the RTU");
   require(packet.bth.destination_qp == req_.local_qpn, "a packet for another queue pair");
   if (mad::operation_of(packet.bth.opcode) == Operation::kAcknowledge) return take_ack(packet);
   count(outcome_.wire, frame.size() + kWireOverhead);
@@ -99,11 +112,33 @@ void Host::take(const Buffer& frame) {
 
 void Host::take_cm(const mad::Mad& mad) {
   require(mad::cm_attribute(mad) == mad::Rep::kAttribute, "the board refused, or hung up");
-  rep_ = mad::decode_cm<mad::Rep>(mad);
+  const auto rep = mad::decode_cm<mad::Rep>(mad);
+  if (rep.remote_comm_id != req_.local_comm_id) {
+    control_ = rep;
+    return;
+  }
+  rep_ = rep;
   stream_ = mad::decode_at<mad::BufferRecord>(rep_.private_data);
   require(stream_.free_running == (scenario_.runs_free || scenario_.type == QpType::kUc),
           "the board chose another kind of stream");
   next_psn_ = rep_.starting_psn.value;
+  rtu_due_ = now_ + scenario_.rtu_delay;
+  if (scenario_.arms) arm();
+}
+
+void Host::arm() {
+  static constexpr mad::Octets<4> kWord{1};
+  const mad::Packet write{
+      .bth = {.opcode = mad::opcode(Service::kRc, Operation::kWriteOnly),
+              .destination_qp = control_.local_qpn,
+              .psn = control_.starting_psn},
+      .reth = {0, mad::decode_at<mad::BufferRecord>(control_.private_data).rkey, kWord.size()},
+      .payload = kWord};
+  link_.send_to_board(now_, frame_to_board(write, vlan_));
+}
+
+void Host::confirm() {
+  rtu_due_ = kNever;
   send_cm(mad::Rtu{req_.local_comm_id, rep_.local_comm_id});
 }
 
@@ -220,7 +255,7 @@ void Host::notify() {
     send({.bth = {.opcode = mad::opcode(Service::kCongestion, Operation{1}), .becn = true},
           .payload = kReserved});
   }
-  if (scenario_.type == QpType::kUc && elapsed_ >= next_probe_ &&
+  if (scenario_.type == QpType::kUc && elapsed_ >= next_probe_ && rtu_due_ == kNever &&
       (stream_.flags() & mad::stream_flag::kAnswersProbes) != 0) {
     next_probe_ += kProbeEvery;
     send({.bth = {.opcode = mad::opcode(Service::kUc, Operation::kSendOnly),

@@ -35,6 +35,8 @@ class Host {
   void send_cm(const Message& message);
   void answer(std::uint8_t syndrome, std::uint32_t psn);
   void send_credit(Credit credit);
+  void arm();
+  void confirm();
   void count(std::vector<std::uint64_t>& windows, std::size_t bytes) const;
 
   void take(const Buffer& frame);
@@ -54,7 +56,8 @@ class Host {
   Outcome& outcome_;
   Ps now_{}, elapsed_{};
   mad::Req req_;
-  mad::Rep rep_;
+  mad::Rep rep_, control_;
+  Ps rtu_due_ = kNever;
   mad::BufferRecord stream_;
 
   // The responder.

@@ -20,7 +20,7 @@ using Ps = std::chrono::duration<std::int64_t, std::pico>;
 inline constexpr Ps kNever = Ps::max();
 inline constexpr Ps kTimeUnit = 4096ns;
 
-/// All of a scenario's times count from the rise of `streaming`.
+/// All of a scenario's times count from the source's start.
 struct Interval {
   [[nodiscard]] bool has(Ps time) const { return time >= from && time < until; }
 
@@ -67,6 +67,10 @@ struct Scenario {
       1;  ///< Requests for an ACK that one answers. A timer of 10 us does the rest.
   Ps credit_timeout = kTimeUnit * (1 << 17);
   Interval reader_stall;
+
+  Ps rtu_delay{};  ///< Behind the REP.
+  /// At the REP the host writes a register. That starts the source, in place of `streaming`.
+  bool arms = false;
 };
 
 /// The first four count frames, or else bytes.

@@ -124,6 +124,22 @@ TEST_F(Bench, AReaderThatStallsCostsOnlyWhatIsReported) {
   }
 }
 
+TEST_F(Bench, WhatASourceMakesOnceItIsArmedWaitsForTheRtuOrIsReported) {
+  for (const QpType type : {QpType::kRc, QpType::kUc}) {
+    for (const double gbps : {1.0, 6.0}) {
+      const Outcome outcome =
+          run(k10G, {.load = {.gbps = gbps}, .type = type, .rtu_delay = 100us, .arms = true});
+      EXPECT_EQ(outcome.dropped > 0, gbps > 1);
+      EXPECT_EQ(outcome.reported, outcome.dropped);
+    }
+  }
+}
+
+TEST_F(Bench, ALateRtuCostsNothingIfNoRegisterIsWritten) {
+  const Outcome outcome = run(k10G, {.load = {.gbps = 5}, .rtu_delay = 100us});
+  EXPECT_EQ(outcome.arrived, outcome.made);
+}
+
 TEST_F(Bench, TheRateLimitHoldsWithNoResend) {
   for (const QpType type : {QpType::kRc, QpType::kUc}) {
     const Outcome outcome = run(k10G, {.duration = 550us, .type = type, .coalesces = 4});
