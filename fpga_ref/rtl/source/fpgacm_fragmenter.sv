@@ -20,7 +20,6 @@ module fpgacm_fragmenter #(
     input  wire logic [DROP_BITS-1:0]   dropped,
     input  wire logic [15:0]            channel,
     input  wire logic [63:0]            tag,
-    output logic                        counts_drop,  // For a cycle: `dropped` is news.
 
     output logic                        reads_word,
     input  wire logic [WIDTH-1:0]       word,  // From the cycle after.
@@ -113,7 +112,6 @@ module fpgacm_fragmenter #(
   wire cuts = (step_q == CUT) || (step_q == FLUSH);
 
   assign reads_segment = runs && advances && (step_d == FETCH);
-  assign counts_drop = runs && advances && (step_q == LOAD);
   assign reads_word = runs && advances && (step_q == DATA) && !is_padding;
 
   always_ff @(posedge clk) begin

@@ -8,7 +8,8 @@ module fpgacm_segmenter #(
     parameter int WORDS         = 4096,  // Of the FIFO.
     parameter int SEGMENTS      = 512,   // Likewise.
     parameter int SEGMENT_BYTES = 16256,
-    parameter int DROP_BITS     = 32
+    parameter int DROP_BITS     = 32,
+    parameter int COUNT_BITS    = 12
 ) (
     input  wire logic                           clk,
     input  wire logic                           rst,
@@ -28,6 +29,7 @@ module fpgacm_segmenter #(
     input  wire logic [$clog2(WORDS):0]         words_read,
     output logic      [$clog2(SEGMENTS):0]      segments_written,
     input  wire logic [$clog2(SEGMENTS):0]      segments_read,
+    output logic      [COUNT_BITS-1:0]          drops_made,  // Frames, or else beats. It wraps.
 
     output logic                                writes,
     output logic      [WIDTH-1:0]               word,
@@ -141,6 +143,7 @@ module fpgacm_segmenter #(
 
     if (describes) dropped_q <= drops ? loss : '0;
     else if (drops) dropped_q <= dropped_q + loss;
+    if (drops) drops_made <= drops_made + 1'b1;
     has_untold_drop_q <= drops || (has_untold_drop_q && !describes);
     is_recovering_q <= (drops || is_recovering_q) && !is_half_free_q;
 
@@ -155,6 +158,7 @@ module fpgacm_segmenter #(
       segments_q <= '0;
       keeps_frame_q <= 1'b0;
       dropped_q <= '0;
+      drops_made <= '0;
       has_untold_drop_q <= 1'b0;
       is_recovering_q <= 1'b0;
       must_flush_q <= 1'b0;

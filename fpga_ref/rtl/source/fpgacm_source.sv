@@ -47,6 +47,7 @@ module fpgacm_source #(
   localparam int LENGTH_BITS = $clog2(SEGMENT_BYTES) + 1;
   localparam int ROOM_BITS = $clog2(CHUNK_BYTES) + 1;
   localparam int DROP_BITS = FRAMES ? 32 : 56;  // 2^56 bytes are two months at 100 Gb/s.
+  localparam int COUNT_BITS = 12;  // Enough for the drops in one cycle of `clk`.
   localparam int DESCRIPTOR_BITS = LENGTH_BITS + 1 + DROP_BITS + 16 + 64;
 
   generate
@@ -98,6 +99,7 @@ module fpgacm_source #(
 
   logic [WORD_BITS:0] words_written, words_read_q, words_freed;
   logic [SEGMENT_BITS:0] segments_written, segments_stored, segments_read_q, segments_freed;
+  logic [COUNT_BITS-1:0] drops_made;
   logic writes, describes, new_is_last;
   logic [WIDTH-1:0] new_word;
   logic [LENGTH_BITS-1:0] new_length;
@@ -113,7 +115,8 @@ module fpgacm_source #(
       .WORDS(WORDS),
       .SEGMENTS(SEGMENTS),
       .SEGMENT_BYTES(SEGMENT_BYTES),
-      .DROP_BITS(DROP_BITS)
+      .DROP_BITS(DROP_BITS),
+      .COUNT_BITS(COUNT_BITS)
   ) segmenter (
       .clk(s_clk),
       .rst(s_rst),
@@ -130,6 +133,7 @@ module fpgacm_source #(
       .words_read(words_freed),
       .segments_written,
       .segments_read(segments_freed),
+      .drops_made,
       .writes,
       .word(new_word),
       .describes,
@@ -193,13 +197,30 @@ module fpgacm_source #(
       .seen(words_freed)
   );
 
+  // Drops are counted as they happen, since their descriptors may wait behind a stalled sender.
+
+  logic [COUNT_BITS-1:0] drops_seen, drops_counted_q, new_drops_q;
+
+  fpgacm_count_crossing #(.BITS(COUNT_BITS), .CROSSES(SOURCE_CLOCK)) drop_count (
+      .from_clk(s_clk),
+      .count(drops_made),
+      .to_clk(clk),
+      .seen(drops_seen)
+  );
+
+  wire [31:0] loss = 32'(new_drops_q) << (FRAMES ? 0 : $clog2(WIDTH / 8));
+
+  always_ff @(posedge clk) begin
+    drops_counted_q <= is_live_q ? drops_seen : '0;
+    new_drops_q <= (is_live_q && !rst) ? drops_seen - drops_counted_q : '0;
+    drops <= rst ? '0 : drops + loss;
+  end
+
   // Out.
 
-  logic has_segment_q, counts_drop;
-  logic [31:0] drops_q;
+  logic has_segment_q;
   logic [DROP_BITS-1:0] skip;
 
-  assign drops = drops_q;
   assign m_skip = 64'(skip);
 
   always_ff @(posedge clk) begin
@@ -207,10 +228,8 @@ module fpgacm_source #(
     has_segment_q <= is_live_q && (segments_stored != segments_read_q);
     if (reads_word) words_read_q <= words_read_q + 1'b1;
     if (reads_segment) segments_read_q <= segments_read_q + 1'b1;
-    if (counts_drop) drops_q <= drops_q + dropped[31:0];
     if (!is_live_q) words_read_q <= '0;
     if (!is_live_q) segments_read_q <= '0;
-    if (rst) drops_q <= '0;
   end
 
   fpgacm_fragmenter #(
@@ -230,7 +249,6 @@ module fpgacm_source #(
       .dropped,
       .channel,
       .tag,
-      .counts_drop,
       .reads_word,
       .word,
       .m_tdata,

@@ -105,14 +105,18 @@ class SourceRun {
       insist(i < 1'000'000, "the source is held back for ever");
       cycle();
     }
+    stalls_ = true;
+    run(50);
+    const std::uint64_t counted = circuit_["drops"].get() - stream_.drops_before;
+    stalls_ = false;
     pace_.sender = 100;
     for (quiet_ = 0; quiet_ < 2 * kFlushCycles;) cycle();
     const std::uint64_t made = form_.has_frames ? stream_.frames.size() : stream_.bytes.size();
     insist(stream_.chunk.empty(), "a chunk was not flushed");
     insist(stream_.arrived + stream_.dropped == made, "arrived and dropped are not what was made");
     insist(stream_.end_arrived == stream_.has_ended, "the end was lost");
-    insist(circuit_["drops"].get() - stream_.drops_before == stream_.dropped,
-           "the counter is wrong");
+    insist(counted == stream_.dropped, "the counter is wrong while the sender stalls");
+    insist(circuit_["drops"].get() - stream_.drops_before == counted, "a drop was counted twice");
   }
 
   [[nodiscard]] bool must_still_end() const {
