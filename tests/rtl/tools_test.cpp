@@ -97,7 +97,10 @@ TEST_F(Tools, TheProofsCatchFaults) {
         {"s/if (!has_free_q) first_free/first_free/", "cm/fpgacm_cm.sv", "slots"},
         {"s/FREE, MESSAGE, STOP, CLOSED/FREE, MESSAGE, STOP, NO_EVENT/", "cm/fpgacm_cm_table.sv",
          "slots"},
-        {"s/if (!m_tvalid || m_tready)/if (1)/", "common/fpgacm_arbiter.sv", "streams"}}) {
+        {"s/if (!m_tvalid || m_tready)/if (1)/", "common/fpgacm_arbiter.sv", "streams"},
+        {"s/ || is_outside_q//", "control/fpgacm_request_rules.sv", "window"},
+        {"s/WORDS - MARGIN/WORDS/", "source/fpgacm_segmenter.sv", "source"},
+        {"s/(product_q >> 1)/product_q/", "mac/fpgacm_dcqcn.sv", "rate"}}) {
     const Outcome outcome =
         shell(fmt::format("cp {1} sound; sed -i '{0}' {1}; trap 'mv sound {1}' EXIT; ./prove . {2}",
                           edit, file, proof));

@@ -231,4 +231,36 @@ void takes_nothing_that_is_damaged_or_foreign(Rig& rig) {
   expect_fresh_word(rig, next);
 }
 
+// Each has a right ICRC.
+void takes_no_unsound_header(Rig& rig) {
+  constexpr std::size_t kIpChecksumAt = 24;
+  Call& call = rig.connect();
+  const Held write = Rig::write(call, 0, Buffer(4)).front();
+  Buffer frame = rig.host.frame_of(write.get());
+  frame[kIpChecksumAt] ^= 1U;
+  rig.host.rx.frames.push_back({frame});
+  mad::Packet other = write.get();
+  other.bth.version = 1;
+  rig.host.send(other);
+  other = write.get();
+  other.path = {.local_gid = Gid::from_ipv4(0xc000'0201),
+                .remote_gid = Gid::from_ipv4(Host::kBoardIp)};
+  other.path.pkey = PKey{0x8001};
+  ASSERT_TRUE(
+      mad::encode_frame({.link = mad::Link::kRoceV2}, other, MutableBytes{frame}.subspan(14)));
+  rig.host.rx.frames.push_back({frame});
+  rig.settle();
+  EXPECT_THAT(rig.slave.log, testing::IsEmpty());
+  EXPECT_EQ(rig.host["dropped_malformed"], 2U);
+  EXPECT_EQ(rig.host["dropped_not_ours"], 1U);
+}
+
+// The host checks each tag. That pushes the end of every other answer into one more beat.
+void answers_with_the_hosts_priority(Rig& rig) {
+  rig.host.priority = 5;
+  Call& call = rig.connect();
+  for (const std::uint32_t size : {4U, 8U, 12U})
+    EXPECT_EQ(rig.ask(call, Rig::read(call, 0, size)).payload.size(), size);
+}
+
 }  // namespace fpgacm::board

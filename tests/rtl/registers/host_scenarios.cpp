@@ -4,6 +4,7 @@
 #include "mad/qp_rules.hpp"
 #include "mad/syndrome.hpp"
 #include "rtl/registers/scenarios.hpp"
+#include "text/format.hpp"
 
 namespace fpgacm::board {
 namespace {
@@ -34,6 +35,14 @@ void offer_a_ring(Call& call) {
 }
 
 }  // namespace
+
+void describes_its_window(Rig& rig) {
+  const Call& call = rig.connect();
+  const Bytes data = call.rep->private_data;
+  EXPECT_EQ(
+      text::hex(text::without_trailing_zeros(data)),
+      fmt::format("0000465201000000{:016x}{:016x}{:08x}0a02", 0, kWindow, call.window().rkey));
+}
 
 void refuses_a_wrong_key(Rig& rig) {
   Call& owner = rig.connect();
@@ -255,9 +264,10 @@ void has_no_end_on_uc_by_default(Rig& rig) {
   Host& host = rig.host;
   ASSERT_TRUE(host.connect({.type = QpType::kUc}));
   const Buffer packet = host.dice.bytes(1000);
-  host.source.frames = {{packet}, {Buffer(999)}, {packet}};
+  host.source.frames = {{packet}, {Buffer(999, 0xff)}, {packet}};
   rig.run(4000);
   ASSERT_EQ(host.received.size(), 3000U);
+  EXPECT_EQ(host.received[1999], 0xff) << "the lane that s_tkeep leaves out";
   EXPECT_TRUE(std::ranges::equal(Bytes{host.received}.last(1000), packet));
   EXPECT_FALSE(host.has_ended);
 }

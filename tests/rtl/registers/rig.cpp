@@ -8,7 +8,7 @@ namespace {
 
 using mad::Operation;
 
-constexpr std::size_t kEthernetSize = 14;
+constexpr std::size_t kEthernetSize = 14, kTagSize = 4;
 
 Held request(Call& call, Operation operation, std::uint64_t address, std::size_t size) {
   return {{.bth = {.opcode = mad::opcode(mad::Service::kRc, operation),
@@ -138,7 +138,8 @@ Held Rig::ask(Call& call, const Held& request) {
 }
 
 void Rig::take(const Buffer& bytes) {
-  const auto frame = mad::decode_frame(mad::Link::kRoceV2, Bytes{bytes}.subspan(kEthernetSize));
+  const std::size_t header = kEthernetSize + (host.priority ? kTagSize : 0);
+  const auto frame = mad::decode_frame(mad::Link::kRoceV2, Bytes{bytes}.subspan(header));
   if (!frame) throw std::runtime_error("the board sent a frame that is no packet");
   const mad::Packet& packet = frame->packet;
   if (const auto datagram = mad::datagram_of(packet)) return take(datagram->mad);

@@ -14,8 +14,11 @@ void tells_of_a_burst_that_it_could_not_hold(Rig& rig);
 void names_the_word_that_erred(Rig& rig);
 void outlives_a_slave_that_hangs(Rig& rig);
 void takes_nothing_that_is_damaged_or_foreign(Rig& rig);
+void takes_no_unsound_header(Rig& rig);
+void answers_with_the_hosts_priority(Rig& rig);
 
 // host_scenarios.cpp
+void describes_its_window(Rig& rig);
 void refuses_a_wrong_key(Rig& rig);
 void keeps_each_slot_for_its_kind(Rig& rig);
 void hangs_up_a_while_after_a_failure(Rig& rig);
