@@ -28,7 +28,7 @@ module sender_on_few_pins (
 
   fpgacm_sender #(
       .CHUNK_BYTES(4096), .CHUNKS(2), .FLAGS(1), .FREE_ON_RC(1), .PROBES(1), .PACED(1)
-  ) sender (.s_cut(1'b0), .s_skip(64'd0), .host_is_silent(), .*);
+  ) sender (.s_cut(1'b0), .s_skip(64'd0), .s_dropped(64'd0), .host_is_silent(), .*);
   fpgacm_arbiter #(.BITS(72)) arbiter (
       .a_tdata({m_tkeep, m_tdata}), .a_tlast(m_tlast), .a_tvalid(m_tvalid), .a_tready(m_tready),
       .m_tdata(tx_tdata), .m_tlast(tx_tlast), .m_tvalid(tx_tvalid), .m_tready(tx_tready), .*

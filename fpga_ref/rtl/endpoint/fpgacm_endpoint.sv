@@ -368,7 +368,7 @@ module fpgacm_endpoint #(
 
   logic [WIDTH-1:0] source_data;
   logic [WIDTH/8-1:0] source_keep;
-  logic [63:0] source_skip;
+  logic [63:0] source_skip, source_dropped;
   logic [$clog2(CHUNK_BYTES):0] chunk_room;
   logic source_last, source_cut, source_valid, source_ready;
 
@@ -416,6 +416,7 @@ module fpgacm_endpoint #(
           .m_tlast(source_last),
           .m_cut(source_cut),
           .m_skip(source_skip),
+          .m_dropped(source_dropped),
           .m_tvalid(source_valid),
           .m_tready(source_ready)
       );
@@ -426,6 +427,7 @@ module fpgacm_endpoint #(
       assign source_last = s_tlast;
       assign source_cut = 1'b0;
       assign source_skip = '0;
+      assign source_dropped = '0;
       assign source_valid = s_tvalid;
       assign s_tready = source_ready;
       assign streaming = runs;
@@ -764,6 +766,7 @@ module fpgacm_endpoint #(
       .holds,
       .s_cut(source_cut),
       .s_skip(source_skip),
+      .s_dropped(source_dropped),
       .chunk_room,
       .sent_bytes,
       .host_is_silent,

@@ -20,6 +20,7 @@ module fpgacm_reader #(
     input  wire logic [63:0]           offset,
     input  wire logic                  has_ended,
     input  wire logic                  saw_stop,
+    input  wire logic [63:0]           dropped,  // From a cycle before that.
 
     output logic [WORD_BITS-1:0]       read_address,
     input  wire logic [WIDTH-1:0]      read_data,
@@ -41,13 +42,16 @@ module fpgacm_reader #(
   // As of the transfer, and one and two cycles after.
   logic [2:0] in_header_q;
   logic [BEAT_BITS-1:0] beat_q, later_beat_q, data_beat_q;
+  logic has_dropped_q;
 
   always @* begin
     header = '0;
     `FPGACM_FIELD(CHUNK_HEADER_NUMBER) = number;
     `FPGACM_FIELD(CHUNK_HEADER_HAS_ENDED) = has_ended;
     `FPGACM_FIELD(CHUNK_HEADER_SAW_STOP) = saw_stop;
+    `FPGACM_FIELD(CHUNK_HEADER_HAS_DROPPED) = has_dropped_q;
     `FPGACM_FIELD(CHUNK_HEADER_OFFSET) = offset;
+    `FPGACM_FIELD(CHUNK_HEADER_DROPPED) = dropped;
   end
 
   genvar i;
@@ -65,6 +69,7 @@ module fpgacm_reader #(
 
   always_ff @(posedge clk) begin
     in_header_q[2:1] <= in_header_q[1:0];
+    has_dropped_q <= dropped != 0;
     later_beat_q <= beat_q;
     data_beat_q <= later_beat_q;
     if (!is_reading) begin

@@ -2,8 +2,9 @@
 // a table with all that its packets need, so that it is the same whenever it is sent again. A chunk
 // enters only once it has credit, so a report never waits behind one that has none.
 module fpgacm_scheduler #(
-    parameter int SIZE_BITS  = 15,
-    parameter int INDEX_BITS = 5    // The table has 2^n messages.
+    parameter int SIZE_BITS   = 15,
+    parameter int INDEX_BITS  = 5,  // The table has 2^n messages.
+    parameter bit SOURCE_CUTS = 0   // With 0, `dropped` is not read.
 ) (
     input  wire logic                            clk,
     input  wire logic                            clear,
@@ -25,6 +26,7 @@ module fpgacm_scheduler #(
     input  wire logic                            has_credit,
     input  wire logic                            probe_valid,
     input  wire logic                            saw_stop,
+    input  wire logic [63:0]                     dropped,  // By the source, in all.
 
     // Indexes have one bit more than the table needs.
     output logic [INDEX_BITS:0]                  next_index,
@@ -39,6 +41,7 @@ module fpgacm_scheduler #(
     output logic [63:0]                          message_offset,
     output logic                                 message_has_ended,
     output logic                                 message_saw_stop,
+    output logic [63:0]                          message_dropped,
 
     output logic                                 stalled,
     output logic                                 is_delivered,
@@ -219,8 +222,12 @@ module fpgacm_scheduler #(
   logic reads_ring_row_q, has_ring_row_q;
 
   wire [95:0] stream_row = {number_q, offset_q};
+  // A report has no address, and keeps the source's total there.
+  wire [63:0] address = (SOURCE_CUTS && !is_write_q) ? dropped : next_address;
   wire [95:0] ring_row =
-      96'({length_q, is_write_q, has_header_q, tells_end_q, tells_stop_q, next_address});
+      96'({length_q, is_write_q, has_header_q, tells_end_q, tells_stop_q, address});
+
+  assign message_dropped = (SOURCE_CUTS && !message_is_write) ? message_address : '0;
 
   fpgacm_ram #(
       .WIDTH(96),

@@ -18,7 +18,7 @@ module fpgacm_sender #(
     parameter bit FREE_ON_RC  = 0,  // runs_free
     parameter bit PROBES      = 0,  // probe_valid
     parameter bit PACED       = 0,  // holds
-    parameter bit SOURCE_CUTS = 0,  // s_cut and s_skip, in place of FLUSH_TIME
+    parameter bit SOURCE_CUTS = 0,  // s_cut, s_skip and s_dropped, in place of FLUSH_TIME
     parameter bit ECN         = 0,  // Packets say that we heed congestion notifications.
     parameter bit ENDS_ON_UC  = SOURCE_CUTS  // With 0, UC reads neither s_tlast nor s_tkeep.
 ) (
@@ -78,6 +78,8 @@ module fpgacm_sender #(
     // cut may be short.
     input  wire logic                                s_cut,
     input  wire logic [63:0]                         s_skip,
+    // All the bytes or frames dropped in this stream, even if no cut has told of them.
+    input  wire logic [63:0]                         s_dropped,
     output logic [$clog2(CHUNK_BYTES):0]             chunk_room,  // For data. A multiple of 64.
     output logic [12:0]                              sent_bytes,  // With `sent`: the whole frame's.
     output logic                                     host_is_silent,  // With has_failed: why.
@@ -140,7 +142,7 @@ module fpgacm_sender #(
 
   logic entry_valid, entry_ready, entry_has_data, entry_has_skip, entry_ends;
   logic [SIZE_BITS-1:0] entry_size, span, message_length;
-  logic [63:0] entry_skip, next_address, message_address, message_offset;
+  logic [63:0] entry_skip, next_address, message_address, message_offset, message_dropped;
   logic [31:0] message_number;
   logic message_is_write, message_has_header, message_has_ended, message_saw_stop;
   logic places, spends, ends_ring, has_credit, saw_stop, stalls, all_is_delivered, cannot_tell;
@@ -216,7 +218,8 @@ module fpgacm_sender #(
   );
   fpgacm_scheduler #(
       .SIZE_BITS(SIZE_BITS),
-      .INDEX_BITS(INDEX_BITS)
+      .INDEX_BITS(INDEX_BITS),
+      .SOURCE_CUTS(SOURCE_CUTS)
   ) scheduler (
       .clk,
       .clear(clear_q),
@@ -236,6 +239,7 @@ module fpgacm_sender #(
       .has_credit,
       .probe_valid(answers_probes && probe_valid),
       .saw_stop,
+      .dropped(s_dropped),
       .next_index,
       .oldest_index,
       .read_index(index[INDEX_BITS-1:0]),
@@ -247,6 +251,7 @@ module fpgacm_sender #(
       .message_offset,
       .message_has_ended,
       .message_saw_stop,
+      .message_dropped,
       .stalled(stalls),
       .is_delivered(all_is_delivered),
       .has_failed(cannot_tell)
@@ -387,6 +392,7 @@ module fpgacm_sender #(
       .offset(message_offset),
       .has_ended(message_has_ended),
       .saw_stop(message_saw_stop),
+      .dropped(message_dropped),
       .read_address,
       .read_data,
       .m_tdata(payload_data),

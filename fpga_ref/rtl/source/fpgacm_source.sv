@@ -34,6 +34,7 @@ module fpgacm_source #(
     output logic                                 m_tlast,
     output logic                                 m_cut,
     output logic      [63:0]                     m_skip,
+    output logic      [63:0]                     m_dropped,  // As `drops`, but of this stream.
     output logic                                 m_tvalid,
     input  wire logic                            m_tready
 );
@@ -200,6 +201,7 @@ module fpgacm_source #(
   // Drops are counted as they happen, since their descriptors may wait behind a stalled sender.
 
   logic [COUNT_BITS-1:0] drops_seen, drops_counted_q, new_drops_q;
+  logic [55:0] total_q;
 
   fpgacm_count_crossing #(.BITS(COUNT_BITS), .CROSSES(SOURCE_CLOCK)) drop_count (
       .from_clk(s_clk),
@@ -208,12 +210,15 @@ module fpgacm_source #(
       .seen(drops_seen)
   );
 
-  wire [31:0] loss = 32'(new_drops_q) << (FRAMES ? 0 : $clog2(WIDTH / 8));
+  wire [55:0] loss = 56'(new_drops_q) << (FRAMES ? 0 : $clog2(WIDTH / 8));
+
+  assign m_dropped = 64'(total_q);
 
   always_ff @(posedge clk) begin
     drops_counted_q <= is_live_q ? drops_seen : '0;
     new_drops_q <= (is_live_q && !rst) ? drops_seen - drops_counted_q : '0;
-    drops <= rst ? '0 : drops + loss;
+    drops <= rst ? '0 : drops + loss[31:0];
+    total_q <= is_live_q ? total_q + loss : '0;
   end
 
   // Out.

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "mad/chunk_header.hpp"
 #include "mad/control.hpp"
 #include "mad/syndrome.hpp"
 #include "rtl/bench/network.hpp"
@@ -178,7 +177,7 @@ void Host::store(const mad::Packet& packet) {
   if (operation == Operation::kSendOnly) {
     require(packet.payload.size() == mad::ChunkHeader::kSize, "a SEND is no report");
     ++messages_;
-    return ledger.move_to(mad::decode_at<mad::ChunkHeader>(packet.payload).offset);
+    return take_report(mad::decode_at<mad::ChunkHeader>(packet.payload));
   }
   if (starts(operation)) {
     reth_ = packet.reth;
@@ -188,6 +187,14 @@ void Host::store(const mad::Packet& packet) {
   count(outcome_.payload, packet.payload.size());
   is_in_message_ = !mad::extensions_of(packet.bth.opcode).immediate;
   if (!is_in_message_) take_chunk(packet.immediate.data);
+}
+
+void Host::take_report(const mad::ChunkHeader& report) {
+  require(report.has_dropped == (report.dropped > 0), "a report's flag is not its total's");
+  ledger.move_to(report.offset);
+  if (!report.saw_stop || outcome_.dropped_at_stop > 0) return;
+  outcome_.reported_at_stop = ledger.reported;
+  outcome_.dropped_at_stop = report.dropped;
 }
 
 void Host::take_chunk(std::uint32_t number) {
@@ -258,9 +265,18 @@ void Host::notify() {
   if (scenario_.type == QpType::kUc && elapsed_ >= next_probe_ && rtu_due_ == kNever &&
       (stream_.flags() & mad::stream_flag::kAnswersProbes) != 0) {
     next_probe_ += kProbeEvery;
-    send({.bth = {.opcode = mad::opcode(Service::kUc, Operation::kSendOnly),
-                  .psn = Psn{next_psn_++ & Psn::kMax}}});
+    send_probe(Service::kUc);
   }
+  if (elapsed_ >= scenario_.stop) {
+    scenario_.stop = kNever;
+    send_credit({next_psn_++, static_cast<std::uint32_t>(credited_)});
+    send_probe(Service::kRc);
+  }
+}
+
+void Host::send_probe(Service service) {
+  send({.bth = {.opcode = mad::opcode(service, Operation::kSendOnly),
+                .psn = Psn{next_psn_++ & Psn::kMax}}});
 }
 
 }  // namespace fpgacm::board::bench

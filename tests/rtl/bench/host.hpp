@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "mad/buffer_record.hpp"
+#include "mad/chunk_header.hpp"
 #include "mad/cm_codec.hpp"
 #include "mad/packet.hpp"
 #include "rtl/bench/link.hpp"
@@ -35,6 +36,7 @@ class Host {
   void send_cm(const Message& message);
   void answer(std::uint8_t syndrome, std::uint32_t psn);
   void send_credit(Credit credit);
+  void send_probe(mad::Service service);
   void arm();
   void confirm();
   void count(std::vector<std::uint64_t>& windows, std::size_t bytes) const;
@@ -45,6 +47,7 @@ class Host {
   void take_reliable(const mad::Packet& packet);
   void take_unreliable(const mad::Packet& packet);
   void store(const mad::Packet& packet);
+  void take_report(const mad::ChunkHeader& report);
   void take_chunk(std::uint32_t number);
   void read();
   void resend_credits();

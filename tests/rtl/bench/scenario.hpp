@@ -67,6 +67,7 @@ struct Scenario {
       1;  ///< Requests for an ACK that one answers. A timer of 10 us does the rest.
   Ps credit_timeout = kTimeUnit * (1 << 17);
   Interval reader_stall;
+  Ps stop = kNever;  ///< The host asks for a last report, on RC, but then reads on.
 
   Ps rtu_delay{};  ///< Behind the REP.
   /// At the REP the host writes a register. That starts the source, in place of `streaming`.
@@ -86,7 +87,9 @@ struct Outcome {
   std::uint64_t dropped = 0;   ///< By the board's counter.
   std::uint64_t resent = 0;    ///< Packets.
   std::uint64_t lost_on_cable = 0;
-  Ps tail{};  ///< From the source's last beat until the host knew of it.
+  std::uint64_t reported_at_stop = 0;
+  std::uint64_t dropped_at_stop = 0;  ///< By the total in the answer.
+  Ps tail{};                          ///< From the source's last beat until the host knew of it.
   /// Bytes in each `kWindow`: all that the stream took of the wire, and the payload that was new.
   std::vector<std::uint64_t> wire, payload;
 };

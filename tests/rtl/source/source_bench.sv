@@ -24,6 +24,7 @@ module source_bench (
     output logic         m_tlast,
     output logic         m_cut,
     output logic [63:0]  m_skip,  // Of the pattern: its tag; and `drops` is its channel.
+    output logic [63:0]  m_dropped,
     output logic         m_tvalid,
     input  logic         m_tready
 );
@@ -37,7 +38,7 @@ module source_bench (
     wire main_clk = clk && main_ticks && (form == i);
     logic [WIDTH-1:0] data;
     logic [WIDTH/8-1:0] keep;
-    logic [63:0] skip;
+    logic [63:0] skip, total;
     logic [31:0] count;
     logic streams, ready, last, cut, valid;
 
@@ -50,20 +51,21 @@ module source_bench (
           .s_clk(SOURCE_CLOCK[i] ? clk && source_ticks && (form == i) : main_clk), .s_rst,
           .streaming(streams), .s_tdata(s_tdata[WIDTH-1:0]), .s_tkeep(s_tkeep[WIDTH/8-1:0]),
           .s_tlast, .s_tdest, .s_tuser, .s_tvalid, .s_tready(ready), .m_tdata(data),
-          .m_tkeep(keep), .m_tlast(last), .m_cut(cut), .m_skip(skip), .m_tvalid(valid), .m_tready
+          .m_tkeep(keep), .m_tlast(last), .m_cut(cut), .m_skip(skip), .m_dropped(total),
+          .m_tvalid(valid), .m_tready
       );
     end else begin : pattern
       fpgacm_frame_pattern #(.WIDTH(WIDTH), .LENGTH_BITS(12)) tested (
           .clk(main_clk), .rst, .runs, .m_tdata(data), .m_tkeep(keep), .m_tlast(last),
           .m_tdest(count[15:0]), .m_tuser(skip), .m_tvalid(valid), .m_tready
       );
-      assign {count[31:16], streams, ready, cut} = '0;
+      assign {count[31:16], streams, ready, cut, total} = '0;
     end
 
-    assign outputs[i] = {count, streams, ready, 512'(data), 64'(keep), last, cut, skip, valid};
+    assign outputs[i] = {count, streams, ready, 512'(data), 64'(keep), last, cut, skip, total, valid};
   end
 
-  logic [676:0] outputs[8];
-  assign {drops, streaming, s_tready, m_tdata, m_tkeep, m_tlast, m_cut, m_skip, m_tvalid} =
+  logic [740:0] outputs[8];
+  assign {drops, streaming, s_tready, m_tdata, m_tkeep, m_tlast, m_cut, m_skip, m_dropped, m_tvalid} =
       outputs[form];
 endmodule

@@ -108,6 +108,7 @@ class SourceRun {
     stalls_ = true;
     run(50);
     const std::uint64_t counted = circuit_["drops"].get() - stream_.drops_before;
+    insist(circuit_["m_dropped"].get() == counted, "the stream's total is wrong");
     stalls_ = false;
     pace_.sender = 100;
     for (quiet_ = 0; quiet_ < 2 * kFlushCycles;) cycle();

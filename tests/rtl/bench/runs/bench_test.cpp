@@ -124,6 +124,18 @@ TEST_F(Bench, AReaderThatStallsCostsOnlyWhatIsReported) {
   }
 }
 
+TEST_F(Bench, TheAnswerToAStopTellsOfDropsThatWaitBehindStalledData) {
+  for (const auto& [board, gbps] : {std::pair{k10G, 6.0}, {k100G, 20.0}}) {
+    const Outcome outcome = run(board, {.duration = 400us,
+                                        .load = {.gbps = gbps},
+                                        .ring_bytes = 128U << 10U,
+                                        .reader_stall = {0us, 450us},
+                                        .stop = 420us});
+    EXPECT_LT(outcome.reported_at_stop, outcome.dropped);
+    EXPECT_EQ(outcome.dropped_at_stop, outcome.dropped);
+  }
+}
+
 TEST_F(Bench, WhatASourceMakesOnceItIsArmedWaitsForTheRtuOrIsReported) {
   for (const QpType type : {QpType::kRc, QpType::kUc}) {
     for (const double gbps : {1.0, 6.0}) {
