@@ -28,7 +28,10 @@ Acceptor::Acceptor(Host& host, Plan plan, Output& output)
 }
 
 void Acceptor::serve_until_stopped() {
-  while (!stop_requested() && output_.health() && host_.health()) serve(kHealthInterval);
+  const auto can_go_on = [this] {
+    return connections_.empty() ? static_cast<bool>(host_.health()) : !host_.port_is_gone();
+  };
+  while (!stop_requested() && output_.health() && can_go_on()) serve(kHealthInterval);
 }
 
 void Acceptor::disconnect_all(Milliseconds timeout) {

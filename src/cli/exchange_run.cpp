@@ -27,7 +27,7 @@ void report_registers(Output& output, const QpAttributes& qp, Role role) {
 // Serves until the app has closed the connection, or a signal comes.
 Result<> hold(Host& host, const Connection& connection) {
   while (!stop_requested() && connection.state() != Connection::State::kClosed) {
-    if (auto sound = host.health(); !sound) return sound;
+    if (host.port_is_gone()) return host.health();
     host.wait();
   }
   const std::optional<Error> closed = connection.why_closed();

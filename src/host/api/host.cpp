@@ -94,6 +94,11 @@ Result<> Host::health() const {
   return core_->transport().health();
 }
 
+bool Host::port_is_gone() const {
+  const host::Lock lock = core_->lock();
+  return core_->port_is_gone();
+}
+
 std::vector<ServiceId> Host::auto_services(const Peer& peer, const ConnectOptions& options) const {
   const auto choice = host::choose_service(kAutoService, peer, port().lid, options);
   if (choice.fallback) return {choice.first, *choice.fallback};

@@ -123,7 +123,7 @@ Result<> SoftDevice::service() {
   run_apps();  // On UC, work completes as it is sent.
   drain();
   transport_.release_sends();
-  return transport_.health();
+  return idle() || transport_.descriptor() < 0 ? transport_.health() : Result<>{};
 }
 
 Time SoftDevice::next_deadline() const {

@@ -86,6 +86,7 @@ class SoftDevice {
 
   /// Does what is due, and never blocks. A message that cannot be sent counts as lost, since any
   /// peer can name an address that leads nowhere: the only error is that of an unsound transport.
+  /// A capture that has failed cuts no connection, so its error waits for their end.
   Result<> service();
   /// When to call `service` again if no packet comes first.
   [[nodiscard]] Time next_deadline() const;

@@ -63,6 +63,21 @@ TEST_F(Loopback, ACaptureThatStallsCostsNoData) {
   EXPECT_EQ(run({{"cmp", source, copy}}).status, 0);
 }
 
+TEST_F(Loopback, ASendersCaptureThatStallsCutsNoStream) {
+  std::filesystem::resize_file(source, 50'000'000);
+  for (const std::string sender : {"device", "listen"}) {
+    const std::string capture = folder.file(sender);
+    ASSERT_EQ(mkfifo(capture.c_str(), 0600), 0);
+    const os::Descriptor unread{open(capture.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+    peer->stop();
+    start_peer({sender, "--send", source, "--record", capture});
+    EXPECT_EQ(run(connect({"--receive", copy, "--overwrite"})).status, 0) << sender;
+    const Outcome outcome = peer->finish();
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, HasSubstr("lacks up to"));
+  }
+}
+
 TEST_F(Loopback, ASignalCutsAStreamOfKnownLength) {
   make_endless();
   std::signal(SIGHUP, SIG_DFL);  // The tests may be running under nohup.

@@ -96,7 +96,7 @@ struct HostOptions {
   std::vector<int> worker_cpus{};  ///< If not empty, the workers are pinned to these in turn.
   Spelling log_spelling = Spelling::kCpp;  ///< How a line for `log` names an option.
   bool overwrite_record = false;           ///< Without it, a `record` that holds data is refused.
-  /// The workers never sleep. Each takes a whole CPU, and on `udp` acknowledges sooner.
+  /// On `udp` the workers never sleep. Each takes a whole CPU, and acknowledges sooner.
   bool workers_spin = false;
 };
 
@@ -317,6 +317,8 @@ class Host {
   [[nodiscard]] std::vector<Counter> counters() const;
   /// An error once the port has gone or the recording could not be written.
   [[nodiscard]] Result<> health() const;
+  /// Only this ends connections: they outlast a recording that has failed.
+  [[nodiscard]] bool port_is_gone() const;
 
   /// What `kAutoService` stands for, in the order in which `connect` tries them.
   [[nodiscard]] std::vector<ServiceId> auto_services(const Peer& peer,

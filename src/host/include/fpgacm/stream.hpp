@@ -188,7 +188,7 @@ class Stream {
   /// As `stop`, and waits for the board's answers.
   Result<> close(Milliseconds timeout = kDefaultTimeout);
   /// For a reader that leaves early: how the stream has ended, as to the board and the chunks that
-  /// you have had. Empty while more may arrive.
+  /// you have had. Short of an announced length it is kIncomplete. Empty while more may arrive.
   [[nodiscard]] std::optional<Result<>> outcome() const;
 
   [[nodiscard]] StreamStatus status() const;

@@ -114,7 +114,7 @@ typedef struct {
   const uint32_t* worker_cpus; /* The workers are pinned to these in turn. */
   uint64_t overwrite_record;   /* 1 lets `record` replace a file that holds data. */
   const char* towards;         /* A peer: the port and the transport are those that lead to it. */
-  uint64_t spin; /* The workers never sleep: each takes a CPU, and on udp acknowledges sooner. */
+  uint64_t spin; /* On udp the workers never sleep: each takes a CPU, and acknowledges sooner. */
 } fpgacm_host_options;
 
 fpgacm_code fpgacm_host_open(const fpgacm_host_options* options, fpgacm_host** host,
