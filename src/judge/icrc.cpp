@@ -160,11 +160,15 @@ constexpr std::uint32_t kPolynomial = 0xedb8'8320;
 constexpr std::uint32_t kSpoiledBit = 1U << 24U;
 
 // Of polynomials modulo the CRC's, in its reflected form.
+constexpr std::uint32_t times_x(std::uint32_t value) {
+  return value >> 1U ^ ((value & 1U) != 0 ? kPolynomial : 0);
+}
+
 constexpr std::uint32_t product(std::uint32_t left, std::uint32_t right) {
   std::uint32_t sum = 0;
   for (; left != 0; left <<= 1U) {
     if (left >> 31U != 0) sum ^= right;
-    right = right >> 1U ^ ((right & 1U) != 0 ? kPolynomial : 0);
+    right = times_x(right);
   }
   return sum;
 }
@@ -220,6 +224,22 @@ std::optional<Rewrite> rewritten_field(mad::Link link, const mad::Frame& frame) 
   }
   port.is_spoiled = true;
   return is_uc(frame) ? solve(port, frame.covered, difference ^ kSpoiledBit) : std::nullopt;
+}
+
+std::optional<DoubleRewrite> double_rewrite(mad::Link link, const mad::Frame& frame) {
+  constexpr std::size_t kId = 4;
+  constexpr std::size_t kPort = 20;
+  if (link != mad::Link::kRoceV2 || frame.bth_offset != kPort + mad::UdpHeader::kSize)
+    return std::nullopt;
+  const std::uint32_t change =
+      change_behind(icrc_difference(link, frame), frame.covered.size() - kId);
+  const std::uint32_t from_zero = change ^ frame.covered[kId] ^ frame.covered[kId + 1] * 256U;
+  // Carried on to the port, what is left must be a change to that alone.
+  std::uint32_t at_port = from_zero;
+  for (std::size_t bit = 0; bit < 8 * (kPort - kId); ++bit) at_port = times_x(at_port);
+  return DoubleRewrite{static_cast<std::uint16_t>(change >> 16U),
+                       static_cast<std::uint16_t>(change), static_cast<std::uint16_t>(from_zero),
+                       at_port <= UINT16_MAX};
 }
 
 std::string icrc_mistakes(mad::Link link, const mad::Frame& frame, Bytes ethernet) {

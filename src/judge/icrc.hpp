@@ -29,4 +29,16 @@ struct Rewrite {
 /// The field whose other value makes a wrong ICRC right. Chance gives one in 2^15 packets.
 std::optional<Rewrite> rewritten_field(mad::Link link, const mad::Frame& frame);
 
+/// Some pair of UDP source port and IPv4 identification makes any ICRC right, so one packet cannot
+/// show that both were rewritten. This is what a flow's packets can be compared by.
+struct DoubleRewrite {
+  std::uint16_t port_change = 0;  ///< The same in all packets whose port was changed alike.
+  std::uint16_t id_change = 0;    ///< Among those, the same if the identification's change is.
+  std::uint16_t sent_id = 0;      ///< And this, if the identification that was sent is.
+  bool was_id_zero = false;
+};
+
+/// Empty unless it is RoCEv2 over IPv4.
+std::optional<DoubleRewrite> double_rewrite(mad::Link link, const mad::Frame& frame);
+
 }  // namespace fpgacm::judge

@@ -141,10 +141,9 @@ void Cases::report(Story& story) {
 
 void Cases::finish() {
   closed_.clear();
-  while (!cases_.empty()) {
-    cases_.begin()->second->conclude(*this);
-    retire(cases_.begin()->first);
-  }
+  // All first, since what one shows to be taken is a precedent for the others.
+  for (const auto& [serial, each] : cases_) each->conclude(*this);
+  while (!cases_.empty()) retire(cases_.begin()->first);
   report(other_);
   other_.findings.clear();
 }

@@ -47,6 +47,7 @@ void Connection::enter(Stage next, const Message& message) {
   sends_ = 0;
   acknowledged_ = false;
   suspect.reset();
+  superseded_in.reset();
   if (next >= Stage::kEstablished) handshake_.confirm();
   if (next >= Stage::kClosing && !closed_at) closed_at = message.time;
   if (next != Stage::kEstablished) return;
@@ -213,6 +214,13 @@ void Connection::conclude(const Cases& cases) {
                  "the trace has the REQ and the RTU, but not the REP", "Capture both directions"});
   }
   if (req && rep) conclude_flows(cases);
+  if (superseded_in) {
+    story.limit({"capture_missed", *superseded_in, "local_qpn",
+                 "another connection has this one's queue pair here. Unless a side has rebooted, "
+                 "the capture has missed its end, so only repeats show what went unanswered",
+                 "Give the capture a larger buffer (tcpdump -B), or mirror less"});
+    if (sends_ <= 1) return;
+  }
   if (!req) {
     story.limit({"starts_midway", story.ladder.front().frame, "",
                  "the trace has no REQ for these IDs, so little can be checked",

@@ -51,6 +51,10 @@ class Connection final : public Case {
   std::uint64_t req_frame = 0;
   /// An answer with IDs of no connection. It is to blame only if no better one comes.
   std::optional<Finding> suspect;
+  /// Finds the live connection between the same ends that had one of its QPNs.
+  std::optional<Key> predecessor;
+  /// The frame that shows another connection on its queue pair, though the trace has no end to it.
+  std::optional<std::uint64_t> superseded_in;
 
  private:
   void enter(Stage next, const Message& message);

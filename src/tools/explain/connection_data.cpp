@@ -102,10 +102,11 @@ void Connection::conclude_flows(const Cases& cases) {
         side[other(from)].has_requested || side[other(from)].has_responded ||
         (stage >= Stage::kReplied &&
          !cases.has_strays(side[from].data_address, side[other(from)].data_address));
-    const std::optional<Time> end = cases.coverage.end();
+    const std::optional<Time> end = superseded_in ? std::nullopt : cases.coverage.end();
     endings[from] = {.time = end && closed_at ? closed_at : end,
                      .hears_peer = hears_peer,
-                     .was_closed = stage >= Stage::kClosing};
+                     .was_closed = stage >= Stage::kClosing,
+                     .was_superseded = superseded_in.has_value()};
     story.doubts.hear(flows_[from], endings[from], story);
   }
   for (const Role from : kRoles) {

@@ -82,6 +82,29 @@ Finding shared_guid(std::uint64_t frame, Guid ca, const Connection& holder, bool
           same_qpn ? Severity::kFault : Severity::kNote};
 }
 
+// A peer that held the earlier connection would have refused this one.
+void supersede_predecessor(const Cases& cases, Connection& connection, std::uint64_t frame) {
+  auto* earlier = cases.find<Connection>(*connection.predecessor);
+  if (earlier == nullptr || earlier == &connection) return;
+  if (earlier->is_live()) earlier->superseded_in = frame;
+  std::erase_if(connection.story.findings,
+                [](const Finding& each) { return each.code == "qpn_reused"; });
+}
+
+// A REP or a DREQ whose REQ is not in the trace may name the queue pair of a known connection.
+void supersede_holder(const Cases& cases, const Label& label, std::uint64_t frame) {
+  const bool is_rep = label.attribute == mad::CmAttribute::kRep;
+  if (!is_rep && label.attribute != mad::CmAttribute::kDreq) return;
+  for (const Role from : kRoles) {
+    auto* holder =
+        cases.find<Connection>(is_rep ? data_key(from, label.receiver, label.sender,
+                                                 mad::decode_cm<mad::Rep>(label.mad).local_qpn)
+                                      : data_key(from, label.sender, label.receiver,
+                                                 mad::decode_cm<mad::Dreq>(label.mad).remote_qpn));
+    if (holder != nullptr && holder->stage != Stage::kOver) holder->superseded_in = frame;
+  }
+}
+
 }  // namespace
 
 Story* Connections::on_req(const Message& message) {
@@ -139,6 +162,9 @@ void Connections::check_reuse(Connection& connection, const Message& message, Ro
   const auto* holder = qp_holder != nullptr ? qp_holder : rival(guid);
   if (qp_holder != nullptr && has_end_at(*qp_holder, side.address)) {
     connection.story.fault(reused_qpn(message.frame, side.qpn, *qp_holder));
+    const Connection::Side& held = qp_holder->side.active;
+    if (has_end_at(*qp_holder, connection.side[other(role)].address))
+      connection.predecessor = id_key(Role::kActive, held.address, *held.id);
   } else if (holder != nullptr && !has_end_at(*holder, side.address) && ca != Guid{}) {
     connection.story.fault(shared_guid(message.frame, ca, *holder, qp_holder != nullptr));
   }
@@ -199,10 +225,13 @@ Story* Connections::on_message(const Message& message) {
     match.connection = &join_midway(message, match.from);
   }
   Connection& connection = *match.connection;
+  if (!connection.req) supersede_holder(cases_, label, message.frame);
   const Stage before = connection.stage;
   connection.on_message(message, match.from);
   if (connection.stage == before) return &connection.story;
   if (connection.stage == Stage::kReplied) index_reply(connection, message);
+  if (connection.stage == Stage::kEstablished && connection.predecessor)
+    supersede_predecessor(cases_, connection, message.frame);
   if (connection.stage == Stage::kOver) cases_.close(connection);
   if (connection.req && connection.rejected == RejectReason::kInvalidServiceId) {
     check_unknown_service(connection);

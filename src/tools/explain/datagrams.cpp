@@ -95,6 +95,7 @@ Story& follow_unnamed_datagram(Cases& cases, const Message& message) {
     target->story.subject = fmt::format("UD to QPN {}, with no lookup in the trace", qpn);
     target->is_multicast = qpn.value == Qpn::kMax;
     cases.index(*target, key);
+    note_first_datagram(cases, message);
   }
   target->take(message);
   return target->story;

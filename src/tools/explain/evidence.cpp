@@ -32,6 +32,8 @@ std::uint8_t direction_bit(const Message& message) {
   return static_cast<std::uint8_t>(1U << index);
 }
 
+constexpr std::uint8_t kDataBits = 0b0101;
+
 // The CM's messages that draw an answer, and the answers that show them taken.
 struct CmExchange {
   CmAttribute question;
@@ -200,7 +202,10 @@ void Evidence::settle_change(Story& story, Change change, Marks overruled) {
   });
   if (finding == story.findings.end()) return;
   const bool is_cut = change == Change::kCut;
-  const bool is_alike = is_cut ? capture_point_.cuts_alike()
+  // A sender that leaves out the end of a frame does so more than once.
+  const bool is_lone = finding->count == 1 && capture_point_.cuts_at_one_size() &&
+                       ((doubts.has_intact | doubts.has_rewritten) & kDataBits) != 0;
+  const bool is_alike = is_cut ? capture_point_.cuts_alike() || is_lone
                                : (doubts.has_intact & doubts.has_rewritten) == 0 &&
                                      !capture_point_.is_senders_mistake(change);
   const std::uint64_t frame = finding->frame;
@@ -215,7 +220,26 @@ void Evidence::settle_change(Story& story, Change change, Marks overruled) {
   }
 }
 
+// The ICRC then predicts nothing, and is blamed only for a packet that is seen not to get through.
+void Evidence::settle_double_rewrite(Story& story) {
+  const bool may_be_ipv4 =
+      story.kind == Story::Kind::kOtherTraffic || story.port.active.gid.is_ipv4();
+  if (!may_be_ipv4 || story.doubts.has_intact != 0 ||
+      std::ranges::any_of(story.findings, is_silence))
+    return;
+  const auto icrc = std::ranges::find_if(story.findings, [](const Finding& each) {
+    return each.code == "bad_icrc" && each.field == "icrc";
+  });
+  if (icrc == story.findings.end() || (icrc->mark & story.doubts.refused) != 0) return;
+  put_down_to_capture(Change::kPortAndIdentification, icrc->frame, icrc->count);
+  story.findings.erase(icrc);
+  // That covers the port too.
+  std::erase_if(story.findings,
+                [](const Finding& each) { return each.code == "bad_udp_checksum"; });
+}
+
 void Evidence::settle(Story& story) {
+  if (capture_point_.rewrites_both_fields()) settle_double_rewrite(story);
   const Predictions& doubts = story.doubts;
   const Marks overruled = doubts.overruled(story);
   Marks said_before = 0;

@@ -45,6 +45,7 @@ class Evidence {
   judge::Fate check_frame(Story& story, const Message& message);
   void join_precedents(Predictions& doubts, const Message& message);
   void put_down_to_capture(Change change, std::uint64_t frame, std::uint64_t count);
+  void settle_double_rewrite(Story& story);
   void settle_change(Story& story, Change change, judge::Marks overruled);
 
   CapturePoint capture_point_;

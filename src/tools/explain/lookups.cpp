@@ -21,6 +21,11 @@ struct Lookup final : Case {
     if (story.is_miss) story.excuse("sidr_refused", "a search also meets hosts that are no boards");
     if (is_in_passing) story.excuse("sidr_refused", "a board need not tell who it is");
     if (story.outcome != Story::Outcome::kIncomplete) return;
+    if (is_used && !suspect) {
+      return story.limit({"one_direction", story.ladder.front().frame, "",
+                          "the trace has the SIDR_REQ and datagrams after it, but not the SIDR_REP",
+                          "Capture both directions"});
+    }
     if (suspect) story.fault(*suspect);
     story.outcome = Story::Outcome::kUnanswered;
     if (story.is_miss) return;
@@ -37,6 +42,7 @@ struct Lookup final : Case {
   QKey qkey;
   std::optional<PKey> pkey;
   std::optional<Finding> suspect;
+  bool is_used = false;  ///< Datagrams to a new QP have followed its last SIDR_REQ.
   bool is_of_search = false;
   bool is_in_passing = false;  ///< A recorder asks who a board is, before its RTU.
 };
@@ -128,6 +134,7 @@ Story* follow_sidr_req(Cases& cases, const Message& message) {
   }
   lookup->handshake.take(message.datagram().mad, Role::kActive, message.frame, lookup->story);
   ++lookup->sends;
+  lookup->is_used = false;
   lookup->story.add_message(message, Role::kActive, fmt::format("ID {}", req.request_id));
   return &lookup->story;
 }
@@ -155,6 +162,11 @@ Story* follow_sidr_rep(Cases& cases, const Message& message) {
     cases.close(*lookup);
   }
   return &story;
+}
+
+void note_first_datagram(Cases& cases, const Message& message) {
+  auto* lookup = cases.find<Lookup>({By::kLookupEnds, 0, sender_of(message), receiver_of(message)});
+  if (lookup != nullptr) lookup->is_used = true;
 }
 
 Story* follow_datagram(Cases& cases, const Message& message) {

@@ -13,5 +13,7 @@ Story* follow_datagram(Cases& cases, const Message& message);
 /// One that `follow_datagram` did not take.
 Story& follow_unnamed_datagram(Cases& cases, const Message& message);
 Story* follow_sa(Cases& cases, const Message& message);
+/// To a QP that no SIDR_REP in the trace has named. Its sender may have had one all the same.
+void note_first_datagram(Cases& cases, const Message& message);
 
 }  // namespace fpgacm::trace

@@ -137,6 +137,28 @@ TEST(CapturePoint, AnIdentificationThatWasZeroIsJudgedByTheEvidenceToo) {
   EXPECT_THAT(rewritten(Receiver::kIsUc, true), says("fault bad_icrc", 2, "is taken as 0"));
 }
 
+TEST(CapturePoint, MayRewriteBothPortAndIdentification) {
+  const auto rewritten = [](Capture capture) {
+    capture.rewrite_source_ports(false);
+    capture.rewrite_identifications(0x1234);
+    return capture.explained();
+  };
+  for (const Receiver receiver : {Receiver::kTakes, Receiver::kIsUc}) {
+    EXPECT_THAT(rewritten(writes(receiver)),
+                AllOf(has_no_fault(), says("note capture_rewrote", 1, "rewrote both")));
+  }
+  EXPECT_THAT(rewritten(writes(Receiver::kIgnores)), says("fault bad_icrc", 1));
+  // Its identifications count.
+  EXPECT_THAT(rewritten(Capture{source_root() / "tests/samples/faults/healthy-one-direction.pcap"}),
+              AllOf(has_no_fault(), says("note capture_rewrote", 1, "rewrote both")));
+}
+
+TEST(CapturePoint, IsNotBlamedForAnIcrcThatIsWrongAlikeInEveryPacket) {
+  Capture capture = writes(Receiver::kIsUc);
+  for (Record& each : capture.records) damage_icrc(each.bytes);
+  EXPECT_THAT(capture.explained(), says("fault bad_icrc", 1));
+}
+
 TEST(CapturePoint, MayTagOneDirectionBeforeOrAfterItCuts) {
   Dialogue talk{Scene{}};
   for (int psn = 0; psn < 4; ++psn) {

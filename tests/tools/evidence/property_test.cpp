@@ -98,6 +98,19 @@ TEST(ThroughAnyCapturePoint, HealthyTransfersHaveNoFault) {
   EXPECT_GT(tried, 25 * rounds());
 }
 
+// The usual rounds do not reach these.
+TEST(ThroughAnyCapturePoint, RareOrdersOfFramesChangeNoVerdict) {
+  const auto sample = [](const char* name) {
+    return Capture{source_root() / "tests/samples/faults" / name};
+  };
+  for (const std::uint64_t seed : {6543, 6552, 6708, 6758})
+    expect_healthy(sample("healthy-reconnect.pcap"), seed);
+  expect_healthy(sample("healthy-udp-checksums.pcap"), 9074);
+  for (const std::uint64_t seed : {16806, 16936, 17050})
+    expect_cause(sample("psn-byte-swapped.pcap"), {"byte_swapped_psn"}, seed);
+  expect_healthy(Capture{healthy_transfer(9798).value()}, 9798);
+}
+
 TEST(ThroughAnyCapturePoint, FaultyTransfersKeepTheirCause) {
   using Made = std::pair<const char*, void (*)(Transfer&)>;
   // The requests are: ONLY; FIRST, MIDDLE, LAST; ONLY; FIRST, LAST; ONLY.

@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "judge/headers.hpp"
 #include "tools/trace/flows/framing.hpp"
@@ -22,10 +23,11 @@ namespace fpgacm::trace {
 
 /// How the view of a flow ends.
 struct Ending {
-  std::optional<Time> time;    ///< Of the trace's end, or of the disconnect.
-  bool hears_peer = false;     ///< The responder's packets would be in the trace if it sent any.
-  bool was_closed = false;     ///< By a DREQ or a REJ, so that work under way was given up.
-  judge::Marks overruled = 0;  ///< Doubts about its packets that do not explain a silence.
+  std::optional<Time> time;     ///< Of the trace's end, or of the disconnect.
+  bool hears_peer = false;      ///< The responder's packets would be in the trace if it sent any.
+  bool was_closed = false;      ///< By a DREQ or a REJ, so that work under way was given up.
+  judge::Marks overruled = 0;   ///< Doubts about its packets that do not explain a silence.
+  bool was_superseded = false;  ///< Another connection has its QPN, with no end to this one seen.
 };
 
 class Flow {
@@ -144,6 +146,15 @@ class Flow {
     Position old_next = 0;
     std::uint32_t old_msn = 0;
   };
+  /// The latest pause. A PSN that is used on both sides of it is no fault if both queue pairs were
+  /// reset meanwhile, which may come to light only later.
+  struct Lull {
+    std::uint64_t frame = 0;  ///< The first after it.
+    Time end{};
+    std::uint32_t msn = 0;     ///< The responder's count of messages before it.
+    bool shows_reset = false;  ///< That count has fallen.
+    bool has_reuse = false;
+  };
   /// All that starts afresh when both ends reset their queue pairs.
   struct Run {
     Position first = 0;
@@ -172,6 +183,12 @@ class Flow {
     bool has_taken_fetch = false;
   };
 
+  void note_lull(const Message& message) {
+    const Time now = message.time.value_or(Time{});
+    if (now - std::exchange(last_heard_, now) >= kPause && !lull_.has_reuse)
+      lull_ = {message.frame, now, run_.msn};
+  }
+
   // requests.cpp
   void follow(const Message& message, judge::Marks doubts, judge::Findings& found);
   void watch_condemned(const Message& message, judge::Marks doubts);
@@ -182,6 +199,7 @@ class Flow {
   void restart(Position position, std::uint64_t frame);
   void take_new(Sent sent, judge::Findings& found);
   bool note_jump(const Sent& sent, judge::Findings& found);
+  bool blame_byte_order(Position before, Position after, judge::Findings& found);
   void take_old(const Sent& sent, bool after_pause, judge::Findings& found);
   void take_repeat(Sent& earlier, const Sent& sent);
   void fill_gap(const Sent& sent, judge::Findings& found);
@@ -199,6 +217,7 @@ class Flow {
   [[nodiscard]] judge::Finding invalid_request(const Sent& sent) const;
   [[nodiscard]] judge::Finding refused_fetch(const Sent& sent) const;
   void judge_restart(const Message& message, Position position, judge::Findings& found);
+  void take_msn(const Message& message);
   void take_ack(const Message& message, Position position, judge::Findings& found);
   void take_early_ack(const Message& message, Position position);
   void advance_acked(Position end, std::uint64_t frame, judge::Findings& found);
@@ -209,6 +228,7 @@ class Flow {
   [[nodiscard]] const Sent* start_of_message(Position position) const;
 
   // verdict.cpp
+  void take_back_reuse(judge::Findings& found) const;
   [[nodiscard]] bool may_yet_go_back(const Ending& ending) const;
   [[nodiscard]] std::optional<judge::Finding> cause_of_stall(const Ending& ending) const;
   [[nodiscard]] std::optional<judge::Finding> unheeded_nak(const Ending& ending) const;
@@ -229,6 +249,7 @@ class Flow {
   [[nodiscard]] std::optional<judge::Finding> starts_never_seen(std::uint64_t frame) const;
   [[nodiscard]] judge::Finding wrong_start(Psn expected, std::string_view evidence) const;
   [[nodiscard]] judge::Finding skipped(const Gap& gap, bool was_asked_for = true) const;
+  [[nodiscard]] bool was_given_up(const Sent& open, const Ending& ending) const;
   void state_limits(const Ending& ending, judge::Findings& found) const;
 
   std::optional<Terms> terms_;
@@ -239,6 +260,8 @@ class Flow {
   std::optional<Restart> restart_;
   Time first_time_{};
   Time last_time_{};
+  Time last_heard_{};  ///< Of a request or a response.
+  Lull lull_;
   std::uint64_t first_response_ = 0;
   std::size_t largest_taken_ = 0;
   bool has_requests_ = false;

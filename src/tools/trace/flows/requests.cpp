@@ -15,10 +15,6 @@ using namespace std::chrono_literals;
 constexpr Position kFar = 1 << 15;
 constexpr Duration kLongerThanAnyTimeout = 10s;
 
-bool counts_up_when_swapped(Psn before, Psn after) {
-  return judge::reversed(after).value == judge::reversed(before).value + 1;
-}
-
 }  // namespace
 
 Flow::Flow(const Terms& terms)
@@ -26,6 +22,7 @@ Flow::Flow(const Terms& terms)
 
 void Flow::on_request(const Message& message, judge::Fate fate, judge::Findings& found,
                       judge::Marks doubts) {
+  note_lull(message);
   is_reliable_ = mad::service_of(message.packet.bth.opcode) != mad::Service::kUc;
   if (fate != judge::Fate::kTaken) excuses_ |= doubts;
   if (fate != judge::Fate::kDropped) return follow(message, doubts, found);
@@ -194,16 +191,7 @@ bool Flow::note_jump(const Sent& sent, judge::Findings& found) {
     return false;
   }
   if (run_.is_derailed) return true;
-  if (last != nullptr && counts_up_when_swapped(psn_at(last->position), psn_at(sent.position))) {
-    run_.is_derailed = true;
-    found.fault(
-        {"byte_swapped_psn", run_.first_frame, "bth.psn",
-         fmt::format("PSN {} is followed by {}: they count up only with their bytes swapped",
-                     psn_at(last->position), psn_at(sent.position)),
-         fmt::format("Send them most significant byte first, from {}",
-                     judge::reversed(psn_at(run_.first)))});
-    return true;
-  }
+  if (last != nullptr && blame_byte_order(last->position, sent.position, found)) return true;
   if (!is_reliable_) {
     found.note({"packets_lost", sent.frame, "bth.psn",
                 fmt::format("PSN {} follows, where {} was due. If the packets between were lost "
@@ -216,9 +204,24 @@ bool Flow::note_jump(const Sent& sent, judge::Findings& found) {
   return true;
 }
 
+// False unless the two count up with their bytes swapped.
+bool Flow::blame_byte_order(Position before, Position after, judge::Findings& found) {
+  if (judge::reversed(psn_at(after)).value != judge::reversed(psn_at(before)).value + 1)
+    return false;
+  run_.is_derailed = true;
+  found.fault({"byte_swapped_psn", run_.first_frame, "bth.psn",
+               fmt::format("PSN {} is followed by {}: they count up only with their bytes swapped",
+                           psn_at(before), psn_at(after)),
+               fmt::format("Send them most significant byte first, from {}",
+                           judge::reversed(psn_at(std::min(run_.first, before))))});
+  return true;
+}
+
 void Flow::take_old(const Sent& sent, bool after_pause, judge::Findings& found) {
   Sent* const earlier = run_.window.at(sent.position);
   if (earlier == nullptr && run_.next - sent.position < kFar) return fill_gap(sent, found);
+  // The capture may have the two out of order.
+  if (earlier == nullptr && blame_byte_order(sent.position, run_.next - 1, found)) return;
   if (earlier != nullptr && earlier->is_condemned) return take_repeat(*earlier, sent);
   if (earlier != nullptr) {
     // A sender may fetch the bytes again, and its buffer may have changed since.
@@ -246,6 +249,8 @@ void Flow::take_old(const Sent& sent, bool after_pause, judge::Findings& found) 
     restart(sent.position, sent.frame);
   } else {
     run_.is_derailed = true;
+    if ((earlier != nullptr ? earlier->frame : run_.first_frame) < lull_.frame)
+      lull_.has_reuse = true;
     return found.fault(std::move(finding));
   }
   take_new(sent, found);

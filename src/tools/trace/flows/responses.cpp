@@ -63,6 +63,7 @@ Flow::Fit Flow::fit_of(const mad::Packet& response) const {
 
 void Flow::on_response(const Message& message, judge::Fate fate, judge::Findings& found,
                        judge::Marks doubts) {
+  note_lull(message);
   if (first_response_ == 0) first_response_ = message.frame;
   run_.unanswered_duplicates = 0;
   of_all_responses_ &= doubts;
@@ -101,7 +102,7 @@ void Flow::judge_restart(const Message& message, Position position, judge::Findi
   const std::uint32_t msn = message.packet.aeth.message_sequence_number;
   const bool names_old_psn = position == restart.old_next - 1 && position >= run_.next;
   if (names_old_psn || (restart.old_msn > run_.next - run_.first && msn == restart.old_msn)) {
-    run_.is_derailed = true;
+    run_.is_derailed = lull_.has_reuse = true;
     return found.fault(restart.if_alone);
   }
   found.note({"psn_restarted", run_.first_frame, "bth.psn",
@@ -110,10 +111,18 @@ void Flow::judge_restart(const Message& message, Position position, judge::Findi
               "Nothing: both queue pairs were reset"});
 }
 
+// A small step back is that of an ACK which another has overtaken, unless a pause lies between.
+void Flow::take_msn(const Message& message) {
+  const std::uint32_t msn = message.packet.aeth.message_sequence_number;
+  if (msn < lull_.msn && last_heard_ - lull_.end < kPause &&
+      mad::operation_of(message.packet.bth.opcode) == mad::Operation::kAcknowledge)
+    lull_.shows_reset = true;
+  if (msn > run_.msn || run_.msn - msn > kMostMissed) run_.msn = msn;
+}
+
 void Flow::take_ack(const Message& message, Position position, judge::Findings& found) {
   const Shape shape = shape_of(message.packet.bth.opcode);
-  if (mad::extensions_of(message.packet.bth.opcode).aeth)
-    run_.msn = message.packet.aeth.message_sequence_number;
+  if (mad::extensions_of(message.packet.bth.opcode).aeth) take_msn(message);
   if (shape.verb == Verb::kReadResponse) {
     const std::size_t known = mtu_.bytes();
     mtu_.check(message, found);

@@ -23,10 +23,16 @@ void withdraw(std::string_view code, judge::Findings& found) {
 
 Duration since(Time time, const Ending& ending) { return ending.time.value_or(time) - time; }
 
+// RNR NAKs have such a request sent again and again, just as silence does.
+bool needs_receive(const Sent& sent) {
+  return sent.verb() == Verb::kSend || mad::extensions_of(sent.opcode).immediate;
+}
+
 }  // namespace
 
 void Flow::conclude(const Ending& ending, judge::Findings& found) const {
   if (!has_requests_) return;
+  if (lull_.has_reuse && (lull_.shows_reset || ending.was_superseded)) take_back_reuse(found);
   if (awaits_first_psn_ && may_yet_go_back(ending)) {
     found.excuse("wrong_first_psn", "the trace ends too soon to tell whether it was only lost");
     return found.limit({"ends_midway", run_.last_new_frame, "bth.psn",
@@ -44,6 +50,16 @@ void Flow::conclude(const Ending& ending, judge::Findings& found) const {
     found.fault(std::move(*fault));
   }
   if (!is_explained && found.faults() == faults) state_limits(ending, found);
+}
+
+void Flow::take_back_reuse(judge::Findings& found) const {
+  // The flow of the other direction may have counted one too.
+  const auto reuse = std::ranges::find(found.findings, "psn_reused", &Finding::code);
+  if (reuse != found.findings.end() && --reuse->count == 0) found.findings.erase(reuse);
+  found.limit({"capture_missed", lull_.frame, "",
+               "both queue pairs have begun anew ahead of this frame. The trace lacks their new "
+               "start or has it out of order, so the PSNs that follow are not checked",
+               "Give the capture a larger buffer (tcpdump -B), or mirror less"});
 }
 
 bool Flow::may_yet_go_back(const Ending& ending) const {
@@ -362,6 +378,10 @@ std::optional<Finding> Flow::silence(const Ending& ending) const {
   oldest = stuck_request(ending);
   if (oldest == nullptr) return std::nullopt;
   if (auto hole = black_hole(*oldest)) return hole;
+  // The requester has let earlier ones rest, so it hears a responder that the trace does not.
+  const bool is_answered_unseen =
+      !ending.hears_peer && run_.window.all().front().sends + 1 < oldest->sends;
+  if (is_answered_unseen && needs_receive(*oldest)) return std::nullopt;
   if (run_.nak && run_.nak->position == oldest->position) {
     return Finding{"never_acknowledged", oldest->frame, "bth.psn",
                    fmt::format("the {} with PSN {} is sent {}, and never taken, though the NAK of "
@@ -386,6 +406,12 @@ std::optional<Finding> Flow::silence(const Ending& ending) const {
       std::move(fix)};
 }
 
+// It was still under way at the disconnect, which only a running clock can show.
+bool Flow::was_given_up(const Sent& open, const Ending& ending) const {
+  return ending.was_closed && since(first_time_, ending) > Duration{} && !is_left_behind(open) &&
+         (!open.wants_answer || since(open.last_sent, ending) < kLongSilence);
+}
+
 void Flow::state_limits(const Ending& ending, judge::Findings& found) const {
   if (!is_reliable_) {
     found.limit({"delivery_unknown", run_.first_frame, "",
@@ -397,13 +423,11 @@ void Flow::state_limits(const Ending& ending, judge::Findings& found) const {
          "no answer to these requests is in the trace, so it cannot show that they were taken",
          "Capture both directions"});
   } else if (const Sent* open = run_.window.oldest_unanswered();
-             open != nullptr &&
-             (!ending.was_closed ||
-              (open->wants_answer && since(open->last_sent, ending) >= kLongSilence))) {
+             open != nullptr && !was_given_up(*open, ending)) {
     found.limit({"ends_midway", open->frame, "bth.psn",
                  fmt::format("the trace ends with no answer to PSN {} and what follows it",
                              psn_at(open->position)),
-                 "Capture for longer"});
+                 "Capture for longer, with each packet's true time"});
   }
 }
 

@@ -1,5 +1,7 @@
 #include "tools/trace/links/capture_point.hpp"
 
+#include <utility>
+
 #include "judge/headers.hpp"
 #include "text/format.hpp"
 #include "tools/trace/cut.hpp"
@@ -17,6 +19,7 @@ std::string_view field_name(Change change) {
 
 std::string_view CapturePoint::field_of(Change change) {
   if (change == Change::kCut) return "frame.length";
+  if (change == Change::kPortAndIdentification) return "icrc";
   return change == Change::kPort ? "udp.source_port" : "ipv4.identification";
 }
 
@@ -24,7 +27,25 @@ bool CapturePoint::undo(const Message& seen) {
   const Bytes bytes{seen.wire->covered.data(),
                     seen.wire->covered.size() + seen.wire->trailer.size()};
   const auto layout = judge::layout_of(*seen.link, bytes);
-  return (layout && undo_cut(seen, *layout, bytes)) || undo_rewrite(seen, bytes);
+  if ((layout && undo_cut(seen, *layout, bytes)) || undo_rewrite(seen, bytes)) return true;
+  if (!rewrites_both_fields_) look_for_double_rewrite(seen);
+  return false;
+}
+
+// A flow keeps its port, and its identification is 0 or counts. A sender's mistake, or address
+// translation, would change both fields alike in every packet, or neither.
+void CapturePoint::look_for_double_rewrite(const Message& seen) {
+  constexpr unsigned kBeyondChance = 2;  // Each is one in 2^16.
+  const auto now = judge::double_rewrite(*seen.link, *seen.wire);
+  if (!now) return;
+  const std::size_t flow =
+      seen.packet.bth.destination_qp.value + 7U * sender_of(seen).gid.bytes.back();
+  Streak& streak = streaks_.at(flow % streaks_.size());
+  const judge::DoubleRewrite last = std::exchange(streak.last, *now);
+  const bool counts = now->id_change != last.id_change && now->sent_id != last.sent_id;
+  const bool fits = now->port_change == last.port_change && (counts || now->was_id_zero);
+  streak.length = fits ? streak.length + 1 : 0;
+  rewrites_both_fields_ = streak.length == kBeyondChance;
 }
 
 bool CapturePoint::undo_cut(const Message& seen, const judge::Layout& layout, Bytes bytes) {
@@ -96,7 +117,7 @@ void CapturePoint::accuse(judge::Findings& found) const {
 
 // A frame that lacks only its ICRC is as likely to have been sent so.
 bool CapturePoint::cuts_alike() const {
-  return (frames_.have_one_limit() || packets_.have_one_limit()) && most_missing_ > mad::kIcrcSize;
+  return cuts_at_one_size() && most_missing_ > mad::kIcrcSize;
 }
 
 judge::Finding CapturePoint::describe(Change change, bool was_taken) const {
@@ -110,6 +131,17 @@ judge::Finding CapturePoint::describe(Change change, bool was_taken) const {
                                  "Their ICRCs and checksums are not checked",
                                  frames_.longest_cut, evidence),
             .fix = "Turn off truncation at the mirror port",
+            .severity = judge::Severity::kNote,
+            .is_limit = true};
+  }
+  if (change == Change::kPortAndIdentification) {
+    return {.code = "capture_rewrote",
+            .field = field_of(change),
+            .cause =
+                "ICRCs are wrong in the file, and right with another UDP source port and IPv4 "
+                "identification. It is likely that the capture point rewrote both. No ICRC "
+                "is checked, and little else of packets that nothing answers",
+            .fix = "Capture where those fields are left alone",
             .severity = judge::Severity::kNote,
             .is_limit = true};
   }

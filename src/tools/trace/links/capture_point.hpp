@@ -18,8 +18,9 @@ namespace fpgacm::trace {
 
 class CapturePoint {
  public:
-  enum class Change : std::uint8_t { kPort, kIdentification, kCut };
-  static constexpr std::array kChanges{Change::kPort, Change::kIdentification, Change::kCut};
+  enum class Change : std::uint8_t { kPort, kIdentification, kCut, kPortAndIdentification };
+  static constexpr std::array kChanges{Change::kPort, Change::kIdentification, Change::kCut,
+                                       Change::kPortAndIdentification};
   /// Of the finding that `accuse` states.
   static std::string_view field_of(Change change);
 
@@ -42,12 +43,17 @@ class CapturePoint {
 
   /// A mirror cuts all long frames to one size.
   [[nodiscard]] bool cuts_alike() const;
+  [[nodiscard]] bool cuts_at_one_size() const {
+    return frames_.have_one_limit() || packets_.have_one_limit();
+  }
   /// Frames that should differ in length end at one size, which no sender's mistake explains.
   [[nodiscard]] bool surely_cuts() const { return cuts_alike() && least_missing_ < most_missing_; }
   /// To take the identification as 0 is a usual mistake of senders, and one packet is no pattern.
   [[nodiscard]] bool is_senders_mistake(Change change) const {
     return change == Change::kIdentification && identifications_ == 1 && has_zero_identification_;
   }
+  /// That cannot be undone packet by packet: it leaves the ICRC with nothing to check.
+  [[nodiscard]] bool rewrites_both_fields() const { return rewrites_both_fields_; }
   /// The note for the whole trace. `was_taken`: a receiver is seen to take such a packet.
   [[nodiscard]] judge::Finding describe(Change change, bool was_taken) const;
 
@@ -67,12 +73,19 @@ class CapturePoint {
     std::size_t longest_cut = 0;
   };
 
+  /// A flow's latest wrong ICRC, and how many in a row have borne out the one before.
+  struct Streak {
+    judge::DoubleRewrite last;
+    unsigned length = 0;
+  };
+
   static std::size_t size_of(const Message& message) {
     return message.ethernet.size() + message.wire->covered.size() + message.wire->trailer.size();
   }
   bool undo(const Message& seen);
   bool undo_cut(const Message& seen, const judge::Layout& layout, Bytes bytes);
   bool undo_rewrite(const Message& seen, Bytes bytes);
+  void look_for_double_rewrite(const Message& seen);
 
   std::optional<Change> change_;
   Message restored_;
@@ -83,6 +96,8 @@ class CapturePoint {
 
   std::uint64_t identifications_ = 0;  ///< That were put back.
   bool has_zero_identification_ = false;
+  std::array<Streak, 64> streaks_{};  ///< By sender and QPN.
+  bool rewrites_both_fields_ = false;
   Sizes frames_;
   Sizes packets_;  ///< Without Ethernet's header, whose tags may come or go after the cut.
   std::size_t least_missing_ = SIZE_MAX;
