@@ -197,8 +197,6 @@ class UnseenChunks {
     return is_lost_ && is_unseen() && !latest_->given_back ? latest_ : nullptr;
   }
   [[nodiscard]] bool has_unread() const { return !unread_.empty(); }
-  /// Of all such gaps, told or not.
-  [[nodiscard]] std::uint64_t unread_bytes() const { return unread_bytes_; }
 
   /// The latest may yet turn out to be lost, and the next must not overtake it.
   [[nodiscard]] bool is_in_doubt() const {
@@ -223,7 +221,6 @@ class UnseenChunks {
     auto& gaps = is_unseen() && latest_.get() != &shared ? latest_->gaps : unread_;
     for (const PythonGap& gap : shared.gaps) add_unread(gaps, gap.offset, gap.length);
     add_unread(gaps, shared.offset, shared.bytes().size());
-    unread_bytes_ += shared.bytes().size();
   }
 
   std::shared_ptr<SharedChunk> latest_;  ///< While its Python object lives, or it is lost.
@@ -231,7 +228,6 @@ class UnseenChunks {
   bool is_lost_ = false;
   bool waits_for_futures_ = true;
   std::vector<PythonGap> unread_;  ///< For the next chunk to tell of.
-  std::uint64_t unread_bytes_ = 0;
 };
 
 /// Python's Chunk: one offer of a SharedChunk.

@@ -19,7 +19,7 @@ struct OpenInlet {
   [[nodiscard]] Viewed viewed() const { return {inlet.memory()}; }
 
   Receiver start(py::handle peer_qpn) {
-    Receiver receiver{host, memory, must(inlet.start(qpn_of(peer_qpn, "peer_qpn"))), allows_gaps};
+    Receiver receiver{host, memory, must(inlet.start(qpn_of(peer_qpn, "peer_qpn")))};
     receiver.copy_chunks_if_few(slot_size);
     return receiver;
   }
@@ -28,7 +28,6 @@ struct OpenInlet {
   std::shared_ptr<Buffer> memory;
   Inlet inlet;
   std::size_t slot_size;
-  bool allows_gaps;
 };
 
 std::size_t slot_size_of(const Inlet& inlet, const InletOptions& layout,
@@ -54,7 +53,7 @@ OpenInlet open_inlet(const HostPointer& self, py::handle peer, const py::kwargs&
   self->block([&] { made.emplace(self->host().inlet(address, layout, options)); });
   Inlet inlet = must(std::move(*made));
   const std::size_t slot_size = slot_size_of(inlet, layout, options);
-  return {self, std::move(memory), std::move(inlet), slot_size, options.allow_gaps};
+  return {self, std::move(memory), std::move(inlet), slot_size};
 }
 
 }  // namespace

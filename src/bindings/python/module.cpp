@@ -188,8 +188,7 @@ Receiver start_receive(const HostPointer& self, py::handle peer, const py::kwarg
   ReceiveOptions options = receive_options(given);
   const std::shared_ptr<Buffer> memory = take_memory(given, options);
   given.expect_no_more();
-  return {self, memory, must(self->host().start_receive(must(find_peer(text_of(peer))), options)),
-          options.allow_gaps};
+  return {self, memory, must(self->host().start_receive(must(find_peer(text_of(peer))), options))};
 }
 
 Receiver receive(const HostPointer& self, py::handle peer, const py::kwargs& keywords) {

@@ -16,8 +16,6 @@
 #include "bindings/python/frame_cursor.hpp"
 #include "bindings/python/waiting.hpp"
 #include "host/stream/reader.hpp"
-#include "judge/finding.hpp"
-#include "text/format.hpp"
 
 namespace fpgacm::python {
 
@@ -27,12 +25,8 @@ class Receiver {
   /// With `kNext` and `kLoop`, a later call gives the chunk back.
   enum class Call : std::uint8_t { kRead, kNext, kLoop, kFrames };
 
-  Receiver(std::shared_ptr<SharedHost> host, std::shared_ptr<Buffer> memory, Stream stream,
-           bool allows_gaps)
-      : host_(std::move(host)),
-        memory_(std::move(memory)),
-        stream_(std::move(stream)),
-        allows_gaps_(allows_gaps) {}
+  Receiver(std::shared_ptr<SharedHost> host, std::shared_ptr<Buffer> memory, Stream stream)
+      : host_(std::move(host)), memory_(std::move(memory)), stream_(std::move(stream)) {}
 
   /// An inlet's ring may be so short that a loop's last view would hold up the next chunk for ever.
   void copy_chunks_if_few(std::size_t largest_chunk) {
@@ -137,13 +131,7 @@ class Receiver {
   /// On what the Stream has given us, and Python has not had.
   [[nodiscard]] Result<> own_verdict() const {
     const bool holds_data = unseen_->lost() || cursor_->has_more() || (taken_ && !is_end(*taken_));
-    if (holds_data && stream_.status().size) return host::stopped_short();
-    if (allows_gaps_ || unseen_->unread_bytes() == 0) return {};
-    return text::error(
-        ErrorCode::kIncomplete,
-        "chunks were dropped unread, with " + judge::counted(unseen_->unread_bytes(), "byte"),
-        text::advice("Call give_back() on those that you mean to skip. {} accepts them too",
-                     OptionId::kAllowGaps));
+    return holds_data && stream_.status().size ? Result<>{host::stopped_short()} : Result<>{};
   }
 
   bool is_at_hand(Call call) {
@@ -195,9 +183,7 @@ class Receiver {
       if (!has_ended_ && unseen_->has_unread())
         return std::make_shared<SharedChunk>(position_, has_frames);
       unseen_->offer_end();
-      if (!std::exchange(has_ended_, true) && *taken_) {
-        if (const Result<> verdict = own_verdict(); !verdict) taken_.emplace(verdict.error());
-      }
+      has_ended_ = true;
       if (!*taken_) raise_ending(taken_->error());
       return nullptr;
     }
@@ -249,7 +235,6 @@ class Receiver {
   std::shared_ptr<SharedHost> host_;
   std::shared_ptr<Buffer> memory_;
   Stream stream_;
-  bool allows_gaps_;
   std::optional<Result<Chunk>> taken_;  ///< From the Stream, and not yet returned.
   std::shared_ptr<UnseenChunks> unseen_ = std::make_shared<UnseenChunks>();
   std::vector<std::shared_ptr<SharedChunk>> passed_;  ///< From the oldest that is not given back.

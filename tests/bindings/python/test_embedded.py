@@ -214,20 +214,10 @@ class ChunksThatNobodySaw(unittest.TestCase):
         self.assertEqual(gaps, [("unread", 0, chunk.offset)])
 
     def test_the_last_one_too(self) -> None:
-        stream = host_with_board(stream=b"all").receive(BOARD, allow_gaps=True)
+        stream = host_with_board(stream=b"all").receive(BOARD)
         chunk = stream.read()
         del chunk
         self.assertEqual([[gap.length for gap in chunk.gaps] for chunk in stream], [[3]])
-
-    def test_such_a_gap_fails_the_stream(self) -> None:
-        ends: list[Use] = [list, fpgacm.Stream.close]
-        for end in ends:
-            stream = host_with_board(pattern=True).receive(BOARD, slot_size=512, max_bytes=5000)
-            chunk = stream.read()
-            del chunk
-            with self.assertRaisesRegex(fpgacm.Error, "dropped unread, with 512 bytes") as raised:
-                end(stream)
-            self.assertEqual(raised.exception.code, "incomplete")
 
     def test_a_program_may_skip_some(self) -> None:
         stream = small_stream()
@@ -238,7 +228,7 @@ class ChunksThatNobodySaw(unittest.TestCase):
         chunk = next(stream)
         self.assertEqual((chunk.offset, chunk.gaps), (5 * 512, []))
         while (unseen := stream.read()) is not None:
-            unseen.give_back()
+            pass
         self.assertTrue(unseen is None and stream.ended)
 
     def test_a_loop_that_raises_gets_it_again_unless_it_has_looked(self) -> None:
