@@ -185,6 +185,7 @@ Result<> run_in_shell(const ShellCommand& command) {
   LinePipe errors{command.on_error_output};
   const Result<pid_t> shell = spawn_shell(command, output, errors);
   if (!shell) return shell.error();
+  if (command.on_start) command.on_start(*shell);
   Result<> outcome = await_shell(command, *shell, output, errors);
   output.finish();
   errors.finish();
@@ -193,14 +194,15 @@ Result<> run_in_shell(const ShellCommand& command) {
   return outcome;
 }
 
-Result<std::unique_ptr<LastWill>> LastWill::leave(ShellCommand command) {
+Result<std::unique_ptr<LastWill>> LastWill::leave(ShellCommand command, pid_t running) {
   std::array<int, 2> ends{-1, -1};
   if (pipe2(ends.data(), O_CLOEXEC) != 0)
     return text::system_error("cannot run " + command.name, errno);
   const os::Descriptor input{ends[0]};
   os::Descriptor lifeline{ends[1]};
   command.environment["FPGACM_COMMAND"] = command.text;
-  command.text = fmt::format(R"(read -r _; exec timeout -s KILL {} sh -c "$FPGACM_COMMAND")",
+  command.text = fmt::format(R"(read -r _; {}exec timeout -s KILL {} sh -c "$FPGACM_COMMAND")",
+                             running > 0 ? fmt::format("kill -s KILL -- -{}; ", running) : "",
                              std::chrono::ceil<std::chrono::seconds>(command.timeout).count());
   const Result<pid_t> shell = spawn_shell(command, {input.get(), -1, -1});
   if (!shell) return shell.error();

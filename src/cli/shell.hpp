@@ -27,7 +27,8 @@ struct ShellCommand {
   Duration timeout{};
   OnLine on_output;
   OnLine on_error_output;
-  bool outlasts_stop = false;  ///< For one that tidies up.
+  bool outlasts_stop = false;             ///< For one that tidies up.
+  std::function<void(pid_t)> on_start{};  ///< Gets its process group.
 };
 
 /// Any thread may call it. The command has no input, and none of our descriptors or signal
@@ -39,7 +40,8 @@ Result<> run_in_shell(const ShellCommand& command);
 /// of SIGKILL, or of a crash.
 class LastWill {
  public:
-  static Result<std::unique_ptr<LastWill>> leave(ShellCommand command);
+  /// It first kills the process group `running`, unless that is 0.
+  static Result<std::unique_ptr<LastWill>> leave(ShellCommand command, pid_t running);
   LastWill(const LastWill&) = delete;
   LastWill& operator=(const LastWill&) = delete;
   ~LastWill();

@@ -1,5 +1,6 @@
 #include "cli/receive/board_setup.hpp"
 
+#include <tuple>
 #include <utility>
 
 #include "cli/reports/report.hpp"
@@ -92,7 +93,7 @@ Result<> BoardSetup::run_setup(Inlet& inlet) {
     if (!number) return setup.on_error_output(line);
     if (taken) taken = take_qpn(*number, inlet);
   };
-  if (auto ran = run_in_shell(setup); !ran) return ran;
+  if (auto ran = run_script(setup); !ran) return ran;
   if (!taken) {
     return Error{ErrorCode::kProtocol,
                  "--setup printed a number that cannot be used: " + taken.error().cause,
@@ -113,7 +114,8 @@ Result<> BoardSetup::take_qpn(std::string_view number, Inlet& inlet) {
         fmt::format("the board's QPN was given as {}, and now as {}", *peer_qpn_, qpn));
   }
   peer_qpn_ = qpn;
-  return inlet.set_peer_qpn(qpn);
+  const Result<> active = inlet.set_peer_qpn(qpn);
+  return active ? renew_will() : active;
 }
 
 Result<> BoardSetup::open_feroce(Inlet& inlet) {
@@ -123,6 +125,7 @@ Result<> BoardSetup::open_feroce(Inlet& inlet) {
   const Result<Qpn> opened = feroce_->open(inlet);
   if (!opened) return with_close_option(opened.error());
   peer_qpn_ = *opened;
+  if (auto left = renew_will(); !left) return left;
   if (feroce_->may_have_leaked()) {
     Output::note(
         fmt::format("{} had to be asked twice, so a queue pair besides its QPN {} may stay taken; "
@@ -132,21 +135,30 @@ Result<> BoardSetup::open_feroce(Inlet& inlet) {
   return inlet.set_peer_qpn(*opened);
 }
 
-// Again once the board's QPN is known.
+// A script that outlived us could start the board after its teardown.
+Result<> BoardSetup::run_script(ShellCommand script) {
+  script.on_start = [this](pid_t group) {
+    running_script_ = group;
+    std::ignore = renew_will();  // It is tried again at the script's end.
+  };
+  const Result<> ran = run_in_shell(script);
+  running_script_ = 0;
+  const Result<> left = renew_will();
+  return ran ? left : ran;
+}
+
 Result<> BoardSetup::renew_will() {
   if (run_.inlet.teardown.empty()) return {};
-  auto will = LastWill::leave(command("--teardown", run_.inlet.teardown));
-  if (!will) return will.error();
-  will_ = std::move(*will);
-  return {};
+  auto will = LastWill::leave(command("--teardown", run_.inlet.teardown), running_script_);
+  will_ = will ? std::move(*will) : nullptr;
+  return will ? Result<>{} : will.error();
 }
 
 Result<> BoardSetup::start(Guid guid) {
-  if (auto left = renew_will(); !left) return left;
   if (!run_.flags.on_connect.empty()) {
     ShellCommand on_connect = command("--on-connect", run_.flags.on_connect);
     on_connect.environment["FPGACM_GUID"] = to_string(guid);
-    if (auto ran = run_in_shell(on_connect); !ran) return ran;
+    if (auto ran = run_script(on_connect); !ran) return ran;
   }
   const std::optional<feroce::Generator> generator = run_.inlet.generator();
   return feroce_ && generator && !stop_requested() ? feroce_->start(*generator) : Result<>{};
@@ -154,10 +166,10 @@ Result<> BoardSetup::start(Guid guid) {
 
 Result<> BoardSetup::tear_down() {
   if (!std::exchange(is_set_up_, false)) return {};
-  will_.reset();
   ShellCommand teardown = command("--teardown", run_.inlet.teardown);
   teardown.outlasts_stop = true;
-  const Result<> ran = teardown.text.empty() ? Result<>{} : run_in_shell(teardown);
+  const Result<> ran = teardown.text.empty() ? Result<>{} : run_script(teardown);
+  will_.reset();
   const Result<> closed = feroce_ ? feroce_->close() : Result<>{};
   if (!ran && !closed) Output::note(words_of(closed.error()));
   return ran ? closed : ran;

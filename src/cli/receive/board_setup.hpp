@@ -32,6 +32,7 @@ class BoardSetup {
   Result<> take_qpn(std::string_view number, Inlet& inlet);
   Result<> open_feroce(Inlet& inlet);
   Result<> start(Guid guid);
+  Result<> run_script(ShellCommand script);
   Result<> renew_will();
   [[nodiscard]] ShellCommand command(const std::string& option, const std::string& script) const;
 
@@ -40,6 +41,7 @@ class BoardSetup {
   std::map<std::string, std::string> environment_;
   bool is_set_up_ = false;  ///< Or it was tried.
   std::optional<Qpn> peer_qpn_;
+  pid_t running_script_ = 0;
   std::unique_ptr<LastWill> will_;
   std::optional<feroce::Control> feroce_;
 };

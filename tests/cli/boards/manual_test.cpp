@@ -185,6 +185,17 @@ TEST_F(Manual, AHostThatIsKilledIsTornDownOnce) {
   EXPECT_EQ(left_in("torn"), "17:5\n");
 }
 
+TEST_F(Manual, ASetupDoesNotOutliveAHostThatIsKilled) {
+  Process host{
+      scripted("echo 5; sleep 0.2; touch begun; until [ -e torn ]; do sleep 0.01; done; "
+               "touch started")};
+  ASSERT_TRUE(appears("begun"));
+  host.stop(SIGKILL);
+  ASSERT_TRUE(appears("torn"));
+  std::this_thread::sleep_for(std::chrono::milliseconds{200});
+  EXPECT_FALSE(std::filesystem::exists(folder.file("started")));
+}
+
 TEST_F(Manual, ASetupThatFailsIsTornDown) {
   const std::vector<Arguments> cases{{"echo 5; exit 3", "--setup ended with status 3", "17:5\n"},
                                      {"echo QPN 5", "printed no QPN", "17:\n"},
