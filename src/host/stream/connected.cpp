@@ -224,6 +224,7 @@ Result<> ConnectedStream::begin(Time now) {
   back_off_ = kFirstBackOff;
   last_attempt_.reset();
   phase_ = Phase::kFlowing;
+  began_at_ = now;
   reader_.begin(std::move(*ring));
   attach(*receiver_);
   return {};
@@ -259,8 +260,10 @@ void ConnectedStream::end_connection(const Result<>& outcome, Time now) {
   const data::Ring& ring = receiver_->ring();
   if (outcome) return finish(has_had_data_ || ring.end() == 0 ? outcome : no_data());
   if (receiver_->was_violated()) return finish(outcome);
+  // No MTU explains a peer that does not even answer a probe, or leaves before it can have retried.
+  constexpr Duration kShortestRetries = std::chrono::milliseconds{100};
   const bool is_dead = outcome.error().code == ErrorCode::kTimedOut;
-  Error cause = diagnosed(outcome.error(), is_dead);
+  Error cause = diagnosed(outcome.error(), !is_dead && now - began_at_ >= kShortestRetries);
   if (session().state == Connection::State::kEstablished) core_->fail(session(), outcome.error());
   if (!options_.reconnect || (stop_timeout_ && !has_had_data_)) return finish(std::move(cause));
   reader_.pause(to_string(cause));  // If the stream goes on, no error will give the next step.

@@ -72,6 +72,7 @@ class ConnectedStream final : public IncomingStream {
   std::atomic<bool> is_held_ = false;
   const Time started_at_ = core_->transport().now();
   std::optional<Milliseconds> stop_timeout_;  ///< For the DREP, once a stop has been asked for.
+  Time began_at_{};                           ///< Of the latest connection.
   Time retry_at_ = kNever;
   Duration back_off_;
   Counts earlier_counts_;  ///< Of the connections before this one.

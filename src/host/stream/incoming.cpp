@@ -106,7 +106,7 @@ Error IncomingStream::no_data() const {
                     "Check that it was started, and sends to our QPN from the agreed PSN"});
 }
 
-Error IncomingStream::diagnosed(Error failure, bool is_dead) const {
+Error IncomingStream::diagnosed(Error failure, bool may_guess) const {
   if (!info_ || !endpoint_) return failure;
   if (endpoint_->verbs() != nullptr)
     return core_->port_health().diagnosed(std::move(failure), port_before_);
@@ -123,8 +123,7 @@ Error IncomingStream::diagnosed(Error failure, bool is_dead) const {
   auto stall = endpoint_->why_stalled(
       std::min<std::uint64_t>(shape_.slot_size, reader_.status().size.value_or(UINT64_MAX)));
   if (stall && stall->count == 0) {
-    // A guess yields to facts, such as a peer that does not even answer a probe, which is small.
-    if (is_dead || !has_handshake() || !dropped.findings.empty())
+    if (!may_guess || !has_handshake() || !dropped.findings.empty())
       return port::blame_drops(std::move(failure), dropped);
     if (!failure.next_step.empty()) stall->fix = failure.next_step + ". Or else: " + stall->fix;
   }

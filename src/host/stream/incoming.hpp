@@ -60,8 +60,8 @@ class IncomingStream : public Pump {
   [[nodiscard]] const std::optional<Error>& last_attempt() const { return last_attempt_; }
   [[nodiscard]] std::vector<Counter> counters() const;
   [[nodiscard]] const std::optional<ConnectionInfo>& info() const { return info_; }
-  /// Adds to a failure what became of the packets that did come.
-  [[nodiscard]] Error diagnosed(Error failure, bool is_dead = false) const;
+  /// Adds to a failure what became of the packets that did come, and if none did, a guess.
+  [[nodiscard]] Error diagnosed(Error failure, bool may_guess = true) const;
 
  protected:
   using Counts = std::map<std::string, std::uint64_t>;

@@ -248,5 +248,19 @@ TEST_F(Streams, AStopAheadOfTheConnectionIsNoSuccess) {
   EXPECT_EQ(read_all(stream).error().code, ErrorCode::kCancelled);
 }
 
+TEST_F(TwoHosts, APeerThatLeavesAtOnceHasMetNoBlackHole) {
+  for (const Milliseconds stay : {1ms, 200ms}) {
+    stream = must(pc.start_receive(kOtherPc, {}));
+    qp = must(sender.create_qp());
+    accept(kEndless);
+    wire.run_for(stay);
+    link->start_disconnect();
+    const std::string cause = read_all(stream).error().cause;
+    EXPECT_EQ(cause.find("if the peer sent full packets") != std::string::npos,
+              stay > 1ms && Subnet::driver == nullptr)
+        << cause;
+  }
+}
+
 }  // namespace
 }  // namespace fpgacm
