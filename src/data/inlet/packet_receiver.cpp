@@ -260,6 +260,7 @@ class PacketReceiver final : public InletReceiver, RequestTap {
 
   // What a stop cuts off would have been sent again, unless the board has long got nowhere.
   [[nodiscard]] const char* loss_at_end_of_rc(Ending ending) const {
+    if (!outcome_.value_or(Result<>{})) return nullptr;  // The failure says more.
     const bool is_stuck = !is_holding_back_ && ending.now >= after(rc_.went_on_at(), kQuiet);
     if (!ending.fell_silent && !is_stuck) return nullptr;
     if (queue_->has_had_data() && port_drops_() > mended_drops_) return kLastWereDropped;

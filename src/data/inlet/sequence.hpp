@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -78,14 +77,12 @@ class RcSequence {
            digests_[psn.value % kRemembered] == digest_of(packet);
   }
 
-  /// After each batch. A board's last retry can end in new packets, so only later ones show that
-  /// it has heard our ACK.
+  /// After each batch, when our ACK goes. A board's last retry can end in new packets, so only
+  /// those of a later batch show that it has heard.
   void look(Time now) {
-    constexpr Duration kLongestRetry = std::chrono::milliseconds{20};
-    if (std::exchange(went_back_, false)) went_back_at_ = now;
-    if (!std::exchange(went_on_, false)) return;
-    went_on_at_ = now;
-    if (now - went_back_at_ > kLongestRetry) retries_ = 0;
+    if (went_on_) went_on_at_ = now;
+    if (went_on_ && !went_back_) retries_ = 0;
+    went_on_ = went_back_ = false;
   }
 
   [[nodiscard]] Time went_on_at() const { return went_on_at_; }
@@ -103,7 +100,6 @@ class RcSequence {
   unsigned retries_ = 0;
   bool went_back_ = false;
   bool went_on_ = false;
-  Time went_back_at_{};
   Time went_on_at_{};
 };
 

@@ -5,6 +5,7 @@
 #include <fpgacm/inlet.hpp>
 
 #include "data/inlet/queue.hpp"
+#include "data/inlet/sequence.hpp"
 #include "fake_verbs/adapter.hpp"
 #include "host/stream/fixture.hpp"
 
@@ -437,6 +438,19 @@ TEST_F(OnUdp, AReaderThatLeavesNoRoomStopsRcAndHasAGapOnUc) {
     EXPECT_EQ(chunks.back(), page(chunks.size() - 1, 4));
   }
   EXPECT_THAT(gaps, ElementsAre(FieldsAre(Gap::Cause::kOverrun, kMostChunks * 4, 40, "", 0)));
+}
+
+TEST(RcSequence, OnlyNewPacketsBehindOurAckShowThatTheBoardWentOn) {
+  data::RcSequence sequence;
+  const auto packet = [](std::uint32_t psn) { return mad::Packet{.bth = {.psn = Psn{psn}}}; };
+  sequence.note_taken(packet(0));
+  for (int retry = 0; retry < 7; ++retry) EXPECT_TRUE(sequence.take_resend(packet(0), Psn{1}));
+  sequence.note_taken(packet(1));
+  sequence.look(Time{});
+  EXPECT_TRUE(sequence.has_spent_retries());
+  sequence.note_taken(packet(2));
+  sequence.look(Time{});
+  EXPECT_FALSE(sequence.has_spent_retries());
 }
 
 TEST(InletQueue, CopiesGoRoundTheirMemoryAndNeverOverlap) {
