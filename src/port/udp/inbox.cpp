@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "os/sleep.hpp"
 
@@ -13,6 +14,9 @@ namespace {
 
 // A batch of about this size is still in the processor's cache when its last packet is handled.
 constexpr std::size_t kBatchBytes = 256 << 10;
+// A datagram takes up to `kMostWaste` times its size and `kOverhead` of the socket's buffer.
+constexpr std::size_t kOverhead = 1024;
+constexpr std::size_t kMostWaste = 8;
 
 template <class Value>
 Value value_of(const cmsghdr& control) {
@@ -26,10 +30,21 @@ Value value_of(const cmsghdr& control) {
 Inbox::Inbox(int socket, const std::optional<LocalAddress>& bound) : socket_(socket) {
   if (bound) datagram_ = {.destination = bound->gid, .interface = bound->index};
   prepare(kMostMessages);
+  read_meminfo();
+  old_overflows_ = overflows_;
+}
+
+void Inbox::read_meminfo() {
   std::array<std::uint32_t, SK_MEMINFO_VARS> counts{};
   socklen_t size = sizeof counts;
-  ::getsockopt(socket, SOL_SOCKET, SO_MEMINFO, counts.data(), &size);
-  overflows_ = old_overflows_ = counts[SK_MEMINFO_DROPS];
+  if (::getsockopt(socket_, SOL_SOCKET, SO_MEMINFO, counts.data(), &size) != 0) return;
+  capacity_ = counts[SK_MEMINFO_RCVBUF];
+  overflows_ = counts[SK_MEMINFO_DROPS];
+}
+
+// A datagram's count is from when it was queued, which may be before `read_meminfo`.
+void Inbox::note_overflows(std::uint32_t count) {
+  if (static_cast<std::int32_t>(count - overflows_) > 0) overflows_ = count;
 }
 
 void Inbox::prepare(std::size_t count) {
@@ -52,11 +67,16 @@ void Inbox::read_batch() {
       ::recvmmsg(socket_, batch_->messages.data(), static_cast<unsigned>(batch_size_), 0, nullptr),
       0);
   was_full_ = filled_ == batch_size_;
-  if (filled_ == 0) return;
+  if (filled_ == 0) {
+    // Only a later datagram tells of an overflow, and none need come.
+    if (std::exchange(drained_, 0) * kMostWaste > capacity_) read_meminfo();
+    return;
+  }
   time_ = os::steady_now();
   std::size_t longest = 1;
   for (std::size_t i = 0; i < filled_; ++i) {
     longest = std::max<std::size_t>(longest, batch_->messages[i].msg_len);
+    drained_ += batch_->messages[i].msg_len + kOverhead;
   }
   // It grows slowly, since a short message among long ones says little of the next.
   batch_size_ = std::min({kBatchBytes / longest, 2 * batch_size_, kMostMessages});
@@ -107,7 +127,7 @@ void Inbox::take_control(const cmsghdr& control) {
   } else if (is(IPPROTO_UDP, UDP_GRO)) {
     segment_size_ = std::max(value_of<int>(control), 1);
   } else if (is(SOL_SOCKET, SO_RXQ_OVFL)) {
-    overflows_ = value_of<std::uint32_t>(control);
+    note_overflows(value_of<std::uint32_t>(control));
   }
 }
 

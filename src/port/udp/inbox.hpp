@@ -29,7 +29,7 @@ class Inbox {
   [[nodiscard]] bool was_full() const { return was_full_; }
   /// When the last batch was read.
   [[nodiscard]] Time time() const { return time_; }
-  /// Datagrams that the kernel dropped, as of the last one received.
+  /// Datagrams that the kernel dropped, as of the last one received or the last read in vain.
   [[nodiscard]] std::uint32_t overflows() const { return overflows_ - old_overflows_; }
 
  private:
@@ -54,6 +54,8 @@ class Inbox {
 
   void prepare(std::size_t count);
   void read_batch();
+  void read_meminfo();
+  void note_overflows(std::uint32_t count);
   void open_message();
   void take_control(const cmsghdr& control);
 
@@ -67,6 +69,8 @@ class Inbox {
   std::size_t batch_size_ = kMostMessages;
   bool was_full_ = false;
   Time time_{};
+  std::size_t capacity_ = 0;  ///< Of the socket's buffer.
+  std::size_t drained_ = 0;   ///< Of that, since the last read in vain.
   std::uint32_t overflows_ = 0;
   std::uint32_t old_overflows_ = 0;  ///< From before we had the socket.
 };

@@ -187,6 +187,18 @@ TEST_F(UdpPort, DamageThatLooksLikeAnotherIdentificationIsDroppedAndAJumpIsNot) 
   EXPECT_EQ(port->dropped_from(ip("127.0.0.2")).findings.at(1).code, "icrc_unconfirmed");
 }
 
+TEST_F(UdpPort, AnOverflowIsCountedThoughNothingFollowsIt) {
+  constexpr std::uint64_t kSent = 20'000;
+  const auto port = open();
+  const Buffer payload(4096, 7);
+  for (std::uint64_t i = 0; i < kSent; ++i)
+    ASSERT_TRUE(port->send(packet("127.0.0.1", "127.0.0.2", payload)));
+  std::uint64_t received = 0;
+  for (; port->receive(); ++received) ASSERT_EQ(port->drops().queue_full, 0U) << "they came later";
+  EXPECT_LT(received, kSent);
+  EXPECT_EQ(port->drops().queue_full, kSent - received);
+}
+
 TEST_F(UdpPort, ABurstArrivesInOrderAndABatchNeverSleeps) {
   const auto port = open();
   mad::Packet sent = packet("127.0.0.1", "127.0.0.2");
