@@ -257,36 +257,68 @@ TEST(IcrcFilter, PassesNoErrorInAFirstPacketOrRightAfterAJump) {
 }
 
 // Each way in which a flow can stand when its count skips.
-TEST(IcrcFilter, PassesNoErrorInTheEndOfAMessageAfterASkip) {
+TEST(IcrcFilter, PassesNoErrorInTheEndOfAnRcMessageAfterASkip) {
   for (const ByteError& error : hidden_errors()) {
-    for (const std::uint8_t opcode : {kRcOnly, kUcOnly}) {
-      for (const Duration pause : std::to_array<Duration>({0ms, 130ms, 3s, 1min})) {
-        for (const auto& [before, after] :
-             {std::pair{10U, 0U}, {200U, 0U}, {2500U, 0U}, {10U, 9000U}, {200U, 200U}}) {
-          Listening peer{opcode, kLongestDatagram};
-          IpId id{0x0400};
-          for (int i = 0; i < 9; ++i) peer.send(id = id + 1);
-          peer.now += pause;
-          peer.send_damaged(id = id + 1 + before, error.offset, error.mask);
-          id = id + after;
-          for (int i = 0; i < 2; ++i) peer.send(id = id + 1);
-          const std::vector<std::uint32_t> all_but_it{1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12};
-          ASSERT_EQ(peer.passed, all_but_it) << error.offset << ", " << before << ", " << after;
-        }
+    for (const Duration pause : std::to_array<Duration>({0ms, 130ms, 3s, 1min})) {
+      for (const auto& [before, after] :
+           {std::pair{10U, 0U}, {200U, 0U}, {2500U, 0U}, {10U, 9000U}, {200U, 200U}}) {
+        Listening peer{kRcOnly, kLongestDatagram};
+        IpId id{0x0400};
+        for (int i = 0; i < 9; ++i) peer.send(id = id + 1);
+        peer.now += pause;
+        peer.send_damaged(id = id + 1 + before, error.offset, error.mask);
+        id = id + after;
+        for (int i = 0; i < 2; ++i) peer.send(id = id + 1);
+        const std::vector<std::uint32_t> all_but_it{1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12};
+        ASSERT_EQ(peer.passed, all_but_it) << error.offset << ", " << before << ", " << after;
       }
     }
   }
 }
 
-TEST(IcrcFilter, PassesNoErrorInTheFirstUcPacketAndSaysThatItWaits) {
+TEST(IcrcFilter, HoldsAndCountsAUcErrorThatLeapsAfterAShortSkip) {
+  std::size_t leaps = 0;
   for (const ByteError& error : hidden_errors()) {
     Listening peer{kUcOnly, kLongestDatagram};
-    peer.send_damaged({0x4321}, error.offset, error.mask);
+    IpId id{0x0400};
+    for (int i = 0; i < 3; ++i) peer.send(id = id + 1);
+    const auto step = static_cast<std::uint16_t>(((id + 11) ^ error.change).number - id.number);
+    if (!error.change.may_fragment && step <= 4096 + 130) continue;
+    ++leaps;
+    peer.now += 130ms;
+    peer.send_damaged(id + 11, error.offset, error.mask);
+    EXPECT_EQ(peer.filter.held_uc(), 1U);
     EXPECT_TRUE(peer.filter.holds_from(peer.datagram.source));
     EXPECT_FALSE(peer.filter.holds_from(peer.datagram.destination));
-    for (const unsigned step : {10, 11}) peer.send(IpId{0x4321} + step);
-    EXPECT_THAT(peer.passed, testing::ElementsAre(2, 3)) << error.offset;
-    EXPECT_FALSE(peer.filter.holds_from(peer.datagram.source));
+    peer.send(id + 12);
+    EXPECT_THAT(peer.passed, testing::ElementsAre(1, 2, 3, 5)) << error.offset;
+    EXPECT_EQ(peer.filter.held_uc(), 0U);
+  }
+  EXPECT_GE(leaps, 30U);
+}
+
+// Linux skips up to an ID for each idle millisecond, and a board as many as it sends to others.
+TEST(IcrcFilter, GivesOutEachUcMessageOfAHealthyPeerAsItEnds) {
+  for (unsigned seed = 1; seed <= 2000; ++seed) {
+    mad::Random random{seed};
+    const auto below = [&](std::uint32_t limit) { return (random.next() >> 8U) % limit; };
+    const bool is_linux = seed % 2 == 0;
+    const std::uint32_t longest_pause = std::array{50U, 400U, 5000U, 100'000U}[below(4)];
+    const std::uint32_t packets = 1 + below(3);
+    Listening peer{kUcOnly, seed % 4 < 2 ? kLongestDatagram : 1040};
+    IpId id = IpId{} + below(2) * below(0x10000);
+    std::size_t sent = 0;
+    for (int message = 0; message < 60; ++message) {
+      for (std::uint32_t left = packets; left > 0; --left, ++sent) {
+        peer.datagram.bytes[0] = mad::opcode(
+            mad::Service::kUc, left > 1 ? Operation::kSendMiddle : Operation::kSendLast);
+        peer.send(id = id + 1);
+      }
+      ASSERT_EQ(peer.passed.size(), sent) << "seed " << seed << ", message " << message;
+      const std::uint32_t pause = 20 + below(longest_pause);
+      peer.now += pause * 1ms;
+      id = id + below(is_linux ? pause : 4096);
+    }
   }
 }
 

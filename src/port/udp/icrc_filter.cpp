@@ -65,6 +65,10 @@ bool is_alias(const UdpDatagram& datagram, IpId id, IdRange range) {
   });
 }
 
+bool is_uc(const UdpDatagram& datagram) {
+  return mad::service_of(datagram.opcode()) == mad::Service::kUc;
+}
+
 bool has_successor(const UdpDatagram& datagram) {
   using enum mad::Operation;
   const mad::Operation operation = mad::operation_of(datagram.opcode());
@@ -159,7 +163,8 @@ class IcrcFilter::Case {
   [[nodiscard]] bool is_surely_damaged() const {
     // Of a new peer we expect what most send: 0, or a count from there.
     const bool has_guess = !flow_.heard || silence() < kMemory;
-    return has_guess && !flow_.is_random() && !is_likeliest() && is_alias_of_likeliest();
+    return has_guess && !flow_.is_random() && !is_likeliest() && is_alias_of_likeliest() &&
+           !is_uc_skip();
   }
 
   [[nodiscard]] bool is_suspect() const {
@@ -195,6 +200,24 @@ class IcrcFilter::Case {
            mad::is_response(mad::operation_of(datagram_.opcode()));
   }
 
+  [[nodiscard]] std::uint32_t steps_to(IpId id) const {
+    return static_cast<std::uint16_t>(id.number - flow_.last.number);
+  }
+
+  // Whether idling or the peer's other traffic can have taken its count this far.
+  [[nodiscard]] bool is_within_count() const {
+    return flow_.heard && !flow_.is_constant() && keeps_fragment_bit() &&
+           steps_to(id_) <= kMostIdleSkip + silence() / 1ms;
+  }
+
+  // UC sends nothing again, so only in a steady flow does an error explain a skip away.
+  [[nodiscard]] bool is_uc_skip() const {
+    const bool may_count = flow_.varies || flow_.last.number != 0;
+    const bool is_steady = flow_.passed > 0 && (flow_.jumps & 0xffU) == 0 && silence() < kPause;
+    return is_uc(datagram_) && may_count && is_within_count() && !is_doubted() &&
+           !(is_steady && is_alias_of({flow_.last, 32}));
+  }
+
   // Each ID that is ruled in here delays 15 in 2^16 of the handshakes that may begin at any ID.
   [[nodiscard]] bool is_suspect_datagram() const {
     const auto latest = peers_latest();
@@ -203,17 +226,20 @@ class IcrcFilter::Case {
   }
 
   [[nodiscard]] bool need_not_wait() const {
-    if (has_successor(datagram_) || flow_.is_constant() || is_doubted() || !keeps_fragment_bit() ||
-        !can_have_jumped() || is_alias_of({flow_.last, flow_.heard ? 8U : 2U})) {
+    if (has_successor(datagram_)) return false;
+    if (is_uc_skip()) return true;
+    if (flow_.is_constant() || is_doubted() || !keeps_fragment_bit() || !can_have_jumped() ||
+        is_alias_of({flow_.last, flow_.heard ? 8U : 2U})) {
       return false;
     }
+    if (is_uc(datagram_)) return !flow_.heard || !is_alias_of({flow_.last, 16});
     if (mad::service_of(datagram_.opcode()) == mad::Service::kUd) return !is_suspect_datagram();
     return is_idle_skip() || id_aliases(datagram_.bytes.size()).empty();
   }
 
   // What a peer that counts can have sent just ahead of this packet.
   [[nodiscard]] IdRange counted_through() const {
-    const std::uint32_t steps = static_cast<std::uint16_t>(id_.number - flow_.last.number);
+    const std::uint32_t steps = steps_to(id_);
     const std::uint32_t back = std::max(steps <= kMostIdleSkip ? steps : 0U, 63U);
     return {id_ - back, back + 1};
   }
@@ -229,11 +255,23 @@ class IcrcFilter::Case {
     return streak >= kConvincingStreak || !(is_doubted() || flow_.is_constant());
   }
 
+  // On UC the held packet stands unless this one speaks against it.
+  [[nodiscard]] bool lets_stand(const Held& held) const {
+    if (!is_uc(datagram_) || flow_.is_constant() || held.id.may_fragment != id_.may_fragment)
+      return false;
+    if (is_within_count()) {
+      return steps_to(held.id) < steps_to(id_) && !(is_doubted() && held.is_suspect);
+    }
+    return !is_doubted() && !near_flow(flow_.last).contains(id_) &&
+           !is_alias(held.datagram.get(), held.id, {id_ - 4, 5});
+  }
+
   // Returns how many have now been held in a row, with no damage between them.
   unsigned settle_held(std::deque<Decided>& decided) {
     Held& held = *flow_.held;
     const unsigned streak = held.damaged == peer_.damaged.load(kRelaxed) ? held.streak + 1 : 0;
-    const bool is_right = following(held.id).contains(id_) || is_second_jump(held, streak);
+    const bool is_right =
+        following(held.id).contains(id_) || lets_stand(held) || is_second_jump(held, streak);
     if (is_right) {
       pass(held.id, true);
     } else {
@@ -251,6 +289,8 @@ class IcrcFilter::Case {
 };
 
 bool IcrcFilter::Flow::is_random() const { return std::popcount(jumps & 0xffU) >= 6; }
+
+bool IcrcFilter::Flow::holds_uc() const { return held && is_uc(held->datagram.get()); }
 
 IcrcFilter IcrcFilter::sibling() const {
   IcrcFilter other;
@@ -274,10 +314,16 @@ IcrcFilter::Verdict IcrcFilter::check(const UdpDatagram& datagram, Time now) {
     Case::note_damage(peer, now);
     return Verdict::kWrong;
   }
-  Case arrival{datagram, *id, now, flow != nullptr ? *flow : add(key, peer), peer};
-  if (!arrival.is_routine()) return arrival.decide(decided_);
-  arrival.pass(*id, false);
-  return Verdict::kRight;
+  if (flow == nullptr) flow = &add(key, peer);
+  Case arrival{datagram, *id, now, *flow, peer};
+  if (arrival.is_routine()) {
+    arrival.pass(*id, false);
+    return Verdict::kRight;
+  }
+  if (flow->holds_uc()) --held_uc_;
+  const Verdict verdict = arrival.decide(decided_);
+  if (flow->holds_uc()) ++held_uc_;
+  return verdict;
 }
 
 IcrcFilter::Decided IcrcFilter::take_decided() {
@@ -318,8 +364,9 @@ void IcrcFilter::forget_older_flows() {
   const auto median = times.begin() + std::ssize(times) / 2;
   std::ranges::nth_element(times, median);
   for (auto& [key, flow] : flows_) {
-    if (flow.heard <= *median && flow.held)
-      decided_.push_back({std::move(flow.held->datagram), false});
+    if (flow.heard > *median || !flow.held) continue;
+    if (flow.holds_uc()) --held_uc_;
+    decided_.push_back({std::move(flow.held->datagram), false});
   }
   std::erase_if(flows_, [&](const auto& entry) { return entry.second.heard <= *median; });
   cached_ = nullptr;

@@ -10,11 +10,14 @@
 // - Nothing need follow the end of a message, and Linux skips IDs while it is idle. So such a
 //   packet is not held if idling explains its ID and no error within one byte does, and the peer's
 //   link has shown no damage: for each damaged packet that names an ID, 2^15 name none.
+// - UC sends nothing again. So there the end of a message is held only for a leap that looks like
+//   damage, and a held packet is dropped only if the next one speaks against it.
 // - A handshake may begin at any ID, and must not wait. So a MAD or another UD datagram is held
 //   only if such an error explains it from an ID close to the peer's last.
 // - If nearly all of a flow's IDs are unexpected, they are random, and only Don't Fragment tells.
 //
-// At most 256 IDs are expected or can be confirmed, which lets one damaged packet in 2^24 pass.
+// But for those skips, at most 256 IDs are expected or can be confirmed, which lets one damaged
+// packet in 2^24 pass.
 #pragma once
 
 #include <array>
@@ -55,6 +58,8 @@ class IcrcFilter {
   Decided take_decided();
   /// Whether a packet of this peer waits for another to confirm it.
   [[nodiscard]] bool holds_from(const Gid& peer) const;
+  /// How many UC packets wait so. They are lost if none comes.
+  [[nodiscard]] std::size_t held_uc() const { return held_uc_; }
 
  private:
   /// Peers whose addresses hash alike share one, which only makes the filter stricter with them.
@@ -94,6 +99,7 @@ class IcrcFilter {
 
     [[nodiscard]] bool is_constant() const { return passed > 1 && !varies; }
     [[nodiscard]] bool is_random() const;
+    [[nodiscard]] bool holds_uc() const;
   };
   class Case;
 
@@ -106,6 +112,7 @@ class IcrcFilter {
   FlowKey cached_key_;
   Flow* cached_ = nullptr;
   std::deque<Decided> decided_;
+  std::size_t held_uc_ = 0;
 };
 
 }  // namespace fpgacm::port

@@ -225,6 +225,7 @@ class Udp final : public RealTimeTransport {
   [[nodiscard]] Drops drops() const override {
     Drops drops = drops_;
     drops.queue_full += inbox_.overflows() + member_->lost_mail();
+    drops.bad_crc += filter_.held_uc();  // Until it is confirmed, since the run may end first.
     return drops;
   }
 
