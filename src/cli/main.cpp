@@ -5,6 +5,7 @@
 #include "cli/command_line.hpp"
 #include "cli/output.hpp"
 #include "cli/signals.hpp"
+#include "port/record/capture_queue.hpp"
 
 namespace fpgacm::cli {
 namespace {
@@ -34,8 +35,9 @@ int exit_status(const std::vector<std::string>& arguments) {
   const bool failed = !outcome;
   if (failed) output.error(outcome.error());
   Output::finish_results();
-  if (!failed) outcome = output.health();
-  if (!failed && !outcome && (output.is_live() || !output.reader_left()))
+  const Result<> recorded = port::finish_captures(stop_requested);
+  if (!failed) outcome = recorded ? output.health() : recorded;
+  if (!failed && !outcome && (!recorded || output.is_live() || !output.reader_left()))
     output.error(outcome.error());
   Output::finish_notes();
   if (outcome) return 0;

@@ -116,11 +116,14 @@ TEST_F(QueuedCapture, UcNeverWaitsForTheFile) {
   EXPECT_GE(packets.get(), kQueueful);
 }
 
-TEST_F(QueuedCapture, APortClosesThoughItsFileHasStalled) {
+TEST_F(QueuedCapture, APortClosesThoughItsFileHasStalledAndALateReaderGetsAll) {
   start_on_pipe(mad::Service::kRc);
   receive(kQueueful / 2);
+  const Time before = port->now();
+  for (int i = 0; i < 100; ++i) ASSERT_EQ(failure(), "");
+  EXPECT_LT(port->now() - before, std::chrono::seconds{2});
   port.reset();
-  EXPECT_LT(read_pipe().get(), kQueueful / 2);
+  EXPECT_EQ(read_pipe().get(), kQueueful / 2);
 }
 
 TEST_F(QueuedCapture, AForkedChildWritesNothing) {

@@ -4,7 +4,7 @@
 
 #include <cerrno>
 #include <cstdlib>
-#include <set>
+#include <map>
 #include <utility>
 
 #include "judge/finding.hpp"
@@ -16,41 +16,44 @@ namespace {
 
 // A file has stalled if one buffer takes this long. The first is well within a sender's retries.
 constexpr std::chrono::seconds kStallOfTraffic{1};
-constexpr std::chrono::seconds kStallOfEnd{2};
+constexpr std::chrono::seconds kStallOfPort{2};
+constexpr std::chrono::seconds kStallOfEnd{30};
+constexpr std::chrono::milliseconds kWaitOfHealth{250};
 constexpr std::chrono::milliseconds kMoment{100};
 
-// A program may exit without destroying its Host.
+// A program may exit without destroying its Host, and a stalled file may outlast that.
 class OpenQueues {
  public:
+  using Queues = std::map<CaptureQueue*, std::shared_ptr<CaptureQueue>>;
+
   // It is never destroyed, since a Host may be a global too.
   static OpenQueues& get() {
     static auto* const kOnly = new OpenQueues;
     return *kOnly;
   }
 
-  void add(CaptureQueue& queue) {
+  void add(const std::shared_ptr<CaptureQueue>& queue) {
     const std::scoped_lock held{mutex_};
-    queues_.insert(&queue);
+    queues_.emplace(queue.get(), queue);
   }
   void remove(CaptureQueue& queue) {
     const std::scoped_lock held{mutex_};
     queues_.erase(&queue);
+  }
+  Queues take_all() {
+    const std::scoped_lock held{mutex_};
+    return std::exchange(queues_, {});
   }
 
  private:
   OpenQueues() {
     const auto unlock = [] { get().mutex_.unlock(); };
     pthread_atfork([] { get().mutex_.lock(); }, unlock, unlock);
-    std::atexit([] { get().finish_all(); });
-  }
-
-  void finish_all() {
-    const std::scoped_lock held{mutex_};
-    for (CaptureQueue* queue : queues_) static_cast<void>(queue->finish_writing());
+    std::atexit([] { static_cast<void>(finish_captures([] { return false; })); });
   }
 
   std::mutex mutex_;
-  std::set<CaptureQueue*> queues_;
+  Queues queues_;
 };
 
 Error capture_is_short(const std::string& path, std::uint64_t packets) {
@@ -63,7 +66,7 @@ Error capture_is_short(const std::string& path, std::uint64_t packets) {
 }  // namespace
 
 CaptureQueue::CaptureQueue(CaptureFile file, mad::Link link, bool has_thread)
-    : link_(link), has_thread_(has_thread), file_(std::move(file)) {
+    : link_(link), has_thread_(has_thread), path_(file.path()), file_(std::move(file)) {
   queued_.emplace_back(link).add_file_header();
   ++added_;
 }
@@ -73,7 +76,7 @@ Result<std::shared_ptr<CaptureQueue>> CaptureQueue::start(CaptureFile file, mad:
   // The thread owns it too, since a stalled write may outlast every port.
   const auto shared = std::make_shared<CaptureQueue>(std::move(file), link, has_thread);
   if (has_thread) shared->thread_ = os::start_thread([shared] { shared->write_until_closed(); });
-  OpenQueues::get().add(*shared);
+  OpenQueues::get().add(shared);
   std::shared_ptr<CaptureQueue> queue{shared.get(), [shared](CaptureQueue*) { shared->close(); }};
   Lock held{queue->mutex_};
   queue->await_all(held);
@@ -117,7 +120,7 @@ void CaptureQueue::add(const Lock& held, Time time, const mad::Packet& packet) {
   if (buffer->add(time, packet)) {
     ++added_;
   } else {
-    failure_ = cannot_record(file_.path(), EMSGSIZE);
+    failure_ = cannot_record(path_, EMSGSIZE);
   }
 }
 
@@ -144,14 +147,33 @@ void CaptureQueue::flush_and_linger() {
                           [this, wanted = added_] { return written_ >= wanted; });
 }
 
-Result<> CaptureQueue::finish_writing() {
+bool CaptureQueue::has_stalled_for(Duration time) const {
+  return writing_since_ && Clock::now() - *writing_since_ >= time;
+}
+
+Result<> CaptureQueue::outcome(bool has_stalled) const {
+  if (failure_) return *failure_;
+  if (has_stalled || missed_ > 0) return capture_is_short(path_, added_ - written_ + missed_);
+  return {};
+}
+
+Result<> CaptureQueue::health() {
   if (origin_.is_inherited()) return {};
   Lock held{mutex_};
-  const bool has_stalled = !await_all(held);
-  if (failure_) return *failure_;
-  if (has_stalled || missed_ > 0)
-    return capture_is_short(file_.path(), added_ - written_ + missed_);
-  return {};
+  if (!has_thread_ || !is_recording()) return outcome(!await_all(held));
+  has_work_.notify_one();
+  has_written_.wait_until(held, writing_since_.value_or(Clock::now()) + kWaitOfHealth,
+                          [this, wanted = added_] { return written_ >= wanted; });
+  return outcome(false);
+}
+
+Result<> CaptureQueue::finish_writing(const std::function<bool()>& must_hurry) {
+  if (origin_.is_inherited()) return {};
+  Lock held{mutex_};
+  while (!await_all(held)) {
+    if (!is_recording() || must_hurry() || has_stalled_for(kStallOfEnd)) return outcome(true);
+  }
+  return outcome(false);
 }
 
 // False if the file has stalled.
@@ -170,7 +192,7 @@ bool CaptureQueue::await_write(Lock& held, Duration patience) {
 
 bool CaptureQueue::await_all(Lock& held) {
   for (const std::uint64_t wanted = added_; written_ < wanted;) {
-    if (!await_write(held, kStallOfEnd)) return false;
+    if (!await_write(held, kStallOfPort)) return false;
   }
   return true;
 }
@@ -180,7 +202,7 @@ void CaptureQueue::write_oldest(Lock& held) {
   queued_.pop_front();
   writing_since_ = Clock::now();
   if (has_thread_) held.unlock();
-  const Result<> result = file_.write(records);
+  const Result<> result = file_->write(records);
   if (has_thread_) held.lock();
   writing_since_.reset();
   written_ += records.count();
@@ -198,18 +220,21 @@ void CaptureQueue::write_until_closed() {
   Lock held{mutex_};
   while (true) {
     has_work_.wait(held, [this] { return is_closed_ || !queued_.empty(); });
-    if (is_closed_) return;
+    if (queued_.empty()) break;
     write_oldest(held);
   }
+  file_.reset();  // Its reader need not wait for `finish_captures`.
+  spare_.clear();
 }
 
 void CaptureQueue::close() {
-  OpenQueues::get().remove(*this);
   if (origin_.is_inherited()) return;
   Lock held{mutex_};
   const bool has_stalled = !await_all(held);
+  const bool has_news = has_stalled || (has_thread_ && !is_recording());
   is_closed_ = true;
   held.unlock();
+  if (!has_news) OpenQueues::get().remove(*this);
   if (!has_thread_) return;
   has_work_.notify_one();
   if (has_stalled) {
@@ -217,6 +242,14 @@ void CaptureQueue::close() {
   } else {
     thread_.join();
   }
+}
+
+Result<> finish_captures(const std::function<bool()>& must_hurry) {
+  Result<> all;
+  for (const auto& [key, queue] : OpenQueues::get().take_all()) {
+    if (auto finished = queue->finish_writing(must_hurry); !finished) all = std::move(finished);
+  }
+  return all;
 }
 
 }  // namespace fpgacm::port

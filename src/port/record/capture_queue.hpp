@@ -8,9 +8,11 @@
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -28,8 +30,8 @@ class CaptureQueue {
   using Lock = std::unique_lock<std::mutex>;
   enum class WhenFull : std::uint8_t { kWait, kStopRecording };
 
-  /// Without a thread, `flush` writes. What is queued is written when the last owner goes or the
-  /// program exits, unless the file has stalled. In a forked child the queue does nothing.
+  /// Without a thread, `flush` writes. What is queued is written when the last owner goes, or if
+  /// the file has stalled, by `finish_captures`. In a forked child the queue does nothing.
   static Result<std::shared_ptr<CaptureQueue>> start(CaptureFile file, mad::Link link,
                                                      bool has_thread);
   CaptureQueue(CaptureFile file, mad::Link link, bool has_thread);
@@ -43,8 +45,10 @@ class CaptureQueue {
   void flush();
   /// Also gives an idle file a moment to take it, so that it is there if the program is killed.
   void flush_and_linger();
-  /// Waits for the file, so that a good answer holds for every packet so far.
-  Result<> finish_writing();
+  /// An error once a packet is lost to the file. Until then it waits only a moment for the file.
+  Result<> health();
+  /// Waits for every packet so far, and long for a file that lacks none, until `must_hurry`.
+  Result<> finish_writing(const std::function<bool()>& must_hurry);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -52,6 +56,8 @@ class CaptureQueue {
   [[nodiscard]] bool is_recording() const { return !failure_ && !has_overflowed_; }
   [[nodiscard]] bool has_room() const;
   CaptureRecords* open_buffer(const Lock& held);
+  [[nodiscard]] bool has_stalled_for(Duration time) const;
+  [[nodiscard]] Result<> outcome(bool has_stalled) const;
   bool await_write(Lock& held, Duration patience);
   bool await_all(Lock& held);
   void write_oldest(Lock& held);
@@ -61,7 +67,8 @@ class CaptureQueue {
   const os::Origin origin_;
   const mad::Link link_;
   const bool has_thread_;
-  CaptureFile file_;
+  const std::string path_;
+  std::optional<CaptureFile> file_;
   std::thread thread_;
 
   std::mutex mutex_;
@@ -77,5 +84,8 @@ class CaptureQueue {
   bool has_overflowed_ = false;
   bool is_closed_ = false;
 };
+
+/// Finishes each capture of this process that is open or was closed unfinished, as `exit` does.
+Result<> finish_captures(const std::function<bool()>& must_hurry);
 
 }  // namespace fpgacm::port

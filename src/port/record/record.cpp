@@ -65,7 +65,7 @@ class Recorder final : public Wrapper {
   }
 
   [[nodiscard]] Result<> health() const override {
-    const Result<> written = capture_->finish_writing();
+    const Result<> written = capture_->health();
     return written ? Wrapper::health() : written;
   }
 

@@ -13,7 +13,7 @@ namespace fpgacm::port {
 /// What the transport drops is written as it came, in so far as the transport can see that.
 /// On real time a thread writes them. A slow file holds back only traffic that can wait.
 /// If the file fails, stalls or falls behind other traffic, recording stops, traffic goes on, and
-/// `health` says why. `health` waits for the file, so that a good answer holds for every packet.
+/// `health` says why. A file that is only late is no error before `finish_captures`.
 /// A file that holds data is refused, unless `overwrite`.
 Result<std::unique_ptr<Transport>> record(std::unique_ptr<Transport> inner, const std::string& path,
                                           bool overwrite = false);

@@ -63,6 +63,30 @@ TEST_F(Loopback, ACaptureThatStallsCostsNoData) {
   EXPECT_EQ(run({{"cmp", source, copy}}).status, 0);
 }
 
+TEST_F(Loopback, ACapturesReaderMayStartLate) {
+  const std::string capture = folder.file("capture");
+  ASSERT_EQ(mkfifo(capture.c_str(), 0600), 0);
+  Process host{connect({"--receive", copy, "--record", capture})};
+  const Outcome read = run({{"sh", "-c", R"({ sleep 4; wc -c; } <"$0")", capture}});
+  EXPECT_GT(std::stoul(read.out), std::filesystem::file_size(source));
+  const Outcome outcome = host.finish();
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
+TEST_F(Loopback, ASignalEndsTheWaitForACapturesReader) {
+  const std::string capture = folder.file("capture");
+  ASSERT_EQ(mkfifo(capture.c_str(), 0600), 0);
+  const os::Descriptor unread{open(capture.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+  peer->stop();
+  start_peer({"device", "--send", source, "--record", capture});
+  EXPECT_EQ(run(connect({"--receive", copy})).status, 0);
+  const auto before = std::chrono::steady_clock::now();
+  const Outcome outcome = peer->stop();
+  EXPECT_LT(std::chrono::steady_clock::now() - before, std::chrono::seconds{10});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("lacks up to"));
+}
+
 TEST_F(Loopback, ASendersCaptureThatStallsCutsNoStream) {
   std::filesystem::resize_file(source, 50'000'000);
   for (const std::string sender : {"device", "listen"}) {
