@@ -369,6 +369,21 @@ TEST(IcrcFilter, PassesRandomDamageAtMostOnceIn2To24) {
   }
 }
 
+// After a pause, so long a skip would pass at once.
+TEST(IcrcFilter, PassesNoMoreInASteadyUcFlowThatHasHadNoDamage) {
+  std::size_t passes = 0;
+  for (std::uint32_t skip = 1; skip < 5000; ++skip) {
+    Listening peer{kUcOnly, 20};
+    IpId id{0x7000};
+    for (int i = 0; i < 100; ++i) peer.send(id = id + 1);
+    peer.send(id + 1 + skip);
+    peer.send(id + 2);
+    passes += peer.passed.size() - 101;
+  }
+  EXPECT_GT(passes, 0U);
+  EXPECT_LE(passes, 256U);
+}
+
 void expect_all_in_order(const Listening& peer, std::uint32_t first, std::uint32_t last) {
   std::vector<std::uint32_t> all(last - first + 1);
   std::iota(all.begin(), all.end(), first);

@@ -210,12 +210,11 @@ class IcrcFilter::Case {
            steps_to(id_) <= kMostIdleSkip + silence() / 1ms;
   }
 
-  // UC sends nothing again, so only in a steady flow does an error explain a skip away.
+  // UC sends nothing again, and only in a steady flow is a next packet to be expected.
   [[nodiscard]] bool is_uc_skip() const {
     const bool may_count = flow_.varies || flow_.last.number != 0;
     const bool is_steady = flow_.passed > 0 && (flow_.jumps & 0xffU) == 0 && silence() < kPause;
-    return is_uc(datagram_) && may_count && is_within_count() && !is_doubted() &&
-           !(is_steady && is_alias_of({flow_.last, 32}));
+    return is_uc(datagram_) && may_count && is_within_count() && !is_doubted() && !is_steady;
   }
 
   // Each ID that is ruled in here delays 15 in 2^16 of the handshakes that may begin at any ID.
