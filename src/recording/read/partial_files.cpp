@@ -17,7 +17,7 @@ namespace {
 constexpr std::string_view kPartialSuffix = ".XXXXXXXX.partial";
 
 bool has_partial_suffix(std::string_view name) {
-  const auto fits = [](unsigned char found, char wanted) {
+  const auto fits = [](unsigned char found, unsigned char wanted) {
     return wanted == 'X' ? std::isxdigit(found) != 0 : found == wanted;
   };
   return name.size() > kPartialSuffix.size() &&

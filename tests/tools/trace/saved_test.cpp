@@ -235,7 +235,7 @@ TEST_F(Saved, AShortLineBorrowsNothingFromOtherTraffic) {
 TEST_F(Saved, WrappedPacketsBorrowNothingFromTheNext) {
   const auto read_with = [](const std::string& for_icrc) {
     Lines lines = ethernet_lines();
-    for (std::string& line : lines) line = wrapped(line.substr(0, line.size() - 8) + for_icrc);
+    for (std::string& line : lines) line = wrapped(line.replace(line.size() - 8, 8, for_icrc));
     return ReadBack{joined(lines)};
   };
   for (const auto& [for_icrc, verdict] : {std::pair{"", " unknown "}, {"deadbeef", " bad "}}) {

@@ -175,7 +175,8 @@ void Flow::blame_fresh_start(judge::Findings& found) {
   std::erase_if(found.findings, [](const judge::Finding& each) {
     return each.code == "capture_missed" && each.field == "bth.opcode";
   });
-  found.fault(std::exchange(run_.fresh_start, std::nullopt)->if_unasked);
+  found.fault(run_.fresh_start->if_unasked);
+  run_.fresh_start.reset();
 }
 
 // The capture may have missed the request, or begun after it, until the requester shows otherwise.

@@ -100,8 +100,8 @@ TEST(Vcd, AStalledBeatCountsOnceHoweverTheBusIsNamed) {
         header_with(kClock + fmt::format("$var wire 64 d {0}data $end $var wire 8 k {0}keep $end "
                                          "$var wire 1 l {0}last $end $var wire 1 v {1} $end "
                                          "$var wire 1 r {2} $end\n",
-                                         data, valid, ready)) +
-        changes;
+                                         data, valid, ready))
+            .append(changes);
     expect_rping(ReadBack{text});
     expect_rping(ReadBack{text, {.buses = {shared}}});
   }
