@@ -24,7 +24,7 @@ LARGE_HEADERS = [
     "host/core.hpp",
     "fpgacm/host.hpp",
     "text/format.hpp",
-    "transport/transport.hpp",
+    "port/transport.hpp",
     "fpgacm/error.hpp",
     "mad/field.hpp",
 ]
