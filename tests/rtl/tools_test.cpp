@@ -100,6 +100,9 @@ TEST_F(Tools, TheProofsCatchFaults) {
         {"s/if (!m_tvalid || m_tready)/if (1)/", "common/fpgacm_arbiter.sv", "streams"},
         {"s/ || is_outside_q//", "control/fpgacm_request_rules.sv", "window"},
         {"s/WORDS - MARGIN/WORDS/", "source/fpgacm_segmenter.sv", "source"},
+        {"s/ticks_q && !is_full_q/ticks_q/", "mac/fpgacm_pacer.sv", "pace"},
+        {"s/word_fill < 5.d15/word_fill < 16/", "mac/fpgacm_ingress.sv", "room"},
+        {"s/was_refused_q || !has_room/!has_room/", "mac/fpgacm_ingress.sv", "room"},
         {"s/(product_q >> 1)/product_q/", "mac/fpgacm_dcqcn.sv", "rate"}}) {
     const Outcome outcome =
         shell(fmt::format("cp {1} sound; sed -i '{0}' {1}; trap 'mv sound {1}' EXIT; ./prove . {2}",
