@@ -14,6 +14,14 @@ std::unique_ptr<Process> device(Arguments options) {
   return listening({fpgacm(options)});
 }
 
+std::set<std::string> values_in(const std::string& capture, const std::string& filter,
+                                const Arguments& fields) {
+  Arguments words{"tshark", "-r", capture, "-Y", filter, "-Tfields", "-Eseparator=/s"};
+  for (const std::string& field : fields) words.push_back("-e" + field);
+  const std::vector<std::string> lines = lines_of(run({words}).out);
+  return {lines.begin(), lines.end()};
+}
+
 void Linux::SetUp() {
   static const std::string obstacle = Rig::prepare();
   SKIP_UNLESS(obstacle.empty(), obstacle);

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <memory>
+#include <set>
 #include <string>
 
 #include "rig/program.hpp"
@@ -17,6 +18,10 @@ Launch over_udp(Arguments words);
 
 /// The reference device, outside the guests.
 std::unique_ptr<Process> device(Arguments options);
+
+/// The different values that the fields have, in the packets that pass the filter.
+std::set<std::string> values_in(const std::string& capture, const std::string& filter,
+                                const Arguments& fields);
 
 /// Each test starts with the kernel's CM loaded in both guests.
 class Linux : public testing::Test {

@@ -91,6 +91,7 @@ class FromStockVerbs : public Linux {
     };
     add({"--exchange", "manual", "--layout", what.layout, "--qp-type", what.qp_type});
     add({"--setup", setup, "--ring-slots", std::to_string(what.slots), "--slot-size", "4096"});
+    add({"--tos", "104"});
     if (what.layout == "slots") add({"--page-size", "4096", "--slot-bits", "3"});
     if (what.is_uc()) add({"--allow-gaps"});
     const bool is_blind = on_verbs && what.layout == "writes";
@@ -105,6 +106,17 @@ TEST_F(FromStockVerbs, TheShellTakesEachLayoutOnUdp) {
 
 TEST_F(FromStockVerbs, TheShellTakesEachLayoutOnVerbs) {
   for (const InletCase& each : kInletCases) receive_in_shell(each, /*on_verbs=*/true);
+}
+
+TEST_F(FromStockVerbs, AcksHaveTheTrafficClass) {
+  for (const bool on_verbs : {false, true}) {
+    const std::string wire = rig().shared().file(fmt::format("class-acks-{}.pcap", on_verbs));
+    Capture capture{wire, 49};  // One more than the board has to send.
+    receive_in_shell({"sends"}, on_verbs);
+    capture.finish();
+    EXPECT_THAT(values_in(wire, "infiniband.aeth", {"ip.dsfield.dscp"}),
+                testing::ElementsAre("26"));
+  }
 }
 
 #ifdef FPGACM_PYTHON

@@ -1,6 +1,4 @@
 // The traffic class, the ACK timeout and the MTU as tshark sees them, and Soft-RoCE's counters.
-#include <set>
-
 #include "linux/fixture.hpp"
 #include "rig/pattern.hpp"
 
@@ -9,15 +7,6 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-/// The different values that the fields have, in the packets that pass the filter.
-std::set<std::string> values_in(const std::string& capture, const std::string& filter,
-                                const Arguments& fields) {
-  Arguments words{"tshark", "-r", capture, "-Y", filter, "-Tfields", "-Eseparator=/s"};
-  for (const std::string& field : fields) words.push_back("-e" + field);
-  const std::vector<std::string> lines = lines_of(run({words}).out);
-  return {lines.begin(), lines.end()};
-}
 
 void expect_class_in_req_and_data(const Launch& receiver, const std::string& wire) {
   Capture capture{wire, 200};
@@ -47,6 +36,16 @@ TEST_F(Linux, SendsWithTheClassThatUdpAsksFor) {
       listening(guest().command(fpgacm({"listen", "--send-pattern", "--transport", "kernel"})));
   expect_class_in_req_and_data(over_udp(marked_stream_from(guest().ipv4())),
                                rig().shared().file("class-udp.pcap"));
+}
+
+TEST_P(Adapter, TheClassReachesRegisterReadsAndTheirAnswers) {
+  const auto fpga = device({"--registers", "64K"});
+  const std::string wire = rig().shared().file("class-registers-" + GetParam() + ".pcap");
+  Capture capture{wire, 40};
+  EXPECT_TRUE(succeeded(run(in_guest({"read", kRigIpv4, "0", "--bytes", "64K", "--tos", "104"}))));
+  capture.finish();
+  EXPECT_THAT(values_in(wire, "infiniband.bth.destqp > 1", {"ip.src", "ip.dsfield.dscp"}),
+              ElementsAre("192.0.2.1 26", "192.0.2.100 26"));
 }
 
 TEST_P(Adapter, TheAckTimeoutFollowsFromTheLivenessLimit) {
