@@ -111,7 +111,8 @@ TEST_F(FromStockVerbs, TheShellTakesEachLayoutOnVerbs) {
 TEST_F(FromStockVerbs, AcksHaveTheTrafficClass) {
   for (const bool on_verbs : {false, true}) {
     const std::string wire = rig().shared().file(fmt::format("class-acks-{}.pcap", on_verbs));
-    Capture capture{wire, 49};  // One more than the board has to send.
+    // By opcode. However often the board resends, its loss gets a NAK and its end an ACK.
+    Capture capture{wire, 2, "udp[8] == 0x11"};
     receive_in_shell({"sends"}, on_verbs);
     capture.finish();
     EXPECT_THAT(values_in(wire, "infiniband.aeth", {"ip.dsfield.dscp"}),

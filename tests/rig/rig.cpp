@@ -263,9 +263,9 @@ SlowNeighbour::~SlowNeighbour() {
 
 long SlowNeighbour::ignored() { return packets_counted("bridge slow in"); }
 
-Capture::Capture(const std::string& file, int packets)
-    : dumpcap_({{"sh", "-c", R"(exec dumpcap -q -P -i br0 -f 'udp port 4791' -w "$0" -c $1 2>&1)",
-                 file, std::to_string(packets)}}) {
+Capture::Capture(const std::string& file, int packets, const std::string& filter)
+    : dumpcap_({{"sh", "-c", R"(exec dumpcap -q -P -i br0 -w "$0" -c $1 -f "$2" 2>&1)", file,
+                 std::to_string(packets), "udp port 4791 and " + filter}}) {
   if (!dumpcap_.wait_for_line("File: ")) throw std::runtime_error(dumpcap_.stop().out);
 }
 

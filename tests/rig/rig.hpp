@@ -117,7 +117,8 @@ class SlowNeighbour {
 /// Writes the next RoCE packets that this process's side sends or receives to a pcap file.
 class Capture {
  public:
-  Capture(const std::string& file, int packets);
+  /// `filter`, in pcap's language, says which of them count.
+  Capture(const std::string& file, int packets, const std::string& filter = "udp");
   /// Waits until there have been that many.
   void finish();
 
