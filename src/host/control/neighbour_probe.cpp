@@ -1,9 +1,9 @@
 #include "host/control/neighbour_probe.hpp"
 
 #include <linux/errqueue.h>
+#include <linux/net_tstamp.h>
 #include <linux/sockios.h>
-#include <netinet/icmp6.h>
-#include <netinet/ip_icmp.h>
+#include <netinet/in.h>
 #include <sys/ioctl.h>
 
 #include <array>
@@ -20,8 +20,11 @@ namespace {
 
 constexpr std::uint16_t kDiscardPort = 9;
 
-// A firewall that turns the datagram away gives the same errno, under another ICMP code.
-bool is_unreachable(const os::Descriptor& socket) {
+// Linux stamps a datagram as it hands it to the interface, which is once it has the MAC. The ICMP
+// error for a silent address would prove nothing by its absence, since their rate is limited.
+constexpr int kStampWhenSent = SOF_TIMESTAMPING_TX_SCHED | SOF_TIMESTAMPING_OPT_TSONLY;
+
+bool has_stamp(const os::Descriptor& socket) {
   alignas(cmsghdr) std::array<char, 256> control{};
   msghdr message{.msg_control = control.data(), .msg_controllen = control.size()};
   if (::recvmsg(socket.get(), &message, MSG_ERRQUEUE) < 0) return false;
@@ -29,9 +32,7 @@ bool is_unreachable(const os::Descriptor& socket) {
   if (header == nullptr) return false;
   sock_extended_err error{};
   std::memcpy(&error, CMSG_DATA(header), sizeof error);
-  const bool is_ipv4 = error.ee_origin == SO_EE_ORIGIN_ICMP;
-  return error.ee_errno == EHOSTUNREACH &&
-         error.ee_code == (is_ipv4 ? ICMP_HOST_UNREACH : ICMP6_DST_UNREACH_ADDR);
+  return error.ee_origin == SO_EE_ORIGIN_TIMESTAMPING;
 }
 
 }  // namespace
@@ -47,6 +48,8 @@ Result<NeighbourProbe> NeighbourProbe::send(const Path& path) {
   if (!socket ||
       ::setsockopt(socket.get(), ipv4 ? IPPROTO_IP : IPPROTO_IPV6, ipv4 ? IP_RECVERR : IPV6_RECVERR,
                    &on, sizeof on) != 0 ||
+      ::setsockopt(socket.get(), SOL_SOCKET, SO_TIMESTAMPING, &kStampWhenSent,
+                   sizeof kStampWhenSent) != 0 ||
       ::bind(socket.get(), &from.any, sizeof from) != 0) {
     return text::system_error("cannot open a socket", errno);
   }
@@ -54,7 +57,7 @@ Result<NeighbourProbe> NeighbourProbe::send(const Path& path) {
     return NeighbourProbe{std::move(socket)};
   const int error = errno;
   // A firewall may stop this datagram, and yet let the MAD through.
-  if (error == EPERM) return NeighbourProbe{std::move(socket)};
+  if (error == EPERM) return NeighbourProbe{os::Descriptor{}};
   Error unsent = text::system_error(fmt::format("cannot send to {}", path.remote_gid), error);
   // A broadcast address gives EACCES, and a full neighbour table one of the others.
   if (error != ENOBUFS && error != EINVAL) unsent.code = ErrorCode::kNoPath;
@@ -62,9 +65,10 @@ Result<NeighbourProbe> NeighbourProbe::send(const Path& path) {
 }
 
 NeighbourProbe::State NeighbourProbe::state() const {
+  if (!socket_) return State::kKnown;
   int queued = 0;
   if (::ioctl(socket_.get(), SIOCOUTQ, &queued) == 0 && queued > 0) return State::kWaiting;
-  return is_unreachable(socket_) ? State::kAbsent : State::kKnown;
+  return has_stamp(socket_) ? State::kKnown : State::kAbsent;
 }
 
 }  // namespace fpgacm::host

@@ -21,7 +21,7 @@ class NeighbourProbe {
  private:
   explicit NeighbourProbe(os::Descriptor socket) : socket_(std::move(socket)) {}
 
-  os::Descriptor socket_;
+  os::Descriptor socket_;  ///< None if a firewall stopped the datagram.
 };
 
 }  // namespace fpgacm::host
