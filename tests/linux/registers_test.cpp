@@ -32,16 +32,14 @@ TEST_P(Adapter, DiscoversABoard) {
 // Here it gets none, and the silent fail before the board's turn, as when sweeps follow each other.
 TEST_P(Adapter, DiscoversABoardWithoutIcmpErrors) {
   const auto fpga = device({});
-  const Outcome outcome = guest().run({"sh", "-c", R"(
+  const Outcome outcome = guest().run({"sh", "-ec", R"(
       cd /proc/sys/net/ipv4
-      rate=$(cat icmp_msgs_per_sec) burst=$(cat icmp_msgs_burst)
+      trap "echo $(cat icmp_msgs_per_sec) >icmp_msgs_per_sec
+            echo $(cat icmp_msgs_burst) >icmp_msgs_burst
+            echo $(cat neigh/eth0/retrans_time_ms) >neigh/eth0/retrans_time_ms" EXIT
       echo 0 >icmp_msgs_per_sec; echo 0 >icmp_msgs_burst; echo 10 >neigh/eth0/retrans_time_ms
       ip neighbour flush dev eth0
-      timeout 30 "$0" discover 192.0.2.0/25 --transport "$1" --json --timeout 2500
-      status=$?
-      echo $rate >icmp_msgs_per_sec; echo $burst >icmp_msgs_burst
-      echo 1000 >neigh/eth0/retrans_time_ms
-      exit $status)",
+      timeout 30 "$0" discover 192.0.2.0/25 --transport "$1" --json --timeout 2500)",
                                        FPGACM_PROGRAM, GetParam()});
   EXPECT_TRUE(succeeded(outcome));
   EXPECT_EQ(event_in(outcome, "board")["peer"], kRigIpv4);

@@ -44,7 +44,7 @@ Result<NeighbourProbe> NeighbourProbe::send(const Path& path) {
   const port::SocketAddress from = port::socket_address(family, path.local_gid, 0, scope);
   const port::SocketAddress to = port::socket_address(family, path.remote_gid, kDiscardPort, scope);
   os::Descriptor socket{::socket(family, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
-  const int on = 1;
+  const int on = 1;  // Without RECVERR, UDP hides the ENOBUFS of a full neighbour table.
   if (!socket ||
       ::setsockopt(socket.get(), ipv4 ? IPPROTO_IP : IPPROTO_IPV6, ipv4 ? IP_RECVERR : IPV6_RECVERR,
                    &on, sizeof on) != 0 ||
